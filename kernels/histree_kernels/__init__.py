@@ -1,0 +1,1 @@
+"""The compute kernels behind histree. Private: use `histree.ops`."""

@@ -1,0 +1,75 @@
+"""Read raw feature values in place, as doubles."""
+
+import numpy as np
+
+from histree_kernels.cpu.compilation import helper, inline, kernel
+from histree_kernels.cpu.intrinsics import load, prefetch_address
+from histree_kernels.records import Array, Record
+
+# Positions in records.VALUE_TYPES.
+FLOAT32, FLOAT64, UINT8, INT64, INT32, INT16, INT8, UINT16, UINT32, UINT64 = range(10)
+
+LOOK_AHEAD = 24  # rows; enough to hide a trip to main memory
+
+
+@helper
+def _load_integer(address: int, value_type: int) -> float:
+    if value_type == INT64:
+        return np.float64(load(address, np.int64))
+    if value_type == INT32:
+        return np.float64(load(address, np.int32))
+    if value_type == INT16:
+        return np.float64(load(address, np.int16))
+    if value_type == INT8:
+        return np.float64(load(address, np.int8))
+    if value_type == UINT16:
+        return np.float64(load(address, np.uint16))
+    if value_type == UINT32:
+        return np.float64(load(address, np.uint32))
+    return np.float64(load(address, np.uint64))
+
+
+@inline
+def load_value(address: int, value_type: int) -> float:
+    """Return the value at an address."""
+    if value_type == FLOAT32:
+        return np.float64(load(address, np.float32))
+    if value_type == FLOAT64:
+        return load(address, np.float64)
+    if value_type == UINT8:
+        return np.float64(load(address, np.uint8))
+    return _load_integer(address, value_type)
+
+
+@inline
+def value_at(column: Record, row: int) -> float:
+    """Return one row's value."""
+    return load_value(column.address + np.int64(row) * column.stride, column.value_type)
+
+
+@helper
+def gather(column: Record, rows: Array, values: Array) -> None:
+    """Copy the values of scattered rows, with -0.0 made 0.0 so that equal means same bits."""
+    address, stride, value_type = column.address, column.stride, column.value_type
+    for i in range(len(rows)):
+        if i + LOOK_AHEAD < len(rows):
+            prefetch_address(address + np.int64(rows[i + LOOK_AHEAD]) * stride)
+        values[i] = load_value(address + np.int64(rows[i]) * stride, value_type) + 0.0
+
+
+@helper
+def varies(column: Record, rows: Array) -> bool:
+    """Tell whether some rows differ in a feature, with NaN as one more value."""
+    first = value_at(column, rows[0])
+    for row in rows:
+        value = value_at(column, row)
+        if value != first and not (np.isnan(value) and np.isnan(first)):
+            return True
+    return False
+
+
+@kernel
+def gather_columns(columns: Array, rows: Array, values: Array) -> None:
+    """Copy some rows of every column into `values`, which is (columns, rows)."""
+    for feature in range(len(columns)):
+        gather(columns[feature], rows, values[feature])

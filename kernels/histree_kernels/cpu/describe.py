@@ -1,0 +1,143 @@
+"""Describe a new node from its rows: weight, value, impurity, and the scale of its integers.
+
+What a tree reports is finer than the integers that choose its splits. Each term is scaled to the
+node's own range and added as two integer limbs, which gives 62 bits in any order of the rows.
+"""
+
+import numpy as np
+
+from histree_kernels.cpu.compilation import helper, inline, kernel
+from histree_kernels.cpu.criteria import xlogx
+from histree_kernels.cpu.quantise import bit_length, keep_or_rescale, power_of_two
+from histree_kernels.records import GINI, Array, Record, Rules, Sample
+
+LIMB = 2.0**31
+
+
+@inline
+def _limbs(term: float) -> tuple[int, int]:
+    """Split a term within [-1, 1]."""
+    high = np.rint(term * LIMB)
+    return int(high), int(np.rint((term * LIMB - high) * LIMB))
+
+
+@inline
+def _joined(high: int, low: int) -> float:
+    return (high + low / LIMB) / LIMB
+
+
+@helper
+def _heaviest(weights: Array) -> float:
+    heaviest = 0.0 if len(weights) else 1.0
+    for weight in weights:
+        heaviest = max(heaviest, weight)
+    return heaviest
+
+
+@helper
+def _count_classes(rows: Array, labels: Array, value: Array, limbs: Array) -> None:
+    if len(value) == 2:  # a register is much faster than a counter in memory
+        ones = 0
+        for row in rows:
+            ones += labels[row]
+        value[0], value[1] = len(rows) - ones, ones
+        return
+    counts = limbs[0]
+    for k in range(len(value)):
+        counts[k] = 0
+    for row in rows:
+        counts[labels[row]] += 1
+    for k in range(len(value)):
+        value[k] = counts[k]
+
+
+@helper
+def _weigh_classes(
+    rows: Array, weights: Array, labels: Array, heaviest: float, value: Array, limbs: Array
+) -> None:
+    factor = power_of_two(-bit_length(heaviest))
+    for k in range(len(value)):
+        limbs[0, k] = limbs[1, k] = 0
+    for i in range(len(rows)):
+        # The floor keeps a very light class from vanishing, which would make the node pure.
+        high, low = _limbs(max(weights[i] * factor, 1 / LIMB / LIMB))
+        limbs[0, labels[rows[i]]] += high
+        limbs[1, labels[rows[i]]] += low
+    for k in range(len(value)):
+        value[k] = _joined(limbs[0, k], limbs[1, k]) / factor
+
+
+@helper
+def _summarise_classes(node: Record, rules: Rules, value: Array) -> None:
+    """Turn class weights into shares, and set the node's weight and impurity."""
+    weight, n_present = 0.0, 0
+    for k in range(len(value)):
+        weight += value[k]
+        n_present += value[k] > 0
+    impurity = 0.0
+    for k in range(len(value)):
+        if value[k] > 0:
+            share = value[k] / weight
+            if rules.criterion == GINI:
+                impurity += share * ((weight - value[k]) / weight)
+            else:
+                impurity -= xlogx(share)
+            value[k] = share
+    node.weight, node.impurity, node.is_pure = weight, impurity, n_present == 1
+
+
+@helper
+def _summarise_targets(
+    node: Record, sample: Sample, low: float, high: float, heaviest: float
+) -> float:
+    """Set the node's weight and impurity, and return its mean."""
+    rows, weights = sample.rows[node.start : node.stop], sample.weights[node.start : node.stop]
+    centre = low + (high - low) / 2
+    factor = power_of_two(-bit_length(high - low))
+    weight_factor = power_of_two(-bit_length(heaviest)) if len(weights) else 1.0
+    weight_high = weight_low = sum_high = sum_low = square_high = square_low = 0
+    for i in range(len(rows)):
+        weight = 1.0
+        if len(weights):
+            weight = weights[i] * weight_factor
+            upper, lower = _limbs(weight)
+            weight_high, weight_low = weight_high + upper, weight_low + lower
+        offset = (sample.targets[rows[i]] - centre) * factor
+        upper, lower = _limbs(weight * offset)
+        sum_high, sum_low = sum_high + upper, sum_low + lower
+        upper, lower = _limbs(weight * offset * offset)
+        square_high, square_low = square_high + upper, square_low + lower
+    weight = _joined(weight_high, weight_low) if len(weights) else float(len(rows))
+    mean = _joined(sum_high, sum_low) / weight
+    variance = max(_joined(square_high, square_low) / weight - mean * mean, 0.0)
+    node.weight, node.impurity = weight / weight_factor, variance / factor / factor
+    node.is_pure = low == high
+    return min(max(centre + mean / factor, low), high) + 0.0
+
+
+@helper
+def describe_node(node: Record, sample: Sample, rules: Rules, value: Array, limbs: Array) -> None:
+    """Fill in a node that has its range and its parent's scale. `limbs` is (2, moments) scratch."""
+    rows, weights = sample.rows[node.start : node.stop], sample.weights[node.start : node.stop]
+    heaviest = _heaviest(weights)
+    low = high = 0.0
+    if rules.n_classes == 0:
+        low = high = sample.targets[rows[0]]
+        for row in rows:
+            low, high = min(low, sample.targets[row]), max(high, sample.targets[row])
+        value[0] = _summarise_targets(node, sample, low, high, heaviest)
+    else:
+        if rules.is_weighted:
+            _weigh_classes(rows, weights, sample.labels, heaviest, value, limbs)
+        else:
+            _count_classes(rows, sample.labels, value, limbs)
+        _summarise_classes(node, rules, value)
+    if node.depth == 0 or not node.is_pure:
+        keep_or_rescale(node, sample, low, high, heaviest)
+
+
+@kernel
+def describe_nodes(nodes: Array, sample: Sample, rules: Rules, values: Array, limbs: Array) -> None:
+    """Describe each node, and put its class shares or its mean in its row of `values`."""
+    for i in range(len(nodes)):
+        describe_node(nodes[i], sample, rules, values[i], limbs)

@@ -1,0 +1,92 @@
+"""Machine operations that Numba has no spelling for."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_BYTES = ir.IntType(8).as_pointer()
+_INT32 = ir.IntType(32)
+
+
+def _element(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
+def _emit_prefetch(builder: Any, pointer: Any) -> None:
+    signature = ir.FunctionType(ir.VoidType(), [_BYTES, _INT32, _INT32, _INT32])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    for_reading, keep_close, as_data = _INT32(0), _INT32(3), _INT32(1)
+    builder.call(function, [builder.bitcast(pointer, _BYTES), for_reading, keep_close, as_data])
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to load the element at a flat index of a contiguous array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        _emit_prefetch(builder, _element(context, builder, array, *args))
+
+    return types.void(array, types.int64), emit
+
+
+@intrinsic
+def prefetch_address(typing: Any, address: Any) -> Any:
+    """Start to load the memory at an address."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        _emit_prefetch(builder, builder.inttoptr(args[0], _BYTES))
+
+    return types.void(types.int64), emit
+
+
+@intrinsic
+def load(typing: Any, address: Any, number_class: Any) -> Any:
+    """Read a number of a NumPy type from an address, which need not be aligned."""
+    number = number_class.instance_type
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = builder.inttoptr(args[0], context.get_value_type(number).as_pointer())
+        return builder.load(pointer, align=1)
+
+    return number(types.int64, number_class), emit
+
+
+@intrinsic
+def reinterpret(typing: Any, value: Any, number_class: Any) -> Any:
+    """Give the bits of a number another NumPy type of the same size."""
+    number = number_class.instance_type
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(number))
+
+    return number(value, number_class), emit
+
+
+@intrinsic
+def atomic_add(typing: Any, array: Any, index: Any, amount: Any) -> Any:
+    """Add to an element of an integer array that other threads add to."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = _element(context, builder, array, args[0], args[1])
+        builder.atomic_rmw("add", pointer, args[2], "monotonic")
+
+    return types.void(array, types.int64, array.dtype), emit
+
+
+@intrinsic
+def add_vector(typing: Any, array: Any, index: Any, amounts: Any) -> Any:
+    """Add a tuple to consecutive elements of an integer array, in one instruction."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vector_type = ir.VectorType(context.get_value_type(array.dtype), amounts.count)
+        vector = ir.Constant(vector_type, ir.Undefined)
+        for lane, amount in enumerate(cgutils.unpack_tuple(builder, args[2])):
+            vector = builder.insert_element(vector, amount, _INT32(lane))
+        first = _element(context, builder, array, args[0], args[1])
+        pointer = builder.bitcast(first, vector_type.as_pointer())
+        builder.store(builder.add(builder.load(pointer, align=1), vector), pointer, align=1)
+
+    return types.void(array, types.int64, types.UniTuple(array.dtype, amounts.count)), emit

@@ -1,0 +1,41 @@
+"""Scan histograms for the score to beat, then open the bins that might reach it."""
+
+from histree_kernels.cpu.bounds import BoundSpace, bound_feature
+from histree_kernels.cpu.compilation import kernel
+from histree_kernels.cpu.histogram import bin_size, sum_bins
+from histree_kernels.records import NO_SCORE, Array, Bins, Rules
+
+
+@kernel
+def scan_histograms(
+    jobs: Array,
+    nodes: Array,
+    histograms: Array,
+    bins: Bins,
+    rules: Rules,
+    is_drawn: Array,
+    brackets: Array,
+    bin_reports: Array,
+    space: BoundSpace,
+) -> None:
+    """Run SCAN_JOBs on `histograms`, which is (slots, bins, channels).
+
+    `brackets` is (nodes, features, 2) and gets a floor and a ceiling on each drawn feature's best
+    score. Unless it is empty, `bin_reports` is (jobs, 2, 256) and gets, for the last feature of
+    each job, every bin's ceiling and the number of rows that opening it would gather.
+    """
+    for i in range(len(jobs)):
+        job = jobs[i]
+        for feature in range(job.first_feature, job.stop_feature):
+            first, last = bins.offsets[feature], bins.offsets[feature + 1]
+            histogram, is_mixed = histograms[job.slot][first:last], bins.is_mixed[first:last]
+            if feature == job.first_feature:
+                sum_bins(space.total, histogram, rules)
+            floor = ceiling = NO_SCORE
+            if is_drawn[job.node, feature]:
+                floor, ceiling = bound_feature(histogram, is_mixed, nodes[job.node], rules, space)
+            brackets[job.node, feature, 0], brackets[job.node, feature, 1] = floor, ceiling
+            if len(bin_reports):
+                for code in range(len(histogram) - 1):
+                    bin_reports[i, 0, code] = space.ceilings[code]
+                    bin_reports[i, 1, code] = bin_size(histogram, code, rules)[0] * is_mixed[code]

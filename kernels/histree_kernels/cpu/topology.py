@@ -1,0 +1,35 @@
+"""Passes over a tree given as each node's parent, with parents before their children."""
+
+from histree_kernels.cpu.compilation import kernel
+from histree_kernels.records import Array
+
+
+@kernel
+def number_depth_first(parents: Array, numbers: Array, sizes: Array) -> None:
+    """Give each node its place in a depth-first walk that keeps siblings in order.
+
+    `sizes` is scratch that starts as ones.
+    """
+    for node in range(len(parents) - 1, 0, -1):
+        sizes[parents[node]] += sizes[node]
+    numbers[0], sizes[0] = 0, 1
+    for node in range(1, len(parents)):
+        # Once a node is numbered, its size gives way to the next free number below it.
+        numbers[node] = sizes[parents[node]]
+        sizes[parents[node]] += sizes[node]
+        sizes[node] = numbers[node] + 1
+
+
+@kernel
+def measure_depths(parents: Array, depths: Array) -> None:
+    """Fill each node's depth."""
+    depths[0] = 0
+    for node in range(1, len(parents)):
+        depths[node] = depths[parents[node]] + 1
+
+
+@kernel
+def cap_by_ancestors(parents: Array, values: Array) -> None:
+    """Lower each node's value to the least on its path from the root."""
+    for node in range(1, len(parents)):
+        values[node] = min(values[node], values[parents[node]])

@@ -1,0 +1,154 @@
+"""The records and constants that the grower and the kernels of every device share."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # one element of a structured array; kernels hold it by reference
+
+GINI, ENTROPY, SQUARED_ERROR = range(3)
+BEST, HIST, RANDOM = range(3)
+MISSING_RIGHT, MISSING_LEFT, MISSING_UNSEEN = range(3)
+NO_FEATURE = -2  # scikit-learn's marker for a leaf
+NO_SCORE = -1.0  # below every real score
+
+# A *sums* vector totals some rows in integers: their number, their weight, then the *moments*,
+# which are the weight of each class or the weighted sum of the targets.
+ROWS, WEIGHT, MOMENTS = range(3)
+
+# A histogram bin starts with the moments. Weighted classes add the number of rows; a regression
+# bin has these four channels.
+BIN_SUM, BIN_ROWS, BIN_WEIGHT, BIN_SQUARES = range(4)
+
+VALUE_TYPES = tuple(map(np.dtype, ("f4", "f8", "u1", "i8", "i4", "i2", "i1", "u2", "u4", "u8")))
+
+
+def _record(**fields: str) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+# Where one feature's raw values lie. Any layout and any mix of types is read in place.
+COLUMN = _record(address="i8", stride="i8", value_type="i8")
+
+# A node that is being grown: a range of a sample's entries.
+NODE = _record(
+    id="i8",
+    parent="i8",
+    depth="i8",
+    start="i8",
+    stop="i8",
+    key="u8",  # hash of the seed and the path, which seeds the node's random draws
+    weight="f8",
+    impurity="f8",
+    is_pure="?",
+    is_rescaled="?",  # the fields below are its own and not its parent's
+    # How weights and targets become integers; see cpu/quantise.py.
+    heaviest="f8",
+    weight_factor="f8",
+    weight_divisor="f8",
+    origin="f8",
+    span="f8",
+    target_factor="f8",
+    target_divisor="f8",
+    moment_factor="f8",
+    square_factor="f8",
+)
+
+# A cut of one node: rows with value <= threshold go left. `score` is in the node's integer units
+# and decides between its cuts; `gain` is the same in the user's units, to compare across nodes.
+SPLIT = _record(node="i8", score="f8", gain="f8", threshold="f8", feature="i4", missing="i4")
+
+# A node of the finished tree, in the order of growth: parents first, siblings left to right.
+GROWN = _record(
+    parent="i8",
+    n_rows="i8",
+    weight="f8",
+    impurity="f8",
+    gain="f8",
+    threshold="f8",
+    feature="i4",
+    missing="i4",
+)
+
+# Entries start:stop, counted over some features with the scale of `node`, then added to one
+# histogram and taken from another (-1 for none). `is_shared`: other jobs write there too.
+COUNT_JOB = _record(
+    node="i8",
+    start="i8",
+    stop="i8",
+    first_feature="i8",
+    stop_feature="i8",
+    add_to="i8",
+    take_from="i8",
+    is_shared="?",
+)
+
+# Some features of a node whose histogram is in `slot`.
+SCAN_JOB = _record(node="i8", slot="i8", first_feature="i8", stop_feature="i8")
+
+# The cuts in, and right after, the open bins first_bin:stop_bin of one feature.
+REFINE_JOB = _record(node="i8", slot="i8", feature="i8", mask="i8", first_bin="i8", stop_bin="i8")
+
+# Entries start:stop of a node that is being split, and where its two parts go.
+TILE = _record(node="i8", start="i8", stop="i8", n_left="i8", left_to="i8", right_to="i8")
+
+# A binary node as prediction reads it. The left child is the next node.
+STEP = _record(threshold="f8", right="u4", feature_and_side="i4")
+
+
+class Rules(NamedTuple):
+    """What to optimise and which splits are allowed."""
+
+    criterion: int
+    n_classes: int  # 0 for regression
+    is_weighted: bool
+    splitter: int
+    max_features: int
+    max_depth: int
+    min_split_rows: int
+    min_leaf_rows: int
+    min_leaf_weight: float = 0.0
+    min_gain: float = 0.0
+
+
+class Sample(NamedTuple):
+    """The (row, weight) entries that nodes are ranges of, and what is to be predicted."""
+
+    rows: Array  # uint32, by entry
+    weights: Array  # float64 and positive, by entry; empty if all are 1
+    labels: Array  # uint16, by row; empty for regression
+    targets: Array  # float64, by row; empty for classification
+
+
+class Bins(NamedTuple):
+    """A binned matrix. Feature f owns bins offsets[f]:offsets[f + 1], the last for NaN."""
+
+    by_row: Array  # uint8 codes, (rows, features)
+    by_column: Array  # the same codes, (features, rows)
+    offsets: Array
+    edges: Array  # each bin's lower edge; a feature's first bin also takes all below it
+    is_mixed: Array  # whether a bin may hold a value other than its edge
+
+
+def n_moments(rules: Rules) -> int:
+    """Return the number of moments in a sums vector or a bin."""
+    return max(rules.n_classes, 1)
+
+
+def bin_layout(rules: Rules) -> tuple[int, type[np.signedinteger[Any]]]:
+    """Return the number and the type of the counters in a histogram bin."""
+    if rules.criterion == SQUARED_ERROR:
+        return 4, np.int64
+    return (rules.n_classes + 1, np.int64) if rules.is_weighted else (rules.n_classes, np.int32)
+
+
+def may_split(depth: Any, n_rows: Any, is_pure: Any, rules: Rules) -> Any:
+    """Tell whether a split is to be sought: for arrays of nodes, or compiled for one."""
+    return (depth < rules.max_depth) & (n_rows >= rules.min_split_rows) & ~is_pure
+
+
+def n_rows_of(ranges: Array) -> Array:
+    """Return the number of entries in each of an array of nodes, jobs or tiles."""
+    return ranges["stop"] - ranges["start"]

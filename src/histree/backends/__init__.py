@@ -1,0 +1,1 @@
+"""Backends hold the rows on one device and run its kernels."""

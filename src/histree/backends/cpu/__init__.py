@@ -1,0 +1,1 @@
+"""The backend that runs Numba kernels on threads."""

@@ -1,0 +1,19 @@
+"""The largest input that is accepted."""
+
+MAX_ROWS = 2**31 - 1  # histograms count rows in 32 bits
+MAX_FEATURES = 2**20
+MAX_CLASSES = 4096  # every node stores a share for each
+MAX_TARGET = 1e150  # its square, and so the impurity, must be finite
+
+
+def check_shape(n_rows: int, n_features: int) -> None:
+    """Refuse a table that is empty or too large."""
+    shape = f"(shape=({n_rows}, {n_features})) while a minimum of 1 is required."
+    if n_rows == 0:
+        raise ValueError(f"X has no rows: 0 sample(s) {shape}")
+    if n_features == 0:
+        raise ValueError(f"X has no columns: 0 feature(s) {shape}")
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"X has {n_rows:,} rows; the limit is {MAX_ROWS:,}.")
+    if n_features > MAX_FEATURES:
+        raise ValueError(f"X has {n_features:,} features; the limit is {MAX_FEATURES:,}.")

@@ -1,0 +1,100 @@
+"""Read y: class labels or regression targets."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import column_or_1d
+
+from histree.data.limits import MAX_CLASSES, MAX_TARGET
+from histree_kernels.records import Array
+
+
+def _read_vector(y: Any, n_rows: int) -> Array:
+    if y is None:
+        raise ValueError("A tree requires y to be passed, but the target y is None.")
+    if issparse(y):
+        raise TypeError("A sparse y is not supported.")
+    if np.ma.is_masked(y):
+        raise ValueError("y contains masked values.")
+    vector = np.asarray(y)
+    if vector.ndim == 2 and vector.shape[1] > 1:
+        raise ValueError(f"Several outputs are not supported, but y has the shape {vector.shape}.")
+    if vector.ndim != 1:
+        vector = column_or_1d(vector, warn=True)
+    if len(vector) != n_rows:
+        raise ValueError(f"X and y differ in length: {n_rows:,} rows and {len(vector):,}.")
+    if vector.dtype.kind == "c":
+        raise ValueError("Complex data not supported in y.")
+    return vector
+
+
+def _refuse_non_finite(values: Array) -> None:
+    if not np.isfinite(values).all():
+        raise ValueError(f"Input y contains {'NaN' if np.isnan(values).any() else 'infinity'}.")
+
+
+def read_targets(y: Any, n_rows: int) -> Array:
+    """Return regression targets as a new array of doubles."""
+    vector = _read_vector(y, n_rows)
+    if vector.dtype.kind in "mM":
+        raise ValueError(f"y must hold numbers for regression, not {vector.dtype}.")
+    try:
+        targets = vector.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"y must hold only numbers for regression: {error}") from error
+    extremes = np.array([targets.min(), targets.max()])
+    _refuse_non_finite(extremes)
+    if np.abs(extremes).max() > MAX_TARGET:
+        raise ValueError(f"y has values beyond the limit of ±{MAX_TARGET:g}; rescale it.")
+    return targets
+
+
+def read_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
+    """Return the sorted classes, which keep y's type, and each row's position among them."""
+    vector = _read_vector(y, n_rows)
+    if vector.dtype.kind == "O":
+        return _encode_objects(vector)
+    if vector.dtype.kind in "biu":
+        low, high = int(vector.min()), int(vector.max())
+        if low >= 0 and high < MAX_CLASSES:
+            return _encode_small_integers(vector)
+    classes = np.unique(vector)
+    _check_classes(classes)
+    return classes, np.searchsorted(classes, vector).astype(np.uint16)
+
+
+def _encode_small_integers(vector: Array) -> tuple[Array, Array]:
+    """Encode without a sort, which would take a large share of a shallow fit."""
+    labels = vector.astype(np.uint16)
+    is_present = np.bincount(labels) > 0
+    if not is_present.all():
+        labels = (np.cumsum(is_present) - 1).astype(np.uint16)[labels]
+    return np.flatnonzero(is_present).astype(vector.dtype), labels
+
+
+def _encode_objects(vector: Array) -> tuple[Array, Array]:
+    try:
+        distinct = sorted(set(vector))
+    except TypeError as error:
+        raise ValueError(
+            f"Unknown label type: y has missing labels, or mixes types that have no order ({error})."
+        ) from error
+    classes = np.fromiter(distinct, object, len(distinct))
+    if distinct[0] is None:
+        raise ValueError("y has missing labels.")
+    _check_classes(np.array(distinct) if any(isinstance(c, float) for c in distinct) else classes)
+    position = {label: i for i, label in enumerate(distinct)}
+    return classes, np.fromiter(map(position.__getitem__, vector), np.uint16, len(vector))
+
+
+def _check_classes(classes: Array) -> None:
+    if classes.dtype.kind in "fmM":
+        _refuse_non_finite(classes)
+    if classes.dtype.kind == "f" and np.any(classes != np.floor(classes)):
+        raise ValueError("Unknown label type: continuous. For such a y, use a regressor.")
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. "
+            "If it is a quantity, use a regressor."
+        )

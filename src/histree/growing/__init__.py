@@ -1,0 +1,1 @@
+"""The one loop that grows every tree, whatever the device."""

@@ -1,0 +1,46 @@
+"""What the grower asks of a device. Every call takes an array of NODE records."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from histree_kernels.records import Array, Rules
+
+
+class NewNodes(NamedTuple):
+    """Nodes that have rows but no id yet."""
+
+    nodes: Array  # NODE
+    values: Array  # (nodes, moments): class shares, or the mean
+
+
+class Subtrees(NamedTuple):
+    """Finished subtrees."""
+
+    root_ids: Array
+    splits: Array  # SPLIT of each root
+    nodes: Array  # GROWN descendants. A parent is a position here, or ~id for a root
+    values: Array
+
+
+class Backend(Protocol):
+    """Holds the rows of one fit. All backends return the same numbers, bit for bit."""
+
+    n_features: int
+    small_node_rows: int  # nodes up to this size go to grow_subtrees
+
+    def batch_size(self) -> int:
+        """Return the most nodes that find_candidates has the memory for."""
+
+    def open_root(self, key: int) -> NewNodes:
+        """Return the node that holds every entry; `key` seeds its random draws."""
+
+    def find_candidates(self, nodes: Array, rules: Rules) -> Array:
+        """Return SPLITs, whose `node` is a position in `nodes`, that include every winner."""
+
+    def divide(self, nodes: Array, splits: Array, rules: Rules) -> NewNodes:
+        """Partition each node's entries by its split, and return the children in order."""
+
+    def grow_subtrees(
+        self, nodes: Array, rules: Rules, on_progress: Callable[[int], object]
+    ) -> list[Subtrees]:
+        """Finish small nodes, and report the number of their rows as they are done."""

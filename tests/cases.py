@@ -1,0 +1,73 @@
+"""Seeded random problems of the kinds that break tree learners, and ways to compare trees."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from histree import DecisionTreeClassifier, DecisionTreeRegressor
+
+CRITERIA = ["gini", "entropy", "squared_error"]
+
+
+class Case(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+    criterion: str
+
+    def fit(self, **parameters):
+        return estimator(self.criterion, **parameters).fit(self.X, self.y, self.weights).tree_
+
+    def take(self, rows):
+        weights = None if self.weights is None else self.weights[rows]
+        return self._replace(X=self.X[rows], y=self.y[rows], weights=weights)
+
+
+def estimator(criterion, **parameters):
+    kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
+    return kind(criterion=criterion, **parameters)
+
+
+def random_column(rng, n):
+    column = [
+        lambda: rng.normal(size=n),
+        lambda: rng.normal(size=n).round(1),
+        lambda: rng.standard_cauchy(size=n) ** 3,
+        lambda: rng.integers(0, rng.integers(1, 6), n).astype(float),
+        lambda: np.where(rng.random(n) < 0.8, 0.0, rng.exponential(size=n)),
+        lambda: 1.7e9 + rng.integers(0, n, n),
+        lambda: np.sort(rng.random(n)) * 1e-200,
+        lambda: rng.choice([-np.inf, -1e308, -0.0, 0.0, 5e-324, 1.0, 1.7e308, np.inf], n),
+    ][rng.integers(8)]()
+    column[rng.random(n) < rng.choice([0, 0, 0, 0.05, 0.5, 0.97])] = np.nan
+    return column
+
+
+def random_case(seed, criterion, n_rows, *, is_whole=False):
+    """Draw a case. If `is_whole`, weights and targets are small integers, so ties are exact."""
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([random_column(rng, n_rows) for _ in range(rng.integers(1, 5))])
+    if rng.random() < 0.3:
+        X = np.column_stack([X, X[:, 0] * rng.choice([-1, 1])])
+    ranks = np.argsort(np.argsort(X[:, rng.integers(X.shape[1])], kind="stable")) / n_rows
+    signal = np.sin(rng.uniform(1, 12) * ranks) + rng.choice([0, 0.3, 5]) * rng.normal(size=n_rows)
+    if criterion != "squared_error":
+        n_classes = rng.choice([2, 2, 3, 7])
+        y = np.digitize(signal, np.quantile(signal, np.sort(rng.random(n_classes - 1))))
+    elif is_whole:
+        y = np.round(2 * signal)
+    else:
+        y = [signal, 1e8 + signal, signal * rng.standard_cauchy(n_rows) ** 3][rng.integers(3)]
+    whole_weights = np.maximum(rng.integers(0, 4, n_rows), np.arange(n_rows) == 0)
+    options = [None, whole_weights, rng.random(n_rows), rng.lognormal(0, 5, n_rows)]
+    return Case(X, y, options[rng.integers(2 if is_whole else 4)], criterion)
+
+
+def assert_same_tree(tree, other, *, ignore=()):
+    """Assert that two trees are equal bit for bit."""
+    for field in dataclasses.fields(tree):
+        if field.name not in ignore:
+            ours, theirs = (np.asarray(getattr(t, field.name)) for t in (tree, other))
+            np.testing.assert_array_equal(ours, theirs, err_msg=field.name, strict=True)
+            assert ours.tobytes() == theirs.tobytes(), field.name
