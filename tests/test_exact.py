@@ -91,7 +91,7 @@ def test_max_leaf_nodes_grows_best_first(route, criterion, seed, n_leaves, is_wh
         {"min_samples_split": 0.2},
         {"min_weight_fraction_leaf": 0.03},
         {"max_leaf_nodes": 17},
-        {"min_impurity_decrease": 0.002},
+        {"min_impurity_decrease": 0.002, "min_samples_leaf": 10},  # tiny nodes would tie
     ],
     ids=lambda parameters: next(iter(parameters)),
 )
