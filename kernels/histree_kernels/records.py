@@ -13,6 +13,7 @@ BEST, HIST, RANDOM = range(3)
 MISSING_RIGHT, MISSING_LEFT, MISSING_UNSEEN = range(3)
 NO_FEATURE = -2  # scikit-learn's marker for a leaf
 NO_SCORE = -1.0  # below every real score
+UNLIMITED = 2**40  # above any depth or count, and far from overflow
 
 # A *sums* vector totals some rows in integers: their number, their weight, then the *moments*,
 # which are the weight of each class or the weighted sum of the targets.
@@ -103,12 +104,12 @@ class Rules(NamedTuple):
 
     criterion: int
     n_classes: int  # 0 for regression
-    is_weighted: bool
-    splitter: int
-    max_features: int
-    max_depth: int
-    min_split_rows: int
-    min_leaf_rows: int
+    is_weighted: bool = False
+    splitter: int = BEST
+    max_features: int = UNLIMITED
+    max_depth: int = UNLIMITED
+    min_split_rows: int = 2
+    min_leaf_rows: int = 1
     min_leaf_weight: float = 0.0
     min_gain: float = 0.0
 

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-from histree_kernels.records import BEST, ENTROPY, GINI, HIST, RANDOM, SQUARED_ERROR
+from histree_kernels.records import BEST, ENTROPY, GINI, HIST, RANDOM, SQUARED_ERROR, UNLIMITED
 
 Meaning = TypeVar("Meaning")
 
 CLASS_CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
 TARGET_CRITERIA = {"squared_error": SQUARED_ERROR, "friedman_mse": SQUARED_ERROR}
 SPLITTERS = {"best": BEST, "hist": HIST, "random": RANDOM}
-UNLIMITED = 2**40  # above any depth or count, and far from overflow
 
 
 def option(name: str, value: Any, meanings: Mapping[str, Meaning]) -> Meaning:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline
-from histree_kernels.cpu.criteria import first_scored_moment, imbalance, log2, xlogx
+from histree_kernels.cpu.criteria import first_scored_moment, imbalance, log2, logs_for, xlogx
 from histree_kernels.cpu.histogram import bin_size
 from histree_kernels.cpu.quantise import weight_unit
 from histree_kernels.records import (
@@ -23,6 +23,7 @@ from histree_kernels.records import (
     Array,
     Record,
     Rules,
+    n_moments,
 )
 
 # Far above the relative rounding error of a score, even one summed over thousands of classes.
@@ -48,15 +49,17 @@ class BoundSpace(NamedTuple):
     bounds: Array  # of each bin, for one side of the missing rows
     work: Array  # (4, edges)
     ceilings: Array  # the result: each bin's bound, by code
+    logs: Array | None
 
 
-def bound_space(n_moments: int) -> BoundSpace:
+def bound_space(rules: Rules) -> BoundSpace:
     """Allocate a BoundSpace."""
     whole, real = np.empty((3, 260), np.int64), np.empty((11, 260))
     return BoundSpace(
-        np.empty(MOMENTS + n_moments, np.int64),
+        np.empty(MOMENTS + n_moments(rules), np.int64),
         *(whole[0], whole[1], whole[2]),
         *(real[0], real[1], real[2], real[3], real[4], real[5], real[6:10], real[10]),
+        logs_for(rules),
     )
 
 
@@ -154,6 +157,21 @@ def _bound_entropy(histogram: Array, n_filled: int, side: int, space: BoundSpace
 
 
 @inline
+def _bound(
+    histogram: Array,
+    n_filled: int,
+    side: int,
+    node: Record,
+    rules: Rules,
+    space: BoundSpace,
+    logs: Array | None,
+) -> float:
+    if logs is None:
+        return _bound_squared_error(histogram, n_filled, side, node, rules, space)
+    return _bound_entropy(histogram, n_filled, side, space)
+
+
+@inline
 def _as_score(value: float, rules: Rules) -> float:
     value = max(value, 0.0)
     return value if rules.criterion == ENTROPY else value * value
@@ -178,10 +196,7 @@ def bound_feature(
         for j in range(n_filled + 1):
             left[j] = space.weights[j] + extra_weight
             right[j] = weight - space.weights[j] - extra_weight
-        if rules.criterion == ENTROPY:
-            padding = _bound_entropy(histogram, n_filled, side, space)
-        else:
-            padding = _bound_squared_error(histogram, n_filled, side, node, rules, space)
+        padding = _bound(histogram, n_filled, side, node, rules, space, space.logs)
 
         # Edges first to last are the allowed ones.
         first, last = 0, n_filled

@@ -6,8 +6,8 @@ from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.intrinsics import load, prefetch_address
 from histree_kernels.records import Array, Record
 
-# Positions in records.VALUE_TYPES.
-FLOAT32, FLOAT64, UINT8, INT64, INT32, INT16, INT8, UINT16, UINT32, UINT64 = range(10)
+# Positions in records.VALUE_TYPES. Numba would compile a helper anew for each plain int.
+FLOAT32, FLOAT64, UINT8, INT64, INT32, INT16, INT8, UINT16, UINT32, UINT64 = np.arange(10)
 
 LOOK_AHEAD = 24  # rows; enough to hide a trip to main memory
 

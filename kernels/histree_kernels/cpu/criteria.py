@@ -7,7 +7,7 @@ is part of the definition, since every device must round alike.
 import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline
-from histree_kernels.cpu.intrinsics import reinterpret
+from histree_kernels.cpu.intrinsics import reinterpret, stay_scalar
 from histree_kernels.cpu.quantise import weight_unit
 from histree_kernels.logarithm import (
     SQRT_HALF,
@@ -61,16 +61,21 @@ def imbalance(left: int, total: int, left_weight: float, right_weight: float) ->
     return float(left) * right_weight - float(total - left) * left_weight
 
 
+def logs_for(rules: Rules) -> Array | None:
+    """Return the table that entropy needs. With None, no code for entropy is compiled."""
+    return XLOGX_TABLE if rules.criterion == ENTROPY else None
+
+
 @inline
-def tabulated_terms(left: int, total: int) -> int:
+def tabulated_terms(left: int, total: int, logs: Array) -> int:
     """Return x log2 x summed over both sides, in units of TABLE_UNIT."""
-    return XLOGX_TABLE[np.uintp(left)] + XLOGX_TABLE[np.uintp(total - left)]
+    return logs[np.uintp(left)] + logs[np.uintp(total - left)]
 
 
 @inline
-def tabulated_change(left: int, total: int) -> int:
+def tabulated_change(left: int, total: int, logs: Array) -> int:
     """Return what cutting a weight in two adds to its x log2 x, in units of TABLE_UNIT."""
-    return tabulated_terms(left, total) - XLOGX_TABLE[np.uintp(total)]
+    return tabulated_terms(left, total, logs) - logs[np.uintp(total)]
 
 
 @inline
@@ -79,11 +84,13 @@ def _change(left: int, total: int) -> float:
 
 
 @helper
-def _entropy_score(left: Array, total: Array) -> float:
+def entropy_score(left: Array, total: Array, logs: Array) -> float:
+    """Return `cut_score` for entropy."""
     if total[WEIGHT] <= TABLE_LIMIT:
-        fixed = -tabulated_change(left[WEIGHT], total[WEIGHT])
+        fixed = -tabulated_change(left[WEIGHT], total[WEIGHT], logs)
         for k in range(MOMENTS, len(total)):
-            fixed += tabulated_change(left[k], total[k])
+            stay_scalar()
+            fixed += tabulated_change(left[k], total[k], logs)
         return max(fixed * TABLE_UNIT, 0.0)
     score = 0.0
     for k in range(MOMENTS, len(total)):
@@ -93,17 +100,24 @@ def _entropy_score(left: Array, total: Array) -> float:
 
 
 @helper
-def cut_score(left: Array, total: Array, rules: Rules) -> float:
-    """Score the cut that leaves the sums `left` on one side, out of the node's `total`."""
-    if rules.criterion == ENTROPY:
-        return _entropy_score(left, total)
-    # Gini is the squared error of one-hot labels. A single division keeps true ties tied.
+def squared_error_score(left: Array, total: Array, rules: Rules) -> float:
+    """Return `cut_score` for squared error, or for Gini, which is that of one-hot labels."""
     left_weight, right_weight = float(left[WEIGHT]), float(total[WEIGHT] - left[WEIGHT])
     squares = 0.0
     for k in range(MOMENTS + first_scored_moment(rules), len(total)):
+        stay_scalar()
         gap = imbalance(left[k], total[k], left_weight, right_weight)
         squares += gap * gap
+    # A single division keeps true ties tied.
     return squares / (left_weight * right_weight * float(total[WEIGHT]))
+
+
+@inline
+def cut_score(left: Array, total: Array, rules: Rules, logs: Array | None) -> float:
+    """Score the cut that leaves the sums `left` on one side, out of the node's `total`."""
+    if logs is None:
+        return squared_error_score(left, total, rules)
+    return entropy_score(left, total, logs)
 
 
 @inline

@@ -8,6 +8,7 @@ import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.criteria import xlogx
+from histree_kernels.cpu.intrinsics import stay_scalar
 from histree_kernels.cpu.quantise import bit_length, keep_or_rescale, power_of_two
 from histree_kernels.records import GINI, Array, Record, Rules, Sample
 
@@ -48,6 +49,7 @@ def _count_classes(rows: Array, labels: Array, value: Array, limbs: Array) -> No
     for row in rows:
         counts[labels[row]] += 1
     for k in range(len(value)):
+        stay_scalar()
         value[k] = counts[k]
 
 
@@ -64,6 +66,7 @@ def _weigh_classes(
         limbs[0, labels[rows[i]]] += high
         limbs[1, labels[rows[i]]] += low
     for k in range(len(value)):
+        stay_scalar()
         value[k] = _joined(limbs[0, k], limbs[1, k]) / factor
 
 
@@ -72,6 +75,7 @@ def _summarise_classes(node: Record, rules: Rules, value: Array) -> None:
     """Turn class weights into shares, and set the node's weight and impurity."""
     weight, n_present = 0.0, 0
     for k in range(len(value)):
+        stay_scalar()
         weight += value[k]
         n_present += value[k] > 0
     impurity = 0.0

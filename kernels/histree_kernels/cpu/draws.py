@@ -6,7 +6,7 @@ from histree_kernels.cpu.columns import varies
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.records import Array, Record, Sample
 
-_CHILD, _FEATURE, _THRESHOLD = range(3)
+_CHILD, _FEATURE, _THRESHOLD = np.arange(3)
 
 
 @inline

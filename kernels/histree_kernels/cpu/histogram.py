@@ -3,7 +3,7 @@
 import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.intrinsics import add_vector, atomic_add, prefetch
+from histree_kernels.cpu.intrinsics import add_vector, atomic_add, prefetch, stay_scalar
 from histree_kernels.cpu.quantise import entry_weight, target_moment, target_square
 from histree_kernels.records import (
     BIN_ROWS,
@@ -142,6 +142,7 @@ def bin_size(histogram: Array, code: int, rules: Rules) -> tuple[int, int]:
         return counters[BIN_ROWS], counters[BIN_WEIGHT]
     weight = 0
     for k in range(rules.n_classes):
+        stay_scalar()
         weight += counters[k]
     return (counters[np.uintp(rules.n_classes)] if rules.is_weighted else weight), weight
 
@@ -153,6 +154,7 @@ def add_bin(sums: Array, histogram: Array, code: int, rules: Rules) -> None:
     sums[ROWS] += rows
     sums[WEIGHT] += weight
     for k in range(len(sums) - MOMENTS):
+        stay_scalar()
         sums[MOMENTS + k] += histogram[code, k]
 
 
@@ -160,6 +162,7 @@ def add_bin(sums: Array, histogram: Array, code: int, rules: Rules) -> None:
 def clear(sums: Array) -> None:
     """Empty a sums vector."""
     for k in range(len(sums)):
+        stay_scalar()
         sums[k] = 0
 
 

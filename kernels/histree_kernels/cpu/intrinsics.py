@@ -43,6 +43,20 @@ def prefetch_address(typing: Any, address: Any) -> Any:
 
 
 @intrinsic
+def stay_scalar(typing: Any) -> Any:
+    """Keep the enclosing loop from being vectorised and unrolled.
+
+    Where a loop makes few turns, that would only cost time, both to compile and to run.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+        builder.call(nothing, [], attrs=("convergent", "nounwind"))
+
+    return types.void(), emit
+
+
+@intrinsic
 def load(typing: Any, address: Any, number_class: Any) -> Any:
     """Read a number of a NumPy type from an address, which need not be aligned."""
     number = number_class.instance_type

@@ -93,7 +93,7 @@ def offer_best_cut(
             for item in order[n_known:]:
                 add_cell(sweep.left, sweep.cells[id_of(item)], rules)
         # With the missing on the right, one more cut parts them from all the known.
-        score, i = best_cut(order[: n_known + 1 - side], sweep, node, rules, to_beat)
+        score, i = best_cut(order[: n_known + 1 - side], sweep, sweep.logs, node, rules, to_beat)
         if i != NO_CUT:
             low = value_at(column, row_of[id_of(order[i])])
             high = value_at(column, row_of[id_of(order[i + 1])])

@@ -6,7 +6,7 @@ import numpy as np
 
 from histree_kernels.cpu.columns import gather
 from histree_kernels.cpu.compilation import helper, kernel
-from histree_kernels.cpu.criteria import cut_score, is_allowed
+from histree_kernels.cpu.criteria import cut_score, is_allowed, logs_for
 from histree_kernels.cpu.draws import draw_fraction
 from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.quantise import gain_of
@@ -22,6 +22,7 @@ from histree_kernels.records import (
     Record,
     Rules,
     Sample,
+    n_moments,
 )
 
 _LEFT, _RIGHT, _MISSING, _TOTAL = range(4)
@@ -33,12 +34,13 @@ class RandomCutSpace(NamedTuple):
     values: Array
     cell: Array
     sums: Array
+    logs: Array | None
 
 
-def random_cut_space(n_rows: int, n_moments: int) -> RandomCutSpace:
+def random_cut_space(n_rows: int, rules: Rules) -> RandomCutSpace:
     """Allocate a RandomCutSpace."""
-    sums = np.empty((4, MOMENTS + n_moments), np.int64)
-    return RandomCutSpace(np.empty(n_rows), np.empty(1, CELL), sums)
+    sums = np.empty((4, MOMENTS + n_moments(rules)), np.int64)
+    return RandomCutSpace(np.empty(n_rows), np.empty(1, CELL), sums, logs_for(rules))
 
 
 @helper
@@ -81,7 +83,7 @@ def offer_random_cut(
         for k in range(len(total)):
             left[k] += side * missing[k]
         if is_allowed(left[ROWS], left[WEIGHT], total, node, rules):
-            score = cut_score(left, total, rules)
+            score = cut_score(left, total, rules, space.logs)
             offer(split, score, feature, threshold, side if missing[ROWS] else MISSING_UNSEEN)
 
 

@@ -8,21 +8,21 @@ from histree_kernels.cpu.columns import gather
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.criteria import cut_score, is_allowed, midpoint
 from histree_kernels.cpu.histogram import add_bin, bin_size, clear, sum_bins
+from histree_kernels.cpu.intrinsics import stay_scalar
 from histree_kernels.cpu.quantise import gain_of
 from histree_kernels.cpu.sorting import SortSpace, sort_by_value, sort_space
 from histree_kernels.cpu.sweep import (
-    CELL,
     NO_CUT,
     Sweep,
     best_cut,
     fill_cell,
     offer,
     rank_values,
+    sweep_space,
 )
 from histree_kernels.records import (
     BEST,
     MISSING_UNSEEN,
-    MOMENTS,
     NO_FEATURE,
     NO_SCORE,
     ROWS,
@@ -63,9 +63,9 @@ class RefineSpace(NamedTuple):
     sort: SortSpace
 
 
-def refine_space(n_cells: int, largest_bin: int, n_moments: int) -> RefineSpace:
+def refine_space(n_cells: int, largest_bin: int, rules: Rules) -> RefineSpace:
     """Allocate a RefineSpace."""
-    sums = np.empty((3, MOMENTS + n_moments), np.int64)
+    sweep = sweep_space(n_cells, rules)
     return RefineSpace(
         is_known=np.empty(256, np.bool_),
         is_gathered=np.empty(256, np.uint8),
@@ -77,8 +77,8 @@ def refine_space(n_cells: int, largest_bin: int, n_moments: int) -> RefineSpace:
         values=np.empty(n_cells),
         ids=np.empty(n_cells, np.uint32),
         order=np.empty(n_cells, np.int64),
-        passed=sums[0],
-        sweep=Sweep(np.empty(n_cells, CELL), sums[1], sums[2]),
+        passed=np.empty_like(sweep.total),
+        sweep=sweep,
         sort=sort_space(largest_bin),
     )
 
@@ -155,16 +155,17 @@ def _walk_bins(
         lowest, highest = _value_range(code, edges, space)
         is_cut = follows_known and is_known
         if is_cut and is_allowed(passed[ROWS], passed[WEIGHT], sweep.total, node, rules):
-            score = cut_score(passed, sweep.total, rules)
+            score = cut_score(passed, sweep.total, rules, sweep.logs)
             offer(split, score, job.feature, midpoint(low, lowest), missing)
         if code >= job.stop_bin:
             break
         if space.is_gathered[code] and rules.splitter == BEST:
             start, stop = space.starts[code], space.stops[code]
             for k in range(len(passed)):
+                stay_scalar()
                 sweep.left[k] = passed[k]
             to_beat = np.nextafter(split.score, NO_SCORE)  # a tie may have a lower threshold
-            score, i = best_cut(space.order[start:stop], sweep, node, rules, to_beat)
+            score, i = best_cut(space.order[start:stop], sweep, sweep.logs, node, rules, to_beat)
             if i != NO_CUT:
                 threshold = midpoint(space.values[start + i], space.values[start + i + 1])
                 offer(split, score, job.feature, threshold, missing)

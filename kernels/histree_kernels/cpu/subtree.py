@@ -24,11 +24,10 @@ from histree_kernels.cpu.orders import (
 from histree_kernels.cpu.partition import goes_right, make_child
 from histree_kernels.cpu.quantise import gain_of
 from histree_kernels.cpu.random_cuts import RandomCutSpace, offer_random_cut, random_cut_space
-from histree_kernels.cpu.sweep import CELL, Sweep, add_cell, fill_cell, rank_of
+from histree_kernels.cpu.sweep import Sweep, add_cell, fill_cell, rank_of, sweep_space
 from histree_kernels.records import (
     GROWN,
     HIST,
-    MOMENTS,
     NO_FEATURE,
     NO_SCORE,
     NODE,
@@ -70,13 +69,12 @@ class SubtreeSpace(NamedTuple):
     members: Members
     sweep: Sweep
     order: OrderSpace
-    random: RandomCutSpace
+    random: RandomCutSpace | None  # with None, no code for random cuts is compiled
 
 
 def subtree_space(n_rows: int, n_features: int, rules: Rules) -> SubtreeSpace:
     """Allocate a SubtreeSpace. If nodes draw few features, each sorts just those."""
     keeps_orders = rules.splitter != RANDOM and rules.max_features * _SORT_COST >= n_features
-    sums = np.empty((2, MOMENTS + n_moments(rules)), np.int64)
     return SubtreeSpace(
         stack=np.empty(n_rows // 2 + 3, NODE),
         orders=np.empty((2, n_features, n_rows) if keeps_orders else (1, 1, n_rows), np.int64),
@@ -91,9 +89,9 @@ def subtree_space(n_rows: int, n_features: int, rules: Rules) -> SubtreeSpace:
             waiting=np.empty((n_rows, 2), np.uint32),
             waiting_weights=np.empty(n_rows),
         ),
-        sweep=Sweep(np.empty(n_rows, CELL), sums[0], sums[1]),
+        sweep=sweep_space(n_rows, rules),
         order=order_space(n_rows),
-        random=random_cut_space(n_rows, n_moments(rules)),
+        random=random_cut_space(n_rows, rules) if rules.splitter == RANDOM else None,
     )
 
 
@@ -121,6 +119,7 @@ def _search(
     rules: Rules,
     split: Record,
     space: SubtreeSpace,
+    random: RandomCutSpace | None,
 ) -> None:
     """Find a node's best split."""
     first, last, depth = node.start - root.start, node.stop - root.start, node.depth
@@ -140,8 +139,8 @@ def _search(
     for feature in range(len(columns)):
         if not (keeps_orders or space.is_drawn[feature]):
             continue
-        if rules.splitter == RANDOM:
-            offer_random_cut(node, feature, columns, sample, rules, split, space.random)
+        if random is not None:
+            offer_random_cut(node, feature, columns, sample, rules, split, random)
             continue
         # A mark at this depth or below was left by another branch.
         if not is_root and space.constant_since[feature] < depth and keeps_orders:
@@ -224,7 +223,7 @@ def grow_subtrees(
             height -= 1
             stack[0] = stack[height]
             node = stack[0]
-            _search(node, root, columns, codes, sample, rules, split, space)
+            _search(node, root, columns, codes, sample, rules, split, space, space.random)
             if node.id < 0:
                 _copy_split(split, growth.splits[r])
             else:

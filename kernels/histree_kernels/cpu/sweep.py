@@ -11,16 +11,18 @@ import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline
 from histree_kernels.cpu.criteria import (
-    cut_score,
+    entropy_score,
     imbalance,
     is_allowed,
+    logs_for,
+    squared_error_score,
     tabulated_change,
     tabulated_terms,
 )
+from histree_kernels.cpu.intrinsics import stay_scalar
 from histree_kernels.cpu.quantise import entry_weight, target_moment
 from histree_kernels.logarithm import TABLE_LIMIT, TABLE_UNIT
 from histree_kernels.records import (
-    ENTROPY,
     MOMENTS,
     ROWS,
     WEIGHT,
@@ -28,6 +30,7 @@ from histree_kernels.records import (
     Record,
     Rules,
     Sample,
+    n_moments,
 )
 
 # One row in a node's integer units. With two classes, `moment` is the weight of the second.
@@ -44,6 +47,13 @@ class Sweep(NamedTuple):
     cells: Array
     left: Array  # the sums left of the first item; a sweep leaves them undefined
     total: Array  # the node's sums
+    logs: Array | None
+
+
+def sweep_space(n_cells: int, rules: Rules) -> Sweep:
+    """Allocate a Sweep."""
+    sums = np.empty((2, MOMENTS + n_moments(rules)), np.int64)
+    return Sweep(np.empty(n_cells, CELL), sums[0], sums[1], logs_for(rules))
 
 
 @inline
@@ -133,6 +143,7 @@ def _sweep_gini(
     # The score's numerator is |W left - w total|**2, which expands into these three products.
     left_left = left_total = total_total = 0.0
     for k in range(len(total)):
+        stay_scalar()
         left_left += float(left[k]) * float(left[k])
         left_total += float(left[k]) * float(total[k])
         total_total += float(total[k]) * float(total[k])
@@ -155,7 +166,7 @@ def _sweep_gini(
         bar = best * whole * part * float(total_weight - weight)
         if estimate > bar and _may_cut(order, i, weight, sweep, node, rules):
             sweep.left[WEIGHT] = weight
-            score = cut_score(sweep.left, sweep.total, rules)
+            score = squared_error_score(sweep.left, sweep.total, rules)
             if score > best:
                 best, position = score, i
     return best, position
@@ -163,29 +174,31 @@ def _sweep_gini(
 
 @helper
 def _sweep_tabulated_entropy(
-    order: Array, sweep: Sweep, node: Record, rules: Rules, best: float
+    order: Array, sweep: Sweep, logs: Array, node: Record, rules: Rules, best: float
 ) -> tuple[float, int]:
     """Sweep for entropy in a light node: cut_score, kept up to date in exact integers."""
     left, total = sweep.left[MOMENTS:], sweep.total[MOMENTS:]
     fixed = 0
     for k in range(len(total)):
-        fixed += tabulated_change(left[k], total[k])
+        stay_scalar()
+        fixed += tabulated_change(left[k], total[k], logs)
     weight, total_weight, position = sweep.left[WEIGHT], sweep.total[WEIGHT], NO_CUT
     for i in range(len(order) - 1):
         cell = sweep.cells[id_of(order[i])]
         before, of_class = left[cell.label], total[cell.label]
         left[cell.label] = before + cell.weight
         weight += cell.weight
-        fixed += tabulated_terms(before + cell.weight, of_class) - tabulated_terms(before, of_class)
-        score = max((fixed - tabulated_change(weight, total_weight)) * TABLE_UNIT, 0.0)
+        fixed += tabulated_terms(before + cell.weight, of_class, logs)
+        fixed -= tabulated_terms(before, of_class, logs)
+        score = max((fixed - tabulated_change(weight, total_weight, logs)) * TABLE_UNIT, 0.0)
         if score > best and _may_cut(order, i, weight, sweep, node, rules):
             best, position = score, i
     return best, position
 
 
 @helper
-def _sweep_unscreened(
-    order: Array, sweep: Sweep, node: Record, rules: Rules, best: float
+def _sweep_entropy(
+    order: Array, sweep: Sweep, logs: Array, node: Record, rules: Rules, best: float
 ) -> tuple[float, int]:
     left, position = sweep.left, NO_CUT
     for i in range(len(order) - 1):
@@ -193,7 +206,7 @@ def _sweep_unscreened(
         left[WEIGHT] += cell.weight
         left[np.uintp(MOMENTS) + cell.label] += cell.weight
         if _may_cut(order, i, left[WEIGHT], sweep, node, rules):
-            score = cut_score(left, sweep.total, rules)
+            score = entropy_score(left, sweep.total, logs)
             if score > best:
                 best, position = score, i
     return best, position
@@ -201,16 +214,16 @@ def _sweep_unscreened(
 
 @inline
 def best_cut(
-    order: Array, sweep: Sweep, node: Record, rules: Rules, to_beat: float
+    order: Array, sweep: Sweep, logs: Array | None, node: Record, rules: Rules, to_beat: float
 ) -> tuple[float, int]:
     """Return the best score above `to_beat` and the item that its first cut follows, or NO_CUT."""
-    if rules.criterion != ENTROPY:
+    if logs is None:
         if rules.n_classes <= 2:
             return _sweep_one_moment(order, sweep, node, rules, to_beat)
         return _sweep_gini(order, sweep, node, rules, to_beat)
     if sweep.total[WEIGHT] <= TABLE_LIMIT:
-        return _sweep_tabulated_entropy(order, sweep, node, rules, to_beat)
-    return _sweep_unscreened(order, sweep, node, rules, to_beat)
+        return _sweep_tabulated_entropy(order, sweep, logs, node, rules, to_beat)
+    return _sweep_entropy(order, sweep, logs, node, rules, to_beat)
 
 
 @inline

@@ -20,7 +20,7 @@ from histree.estimators.progress import report_progress
 from histree.growing.grower import TreeLimits, grow
 from histree.tree import Tree
 from histree_kernels.cpu.predict import trace_paths
-from histree_kernels.records import RANDOM, Array, Rules, Sample
+from histree_kernels.records import RANDOM, UNLIMITED, Array, Rules, Sample
 
 
 class BaseTree(BaseEstimator):
@@ -137,7 +137,7 @@ class BaseTree(BaseEstimator):
         if parameters.real("ccp_alpha", self.ccp_alpha) != 0:
             raise ValueError("ccp_alpha is not supported; leave it at 0.")
         n_rows = len(sample.rows)
-        max_depth = parameters.UNLIMITED if self.max_depth is None else self.max_depth
+        max_depth = UNLIMITED if self.max_depth is None else self.max_depth
         leaf_rows = parameters.row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
         split_rows = parameters.row_count("min_samples_split", self.min_samples_split, 2, n_rows)
         return Rules(

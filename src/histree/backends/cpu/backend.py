@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from histree.backends.cpu.binning import bin_table
+from histree.backends.cpu.describe import describe
 from histree.backends.cpu.histograms import count
 from histree.backends.cpu.partition import partition
 from histree.backends.cpu.search import Batch, search
@@ -13,7 +14,6 @@ from histree.backends.cpu.workers import Workers
 from histree.backends.slots import Slots
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, Subtrees
-from histree_kernels.cpu.describe import describe_nodes
 from histree_kernels.cpu.draws import draw_features
 from histree_kernels.cpu.random_cuts import random_cut_space, score_random_cuts
 from histree_kernels.cpu.refine import Dataset
@@ -29,7 +29,6 @@ from histree_kernels.records import (
     Sample,
     bin_layout,
     may_split,
-    n_moments,
     n_rows_of,
 )
 
@@ -39,7 +38,7 @@ _MAX_BATCH_NODES = 512
 _MAX_NODE_BYTES = 64 << 20  # past this, the exact search makes do with fewer bins
 _BATCHES_KEPT = 3  # room for the histograms of parents whose children wait
 _SMALL_NODE_WORK = 4e8  # rows**2 x features: the longest call if every split takes off one row
-_DESCRIBE_COST, _RANDOM_CUT_COST, _SUBTREE_COST = 3.0, 10.0, 50.0  # nanoseconds a row or cell
+_RANDOM_CUT_COST, _SUBTREE_COST = 10.0, 50.0  # nanoseconds a cell
 
 
 class CpuBackend:
@@ -94,7 +93,7 @@ class CpuBackend:
         """Return the node that holds every entry."""
         root = np.zeros(1, NODE)
         root["parent"], root["stop"], root["key"] = -1, len(self._sample.rows), key
-        return self._describe(root)
+        return describe(root, self._sample, self._rules, self._workers)
 
     def find_candidates(self, nodes: Array, rules: Rules) -> Array:
         """Return SPLITs that include every node's winner."""
@@ -108,9 +107,10 @@ class CpuBackend:
 
     def divide(self, nodes: Array, splits: Array, rules: Rules) -> NewNodes:
         """Partition the nodes' entries, and return the children."""
-        new = self._describe(partition(nodes, splits, self._data, self._spare, self._workers))
+        children = partition(nodes, splits, self._data, self._spare, self._workers)
+        new = describe(children, self._sample, rules, self._workers)
         if rules.splitter != RANDOM:
-            children, n_rows = new.nodes, n_rows_of(new.nodes)
+            n_rows = n_rows_of(children)
             is_open = may_split(children["depth"], n_rows, children["is_pure"], rules)
             self._slots.bequeath(children, is_open & (n_rows > self.small_node_rows))
         return new
@@ -140,16 +140,6 @@ class CpuBackend:
         )
         return groups
 
-    def _describe(self, nodes: Array) -> NewNodes:
-        sample, rules = self._sample, self._rules
-        values = np.empty((len(nodes), n_moments(rules)))
-        self._workers.run(
-            lambda part, limbs: describe_nodes(nodes[part], sample, rules, values[part], limbs),
-            _DESCRIBE_COST * n_rows_of(nodes),
-            lambda: np.empty((2, n_moments(rules)), np.int64),
-        )
-        return NewNodes(nodes, values)
-
     def _draw_features(self, nodes: Array, rules: Rules) -> Array:
         is_drawn = np.ones((len(nodes), self.n_features), np.bool_)
         if rules.max_features < self.n_features:
@@ -164,6 +154,6 @@ class CpuBackend:
         self._workers.run(
             lambda part, space: score_random_cuts(splits[part], *shared, space),
             _RANDOM_CUT_COST * n_rows[splits["node"]],
-            lambda: random_cut_space(int(n_rows.max()), n_moments(rules)),
+            lambda: random_cut_space(int(n_rows.max()), rules),
         )
         return splits

@@ -40,12 +40,12 @@ def count(
         costs.ravel(),
         lambda: (
             np.empty(block_features.max(), np.uint32),
-            aligned_empty(block_counters.max(), histograms.dtype),
+            _aligned_empty(block_counters.max(), histograms.dtype),
         ),
     )
 
 
-def aligned_empty(size: int, dtype: np.dtype[np.generic]) -> Array:
+def _aligned_empty(size: int, dtype: np.dtype[np.generic]) -> Array:
     """Allocate from the start of a cache line, so that no bin straddles two."""
     buffer = np.empty(size * dtype.itemsize + 64, np.uint8)
     start = -buffer.ctypes.data % 64

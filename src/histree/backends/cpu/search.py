@@ -72,7 +72,7 @@ def _scan(
     workers.run(
         lambda part, space: scan_histograms(jobs[part], *shared, reports[part], space),
         _COUNTER_COST * n_bins * (n_moments(rules) + 2),
-        lambda: bound_space(n_moments(rules)),
+        lambda: bound_space(rules),
     )
 
 
@@ -107,6 +107,6 @@ def _refine(
     workers.run(
         lambda part, space: refine_bins(jobs[part], *shared, splits[part], space),
         _CELL_COST * (job_cells + 100) + _ROW_COST * n_rows[masks] * (job_cells > 0),
-        lambda: refine_space(job_cells.max() + largest_bin, largest_bin, n_moments(rules)),
+        lambda: refine_space(job_cells.max() + largest_bin, largest_bin, rules),
     )
     return splits

@@ -1,0 +1,16 @@
+"""The kernels on plain arrays, for those who build their own learners."""
+
+from histree.ops.binning import MISSING_CODE, bin_features
+from histree.ops.cuts import Split, best_split, score_histograms, score_thresholds
+from histree.ops.histograms import class_histograms, target_histograms
+
+__all__ = [
+    "MISSING_CODE",
+    "Split",
+    "best_split",
+    "bin_features",
+    "class_histograms",
+    "score_histograms",
+    "score_thresholds",
+    "target_histograms",
+]

@@ -1,0 +1,230 @@
+"""Score cuts, and find the best."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from histree import parameters
+from histree.backends.cpu.describe import describe
+from histree.backends.cpu.workers import Workers
+from histree.data.features import read_training_features
+from histree.data.limits import MAX_CLASSES
+from histree.data.table import Table
+from histree.data.targets import read_labels, read_targets
+from histree.data.weights import make_sample, read_weights
+from histree.dispatch import open_backend
+from histree.growing.grower import TreeLimits, grow
+from histree.ops.binning import MISSING_CODE, N_CODES
+from histree_kernels.cpu.criteria import logs_for
+from histree_kernels.cpu.every_cut import score_every_threshold, score_sums
+from histree_kernels.cpu.orders import order_space
+from histree_kernels.cpu.sweep import sweep_space
+from histree_kernels.records import (
+    GINI,
+    MISSING_LEFT,
+    MOMENTS,
+    NO_FEATURE,
+    NODE,
+    SPLIT,
+    SQUARED_ERROR,
+    WEIGHT,
+    Array,
+    Rules,
+    Sample,
+    n_moments,
+)
+
+_CRITERIA = parameters.CLASS_CRITERIA | parameters.TARGET_CRITERIA
+_CELL_COST = 100.0  # nanoseconds
+
+
+class Split(NamedTuple):
+    """A cut of some rows in two or, with an array in each field, many cuts.
+
+    Attributes
+    ----------
+    feature : int
+        The column that is tested.
+    threshold : float
+        Values up to this go left. Infinity parts the known values from the missing.
+    missing_go_to_left : bool
+        Where missing values go. If the feature has none, it is the heavier side.
+    gain : float
+        The rows' impurity, less the weighted mean of the two sides' impurities.
+    """
+
+    feature: Any
+    threshold: Any
+    missing_go_to_left: Any
+    gain: Any
+
+
+def best_split(
+    X: ArrayLike,
+    y: ArrayLike,
+    criterion: str,
+    *,
+    sample_weight: ArrayLike | None = None,
+    min_samples_leaf: float = 1,
+    n_jobs: int | None = None,
+) -> Split | None:
+    """Find the best of all thresholds, as the estimators do at their root.
+
+    Parameters
+    ----------
+    X : array-like or data frame of shape (n_samples, n_features)
+        Numbers, with NaN for missing.
+    y : array-like of shape (n_samples,)
+        Labels, or targets for "squared_error".
+    criterion : {"gini", "entropy", "squared_error"}
+        The impurity. Entropy is in bits.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. A row of weight 0 is left out.
+    min_samples_leaf : int or float, default=1
+        The fewest rows on a side. A float is a fraction of all rows.
+    n_jobs : int, default=None
+        Threads, as for the estimators.
+
+    Returns
+    -------
+    Split or None
+        Of cuts that tie, the first feature's lowest. None if y is constant or no cut is allowed.
+
+    Examples
+    --------
+    >>> from histree import ops
+    >>> ops.best_split([[0], [1], [4], [5]], [0, 0, 1, 1], "entropy")
+    Split(feature=0, threshold=2.5, missing_go_to_left=False, gain=1.0)
+    """
+    table, sample, rules = _read(X, y, criterion, sample_weight)
+    leaf_rows = parameters.row_count("min_samples_leaf", min_samples_leaf, 1, len(sample.rows))
+    rules = rules._replace(max_depth=1, min_leaf_rows=leaf_rows)
+    with open_backend(table, sample, rules, MISSING_CODE, parameters.job_count(n_jobs)) as backend:
+        tree = grow(backend, rules, TreeLimits(), 0, 1.0, lambda n_rows_done: None)
+    if tree.node_count == 1:
+        return None
+    feature, goes_left = int(tree.feature[0]), bool(tree.missing_go_to_left[0])
+    return Split(feature, float(tree.threshold[0]), goes_left, float(tree.gain[0]))
+
+
+def score_thresholds(
+    X: ArrayLike,
+    y: ArrayLike,
+    criterion: str,
+    *,
+    sample_weight: ArrayLike | None = None,
+    n_jobs: int | None = None,
+) -> Split:
+    """Score the cut between every two neighbouring values of every feature.
+
+    Parameters
+    ----------
+    X, y, criterion, sample_weight, n_jobs
+        As for `best_split`.
+
+    Returns
+    -------
+    Split
+        Arrays with an element for each cut, by feature and then by threshold. In a feature with
+        missing values each threshold comes twice: with them on the right, then on the left.
+
+    Examples
+    --------
+    >>> from histree import ops
+    >>> cuts = ops.score_thresholds([[0], [1], [4], [5]], [0, 0, 1, 1], "gini")
+    >>> cuts.threshold.tolist(), cuts.gain.round(3).tolist()
+    ([0.5, 2.5, 4.5], [0.167, 0.5, 0.167])
+    """
+    table, sample, rules = _read(X, y, criterion, sample_weight)
+    n_rows, root = len(sample.rows), np.zeros(1, NODE)
+    root["stop"] = n_rows
+    found = [np.empty(0, SPLIT)] * table.n_features
+
+    def score(features: slice, space: Any) -> None:
+        splits = np.empty((n_rows, 2), SPLIT)
+        for feature in range(features.start, features.stop):
+            score_every_threshold(root, table.columns[feature:], sample, rules, splits, space)
+            found[feature] = splits[splits["feature"] != NO_FEATURE]
+
+    def make_space() -> Any:
+        ids, order = np.empty(n_rows, np.uint32), np.empty(n_rows, np.int64)
+        return ids, order, sweep_space(n_rows, rules), order_space(n_rows)
+
+    with Workers(parameters.job_count(n_jobs)) as workers:
+        describe(root, sample, rules, workers)
+        workers.run(score, np.full(table.n_features, _CELL_COST * n_rows), make_space)
+    features = np.repeat(np.arange(table.n_features), [len(splits) for splits in found])
+    splits = np.concatenate(found)
+    gains = splits["gain"] / root["weight"]
+    return Split(features, splits["threshold"].copy(), splits["missing"] == MISSING_LEFT, gains)
+
+
+def score_histograms(
+    histograms: ArrayLike, criterion: str, *, missing_go_to_left: bool = False
+) -> Array:
+    """Score the cut after every bin.
+
+    Parameters
+    ----------
+    histograms : array-like of shape (..., 256, n_classes or 3)
+        From `class_histograms` or `target_histograms`, or sums and differences of theirs.
+    criterion : {"gini", "entropy", "squared_error"}
+        The impurity. Entropy is in bits.
+    missing_go_to_left : bool, default=False
+        The side that takes the bin `MISSING_CODE`.
+
+    Returns
+    -------
+    ndarray of shape (..., 255)
+        At ``[..., b]``, the gain (see `Split`) if bins up to b go left; NaN if a side is empty.
+    """
+    code = parameters.option("criterion", criterion, _CRITERIA)
+    sums = np.asarray(histograms, dtype=np.float64)
+    is_regression = code == SQUARED_ERROR
+    widths = [3] if is_regression else range(1, MAX_CLASSES + 1)
+    if sums.ndim < 2 or sums.shape[-2] != N_CODES or sums.shape[-1] not in widths:
+        wanted = f"(..., {N_CODES}, {3 if is_regression else 'n_classes'})"
+        raise ValueError(f"histograms must have the shape {wanted}, not {sums.shape}.")
+    rules = Rules(code, 0 if is_regression else sums.shape[-1])
+    bins, gain_units = _as_sums_vectors(sums.reshape(-1, *sums.shape[-2:]), rules)
+    lefts = np.cumsum(bins[:, :-1], axis=1) + bins[:, -1:] * bool(missing_go_to_left)
+    totals, scores = bins.sum(axis=1), np.empty(lefts.shape[:2])
+    score_sums(lefts, totals, rules, logs_for(rules), scores)
+    gains = scores / np.maximum(totals[:, WEIGHT, None], 1) * gain_units
+    return gains.reshape(*sums.shape[:-2], MISSING_CODE)
+
+
+def _as_sums_vectors(histograms: Array, rules: Rules) -> tuple[Array, Array | float]:
+    """Return each bin in the kernels' integers, and the impurity that 1 stands for in those."""
+    weights = histograms if rules.n_classes else histograms[..., :1]
+    total = weights.sum(axis=(1, 2), keepdims=True)
+    # A difference of histograms can leave a rounding error in a bin that should be empty.
+    if not np.isfinite(histograms).all() or np.any(weights < -1e-9 * total):
+        raise ValueError("histograms must be finite, with no negative weight.")
+    weights = np.where(weights > 1e-14 * total, weights, 0.0)
+    weight_bits = 52 - np.frexp(total)[1]
+    bins = np.zeros((*histograms.shape[:2], MOMENTS + n_moments(rules)), np.int64)
+    whole_weights = np.rint(np.ldexp(weights, weight_bits)).astype(np.int64)
+    bins[..., WEIGHT] = whole_weights.sum(axis=-1)
+    if rules.n_classes:
+        bins[..., MOMENTS:] = whole_weights
+        return bins, 2.0 if rules.criterion == GINI and rules.n_classes == 2 else 1.0
+    sums = np.where(weights > 0, histograms[..., 1:2], 0.0)
+    sums -= weights * (sums.sum(axis=1, keepdims=True) / np.where(total > 0, total, 1.0))
+    sum_bits = 52 - np.frexp(np.abs(sums).sum(axis=1, keepdims=True))[1]
+    bins[..., MOMENTS:] = np.rint(np.ldexp(sums, sum_bits))
+    return bins, np.ldexp(1.0, 2 * (weight_bits - sum_bits))[:, 0]
+
+
+def _read(X: Any, y: Any, criterion: str, sample_weight: Any) -> tuple[Table, Sample, Rules]:
+    code = parameters.option("criterion", criterion, _CRITERIA)
+    table = read_training_features(X)
+    if code == SQUARED_ERROR:
+        n_classes, y = 0, read_targets(y, table.n_rows)
+    else:
+        classes, y = read_labels(y, table.n_rows)
+        n_classes = len(classes)
+    weights = None if sample_weight is None else read_weights(sample_weight, table.n_rows)
+    sample, _ = make_sample(y, weights)
+    return table, sample, Rules(code, n_classes, is_weighted=len(sample.weights) > 0)
