@@ -1,0 +1,16 @@
+"""Load the kernels on import, so that the processes that asv forks need not each do it.
+
+This only saves time: every benchmark makes its own call once before it is measured.
+"""
+
+from .models import tree_for
+from .workloads import SYNTHETIC
+
+
+def _load_kernels() -> None:
+    for make in SYNTHETIC.values():
+        X, y, X_test, _ = make(5000)
+        tree_for(y, depth=None, threads=1).fit(X, y).predict(X_test)
+
+
+_load_kernels()

@@ -1,0 +1,98 @@
+"""Seeded synthetic data, for the suite and the race. The default sizes are the race's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Workload(NamedTuple):
+    """Float targets mean regression; integers, from 0, are classes."""
+
+    X: np.ndarray
+    y: np.ndarray
+    X_test: np.ndarray
+    y_test: np.ndarray
+
+
+def binary(n_rows: int = 1_000_000) -> Workload:
+    """HIGGS-like: 21 raw + 7 derived float32 columns, interactions, noisy labels."""
+    rng = np.random.default_rng(0)
+    size = _with_test_rows(n_rows)
+    X = rng.standard_normal((size, 28), dtype=np.float32)
+    column = X.T
+    signal = (
+        1.2 * column[0] * column[1]
+        + np.sin(2 * column[2])
+        + 0.6 * (column[3] ** 2 - 1)
+        + 0.8 * column[4]
+        + 1.0 * (column[5] > 0.5) * column[6]
+        - 0.7 * (np.abs(column[7] - column[8]) - 1.13)
+        + 0.25 * X[:, 9:15].sum(axis=1)
+    )
+    for k in range(7):  # derived "invariant mass" columns, correlated with the raw ones
+        column[21 + k] = np.hypot(column[k] + column[k + 1], 0.7 * column[21 + k])
+    for k in (4, 9, 13, 17):  # heavy-tailed momenta
+        column[k] = np.exp(0.6 * column[k])
+    y = signal + 0.5 * rng.logistic(size=size) > 0
+    y ^= rng.random(size) < 0.05
+    return _split(X, y.astype(np.int32), n_rows)
+
+
+def multiclass(n_rows: int = 500_000) -> Workload:
+    """Covertype-like: 10 continuous + 4 + 40 one-hot columns, 7 imbalanced classes."""
+    rng = np.random.default_rng(1)
+    size = _with_test_rows(n_rows)
+    Z = rng.standard_normal((size, 10), dtype=np.float32)
+    area = rng.choice(4, size, p=[0.45, 0.05, 0.44, 0.06])
+    frequency = 1 / np.arange(1, 41)
+    soil = rng.choice(40, size, p=frequency / frequency.sum())
+    X = np.zeros((size, 54), dtype=np.float32)
+    X[:, :10] = Z * np.geomspace(280, 8, 10) + np.geomspace(3000, 100, 10)
+    X[np.arange(size), 10 + area] = 1
+    X[np.arange(size), 14 + soil] = 1
+    logits = Z @ (rng.standard_normal((10, 7)) * 2 * 0.65 ** np.arange(10)[:, None])
+    logits += np.sin(2 * Z[:, 1:4] * Z[:, 4:7]) @ rng.standard_normal((3, 7)) * 0.7
+    logits += rng.standard_normal((4, 7))[area] + rng.standard_normal((40, 7))[soil]
+    logits += np.array([2.5, 3.0, 0.5, -2.0, -1.0, -0.5, 0.0])
+    y = (logits + 0.5 * rng.gumbel(size=(size, 7))).argmax(axis=1)
+    return _split(X, y.astype(np.int32), n_rows)
+
+
+def regression(n_rows: int = 1_000_000, n_features: int = 50) -> Workload:
+    """Friedman-1: 5 informative float32 columns, the rest noise, and unit Gaussian noise in y."""
+    rng = np.random.default_rng(2)
+    X = rng.random((_with_test_rows(n_rows), n_features), dtype=np.float32)
+    a, b, c, d, e = X.T[:5]
+    y = 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+    y += rng.standard_normal(len(X), dtype=np.float32)
+    return _split(X, y, n_rows)
+
+
+def graded(n_rows: int, n_features: int, n_classes: int) -> Workload:
+    """`regression`, with its target cut into classes of equal size."""
+    X, y, X_test, y_test = regression(n_rows, n_features)
+    cuts = np.quantile(y, np.arange(1, n_classes) / n_classes)
+    return Workload(X, np.searchsorted(cuts, y), X_test, np.searchsorted(cuts, y_test))
+
+
+SYNTHETIC = {"binary": binary, "regression": regression, "multiclass": multiclass}
+
+
+def count_classes(y: np.ndarray) -> int:
+    """Return the number of classes, or 0 for regression."""
+    return 0 if y.dtype.kind == "f" else int(y.max()) + 1
+
+
+def score(predicted: np.ndarray, y: np.ndarray) -> float:
+    """Return the accuracy, or R² for regression."""
+    if count_classes(y):
+        return float(np.mean(predicted == y))
+    return float(1 - np.mean((predicted - y) ** 2) / y.var())
+
+
+def _with_test_rows(n_rows: int) -> int:
+    return n_rows + n_rows // 5
+
+
+def _split(X: np.ndarray, y: np.ndarray, n_rows: int) -> Workload:
+    return Workload(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
