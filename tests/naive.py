@@ -1,6 +1,7 @@
 """A slow, plain twin of the engine, which tries every cut and judges fitted trees."""
 
 import heapq
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ class Problem:
         for feature in range(self.X.shape[1]):
             values = self.X[rows, feature]
             known = np.unique(values[~np.isnan(values)])
-            thresholds = [midpoint(*pair) for pair in zip(known[:-1], known[1:], strict=True)]
+            thresholds = [midpoint(*pair) for pair in pairwise(known)]
             sides = [False, True] if np.isnan(values).any() else [False]
             options = [(threshold, side) for threshold in thresholds for side in sides]
             for threshold, side in [*options, (np.inf, False)]:

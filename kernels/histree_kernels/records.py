@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Int: TypeAlias = Any  # an integer of whichever width Numba gives it
 Record: TypeAlias = Any  # one element of a structured array; kernels hold it by reference
 
 GINI, ENTROPY, SQUARED_ERROR = range(3)

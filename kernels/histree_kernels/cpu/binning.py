@@ -12,7 +12,7 @@ import numpy as np
 from histree_kernels.cpu.columns import FLOAT32, FLOAT64, UINT8, load_value
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.intrinsics import reinterpret
-from histree_kernels.records import Array, Bins, Record
+from histree_kernels.records import Array, Bins, Int, Record
 
 OCTAVES = 16  # on each side of the middle
 TILE_ROWS = 1024
@@ -36,14 +36,14 @@ class BinningSpace(NamedTuple):
 
 
 @inline
-def _grid_cell(value: float, middle: float, scale: float, precision: int) -> int:
+def _grid_cell(value: float, middle: float, scale: float, precision: int) -> Int:
     """Map a value to its cell. Every step is monotone, which is all that correctness needs."""
     distance = np.float32((value - middle) * scale)
     bits = reinterpret(distance, np.int32)
     magnitude = reinterpret(np.abs(distance) + np.float32(1.0), np.int32) - (127 << _MANTISSA_BITS)
     half = OCTAVES << precision
     step = np.int32(min(np.int32(magnitude >> (_MANTISSA_BITS - precision)), np.int32(half - 1)))
-    return np.int32(half + (step ^ (bits >> 31)))  # type: ignore[return-value]
+    return np.int32(half + (step ^ (bits >> 31)))
 
 
 @inline
@@ -84,7 +84,7 @@ def build_guides(bins: Bins, guides: Guides) -> None:
 
 
 @inline
-def _read_as(value_type: int, address: int, stride: int, values: Array) -> None:
+def _read_as(value_type: Int, address: int, stride: int, values: Array) -> None:
     for i in range(len(values)):
         values[i] = load_value(address + i * stride, value_type)
 

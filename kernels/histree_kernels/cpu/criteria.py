@@ -23,6 +23,7 @@ from histree_kernels.records import (
     ROWS,
     WEIGHT,
     Array,
+    Int,
     Record,
     Rules,
 )
@@ -56,7 +57,7 @@ def first_scored_moment(rules: Rules) -> int:
 
 
 @inline
-def imbalance(left: int, total: int, left_weight: float, right_weight: float) -> float:
+def imbalance(left: Int, total: int, left_weight: float, right_weight: float) -> float:
     """Return the gap between the two sides' means of one moment, times both weights."""
     return float(left) * right_weight - float(total - left) * left_weight
 

@@ -4,13 +4,13 @@ import numpy as np
 
 from histree_kernels.cpu.columns import varies
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.records import Array, Record, Sample
+from histree_kernels.records import Array, Int, Record, Sample
 
 _CHILD, _FEATURE, _THRESHOLD = np.arange(3)
 
 
 @inline
-def _hash(key: np.uint64, purpose: int, index: int) -> np.uint64:
+def _hash(key: np.uint64, purpose: Int, index: int) -> np.uint64:
     """Return an output of SplitMix64 (Steele, Lea and Flood, 2014) seeded with `key`."""
     state = key + np.uint64(4 * index + purpose + 1) * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

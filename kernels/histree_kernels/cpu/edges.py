@@ -31,6 +31,9 @@ def _choose_for_feature(values: Array, spacing: Array, edges: Array, is_mixed: A
             edges[n_bins] = values[start]
             # A value seen once hints at unseen neighbours, so binning need not check its bin.
             is_mixed[n_bins] = stop - start == 1 and n_values > 4 * len(edges)
+            if is_mixed[n_bins] and n_bins > 0 and not is_mixed[n_bins - 1]:
+                # Those neighbours must not land in the bin of a value that has one to itself.
+                edges[n_bins] = np.nextafter(edges[n_bins - 1], np.inf)
             width = (1.0 - begins) / bins_left
             bin_end = begins + width
             n_bins += 1

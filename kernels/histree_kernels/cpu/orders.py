@@ -21,7 +21,7 @@ from histree_kernels.cpu.sweep import (
     rank_of,
     rank_values,
 )
-from histree_kernels.records import MISSING_UNSEEN, Array, Record, Rules
+from histree_kernels.records import MISSING_UNSEEN, Array, Int, Record, Rules
 
 
 class OrderSpace(NamedTuple):
@@ -44,7 +44,7 @@ def build_order(column: Record, rows: Array, ids: Array, order: Array, space: Or
     gather(column, rows, values)
     for i in range(len(rows)):
         if np.isnan(values[i]):
-            order[len(rows) - 1 - (i - n_known)] = make_item(MISSING_RANK, np.int64(ids[i]))  # type: ignore[arg-type]
+            order[len(rows) - 1 - (i - n_known)] = make_item(MISSING_RANK, ids[i])
         else:
             values[np.uintp(n_known)], space.ids[np.uintp(n_known)] = values[i], ids[i]
             n_known += 1
@@ -58,17 +58,17 @@ def rank_by_bin(order: Array, row_of: Array, codes: Array) -> None:
     for i in range(len(order)):
         if rank_of(order[i]) != MISSING_RANK:
             cell_id = id_of(order[i])
-            order[i] = make_item(np.int64(codes[row_of[cell_id]]), np.int64(cell_id))  # type: ignore[arg-type]
+            order[i] = make_item(codes[row_of[cell_id]], cell_id)
 
 
 @inline
-def divide_order(order: Array, sides: Array, n_left: int, divided: Array) -> None:
+def divide_order(order: Array, sides: Array, n_left: Int, divided: Array) -> None:
     """Copy an order with the left child's cells first, each child's still sorted."""
-    left, right = 0, n_left
+    left, right = np.int64(0), n_left
     for item in order:
         side = np.int64(sides[id_of(item)])
         divided[np.uintp(left + ((right - left) & -side))] = item
-        left, right = left + 1 - side, right + side  # type: ignore[assignment]
+        left, right = left + 1 - side, right + side
 
 
 @inline

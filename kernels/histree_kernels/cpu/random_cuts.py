@@ -19,6 +19,7 @@ from histree_kernels.records import (
     ROWS,
     WEIGHT,
     Array,
+    Int,
     Record,
     Rules,
     Sample,
@@ -59,7 +60,7 @@ def _draw_threshold(values: Array, fraction: float) -> float:
 @helper
 def offer_random_cut(
     node: Record,
-    feature: int,
+    feature: Int,
     columns: Array,
     sample: Sample,
     rules: Rules,
@@ -95,5 +96,5 @@ def score_random_cuts(
     for split in splits:
         node, feature = nodes[split.node], np.int64(split.feature)
         split.feature, split.score = NO_FEATURE, NO_SCORE
-        offer_random_cut(node, feature, columns, sample, rules, split, space)  # type: ignore[arg-type]
+        offer_random_cut(node, feature, columns, sample, rules, split, space)
         split.gain = gain_of(split.score, node, rules)

@@ -7,7 +7,7 @@ import numpy as np
 from histree_kernels.cpu.compilation import helper, inline
 from histree_kernels.cpu.intrinsics import reinterpret
 from histree_kernels.cpu.quantise import bit_length
-from histree_kernels.records import Array
+from histree_kernels.records import Array, Int
 
 SHORT = 20  # a run that insertion sorts faster than another scatter
 MAX_BUCKETS = 1 << 14
@@ -41,7 +41,7 @@ def _ordered_bits(value: float) -> np.uint64:
 
 
 @helper
-def _assign_buckets(values: Array, by_value: bool, buckets: Array) -> int:
+def _assign_buckets(values: Array, by_value: bool, buckets: Array) -> Int:
     """Return the number of buckets, or 0 if all values are equal."""
     low = high = values[0]
     for value in values:
@@ -56,10 +56,10 @@ def _assign_buckets(values: Array, by_value: bool, buckets: Array) -> int:
         return n_buckets
     # Buckets of equal width in the bits cope with any distribution within a few rounds.
     origin, width = _ordered_bits(low), _ordered_bits(high) - _ordered_bits(low)
-    shift = np.uint64(max(bit_length(width) - bit_length(n_buckets) + 1, 0))
+    shift = np.uint64(max(bit_length(float(width)) - bit_length(n_buckets) + 1, 0))
     for i in range(len(values)):
         buckets[i] = (_ordered_bits(values[i]) - origin) >> shift
-    return np.int64(width >> shift) + 1  # type: ignore[return-value]
+    return np.int64(width >> shift) + 1
 
 
 @helper

@@ -27,6 +27,7 @@ from histree_kernels.records import (
     ROWS,
     WEIGHT,
     Array,
+    Int,
     Record,
     Rules,
     Sample,
@@ -57,9 +58,9 @@ def sweep_space(n_cells: int, rules: Rules) -> Sweep:
 
 
 @inline
-def make_item(rank: int, cell_id: int) -> int:
+def make_item(rank: Int, cell_id: Int) -> Int:
     """Pack an item of an order."""
-    return (int(rank) << 32) | int(cell_id)
+    return (np.int64(rank) << 32) | np.int64(cell_id)
 
 
 @inline
@@ -81,7 +82,7 @@ def rank_values(values: Array, ids: Array, order: Array) -> None:
     for i in range(len(values)):
         rank += values[i] != previous
         previous = values[i]
-        order[i] = make_item(rank, np.int64(ids[i]))  # type: ignore[arg-type]
+        order[i] = make_item(rank, ids[i])
 
 
 @inline

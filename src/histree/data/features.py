@@ -94,7 +94,7 @@ def _refuse_merged_values(values: Array, numbers: Array, names: Sequence[object]
     kind, size = values.dtype.kind, values.dtype.itemsize
     if size < 8 or (kind == "f" and size == 8):
         return
-    if kind != "f" and -_WHOLE_DOUBLES < numbers.min() and numbers.max() < _WHOLE_DOUBLES:
+    if kind != "f" and numbers.min() > -_WHOLE_DOUBLES and numbers.max() < _WHOLE_DOUBLES:
         return
     for name, column, doubles in zip(names, values.T, numbers.T, strict=True):
         at_risk = np.abs(doubles.astype(np.float64)) >= (0 if kind == "f" else _WHOLE_DOUBLES)

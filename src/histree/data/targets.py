@@ -16,7 +16,7 @@ def _read_vector(y: Any, n_rows: int) -> Array:
     if issparse(y):
         raise TypeError("A sparse y is not supported.")
     if np.ma.is_masked(y):
-        raise ValueError("y contains masked values.")
+        raise ValueError("y contains missing values.")
     vector = np.asarray(y)
     if vector.ndim == 2 and vector.shape[1] > 1:
         raise ValueError(f"Several outputs are not supported, but y has the shape {vector.shape}.")
@@ -78,7 +78,7 @@ def _encode_objects(vector: Array) -> tuple[Array, Array]:
         distinct = sorted(set(vector))
     except TypeError as error:
         raise ValueError(
-            f"Unknown label type: y has missing labels, or mixes types that have no order ({error})."
+            f"Unknown label type: y has missing labels, or mixes types ({error})."
         ) from error
     classes = np.fromiter(distinct, object, len(distinct))
     if distinct[0] is None:

@@ -155,7 +155,7 @@ def _select(codes: Any, y: Any, sample_weight: Any, rows: Any, nodes: Any) -> _S
         rows = rows[nodes[rows] >= 0]
         rows = rows[np.argsort(nodes[rows], kind="stable")]
         sizes = np.bincount(nodes[rows], minlength=nodes.max() + 1)
-    return _Selection(np.require(codes, requirements="CW"), y, weights, rows, sizes)
+    return _Selection(np.require(codes, requirements=["C", "W"]), y, weights, rows, sizes)
 
 
 def _histograms(selection: _Selection, y: Array, rules: Rules, n_jobs: int | None) -> Array:

@@ -76,6 +76,7 @@ class CpuBackend:
     @cached_property
     def _histograms(self) -> Array:
         most_at_once = len(self._sample.rows) // (self.small_node_rows + 1)
+        most_at_once = min(most_at_once, 2 ** min(self._rules.max_depth - 1, 32))
         capacity = max(min(_BATCHES_KEPT * self.batch_size(), most_at_once), 1)
         n_channels, counter = bin_layout(self._rules)
         return np.empty((capacity, self._data.bins.offsets[-1], n_channels), counter)
