@@ -1,0 +1,1 @@
+"""Time histree beside the fastest peers."""

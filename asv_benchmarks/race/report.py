@@ -1,0 +1,44 @@
+"""Write the results as Markdown."""
+
+import platform
+import re
+from importlib.metadata import packages_distributions, version
+from pathlib import Path
+
+from asv_benchmarks.race.heats import Heat
+from asv_benchmarks.race.runners import THREADS, Runner
+from asv_benchmarks.race.timing import Result
+
+HEADER = """\
+| Workload | Depth | histree (s) | Fastest peer | Peer (s) | Ratio | histree score | Peer score |
+| --- | ---: | ---: | --- | ---: | ---: | ---: | ---: |"""
+
+
+def table_row(heat: Heat, ours: Result, peer: Result) -> str:
+    """Return a heat's row. A ratio above 1 means that histree is faster."""
+    cells = [
+        heat.workload,
+        str(heat.depth or "full"),
+        f"{ours.seconds:.3f}",
+        peer.name,
+        f"{peer.seconds:.3f}",
+        f"{peer.seconds / ours.seconds:.2f}x",
+        f"{ours.score:.4f}",
+        f"{peer.score:.4f}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def conditions(runners: list[Runner]) -> str:
+    """Return a line that names the CPU, the threads and the versions."""
+    # A module may come from one of several packages, such as xgboost and xgboost-cpu.
+    providers = packages_distributions()
+    packages = [providers.get(runner.module, [runner.package])[0] for runner in runners]
+    versions = ", ".join(f"{name} {version(name)}" for name in [*packages, "numba", "numpy"])
+    return f"{_cpu_model()}, {THREADS} threads. Python {platform.python_version()}, {versions}."
+
+
+def _cpu_model() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    found = cpuinfo.exists() and re.search(r"model name\s*: (.+)", cpuinfo.read_text())
+    return found[1] if found else platform.processor() or platform.machine()
