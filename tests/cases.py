@@ -60,7 +60,10 @@ def random_case(seed, criterion, n_rows, *, is_whole=False):
     else:
         y = [signal, 1e8 + signal, signal * rng.standard_cauchy(n_rows) ** 3][rng.integers(3)]
     whole_weights = np.maximum(rng.integers(0, 4, n_rows), np.arange(n_rows) == 0)
-    options = [None, whole_weights, rng.random(n_rows), rng.lognormal(0, 5, n_rows)]
+    options = [None, whole_weights, rng.random(n_rows), rng.lognormal(0, 3, n_rows)]
+    if criterion == "squared_error" and not is_whole and rng.random() < 0.2:
+        y = np.exp(9 * np.tanh(signal))  # the light rows carry the large targets
+        return Case(X, y, y**-2, criterion)
     return Case(X, y, options[rng.integers(2 if is_whole else 4)], criterion)
 
 

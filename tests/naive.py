@@ -34,15 +34,26 @@ class Problem:
 
     def loss(self, rows):
         """Return weight x impurity."""
-        weights, mean = self.weights[rows], self.value(rows)
+        weights = self.weights[rows]
         if self.criterion == "entropy":
-            shares = mean[mean > 0]
-            return -weights.sum() * (shares * np.log2(shares)).sum()
-        return weights @ ((self.Y[rows] - mean) ** 2).sum(axis=1)
+            shares = self.value(rows)
+            return -weights.sum() * (shares[shares > 0] * np.log2(shares[shares > 0])).sum()
+        offsets = self.Y[rows] - self.Y[rows[weights.argmax()]]
+        return weights @ ((offsets - weights @ offsets / weights.sum()) ** 2).sum(axis=1)
 
-    def spread(self, rows):
-        """Return the scale of a node's impurity, which rounding errors are relative to."""
-        return float(np.ptp(self.Y[rows], axis=0).max()) ** 2
+    def is_pure(self, rows):
+        return not np.ptp(self.Y[rows], axis=0).any()
+
+    def rounding(self, rows, cut=None):
+        """Return the error that docs/exact-search.md allows in a node's loss, or a cut's gain."""
+        if self.criterion != "squared_error":
+            return 1e-11 * float(self.weights[rows].sum())
+        error = 1e-10 * float(self.loss(rows))
+        if cut is None:
+            return error
+        weights, is_left = self.weights[rows], self.goes_left(rows, *cut[:3])
+        lighter = min(weights[is_left].sum(), weights[~is_left].sum())
+        return error + abs(cut.gain) * float(1e-13 * len(rows) * weights.max() / lighter)
 
     def goes_left(self, rows, feature, threshold, missing_left):
         values = self.X[rows, feature]
@@ -90,31 +101,31 @@ def check_statistics(tree, problem):
     """Assert that every node describes the rows that reach it."""
     root_weight = float(problem.weights.sum())
     for node, rows in rows_by_node(tree, problem).items():
-        weight, spread = float(problem.weights[rows].sum()), problem.spread(rows)
+        weight, rounding = float(problem.weights[rows].sum()), problem.rounding(rows)
         value = problem.value(rows).astype(float)
         assert tree.n_node_samples[node] == len(rows)
         assert abs(tree.weighted_n_node_samples[node] - weight) <= 1e-13 * weight
-        room = 1e-12 * spread**0.5 + 2 * np.spacing(np.abs(value))
+        room = 1e-7 * (rounding / weight) ** 0.5 + 2 * np.spacing(np.abs(value))
         assert np.all(np.abs(tree.value[node, 0] - value) <= room)
-        if spread == 0:
+        if problem.is_pure(rows):
             assert tree.impurity[node] == 0
             assert np.array_equal(tree.value[node, 0], problem.Y[rows[0]])
         else:
-            assert abs(tree.impurity[node] - problem.loss(rows) / weight) <= 1e-12 * spread
+            assert abs(tree.impurity[node] * weight - problem.loss(rows)) <= rounding
         if tree.children_left[node] >= 0:
             family = [node, tree.children_left[node], tree.children_right[node]]
             losses = tree.impurity[family] * tree.weighted_n_node_samples[family]
             gain = losses[0] - losses[1] - losses[2]
-            assert abs(tree.gain[node] * root_weight - gain) <= 1e-9 * spread * weight
+            cut = Cut(tree.feature[node], tree.threshold[node], tree.missing_go_to_left[node], gain)
+            assert abs(tree.gain[node] * root_weight - gain) <= 10 * problem.rounding(rows, cut)
 
 
 def check_splits(tree, problem, max_depth=None, min_split_rows=2, ties_are_exact=False):
     """Assert that every split is the best cut, and that no leaf could have been split."""
     depths, reached = tree.compute_node_depths() - 1, rows_by_node(tree, problem)
     for node, rows in reached.items():
-        spread = problem.spread(rows)
-        may_split = spread > 0 and depths[node] != max_depth and len(rows) >= min_split_rows
-        cuts = problem.cuts(rows) if may_split else []
+        may_split = depths[node] != max_depth and len(rows) >= min_split_rows
+        cuts = problem.cuts(rows) if may_split and not problem.is_pure(rows) else []
         assert bool(cuts) == (tree.children_left[node] >= 0), f"node {node}"
         if not cuts:
             continue
@@ -125,9 +136,9 @@ def check_splits(tree, problem, max_depth=None, min_split_rows=2, ties_are_exact
             left, right = tree.weighted_n_node_samples[list(children)]
             assert missing_left == (left > right)
             missing_left = False
-        rounding = 1e-11 * spread * float(problem.weights[rows].sum())
-        best_gain = max(cut.gain for cut in cuts)
-        best = [cut[:3] for cut in cuts if cut.gain >= best_gain - rounding]
+        top = max(cuts, key=lambda cut: cut.gain)
+        bar = top.gain - problem.rounding(rows, top)
+        best = [cut[:3] for cut in cuts if cut.gain >= bar]
         assert (feature, threshold, missing_left) in (best[:1] if ties_are_exact else best), node
 
 

@@ -51,20 +51,20 @@ def test_no_cut_beats_its_bound(criterion, seed, n_rows, max_bins):
     case = random_case(seed, criterion, n_rows)
     problem = naive.Problem(*case)
     rows, weight = problem.all_rows, float(problem.weights.sum())
-    true_cuts, rounding = problem.cuts(rows), 1e-13 * problem.spread(rows)
+    true_cuts = problem.cuts(rows)
     scored = ops.score_thresholds(case.X, case.y, criterion, sample_weight=case.weights)
     for feature, (edges, ceilings, floor) in enumerate(root_bounds(case, max_bins)):
         values = np.unique(case.X[rows, feature])
         best = -np.inf
         for cut, rounded_gain in zip(true_cuts, scored.gain, strict=True):
             if cut.feature == feature:
-                best = max(best, rounded_gain)
+                best, true_gain = max(best, rounded_gain), cut.gain - problem.rounding(rows, cut)
                 # A cut at an edge is found from the bins on both sides of it.
                 for value in [
                     *values[values <= cut.threshold][-1:],
                     *values[values > cut.threshold][:1],
                 ]:
-                    assert ceilings[bin_of(edges, value)] >= cut.gain / weight - rounding
+                    assert ceilings[bin_of(edges, value)] >= true_gain / weight
                     assert ceilings[bin_of(edges, value)] >= rounded_gain
         assert floor <= best or floor < 0
 

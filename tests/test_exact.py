@@ -22,7 +22,7 @@ each_criterion = pytest.mark.parametrize("criterion", CRITERIA)
     max_depth=st.sampled_from([None, 3]),
     min_split_rows=st.sampled_from([2, 2, 9]),
     min_rows=st.sampled_from([1, 1, 2, 5]),
-    min_weight_share=st.sampled_from([0.0, 0.0, 0.0317, 0.2113]),
+    min_weight_share=st.sampled_from([0.0, 0.0, 0.0317, 0.25]),
 )
 def test_every_split_is_the_best(
     route,

@@ -61,7 +61,7 @@ def test_targets_with_a_large_offset():
     assert tree.impurity.tolist() == [15 / 64, 0, 0]
 
 
-@pytest.mark.parametrize("scale", [1e-9, 1e-300, 1e150])
+@pytest.mark.parametrize("scale", [1e-9, 1e-140, 1e150])
 def test_targets_of_any_scale(scale):
     tree = DecisionTreeRegressor().fit(column(range(4)), B * scale).tree_
     assert tree.threshold.tolist() == [1.5, -2, -2]
@@ -79,9 +79,25 @@ def test_one_huge_target_does_not_flatten_the_rest():
 
 @each_criterion
 def test_one_huge_weight_does_not_flatten_the_rest(criterion):
-    case = random_case(3, criterion, 60)
-    case = case._replace(weights=np.array([1e200, *np.random.default_rng(0).random(59)]))
-    naive.check_splits(case.fit(), naive.Problem(*case))
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.random((60, 2)), rng.integers(0, 3, 60), rng.random(60)
+    rest = estimator(criterion).fit(X, y, weights).tree_
+    tree = estimator(criterion).fit([*X, [2, 2]], [*y, 9], [*weights, 1e200]).tree_
+    np.testing.assert_array_equal(tree.threshold[1:-1], rest.threshold)
+
+
+@pytest.mark.parametrize("decades", [4, 8])
+def test_light_rows_with_large_targets(decades):
+    X, y = column(range(100)), np.logspace(0, decades, 100)
+    tree = DecisionTreeRegressor(max_depth=1).fit(X, y, y**-2).tree_
+    naive.check_statistics(tree, naive.Problem(X, y, y**-2, "squared_error"))
+    assert tree.threshold[0] == 49.5
+
+
+def test_a_leaf_may_weigh_exactly_the_limit():
+    for weights in np.random.default_rng(0).integers(1, 30, (20, 2)) / 10:
+        model = DecisionTreeClassifier(min_weight_fraction_leaf=0.5)
+        assert model.fit(column(range(4)), B, np.tile(weights, 2)).get_n_leaves() == 2
 
 
 @each_criterion

@@ -36,6 +36,7 @@ def test_every_numeric_type(dtype):
 def test_booleans_and_lists():
     assert_same_model(X > 50, (X > 50).astype(float))
     assert_same_model(np.where(GAPS, None, X).tolist(), X_WITH_GAPS)
+    assert_same_model(pd.DataFrame(X_WITH_GAPS).astype("Int64").to_numpy(object), X_WITH_GAPS)
 
 
 def unaligned(array):
@@ -93,6 +94,11 @@ def test_columns_are_matched_by_name():
     assert model.feature_names_in_.tolist() == NAMES
     shuffled = PLAIN[["c", "a", "b"]].assign(note="text")
     np.testing.assert_array_equal(model.apply(shuffled), model.apply(PLAIN))
+    np.testing.assert_array_equal(model.apply(shuffled[:9]), model.apply(PLAIN)[:9])
+    shuffled[0] = 1
+    np.testing.assert_array_equal(model.apply(shuffled), model.apply(PLAIN))
+    record = {"a": 70, "b": None, "c": 3}
+    assert model.apply(pd.DataFrame([record])) == model.apply(pd.DataFrame([record], dtype=float))
     with pytest.raises(ValueError, match=r"lacks columns.*'b'"):
         model.predict(PLAIN[["a", "c"]])
     with pytest.raises(ValueError, match="Column 'b'"):
@@ -126,6 +132,8 @@ def test_labels_keep_their_type(y):
         (2**53 + np.array(B))[:, None],
         (2**63 + np.array(B, np.uint64))[:, None],
         [[2**70 + b] for b in B],
+        [[2**53 + b, 0.5] for b in B],
+        [[1 + decimal.Decimal(b).scaleb(-20)] for b in B],
         [[2**53 + b] if i else [None] for i, b in enumerate(B)],
         pd.DataFrame({"x": pd.array([None, 2**53, 2**53 + 1, 0], "Int64")}),
         pl.DataFrame({"x": [None, 2**53, 2**53 + 1, 0]}),
@@ -156,6 +164,8 @@ def test_values_never_merge_in_silence(X):
         (SMALL[:0], [], None, "no rows"),
         (SMALL[:, :0], B, None, "no columns"),
         (SMALL[:, 0], B, None, "Expected 2D array"),
+        (SMALL.astype(str).astype(object), B, None, "holds str values"),
+        (pd.DataFrame({"a": B, 0: B}), B, None, "Only some of X's column names are text"),
         (SMALL.astype("M8[s]"), B, None, "datetime64"),
         (pd.DataFrame([[1, 2]] * 4, columns=["a", "a"]), B, None, "unique column names"),
     ],
@@ -165,7 +175,9 @@ def test_bad_input_is_named(kind, X, y, weights, message):
         kind().fit(X, y, weights)
 
 
-@pytest.mark.parametrize("y", [["a", None, "b", "b"], pd.Series(["a", None, "b", "b"])])
+@pytest.mark.parametrize(
+    "y", [["a", None, "b", "b"], ["a", np.nan, "b", "b"], pd.Series(["a", None, "b", "b"])]
+)
 def test_missing_text_labels_are_refused(y):
     with pytest.raises(ValueError, match="missing labels"):
         DecisionTreeClassifier().fit(SMALL, y)
@@ -194,6 +206,12 @@ def test_a_quantity_or_an_id_is_no_label():
     assert DecisionTreeClassifier(max_depth=2).fit(X, np.arange(5000) % 4096).n_classes_ == 4096
 
 
-def test_targets_whose_squares_overflow_are_refused():
+def test_targets_whose_squares_leave_the_doubles_are_refused():
     with pytest.raises(ValueError, match=r"limit of ±1e\+150"):
         DecisionTreeRegressor().fit(SMALL, [0, 0, 1, 1e200])
+    with pytest.raises(ValueError, match="range below the limit of 1e-140"):
+        DecisionTreeRegressor().fit(SMALL, [0, 0, 0, 1e-200])
+
+
+def test_numbers_held_as_objects_can_be_scored():
+    assert DecisionTreeClassifier().fit(SMALL, np.array(B, object)).score(SMALL, B) == 1

@@ -17,12 +17,23 @@ each_criterion = pytest.mark.parametrize("criterion", CRITERIA)
 def test_codes_count_the_edges_at_or_below(seed, n_rows, max_bins):
     X = random_case(seed, "squared_error", n_rows).X
     codes, edges = ops.bin_features(X, max_bins=max_bins)
-    assert edges.shape == (X.shape[1], max_bins - 1)
+    assert edges.shape == (X.shape[1], 255)
+    assert np.isnan(edges[:, max_bins - 1 :]).all()
     for values, found, feature_edges in zip(X.T, codes.T, edges, strict=True):
         expected = np.searchsorted(feature_edges, values, side="right")
         np.testing.assert_array_equal(found, np.where(np.isnan(values), ops.MISSING_CODE, expected))
         known = feature_edges[~np.isnan(feature_edges)]
         assert np.all(known[1:] > known[:-1])
+
+
+@given(seed=seeds)
+def test_new_rows_are_binned_by_given_edges(seed):
+    X = random_case(seed, "squared_error", 400).X
+    _, edges = ops.bin_features(X[:100], max_bins=20)
+    codes, same_edges = ops.bin_features(X, edges=edges)
+    np.testing.assert_array_equal(same_edges, edges)
+    expected = (X[..., None] >= edges).sum(axis=-1)
+    np.testing.assert_array_equal(codes, np.where(np.isnan(X), ops.MISSING_CODE, expected))
 
 
 def test_bins_are_well_filled_and_a_heavy_value_has_its_own():
@@ -70,14 +81,14 @@ def test_every_threshold_is_scored(criterion, seed, n_rows):
     rows, weight = problem.all_rows, float(problem.weights.sum())
     found = ops.score_thresholds(case.X, case.y, criterion, sample_weight=case.weights)
     has_missing = np.isnan(case.X[rows]).any(axis=0)
-    for cut, *ours in zip(problem.cuts(rows), *found, strict=True):
+    for cut, *ours in zip(problem.cuts(rows), *vars(found).values(), strict=True):
         assert tuple(ours[:2]) == cut[:2]
         assert ours[2] == cut.missing_left or not has_missing[cut.feature]
-        assert abs(ours[3] - cut.gain / weight) <= 1e-11 * problem.spread(rows)
+        assert abs(ours[3] * weight - cut.gain) <= problem.rounding(rows, cut)
 
     best = ops.best_split(case.X, case.y, criterion, sample_weight=case.weights)
-    if len(found.gain) and problem.spread(rows) > 0:
-        assert best == tuple(field[found.gain.argmax()] for field in found)
+    if len(found.gain) and not problem.is_pure(rows):
+        assert best == ops.Split(*(field[found.gain.argmax()] for field in vars(found).values()))
     else:
         assert best is None
 
@@ -116,6 +127,8 @@ CODES = np.zeros((3, 2), np.uint8)
     ("call", "message"),
     [
         (lambda: ops.bin_features(CODES, max_bins=1), "max_bins"),
+        (lambda: ops.bin_features(CODES, edges=np.zeros((2, 9))), "edges must have the shape"),
+        (lambda: ops.bin_features(CODES, edges=np.zeros((2, 255))), "edges must rise"),
         (lambda: ops.class_histograms(CODES.astype(int), [0, 0, 0], 2), "matrix of uint8"),
         (lambda: ops.class_histograms(CODES, [0, 0], 2), "3 rows"),
         (lambda: ops.class_histograms(CODES, [0, 0, 2], 2), "labels must lie from 0 to 1"),

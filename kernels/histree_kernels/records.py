@@ -47,11 +47,13 @@ NODE = _record(
     is_pure="?",
     is_rescaled="?",  # the fields below are its own and not its parent's
     # How weights and targets become integers; see cpu/quantise.py.
+    is_whole="?",
     heaviest="f8",
     weight_factor="f8",
     weight_divisor="f8",
     origin="f8",
     span="f8",
+    pull="f8",
     target_factor="f8",
     target_divisor="f8",
     moment_factor="f8",

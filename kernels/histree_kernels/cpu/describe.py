@@ -1,7 +1,7 @@
 """Describe a new node from its rows: weight, value, impurity, and the scale of its integers.
 
-What a tree reports is finer than the integers that choose its splits. Each term is scaled to the
-node's own range and added as two integer limbs, which gives 62 bits in any order of the rows.
+What a tree reports is finer than the integers that choose its splits. Each term is scaled by the
+node's largest and added as two integer limbs, which gives 62 bits in any order of the rows.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.criteria import xlogx
 from histree_kernels.cpu.intrinsics import stay_scalar
-from histree_kernels.cpu.quantise import bit_length, keep_or_rescale, power_of_two
+from histree_kernels.cpu.quantise import Targets, bit_length, keep_or_rescale, power_of_two
 from histree_kernels.records import GINI, Array, Record, Rules, Sample
 
 LIMB = 2.0**31
@@ -90,15 +90,38 @@ def _summarise_classes(node: Record, rules: Rules, value: Array) -> None:
     node.weight, node.impurity, node.is_pure = weight, impurity, n_present == 1
 
 
+@inline
+def _weighted_frame(
+    rows: Array, weights: Array, targets: Array, heaviest: float, factor: float
+) -> tuple[float, float, float]:
+    """Return a centre, and the largest weight x |offset| and weight x offset**2 about it.
+
+    The heaviest row is near the mean, however far off the light ones may be.
+    """
+    centre, pull, square = np.inf, 0.0, 0.0
+    for i in range(len(rows)):
+        if weights[i] == heaviest:
+            centre = min(centre, targets[rows[i]])
+    for i in range(len(rows)):
+        stay_scalar()
+        offset = abs(targets[rows[i]] - centre) * factor
+        pull, square = max(pull, weights[i] * offset), max(square, weights[i] * offset * offset)
+    return centre, pull, square
+
+
 @helper
-def _summarise_targets(
-    node: Record, sample: Sample, low: float, high: float, heaviest: float
-) -> float:
-    """Set the node's weight and impurity, and return its mean."""
+def _summarise_targets(node: Record, sample: Sample, heaviest: float) -> Targets:
+    """Set the node's weight and impurity."""
     rows, weights = sample.rows[node.start : node.stop], sample.weights[node.start : node.stop]
-    centre = low + (high - low) / 2
+    low = high = sample.targets[rows[0]]
+    for row in rows:
+        low, high = min(low, sample.targets[row]), max(high, sample.targets[row])
     factor = power_of_two(-bit_length(high - low))
-    weight_factor = power_of_two(-bit_length(heaviest)) if len(weights) else 1.0
+    centre, pull, zoom, weight_factor = low + (high - low) / 2, 0.0, 1.0, 1.0
+    if len(weights):
+        weight_factor = power_of_two(-bit_length(heaviest))
+        centre, pull, square = _weighted_frame(rows, weights, sample.targets, heaviest, factor)
+        zoom = power_of_two(-bit_length(square * weight_factor) >> 1)
     weight_high = weight_low = sum_high = sum_low = square_high = square_low = 0
     for i in range(len(rows)):
         weight = 1.0
@@ -106,7 +129,7 @@ def _summarise_targets(
             weight = weights[i] * weight_factor
             upper, lower = _limbs(weight)
             weight_high, weight_low = weight_high + upper, weight_low + lower
-        offset = (sample.targets[rows[i]] - centre) * factor
+        offset = (sample.targets[rows[i]] - centre) * factor * zoom
         upper, lower = _limbs(weight * offset)
         sum_high, sum_low = sum_high + upper, sum_low + lower
         upper, lower = _limbs(weight * offset * offset)
@@ -114,9 +137,11 @@ def _summarise_targets(
     weight = _joined(weight_high, weight_low) if len(weights) else float(len(rows))
     mean = _joined(sum_high, sum_low) / weight
     variance = max(_joined(square_high, square_low) / weight - mean * mean, 0.0)
-    node.weight, node.impurity = weight / weight_factor, variance / factor / factor
+    unit = 1.0 / zoom / factor
+    node.weight, node.impurity = weight / weight_factor, variance * unit * unit
     node.is_pure = low == high
-    return min(max(centre + mean / factor, low), high) + 0.0
+    mean = min(max(centre + mean * unit, low), high) + 0.0
+    return Targets(low, high, mean, variance / zoom / zoom, pull)
 
 
 @helper
@@ -124,12 +149,10 @@ def describe_node(node: Record, sample: Sample, rules: Rules, value: Array, limb
     """Fill in a node that has its range and its parent's scale. `limbs` is (2, moments) scratch."""
     rows, weights = sample.rows[node.start : node.stop], sample.weights[node.start : node.stop]
     heaviest = _heaviest(weights)
-    low = high = 0.0
+    targets = Targets(0.0, 0.0, 0.0, 0.0, 0.0)
     if rules.n_classes == 0:
-        low = high = sample.targets[rows[0]]
-        for row in rows:
-            low, high = min(low, sample.targets[row]), max(high, sample.targets[row])
-        value[0] = _summarise_targets(node, sample, low, high, heaviest)
+        targets = _summarise_targets(node, sample, heaviest)
+        value[0] = targets.mean
     else:
         if rules.is_weighted:
             _weigh_classes(rows, weights, sample.labels, heaviest, value, limbs)
@@ -137,7 +160,7 @@ def describe_node(node: Record, sample: Sample, rules: Rules, value: Array, limb
             _count_classes(rows, sample.labels, value, limbs)
         _summarise_classes(node, rules, value)
     if node.depth == 0 or not node.is_pure:
-        keep_or_rescale(node, sample, low, high, heaviest)
+        keep_or_rescale(node, sample, targets, heaviest)
 
 
 @kernel

@@ -7,13 +7,13 @@ from histree_kernels.records import Array
 
 
 @helper
-def _choose_for_feature(values: Array, spacing: Array, edges: Array, is_mixed: Array) -> int:
+def _choose_for_feature(values: Array, spacing: Array, edges: Array, is_mixed: Array) -> None:
     n_values = len(values)
     while n_values > 0 and np.isnan(values[n_values - 1]):
         n_values -= 1
     if n_values == 0:
         edges[0], is_mixed[0] = 0.0, False
-        return 1
+        return
     distinct_left = 1
     for i in range(1, n_values):
         distinct_left += values[i] != values[i - 1]
@@ -41,13 +41,10 @@ def _choose_for_feature(values: Array, spacing: Array, edges: Array, is_mixed: A
             is_mixed[n_bins - 1] = True
         distinct_left -= 1
         start = stop
-    return n_bins
 
 
 @kernel
-def choose_edges(
-    samples: Array, spacing: Array, edges: Array, is_mixed: Array, n_bins: Array
-) -> None:
+def choose_edges(samples: Array, spacing: Array, edges: Array, is_mixed: Array) -> None:
     """Fill each feature's row of `edges` from its row of `samples`, sorted with NaN last.
 
     Bins are equally wide in `spacing`, which maps a position in the sample to [0, 1]. A heavy
@@ -55,6 +52,4 @@ def choose_edges(
     the most bins allowed and for the NaN bin, which is left as it is.
     """
     for feature in range(len(samples)):
-        n_bins[feature] = _choose_for_feature(
-            samples[feature], spacing, edges[feature][:-1], is_mixed[feature]
-        )
+        _choose_for_feature(samples[feature], spacing, edges[feature][:-1], is_mixed[feature])

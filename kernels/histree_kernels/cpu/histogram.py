@@ -4,7 +4,7 @@ import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.intrinsics import add_vector, atomic_add, prefetch, stay_scalar
-from histree_kernels.cpu.quantise import entry_weight, target_moment, target_square
+from histree_kernels.cpu.quantise import entry_moment, entry_weight, target_square
 from histree_kernels.records import (
     BIN_ROWS,
     BIN_WEIGHT,
@@ -75,7 +75,7 @@ def _count_targets(
         row = _row_of(job, entry, sample, by_row)
         codes = by_row[row][np.uintp(job.first_feature) :]
         weight = entry_weight(node, sample, entry)
-        moment = target_moment(node, sample.targets[row], weight)
+        moment = entry_moment(node, sample, entry, weight)
         amounts = (moment, 1, weight, target_square(node, moment, weight))
         for j in range(len(starts)):
             add_vector(counts, starts[j] + codes[j] * 4, amounts)

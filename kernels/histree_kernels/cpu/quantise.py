@@ -1,10 +1,12 @@
 """Turn weights and targets into integers, whose sums do not depend on the order of the rows.
 
 Each is multiplied by a power of two, rounded, and divided by the greatest common divisor of the
-results. So whole numbers stay exact, and a common factor leaves no trace.
+results, so whole numbers stay exact. A row's *moment* is the product of the two integers. Where
+fine weights leave too few bits for that, it is the rounded product of the real numbers.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,17 @@ EXACT_BITS = 52  # up to here a double divides whole numbers exactly
 MIN_TARGET_BITS = 40
 # A node keeps its parent's scale until its targets or weights use less than this share of it.
 COLLAPSE = 2.0**-8
+
+
+class Targets(NamedTuple):
+    """What a node's regression targets are like; zeros for classes."""
+
+    low: float
+    high: float
+    mean: float
+    # These two count targets in units of 2**bit_length(high - low).
+    variance: float
+    pull: float  # about the largest weight x distance from the mean
 
 
 @inline
@@ -50,12 +63,14 @@ def entry_weight(node: Record, sample: Sample, entry: int) -> int:
 
 
 @inline
-def target_moment(node: Record, target: float, weight: int) -> int:
-    """Return weight x target as an integer."""
-    whole = _whole_target(node, target)
-    if node.moment_factor == 1.0:
-        return weight * int(whole)
-    return int(np.rint(weight * whole * node.moment_factor))
+def entry_moment(node: Record, sample: Sample, entry: int, weight: int) -> int:
+    """Return an entry's weight x target as an integer, given its integer weight."""
+    target = sample.targets[sample.rows[np.uintp(entry)]]
+    if node.is_whole:
+        return weight * int(_whole_target(node, target))
+    real_weight = sample.weights[np.uintp(entry)] * node.weight_factor / node.weight_divisor
+    offset = (target - node.origin) * node.target_factor * node.moment_factor
+    return int(np.rint(real_weight * offset))
 
 
 @inline
@@ -107,33 +122,53 @@ def _scale_weights(node: Record, sample: Sample, heaviest: float) -> int:
 
 
 @helper
-def _scale_targets(node: Record, sample: Sample, low: float, high: float, weight: int) -> None:
-    spare_bits = SUM_BITS - bit_length(weight)
-    bits = min(EXACT_BITS, max(spare_bits, MIN_TARGET_BITS))
-    node.origin, node.span = low, high - low
-    node.target_factor, node.target_divisor = power_of_two(bits - bit_length(high - low)), 1.0
+def _scale_whole_targets(node: Record, sample: Sample, targets: Targets, spare_bits: int) -> None:
+    bits = min(EXACT_BITS, spare_bits)
+    node.origin, node.moment_factor = targets.low, 1.0
+    node.target_factor = power_of_two(bits - bit_length(node.span))
     divisor = 0
     for row in sample.rows[node.start : node.stop]:
         divisor = _common_divisor(divisor, _whole_target(node, sample.targets[row]))
         if divisor == 1:
             break
     node.target_divisor = max(divisor, 1)
-    largest = _whole_target(node, high)
-    # Fine weights leave too few bits for exact products, which are then rounded in their turn.
-    node.moment_factor = power_of_two(min(spare_bits - bit_length(max(largest - 1, 0.5)), 0))
-    largest = max(largest * node.moment_factor, 2.0**-64)
+    largest = max(_whole_target(node, targets.high), 1.0)
     node.square_factor = power_of_two(spare_bits - 3 - 2 * bit_length(largest))
 
 
+@inline
+def _scale_moments(node: Record, targets: Targets, spare_bits: int) -> None:
+    """Size the moments by the largest. The range may come from rows that weigh next to nothing."""
+    node.origin, node.target_factor = targets.mean, power_of_two(-bit_length(node.span))
+    pull = targets.pull * node.weight_factor / node.weight_divisor
+    bits = SUM_BITS - 3 - bit_length(node.stop - node.start) - bit_length(pull)
+    node.moment_factor = power_of_two(bits)
+    loss_bits = SUM_BITS - spare_bits + bit_length(targets.variance) + 2 * bits + 3
+    node.square_factor = power_of_two(SUM_BITS - 1 - min(max(loss_bits, SUM_BITS), 2 * SUM_BITS))
+
+
 @helper
-def keep_or_rescale(node: Record, sample: Sample, low: float, high: float, heaviest: float) -> None:
+def keep_or_rescale(node: Record, sample: Sample, targets: Targets, heaviest: float) -> None:
     """Give a root, or a node whose range has collapsed, a scale of its own.
 
     Otherwise it keeps the one it was given, so that its histogram can come by subtraction.
     """
-    has_collapsed = high - low < COLLAPSE * node.span or heaviest < COLLAPSE * node.heaviest
-    node.is_rescaled = node.depth == 0 or has_collapsed
-    if node.is_rescaled:
-        weight = _scale_weights(node, sample, heaviest)
-        if len(sample.targets) > 0:
-            _scale_targets(node, sample, low, high, weight)
+    span = targets.high - targets.low
+    pull = targets.pull * power_of_two(bit_length(span))
+    reach = max(node.pull, heaviest * abs(targets.mean - node.origin))
+    node.is_rescaled = (
+        node.depth == 0
+        or heaviest < COLLAPSE * node.heaviest
+        or span < COLLAPSE * node.span
+        or (not node.is_whole and pull < COLLAPSE * reach)
+    )
+    if not node.is_rescaled:
+        return
+    spare_bits = SUM_BITS - bit_length(_scale_weights(node, sample, heaviest))
+    if len(sample.targets) > 0:
+        node.is_whole = len(sample.weights) == 0 or spare_bits >= MIN_TARGET_BITS
+        node.span, node.pull, node.target_divisor = span, pull, 1.0
+        if node.is_whole:
+            _scale_whole_targets(node, sample, targets, spare_bits)
+        else:
+            _scale_moments(node, targets, spare_bits)

@@ -18,9 +18,10 @@ from histree_kernels.cpu.criteria import (
     squared_error_score,
     tabulated_change,
     tabulated_terms,
+    xlogx,
 )
 from histree_kernels.cpu.intrinsics import stay_scalar
-from histree_kernels.cpu.quantise import entry_weight, target_moment
+from histree_kernels.cpu.quantise import entry_moment, entry_weight
 from histree_kernels.logarithm import TABLE_LIMIT, TABLE_UNIT
 from histree_kernels.records import (
     MOMENTS,
@@ -95,7 +96,7 @@ def fill_cell(cell: Record, node: Record, sample: Sample, entry: int) -> None:
         cell.moment = cell.weight * np.int64(sample.labels[row] != 0)
     else:
         cell.label = 0
-        cell.moment = target_moment(node, sample.targets[row], cell.weight)
+        cell.moment = entry_moment(node, sample, entry, cell.weight)
 
 
 @inline
@@ -197,17 +198,34 @@ def _sweep_tabulated_entropy(
     return best, position
 
 
+@inline
+def _both_terms(left: int, total: int) -> float:
+    return xlogx(float(left)) + xlogx(float(total - left))
+
+
 @helper
 def _sweep_entropy(
     order: Array, sweep: Sweep, logs: Array, node: Record, rules: Rules, best: float
 ) -> tuple[float, int]:
-    left, position = sweep.left, NO_CUT
+    """Sweep for entropy at a cost per row that does not grow with the classes."""
+    left, total = sweep.left[MOMENTS:], sweep.total[MOMENTS:]
+    weight, total_weight, position = sweep.left[WEIGHT], sweep.total[WEIGHT], NO_CUT
+    # The factor covers the rounding that the running sum can gather.
+    running = xlogx(float(total_weight)) * (1 + 16 * _EPSILON * (len(order) + len(total) + 8))
+    for k in range(len(total)):
+        stay_scalar()
+        running += _both_terms(left[k], total[k]) - xlogx(float(total[k]))
     for i in range(len(order) - 1):
         cell = sweep.cells[id_of(order[i])]
-        left[WEIGHT] += cell.weight
-        left[np.uintp(MOMENTS) + cell.label] += cell.weight
-        if _may_cut(order, i, left[WEIGHT], sweep, node, rules):
-            score = entropy_score(left, sweep.total, logs)
+        before, of_class = left[cell.label], total[cell.label]
+        left[cell.label] = before + cell.weight
+        weight += cell.weight
+        running += _both_terms(before + cell.weight, of_class) - _both_terms(before, of_class)
+        if _may_cut(order, i, weight, sweep, node, rules) and (
+            running - _both_terms(weight, total_weight) > best
+        ):
+            sweep.left[WEIGHT] = weight
+            score = entropy_score(sweep.left, sweep.total, logs)
             if score > best:
                 best, position = score, i
     return best, position

@@ -3,7 +3,7 @@
 MAX_ROWS = 2**31 - 1  # histograms count rows in 32 bits
 MAX_FEATURES = 2**20
 MAX_CLASSES = 4096  # every node stores a share for each
-MAX_TARGET = 1e150  # its square, and so the impurity, must be finite
+MAX_TARGET, MIN_TARGET_RANGE = 1e150, 1e-140  # impurities and gains are squares of these
 
 
 def check_shape(n_rows: int, n_features: int) -> None:

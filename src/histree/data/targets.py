@@ -1,12 +1,13 @@
 """Read y: class labels or regression targets."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import column_or_1d
 
-from histree.data.limits import MAX_CLASSES, MAX_TARGET
+from histree.data.limits import MAX_CLASSES, MAX_TARGET, MIN_TARGET_RANGE
 from histree_kernels.records import Array
 
 
@@ -18,6 +19,8 @@ def _read_vector(y: Any, n_rows: int) -> Array:
     if np.ma.is_masked(y):
         raise ValueError("y contains missing values.")
     vector = np.asarray(y)
+    if vector.dtype.kind == "U" and isinstance(y, list) and not all(isinstance(v, str) for v in y):
+        vector = np.asarray(y, dtype=object)  # or a NaN among text would become the label "nan"
     if vector.ndim == 2 and vector.shape[1] > 1:
         raise ValueError(f"Several outputs are not supported, but y has the shape {vector.shape}.")
     if vector.ndim != 1:
@@ -47,6 +50,8 @@ def read_targets(y: Any, n_rows: int) -> Array:
     _refuse_non_finite(extremes)
     if np.abs(extremes).max() > MAX_TARGET:
         raise ValueError(f"y has values beyond the limit of ±{MAX_TARGET:g}; rescale it.")
+    if 0 < extremes[1] - extremes[0] < MIN_TARGET_RANGE:
+        raise ValueError(f"y has a range below the limit of {MIN_TARGET_RANGE:g}; rescale it.")
     return targets
 
 
@@ -81,9 +86,11 @@ def _encode_objects(vector: Array) -> tuple[Array, Array]:
             f"Unknown label type: y has missing labels, or mixes types ({error})."
         ) from error
     classes = np.fromiter(distinct, object, len(distinct))
+    if all(isinstance(label, Real) for label in distinct):
+        classes = np.array(distinct)  # scikit-learn's metrics refuse numbers held as objects
     if distinct[0] is None:
         raise ValueError("y has missing labels.")
-    _check_classes(np.array(distinct) if any(isinstance(c, float) for c in distinct) else classes)
+    _check_classes(classes)
     position = {label: i for i, label in enumerate(distinct)}
     return classes, np.fromiter(map(position.__getitem__, vector), np.uint16, len(vector))
 

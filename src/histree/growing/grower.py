@@ -11,8 +11,8 @@ from histree.growing.selection import choose_winners
 from histree.tree import Tree
 from histree_kernels.records import Array, Rules, n_moments, n_rows_of
 
-# Lets a split pass whose gain equals the limit but for rounding.
-_GAIN_SLACK = 1.0 - 1e-12
+# Lets a split pass whose gain or weight equals a limit but for rounding.
+_SLACK = 1.0 - 1e-10
 
 
 class TreeLimits(NamedTuple):
@@ -74,8 +74,8 @@ def _with_limits(rules: Rules, limits: TreeLimits, root_weight: float) -> Rules:
     if limits.max_leaf_nodes is not None:
         rules = rules._replace(max_depth=min(rules.max_depth, limits.max_leaf_nodes - 1))
     return rules._replace(
-        min_leaf_weight=limits.min_weight_fraction_leaf * root_weight,
-        min_gain=limits.min_impurity_decrease * root_weight * _GAIN_SLACK,
+        min_leaf_weight=limits.min_weight_fraction_leaf * root_weight * _SLACK,
+        min_gain=limits.min_impurity_decrease * root_weight * _SLACK,
     )
 
 

@@ -1,11 +1,12 @@
 """The kernels on plain arrays, for those who build their own learners."""
 
 from histree.ops.binning import MISSING_CODE, bin_features
-from histree.ops.cuts import Split, best_split, score_histograms, score_thresholds
+from histree.ops.cuts import Candidates, Split, best_split, score_histograms, score_thresholds
 from histree.ops.histograms import class_histograms, target_histograms
 
 __all__ = [
     "MISSING_CODE",
+    "Candidates",
     "Split",
     "best_split",
     "bin_features",

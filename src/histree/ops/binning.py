@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from histree import parameters
-from histree.backends.cpu.binning import bin_table
+from histree.backends.cpu.binning import bin_by_edges, bin_table
 from histree.backends.cpu.workers import Workers
 from histree.data.features import read_training_features
 from histree_kernels.records import Array
@@ -14,7 +14,7 @@ N_CODES = 256
 
 
 def bin_features(
-    X: ArrayLike, *, max_bins: int = 255, n_jobs: int | None = None
+    X: ArrayLike, *, max_bins: int = 255, edges: ArrayLike | None = None, n_jobs: int | None = None
 ) -> tuple[Array, Array]:
     """Replace each value by the number of its bin.
 
@@ -27,6 +27,8 @@ def bin_features(
         Numbers, with NaN for missing.
     max_bins : int, default=255
         The most bins for a feature, from 2 to 255.
+    edges : array-like of shape (n_features, 255), default=None
+        Edges to use in place of choosing them, such as an earlier call returned.
     n_jobs : int, default=None
         Threads, as for the estimators.
 
@@ -34,22 +36,37 @@ def bin_features(
     -------
     codes : ndarray of uint8, of the shape of X
         The number of edges at or below each value, or `MISSING_CODE`.
-    edges : ndarray of shape (n_features, max_bins - 1)
-        Rising edges, padded with NaN. ``codes[:, f] <= b`` where ``X[:, f] < edges[f, b]``.
+    edges : ndarray of shape (n_features, 255)
+        The value at which each bin ends, or NaN from the last bin on. An edge belongs to the bin
+        above it, unlike a threshold: ``X[:, f] >= edges[f, b]`` means a code above b.
 
     Examples
     --------
     >>> from histree import ops
-    >>> codes, edges = ops.bin_features([[5.0], [1.0], [float("nan")], [5.0]], max_bins=3)
-    >>> codes.ravel().tolist(), edges.tolist()
-    ([1, 0, 255, 1], [[5.0, nan]])
+    >>> codes, edges = ops.bin_features([[5.0], [1.0], [float("nan")], [5.0]])
+    >>> codes.ravel().tolist(), edges[0, :2].tolist()
+    ([1, 0, 255, 1], [5.0, nan])
     """
     max_bins = parameters.integer("max_bins", max_bins, 2, MISSING_CODE)
     table = read_training_features(X)
     with Workers(parameters.job_count(n_jobs)) as workers:
-        bins = bin_table(table, np.arange(table.n_rows, dtype=np.uint32), max_bins, workers)
+        if edges is None:
+            bins = bin_table(table, np.arange(table.n_rows, dtype=np.uint32), max_bins, workers)
+        else:
+            lower_edges = _lower_edges(edges, table.n_features)
+            bins = bin_by_edges(table, lower_edges, np.ones(lower_edges.shape, np.bool_), workers)
     missing_bins = bins.offsets[1:] - 1
     codes = bins.by_row
     codes[codes == (missing_bins - bins.offsets[:-1]).astype(np.uint8)] = MISSING_CODE
-    inner_bins = bins.offsets[:-1, None] + np.arange(1, max_bins)
-    return codes, bins.edges[np.minimum(inner_bins, missing_bins[:, None])]
+    next_bins = bins.offsets[:-1, None] + np.arange(1, N_CODES)
+    return codes, bins.edges[np.minimum(next_bins, missing_bins[:, None])]
+
+
+def _lower_edges(edges: ArrayLike, n_features: int) -> Array:
+    upper = np.asarray(edges, dtype=np.float64)
+    if upper.shape != (n_features, MISSING_CODE):
+        raise ValueError(f"edges must have the shape ({n_features}, 255), not {upper.shape}.")
+    is_in_order = (upper[:, 1:] > upper[:, :-1]) | np.isnan(upper[:, 1:])
+    if not (is_in_order.all() and np.isnan(upper[:, -1]).all()):
+        raise ValueError("Each row of edges must rise, and end with one or more NaN.")
+    return np.column_stack([np.full(n_features, -np.inf), upper])

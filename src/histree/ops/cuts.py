@@ -1,6 +1,7 @@
 """Score cuts, and find the best."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,8 +40,9 @@ _CRITERIA = parameters.CLASS_CRITERIA | parameters.TARGET_CRITERIA
 _CELL_COST = 100.0  # nanoseconds
 
 
-class Split(NamedTuple):
-    """A cut of some rows in two or, with an array in each field, many cuts.
+@dataclass(frozen=True)
+class Split:
+    """A cut of some rows in two.
 
     Attributes
     ----------
@@ -54,10 +56,20 @@ class Split(NamedTuple):
         The rows' impurity, less the weighted mean of the two sides' impurities.
     """
 
-    feature: Any
-    threshold: Any
-    missing_go_to_left: Any
-    gain: Any
+    feature: int
+    threshold: float
+    missing_go_to_left: bool
+    gain: float
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Many cuts: the attributes of `Split`, each as an array with an element for every cut."""
+
+    feature: Array
+    threshold: Array
+    missing_go_to_left: Array
+    gain: Array
 
 
 def best_split(
@@ -115,7 +127,7 @@ def score_thresholds(
     *,
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
-) -> Split:
+) -> Candidates:
     """Score the cut between every two neighbouring values of every feature.
 
     Parameters
@@ -125,9 +137,9 @@ def score_thresholds(
 
     Returns
     -------
-    Split
-        Arrays with an element for each cut, by feature and then by threshold. In a feature with
-        missing values each threshold comes twice: with them on the right, then on the left.
+    Candidates
+        By feature and then by threshold. In a feature with missing values each threshold comes
+        twice: with them on the right, then on the left.
 
     Examples
     --------
@@ -157,7 +169,8 @@ def score_thresholds(
     features = np.repeat(np.arange(table.n_features), [len(splits) for splits in found])
     splits = np.concatenate(found)
     gains = splits["gain"] / root["weight"]
-    return Split(features, splits["threshold"].copy(), splits["missing"] == MISSING_LEFT, gains)
+    goes_left = splits["missing"] == MISSING_LEFT
+    return Candidates(features, splits["threshold"].copy(), goes_left, gains)
 
 
 def score_histograms(

@@ -62,7 +62,7 @@ def class_histograms(
     n_classes : int
         The number of classes.
     sample_weight : array-like of shape (n_samples,), default=None
-        Non-negative weights; by default 1.
+        Non-negative weights. Without them, the result counts rows.
     rows : array-like of int, default=None
         The rows to count, by default all. A row counts as often as it is named.
     nodes : array-like of int, of shape (n_samples,), default=None
@@ -102,9 +102,8 @@ def target_histograms(
 ) -> Array:
     """Add up the weight, weight x target and weight x target**2 in each bin of each feature.
 
-    Sums are taken in fixed point, so they do not depend on the order of the rows. Each row's
-    term is off by at most 1e-12 of the range of its node's targets, at the largest weight; for
-    squares it is 1e-16 of the squared range, at the node's whole weight.
+    Sums are taken in fixed point, so they do not depend on the order of the rows. Their
+    rounding errors scale with the totals of the node, not with those of the bin.
 
     Parameters
     ----------

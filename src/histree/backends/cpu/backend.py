@@ -20,6 +20,7 @@ from histree_kernels.cpu.refine import Dataset
 from histree_kernels.cpu.subtree import SubtreeSpace, grow_subtrees, growth_for, subtree_space
 from histree_kernels.records import (
     BEST,
+    ENTROPY,
     HIST,
     NODE,
     RANDOM,
@@ -37,7 +38,7 @@ BATCH_BYTES = 16 << 20  # of histograms
 _MAX_BATCH_NODES = 512
 _MAX_NODE_BYTES = 64 << 20  # past this, the exact search makes do with fewer bins
 _BATCHES_KEPT = 3  # room for the histograms of parents whose children wait
-_SMALL_NODE_WORK = 4e8  # rows**2 x features: the longest call if every split takes off one row
+_SMALL_NODE_WORK = 2e8  # rows**2 x features: the longest call if every split takes off one row
 _RANDOM_CUT_COST, _SUBTREE_COST = 10.0, 50.0  # nanoseconds a cell
 
 
@@ -50,9 +51,9 @@ class CpuBackend:
         self._table, self._sample, self._rules, self._workers = table, sample, rules, workers
         self._max_bins = max_bins
         self.n_features = table.n_features
-        self.small_node_rows = min(
-            SMALL_NODE_ROWS, int((_SMALL_NODE_WORK / table.n_features) ** 0.5)
-        )
+        takes_logs = rules.criterion == ENTROPY and rules.is_weighted
+        work = _SMALL_NODE_WORK / (8 if takes_logs else 1) / table.n_features
+        self.small_node_rows = min(SMALL_NODE_ROWS, int(work**0.5))
 
     @cached_property
     def _data(self) -> Dataset:

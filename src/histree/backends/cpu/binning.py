@@ -24,8 +24,14 @@ _SAMPLE_COST, _CELL_COST = 20.0, 2.0  # nanoseconds
 
 def bin_table(table: Table, rows: Array, max_bins: int, workers: Workers) -> Bins:
     """Bin every row, with edges that suit `rows`."""
-    edges, is_mixed, n_bins = _choose_edges(table, _spread_sample(rows), max_bins, workers)
-    is_used = np.arange(max_bins + 1) <= n_bins[:, None]
+    edges, is_mixed = _choose_edges(table, _spread_sample(rows), max_bins, workers)
+    return bin_by_edges(table, edges, is_mixed, workers)
+
+
+def bin_by_edges(table: Table, edges: Array, is_mixed: Array, workers: Workers) -> Bins:
+    """Bin every row by each feature's row of lower edges, which ends with one or more NaN."""
+    n_bins = np.count_nonzero(~np.isnan(edges), axis=1)
+    is_used = np.arange(edges.shape[1]) <= n_bins[:, None]
     bins = Bins(
         by_row=np.empty((table.n_rows, table.n_features), np.uint8),
         by_column=np.empty((table.n_features, table.n_rows), np.uint8),
@@ -48,22 +54,21 @@ def _spread_sample(rows: Array) -> Array:
 
 def _choose_edges(
     table: Table, rows: Array, max_bins: int, workers: Workers
-) -> tuple[Array, Array, Array]:
+) -> tuple[Array, Array]:
     # Bounds are loosest near a feature's ends, so bins are narrower there.
     position = np.linspace(0.0, 1.0, len(rows) + 1)
     spacing = (np.sqrt(position) - np.sqrt(1.0 - position) + 1.0) / 2
     edges = np.full((table.n_features, max_bins + 1), np.nan)
     is_mixed = np.ones(edges.shape, np.bool_)
-    n_bins = np.empty(table.n_features, np.int64)
 
     def choose(part: slice, _: None) -> None:
         samples = np.empty((part.stop - part.start, len(rows)))
         gather_columns(table.columns[part], rows, samples)
         samples.sort(axis=1)
-        choose_edges(samples, spacing, edges[part], is_mixed[part], n_bins[part])
+        choose_edges(samples, spacing, edges[part], is_mixed[part])
 
     workers.run(choose, np.full(table.n_features, _SAMPLE_COST * len(rows)), lambda: None)
-    return edges, is_mixed, n_bins
+    return edges, is_mixed
 
 
 def _encode(table: Table, bins: Bins, workers: Workers) -> None:
