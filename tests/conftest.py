@@ -1,39 +1,111 @@
+import importlib
+import sys
+
 import pytest
-from hypothesis import HealthCheck, settings
 
-from histree.backends.cpu import backend, histograms, partition, search, workers
+import drawing
+from cases import assert_same_tree
+from histree.dispatch import fitting
+from histree.estimators import base
 
-settings.register_profile(
-    "seeded",
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=3000)
-settings.load_profile("seeded")
-
-# Sizes that send small data down the paths that large data takes.
+# Sizes that send small data down the paths that large data takes, in histree.backends.
 ROUTES = {
-    "subtrees": [],
-    "histograms": [(backend, "SMALL_NODE_ROWS", 1)],
-    "cramped": [
-        (backend, "SMALL_NODE_ROWS", 7),
-        (backend, "BATCH_BYTES", 1),
-        (backend, "_BATCHES_KEPT", 2),
-        (histograms, "_BLOCK_BYTES", 200),
-        (histograms, "_TILE_ROWS", 16),
-        (partition, "_TILE_ROWS", 16),
-        (search, "_JOB_CELLS", 4),
-        (workers, "_WORTH_SHARING", 0),
-        (workers, "_SHORTEST_CALL", 1),
-    ],
+    "subtrees": {},
+    "histograms": {"cpu.backend.SMALL_NODE_ROWS": 1, "cuda.backend.SMALL_NODE_ROWS": 1},
+    "cramped": {
+        "store._BATCHES_KEPT": 2,
+        "cpu.backend.SMALL_NODE_ROWS": 7,
+        "cpu.backend.BATCH_BYTES": 1,
+        "cpu.histograms._BLOCK_BYTES": 200,
+        "cpu.histograms._TILE_ROWS": 16,
+        "cpu.partition._TILE_ROWS": 16,
+        "cpu.search._JOB_CELLS": 4,
+        "cpu.workers._WORTH_SHARING": 0,
+        "cpu.workers._SHORTEST_CALL": 1,
+        "cuda.backend.SMALL_NODE_ROWS": 7,
+        "cuda.backend.BATCH_BYTES": 1,
+        "cuda.binning._TILE_ROWS": 50,
+        "cuda.describe._TILE_ROWS": 40,
+        "cuda.draws._TILE_ROWS": 40,
+        "cuda.histograms._TILE_ROWS": 40,
+        "cuda.histograms.HISTOGRAM_WORDS": 100,
+        "cuda.partition._TILE_ROWS": 40,
+        "cuda.search._TILE_ROWS": 40,
+        "cuda.segments._GROUP_BYTES": 1500,
+        "cuda.subtrees._GROUP_BYTES": 5000,
+        "cuda.subtrees._DECK_BYTES": 30,
+    },
 }
+EMULATOR_EFFORT = 0.08
+
+
+def pytest_addoption(parser):
+    parser.addoption("--hardware", action="store_true", help="use a real card, not the emulator")
+    parser.addoption("--no-pool", action="store_true", help="let sanitizers see each allocation")
+    parser.addoption("--effort", type=float, default=1.0, help="a factor on the random cases")
+
+
+def pytest_configure(config):
+    drawing.effort["option"] = config.getoption("--effort")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        device = getattr(item, "callspec", None) and item.callspec.params.get("device")
+        if device == "cuda" or "cupy" in item.fixturenames:
+            item.add_marker("cuda")
+
+
+@pytest.fixture(scope="session")
+def _cupy_module(request):
+    if request.config.getoption("--hardware"):
+        cupy = importlib.import_module("cupy")
+        if request.config.getoption("--no-pool"):
+            cupy.cuda.set_allocator(None)
+        return cupy
+    return importlib.import_module("emulated_cupy").EmulatedCupy()
+
+
+@pytest.fixture
+def cupy(_cupy_module, monkeypatch):
+    """Provide CuPy: on a real card with --hardware, or else on the emulator."""
+    monkeypatch.setitem(sys.modules, "cupy", _cupy_module)
+    if hasattr(_cupy_module, "emulator"):
+        monkeypatch.setitem(drawing.effort, "device", EMULATOR_EFFORT)
+    return _cupy_module
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, monkeypatch):
+    """Run a test on each device. On CUDA, every tree must also be the CPU's, bit for bit."""
+    if request.param == "cuda":
+        request.getfixturevalue("cupy")
+
+    def fit_tree(task, asked, n_jobs, report):
+        tree, name = fitting.fit_tree(
+            task, request.param if asked == "auto" else asked, n_jobs, report
+        )
+        if name != "cpu":
+            assert_same_tree(tree, fitting.grow_on(None, task, n_jobs))
+        return tree, name
+
+    monkeypatch.setattr(base, "fit_tree", fit_tree)
+    return request.param
 
 
 @pytest.fixture(params=ROUTES)
-def route(request, monkeypatch):
-    """Run a test once for each way in which the engine can reach a tree."""
-    for module, name, value in ROUTES[request.param]:
-        monkeypatch.setattr(module, name, value)
+def route(request, device, monkeypatch):
+    """Run a test once for each way in which each device can reach a tree."""
+    for name, value in ROUTES[request.param].items():
+        if device == "cpu" or not name.startswith("cpu"):
+            monkeypatch.setattr(f"histree.backends.{name}", value)
     return request.param
+
+
+@pytest.fixture
+def place(device, request):
+    """Return a function that puts an array, or None, on the device."""
+    if device == "cpu":
+        return lambda array: array
+    cupy = request.getfixturevalue("cupy")
+    return lambda array: None if array is None else cupy.asarray(array)

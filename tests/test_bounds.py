@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import naive
 from cases import CRITERIA, Case, random_case
+from drawing import SEEDS, for_random
 from histree import ops
 from histree.backends.cpu import backend, search
 from histree_kernels.cpu.bounds import bound_space
@@ -45,8 +44,7 @@ def bin_of(edges, value):
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
-@settings(max_examples=300)
-@given(seed=st.integers(0, 2**32), n_rows=st.integers(2, 80), max_bins=st.integers(2, 12))
+@for_random(300, seed=SEEDS, n_rows=range(2, 81), max_bins=range(2, 13))
 def test_no_cut_beats_its_bound(criterion, seed, n_rows, max_bins):
     case = random_case(seed, criterion, n_rows)
     problem = naive.Problem(*case)

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -181,18 +182,15 @@ def test_bad_parameters_are_named_and_leave_it_unfitted(kind, name, value):
         model.predict(X)
 
 
-def test_cuda_is_a_clear_error():
-    assert DecisionTreeClassifier().fit(X, Y).device_ == "cpu"
-    with pytest.raises(RuntimeError, match="'cuda:1' is not available"):
-        DecisionTreeClassifier(device="cuda:1").fit(X, Y)
-
-
 @pytest.mark.parametrize("parameters", [{}, {"max_depth": 2}, {"max_leaf_nodes": 3}])
-def test_verbose_names_the_device_and_counts_every_row(route, parameters, capsys, monkeypatch):
+def test_verbose_names_the_device_and_counts_every_row(
+    route, device, parameters, capsys, monkeypatch
+):
+    pytest.importorskip("tqdm")
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     DecisionTreeClassifier(**parameters).fit(X, Y)
     assert capsys.readouterr() == ("", "")
-    DecisionTreeClassifier(device="cpu", verbose=True, **parameters).fit(X, Y)
+    DecisionTreeClassifier(device=device, verbose=True, **parameters).fit(X, Y)
     shown = capsys.readouterr().err
-    assert "on cpu, because it was asked for" in shown
+    assert re.search(rf"on {device}(:0)?, because it was asked for", shown)
     assert "178/178" in shown.split("\r")[-1]

@@ -2,27 +2,25 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn import tree as sklearn_tree
 
 import naive
 from cases import CRITERIA, estimator, random_case
+from drawing import SEEDS, for_random
 
-seeds = st.integers(0, 2**32)
 each_criterion = pytest.mark.parametrize("criterion", CRITERIA)
 
 
 @each_criterion
-@given(
-    seed=seeds,
-    n_rows=st.integers(2, 48),
-    is_whole=st.booleans(),
-    max_bins=st.sampled_from([2, 3, 8, 255]),
-    max_depth=st.sampled_from([None, 3]),
-    min_split_rows=st.sampled_from([2, 2, 9]),
-    min_rows=st.sampled_from([1, 1, 2, 5]),
-    min_weight_share=st.sampled_from([0.0, 0.0, 0.0317, 0.25]),
+@for_random(
+    seed=SEEDS,
+    n_rows=range(2, 49),
+    is_whole=[False, True],
+    max_bins=[2, 3, 8, 255],
+    max_depth=[None, 3],
+    min_split_rows=[2, 2, 9],
+    min_rows=[1, 1, 2, 5],
+    min_weight_share=[0.0, 0.0, 0.0317, 0.25],
 )
 def test_every_split_is_the_best(
     route,
@@ -68,7 +66,7 @@ def test_the_twin_notices_a_split_that_is_not_the_best():
 
 
 @each_criterion
-@given(seed=seeds, n_leaves=st.integers(2, 40), is_whole=st.booleans())
+@for_random(seed=SEEDS, n_leaves=range(2, 41), is_whole=[False, True])
 def test_max_leaf_nodes_grows_best_first(route, criterion, seed, n_leaves, is_whole):
     case = random_case(seed, criterion, 100, is_whole=is_whole)
     if case.weights is None:  # a root weight of 2**k leaves the gains' ties as they are

@@ -49,7 +49,7 @@ def test_infinity_is_an_ordinary_value():
 
 
 def test_a_rare_tail_is_cut_exactly(route):
-    x = np.arange(100 if route == "cramped" else 100_000)
+    x = np.arange(100_000 if route == "subtrees" else 100)
     tree = DecisionTreeClassifier().fit(column(x), x >= len(x) - 20).tree_
     assert tree.threshold.tolist() == [len(x) - 20.5, -2, -2]
 

@@ -4,13 +4,14 @@ import decimal
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
 
 from cases import assert_same_tree
 from histree import DecisionTreeClassifier, DecisionTreeRegressor
+
+pl = pytest.importorskip("polars")
 
 rng = np.random.default_rng(0)
 X = rng.integers(0, 100, (3000, 3)).astype(float)

@@ -9,21 +9,25 @@ import numpy as np
 import pytest
 
 from histree import DecisionTreeClassifier, DecisionTreeRegressor
+from histree.data.arrays import to_host
 
 pytestmark = pytest.mark.large
 
 
 @pytest.mark.parametrize("order", "CF")
-def test_more_than_2_to_the_31_cells(order):
+def test_more_than_2_to_the_31_cells(request, device, place, order):
+    if device == "cuda" and not request.config.getoption("--hardware"):
+        pytest.skip("too large for the emulator")
     n_rows, n_features = 2**22 + 1000, 2**10 + 1  # even 2**32 is passed
     X = np.zeros((n_rows, n_features), np.uint8, order)
     X[:, -1] = np.random.default_rng(0).integers(0, 256, n_rows)
     X[-500:, -2] = 1
     y = (X[:, -1] > 100) + 2 * X[:, -2]
+    X = place(X)
     model = DecisionTreeClassifier().fit(X, y)
     assert model.get_n_leaves() == 4
     assert model.tree_.threshold[model.tree_.feature >= 0].tolist() == [100.5, 0.5, 0.5]
-    np.testing.assert_array_equal(model.predict(X), y)
+    np.testing.assert_array_equal(to_host(model.predict(X)), y)
 
 
 def test_as_many_features_as_allowed():

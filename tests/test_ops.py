@@ -1,22 +1,47 @@
 """`histree.ops` agrees with plain NumPy, and checks what it is given."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import naive
 from cases import CRITERIA, random_case
+from drawing import SEEDS, for_random
 from histree import ops
+from histree.data.arrays import is_on_device, to_host
 
-seeds = st.integers(0, 2**32)
 each_criterion = pytest.mark.parametrize("criterion", CRITERIA)
 
 
-@given(seed=seeds, n_rows=st.sampled_from([1, 30, 3000, 40_000]), max_bins=st.integers(2, 255))
-def test_codes_count_the_edges_at_or_below(seed, n_rows, max_bins):
+@pytest.fixture
+def placed_ops(device, place):
+    """Return `ops` with array arguments put on the device, and its results brought back."""
+
+    def fetch(result):
+        if isinstance(result, tuple):
+            return tuple(map(fetch, result))
+        if isinstance(result, ops.Candidates):
+            return ops.Candidates(*map(fetch, vars(result).values()))
+        assert not hasattr(result, "shape") or is_on_device(result) == (device == "cuda")
+        return to_host(result)
+
+    def put(value):
+        return place(value) if isinstance(value, np.ndarray) else value
+
+    def call(function, *arguments, **options):
+        return fetch(function(*map(put, arguments), **{k: put(v) for k, v in options.items()}))
+
+    functions = [name for name in ops.__all__ if name.islower()]
+    return SimpleNamespace(**{name: partial(call, getattr(ops, name)) for name in functions})
+
+
+@for_random(seed=SEEDS, n_rows=[1, 30, 3000, 40_000], max_bins=range(2, 256))
+def test_codes_count_the_edges_at_or_below(placed_ops, seed, n_rows, max_bins):
     X = random_case(seed, "squared_error", n_rows).X
-    codes, edges = ops.bin_features(X, max_bins=max_bins)
+    codes, edges = placed_ops.bin_features(X, max_bins=max_bins)
+    np.testing.assert_array_equal(edges, ops.bin_features(X, max_bins=max_bins)[1])
     assert edges.shape == (X.shape[1], 255)
     assert np.isnan(edges[:, max_bins - 1 :]).all()
     for values, found, feature_edges in zip(X.T, codes.T, edges, strict=True):
@@ -26,11 +51,11 @@ def test_codes_count_the_edges_at_or_below(seed, n_rows, max_bins):
         assert np.all(known[1:] > known[:-1])
 
 
-@given(seed=seeds)
-def test_new_rows_are_binned_by_given_edges(seed):
+@for_random(seed=SEEDS)
+def test_new_rows_are_binned_by_given_edges(placed_ops, seed):
     X = random_case(seed, "squared_error", 400).X
     _, edges = ops.bin_features(X[:100], max_bins=20)
-    codes, same_edges = ops.bin_features(X, edges=edges)
+    codes, same_edges = placed_ops.bin_features(X, edges=edges)
     np.testing.assert_array_equal(same_edges, edges)
     expected = (X[..., None] >= edges).sum(axis=-1)
     np.testing.assert_array_equal(codes, np.where(np.isnan(X), ops.MISSING_CODE, expected))
@@ -44,7 +69,7 @@ def test_bins_are_well_filled_and_a_heavy_value_has_its_own():
     assert np.bincount(codes[x != 1]).max() < 0.01 * len(x)
 
 
-def histograms_of(case, codes, **options):
+def histograms_of(ops, case, codes, **options):
     if case.criterion == "squared_error":
         return ops.target_histograms(codes, case.y, sample_weight=case.weights, **options)
     n_classes = case.y.max() + 1
@@ -52,14 +77,16 @@ def histograms_of(case, codes, **options):
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
-@given(seed=seeds, n_rows=st.integers(1, 200), has_rows=st.booleans(), has_nodes=st.booleans())
-def test_histograms_equal_plain_sums(route, criterion, seed, n_rows, has_rows, has_nodes):
+@for_random(seed=SEEDS, n_rows=range(1, 201), has_rows=[False, True], has_nodes=[False, True])
+def test_histograms_equal_plain_sums(
+    route, placed_ops, criterion, seed, n_rows, has_rows, has_nodes
+):
     case, rng = random_case(seed, criterion, n_rows), np.random.default_rng(seed)
     codes = rng.choice([0, 1, 7, 255], (n_rows, 3)).astype(np.uint8)
     rows = rng.integers(0, n_rows, rng.integers(n_rows + 5)) if has_rows else np.arange(n_rows)
     nodes = rng.integers(-1, 4, n_rows) if has_nodes else np.zeros(n_rows, int)
     found = histograms_of(
-        case, codes, rows=rows if has_rows else None, nodes=nodes if has_nodes else None
+        placed_ops, case, codes, rows=rows if has_rows else None, nodes=nodes if has_nodes else None
     )
     if criterion == "gini":
         terms = np.eye(case.y.max() + 1)[case.y]
@@ -74,19 +101,19 @@ def test_histograms_equal_plain_sums(route, criterion, seed, n_rows, has_rows, h
 
 
 @each_criterion
-@given(seed=seeds, n_rows=st.integers(1, 50))
-def test_every_threshold_is_scored(criterion, seed, n_rows):
+@for_random(seed=SEEDS, n_rows=range(1, 51))
+def test_every_threshold_is_scored(placed_ops, criterion, seed, n_rows):
     case = random_case(seed, criterion, n_rows)
     problem = naive.Problem(*case)
     rows, weight = problem.all_rows, float(problem.weights.sum())
-    found = ops.score_thresholds(case.X, case.y, criterion, sample_weight=case.weights)
+    found = placed_ops.score_thresholds(case.X, case.y, criterion, sample_weight=case.weights)
     has_missing = np.isnan(case.X[rows]).any(axis=0)
     for cut, *ours in zip(problem.cuts(rows), *vars(found).values(), strict=True):
         assert tuple(ours[:2]) == cut[:2]
         assert ours[2] == cut.missing_left or not has_missing[cut.feature]
         assert abs(ours[3] * weight - cut.gain) <= problem.rounding(rows, cut)
 
-    best = ops.best_split(case.X, case.y, criterion, sample_weight=case.weights)
+    best = placed_ops.best_split(case.X, case.y, criterion, sample_weight=case.weights)
     if len(found.gain) and not problem.is_pure(rows):
         assert best == ops.Split(*(field[found.gain.argmax()] for field in vars(found).values()))
     else:
@@ -94,13 +121,13 @@ def test_every_threshold_is_scored(criterion, seed, n_rows):
 
 
 @each_criterion
-@given(seed=seeds, missing_left=st.booleans())
-def test_every_bin_edge_is_scored(criterion, seed, missing_left):
+@for_random(seed=SEEDS, missing_left=[False, True])
+def test_every_bin_edge_is_scored(placed_ops, criterion, seed, missing_left):
     case = random_case(seed, criterion, 60, is_whole=True)
     case = case._replace(weights=np.random.default_rng(seed).uniform(0.1, 9, 60))
     codes, _ = ops.bin_features(case.X, max_bins=6)
-    gains = ops.score_histograms(
-        histograms_of(case, codes), criterion, missing_go_to_left=missing_left
+    gains = placed_ops.score_histograms(
+        histograms_of(placed_ops, case, codes), criterion, missing_go_to_left=missing_left
     )
     problem = naive.Problem(*case)
     rows = problem.all_rows

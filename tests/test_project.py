@@ -15,11 +15,11 @@ import histree
 ROOT = Path(__file__).parents[1]
 # A module imports only from its own part, and from layers below its own.
 LAYERS = [
-    {"estimators", "ops"},
+    {"estimators", "ops", "config"},
     {"dispatch"},
     {"backends"},
     {"growing"},
-    {"data", "tree", "parameters"},
+    {"data", "tree", "parameters", "version"},
 ]
 
 

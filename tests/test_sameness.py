@@ -2,24 +2,20 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from cases import CRITERIA, assert_same_tree, random_case
+from drawing import SEEDS, for_random
 from histree.backends.cpu import backend
 
-seeds = st.integers(0, 2**32)
 each_criterion = pytest.mark.parametrize("criterion", CRITERIA)
 
 
 @each_criterion
-@given(
-    seed=seeds,
-    max_bins=st.integers(2, 255),
-    n_jobs=st.integers(1, 4),
-    parameters=st.sampled_from(
-        [{}, {"min_samples_leaf": 4}, {"max_features": 1}, {"splitter": "random"}]
-    ),
+@for_random(
+    seed=SEEDS,
+    max_bins=range(2, 256),
+    n_jobs=range(1, 5),
+    parameters=[{}, {"min_samples_leaf": 4}, {"max_features": 1}, {"splitter": "random"}],
 )
 def test_bins_threads_and_row_order_leave_no_trace(
     route, criterion, seed, max_bins, n_jobs, parameters
@@ -28,7 +24,7 @@ def test_bins_threads_and_row_order_leave_no_trace(
     parameters = {"random_state": seed % 100, **parameters}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backend, "SMALL_NODE_ROWS", 1000)
-        expected = case.fit(n_jobs=1, **parameters)
+        expected = case.fit(n_jobs=1, device="cpu", **parameters)
     shuffled = case.take(np.random.default_rng(seed).permutation(len(case.y)))
     assert_same_tree(shuffled.fit(max_bins=max_bins, n_jobs=n_jobs, **parameters), expected)
 
@@ -43,17 +39,17 @@ def test_large_trees_are_the_same_too(criterion, seed):
 
 
 @each_criterion
-@given(seed=seeds, max_bins=st.sampled_from([2, 5, 40]))
+@for_random(seed=SEEDS, max_bins=[2, 5, 40])
 def test_the_hist_splitter_is_the_same_on_every_route(route, criterion, seed, max_bins):
     case = random_case(seed, criterion, 120)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backend, "SMALL_NODE_ROWS", 1000)
-        expected = case.fit(splitter="hist", max_bins=max_bins)
+        expected = case.fit(splitter="hist", max_bins=max_bins, device="cpu")
     assert_same_tree(case.fit(splitter="hist", max_bins=max_bins), expected)
 
 
 @each_criterion
-@given(seed=seeds, factor=st.sampled_from([1.0, 0.25, 3.0, 2.0**-700]))
+@for_random(seed=SEEDS, factor=[1.0, 0.25, 3.0, 2.0**-700])
 def test_whole_weights_act_as_repeated_rows(route, criterion, seed, factor):
     case = random_case(seed, criterion, 60, is_whole=True)._replace(weights=None)
     counts = np.random.default_rng(seed).integers(1, 5, 60)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from histree_kernels.records import Array
+from histree_kernels.records import ENTROPY, Array, Rules
 
 SQRT_HALF = 0.7071067811865476
 TWO_OVER_LN2 = 2.8853900817779268
@@ -43,3 +43,8 @@ def _tabulate_xlogx() -> Array:
 
 
 XLOGX_TABLE = _tabulate_xlogx()
+
+
+def logs_for(rules: Rules) -> Array | None:
+    """Return the table that entropy needs. With None, Numba compiles no code for entropy."""
+    return XLOGX_TABLE if rules.criterion == ENTROPY else None

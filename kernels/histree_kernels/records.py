@@ -148,6 +148,12 @@ def bin_layout(rules: Rules) -> tuple[int, type[np.signedinteger[Any]]]:
     return (rules.n_classes + 1, np.int64) if rules.is_weighted else (rules.n_classes, np.int32)
 
 
+def bin_bytes(rules: Rules) -> int:
+    """Return the size of a histogram bin."""
+    n_channels, counter = bin_layout(rules)
+    return n_channels * np.dtype(counter).itemsize
+
+
 def may_split(depth: Any, n_rows: Any, is_pure: Any, rules: Rules) -> Any:
     """Tell whether a split is to be sought: for arrays of nodes, or compiled for one."""
     return (depth < rules.max_depth) & (n_rows >= rules.min_split_rows) & ~is_pure

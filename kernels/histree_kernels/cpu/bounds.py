@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline
-from histree_kernels.cpu.criteria import first_scored_moment, imbalance, log2, logs_for, xlogx
+from histree_kernels.cpu.criteria import first_scored_moment, imbalance, log2, xlogx
 from histree_kernels.cpu.histogram import bin_size
 from histree_kernels.cpu.quantise import weight_unit
+from histree_kernels.logarithm import logs_for
 from histree_kernels.records import (
     BEST,
     BIN_SQUARES,

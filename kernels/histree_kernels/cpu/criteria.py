@@ -13,11 +13,9 @@ from histree_kernels.logarithm import (
     SQRT_HALF,
     TABLE_LIMIT,
     TABLE_UNIT,
-    XLOGX_TABLE,
     log2_near_one,
 )
 from histree_kernels.records import (
-    ENTROPY,
     GINI,
     MOMENTS,
     ROWS,
@@ -60,11 +58,6 @@ def first_scored_moment(rules: Rules) -> int:
 def imbalance(left: Int, total: int, left_weight: float, right_weight: float) -> float:
     """Return the gap between the two sides' means of one moment, times both weights."""
     return float(left) * right_weight - float(total - left) * left_weight
-
-
-def logs_for(rules: Rules) -> Array | None:
-    """Return the table that entropy needs. With None, no code for entropy is compiled."""
-    return XLOGX_TABLE if rules.criterion == ENTROPY else None
 
 
 @inline

@@ -14,7 +14,6 @@ from histree_kernels.cpu.criteria import (
     entropy_score,
     imbalance,
     is_allowed,
-    logs_for,
     squared_error_score,
     tabulated_change,
     tabulated_terms,
@@ -22,7 +21,7 @@ from histree_kernels.cpu.criteria import (
 )
 from histree_kernels.cpu.intrinsics import stay_scalar
 from histree_kernels.cpu.quantise import entry_moment, entry_weight
-from histree_kernels.logarithm import TABLE_LIMIT, TABLE_UNIT
+from histree_kernels.logarithm import TABLE_LIMIT, TABLE_UNIT, logs_for
 from histree_kernels.records import (
     MOMENTS,
     ROWS,

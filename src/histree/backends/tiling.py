@@ -1,18 +1,41 @@
-"""Cut ranges into tiles."""
+"""Cut nodes and jobs into tiles, and plan where a partition sends each tile's entries."""
 
 import numpy as np
 
-from histree_kernels.records import Array
+from histree_kernels.cpu.partition import make_children
+from histree_kernels.records import TILE, Array, n_rows_of
 
 
-def tile_ranges(starts: Array, stops: Array, size: int) -> tuple[Array, Array, Array]:
-    """Cut each non-empty range into near-equal tiles of at most `size`.
-
-    Return each tile's range, as a position in `starts`, and its own start and stop.
-    """
-    lengths = stops - starts
+def tiles_of(ranges: Array, size: int) -> Array:
+    """Cut each non-empty range into near-equal TILEs of at most `size`; `node` is its position."""
+    lengths = n_rows_of(ranges)
     counts = -(-lengths // size)
-    owners = np.repeat(np.arange(len(starts)), counts)
+    owners = np.repeat(np.arange(len(ranges)), counts)
     turns = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-    starts, lengths, counts = starts[owners], lengths[owners], counts[owners]
-    return owners, starts + lengths * turns // counts, starts + lengths * (turns + 1) // counts
+    starts, lengths, counts = ranges["start"][owners], lengths[owners], counts[owners]
+    tiles = np.zeros(len(owners), TILE)
+    tiles["node"], tiles["start"] = owners, starts + lengths * turns // counts
+    tiles["stop"] = starts + lengths * (turns + 1) // counts
+    return tiles
+
+
+def tile_jobs(jobs: Array, size: int) -> Array:
+    """Cut COUNT_JOBs into ones of at most `size` entries."""
+    tiles = tiles_of(jobs, size)
+    tiled = jobs[tiles["node"]]
+    tiled["start"], tiled["stop"] = tiles["start"], tiles["stop"]
+    return tiled
+
+
+def place_tiles(tiles: Array, nodes: Array) -> Array:
+    """From each tile's `n_left`, set where its parts go, and return the nodes' children."""
+    owners, n_left = tiles["node"], tiles["n_left"]
+    firsts = np.searchsorted(owners, np.arange(len(nodes)))
+    left_before = np.cumsum(n_left) - n_left
+    left_before -= left_before[firsts][owners]
+    middles = nodes["start"] + np.add.reduceat(n_left, firsts)
+    tiles["left_to"] = nodes["start"][owners] + left_before
+    tiles["right_to"] = middles[owners] + tiles["start"] - tiles["left_to"]
+    children = np.repeat(nodes, 2)
+    make_children(children, middles)
+    return children

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
+from histree.data.arrays import as_array, is_on_device
 from histree.data.limits import check_shape
 from histree.data.numbers import WHOLE_DOUBLES, as_numbers, refuse_merged_values
 from histree.data.table import Table
@@ -27,6 +28,8 @@ def read_features(X: Any, names: Sequence[str] | None) -> Table:
 
 
 def _read(X: Any, wanted: Sequence[str] | None, is_training: bool) -> Table:
+    if is_on_device(X):
+        return _read_device_matrix(as_array(X), is_training)
     if not isinstance(X, np.ndarray):
         if issparse(X):
             raise TypeError("Sparse input is not supported; pass X.toarray().")
@@ -34,6 +37,16 @@ def _read(X: Any, wanted: Sequence[str] | None, is_training: bool) -> Table:
         if isinstance(frame, nw.DataFrame):
             return _read_frame(frame, wanted, is_training)
     return _read_matrix(X, is_training)
+
+
+def _read_device_matrix(matrix: Any, is_training: bool) -> Table:
+    if matrix.ndim != 2:
+        raise ValueError(f"Expected a 2D array for X, but it has the shape {matrix.shape}.")
+    check_shape(*matrix.shape)
+    numbers = as_numbers(matrix, "X")
+    if is_training:
+        refuse_merged_values(matrix, numbers, range(matrix.shape[1]))
+    return Table([numbers])
 
 
 def _read_matrix(X: Any, is_training: bool) -> Table:

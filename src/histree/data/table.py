@@ -1,25 +1,38 @@
 """Raw feature values, described so that kernels read them where they lie."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from histree_kernels.records import COLUMN, VALUE_TYPES, Array
+from histree.data.arrays import is_on_device
+from histree_kernels.records import COLUMN, VALUE_TYPES
 
 
 class Table:
-    """Matrices that stand side by side. Each has any layout and a type in VALUE_TYPES."""
+    """Matrices that stand side by side, all on the host or all on one device.
 
-    def __init__(self, blocks: Sequence[Array], names: Sequence[str] | None = None) -> None:
+    Each has any layout and a type in VALUE_TYPES.
+    """
+
+    def __init__(self, blocks: Sequence[Any], names: Sequence[str] | None = None) -> None:
         self.blocks = blocks  # the addresses below are good for as long as these live
         self.names = names
+        self.is_on_device = is_on_device(blocks[0])
         self.n_rows = len(blocks[0])
         self.n_features = sum(block.shape[1] for block in blocks)
         self.columns = np.empty(self.n_features, COLUMN)
         first = 0
         for block in blocks:
+            address = block.data.ptr if self.is_on_device else block.ctypes.data
+            if self.is_on_device and np.any(np.array([address, *block.strides]) % block.itemsize):
+                raise ValueError("X is not aligned in device memory; pass a copy of it.")
             columns = self.columns[first : first + block.shape[1]]
-            columns["address"] = block.ctypes.data + block.strides[1] * np.arange(len(columns))
+            columns["address"] = address + block.strides[1] * np.arange(len(columns))
             columns["stride"] = block.strides[0]
             columns["value_type"] = VALUE_TYPES.index(block.dtype)
             first += len(columns)
+
+    def moved(self, move: Callable[[Any], Any]) -> "Table":
+        """Return the table that `to_host` or `to_device` makes of this one."""
+        return Table([move(block) for block in self.blocks], self.names)

@@ -1,4 +1,4 @@
-"""Read y: class labels or regression targets."""
+"""Read y: class labels or regression targets. They stay on the host or device that they are on."""
 
 from numbers import Real
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import column_or_1d
 
+from histree.data.arrays import as_array, to_host
 from histree.data.limits import MAX_CLASSES, MAX_TARGET, MIN_TARGET_RANGE
 from histree_kernels.records import Array
 
@@ -18,13 +19,14 @@ def _read_vector(y: Any, n_rows: int) -> Array:
         raise TypeError("A sparse y is not supported.")
     if np.ma.is_masked(y):
         raise ValueError("y contains missing values.")
-    vector = np.asarray(y)
+    vector = as_array(y)
     if vector.dtype.kind == "U" and isinstance(y, list) and not all(isinstance(v, str) for v in y):
         vector = np.asarray(y, dtype=object)  # or a NaN among text would become the label "nan"
     if vector.ndim == 2 and vector.shape[1] > 1:
         raise ValueError(f"Several outputs are not supported, but y has the shape {vector.shape}.")
     if vector.ndim != 1:
-        vector = column_or_1d(vector, warn=True)
+        column_or_1d(np.broadcast_to(0, vector.shape), warn=True)  # for its warning or its error
+        vector = vector.ravel()
     if len(vector) != n_rows:
         raise ValueError(f"X and y differ in length: {n_rows:,} rows and {len(vector):,}.")
     if vector.dtype.kind == "c":
@@ -46,7 +48,7 @@ def read_targets(y: Any, n_rows: int) -> Array:
         targets = vector.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"y must hold only numbers for regression: {error}") from error
-    extremes = np.array([targets.min(), targets.max()])
+    extremes = np.array([float(targets.min()), float(targets.max())])
     _refuse_non_finite(extremes)
     if np.abs(extremes).max() > MAX_TARGET:
         raise ValueError(f"y has values beyond the limit of ±{MAX_TARGET:g}; rescale it.")
@@ -66,7 +68,7 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
             return _encode_small_integers(vector)
     classes = np.unique(vector)
     _check_classes(classes)
-    return classes, np.searchsorted(classes, vector).astype(np.uint16)
+    return to_host(classes), np.searchsorted(classes, vector).astype(np.uint16)
 
 
 def _encode_small_integers(vector: Array) -> tuple[Array, Array]:
@@ -75,7 +77,7 @@ def _encode_small_integers(vector: Array) -> tuple[Array, Array]:
     is_present = np.bincount(labels) > 0
     if not is_present.all():
         labels = (np.cumsum(is_present) - 1).astype(np.uint16)[labels]
-    return np.flatnonzero(is_present).astype(vector.dtype), labels
+    return np.flatnonzero(to_host(is_present)).astype(vector.dtype), labels
 
 
 def _encode_objects(vector: Array) -> tuple[Array, Array]:

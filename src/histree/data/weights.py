@@ -4,7 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
+from sklearn.utils.class_weight import compute_sample_weight
 
+from histree.data.arrays import as_array, beside, is_on_device, namespace_of, together
 from histree_kernels.records import Array, Sample
 
 # Relative to the heaviest. Lighter rows are raised to this, so that scale factors stay finite.
@@ -14,11 +16,14 @@ _LIGHTEST = 2.0**-900
 def read_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -> Array:
     """Return one finite, non-negative double a row."""
     try:
-        weights = np.ma.filled(np.asanyarray(sample_weight, dtype=np.float64), np.nan)
+        if is_on_device(sample_weight):
+            weights = as_array(sample_weight).astype(np.float64)
+        else:
+            weights = np.ma.filled(np.asanyarray(sample_weight, dtype=np.float64), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold only numbers: {error}") from error
     if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
+        weights = np.full(n_rows, float(weights))
     if weights.shape != (n_rows,):
         raise ValueError(f"{name} has the shape {weights.shape}, but X has {n_rows:,} rows.")
     if not np.isfinite(weights).all():
@@ -28,12 +33,26 @@ def read_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -
     return weights
 
 
+def weigh_classes(class_weight: Any, classes: Array, labels: Array, weights: Array | None) -> Array:
+    """Return the rows' weights times those of their classes."""
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        by_class = len(labels) / (len(classes) * np.bincount(labels))
+    else:
+        by_class = beside(compute_sample_weight(class_weight, classes), labels)
+    product = (
+        by_class[labels] if weights is None else np.multiply(*together(by_class[labels], weights))
+    )
+    return read_weights(product, len(labels), "class_weight")
+
+
 def make_sample(y: Array, weights: Array | None, rows: Array | None = None) -> tuple[Sample, float]:
     """Return the entries of positive weight, and the weight that 1 stands for in them.
 
     `y` is what read_labels or read_targets gave. `rows`, if given, limits the entries.
     """
-    rows = np.arange(len(y), dtype=np.uint32) if rows is None else rows.astype(np.uint32)
+    if weights is not None:
+        y, weights = together(y, weights)
+    rows = namespace_of(y).arange(len(y), dtype="u4") if rows is None else rows.astype(np.uint32)
     scaled, unit = np.empty(0), 1.0
     if weights is not None:
         rows = rows[weights[rows] > 0]

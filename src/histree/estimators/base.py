@@ -1,6 +1,7 @@
 """What every single-tree estimator does: fit through the grower, and walk rows down the tree."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from histree import parameters
-from histree.backends.cpu.predict import apply_tree
+from histree.data.arrays import to_host, working_beside
 from histree.data.features import read_features
 from histree.data.table import Table
 from histree.data.weights import make_sample
-from histree.dispatch import choose_device, open_backend
+from histree.dispatch.devices import apply_tree
+from histree.dispatch.fitting import fit_tree
 from histree.estimators.progress import report_progress
-from histree.growing.grower import TreeLimits, grow
+from histree.growing.task import Task
 from histree.tree import Tree
 from histree_kernels.cpu.predict import trace_paths
 from histree_kernels.records import RANDOM, UNLIMITED, Array, Rules, Sample
@@ -61,7 +63,8 @@ class BaseTree(BaseEstimator):
             Positions in the arrays of ``tree_``.
         """
         tree = self._fitted_tree()
-        return apply_tree(tree, self._read_like_fit(X), parameters.job_count(self.n_jobs))
+        with working_beside(X):
+            return apply_tree(tree, self._read_like_fit(X), parameters.job_count(self.n_jobs))
 
     def decision_path(self, X: ArrayLike, check_input: bool = True) -> csr_matrix:
         """Return the nodes that each row passes through.
@@ -76,9 +79,9 @@ class BaseTree(BaseEstimator):
         Returns
         -------
         scipy.sparse.csr_matrix of shape (n_samples, n_nodes)
-            1 where a row passes through a node.
+            1 where a row passes through a node. It is on the host, wherever X is.
         """
-        leaves, tree = self.apply(X), self.tree_
+        leaves, tree = to_host(self.apply(X)), self.tree_
         row_starts = np.concatenate([[0], np.cumsum(tree._depths[leaves] + 1)])
         paths = np.empty(row_starts[-1], np.intp)
         trace_paths(tree.parent, leaves, row_starts, paths)
@@ -112,18 +115,13 @@ class BaseTree(BaseEstimator):
     ) -> None:
         sample, weight_unit = make_sample(y, weights)
         rules = self._rules(table, sample, criterion, 0 if classes is None else len(classes))
-        limits, key = self._limits(), self._key(rules, table)
-        max_bins = parameters.integer("max_bins", self.max_bins, 2, 255)
-        n_jobs, choice = parameters.job_count(self.n_jobs), choose_device(self.device)
+        task = self._task(table, sample, rules)._replace(weight_unit=weight_unit)
         verbose = parameters.integer("verbose", self.verbose, 0)
-        with (
-            report_progress(verbose, choice, len(sample.rows)) as on_progress,
-            open_backend(table, sample, rules, max_bins, n_jobs) as backend,
-        ):
-            tree = grow(backend, rules, limits, key, weight_unit, on_progress)
+        report = partial(report_progress, verbose, len(sample.rows))
+        tree, device = fit_tree(task, self.device, parameters.job_count(self.n_jobs), report)
 
         state = {name: value for name, value in vars(self).items() if name != "feature_names_in_"}
-        state |= {"tree_": tree, "device_": choice.device, "max_features_": rules.max_features}
+        state |= {"tree_": tree, "device_": device, "max_features_": rules.max_features}
         state |= {"n_features_in_": table.n_features, "n_outputs_": 1}
         if table.names is not None:
             state["feature_names_in_"] = np.array(table.names, dtype=object)
@@ -151,12 +149,21 @@ class BaseTree(BaseEstimator):
             min_leaf_rows=leaf_rows,
         )
 
-    def _limits(self) -> TreeLimits:
-        n_leaves = self.max_leaf_nodes
-        return TreeLimits(
-            parameters.real("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0.5),
-            parameters.real("min_impurity_decrease", self.min_impurity_decrease),
-            None if n_leaves is None else parameters.integer("max_leaf_nodes", n_leaves, 2),
+    def _task(self, table: Table, sample: Sample, rules: Rules) -> Task:
+        n_leaves, share = self.max_leaf_nodes, self.min_weight_fraction_leaf
+        return Task(
+            table,
+            sample,
+            rules,
+            key=self._key(rules, table),
+            max_bins=parameters.integer("max_bins", self.max_bins, 2, 255),
+            min_weight_fraction_leaf=parameters.real("min_weight_fraction_leaf", share, 0.5),
+            min_impurity_decrease=parameters.real(
+                "min_impurity_decrease", self.min_impurity_decrease
+            ),
+            max_leaf_nodes=None
+            if n_leaves is None
+            else parameters.integer("max_leaf_nodes", n_leaves, 2),
         )
 
     def _key(self, rules: Rules, table: Table) -> int:

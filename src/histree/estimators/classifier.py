@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.metrics import accuracy_score
 
 from histree import parameters
+from histree.data.arrays import look_up, to_host, working_beside
 from histree.data.features import read_training_features
 from histree.data.targets import read_labels
-from histree.data.weights import read_weights
+from histree.data.weights import read_weights, weigh_classes
 from histree.estimators.base import BaseTree
 from histree_kernels.records import Array
 
@@ -56,7 +57,8 @@ class DecisionTreeClassifier(ClassifierMixin, BaseTree):
         Threads. None means the cores that the process may use, up to ``OMP_NUM_THREADS``;
         -1 means all of them, -2 all but one, and so on. It never changes the tree.
     device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
-        Where to fit.
+        Where to fit; the tree is the same. "auto" uses a card if the data is on it or the fit
+        would be faster there. Prediction runs, and leaves its result, where its input is.
     verbose : int or bool, default=0
         Whether to tell which device was chosen and why, and to show progress on long fits.
 
@@ -71,7 +73,7 @@ class DecisionTreeClassifier(ClassifierMixin, BaseTree):
     feature_importances_ : ndarray of shape (n_features,)
         Each feature's share of the drop in impurity.
     device_ : str
-        The device that grew the tree.
+        The device that grew the tree: "cpu" or "cuda:N".
     max_features_ : int
         The number that `max_features` stood for.
     n_features_in_ : int
@@ -155,14 +157,13 @@ class DecisionTreeClassifier(ClassifierMixin, BaseTree):
         self
         """
         criterion = parameters.option("criterion", self.criterion, parameters.CLASS_CRITERIA)
-        table = read_training_features(X)
-        classes, labels = read_labels(y, table.n_rows)
-        weights = None if sample_weight is None else read_weights(sample_weight, table.n_rows)
-        if self.class_weight is not None:
-            by_class = compute_sample_weight(self.class_weight, classes[labels])
-            weights = by_class if weights is None else weights * by_class
-            weights = read_weights(weights, table.n_rows, "class_weight")
-        self._fit(table, labels, weights, criterion, classes)
+        with working_beside(X, y, sample_weight):
+            table = read_training_features(X)
+            classes, labels = read_labels(y, table.n_rows)
+            weights = None if sample_weight is None else read_weights(sample_weight, table.n_rows)
+            if self.class_weight is not None:
+                weights = weigh_classes(self.class_weight, classes, labels, weights)
+            self._fit(table, labels, weights, criterion, classes)
         return self
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
@@ -181,7 +182,7 @@ class DecisionTreeClassifier(ClassifierMixin, BaseTree):
             Labels. Of classes that tie, the first in `classes_`.
         """
         leaves = self.apply(X)
-        return self.classes_.take(self.tree_._majority.take(leaves))
+        return look_up(self.classes_, look_up(self.tree_._majority, leaves))
 
     def predict_proba(self, X: ArrayLike, check_input: bool = True) -> Array:
         """Predict each class's share of the weight in each row's leaf.
@@ -199,7 +200,7 @@ class DecisionTreeClassifier(ClassifierMixin, BaseTree):
             Probabilities, in the order of `classes_`.
         """
         leaves = self.apply(X)
-        return self.tree_.value[:, 0].take(leaves, axis=0)
+        return look_up(self.tree_.value[:, 0], leaves)
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Predict the natural logarithm of `predict_proba`.
@@ -214,5 +215,10 @@ class DecisionTreeClassifier(ClassifierMixin, BaseTree):
         ndarray of shape (n_samples, n_classes)
             Minus infinity for a class that is absent from the leaf.
         """
-        with np.errstate(divide="ignore"):
+        with working_beside(X), np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy of `predict` on X, on any device, against y."""
+        predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
+        return float(accuracy_score(to_host(y), predicted, sample_weight=weights))

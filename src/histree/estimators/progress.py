@@ -5,13 +5,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from histree.dispatch import Choice
+from histree.dispatch.choice import Choice
 
 _QUIET_SECONDS = 0.5  # shorter fits show no bar
 
 
 @contextmanager
-def report_progress(verbose: int, choice: Choice, n_rows: int) -> Iterator[Callable[[int], None]]:
+def report_progress(verbose: int, n_rows: int, choice: Choice) -> Iterator[Callable[[int], None]]:
     """Yield a function to call, from any thread, with each number of rows that reach a leaf."""
     if not verbose:
         yield lambda n_rows_done: None

@@ -5,8 +5,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
 from histree import parameters
+from histree.data.arrays import look_up, to_host, working_beside
 from histree.data.features import read_training_features
 from histree.data.targets import read_targets
 from histree.data.weights import read_weights
@@ -51,7 +53,8 @@ class DecisionTreeRegressor(RegressorMixin, BaseTree):
         Threads. None means the cores that the process may use, up to ``OMP_NUM_THREADS``;
         -1 means all of them, -2 all but one, and so on. It never changes the tree.
     device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
-        Where to fit.
+        Where to fit; the tree is the same. "auto" uses a card if the data is on it or the fit
+        would be faster there. Prediction runs, and leaves its result, where its input is.
     verbose : int or bool, default=0
         Whether to tell which device was chosen and why, and to show progress on long fits.
 
@@ -62,7 +65,7 @@ class DecisionTreeRegressor(RegressorMixin, BaseTree):
     feature_importances_ : ndarray of shape (n_features,)
         Each feature's share of the drop in impurity.
     device_ : str
-        The device that grew the tree.
+        The device that grew the tree: "cpu" or "cuda:N".
     max_features_ : int
         The number that `max_features` stood for.
     n_features_in_ : int
@@ -142,10 +145,11 @@ class DecisionTreeRegressor(RegressorMixin, BaseTree):
         self
         """
         criterion = parameters.option("criterion", self.criterion, parameters.TARGET_CRITERIA)
-        table = read_training_features(X)
-        targets = read_targets(y, table.n_rows)
-        weights = None if sample_weight is None else read_weights(sample_weight, table.n_rows)
-        self._fit(table, targets, weights, criterion)
+        with working_beside(X, y, sample_weight):
+            table = read_training_features(X)
+            targets = read_targets(y, table.n_rows)
+            weights = None if sample_weight is None else read_weights(sample_weight, table.n_rows)
+            self._fit(table, targets, weights, criterion)
         return self
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
@@ -164,4 +168,9 @@ class DecisionTreeRegressor(RegressorMixin, BaseTree):
             Weighted means.
         """
         leaves = self.apply(X)
-        return self.tree_.value[:, 0, 0].take(leaves)
+        return look_up(self.tree_.value[:, 0, 0], leaves)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the R² of `predict` on X, on any device, against y."""
+        predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
+        return float(r2_score(to_host(y), predicted, sample_weight=weights))

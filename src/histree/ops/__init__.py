@@ -1,4 +1,8 @@
-"""The kernels on plain arrays, for those who build their own learners."""
+"""The kernels on plain arrays, for those who build their own learners.
+
+Each function runs where its first argument is, on the CPU or on a CUDA device, and leaves the
+arrays that it returns there.
+"""
 
 from histree.ops.binning import MISSING_CODE, bin_features
 from histree.ops.cuts import Candidates, Split, best_split, score_histograms, score_thresholds

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from histree import parameters
-from histree.backends.cpu.binning import bin_by_edges, bin_table
-from histree.backends.cpu.workers import Workers
+from histree.backends.primitives import N_CODES
+from histree.data.arrays import beside, to_host, working_beside
 from histree.data.features import read_training_features
+from histree.dispatch.devices import primitives_beside
 from histree_kernels.records import Array
 
 MISSING_CODE = 255
-N_CODES = 256
 
 
 def bin_features(
@@ -48,18 +48,14 @@ def bin_features(
     ([1, 0, 255, 1], [5.0, nan])
     """
     max_bins = parameters.integer("max_bins", max_bins, 2, MISSING_CODE)
-    table = read_training_features(X)
-    with Workers(parameters.job_count(n_jobs)) as workers:
-        if edges is None:
-            bins = bin_table(table, np.arange(table.n_rows, dtype=np.uint32), max_bins, workers)
-        else:
-            lower_edges = _lower_edges(edges, table.n_features)
-            bins = bin_by_edges(table, lower_edges, np.ones(lower_edges.shape, np.bool_), workers)
-    missing_bins = bins.offsets[1:] - 1
-    codes = bins.by_row
-    codes[codes == (missing_bins - bins.offsets[:-1]).astype(np.uint8)] = MISSING_CODE
-    next_bins = bins.offsets[:-1, None] + np.arange(1, N_CODES)
-    return codes, bins.edges[np.minimum(next_bins, missing_bins[:, None])]
+    with working_beside(X), primitives_beside(X, parameters.job_count(n_jobs)) as primitives:
+        table = read_training_features(X)
+        lower_edges = None if edges is None else _lower_edges(to_host(edges), table.n_features)
+        codes, offsets, all_edges = primitives.bin(table, max_bins, lower_edges)
+        missing_codes = beside((np.diff(offsets) - 1).astype(np.uint8), codes)
+        codes[codes == missing_codes] = MISSING_CODE
+        next_bins = np.minimum(offsets[:-1, None] + np.arange(1, N_CODES), offsets[1:, None] - 1)
+        return codes, beside(all_edges[next_bins], codes)
 
 
 def _lower_edges(edges: ArrayLike, n_features: int) -> Array:

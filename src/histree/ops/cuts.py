@@ -7,27 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from histree import parameters
-from histree.backends.cpu.describe import describe
-from histree.backends.cpu.workers import Workers
+from histree.backends.primitives import N_CODES
+from histree.data.arrays import as_array, card_of, namespace_of, to_host, working_beside
 from histree.data.features import read_training_features
 from histree.data.limits import MAX_CLASSES
-from histree.data.table import Table
 from histree.data.targets import read_labels, read_targets
 from histree.data.weights import make_sample, read_weights
-from histree.dispatch import open_backend
-from histree.growing.grower import TreeLimits, grow
-from histree.ops.binning import MISSING_CODE, N_CODES
-from histree_kernels.cpu.criteria import logs_for
-from histree_kernels.cpu.every_cut import score_every_threshold, score_sums
-from histree_kernels.cpu.orders import order_space
-from histree_kernels.cpu.sweep import sweep_space
+from histree.dispatch.devices import grow_on, primitives_beside
+from histree.growing.task import Task
+from histree.ops.binning import MISSING_CODE
 from histree_kernels.records import (
     GINI,
-    MISSING_LEFT,
     MOMENTS,
-    NO_FEATURE,
-    NODE,
-    SPLIT,
     SQUARED_ERROR,
     WEIGHT,
     Array,
@@ -37,7 +28,6 @@ from histree_kernels.records import (
 )
 
 _CRITERIA = parameters.CLASS_CRITERIA | parameters.TARGET_CRITERIA
-_CELL_COST = 100.0  # nanoseconds
 
 
 @dataclass(frozen=True)
@@ -109,11 +99,13 @@ def best_split(
     >>> ops.best_split([[0], [1], [4], [5]], [0, 0, 1, 1], "entropy")
     Split(feature=0, threshold=2.5, missing_go_to_left=False, gain=1.0)
     """
-    table, sample, rules = _read(X, y, criterion, sample_weight)
-    leaf_rows = parameters.row_count("min_samples_leaf", min_samples_leaf, 1, len(sample.rows))
-    rules = rules._replace(max_depth=1, min_leaf_rows=leaf_rows)
-    with open_backend(table, sample, rules, MISSING_CODE, parameters.job_count(n_jobs)) as backend:
-        tree = grow(backend, rules, TreeLimits(), 0, 1.0, lambda n_rows_done: None)
+    with working_beside(X, y, sample_weight):
+        task = _read(X, y, criterion, sample_weight)
+        leaf_rows = parameters.row_count(
+            "min_samples_leaf", min_samples_leaf, 1, len(task.sample.rows)
+        )
+        task = task._replace(rules=task.rules._replace(max_depth=1, min_leaf_rows=leaf_rows))
+        tree = grow_on(card_of(X), task, parameters.job_count(n_jobs))
     if tree.node_count == 1:
         return None
     feature, goes_left = int(tree.feature[0]), bool(tree.missing_go_to_left[0])
@@ -148,29 +140,11 @@ def score_thresholds(
     >>> cuts.threshold.tolist(), cuts.gain.round(3).tolist()
     ([0.5, 2.5, 4.5], [0.167, 0.5, 0.167])
     """
-    table, sample, rules = _read(X, y, criterion, sample_weight)
-    n_rows, root = len(sample.rows), np.zeros(1, NODE)
-    root["stop"] = n_rows
-    found = [np.empty(0, SPLIT)] * table.n_features
-
-    def score(features: slice, space: Any) -> None:
-        splits = np.empty((n_rows, 2), SPLIT)
-        for feature in range(features.start, features.stop):
-            score_every_threshold(root, table.columns[feature:], sample, rules, splits, space)
-            found[feature] = splits[splits["feature"] != NO_FEATURE]
-
-    def make_space() -> Any:
-        ids, order = np.empty(n_rows, np.uint32), np.empty(n_rows, np.int64)
-        return ids, order, sweep_space(n_rows, rules), order_space(n_rows)
-
-    with Workers(parameters.job_count(n_jobs)) as workers:
-        describe(root, sample, rules, workers)
-        workers.run(score, np.full(table.n_features, _CELL_COST * n_rows), make_space)
-    features = np.repeat(np.arange(table.n_features), [len(splits) for splits in found])
-    splits = np.concatenate(found)
-    gains = splits["gain"] / root["weight"]
-    goes_left = splits["missing"] == MISSING_LEFT
-    return Candidates(features, splits["threshold"].copy(), goes_left, gains)
+    with (
+        working_beside(X, y, sample_weight),
+        primitives_beside(X, parameters.job_count(n_jobs)) as primitives,
+    ):
+        return Candidates(*primitives.score_thresholds(_read(X, y, criterion, sample_weight)))
 
 
 def score_histograms(
@@ -193,19 +167,21 @@ def score_histograms(
         At ``[..., b]``, the gain (see `Split`) if bins up to b go left; NaN if a side is empty.
     """
     code = parameters.option("criterion", criterion, _CRITERIA)
-    sums = np.asarray(histograms, dtype=np.float64)
+    sums = as_array(histograms)
     is_regression = code == SQUARED_ERROR
     widths = [3] if is_regression else range(1, MAX_CLASSES + 1)
     if sums.ndim < 2 or sums.shape[-2] != N_CODES or sums.shape[-1] not in widths:
         wanted = f"(..., {N_CODES}, {3 if is_regression else 'n_classes'})"
         raise ValueError(f"histograms must have the shape {wanted}, not {sums.shape}.")
     rules = Rules(code, 0 if is_regression else sums.shape[-1])
-    bins, gain_units = _as_sums_vectors(sums.reshape(-1, *sums.shape[-2:]), rules)
-    lefts = np.cumsum(bins[:, :-1], axis=1) + bins[:, -1:] * bool(missing_go_to_left)
-    totals, scores = bins.sum(axis=1), np.empty(lefts.shape[:2])
-    score_sums(lefts, totals, rules, logs_for(rules), scores)
-    gains = scores / np.maximum(totals[:, WEIGHT, None], 1) * gain_units
-    return gains.reshape(*sums.shape[:-2], MISSING_CODE)
+    with working_beside(sums), primitives_beside(sums, 1) as primitives:
+        flat = sums.astype(np.float64).reshape(-1, *sums.shape[-2:])
+        bins, gain_units = _as_sums_vectors(flat, rules)
+        lefts = np.cumsum(bins[:, :-1], axis=1) + bins[:, -1:] * int(missing_go_to_left)
+        totals = bins.sum(axis=1)
+        scores = primitives.score_sums(lefts, totals, rules)
+        gains = scores / np.maximum(totals[:, WEIGHT, None], 1) * gain_units
+        return gains.reshape(*sums.shape[:-2], MISSING_CODE)
 
 
 def _as_sums_vectors(histograms: Array, rules: Rules) -> tuple[Array, Array | float]:
@@ -217,7 +193,7 @@ def _as_sums_vectors(histograms: Array, rules: Rules) -> tuple[Array, Array | fl
         raise ValueError("histograms must be finite, with no negative weight.")
     weights = np.where(weights > 1e-14 * total, weights, 0.0)
     weight_bits = 52 - np.frexp(total)[1]
-    bins = np.zeros((*histograms.shape[:2], MOMENTS + n_moments(rules)), np.int64)
+    bins = namespace_of(total).zeros((*histograms.shape[:2], MOMENTS + n_moments(rules)), np.int64)
     whole_weights = np.rint(np.ldexp(weights, weight_bits)).astype(np.int64)
     bins[..., WEIGHT] = whole_weights.sum(axis=-1)
     if rules.n_classes:
@@ -226,11 +202,11 @@ def _as_sums_vectors(histograms: Array, rules: Rules) -> tuple[Array, Array | fl
     sums = np.where(weights > 0, histograms[..., 1:2], 0.0)
     sums -= weights * (sums.sum(axis=1, keepdims=True) / np.where(total > 0, total, 1.0))
     sum_bits = 52 - np.frexp(np.abs(sums).sum(axis=1, keepdims=True))[1]
-    bins[..., MOMENTS:] = np.rint(np.ldexp(sums, sum_bits))
+    bins[..., MOMENTS:] = np.rint(np.ldexp(sums, sum_bits)).astype(np.int64)
     return bins, np.ldexp(1.0, 2 * (weight_bits - sum_bits))[:, 0]
 
 
-def _read(X: Any, y: Any, criterion: str, sample_weight: Any) -> tuple[Table, Sample, Rules]:
+def _read(X: Any, y: Any, criterion: str, sample_weight: Any) -> Task:
     code = parameters.option("criterion", criterion, _CRITERIA)
     table = read_training_features(X)
     if code == SQUARED_ERROR:
@@ -240,4 +216,6 @@ def _read(X: Any, y: Any, criterion: str, sample_weight: Any) -> tuple[Table, Sa
         n_classes = len(classes)
     weights = None if sample_weight is None else read_weights(sample_weight, table.n_rows)
     sample, _ = make_sample(y, weights)
-    return table, sample, Rules(code, n_classes, is_weighted=len(sample.weights) > 0)
+    if not table.is_on_device:
+        sample = Sample(*map(to_host, sample))
+    return Task(table, sample, Rules(code, n_classes, is_weighted=len(sample.weights) > 0))

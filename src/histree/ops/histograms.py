@@ -6,26 +6,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from histree import parameters
-from histree.backends.cpu.describe import describe
-from histree.backends.cpu.histograms import count
-from histree.backends.cpu.workers import Workers
+from histree.backends.primitives import N_CODES
+from histree.data.arrays import as_array, beside, namespace_of, to_host, working_beside
 from histree.data.limits import MAX_CLASSES, check_shape
 from histree.data.targets import read_targets
 from histree.data.weights import make_sample, read_weights
-from histree.ops.binning import N_CODES
+from histree.dispatch.devices import primitives_beside
 from histree_kernels.records import (
     BIN_ROWS,
     BIN_SQUARES,
     BIN_SUM,
     BIN_WEIGHT,
-    COUNT_JOB,
     GINI,
     NODE,
     SQUARED_ERROR,
     Array,
-    Bins,
     Rules,
-    bin_layout,
 )
 
 
@@ -84,11 +80,8 @@ def class_histograms(
     [[1.0, 1.0], [0.0, 1.0]]
     """
     n_classes = parameters.integer("n_classes", n_classes, 1, MAX_CLASSES)
-    selection = _select(codes, labels, sample_weight, rows, nodes)
-    y = np.zeros(len(selection.codes), np.uint16)
-    y[selection.rows] = _indices("labels", selection.y[selection.rows], 0, n_classes)
-    histograms = _histograms(selection, y, Rules(GINI, n_classes), n_jobs)
-    return histograms[0] if nodes is None else histograms
+    rules = Rules(GINI, n_classes)
+    return _histograms(rules, codes, labels, sample_weight, rows, nodes, n_jobs)
 
 
 def target_histograms(
@@ -119,79 +112,83 @@ def target_histograms(
     ndarray of shape (n_features, 256, 3)
         With `nodes`, there is a first axis of length ``max(nodes) + 1``.
     """
-    selection = _select(codes, targets, sample_weight, rows, nodes)
-    y = np.zeros(len(selection.codes))
-    if len(selection.rows):
-        y[selection.rows] = read_targets(selection.y[selection.rows], len(selection.rows))
-    histograms = _histograms(selection, y, Rules(SQUARED_ERROR, 0), n_jobs)
-    return histograms[0] if nodes is None else histograms
+    rules = Rules(SQUARED_ERROR, 0)
+    return _histograms(rules, codes, targets, sample_weight, rows, nodes, n_jobs)
 
 
-def _indices(name: str, values: Any, least: int, stop: int) -> Array:
-    array = np.asarray(values)
+def _histograms(
+    rules: Rules, codes: Any, y: Any, weights: Any, rows: Any, nodes: Any, n_jobs: int | None
+) -> Array:
+    with (
+        working_beside(codes, y, weights, rows, nodes),
+        primitives_beside(codes, parameters.job_count(n_jobs)) as primitives,
+    ):
+        selection = _select(as_array(codes), y, weights, rows, nodes)
+        codes, sizes, filled = selection.codes, selection.sizes, np.flatnonzero(selection.sizes)
+        shape = codes.shape[1], N_CODES, rules.n_classes or 3
+        result = namespace_of(codes).zeros((len(sizes), *shape))
+        if len(filled):
+            sample, unit = make_sample(_read_y(selection, rules), selection.weights, selection.rows)
+            rules = rules._replace(is_weighted=len(sample.weights) > 0)
+            roots = np.zeros(len(filled), NODE)
+            roots["stop"] = np.cumsum(sizes[filled])
+            roots["start"] = roots["stop"] - sizes[filled]
+            sums = _in_user_units(*primitives.count(codes, sample, rules, roots), rules) * unit
+            result[beside(filled, codes)] = sums.reshape(len(filled), *shape)
+        return result[0] if nodes is None else result
+
+
+def _indices(name: str, array: Array, least: int, stop: int) -> Array:
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise ValueError(f"{name} must be a vector of integers, not {array.ndim}-D {array.dtype}.")
-    if array.size and not least <= array.min() <= array.max() < stop:
+    if array.size and not least <= int(array.min()) <= int(array.max()) < stop:
         raise ValueError(f"{name} must lie from {least} to {stop - 1}.")
     return array.astype(np.intp, copy=False)
 
 
-def _select(codes: Any, y: Any, sample_weight: Any, rows: Any, nodes: Any) -> _Selection:
-    codes, y = np.asarray(codes), np.asarray(y)
+def _select(codes: Array, y: Any, weights: Any, rows: Any, nodes: Any) -> _Selection:
     if codes.ndim != 2 or codes.dtype != np.uint8:
         raise ValueError(f"codes must be a matrix of uint8, not {codes.ndim}-D {codes.dtype}.")
     check_shape(*codes.shape)
     n_rows = len(codes)
-    if y.shape != (n_rows,) or (nodes is not None and np.shape(nodes) != (n_rows,)):
+    y, rows, nodes = (v if v is None else beside(as_array(v), codes) for v in (y, rows, nodes))
+    if y is None or y.shape != (n_rows,) or (nodes is not None and nodes.shape != (n_rows,)):
         raise ValueError(f"codes has {n_rows:,} rows, and needs a label, target or node for each.")
-    rows = np.arange(n_rows) if rows is None else _indices("rows", rows, 0, n_rows)
-    weights = None if sample_weight is None else read_weights(sample_weight, n_rows)
+    rows = namespace_of(codes).arange(n_rows) if rows is None else _indices("rows", rows, 0, n_rows)
     if weights is not None:
+        weights = beside(read_weights(weights, n_rows), codes)
         rows = rows[weights[rows] > 0]
     sizes = np.array([len(rows)])
     if nodes is not None:
         nodes = _indices("nodes", nodes, -1, 2**31)
         rows = rows[nodes[rows] >= 0]
-        rows = rows[np.argsort(nodes[rows], kind="stable")]
-        sizes = np.bincount(nodes[rows], minlength=nodes.max() + 1)
-    return _Selection(np.require(codes, requirements=["C", "W"]), y, weights, rows, sizes)
+        rows = rows[np.argsort(nodes[rows])]
+        sizes = to_host(np.bincount(nodes[rows], minlength=int(nodes.max()) + 1))
+    return _Selection(codes, y, weights, rows, sizes)
 
 
-def _histograms(selection: _Selection, y: Array, rules: Rules, n_jobs: int | None) -> Array:
-    codes, sizes, n_jobs = selection.codes, selection.sizes, parameters.job_count(n_jobs)
-    n_features, filled = codes.shape[1], np.flatnonzero(sizes)
-    result = np.zeros((len(sizes), n_features, N_CODES, rules.n_classes or 3))
-    if len(filled) == 0:
-        return result
-    sample, weight_unit = make_sample(y, selection.weights, selection.rows)
-    rules = rules._replace(is_weighted=len(sample.weights) > 0)
-    roots, jobs = np.zeros(len(filled), NODE), np.zeros(len(filled), COUNT_JOB)
-    roots["stop"] = jobs["stop"] = np.cumsum(sizes[filled])
-    roots["start"] = jobs["start"] = roots["stop"] - sizes[filled]
-    jobs["node"] = jobs["add_to"] = np.arange(len(filled))
-    jobs["take_from"] = -1
-
-    n_channels, counter = bin_layout(rules)
-    counts = np.empty((len(filled), n_features * N_CODES, n_channels), counter)
-    offsets = np.arange(n_features + 1) * N_CODES
-    bins = Bins(codes, np.empty((0, 0), np.uint8), offsets, np.empty(0), np.empty(0, np.bool_))
-    with Workers(n_jobs) as workers:
-        describe(roots, sample, rules, workers)
-        count(jobs, roots, sample, bins, counts, workers)
-    sums = _in_user_units(counts, roots[:, None], rules) * weight_unit
-    result[filled] = sums.reshape(len(filled), *result.shape[1:])
-    return result
+def _read_y(selection: _Selection, rules: Rules) -> Array:
+    """Check the labels or targets of the selected rows; the others' may be anything."""
+    rows, y = selection.rows, selection.y
+    checked = namespace_of(y).zeros(len(y), np.uint16 if rules.n_classes else np.float64)
+    if rules.n_classes:
+        checked[rows] = _indices("labels", y[rows], 0, rules.n_classes).astype(np.uint16)
+    else:
+        checked[rows] = read_targets(y[rows], len(rows))
+    return checked
 
 
 def _in_user_units(counts: Array, nodes: Array, rules: Rules) -> Array:
-    weight_unit = (nodes["weight_divisor"] / nodes["weight_factor"])[..., None]
+    def by_node(values: Array) -> Array:
+        return beside(values[:, None].copy(), counts)
+
+    weight_unit = by_node(nodes["weight_divisor"] / nodes["weight_factor"])
     if rules.n_classes:
-        return counts[..., : rules.n_classes] * weight_unit
-    origin, weights = nodes["origin"], counts[..., BIN_WEIGHT]
-    unit = nodes["target_divisor"] / nodes["target_factor"] / nodes["moment_factor"]
-    sums = counts[..., BIN_SUM] * unit
+        return counts[..., : rules.n_classes] * weight_unit[..., None]
+    origin, square_factor = by_node(nodes["origin"]), by_node(nodes["square_factor"])
+    unit = by_node(nodes["target_divisor"] / nodes["target_factor"] / nodes["moment_factor"])
+    weights, sums = counts[..., BIN_WEIGHT] * weight_unit, counts[..., BIN_SUM] * unit * weight_unit
     # The kernel rounds each square up by adding 1.
-    squares = (counts[..., BIN_SQUARES] - counts[..., BIN_ROWS]) / nodes["square_factor"]
-    weights, sums, squares = (v * weight_unit[..., 0] for v in (weights, sums, squares))
+    squares = (counts[..., BIN_SQUARES] - counts[..., BIN_ROWS]) / square_factor * weight_unit
     squares = squares * unit * unit + origin * (2 * sums + origin * weights)
     return np.stack([weights, sums + origin * weights, squares], axis=-1)

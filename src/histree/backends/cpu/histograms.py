@@ -3,7 +3,7 @@
 import numpy as np
 
 from histree.backends.cpu.workers import Workers
-from histree.backends.tiling import tile_ranges
+from histree.backends.tiling import tile_jobs
 from histree_kernels.cpu.histogram import count_histograms
 from histree_kernels.records import Array, Bins, Sample, n_rows_of
 
@@ -28,9 +28,7 @@ def count(
 
     jobs["is_shared"] = n_rows_of(jobs) > _TILE_ROWS
     histograms[jobs["add_to"][jobs["is_shared"] & (jobs["add_to"] >= 0)]] = 0
-    owners, starts, stops = tile_ranges(jobs["start"], jobs["stop"], _TILE_ROWS)
-    grid = np.repeat(jobs[owners], len(blocks) - 1).reshape(len(owners), -1)
-    grid["start"], grid["stop"] = starts[:, None], stops[:, None]
+    grid = np.repeat(tile_jobs(jobs, _TILE_ROWS)[:, None], len(blocks) - 1, axis=1)
     grid["first_feature"], grid["stop_feature"] = blocks[:-1], blocks[1:]
     costs = _CELL_COST * n_rows_of(grid) * block_features + _COUNTER_COST * block_counters
 

@@ -1,0 +1,65 @@
+"""Time one tree on a card, from data already there, beside the CPU path and XGBoost's GPU hist."""
+
+import argparse
+from importlib.util import find_spec
+from time import perf_counter
+
+import numpy as np
+
+from asv_benchmarks.benchmarks import workloads
+from histree import DecisionTreeClassifier
+from histree.data.arrays import to_device
+
+REPEATS = 5
+
+
+def xgboost_tree(X, y, depth):
+    """Fit one unregularised round, which picks the splits that Gini would, among bin edges."""
+    import xgboost
+
+    parameters = {"device": "cuda", "eta": 1.0, "lambda": 0.0, "max_depth": depth}
+    model = xgboost.train(parameters, xgboost.QuantileDMatrix(X, y), 1)
+    if '"device":"cuda' not in model.save_config():
+        raise RuntimeError("XGBoost fell back to the CPU.")
+
+
+def best_seconds(fit):
+    times = []
+    for _ in range(1 + REPEATS):
+        start = perf_counter()
+        fit()  # each learner waits for the card before it returns its model
+        times.append(perf_counter() - start)
+    return min(times[1:])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--features", type=int, default=100)
+    parser.add_argument("--depth", type=int, default=12)
+    options = parser.parse_args()
+    X, y, _, _ = workloads.graded(options.rows, options.features, 2)
+    X_on_card, y_on_card = to_device(X), to_device(y)
+    on_card, on_cpu = (
+        DecisionTreeClassifier(max_depth=options.depth, device=name) for name in ("cuda", "cpu")
+    )
+    fits = {
+        "histree, data on the card": lambda: on_card.fit(X_on_card, y_on_card),
+        "histree on the card, data on the host": lambda: on_card.fit(X, y),
+        "histree on the CPU": lambda: on_cpu.fit(X, y),
+    }
+    if find_spec("xgboost"):
+        fits["XGBoost, data on the card"] = lambda: xgboost_tree(
+            X_on_card, y_on_card, options.depth
+        )
+    else:
+        print("XGBoost is not installed, so it is left out.\n")
+    print(f"| {options.rows:,} x {options.features}, depth {options.depth} | ms |\n| --- | ---: |")
+    for name, fit in fits.items():
+        print(f"| {name} | {1000 * best_seconds(fit):.1f} |", flush=True)
+    for name in "feature", "threshold", "value":
+        np.testing.assert_array_equal(getattr(on_card.tree_, name), getattr(on_cpu.tree_, name))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""CUDA kernels, one file for each stage of the CPU's, and their launcher."""

@@ -1,0 +1,66 @@
+// What the threads of a block do together. All of them must make each call.
+#pragma once
+
+#include "records.cuh"
+
+constexpr u32 ALL_LANES = 0xffffffffu;
+
+__device__ inline i64 grid_thread() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
+
+// Return `combine` over every thread's value, to every thread.
+template <class T, class Combine>
+__device__ T block_reduce(T value, Combine combine) {
+    for (int distance = WARP / 2; distance > 0; distance /= 2) {
+        value = combine(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    }
+    if (blockDim.x == WARP) return value;
+    __shared__ T by_warp[BLOCK / WARP];
+    __syncthreads();  // the last call may still be reading
+    if (threadIdx.x % WARP == 0) by_warp[threadIdx.x / WARP] = value;
+    __syncthreads();
+    value = by_warp[0];
+    for (u32 warp = 1; warp < blockDim.x / WARP; ++warp) value = combine(value, by_warp[warp]);
+    return value;
+}
+
+template <class T>
+__device__ T block_sum(T value) {
+    return block_reduce(value, [](T a, T b) { return a + b; });
+}
+
+template <class T>
+__device__ T block_max(T value) {
+    return block_reduce(value, [](T a, T b) { return a < b ? b : a; });
+}
+
+struct Scan {
+    i64 inclusive, total;
+};
+
+__device__ inline Scan block_scan(i64 value) {
+    const u32 lane = threadIdx.x % WARP;
+    for (u32 distance = 1; distance < WARP; distance *= 2) {
+        const i64 before = __shfl_up_sync(ALL_LANES, value, distance);
+        if (lane >= distance) value += before;
+    }
+    if (blockDim.x == WARP) return {value, __shfl_sync(ALL_LANES, value, WARP - 1)};
+    __shared__ i64 by_warp[BLOCK / WARP];
+    __syncthreads();
+    if (lane == WARP - 1) by_warp[threadIdx.x / WARP] = value;
+    __syncthreads();
+    i64 total = 0;
+    for (u32 warp = 0; warp < blockDim.x / WARP; ++warp) {
+        if (warp == threadIdx.x / WARP) value += total;
+        total += by_warp[warp];
+    }
+    return {value, total};
+}
+
+// Add to a 64-bit counter in shared memory, where only 32-bit atomics are native.
+__device__ inline void add_in_halves(u32* halves, u64 amount) {
+    const u32 low = u32(amount), before = atomicAdd(halves, low);
+    const u32 high = u32(amount >> 32) + (before + low < low);
+    if (high != 0) atomicAdd(halves + 1, high);
+}
+
+__device__ inline u64 join_halves(const u32* halves) { return u64(halves[1]) << 32 | halves[0]; }

@@ -1,0 +1,86 @@
+"""The Primitives of the CPU."""
+
+from typing import Any
+
+import numpy as np
+
+from histree.backends.cpu.binning import bin_by_edges, bin_table
+from histree.backends.cpu.describe import describe
+from histree.backends.cpu.histograms import count
+from histree.backends.cpu.workers import Workers
+from histree.backends.primitives import N_CODES, jobs_for
+from histree.data.table import Table
+from histree.growing.backend import new_root
+from histree.growing.task import Task
+from histree_kernels.cpu.every_cut import score_every_threshold, score_sums
+from histree_kernels.cpu.orders import order_space
+from histree_kernels.cpu.sweep import sweep_space
+from histree_kernels.logarithm import logs_for
+from histree_kernels.records import (
+    MISSING_LEFT,
+    NO_FEATURE,
+    SPLIT,
+    Array,
+    Bins,
+    Rules,
+    Sample,
+    bin_layout,
+)
+
+_CELL_COST = 100.0  # nanoseconds
+
+
+class CpuPrimitives:
+    """Runs each stage on threads."""
+
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+
+    def bin(self, table: Table, max_bins: int, edges: Array | None) -> tuple[Array, Array, Array]:
+        """Return the codes by row, the offsets and the edges."""
+        if edges is None:
+            rows = np.arange(table.n_rows, dtype=np.uint32)
+            bins = bin_table(table, rows, max_bins, self._workers)
+        else:
+            bins = bin_by_edges(table, edges, np.ones(edges.shape, np.bool_), self._workers)
+        return bins.by_row, bins.offsets, bins.edges
+
+    def count(
+        self, codes: Array, sample: Sample, rules: Rules, roots: Array
+    ) -> tuple[Array, Array]:
+        """Return the roots' histograms, and the roots."""
+        offsets, (n_channels, counter) = np.arange(codes.shape[1] + 1) * N_CODES, bin_layout(rules)
+        counts = np.empty((len(roots), offsets[-1], n_channels), counter)
+        codes = np.require(codes, requirements=["C", "W"])
+        bins = Bins(codes, np.empty((0, 0), np.uint8), offsets, np.empty(0), np.empty(0, np.bool_))
+        describe(roots, sample, rules, self._workers)
+        count(jobs_for(roots), roots, sample, bins, counts, self._workers)
+        return counts, roots
+
+    def score_sums(self, lefts: Array, totals: Array, rules: Rules) -> Array:
+        """Score sums vectors."""
+        scores = np.empty(lefts.shape[:2])
+        score_sums(lefts, totals, rules, logs_for(rules), scores)
+        return scores
+
+    def score_thresholds(self, task: Task) -> tuple[Array, Array, Array, Array]:
+        """Sort each feature, and score its cuts."""
+        table, sample, rules, n_rows = task.table, task.sample, task.rules, len(task.sample.rows)
+        root = describe(new_root(task), sample, rules, self._workers).nodes
+        found = [np.empty(0, SPLIT)] * table.n_features
+
+        def score(features: slice, space: Any) -> None:
+            splits = np.empty((n_rows, 2), SPLIT)
+            for feature in range(features.start, features.stop):
+                score_every_threshold(root, table.columns[feature:], sample, rules, splits, space)
+                found[feature] = splits[splits["feature"] != NO_FEATURE]
+
+        def make_space() -> Any:
+            ids, order = np.empty(n_rows, np.uint32), np.empty(n_rows, np.int64)
+            return ids, order, sweep_space(n_rows, rules), order_space(n_rows)
+
+        self._workers.run(score, np.full(table.n_features, _CELL_COST * n_rows), make_space)
+        features = np.repeat(np.arange(table.n_features), [len(splits) for splits in found])
+        splits = np.concatenate(found)
+        goes_left, gains = splits["missing"] == MISSING_LEFT, splits["gain"] / root["weight"]
+        return features, splits["threshold"].copy(), goes_left, gains

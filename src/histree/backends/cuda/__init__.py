@@ -1,0 +1,1 @@
+"""The backend that runs CUDA kernels through CuPy."""

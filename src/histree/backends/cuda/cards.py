@@ -1,0 +1,61 @@
+"""Find out which CUDA devices there are."""
+
+from histree_kernels.cuda import launcher
+
+
+class CudaUnavailableError(RuntimeError):
+    """CuPy, the driver or the card is missing."""
+
+
+def count_cards() -> int:
+    """Return the number of cards, or raise an error that says why there is none."""
+    try:
+        runtime = launcher.cupy().cuda.runtime
+    except ImportError as error:
+        is_absent = isinstance(error, ModuleNotFoundError) and error.name == "cupy"
+        reason = launcher.NO_CUPY if is_absent else f"CuPy is installed, but fails to load: {error}"
+        raise CudaUnavailableError(reason) from error
+    try:
+        n_cards: int = runtime.getDeviceCount()
+    except runtime.CUDARuntimeError as error:
+        raise CudaUnavailableError(_explain(error, runtime.driverGetVersion())) from error
+    return n_cards
+
+
+def _explain(error: Exception, driver_version: int) -> str:
+    if driver_version == 0:
+        return "no NVIDIA driver was found; install one that supports CUDA 12 or later."
+    if "cudaErrorInsufficientDriver" in str(error):
+        return (
+            f"the NVIDIA driver supports only CUDA {driver_version // 1000}, which is older than "
+            "CuPy's; update the driver, or install the histree extra for that version."
+        )
+    if "cudaErrorNoDevice" in str(error):
+        return "the NVIDIA driver sees no card; check nvidia-smi and CUDA_VISIBLE_DEVICES."
+    return f"CUDA fails to start: {error}"
+
+
+def find_card(wanted: int | None) -> int:
+    """Return the number of a card that exists: `wanted`, or else CuPy's current one."""
+    n_cards = count_cards()
+    card: int = launcher.cupy().cuda.runtime.getDevice() if wanted is None else wanted
+    if card >= n_cards:
+        raise CudaUnavailableError(f"there is no card {card}; the driver sees {n_cards}.")
+    return card
+
+
+def free_bytes() -> int:
+    """Return the memory that a fit on the current card could take."""
+    cupy = launcher.cupy()
+    return int(cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes())
+
+
+def release_cached_memory() -> None:
+    """Give back to the driver what CuPy keeps for reuse on the current card."""
+    launcher.cupy().get_default_memory_pool().free_all_blocks()
+
+
+def describe_card(card: int) -> str:
+    """Return a card's name and size."""
+    properties = launcher.cupy().cuda.runtime.getDeviceProperties(card)
+    return f"{properties['name'].decode()}, {properties['totalGlobalMem'] / 2**30:.0f} GiB"

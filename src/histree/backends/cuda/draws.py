@@ -1,0 +1,39 @@
+"""Random features and random cuts of large nodes."""
+
+import numpy as np
+
+from histree.backends.tiling import tiles_of
+from histree_kernels.cuda.launcher import download, empty, launch, upload, zeros
+from histree_kernels.cuda.records import BLOCK, WARP, Dataset, DeviceArray, Records
+from histree_kernels.records import MOMENTS, SPLIT, Array, Rules, n_moments
+
+_TILE_ROWS = 4096
+
+
+def draw_features(nodes: Records, n_nodes: int, data: Dataset, rules: Rules) -> DeviceArray:
+    """Return which features each node drew, or None if it is all of them."""
+    if rules.max_features >= data.n_features:
+        return None
+    n_pairs = n_nodes * data.n_features
+    decks, is_drawn = empty(n_pairs, np.int32), zeros(n_pairs, np.uint8)
+    launch("draw_features", n_nodes, BLOCK, nodes, data, rules.max_features, decks, is_drawn)
+    return is_drawn
+
+
+def random_cut_words(n_features: int, rules: Rules) -> int:
+    """Return the number of counters that a node's random cuts take."""
+    return 3 * n_features * (MOMENTS + n_moments(rules))
+
+
+def score_random_cuts(
+    nodes: Array, on_device: Records, data: Dataset, rules: Rules, is_drawn: DeviceArray
+) -> Array:
+    """Return each node's best SPLIT among one random cut a feature."""
+    tiles = tiles_of(nodes, _TILE_ROWS)
+    n_blocks, tiles = len(tiles) * data.n_features, upload(tiles)
+    ranges, winners = zeros(2 * len(nodes) * data.n_features, np.uint64), empty(len(nodes), SPLIT)
+    sums = zeros(len(nodes) * random_cut_words(data.n_features, rules), np.uint64)
+    launch("find_ranges", n_blocks, BLOCK, tiles, data, is_drawn, ranges)
+    launch("sum_sides", n_blocks, BLOCK, tiles, on_device, data, rules, is_drawn, ranges, sums)
+    launch("score_random_cuts", len(nodes), WARP, on_device, data, rules, ranges, sums, winners)
+    return download(winners)

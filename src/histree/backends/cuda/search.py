@@ -1,0 +1,65 @@
+"""Find a batch's best splits from its histograms: scan, bound and refine."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from histree.backends.cuda.binning import Binned
+from histree.backends.cuda.segments import Group, groups_of, sort_segments
+from histree.backends.tiling import tiles_of
+from histree_kernels.cuda.launcher import download, empty, launch, upload, zeros
+from histree_kernels.cuda.records import BLOCK, MASK_WORDS, WARP, Batch, DeviceArray, Records
+from histree_kernels.records import MOMENTS, SPLIT, Array, Rules, n_moments
+
+_TILE_ROWS = 2048
+
+
+def batch_of(nodes: Records, slots: Array, histograms: DeviceArray, n_features: int) -> Batch:
+    """Allocate a Batch."""
+    return Batch(
+        nodes, upload(slots), histograms, zeros(len(slots) * n_features * MASK_WORDS, "u4")
+    )
+
+
+def search(nodes: Array, batch: Batch, bins: Binned, rules: Rules, is_drawn: DeviceArray) -> Array:
+    """Return each node's best SPLIT, or one from each group that its open bins fall in."""
+    n_pairs, shared = len(nodes) * bins.data.n_features, (batch, bins.data, rules)
+    ceilings, bars = empty(n_pairs, np.float64), zeros(len(nodes), np.float64)
+    launch("scan_histograms", n_pairs, bins.threads_for_bins, *shared, is_drawn, ceilings, bars)
+
+    found = [np.empty(0, SPLIT)]
+    for group, arguments in sweeps(nodes, batch, bins, rules, ceilings, bars):
+        splits, winners = empty(group.n_tiles, SPLIT), empty(len(nodes), SPLIT)
+        launch("sweep_tiles", group.n_tiles, BLOCK, *arguments, splits)
+        first_tiles = np.append(group.segments["first_tile"], group.n_tiles)
+        firsts = first_tiles[_first_segments(group, len(nodes))]
+        launch("pick_winners", len(nodes), WARP, splits, firsts, batch.nodes, rules, winners)
+        found.append(download(winners))
+    return np.concatenate(found, dtype=SPLIT)
+
+
+def sweeps(
+    nodes: Array, batch: Batch, bins: Binned, rules: Rules, ceilings: DeviceArray, bars: DeviceArray
+) -> Iterator[tuple[Group, tuple[Any, ...]]]:
+    """Open the bins that reach their node's bar, and yield the first arguments of their sweeps."""
+    data, shared, width = bins.data, (batch, bins.data, rules), MOMENTS + n_moments(rules)
+    counts = empty(len(ceilings), np.int32)
+    launch("open_bins", len(ceilings), bins.threads_for_bins, *shared, ceilings, bars, counts)
+    n_cells = download(counts).astype(np.int64)
+    pairs = np.flatnonzero(n_cells)
+    for group in groups_of(*np.divmod(pairs, data.n_features), n_cells[pairs], 16 * width):
+        n_segments, firsts = len(group.segments), _first_segments(group, len(nodes))
+        n_filled, tiles = zeros(n_segments, np.uint32), tiles_of(nodes, _TILE_ROWS)
+        tiles = tiles[np.diff(firsts)[tiles["node"]] > 0]
+        launch("gather_bins", n_segments, bins.threads_for_bins, group.cells, *shared, n_filled)
+        launch("gather_rows", len(tiles), BLOCK, tiles, firsts, group.cells, batch, data, n_filled)
+        cells = sort_segments(group)
+        bases, totals = empty(group.n_tiles * width, np.int64), empty(n_segments * width, np.int64)
+        launch("sum_tiles", group.n_tiles, BLOCK, cells, *shared, bases)
+        launch("accumulate_tiles", n_segments * width, WARP, cells, width, bases, totals)
+        yield group, (cells, *shared, bases, totals)
+
+
+def _first_segments(group: Group, n_nodes: int) -> Array:
+    return np.searchsorted(group.segments["node"], np.arange(n_nodes + 1))

@@ -1,0 +1,38 @@
+"""The histograms that a fit keeps."""
+
+from collections.abc import Callable
+from typing import Any
+
+from histree.backends.slots import Slots
+from histree.growing.task import Task
+from histree_kernels.records import Array, Rules, bin_bytes, bin_layout, may_split, n_rows_of
+
+_BATCHES_KEPT = 3  # room for the histograms of parents whose children wait
+
+
+class HistogramStore:
+    """Counters of the shape (slots, bins, channels), on any device, and their Slots."""
+
+    def __init__(
+        self,
+        task: Task,
+        n_bins: int,
+        small_node_rows: int,
+        batch_limits: tuple[int, int],
+        allocate: Callable[[int, Any], Any],
+    ) -> None:
+        most_bytes, most_nodes = batch_limits
+        self.batch_size = min(max(most_bytes // (n_bins * bin_bytes(task.rules)), 2), most_nodes)
+        most_at_once = len(task.sample.rows) // (small_node_rows + 1)
+        most_at_once = min(most_at_once, 2 ** min(task.rules.max_depth - 1, 32))
+        capacity = max(min(_BATCHES_KEPT * self.batch_size, most_at_once), 1)
+        n_channels, counter = bin_layout(task.rules)
+        flat = allocate(capacity * n_bins * n_channels, counter)
+        self.counters = flat.reshape(capacity, n_bins, n_channels)
+        self.slots, self._small_node_rows = Slots(capacity), small_node_rows
+
+    def pass_on(self, children: Array, rules: Rules) -> None:
+        """Keep the parents' histograms that these children will use."""
+        n_rows = n_rows_of(children)
+        is_open = may_split(children["depth"], n_rows, children["is_pure"], rules)
+        self.slots.bequeath(children, is_open & (n_rows > self._small_node_rows))

@@ -1,0 +1,28 @@
+"""Report what histree runs on."""
+
+import platform
+from importlib.metadata import version
+
+from histree.backends.cpu.workers import count_threads
+from histree.backends.cuda.cards import CudaUnavailableError, count_cards, describe_card
+from histree.version import __version__
+from histree_kernels.cuda.launcher import cupy
+from histree_kernels.cuda.signatures import source_digest
+
+
+def show_config() -> None:
+    """Print the versions, the default number of threads and the CUDA devices.
+
+    Unlike importing histree, this loads CuPy and the driver, if they are there.
+    """
+    lines = {"histree": __version__, "Python": platform.python_version()}
+    lines |= {name: version(name) for name in ("numpy", "numba", "scikit-learn", "narwhals")}
+    lines |= {"platform": platform.platform(), "threads": str(count_threads(None))}
+    lines["CUDA sources"] = source_digest()
+    try:
+        lines |= {f"cuda:{card}": describe_card(card) for card in range(count_cards())}
+        lines["cupy"] = cupy().__version__
+    except CudaUnavailableError as error:
+        lines["CUDA"] = f"not available: {error}"
+    for name, value in lines.items():
+        print(f"{name:>12}: {value}")

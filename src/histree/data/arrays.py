@@ -1,0 +1,90 @@
+"""Tell arrays on a CUDA device from those on the host, and move them.
+
+CuPy's arrays serve NumPy's functions, so most code that reads input need not know which it has.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from histree_kernels.cuda import launcher
+from histree_kernels.records import Array
+
+_DLPACK_CUDA, _DLPACK_CUDA_MANAGED = 2, 13
+
+
+def _offers_dlpack(value: Any) -> bool:
+    try:
+        return value.__dlpack_device__()[0] in (_DLPACK_CUDA, _DLPACK_CUDA_MANAGED)
+    except (AttributeError, TypeError):  # pyarrow raises the latter for text and for nulls
+        return False
+
+
+def is_on_device(value: Any) -> bool:
+    """Tell whether something is an array in CUDA memory. CuPy is not needed for that."""
+    if value is None or isinstance(value, np.ndarray):
+        return False
+    return _offers_dlpack(value) or hasattr(value, "__cuda_array_interface__")
+
+
+def as_array(value: Any) -> Any:
+    """Return a CuPy view of an array on a device, or else a NumPy array."""
+    if not is_on_device(value):
+        return np.asarray(value)
+    try:
+        cupy = launcher.cupy()
+    except ImportError as error:
+        raise RuntimeError(f"The input is on a CUDA device, but {launcher.NO_CUPY}") from error
+    if isinstance(value, cupy.ndarray):
+        return value
+    # Both wait for the work that the array's producer has queued.
+    return cupy.from_dlpack(value) if _offers_dlpack(value) else cupy.asarray(value)
+
+
+def card_of(*values: Any) -> int | None:
+    """Return the number of the device that holds some of the values, or None."""
+    cards = sorted({as_array(value).device.id for value in values if is_on_device(value)})
+    if len(cards) > 1:
+        raise ValueError(f"The inputs are on different CUDA devices: {cards}.")
+    return cards[0] if cards else None
+
+
+def working_beside(*values: Any) -> AbstractContextManager[object]:
+    """Make the device that holds some of the values the current one."""
+    card = card_of(*values)
+    return nullcontext() if card is None else launcher.cupy().cuda.Device(card)
+
+
+def namespace_of(array: Any) -> Any:
+    """Return NumPy or CuPy, whichever makes arrays where this one is."""
+    return launcher.cupy() if is_on_device(array) else np
+
+
+def to_host(array: Any) -> Array:
+    """Return an array that NumPy can read."""
+    return launcher.download(as_array(array)) if is_on_device(array) else array
+
+
+def to_device(array: Any) -> Any:
+    """Return an array on the current device."""
+    return array if is_on_device(array) else launcher.upload(array)
+
+
+def beside(array: Any, other: Any) -> Any:
+    """Return an array in the place where another is."""
+    return to_device(array) if is_on_device(other) else to_host(array)
+
+
+def together(first: Any, second: Any) -> tuple[Any, Any]:
+    """Return two arrays in one place, which is the device if either is there."""
+    is_either = is_on_device(first) or is_on_device(second)
+    return (to_device(first), to_device(second)) if is_either else (first, second)
+
+
+def look_up(values: Array, positions: Any) -> Any:
+    """Take rows of a host array. Numbers come out where the positions are, the rest on the host."""
+    if not is_on_device(positions) or values.dtype.kind not in "biuf":
+        return values.take(to_host(positions), axis=0)
+    with working_beside(positions):
+        return to_device(values).take(positions, axis=0)

@@ -1,0 +1,52 @@
+"""Rough times and sizes, good enough to choose a device.
+
+The CPU's constant is fitted to docs/benchmarks.md. The card's are estimates from an H100's
+bandwidths, and have not been measured.
+"""
+
+import math
+
+from histree.growing.task import Task
+
+_CPU_CELL_SECONDS = 0.25e-9  # on one thread, times the square of the number of levels
+_THREAD_EXPONENT = 0.8
+_CARD_CELL_SECONDS = 0.02e-9  # times the number of levels
+_CARD_LEVEL_SECONDS = 3e-3  # launches, read-backs and planning
+_UPLOAD_BYTES_PER_SECOND = 8e9
+_START_SECONDS = 3.0  # importing CuPy, making a context, loading kernels and checking them
+_ROW_BYTES, _MOST_SCRATCH_BYTES = 48, 2 << 30
+
+
+def _levels(task: Task) -> float:
+    leaves = min(len(task.sample.rows) / task.rules.min_leaf_rows, task.max_leaf_nodes or math.inf)
+    return min(task.rules.max_depth, 1.2 * math.log2(max(leaves, 2)))
+
+
+def _cells(task: Task) -> int:
+    return len(task.sample.rows) * task.table.n_features
+
+
+def _upload_bytes(task: Task) -> int:
+    return 0 if task.table.is_on_device else sum(block.nbytes for block in task.table.blocks)
+
+
+def cpu_seconds(task: Task, n_threads: int) -> float:
+    """Estimate a fit on the CPU. Even a stump pays for binning, which is like four levels."""
+    return (
+        _CPU_CELL_SECONDS * _cells(task) * max(_levels(task), 4) ** 2 / n_threads**_THREAD_EXPONENT
+    )
+
+
+def card_seconds(task: Task, is_started: bool) -> float:
+    """Estimate a fit on a card."""
+    growing = _levels(task) * (_CARD_LEVEL_SECONDS + _CARD_CELL_SECONDS * _cells(task))
+    return (
+        growing + _upload_bytes(task) / _UPLOAD_BYTES_PER_SECOND + _START_SECONDS * (not is_started)
+    )
+
+
+def card_bytes(task: Task) -> int:
+    """Estimate the device memory that a fit takes, beyond what is there already."""
+    codes = task.table.n_rows * task.table.n_features
+    scratch = min(64 * codes, _MOST_SCRATCH_BYTES)
+    return _upload_bytes(task) + codes + _ROW_BYTES * task.table.n_rows + scratch

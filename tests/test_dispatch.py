@@ -1,0 +1,243 @@
+"""Each way in which a device is chosen, refused or given up on."""
+
+import importlib
+import subprocess
+import sys
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+import emulated_cupy
+import histree
+from cases import assert_same_tree
+from emulated_cupy import CUDARuntimeError, EmulatedCupy
+from histree import DecisionTreeClassifier
+from histree.backends.cuda.backend import CudaBackend
+from histree.data.table import Table
+from histree.data.weights import make_sample
+from histree.dispatch import costs, trust
+from histree.dispatch.choice import choose_device
+from histree.growing.task import Task
+from histree_kernels.records import GINI, Rules
+
+X = np.random.default_rng(0).normal(size=(600, 3))
+Y = X[:, 0] * X[:, 1] > 0
+
+
+@pytest.fixture(autouse=True)
+def _fresh_process(monkeypatch):
+    monkeypatch.setattr(trust, "_passed", defaultdict(set))
+    monkeypatch.setattr(trust, "_faults", {})
+    monkeypatch.setattr(trust, "_ROWS", 300)
+
+
+@pytest.fixture
+def install(monkeypatch):
+    def install(cupy):
+        monkeypatch.setitem(sys.modules, "cupy", cupy)
+        return cupy
+
+    return install
+
+
+@pytest.fixture
+def worth_a_card(monkeypatch):
+    monkeypatch.setattr(costs, "_CPU_CELL_SECONDS", 1.0)
+
+
+@pytest.fixture
+def fit(capsys):
+    """Return a function that fits, checks the tree, and returns the device and what was said."""
+
+    def fit(X_held=X, **parameters):
+        model = DecisionTreeClassifier(max_depth=3, verbose=True, **parameters).fit(X_held, Y)
+        assert_same_tree(
+            model.tree_, DecisionTreeClassifier(max_depth=3, device="cpu").fit(X, Y).tree_
+        )
+        return model.device_, capsys.readouterr().err
+
+    return fit
+
+
+def test_importing_and_small_fits_never_touch_cupy():
+    code = """if True:
+        import sys, histree
+        model = histree.DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+        print(model.device_, model.predict([[1]]), "cupy" in sys.modules)
+    """
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "cpu [1] False"
+    )
+
+
+@pytest.mark.parametrize(
+    ("shape", "n_jobs", "is_started", "device", "reason"),
+    [
+        ((1000, 10), 1, True, "cpu", "too small"),
+        ((10**6, 30), 1, False, "cpu", "too small"),
+        ((10**6, 30), 1, True, "cuda:0", "on the CPU and"),
+        ((10**7, 100), 4, False, "cuda:0", "on the CPU and"),
+        ((10**7, 100), 128, False, "cpu", "on the CPU and"),
+    ],
+)
+def test_auto_weighs_size_threads_and_start_up(install, shape, n_jobs, is_started, device, reason):
+    install(EmulatedCupy())
+    if is_started:
+        trust._passed[0].add(Rules(GINI, 2))
+    sample, _ = make_sample(np.zeros(shape[0], np.uint16), None)
+    task = Task(
+        Table([np.broadcast_to(np.float32(0), shape)]), sample, Rules(GINI, 2, max_depth=12)
+    )
+    choice = choose_device("auto", task, n_jobs)
+    assert choice.device == device
+    assert reason in choice.reason
+
+
+def test_auto_follows_the_data_and_checks_the_card_once(install, fit):
+    cupy = install(EmulatedCupy(n_cards=2))
+    with cupy.cuda.Device(1):
+        on_card = cupy.asarray(X)
+    launches = []
+    for request in "auto", "auto", "cuda":
+        cupy.counts.clear()
+        device, said = fit(on_card, device=request)
+        assert device == "cuda:1"
+        assert ("because the data is there" in said) == (request == "auto")
+        launches.append(cupy.counts["launches"])
+    assert launches[0] > launches[1] == launches[2]
+    with pytest.raises(ValueError, match="the input is on cuda:1"):
+        fit(on_card, device="cuda:0")
+    with pytest.raises(ValueError, match=r"different CUDA devices: \[0, 1\]"):
+        DecisionTreeClassifier().fit(on_card, cupy.asarray(Y))
+
+
+def test_a_card_by_number(install, fit):
+    install(EmulatedCupy(n_cards=2))
+    assert fit(device="cuda:1")[0] == "cuda:1"
+    with pytest.raises(RuntimeError, match="there is no card 2; the driver sees 2"):
+        fit(device="cuda:2")
+
+
+def failing(message, driver_version):
+    def count():
+        raise CUDARuntimeError(message)
+
+    cupy = EmulatedCupy()
+    cupy.cuda.runtime.getDeviceCount, cupy.cuda.runtime.driverGetVersion = (
+        count,
+        lambda: driver_version,
+    )
+    return cupy
+
+
+def real_cupy_with_no_driver():
+    cupy = pytest.importorskip("cupy")
+    if cupy.cuda.runtime.driverGetVersion() > 0:
+        pytest.skip("this machine has an NVIDIA driver")
+    return cupy
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("make_cupy", "message"),
+    [
+        (lambda: None, "CuPy is not installed; install histree's extra `cuda12` or `cuda13`"),
+        (real_cupy_with_no_driver, "no NVIDIA driver was found; install"),
+        (lambda: failing("cudaErrorInsufficientDriver", 12040), "supports only CUDA 12"),
+        (lambda: failing("cudaErrorNoDevice", 13000), "sees no card"),
+        (lambda: failing("cudaErrorInitializationError", 13000), "CUDA fails to start"),
+    ],
+)
+def test_what_is_missing_is_named_but_auto_is_silent(
+    install, worth_a_card, fit, capsys, make_cupy, message
+):
+    install(make_cupy())
+    assert DecisionTreeClassifier().fit(X, Y).device_ == "cpu"
+    assert capsys.readouterr() == ("", "")
+    assert message in fit()[1]
+    with pytest.raises(RuntimeError, match=f"device='cuda' is not available: .*{message}"):
+        fit(device="cuda")
+    histree.show_config()
+    assert message in capsys.readouterr().out
+
+
+def test_a_broken_cupy_is_named(monkeypatch, tmp_path, fit):
+    (tmp_path / "cupy.py").write_text("raise ImportError('libnvrtc.so is absent')")
+    monkeypatch.delitem(sys.modules, "cupy", raising=False)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(RuntimeError, match=r"fails to load: libnvrtc\.so is absent"):
+        fit(device="cuda")
+
+
+def test_device_input_without_cupy(install, fit):
+    on_card = EmulatedCupy().asarray(X)
+    install(None)
+    with pytest.raises(RuntimeError, match="on a CUDA device, but CuPy is not installed"):
+        fit(on_card)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_auto_passes_over_a_full_card(install, worth_a_card, fit):
+    cupy = install(EmulatedCupy())
+    cupy.cuda.runtime.memGetInfo = lambda: (1000, 8 << 30)
+    device, said = fit()
+    assert (device, cupy.counts["launches"]) == ("cpu", 0)
+    assert "cuda:0 has 0 free" in said
+
+
+def test_running_out_of_memory(install, worth_a_card, fit):
+    cupy = install(EmulatedCupy())
+    assert fit()[0] == "cuda:0"
+    cupy.emulator.memory_limit = 2 * X.nbytes
+    cupy.counts.clear()
+    with pytest.warns(RuntimeWarning, match="on the CPU, because cuda:0 ran out of memory"):
+        assert fit()[0] == "cpu"
+    assert cupy.counts["launches"] > 0
+    assert dict(cupy.counts)["bytes held at release"] == 0
+    with pytest.raises(MemoryError):
+        fit(device="cuda")
+    cupy.emulator.memory_limit = None
+    assert fit()[0] == "cuda:0"
+
+
+@pytest.mark.parametrize("fault", ["differed from the CPU's", "CUDARuntimeError: illegal address"])
+def test_auto_gives_up_on_a_card_that_goes_wrong(install, worth_a_card, fit, monkeypatch, fault):
+    cupy, find_candidates = install(EmulatedCupy()), CudaBackend.find_candidates
+
+    def go_wrong(*arguments):
+        if "Error" in fault:
+            raise CUDARuntimeError("illegal address")
+        splits = find_candidates(*arguments)
+        splits["threshold"] = np.nextafter(splits["threshold"], 9)
+        return splits
+
+    monkeypatch.setattr(CudaBackend, "find_candidates", go_wrong)
+    with pytest.warns(RuntimeWarning, match=fault):
+        assert fit()[0] == "cpu"
+    cupy.counts.clear()
+    device, said = fit()
+    assert (device, cupy.counts["launches"]) == ("cpu", 0)
+    assert "has failed before" in said
+
+
+def test_show_config(install, capsys):
+    install(EmulatedCupy(n_cards=2))
+    histree.show_config()
+    shown = dict(line.strip().split(": ", 1) for line in capsys.readouterr().out.splitlines())
+    assert shown["histree"] == histree.__version__
+    assert shown["numba"] == importlib.import_module("numba").__version__
+    assert shown["cuda:1"] == "Emulator, 8 GiB"
+    assert int(shown["threads"]) >= 1
+
+
+def test_the_real_cupy_has_all_that_the_stand_in_offers():
+    cupy, stand_in = pytest.importorskip("cupy"), EmulatedCupy()
+    for real, names in [
+        (cupy, [*emulated_cupy.FUNCTIONS, *emulated_cupy.CREATORS, "RawModule"]),
+        (cupy.ndarray, [*emulated_cupy.METHODS, "get", "set", "device", "data"]),
+        (cupy.cuda, vars(stand_in.cuda)),
+        (cupy.cuda.runtime, vars(stand_in.cuda.runtime)),
+        (cupy.get_default_memory_pool(), vars(stand_in.get_default_memory_pool())),
+    ]:
+        assert [name for name in names if not hasattr(real, name)] == []
