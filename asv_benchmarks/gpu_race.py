@@ -11,6 +11,7 @@ from histree import DecisionTreeClassifier
 from histree.data.arrays import to_device
 
 REPEATS = 5
+MOST_SECONDS, LEAST_RATIO = 0.150, 2.0  # the targets on an H100, at the default size
 
 
 def xgboost_tree(X, y, depth):
@@ -55,11 +56,17 @@ def main():
     else:
         print("XGBoost is not installed, so it is left out.\n")
     print(f"| {options.rows:,} x {options.features}, depth {options.depth} | ms |\n| --- | ---: |")
+    seconds = {}
     for name, fit in fits.items():
-        print(f"| {name} | {1000 * best_seconds(fit):.1f} |", flush=True)
+        seconds[name] = best_seconds(fit)
+        print(f"| {name} | {1000 * seconds[name]:.1f} |", flush=True)
     for name in "feature", "threshold", "value":
         np.testing.assert_array_equal(getattr(on_card.tree_, name), getattr(on_cpu.tree_, name))
+    ours = seconds["histree, data on the card"]
+    ratio = seconds.get("XGBoost, data on the card", np.nan) / ours
+    print(f"\n{ratio:.2f}x XGBoost. Targets: {LEAST_RATIO:g}x, and {1000 * MOST_SECONDS:g} ms.")
+    return int(ours > MOST_SECONDS or ratio < LEAST_RATIO)
 
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(main())

@@ -13,7 +13,7 @@ ROUTES = {
     "subtrees": {},
     "histograms": {"cpu.backend.SMALL_NODE_ROWS": 1, "cuda.backend.SMALL_NODE_ROWS": 1},
     "cramped": {
-        "store._BATCHES_KEPT": 2,
+        "store.BATCHES_KEPT": 2,
         "cpu.backend.SMALL_NODE_ROWS": 7,
         "cpu.backend.BATCH_BYTES": 1,
         "cpu.histograms._BLOCK_BYTES": 200,

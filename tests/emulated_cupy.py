@@ -18,8 +18,8 @@ from histree_kernels.cuda.launcher import COMPILE_OPTIONS
 from histree_kernels.cuda.signatures import DTYPES, FOLDER, signatures
 
 # NumPy functions that reach CuPy's own through its array protocols.
-FUNCTIONS = """absolute add any argsort bincount concatenate cumsum divide equal floor frexp greater
-    greater_equal isfinite isnan ldexp less less_equal log maximum multiply not_equal rint
+FUNCTIONS = """absolute add any argsort bincount concatenate copyto cumsum divide equal floor frexp
+    greater greater_equal isfinite isnan ldexp less less_equal log maximum multiply not_equal rint
     searchsorted stack subtract unique where""".split()  # noqa: SIM905
 METHODS = "all any astype copy max min ravel reshape sum take view".split()  # noqa: SIM905
 CREATORS = ["arange", "ascontiguousarray", "asarray", "empty", "from_dlpack", "zeros"]
@@ -50,7 +50,8 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
 
     @property
     def __cuda_array_interface__(self):
-        return {"version": 3, "array": self}
+        self._cupy.cards_by_address[self.data.ptr] = self.device.id
+        return {"version": 3, "data": (self.data.ptr, False), "array": self}
 
     def __dlpack__(self, stream):
         return self
@@ -93,10 +94,12 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     def __float__(self):
         return float(self.get())
 
-    def get(self):
+    def get(self, order="C"):
+        if not (self.flags.c_contiguous or (order == "A" and self.flags.f_contiguous)):
+            self._cupy.empty(self.shape, self.dtype)  # CuPy packs it on the card first
         self._cupy.counts["read-backs"] += 1
         self._cupy.counts["bytes read back"] += self.nbytes
-        return self._view.copy()
+        return self._view.copy(order)
 
     def set(self, array):
         assert (array.shape, array.dtype) == (self.shape, self.dtype)
@@ -117,6 +120,8 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         return self._wrap(function(*self._unwrap(arguments), **options))
 
     def _wrap(self, result):
+        if result is None:
+            return None
         if isinstance(result, tuple):
             return tuple(map(self._wrap, result))
         result = np.asarray(result)
@@ -134,6 +139,7 @@ class EmulatedCupy(ModuleType):
     def __init__(self, n_cards=1, **options):
         super().__init__("cupy")
         self.emulator, self.counts, self.current_card = Emulator(**options), Counter(), 0
+        self.cards_by_address = {}
         runtime = SimpleNamespace(
             CUDARuntimeError=CUDARuntimeError,
             driverGetVersion=lambda: 13000,
@@ -141,6 +147,7 @@ class EmulatedCupy(ModuleType):
             getDeviceCount=lambda: n_cards,
             getDeviceProperties=lambda card: {"name": b"Emulator", "totalGlobalMem": 8 << 30},
             memGetInfo=lambda: (8 << 30, 8 << 30),
+            pointerGetAttributes=lambda at: SimpleNamespace(device=self.cards_by_address[at]),
         )
         self.cuda = SimpleNamespace(runtime=runtime, Device=self._using_card)
 
@@ -164,7 +171,8 @@ class EmulatedCupy(ModuleType):
 
     def asarray(self, array):
         if hasattr(array, "__cuda_array_interface__"):
-            return array.__cuda_array_interface__["array"]
+            array = array.__cuda_array_interface__["array"]
+            return array if array.device.id == self.current_card else self.asarray(array._view)
         array = np.asarray(array)
         copy = self.empty(array.shape, array.dtype, "F" if array.flags.fnc else "C")
         if array.size:

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from cases import CRITERIA, estimator, random_case
+from histree import ops
 from histree_kernels.cuda import launcher
 from histree_kernels.cuda.records import BLOCK, HISTOGRAM_WORDS
+from histree_kernels.logarithm import TABLE_LIMIT
 from histree_kernels.records import NODE, STEP
 
 pytestmark = pytest.mark.parametrize("device", ["cuda"], indirect=True)
@@ -38,6 +40,29 @@ def test_many_tiles_of_rows_and_of_cells(device, criterion):
     X = rng.normal(size=(70_000, 2)).astype(np.float32)
     y = X[:, 0] + rng.normal(size=len(X))
     fit(criterion, X, y if criterion == "squared_error" else y > 0, max_depth=2, max_bins=4)
+
+
+def test_tiles_agree_on_a_common_divisor(device):
+    rng, by_tile = np.random.default_rng(0), np.repeat([2, 3], 8192)
+    X = rng.integers(0, 9, (len(by_tile), 1))
+    fit("gini", X, rng.integers(0, 2, len(X)), by_tile, max_depth=1)
+    fit("squared_error", X, by_tile * rng.integers(0, 2, len(X)), max_depth=1)
+
+
+@pytest.mark.parametrize("n_rows", [TABLE_LIMIT - 1, TABLE_LIMIT, TABLE_LIMIT + 1])
+def test_entropy_at_the_end_of_its_table(device, n_rows):
+    rng = np.random.default_rng(0)
+    fit("entropy", rng.integers(0, 9, (n_rows, 1)), rng.integers(0, 3, n_rows), max_depth=1)
+
+
+@each_criterion
+@pytest.mark.parametrize("seed", range(3))
+def test_every_score_has_the_same_bits(device, place, criterion, seed):
+    X, y, weights, _ = random_case(seed, criterion, 400)
+    on_cpu = ops.score_thresholds(X, y, criterion, sample_weight=weights)
+    on_card = ops.score_thresholds(place(X), y, criterion, sample_weight=weights)
+    for name, expected in vars(on_cpu).items():
+        np.testing.assert_array_equal(getattr(on_card, name).get(), expected, strict=True)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])

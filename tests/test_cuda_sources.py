@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 
 from histree_kernels import logarithm, records
+from histree_kernels.cpu import bounds
 from histree_kernels.cuda import records as cuda_records
 from histree_kernels.cuda.launcher import COMPILE_OPTIONS
 from histree_kernels.cuda.signatures import FOLDER, RECORD_TYPES, fields_of, signatures
@@ -53,14 +54,26 @@ def test_fusing_would_be_noticed():
     assert FUSABLE.findall(compile_source(source_of("every_cut.cu"), "sm_80", options)[1])
 
 
+def test_float32_is_widened_without_flushing():
+    """The emulator keeps denormals whatever the source says, so only the PTX can show this."""
+    source = """#include "columns.cuh"
+        extern "C" __global__ void tiny(double* out) { *out = widen(1); }"""
+    assert re.search(
+        r"\b(0d36A0000000000000|3936146074321813504)\b", compile_source(source, "sm_80")[1]
+    )
+
+
 def test_records_and_constants_match():
     checks = [f"sizeof({struct}) == {dtype.itemsize}" for struct, dtype in RECORD_TYPES.items()]
     headers = "".join(source_of(path.name) for path in FOLDER.glob("*.cuh"))
-    for module in records, cuda_records, logarithm:
+    for module in records, cuda_records, logarithm, bounds:
         constants = {k: v for k, v in vars(module).items() if isinstance(v, int | float)}
         checks += [f"{k} == {v!r}" for k, v in constants.items() if re.search(rf"\b{k}\b", headers)]
     assert len(checks) > 30
-    lines = ['#include "summary.cuh"', *(f"static_assert({check});" for check in checks)]
+    lines = [
+        '#include "summary.cuh"\n#include "bounds.cuh"',
+        *(f"static_assert({check});" for check in checks),
+    ]
     compile_source("\n".join(lines), "sm_80")
 
     kinds = {"i64": "i8", "u64": "u8", "i32": "i4", "u32": "u4", "double": "f8", "bool": "b1"}

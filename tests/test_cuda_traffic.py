@@ -19,7 +19,7 @@ def emulated(monkeypatch):
 
 @pytest.mark.parametrize(
     ("small_node_rows", "splitter", "launches", "read_backs"),
-    [(1, "best", 21, 5), (1, "random", 13, 4), (256, "best", 1, 1)],
+    [(1, "best", 18, 5), (1, "random", 10, 4), (256, "best", 1, 1)],
 )
 def test_a_level_costs_the_same_for_any_number_of_nodes(
     emulated, monkeypatch, small_node_rows, splitter, launches, read_backs

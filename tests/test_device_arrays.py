@@ -111,3 +111,24 @@ def test_a_model_holds_no_device_memory_and_needs_no_card(cupy):
     assert subprocess.check_output(
         [sys.executable, "-c", code], input=given
     ).decode().strip() == str(expected)
+
+
+@pytest.fixture
+def real_cupy(cupy):
+    if hasattr(cupy, "emulator"):
+        pytest.skip("needs a real card")
+    return cupy
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_auto_trusts_a_real_card(real_cupy):
+    assert DecisionTreeClassifier().fit(real_cupy.asarray(X), Y).device_.startswith("cuda")
+
+
+def test_work_is_queued_on_the_current_stream(real_cupy):
+    expected = DecisionTreeClassifier(device="cpu").fit(X, Y)
+    with real_cupy.cuda.Stream(non_blocking=True):
+        on_card = real_cupy.asarray(np.tile(X, (20_000, 1))).copy()[-len(X) :]  # takes a while
+        model = DecisionTreeClassifier(device="cuda").fit(on_card, Y)
+        np.testing.assert_array_equal(model.predict(on_card).get(), expected.predict(X))
+    assert_same_tree(model.tree_, expected.tree_)

@@ -4,6 +4,7 @@ import importlib
 import subprocess
 import sys
 from collections import defaultdict
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from histree.data.table import Table
 from histree.data.weights import make_sample
 from histree.dispatch import costs, trust
 from histree.dispatch.choice import choose_device
+from histree.dispatch.devices import grow_on
 from histree.growing.task import Task
 from histree_kernels.records import GINI, Rules
 
@@ -30,6 +32,7 @@ def _fresh_process(monkeypatch):
     monkeypatch.setattr(trust, "_passed", defaultdict(set))
     monkeypatch.setattr(trust, "_faults", {})
     monkeypatch.setattr(trust, "_ROWS", 300)
+    monkeypatch.setattr(trust, "_FEATURES", 4)
 
 
 @pytest.fixture
@@ -112,6 +115,15 @@ def test_auto_follows_the_data_and_checks_the_card_once(install, fit):
         DecisionTreeClassifier().fit(on_card, cupy.asarray(Y))
 
 
+def test_an_interface_on_another_card_is_not_copied(install, fit):
+    cupy = install(EmulatedCupy(n_cards=2))
+    with cupy.cuda.Device(1):
+        on_card = cupy.asarray(X)
+    held = SimpleNamespace(__cuda_array_interface__=on_card.__cuda_array_interface__)
+    assert fit(held, device="cuda")[0] == "cuda:1"
+    assert fit(held, device="cpu")[0] == "cpu"
+
+
 def test_a_card_by_number(install, fit):
     install(EmulatedCupy(n_cards=2))
     assert fit(device="cuda:1")[0] == "cuda:1"
@@ -162,8 +174,9 @@ def test_what_is_missing_is_named_but_auto_is_silent(
     assert message in capsys.readouterr().out
 
 
-def test_a_broken_cupy_is_named(monkeypatch, tmp_path, fit):
-    (tmp_path / "cupy.py").write_text("raise ImportError('libnvrtc.so is absent')")
+@pytest.mark.parametrize("error", ["ImportError", "OSError"])
+def test_a_broken_cupy_is_named(monkeypatch, tmp_path, fit, error):
+    (tmp_path / "cupy.py").write_text(f"raise {error}('libnvrtc.so is absent')")
     monkeypatch.delitem(sys.modules, "cupy", raising=False)
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(RuntimeError, match=r"fails to load: libnvrtc\.so is absent"):
@@ -199,6 +212,44 @@ def test_running_out_of_memory(install, worth_a_card, fit):
         fit(device="cuda")
     cupy.emulator.memory_limit = None
     assert fit()[0] == "cuda:0"
+
+
+@pytest.mark.parametrize("layout", ["C", "F", "strided"])
+def test_a_card_that_the_input_has_filled(install, layout):
+    cupy = install(EmulatedCupy())
+    wide = cupy.asarray(np.repeat(X, 2, axis=1))[:, ::2]
+    X_held = wide if layout == "strided" else cupy.asarray(X.copy(layout))
+    y_held = cupy.asarray(Y)
+    cupy.emulator.memory_limit = cupy.emulator.bytes_in_use + 500
+    cupy.cuda.runtime.memGetInfo = lambda: (500, 8 << 30)
+    with pytest.warns(RuntimeWarning, match="to the host, because cuda:0 ran out of memory"):
+        model = DecisionTreeClassifier().fit(X_held, y_held)
+    assert_same_tree(model.tree_, DecisionTreeClassifier().fit(X, Y).tree_)
+    with pytest.raises(MemoryError):
+        DecisionTreeClassifier(device="cuda").fit(X_held, y_held)
+
+
+def test_the_drivers_lack_of_memory_is_no_lasting_fault(install, worth_a_card, fit, monkeypatch):
+    def fail(*arguments):
+        raise CUDARuntimeError("cudaErrorMemoryAllocation: out of memory")
+
+    cupy = install(EmulatedCupy())
+    with monkeypatch.context() as patch:
+        patch.setattr(CudaBackend, "describe", fail)
+        with pytest.warns(RuntimeWarning, match="ran out of memory"):
+            assert fit()[0] == "cpu"
+    cupy.counts.clear()
+    assert fit()[0] == "cuda:0"
+    assert dict(cupy.counts)["bytes held at release"] == 0
+
+
+@pytest.mark.parametrize("n_classes", [2, 200])
+def test_the_estimate_of_memory_suffices(install, n_classes):
+    cupy, rng = install(EmulatedCupy()), np.random.default_rng(0)
+    sample, _ = make_sample(rng.integers(0, n_classes, 600).astype(np.uint16), None)
+    task = Task(Table([X]), sample, Rules(GINI, n_classes, max_depth=2))
+    cupy.emulator.memory_limit = costs.card_bytes(task)
+    assert grow_on(0, task, 1).max_depth == 2
 
 
 @pytest.mark.parametrize("fault", ["differed from the CPU's", "CUDARuntimeError: illegal address"])

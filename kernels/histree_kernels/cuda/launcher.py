@@ -24,8 +24,9 @@ from histree_kernels.records import Array
 COMPILE_OPTIONS = ("--std=c++17", "--fmad=false", f"-I{FOLDER}")
 NO_CUPY = (
     "CuPy is not installed; install histree's extra `cuda12` or `cuda13`, to match the CUDA "
-    "version that nvidia-smi shows."
+    "version that nvidia-smi shows. Cards before Turing, such as the V100, need `cuda12`."
 )
+_DOWNLOAD_PARTS = 64
 
 
 def cupy() -> Any:
@@ -64,7 +65,15 @@ def upload(array: Array) -> Any:
 
 def download(array: DeviceArray | Records) -> Array:
     """Wait for the device, and copy an array from it."""
-    return array.bytes.get().view(array.dtype) if isinstance(array, Records) else array.get()
+    if isinstance(array, Records):
+        return array.bytes.get().view(array.dtype)
+    if array.flags.forc:
+        return array.get(order="A")
+    # CuPy first packs a strided array on the device, which may be why it is being left.
+    copy, step = np.empty(array.shape, array.dtype), max(len(array) // _DOWNLOAD_PARTS, 1)
+    for start in range(0, len(array), step):
+        copy[start : start + step] = array[start : start + step].get()
+    return copy
 
 
 def blocks_for(n_threads: int) -> int:

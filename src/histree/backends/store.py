@@ -7,7 +7,7 @@ from histree.backends.slots import Slots
 from histree.growing.task import Task
 from histree_kernels.records import Array, Rules, bin_bytes, bin_layout, may_split, n_rows_of
 
-_BATCHES_KEPT = 3  # room for the histograms of parents whose children wait
+BATCHES_KEPT = 3  # room for the histograms of parents whose children wait
 
 
 class HistogramStore:
@@ -25,7 +25,7 @@ class HistogramStore:
         self.batch_size = min(max(most_bytes // (n_bins * bin_bytes(task.rules)), 2), most_nodes)
         most_at_once = len(task.sample.rows) // (small_node_rows + 1)
         most_at_once = min(most_at_once, 2 ** min(task.rules.max_depth - 1, 32))
-        capacity = max(min(_BATCHES_KEPT * self.batch_size, most_at_once), 1)
+        capacity = max(min(BATCHES_KEPT * self.batch_size, most_at_once), 1)
         n_channels, counter = bin_layout(task.rules)
         flat = allocate(capacity * n_bins * n_channels, counter)
         self.counters = flat.reshape(capacity, n_bins, n_channels)

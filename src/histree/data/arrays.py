@@ -39,7 +39,12 @@ def as_array(value: Any) -> Any:
     if isinstance(value, cupy.ndarray):
         return value
     # Both wait for the work that the array's producer has queued.
-    return cupy.from_dlpack(value) if _offers_dlpack(value) else cupy.asarray(value)
+    if _offers_dlpack(value):
+        return cupy.from_dlpack(value)
+    address, runtime = value.__cuda_array_interface__["data"][0], cupy.cuda.runtime
+    card = runtime.pointerGetAttributes(address).device if address else runtime.getDevice()
+    with cupy.cuda.Device(card):  # or CuPy would copy it to the current one
+        return cupy.asarray(value)
 
 
 def card_of(*values: Any) -> int | None:

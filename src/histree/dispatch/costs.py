@@ -6,7 +6,12 @@ bandwidths, and have not been measured.
 
 import math
 
+from histree.backends.cuda.backend import BATCH_BYTES
+from histree.backends.edges import affordable_bins
+from histree.backends.store import BATCHES_KEPT
 from histree.growing.task import Task
+from histree_kernels.cuda.records import BLOCK
+from histree_kernels.records import bin_bytes, n_moments
 
 _CPU_CELL_SECONDS = 0.25e-9  # on one thread, times the square of the number of levels
 _THREAD_EXPONENT = 0.8
@@ -14,7 +19,8 @@ _CARD_CELL_SECONDS = 0.02e-9  # times the number of levels
 _CARD_LEVEL_SECONDS = 3e-3  # launches, read-backs and planning
 _UPLOAD_BYTES_PER_SECOND = 8e9
 _START_SECONDS = 3.0  # importing CuPy, making a context, loading kernels and checking them
-_ROW_BYTES, _MOST_SCRATCH_BYTES = 48, 2 << 30
+_ROW_BYTES, _MOST_SCRATCH_BYTES = 48, 1 << 30
+_MOMENTS_PER_PASS = 8  # a card sweeps the classes in turn; so many cost as much as the rest
 
 
 def _levels(task: Task) -> float:
@@ -39,7 +45,8 @@ def cpu_seconds(task: Task, n_threads: int) -> float:
 
 def card_seconds(task: Task, is_started: bool) -> float:
     """Estimate a fit on a card."""
-    growing = _levels(task) * (_CARD_LEVEL_SECONDS + _CARD_CELL_SECONDS * _cells(task))
+    cell_seconds = _CARD_CELL_SECONDS * max(n_moments(task.rules) / _MOMENTS_PER_PASS, 1)
+    growing = _levels(task) * (_CARD_LEVEL_SECONDS + cell_seconds * _cells(task))
     return (
         growing + _upload_bytes(task) / _UPLOAD_BYTES_PER_SECOND + _START_SECONDS * (not is_started)
     )
@@ -49,4 +56,7 @@ def card_bytes(task: Task) -> int:
     """Estimate the device memory that a fit takes, beyond what is there already."""
     codes = task.table.n_rows * task.table.n_features
     scratch = min(64 * codes, _MOST_SCRATCH_BYTES)
-    return _upload_bytes(task) + codes + _ROW_BYTES * task.table.n_rows + scratch
+    node_bytes = task.table.n_features * (affordable_bins(task) + 1) * bin_bytes(task.rules)
+    most_at_once = min(len(task.sample.rows) // BLOCK, 2 ** min(task.rules.max_depth - 1, 32))
+    histograms = min(most_at_once * node_bytes, BATCHES_KEPT * BATCH_BYTES)
+    return _upload_bytes(task) + codes + _ROW_BYTES * task.table.n_rows + histograms + scratch

@@ -12,7 +12,7 @@ from histree.backends.cuda import predict as cuda_predict
 from histree.backends.cuda.backend import CudaBackend
 from histree.backends.cuda.primitives import CudaPrimitives
 from histree.backends.primitives import Primitives
-from histree.data.arrays import is_on_device, to_host
+from histree.data.arrays import is_on_device, to_host, working_beside
 from histree.data.table import Table
 from histree.growing.grower import grow
 from histree.growing.task import Task
@@ -31,8 +31,9 @@ def grow_on(
     if card is not None:
         with launcher.cupy().cuda.Device(card):
             return grow(CudaBackend(task), task, on_progress)
-    table = task.table.moved(to_host) if task.table.is_on_device else task.table
-    task = task._replace(table=table, sample=Sample(*map(to_host, task.sample)))
+    with working_beside(task.table.blocks[0], *task.sample):
+        table = task.table.moved(to_host) if task.table.is_on_device else task.table
+        task = task._replace(table=table, sample=Sample(*map(to_host, task.sample)))
     with Workers(n_jobs) as workers:
         return grow(CpuBackend(task, workers), task, on_progress)
 

@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
 
-from histree.backends.cuda.cards import free_bytes, release_cached_memory
+from histree.backends.cuda.cards import free_bytes, is_out_of_memory, release_cached_memory
+from histree.data.arrays import card_of, to_host, working_beside
 from histree.dispatch import costs, trust
 from histree.dispatch.choice import Choice, choose_device
 from histree.dispatch.devices import grow_on
@@ -13,6 +15,24 @@ from histree.tree import Tree
 from histree_kernels.cuda import launcher
 
 Reporter = Callable[[Choice], AbstractContextManager[Callable[[int], object]]]
+Read = TypeVar("Read")
+
+
+def read_input(read: Callable[..., Read], inputs: tuple[Any, ...], request: object) -> Read:
+    """Read a fit's input where it is or, if "auto" finds its card full, on the host."""
+    card = card_of(*inputs)
+    try:
+        with working_beside(*inputs):
+            return read(*inputs)
+    except Exception as error:
+        if request != "auto" or card is None or not is_out_of_memory(error):
+            raise
+    message = f"Copying the input to the host, because cuda:{card} ran out of memory."
+    warnings.warn(message, RuntimeWarning, stacklevel=4)
+    release_cached_memory(card)
+    with working_beside(*inputs):
+        on_host = [to_host(value) for value in inputs]
+    return read(*on_host)
 
 
 def fit_tree(task: Task, request: object, n_jobs: int | None, report: Reporter) -> tuple[Tree, str]:
@@ -20,7 +40,10 @@ def fit_tree(task: Task, request: object, n_jobs: int | None, report: Reporter) 
 
     def run(choice: Choice) -> tuple[Tree, str]:
         with report(choice) as on_progress:
-            return grow_on(choice.card, task, n_jobs, on_progress), choice.device
+            tree = grow_on(choice.card, task, n_jobs, on_progress)
+        if choice.card is not None and not task.table.is_on_device:
+            release_cached_memory(choice.card)  # the caller may never use CuPy
+        return tree, choice.device
 
     choice = choose_device(request, task, n_jobs)
     if request != "auto" or choice.card is None:
@@ -34,11 +57,10 @@ def fit_tree(task: Task, request: object, n_jobs: int | None, report: Reporter) 
         reason = f"it needs about {needed >> 20:,} MiB, and {choice.device} has {free >> 20:,} free"
     except Exception as error:  # the CPU gives the same tree, so no fault of a card need be fatal
         reason = f"{choice.device} ran out of memory"
-        if not isinstance(error, MemoryError):
+        if not is_out_of_memory(error):
             trust.note_fault(choice.card, f"{type(error).__name__}: {error}")
             reason = f"{choice.device} failed ({trust.known_fault(choice.card)})"
         warnings.warn(f"Fitting on the CPU, because {reason}.", RuntimeWarning, stacklevel=4)
     # Only now is the traceback gone, and with it the arrays that the fit held.
-    with suppress(RuntimeError), launcher.cupy().cuda.Device(choice.card):
-        release_cached_memory()
+    release_cached_memory(choice.card)
     return run(Choice(None, reason))

@@ -10,7 +10,7 @@ from histree.dispatch.devices import grow_on
 from histree.growing.task import Task
 from histree_kernels.records import Rules
 
-_ROWS, _FEATURES = 4000, 5  # enough for nodes of every size
+_ROWS, _FEATURES = 70_000, 24  # several tiles of rows, and several groups of features
 
 # For this process: the kinds of fit that each card has passed, and why a card was given up on.
 _passed: defaultdict[int, set[Rules]] = defaultdict(set)
@@ -36,7 +36,7 @@ def check_card(card: int, task: Task) -> None:
     """Grow a small tree of the same kind on both devices, once, and raise if they differ."""
     rules, draws = task.rules, task.rules.max_features < task.table.n_features
     kind = Rules(rules.criterion, min(rules.n_classes, 3), rules.is_weighted, rules.splitter)
-    kind = kind._replace(max_features=_FEATURES - draws, max_depth=12)
+    kind = kind._replace(max_features=_FEATURES - draws, max_depth=14)
     if kind in _passed[card]:
         return
     on_card, on_cpu = (grow_on(device, _trial(kind), 1) for device in (card, None))

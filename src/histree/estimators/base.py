@@ -13,11 +13,11 @@ from sklearn.utils import check_random_state
 
 from histree import parameters
 from histree.data.arrays import to_host, working_beside
-from histree.data.features import read_features
+from histree.data.features import read_features, read_training_features
 from histree.data.table import Table
-from histree.data.weights import make_sample
+from histree.data.weights import make_sample, read_weights
 from histree.dispatch.devices import apply_tree
-from histree.dispatch.fitting import fit_tree
+from histree.dispatch.fitting import fit_tree, read_input
 from histree.estimators.progress import report_progress
 from histree.growing.task import Task
 from histree.tree import Tree
@@ -105,15 +105,20 @@ class BaseTree(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _fit(
-        self,
-        table: Table,
-        y: Array,
-        weights: Array | None,
-        criterion: int,
-        classes: Array | None = None,
-    ) -> None:
-        sample, weight_unit = make_sample(y, weights)
+    def _read_targets(
+        self, y: Any, weights: Array | None, n_rows: int
+    ) -> tuple[Array, Array | None, Array | None]:
+        """Return what a Sample predicts, the rows' final weights, and the classes if any."""
+        raise NotImplementedError
+
+    def _read(self, X: Any, y: Any, weights: Any) -> tuple[Table, Sample, float, Array | None]:
+        table = read_training_features(X)
+        weights = None if weights is None else read_weights(weights, table.n_rows)
+        y, weights, classes = self._read_targets(y, weights, table.n_rows)
+        return table, *make_sample(y, weights), classes
+
+    def _fit(self, inputs: tuple[Any, Any, Any], criterion: int) -> None:
+        table, sample, weight_unit, classes = read_input(self._read, inputs, self.device)
         rules = self._rules(table, sample, criterion, 0 if classes is None else len(classes))
         task = self._task(table, sample, rules)._replace(weight_unit=weight_unit)
         verbose = parameters.integer("verbose", self.verbose, 0)

@@ -10,9 +10,8 @@ from sklearn.metrics import accuracy_score
 
 from histree import parameters
 from histree.data.arrays import look_up, to_host, working_beside
-from histree.data.features import read_training_features
 from histree.data.targets import read_labels
-from histree.data.weights import read_weights, weigh_classes
+from histree.data.weights import weigh_classes
 from histree.estimators.base import BaseTree
 from histree_kernels.records import Array
 
@@ -157,14 +156,16 @@ class DecisionTreeClassifier(ClassifierMixin, BaseTree):
         self
         """
         criterion = parameters.option("criterion", self.criterion, parameters.CLASS_CRITERIA)
-        with working_beside(X, y, sample_weight):
-            table = read_training_features(X)
-            classes, labels = read_labels(y, table.n_rows)
-            weights = None if sample_weight is None else read_weights(sample_weight, table.n_rows)
-            if self.class_weight is not None:
-                weights = weigh_classes(self.class_weight, classes, labels, weights)
-            self._fit(table, labels, weights, criterion, classes)
+        self._fit((X, y, sample_weight), criterion)
         return self
+
+    def _read_targets(
+        self, y: Any, weights: Array | None, n_rows: int
+    ) -> tuple[Array, Array | None, Array | None]:
+        classes, labels = read_labels(y, n_rows)
+        if self.class_weight is not None:
+            weights = weigh_classes(self.class_weight, classes, labels, weights)
+        return labels, weights, classes
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
         """Predict the heaviest class in each row's leaf.

@@ -1,6 +1,6 @@
 """CART for quantities."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,10 +8,8 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from histree import parameters
-from histree.data.arrays import look_up, to_host, working_beside
-from histree.data.features import read_training_features
+from histree.data.arrays import look_up, to_host
 from histree.data.targets import read_targets
-from histree.data.weights import read_weights
 from histree.estimators.base import BaseTree
 from histree_kernels.records import Array
 
@@ -145,12 +143,13 @@ class DecisionTreeRegressor(RegressorMixin, BaseTree):
         self
         """
         criterion = parameters.option("criterion", self.criterion, parameters.TARGET_CRITERIA)
-        with working_beside(X, y, sample_weight):
-            table = read_training_features(X)
-            targets = read_targets(y, table.n_rows)
-            weights = None if sample_weight is None else read_weights(sample_weight, table.n_rows)
-            self._fit(table, targets, weights, criterion)
+        self._fit((X, y, sample_weight), criterion)
         return self
+
+    def _read_targets(
+        self, y: Any, weights: Array | None, n_rows: int
+    ) -> tuple[Array, Array | None, Array | None]:
+        return read_targets(y, n_rows), weights, None
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
         """Predict the mean target in each row's leaf.

@@ -53,7 +53,8 @@ def bin_features(
         lower_edges = None if edges is None else _lower_edges(to_host(edges), table.n_features)
         codes, offsets, all_edges = primitives.bin(table, max_bins, lower_edges)
         missing_codes = beside((np.diff(offsets) - 1).astype(np.uint8), codes)
-        codes[codes == missing_codes] = MISSING_CODE
+        # CuPy would assign through a mask by way of an index for each cell.
+        np.copyto(codes, np.uint8(MISSING_CODE), where=codes == missing_codes)
         next_bins = np.minimum(offsets[:-1, None] + np.arange(1, N_CODES), offsets[1:, None] - 1)
         return codes, beside(all_edges[next_bins], codes)
 

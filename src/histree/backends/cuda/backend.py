@@ -80,5 +80,6 @@ class CudaBackend:
         self, nodes: Array, rules: Rules, on_progress: Callable[[int], object]
     ) -> list[Subtrees]:
         """Finish small nodes."""
+        vars(self).pop("_store", None)  # no large node is left
         data = self._bins.data if rules.splitter == HIST else self._data
         return grow_subtrees(nodes, data, rules, on_progress)

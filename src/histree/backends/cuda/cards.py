@@ -1,5 +1,7 @@
 """Find out which CUDA devices there are."""
 
+from contextlib import suppress
+
 from histree_kernels.cuda import launcher
 
 
@@ -11,7 +13,7 @@ def count_cards() -> int:
     """Return the number of cards, or raise an error that says why there is none."""
     try:
         runtime = launcher.cupy().cuda.runtime
-    except ImportError as error:
+    except Exception as error:  # a mismatched install fails in many ways
         is_absent = isinstance(error, ModuleNotFoundError) and error.name == "cupy"
         reason = launcher.NO_CUPY if is_absent else f"CuPy is installed, but fails to load: {error}"
         raise CudaUnavailableError(reason) from error
@@ -38,7 +40,11 @@ def _explain(error: Exception, driver_version: int) -> str:
 def find_card(wanted: int | None) -> int:
     """Return the number of a card that exists: `wanted`, or else CuPy's current one."""
     n_cards = count_cards()
-    card: int = launcher.cupy().cuda.runtime.getDevice() if wanted is None else wanted
+    runtime = launcher.cupy().cuda.runtime
+    try:
+        card: int = runtime.getDevice() if wanted is None else wanted
+    except runtime.CUDARuntimeError as error:
+        raise CudaUnavailableError(f"CUDA fails to start: {error}") from error
     if card >= n_cards:
         raise CudaUnavailableError(f"there is no card {card}; the driver sees {n_cards}.")
     return card
@@ -50,9 +56,16 @@ def free_bytes() -> int:
     return int(cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes())
 
 
-def release_cached_memory() -> None:
-    """Give back to the driver what CuPy keeps for reuse on the current card."""
-    launcher.cupy().get_default_memory_pool().free_all_blocks()
+def is_out_of_memory(error: Exception) -> bool:
+    """Tell whether an error of CuPy's pool, the runtime or the driver is a lack of memory."""
+    names = "cudaErrorMemoryAllocation", "CUDA_ERROR_OUT_OF_MEMORY"
+    return isinstance(error, MemoryError) or any(name in str(error) for name in names)
+
+
+def release_cached_memory(card: int) -> None:
+    """Give back to the driver what CuPy keeps for reuse on a card, if the card still answers."""
+    with suppress(RuntimeError), launcher.cupy().cuda.Device(card):
+        launcher.cupy().get_default_memory_pool().free_all_blocks()
 
 
 def describe_card(card: int) -> str:
