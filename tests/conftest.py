@@ -15,7 +15,10 @@ ROUTES = {
     "cramped": {
         "store.BATCHES_KEPT": 2,
         "cpu.backend.SMALL_NODE_ROWS": 7,
+        "levels._TABLE_BYTES": 300,
         "cpu.backend.BATCH_BYTES": 1,
+        "cpu.backend.BATCH_ENTRIES": 30,
+        "cpu.cuts._JOB_CELLS": 40,
         "cpu.histograms._BLOCK_BYTES": 200,
         "cpu.histograms._TILE_ROWS": 16,
         "cpu.partition._TILE_ROWS": 16,
@@ -24,6 +27,8 @@ ROUTES = {
         "cpu.workers._SHORTEST_CALL": 1,
         "cuda.backend.SMALL_NODE_ROWS": 7,
         "cuda.backend.BATCH_BYTES": 1,
+        "cuda.backend.BATCH_ENTRIES": 50,
+        "cuda.cuts._TILE_ROWS": 40,
         "cuda.binning._TILE_ROWS": 50,
         "cuda.describe._TILE_ROWS": 40,
         "cuda.draws._TILE_ROWS": 40,
@@ -81,15 +86,15 @@ def device(request, monkeypatch):
     if request.param == "cuda":
         request.getfixturevalue("cupy")
 
-    def fit_tree(task, asked, n_jobs, report):
-        tree, name = fitting.fit_tree(
-            task, request.param if asked == "auto" else asked, n_jobs, report
-        )
+    def fit_trees(tasks, asked, n_jobs, report):
+        asked = request.param if asked == "auto" else asked
+        trees, name = fitting.fit_trees(tasks, asked, n_jobs, report)
         if name != "cpu":
-            assert_same_tree(tree, fitting.grow_on(None, task, n_jobs))
-        return tree, name
+            for tree, on_cpu in zip(trees, fitting.grow_on(None, tasks, n_jobs), strict=True):
+                assert_same_tree(tree, on_cpu)
+        return trees, name
 
-    monkeypatch.setattr(base, "fit_tree", fit_tree)
+    monkeypatch.setattr(base, "fit_trees", fit_trees)
     return request.param
 
 

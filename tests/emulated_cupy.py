@@ -20,8 +20,8 @@ from histree_kernels.cuda.signatures import DTYPES, FOLDER, signatures
 # NumPy functions that reach CuPy's own through its array protocols.
 FUNCTIONS = """absolute add any argsort bincount concatenate copyto cumsum divide equal floor frexp
     greater greater_equal isfinite isnan ldexp less less_equal log maximum multiply not_equal rint
-    searchsorted stack subtract unique where""".split()  # noqa: SIM905
-METHODS = "all any astype copy max min ravel reshape sum take view".split()  # noqa: SIM905
+    searchsorted sort stack subtract unique where""".split()  # noqa: SIM905
+METHODS = "all any argmax astype copy max min ravel reshape sum take view".split()  # noqa: SIM905
 CREATORS = ["arange", "ascontiguousarray", "asarray", "empty", "from_dlpack", "zeros"]
 
 

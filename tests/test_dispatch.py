@@ -87,7 +87,7 @@ def test_importing_and_small_fits_never_touch_cupy():
 def test_auto_weighs_size_threads_and_start_up(install, shape, n_jobs, is_started, device, reason):
     install(EmulatedCupy())
     if is_started:
-        trust._passed[0].add(Rules(GINI, 2))
+        trust._passed[0].add((Rules(GINI, 2), False))
     sample, _ = make_sample(np.zeros(shape[0], np.uint16), None)
     task = Task(
         Table([np.broadcast_to(np.float32(0), shape)]), sample, Rules(GINI, 2, max_depth=12)
@@ -249,7 +249,7 @@ def test_the_estimate_of_memory_suffices(install, n_classes):
     sample, _ = make_sample(rng.integers(0, n_classes, 600).astype(np.uint16), None)
     task = Task(Table([X]), sample, Rules(GINI, n_classes, max_depth=2))
     cupy.emulator.memory_limit = costs.card_bytes(task)
-    assert grow_on(0, task, 1).max_depth == 2
+    assert grow_on(0, [task], 1)[0].max_depth == 2
 
 
 @pytest.mark.parametrize("fault", ["differed from the CPU's", "CUDARuntimeError: illegal address"])

@@ -17,14 +17,29 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import naive
 from cases import CRITERIA, assert_same_tree, random_case
-from histree import DecisionTreeClassifier, DecisionTreeRegressor, ops
+from histree import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
+    ID3Regressor,
+    ops,
+)
 from histree.estimators import progress
 
 X, Y = load_wine(return_X_y=True)
 each_estimator = pytest.mark.parametrize("kind", [DecisionTreeClassifier, DecisionTreeRegressor])
 
 
-@parametrize_with_checks([DecisionTreeClassifier(), DecisionTreeRegressor()])
+@parametrize_with_checks(
+    [
+        DecisionTreeClassifier(),
+        DecisionTreeRegressor(),
+        ID3Classifier(),
+        ID3Regressor(),
+        C45Classifier(),
+    ]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -157,7 +172,7 @@ def test_works_inside_other_estimators():
         ("criterion", "absolute_error"),
         ("criterion", "poisson"),
         ("monotonic_cst", [1] * 13),
-        ("ccp_alpha", 0.1),
+        ("ccp_alpha", -0.1),
         ("splitter", "fast"),
         ("max_depth", 0),
         ("max_depth", 2.5),

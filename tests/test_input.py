@@ -165,9 +165,7 @@ def test_values_never_merge_in_silence(X):
         (SMALL[:0], [], None, "no rows"),
         (SMALL[:, :0], B, None, "no columns"),
         (SMALL[:, 0], B, None, "Expected 2D array"),
-        (SMALL.astype(str).astype(object), B, None, "holds str values"),
         (pd.DataFrame({"a": B, 0: B}), B, None, "Only some of X's column names are text"),
-        (SMALL.astype("M8[s]"), B, None, "datetime64"),
         (pd.DataFrame([[1, 2]] * 4, columns=["a", "a"]), B, None, "unique column names"),
     ],
 )

@@ -16,10 +16,12 @@ ROOT = Path(__file__).parents[1]
 # A module imports only from its own part, and from layers below its own.
 LAYERS = [
     {"estimators", "ops", "config"},
-    {"dispatch"},
+    {"export", "storage"},
+    {"dispatch", "pruning"},
     {"backends"},
     {"growing"},
-    {"data", "tree", "parameters", "version"},
+    {"tree"},
+    {"data", "parameters", "version"},
 ]
 
 

@@ -9,15 +9,27 @@ Array: TypeAlias = NDArray[Any]
 Int: TypeAlias = Any  # an integer of whichever width Numba gives it
 Record: TypeAlias = Any  # one element of a structured array; kernels hold it by reference
 
-GINI, ENTROPY, SQUARED_ERROR = range(3)
+CART, ID3, C45 = range(3)
+GINI, ENTROPY, SQUARED_ERROR, DEVIATION, AGREEMENT = range(5)  # the last finds surrogates
 BEST, HIST, RANDOM = range(3)
-MISSING_RIGHT, MISSING_LEFT, MISSING_UNSEEN = range(3)
+LEARN, SURROGATE, FRACTIONAL = range(3)  # what becomes of a row that lacks a split's value
+SUBSET, ONE_VS_REST, MULTIWAY = range(3)  # how a categorical feature is split
+BY_THRESHOLD, BY_LIST, BY_LEVEL = range(3)  # how a TEST picks a branch
+MISSING_RIGHT, MISSING_LEFT, MISSING_UNSEEN = 0, 1, -1
+NO_BRANCH, STAYS = -1, -2  # a row that no test decides, and one that goes to no child
 NO_FEATURE = -2  # scikit-learn's marker for a leaf
 NO_SCORE = -1.0  # below every real score
 UNLIMITED = 2**40  # above any depth or count, and far from overflow
+RANKED_WEIGHT = 2**19  # the most that multiplies a class's rank, so that sums cannot overflow
+LIGHTEST = 2.0**-900  # weights are raised to this, so that scale factors stay finite
+
+# Weka's J48 takes numbers this close as equal, and cuts only between values further apart.
+C45_TOLERANCE, C45_GAP = 1e-6, 1e-5
+C45_SIDE_CAP = 25.0  # on the weight that each side of a numeric cut must have
 
 # A *sums* vector totals some rows in integers: their number, their weight, then the *moments*,
-# which are the weight of each class or the weighted sum of the targets.
+# which are the weight of each class or the weighted sum of the targets. DEVIATION adds the sum of
+# their squares.
 ROWS, WEIGHT, MOMENTS = range(3)
 
 # A histogram bin starts with the moments. Weighted classes add the number of rows; a regression
@@ -63,6 +75,52 @@ NODE = _record(
 # A cut of one node: rows with value <= threshold go left. `score` is in the node's integer units
 # and decides between its cuts; `gain` is the same in the user's units, to compare across nodes.
 SPLIT = _record(node="i8", score="f8", gain="f8", threshold="f8", feature="i4", missing="i4")
+
+# A split of any kind, with what gain ratio and routing need. Weights are in the node's integers.
+# `missing` is a side at a threshold, and a branch otherwise. At a surrogate's threshold it is the
+# branch of the low values.
+CANDIDATE = _record(
+    node="i8",
+    score="f8",
+    gain="f8",
+    threshold="f8",
+    feature="i4",
+    missing="i4",
+    n_cuts="i8",  # that were allowed
+    known_weight="f8",  # of the rows that have the value
+    branch_terms="f8",  # x log2 x of each branch's weight, summed
+    kind="i4",
+    n_branches="i4",
+    first_level="i8",
+    stop_level="i8",
+    other_branch="i8",
+)
+
+# The one description of a split or a surrogate. BY_THRESHOLD sends values up to the threshold to
+# `low_branch`, and the rest to the other of two. BY_LIST looks a level up in a sorted range of
+# LEVELs, with `other_branch` for the rest. BY_LEVEL has a branch for each level.
+TEST = _record(
+    node="i8",
+    threshold="f8",
+    agreement="f8",
+    first_level="i8",
+    stop_level="i8",
+    feature="i4",
+    kind="i4",
+    low_branch="i4",
+    other_branch="i4",
+)
+LEVEL = _record(level="i4", branch="i4")
+
+# A node's tests, which are tried in turn, and its children.
+ROUTE = _record(
+    first_test="i8", stop_test="i8", first_child="i8", n_children="i4", missing_branch="i4"
+)
+
+# Rows start:stop of a table of sums by level, for one categorical feature in one node. If the node
+# has more entries than there are levels, row i is level i, and the last the missing. Otherwise
+# each entry has a row.
+TALLY_JOB = _record(node="i8", feature="i8", n_levels="i8", start="i8", stop="i8")
 
 # A node of the finished tree, in the order of growth: parents first, siblings left to right.
 GROWN = _record(
@@ -115,6 +173,15 @@ class Rules(NamedTuple):
     min_leaf_rows: int = 1
     min_leaf_weight: float = 0.0
     min_gain: float = 0.0
+    min_impurity: float = 0.0  # a node below this counts as pure
+    algorithm: int = CART
+    missing: int = LEARN
+    level_split: int = SUBSET
+    pools_rare_levels: bool = False
+    # C4.5's limits are absolute, in the user's weights.
+    weight_unit: float = 1.0  # the user's weight that 1 stands for in the Sample
+    min_branch_weight: float = 0.0
+    side_share: float = 0.0  # of the known weight, that each side of a numeric cut must have
 
 
 class Sample(NamedTuple):
@@ -134,6 +201,28 @@ class Bins(NamedTuple):
     offsets: Array
     edges: Array  # each bin's lower edge; a feature's first bin also takes all below it
     is_mixed: Array  # whether a bin may hold a value other than its edge
+
+
+class Routing(NamedTuple):
+    """The splits of some nodes."""
+
+    routes: Array  # ROUTE, by node
+    tests: Array
+    levels: Array
+
+
+class Paths(NamedTuple):
+    """How the nodes of a finished tree hang together."""
+
+    children: Array  # which a ROUTE points into
+    parents: Array
+    next_siblings: Array  # 0 for none
+    shares: Array  # of the weight of a node and its siblings
+
+
+def n_channels(rules: Rules) -> int:
+    """Return the length of a sums vector."""
+    return MOMENTS + n_moments(rules) + (rules.criterion == DEVIATION)
 
 
 def n_moments(rules: Rules) -> int:

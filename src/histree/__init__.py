@@ -1,9 +1,19 @@
 """Exact decision trees at histogram speed."""
 
-from histree import ops
+from histree import ops, pruning
 from histree.config import show_config
-from histree.estimators.classifier import DecisionTreeClassifier
-from histree.estimators.regressor import DecisionTreeRegressor
+from histree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
+from histree.estimators.multiway import C45Classifier, ID3Classifier, ID3Regressor
 from histree.version import __version__
 
-__all__ = ["DecisionTreeClassifier", "DecisionTreeRegressor", "__version__", "ops", "show_config"]
+__all__ = [
+    "C45Classifier",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "ID3Classifier",
+    "ID3Regressor",
+    "__version__",
+    "ops",
+    "pruning",
+    "show_config",
+]

@@ -5,13 +5,30 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-from histree_kernels.records import BEST, ENTROPY, GINI, HIST, RANDOM, SQUARED_ERROR, UNLIMITED
+import numpy as np
+
+from histree_kernels.records import (
+    BEST,
+    ENTROPY,
+    FRACTIONAL,
+    GINI,
+    HIST,
+    LEARN,
+    ONE_VS_REST,
+    RANDOM,
+    SQUARED_ERROR,
+    SUBSET,
+    SURROGATE,
+    UNLIMITED,
+)
 
 Meaning = TypeVar("Meaning")
 
 CLASS_CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
 TARGET_CRITERIA = {"squared_error": SQUARED_ERROR, "friedman_mse": SQUARED_ERROR}
 SPLITTERS = {"best": BEST, "hist": HIST, "random": RANDOM}
+MISSING = {"learn": LEARN, "surrogate": SURROGATE, "fractional": FRACTIONAL}
+LEVEL_SPLITS = {"subset": SUBSET, "one_vs_rest": ONE_VS_REST}
 
 
 def option(name: str, value: Any, meanings: Mapping[str, Meaning]) -> Meaning:
@@ -35,6 +52,20 @@ def real(name: str, value: Any, most: float = math.inf) -> float:
         return float(value)
     span = "of at least 0" if most == math.inf else f"from 0 to {most}"
     raise ValueError(f"{name} must be a number {span}, not {value!r}.")
+
+
+def fraction(name: str, value: Any, most: float = math.nextafter(1, 0)) -> float:
+    """Return a number above 0, and up to `most` or below 1."""
+    if isinstance(value, Real) and 0 < float(value) <= most:
+        return float(value)
+    raise ValueError(f"{name} must be a number between 0 and {most:g}, not {value!r}.")
+
+
+def flag(name: str, value: Any) -> bool:
+    """Return True or False."""
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise ValueError(f"{name} must be True or False, not {value!r}.")
 
 
 def row_count(name: str, value: Any, least: int, n_rows: int) -> int:

@@ -161,6 +161,7 @@ def describe_node(node: Record, sample: Sample, rules: Rules, value: Array, limb
         _summarise_classes(node, rules, value)
     if node.depth == 0 or not node.is_pure:
         keep_or_rescale(node, sample, targets, heaviest)
+    node.is_pure |= node.impurity < rules.min_impurity
 
 
 @kernel

@@ -38,8 +38,11 @@ def order_space(n_rows: int) -> OrderSpace:
 
 
 @helper
-def build_order(column: Record, rows: Array, ids: Array, order: Array, space: OrderSpace) -> None:
-    """Order the cells `ids`, which stand for `rows`, by one feature with the missing last."""
+def build_order(column: Record, rows: Array, ids: Array, order: Array, space: OrderSpace) -> int:
+    """Order the cells `ids`, which stand for `rows`, by one feature with the missing last.
+
+    Return the number of known values, which are left sorted in `space.values`.
+    """
     values, n_known = space.values, 0
     gather(column, rows, values)
     for i in range(len(rows)):
@@ -50,6 +53,7 @@ def build_order(column: Record, rows: Array, ids: Array, order: Array, space: Or
             n_known += 1
     sort_by_value(values[:n_known], space.ids[:n_known], space.sort)
     rank_values(values[:n_known], space.ids, order)
+    return n_known
 
 
 @helper

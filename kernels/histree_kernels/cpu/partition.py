@@ -91,3 +91,10 @@ def make_children(children: Array, middles: Array) -> None:
     """Turn pairs of copies of nodes into their left and right children."""
     for i in range(len(children)):
         make_child(children[i], i % 2, middles[i // 2])
+
+
+@kernel
+def make_branches(children: Array, branches: Array) -> None:
+    """Turn copies of nodes into their children, but for their ranges."""
+    for i in range(len(children)):
+        make_child(children[i], branches[i], 0)

@@ -12,7 +12,7 @@ import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline
 from histree_kernels.cpu.intrinsics import reinterpret
-from histree_kernels.records import GINI, SQUARED_ERROR, Record, Rules, Sample
+from histree_kernels.records import DEVIATION, GINI, Record, Rules, Sample
 
 SUM_BITS = 62
 EXACT_BITS = 52  # up to here a double divides whole numbers exactly
@@ -80,6 +80,12 @@ def target_square(node: Record, moment: int, weight: int) -> int:
 
 
 @inline
+def nearest_square(node: Record, moment: int, weight: int) -> int:
+    """Return weight x target**2, to the nearest integer."""
+    return int(np.rint(float(moment) * float(moment) / weight * node.square_factor))
+
+
+@inline
 def weight_unit(node: Record) -> float:
     """Return the weight that the integer 1 stands for."""
     return node.weight_divisor / node.weight_factor
@@ -89,9 +95,9 @@ def weight_unit(node: Record) -> float:
 def gain_of(score: float, node: Record, rules: Rules) -> float:
     """Convert a score to the drop in weight x impurity."""
     gain = score * weight_unit(node)
-    if rules.criterion == SQUARED_ERROR:
+    if rules.n_classes == 0:
         target_unit = node.target_divisor / node.target_factor / node.moment_factor
-        return gain * target_unit * target_unit
+        return gain * target_unit * (1.0 if rules.criterion == DEVIATION else target_unit)
     # Two classes are scored on one of them; the other's term is the same.
     return 2.0 * gain if rules.criterion == GINI and rules.n_classes == 2 else gain
 

@@ -31,7 +31,7 @@ from histree_kernels.records import (
     Record,
     Rules,
     Sample,
-    n_moments,
+    n_channels,
 )
 
 # One row in a node's integer units. With two classes, `moment` is the weight of the second.
@@ -53,7 +53,7 @@ class Sweep(NamedTuple):
 
 def sweep_space(n_cells: int, rules: Rules) -> Sweep:
     """Allocate a Sweep."""
-    sums = np.empty((2, MOMENTS + n_moments(rules)), np.int64)
+    sums = np.empty((2, n_channels(rules)), np.int64)
     return Sweep(np.empty(n_cells, CELL), sums[0], sums[1], logs_for(rules))
 
 

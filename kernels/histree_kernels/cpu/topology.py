@@ -33,3 +33,21 @@ def cap_by_ancestors(parents: Array, values: Array) -> None:
     """Lower each node's value to the least on its path from the root."""
     for node in range(1, len(parents)):
         values[node] = min(values[node], values[parents[node]])
+
+
+@kernel
+def add_up_subtrees(parents: Array, values: Array) -> None:
+    """Add to each node's row of `values` those of all nodes below it."""
+    for node in range(len(parents) - 1, 0, -1):
+        for k in range(values.shape[1]):
+            values[parents[node], k] += values[node, k]
+
+
+@kernel
+def find_heaviest_branches(parents: Array, weights: Array, branches: Array, seen: Array) -> None:
+    """Fill the branch of each node's last heaviest child. `seen` is (nodes, 2) zeros."""
+    for node in range(1, len(parents)):
+        parent = parents[node]
+        if weights[node] >= seen[parent, 1]:
+            branches[parent], seen[parent, 1] = seen[parent, 0], weights[node]
+        seen[parent, 0] += 1

@@ -43,7 +43,7 @@ __device__ void count_entries(const CountJob& job, const Node& node, const Datas
     auto& [rows, weights, moments, extras] = staged;
     // Neighbouring threads take neighbouring features. So codes are read in runs, and a frequent
     // value does not send a whole warp to one counter.
-    const int width = int(job.stop_feature - job.first_feature), channels = n_channels(rules);
+    const int width = int(job.stop_feature - job.first_feature), channels = bin_width(rules);
     const int turn = threadIdx.x / width, n_turns = blockDim.x / width;
     const i64 feature = job.first_feature + threadIdx.x % width;
     const int first = int(data.offsets[feature] - data.offsets[job.first_feature]) * channels;
@@ -94,7 +94,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     };
     const Destination stored{histograms, first_of(job.add_to), first_of(job.take_from), is_narrow};
     const i64 n_bins = data.offsets[job.stop_feature] - data.offsets[job.first_feature];
-    const i64 n_counters = n_bins * n_channels(rules), n_words = n_counters * (is_narrow ? 1 : 2);
+    const i64 n_counters = n_bins * bin_width(rules), n_words = n_counters * (is_narrow ? 1 : 2);
     if (n_words > HISTOGRAM_WORDS) {
         count_entries(job, node, data, rules, staged,
                       [&](int i, u64 amount) { stored.add(i, amount); });

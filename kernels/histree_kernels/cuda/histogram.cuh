@@ -7,13 +7,13 @@ __device__ inline bool has_narrow_counters(const Rules& rules) {
     return rules.n_classes > 0 && !rules.is_weighted;
 }
 
-__device__ inline int n_channels(const Rules& rules) {
+__device__ inline int bin_width(const Rules& rules) {
     return rules.n_classes > 0 ? int(rules.n_classes + rules.is_weighted) : 4;
 }
 
 __device__ inline i64 first_counter(const Dataset& data, const Rules& rules, i64 slot,
                                     i64 feature) {
-    return (slot * data.offsets[data.n_features] + data.offsets[feature]) * n_channels(rules);
+    return (slot * data.offsets[data.n_features] + data.offsets[feature]) * bin_width(rules);
 }
 
 // One feature's histogram in one node.
@@ -31,7 +31,7 @@ struct Histogram {
           missing_code(int(data.offsets[feature + 1] - data.offsets[feature]) - 1) {}
 
     __device__ i64 counter(int code, int channel) const {
-        const i64 i = first + code * n_channels(rules) + channel;
+        const i64 i = first + code * bin_width(rules) + channel;
         return has_narrow_counters(rules) ? static_cast<const i32*>(counters)[i]
                                           : static_cast<const i64*>(counters)[i];
     }

@@ -54,9 +54,9 @@ __device__ inline i64 target_square(const Node& node, const Cell& cell) {
 
 __device__ inline double gain_of(double score, const Node& node, const Rules& rules) {
     const double gain = score * weight_unit(node);
-    if (rules.criterion == SQUARED_ERROR) {
+    if (rules.n_classes == 0) {
         const double target_unit = node.target_divisor / node.target_factor / node.moment_factor;
-        return gain * target_unit * target_unit;
+        return gain * target_unit * (rules.criterion == DEVIATION ? 1.0 : target_unit);
     }
     return rules.criterion == GINI && rules.n_classes == 2 ? 2.0 * gain : gain;
 }

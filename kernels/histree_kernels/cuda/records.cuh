@@ -8,13 +8,19 @@ using u64 = unsigned long long;
 using i32 = int;
 using i64 = long long;
 
-enum : i64 { GINI, ENTROPY, SQUARED_ERROR };
+enum : i64 { CART, ID3, C45 };
+enum : i64 { GINI, ENTROPY, SQUARED_ERROR, DEVIATION, AGREEMENT };
 enum : i64 { BEST, HIST, RANDOM };
-enum : i32 { MISSING_RIGHT, MISSING_LEFT, MISSING_UNSEEN };
+enum : i64 { LEARN, SURROGATE, FRACTIONAL };
+enum : i32 { BY_THRESHOLD, BY_LIST, BY_LEVEL };
+enum : i32 { MISSING_RIGHT = 0, MISSING_LEFT = 1, MISSING_UNSEEN = -1 };
+enum : i32 { NO_BRANCH = -1, STAYS = -2 };
 enum : i32 { ROWS, WEIGHT, MOMENTS };
 enum : i32 { BIN_SUM, BIN_ROWS, BIN_WEIGHT, BIN_SQUARES };
 constexpr i32 NO_FEATURE = -2;
-constexpr double NO_SCORE = -1.0;
+constexpr i64 RANKED_WEIGHT = 1 << 19;
+constexpr double NO_SCORE = -1.0, LIGHTEST = 0x1p-900;
+constexpr double C45_TOLERANCE = 1e-6, C45_GAP = 1e-5, C45_SIDE_CAP = 25.0;
 
 constexpr int WARP = 32;
 constexpr int BLOCK = 256;              // the most threads in a block: one for each code
@@ -41,6 +47,49 @@ struct Split {
     i32 feature, missing;
 };
 
+struct Candidate {
+    i64 node;
+    double score, gain, threshold;
+    i32 feature, missing;
+    i64 n_cuts;
+    double known_weight, branch_terms;
+    i32 kind, n_branches;
+    i64 first_level, stop_level, other_branch;
+};
+
+struct Test {
+    i64 node;
+    double threshold, agreement;
+    i64 first_level, stop_level;
+    i32 feature, kind, low_branch, other_branch;
+};
+
+struct Level {
+    i32 level, branch;
+};
+
+struct Route {
+    i64 first_test, stop_test, first_child;
+    i32 n_children, missing_branch;
+};
+
+struct Routing {
+    const Route* routes;
+    const Test* tests;
+    const Level* levels;
+};
+
+struct Paths {
+    const i64* children;
+    const i64* parents;
+    const i64* next_siblings;
+    const double* shares;
+};
+
+struct TallyJob {
+    i64 node, feature, n_levels, start, stop;
+};
+
 struct Grown {
     i64 parent, n_rows;
     double weight, impurity, gain, threshold;
@@ -65,7 +114,9 @@ struct Step {
 struct Rules {
     i64 criterion, n_classes, is_weighted, splitter, max_features;
     i64 max_depth, min_split_rows, min_leaf_rows;
-    double min_leaf_weight, min_gain;
+    double min_leaf_weight, min_gain, min_impurity;
+    i64 algorithm, missing, level_split, pools_rare_levels;
+    double weight_unit, min_branch_weight, side_share;
 };
 
 // Arrays that a fit does not have are null.
@@ -81,6 +132,7 @@ struct Dataset {
     const u16* labels;
     const double* targets;
     const i64* logs;
+    i32* branches;  // by entry
 };
 
 // Nodes whose histograms have been counted.
@@ -91,7 +143,7 @@ struct Batch {
     u32* is_open;  // (nodes, features, MASK_WORDS)
 };
 
-// Some cells of one feature in one node, which are sorted and swept in tiles of BLOCK.
+// Some cells of one feature in one node, which are sorted and swept in tiles, a block to each.
 struct Segment {
     i64 node, feature, start, stop, first_tile;
 };
@@ -113,6 +165,10 @@ struct Summary {
 
 __device__ inline int n_moments(const Rules& rules) {
     return rules.n_classes > 0 ? int(rules.n_classes) : 1;
+}
+
+__device__ inline int n_channels(const Rules& rules) {
+    return MOMENTS + n_moments(rules) + (rules.criterion == DEVIATION);
 }
 
 __device__ inline bool has_bit(const u32* mask, int code) {

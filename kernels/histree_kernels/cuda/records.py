@@ -13,7 +13,7 @@ HISTOGRAM_WORDS = 10240  # of shared memory, in a block that counts
 BINNING_FEATURES = 16  # whose edges a block holds in shared memory
 N_PASSES = 6  # that describe a node
 
-# Some cells of one feature in one node, which are sorted and swept in tiles of BLOCK.
+# Some cells of one feature in one node, which are sorted and swept in tiles, a block to each.
 SEGMENT = np.dtype([(name, "i8") for name in ("node", "feature", "start", "stop", "first_tile")])
 
 # What the blocks that describe a node add up. Only they read it.
@@ -46,6 +46,7 @@ class Dataset(NamedTuple):
     labels: DeviceArray = None
     targets: DeviceArray = None
     logs: DeviceArray = None
+    branches: DeviceArray = None  # by entry
 
 
 class Batch(NamedTuple):

@@ -54,9 +54,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 
 // Replace each tile's sums by those of the tiles before it. A block for each segment and channel.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    accumulate_tiles(Cells cells, i64 width, i64* sums, i64* totals) {
+    accumulate_tiles(Cells cells, i64 tile_size, i64 width, i64* sums, i64* totals) {
     const Segment segment = cells.segments[blockIdx.x / width];
-    const i64 n_tiles = (segment.stop - segment.start + BLOCK - 1) / BLOCK;
+    const i64 n_tiles = (segment.stop - segment.start + tile_size - 1) / tile_size;
     i64* channel = sums + segment.first_tile * width + blockIdx.x % width;
     i64 carried = 0;
     for (i64 tile = threadIdx.x; tile - threadIdx.x < n_tiles; tile += blockDim.x) {

@@ -4,7 +4,7 @@
 
 // `bars` gets the score that each node's winner must reach, and starts as zeros. `is_drawn` is
 // null if every feature is.
-extern "C" __global__ void __launch_bounds__(BLOCK)
+extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     scan_histograms(Batch batch, Dataset data, Rules rules, const u8* is_drawn, double* ceilings,
                     double* bars) {
     const i64 node = blockIdx.x / data.n_features, feature = blockIdx.x % data.n_features;
@@ -23,7 +23,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 }
 
 // Fill `batch.is_open`, and count the cells that refining takes: 0 if no bin is open.
-extern "C" __global__ void __launch_bounds__(BLOCK)
+extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     open_bins(Batch batch, Dataset data, Rules rules, const double* ceilings, const double* bars,
               i32* n_cells) {
     const i64 node = blockIdx.x / data.n_features, feature = blockIdx.x % data.n_features;

@@ -18,7 +18,8 @@ __device__ inline Place place_of_thread(const Cells& cells) {
         (cells.segments[middle].first_tile <= blockIdx.x ? low : high) = middle;
     }
     const Segment segment = cells.segments[low];
-    return {segment, low, segment.start + (blockIdx.x - segment.first_tile) * BLOCK + threadIdx.x};
+    return {segment, low,
+            segment.start + (blockIdx.x - segment.first_tile) * blockDim.x + threadIdx.x};
 }
 
 // Return the place of this thread's key among the block's first `n_keys`, which are in shared

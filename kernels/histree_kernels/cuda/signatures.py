@@ -9,13 +9,31 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cuda.records import SEGMENT, SUMMARY
-from histree_kernels.records import COLUMN, COUNT_JOB, GROWN, NODE, SPLIT, STEP, TILE
+from histree_kernels.records import (
+    CANDIDATE,
+    COLUMN,
+    COUNT_JOB,
+    GROWN,
+    LEVEL,
+    NODE,
+    ROUTE,
+    SPLIT,
+    STEP,
+    TALLY_JOB,
+    TEST,
+    TILE,
+)
 
 FOLDER = Path(__file__).parent
 
 _NUMBER_TYPES = {"bool": "?", "double": "f8", "i32": "i4", "i64": "i8"}
 _NUMBER_TYPES |= {"u8": "u1", "u16": "u2", "u32": "u4", "u64": "u8"}
 RECORD_TYPES = {
+    "Candidate": CANDIDATE,
+    "Level": LEVEL,
+    "Route": ROUTE,
+    "TallyJob": TALLY_JOB,
+    "Test": TEST,
     "Column": COLUMN,
     "CountJob": COUNT_JOB,
     "Grown": GROWN,

@@ -12,7 +12,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK) sort_tiles(Cells cells) {
     }
     __syncthreads();
     if (!place.is_cell()) return;
-    const i64 to = first + rank_in_block(keys, int(min(i64(BLOCK), place.segment.stop - first)));
+    const i64 to =
+        first + rank_in_block(keys, int(min(i64(blockDim.x), place.segment.stop - first)));
     cells.keys[to] = keys[threadIdx.x];
     cells.ids[to] = id;
 }

@@ -118,7 +118,7 @@ __device__ inline void finish_node(Node& node, const Summary& summary, const Dat
         const Targets targets(node, summary, frame, data);
         node.weight = targets.weight;
         node.impurity = targets.impurity;
-        node.is_pure = frame.low == frame.high;
+        node.is_pure = frame.low == frame.high || node.impurity < rules.min_impurity;
         value[0] = targets.mean;
         return;
     }
@@ -134,5 +134,5 @@ __device__ inline void finish_node(Node& node, const Summary& summary, const Dat
     }
     node.weight = weight;
     node.impurity = impurity;
-    node.is_pure = n_present == 1;
+    node.is_pure = n_present == 1 || impurity < rules.min_impurity;
 }

@@ -1,6 +1,7 @@
 """Convert values to a type that kernels read, without losing what tells them apart."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -24,17 +25,21 @@ def as_numbers(values: Array, what: str) -> Array:
 
 
 def _objects_as_numbers(values: Array, what: str) -> Array:
-    kinds = set(map(type, values.flat))
-    # NumPy would parse these, or take their inner integer.
-    if odd := [k for k in kinds if issubclass(k, str | bytes | np.datetime64 | np.timedelta64)]:
-        raise ValueError(f"{what} holds {odd[0].__name__} values, but only numbers are supported.")
-    if nulls := {kind for kind in kinds if kind.__name__ in _NULL_TYPES}:
-        is_null = np.fromiter((type(value) in nulls for value in values.flat), np.bool_)
-        values = np.where(is_null.reshape(values.shape), np.nan, values)
     try:
         return values.astype(np.float64)
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"{what} must hold only numbers: {error}") from error
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{what} must hold numbers, text or times: {error}") from error
+
+
+def null_mask(values: Array) -> Array:
+    """Tell which of a vector of objects are None, NaN, or the like of pandas' NA."""
+    is_null = (type(v).__name__ in _NULL_TYPES or _is_nan(v) for v in values)
+    return np.fromiter(is_null, np.bool_, len(values))
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float | np.generic | Decimal) and bool(value != value)
 
 
 def refuse_merged_values(values: Array, numbers: Array, names: Sequence[object]) -> None:

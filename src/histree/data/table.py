@@ -1,6 +1,6 @@
 """Raw feature values, described so that kernels read them where they lie."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,11 @@ class Table:
             columns["stride"] = block.strides[0]
             columns["value_type"] = VALUE_TYPES.index(block.dtype)
             first += len(columns)
+
+    def each_column(self) -> Iterator[Any]:
+        """Yield a view of each feature's values."""
+        for block in self.blocks:
+            yield from block.T
 
     def moved(self, move: Callable[[Any], Any]) -> "Table":
         """Return the table that `to_host` or `to_device` makes of this one."""

@@ -3,12 +3,16 @@
 from numbers import Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import column_or_1d
 
-from histree.data.arrays import as_array, to_host
+from histree.data.arrays import as_array, look_up, to_host
+from histree.data.columns import declared_levels
+from histree.data.encoding import in_order
 from histree.data.limits import MAX_CLASSES, MAX_TARGET, MIN_TARGET_RANGE
+from histree.data.numbers import null_mask
 from histree_kernels.records import Array
 
 
@@ -71,6 +75,27 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     return to_host(classes), np.searchsorted(classes, vector).astype(np.uint16)
 
 
+def match_labels(y: Any, n_rows: int, classes: Array, needs_any: bool = True) -> Array:
+    """Return each row's position among known classes, or their number for another label."""
+    found, labels = read_labels(y, n_rows)
+    known = {label: i for i, label in enumerate(classes.tolist())}
+    positions = np.array([known.get(label, len(known)) for label in found.tolist()], np.uint16)
+    is_other_type = isinstance(found[0], str) != isinstance(classes[0], str)
+    if np.all(positions == len(known)) and (needs_any or is_other_type):
+        raise ValueError(f"y has none of the classes of the fit, but labels such as {found[:3]}.")
+    return look_up(positions, labels)
+
+
+def declared_classes(y: Any) -> list[Any] | None:
+    """Return the classes that y's type lists, in its order."""
+    if isinstance(y, np.ndarray | list):
+        return None
+    if hasattr(y, "categories"):
+        return list(y.categories)
+    series = nw.from_native(y, allow_series=True, pass_through=True)
+    return declared_levels(series) if isinstance(series, nw.Series) else None
+
+
 def _encode_small_integers(vector: Array) -> tuple[Array, Array]:
     """Encode without a sort, which would take a large share of a shallow fit."""
     labels = vector.astype(np.uint16)
@@ -82,16 +107,14 @@ def _encode_small_integers(vector: Array) -> tuple[Array, Array]:
 
 def _encode_objects(vector: Array) -> tuple[Array, Array]:
     try:
-        distinct = sorted(set(vector))
+        distinct = in_order(list(dict.fromkeys(vector)))
     except TypeError as error:
-        raise ValueError(
-            f"Unknown label type: y has missing labels, or mixes types ({error})."
-        ) from error
+        raise ValueError(f"Unknown label type: labels must be hashable ({error}).") from error
     classes = np.fromiter(distinct, object, len(distinct))
+    if null_mask(classes).any():
+        raise ValueError("y has missing labels.")
     if all(isinstance(label, Real) for label in distinct):
         classes = np.array(distinct)  # scikit-learn's metrics refuse numbers held as objects
-    if distinct[0] is None:
-        raise ValueError("y has missing labels.")
     _check_classes(classes)
     position = {label: i for i, label in enumerate(distinct)}
     return classes, np.fromiter(map(position.__getitem__, vector), np.uint16, len(vector))

@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
-from histree.data.arrays import as_array, beside, is_on_device, namespace_of, together
-from histree_kernels.records import Array, Sample
-
-# Relative to the heaviest. Lighter rows are raised to this, so that scale factors stay finite.
-_LIGHTEST = 2.0**-900
+from histree.data.arrays import as_array, beside, is_on_device, namespace_of, to_host, together
+from histree_kernels.records import LIGHTEST, Array, Sample
 
 
 def read_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -> Array:
@@ -33,16 +30,24 @@ def read_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -
     return weights
 
 
-def weigh_classes(class_weight: Any, classes: Array, labels: Array, weights: Array | None) -> Array:
-    """Return the rows' weights times those of their classes."""
+def weigh_classes(class_weight: Any, classes: Array, labels: Array) -> Array:
+    """Return a weight for each class, and then 1 for any other label."""
     if isinstance(class_weight, str) and class_weight == "balanced":
-        by_class = len(labels) / (len(classes) * np.bincount(labels))
+        counts = to_host(np.bincount(labels, minlength=len(classes)))
+        by_class = len(labels) / (np.count_nonzero(counts) * np.maximum(counts, 1))
     else:
-        by_class = beside(compute_sample_weight(class_weight, classes), labels)
-    product = (
-        by_class[labels] if weights is None else np.multiply(*together(by_class[labels], weights))
-    )
-    return read_weights(product, len(labels), "class_weight")
+        by_class = compute_sample_weight(class_weight, classes)
+    return np.append(read_weights(by_class, len(classes), "class_weight"), 1.0)
+
+
+def times_class_weights(weights: Array | None, by_class: Array | None, y: Array) -> Array | None:
+    """Return the rows' weights times those of their classes."""
+    if by_class is None:
+        return weights
+    of_class = beside(by_class, y)[y]
+    if weights is None:
+        return of_class
+    return read_weights(np.multiply(*together(of_class, weights)), len(y), "class_weight")
 
 
 def make_sample(y: Array, weights: Array | None, rows: Array | None = None) -> tuple[Sample, float]:
@@ -52,7 +57,9 @@ def make_sample(y: Array, weights: Array | None, rows: Array | None = None) -> t
     """
     if weights is not None:
         y, weights = together(y, weights)
-    rows = namespace_of(y).arange(len(y), dtype="u4") if rows is None else rows.astype(np.uint32)
+    rows = (
+        namespace_of(y).arange(len(y), dtype="u4") if rows is None else beside(rows, y).astype("u4")
+    )
     scaled, unit = np.empty(0), 1.0
     if weights is not None:
         rows = rows[weights[rows] > 0]
@@ -62,7 +69,7 @@ def make_sample(y: Array, weights: Array | None, rows: Array | None = None) -> t
         unit = float(kept.max())
         if kept.min() < unit:
             unit = math.ldexp(0.5, math.frexp(unit)[1])  # a power of two divides exactly
-            scaled = np.maximum(kept / unit, _LIGHTEST)
+            scaled = np.maximum(kept / unit, LIGHTEST)
     if y.dtype == np.uint16:
         return Sample(rows, scaled, y, np.empty(0)), unit
     return Sample(rows, scaled, np.empty(0, np.uint16), y), unit

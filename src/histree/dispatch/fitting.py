@@ -1,7 +1,7 @@
 """Grow a tree on the chosen device, and fall back to the CPU where "auto" allows it."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
@@ -11,10 +11,10 @@ from histree.dispatch import costs, trust
 from histree.dispatch.choice import Choice, choose_device
 from histree.dispatch.devices import grow_on
 from histree.growing.task import Task
-from histree.tree import Tree
+from histree.tree.structure import Tree
 from histree_kernels.cuda import launcher
 
-Reporter = Callable[[Choice], AbstractContextManager[Callable[[int], object]]]
+Reporter = Callable[[Choice], AbstractContextManager[Callable[[float], object]]]
 Read = TypeVar("Read")
 
 
@@ -35,15 +35,18 @@ def read_input(read: Callable[..., Read], inputs: tuple[Any, ...], request: obje
     return read(*on_host)
 
 
-def fit_tree(task: Task, request: object, n_jobs: int | None, report: Reporter) -> tuple[Tree, str]:
-    """Return the tree, and the name of the device that grew it."""
+def fit_trees(
+    tasks: Sequence[Task], request: object, n_jobs: int | None, report: Reporter
+) -> tuple[list[Tree], str]:
+    """Return the trees of tasks on one table, and the name of the device that grew them."""
+    task = tasks[0]
 
-    def run(choice: Choice) -> tuple[Tree, str]:
+    def run(choice: Choice) -> tuple[list[Tree], str]:
         with report(choice) as on_progress:
-            tree = grow_on(choice.card, task, n_jobs, on_progress)
+            trees = grow_on(choice.card, tasks, n_jobs, on_progress)
         if choice.card is not None and not task.table.is_on_device:
             release_cached_memory(choice.card)  # the caller may never use CuPy
-        return tree, choice.device
+        return trees, choice.device
 
     choice = choose_device(request, task, n_jobs)
     if request != "auto" or choice.card is None:

@@ -1,80 +1,207 @@
-"""What every single-tree estimator does: fit through the grower, and walk rows down the tree."""
+"""What every estimator of one tree does: grow it, prune it, and walk rows down it."""
 
-import warnings
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
+from sklearn.base import clone, is_regressor
+from sklearn.utils import Bunch, check_random_state
 
 from histree import parameters
-from histree.data.arrays import to_host, working_beside
-from histree.data.features import read_features, read_training_features
-from histree.data.table import Table
-from histree.data.weights import make_sample, read_weights
-from histree.dispatch.devices import apply_tree
-from histree.dispatch.fitting import fit_tree, read_input
+from histree.data.arrays import look_up, to_host, working_beside
+from histree.data.examples import Examples
+from histree.dispatch.devices import apply_tree, blend_values, on_host
+from histree.dispatch.fitting import fit_trees, read_input
+from histree.estimators.keeping import Converting, Saving
 from histree.estimators.progress import report_progress
+from histree.estimators.showing import Showing
+from histree.estimators.trials import PRUNERS, Fold, grew_from, hold_out, make_folds, weighty_rows
 from histree.growing.task import Task
-from histree.tree import Tree
+from histree.pruning.base import Evidence, Needs, Pruner
+from histree.pruning.held_out import set_aside
+from histree.pruning.weakest_links import weakest_links
+from histree.tree.structure import Tree
 from histree_kernels.cpu.predict import trace_paths
-from histree_kernels.records import RANDOM, UNLIMITED, Array, Rules, Sample
+from histree_kernels.records import Array
 
 
-class BaseTree(BaseEstimator):
+@dataclass(kw_only=True, repr=False, eq=False)
+class BaseTree(Showing, Converting, Saving):
     """The base of the estimators that hold one tree."""
 
-    splitter: str
-    max_depth: int | None
-    min_samples_split: float
-    min_samples_leaf: float
-    min_weight_fraction_leaf: float
-    max_features: float | str | None
-    random_state: int | np.random.RandomState | None
-    max_leaf_nodes: int | None
-    min_impurity_decrease: float
-    ccp_alpha: float
-    monotonic_cst: None
-    max_bins: int
-    n_jobs: int | None
-    device: str
-    verbose: int
+    pruning: Pruner | str | None = None
 
-    tree_: Tree
-    n_features_in_: int
+    if TYPE_CHECKING:
+        tree_: Tree = field(init=False)
+        _criterion: int = field(init=False)
+        _weights_by_class: Array = field(init=False)
 
-    def apply(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Return the leaf that each row reaches.
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
+        *,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Grow the tree, and prune it if `pruning` says so.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            The rows. A frame's columns are matched by name.
+            Numbers, text, categories or times. NaN and null are missing; infinity is a value.
+        y : array-like of shape (n_samples,)
+            Hashable labels for a classifier, or finite targets for a regressor.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A row of weight 0 is left out.
         check_input : bool, default=True
             Accepted for scikit-learn's sake. Input is always checked.
+        X_val, y_val, sample_weight_val : array-like, default=None
+            Validation rows, for a pruner that uses them. A label that y lacks is a mistake.
+        groups : array-like of shape (n_samples,), default=None
+            For the splitter of a cross-validating pruner.
+
+        Returns
+        -------
+        self
+        """
+        pruner = None if self.pruning is None else self._as_pruner(self.pruning)
+        needs = Needs() if pruner is None else pruner._needs(is_regressor(self))
+        has_validation = _check_extra_rows(needs, X_val, y_val, sample_weight_val, groups)
+        sets_aside = needs.held_out_share is not None and not has_validation
+
+        def read(X: Any, y: Any, weights: Any) -> tuple[Examples, Task, Array | None]:
+            examples = self._read(X, y, weights)
+            return examples, self._task(examples), self._class_weights(examples)
+
+        examples, task, by_class = read_input(read, (X, y, sample_weight), self.device)
+        held_out, folds = None, []
+        if has_validation:
+            given = X_val, y_val, sample_weight_val
+            held_out = hold_out(
+                self._read_more(*given, examples.schema, examples.classes), by_class
+            )
+        elif sets_aside:
+            task, held_out = self._set_aside(examples, needs)
+        elif needs.cv is not None:
+            folds = make_folds(self, examples.on_host(), needs.cv, groups)
+
+        (tree, *others), device = self._grow([task, *(fold.task for fold in folds)])
+        table, criterion = None, task.rules.criterion
+        if pruner is not None:
+            training = on_host(task) if needs.training_rows else None
+            judged = [(other, fold.held_out) for other, fold in zip(others, folds, strict=True)]
+            tree, table = pruner._prune(tree, Evidence(criterion, training, held_out, judged))
+        self._set_fitted(
+            examples.schema,
+            examples.classes,
+            tree_=tree,
+            device_=device,
+            max_features_=task.rules.max_features,
+            pruning_table_=table,
+            _criterion=criterion,
+            _weights_by_class=np.empty(0) if by_class is None else by_class,
+        )
+        return self
+
+    def prune(
+        self,
+        pruner: Pruner | str,
+        X: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Return a pruned copy of the model, which is itself left as it is.
+
+        Parameters
+        ----------
+        pruner : str or pruner
+            As for the parameter `pruning`.
+        X, y, sample_weight : array-like, default=None
+            Rows, if the pruner uses any: the training rows for cross-validation and for subtree
+            raising, or else validation rows. `CostComplexity` can tell the two apart.
+        groups : array-like of shape (n_samples,), default=None
+            For the splitter of a cross-validating pruner.
+
+        Returns
+        -------
+        estimator
+            A fitted model with the same parameters.
+        """
+        tree, method = self._fitted_tree(), self._as_pruner(pruner)
+        needs, evidence = method._needs(is_regressor(self)), Evidence(self._criterion)
+        if (X is None) != (y is None):
+            raise ValueError("prune takes both X and y, or neither.")
+        needs_rows = needs.cv is not None or needs.held_out_share is not None
+        if X is None and needs_rows:
+            raise ValueError(f"{method!r} needs rows to judge the tree by; pass X and y to prune.")
+        if X is not None and (needs_rows or needs.training_rows):
+            rows = self._read_more(X, y, sample_weight, self._schema, vars(self).get("classes_"))
+            evidence = self._gather_evidence(rows, needs, groups)
+        pruned = copy.copy(self)
+        pruned.tree_, table = method._prune(tree, evidence)
+        pruned.__dict__.pop("pruning_table_", None)
+        if table is not None:
+            pruned.pruning_table_ = table
+        return pruned
+
+    def cost_complexity_pruning_path(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Bunch:
+        """Grow an unpruned tree, and return the values of `ccp_alpha` at which it changes.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        Bunch
+            ``ccp_alphas``, and the ``impurities`` of the leaves at each.
+        """
+        model = clone(self).set_params(ccp_alpha=0.0, pruning=None).fit(X, y, sample_weight)
+        alphas, _, risks = weakest_links(model.tree_, model._criterion, False).path()
+        return Bunch(ccp_alphas=alphas, impurities=risks)
+
+    def apply(self, X: ArrayLike, check_input: bool = True) -> Array:
+        """Return the leaf that each row reaches.
+
+        Under ``missing="fractional"``, a row that lacks a value follows the heaviest branch. Under
+        ``"surrogate"``, one that nothing decides stays at a split whose sides weigh the same.
+
+        Parameters
+        ----------
+        X, check_input
+            As for `predict`.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             Positions in the arrays of ``tree_``.
         """
-        tree = self._fitted_tree()
+        tree, n_jobs = self._fitted_tree(), parameters.job_count(self.n_jobs)
         with working_beside(X):
-            return apply_tree(tree, self._read_like_fit(X), parameters.job_count(self.n_jobs))
+            return apply_tree(tree, self._read_features(X, self._schema), n_jobs)
 
     def decision_path(self, X: ArrayLike, check_input: bool = True) -> csr_matrix:
-        """Return the nodes that each row passes through.
+        """Return the nodes that each row passes through, on its way to the leaf of `apply`.
 
         Parameters
         ----------
-        X : array-like or data frame of shape (n_samples, n_features)
-            The rows. A frame's columns are matched by name.
-        check_input : bool, default=True
-            Accepted for scikit-learn's sake. Input is always checked.
+        X, check_input
+            As for `predict`.
 
         Returns
         -------
@@ -100,102 +227,75 @@ class BaseTree(BaseEstimator):
         """Each feature's share of the drop in impurity that the splits bring."""
         return self._fitted_tree().compute_feature_importances()
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
-    def _read_targets(
-        self, y: Any, weights: Array | None, n_rows: int
-    ) -> tuple[Array, Array | None, Array | None]:
-        """Return what a Sample predicts, the rows' final weights, and the classes if any."""
-        raise NotImplementedError
-
-    def _read(self, X: Any, y: Any, weights: Any) -> tuple[Table, Sample, float, Array | None]:
-        table = read_training_features(X)
-        weights = None if weights is None else read_weights(weights, table.n_rows)
-        y, weights, classes = self._read_targets(y, weights, table.n_rows)
-        return table, *make_sample(y, weights), classes
-
-    def _fit(self, inputs: tuple[Any, Any, Any], criterion: int) -> None:
-        table, sample, weight_unit, classes = read_input(self._read, inputs, self.device)
-        rules = self._rules(table, sample, criterion, 0 if classes is None else len(classes))
-        task = self._task(table, sample, rules)._replace(weight_unit=weight_unit)
-        verbose = parameters.integer("verbose", self.verbose, 0)
-        report = partial(report_progress, verbose, len(sample.rows))
-        tree, device = fit_tree(task, self.device, parameters.job_count(self.n_jobs), report)
-
-        state = {name: value for name, value in vars(self).items() if name != "feature_names_in_"}
-        state |= {"tree_": tree, "device_": device, "max_features_": rules.max_features}
-        state |= {"n_features_in_": table.n_features, "n_outputs_": 1}
-        if table.names is not None:
-            state["feature_names_in_"] = np.array(table.names, dtype=object)
-        if classes is not None:
-            state |= {"classes_": classes, "n_classes_": len(classes)}
-        self.__dict__ = state  # in one step, so that Ctrl-C cannot leave half a model
-
-    def _rules(self, table: Table, sample: Sample, criterion: int, n_classes: int) -> Rules:
-        if self.monotonic_cst is not None:
-            raise ValueError("monotonic_cst is not supported; leave it at None.")
-        if parameters.real("ccp_alpha", self.ccp_alpha) != 0:
-            raise ValueError("ccp_alpha is not supported; leave it at 0.")
-        n_rows = len(sample.rows)
-        max_depth = UNLIMITED if self.max_depth is None else self.max_depth
-        leaf_rows = parameters.row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
-        split_rows = parameters.row_count("min_samples_split", self.min_samples_split, 2, n_rows)
-        return Rules(
-            criterion=criterion,
-            n_classes=n_classes,
-            is_weighted=len(sample.weights) > 0,
-            splitter=parameters.option("splitter", self.splitter, parameters.SPLITTERS),
-            max_features=parameters.feature_count(self.max_features, table.n_features),
-            max_depth=parameters.integer("max_depth", max_depth, 1),
-            min_split_rows=max(split_rows, 2 * leaf_rows),
-            min_leaf_rows=leaf_rows,
-        )
-
-    def _task(self, table: Table, sample: Sample, rules: Rules) -> Task:
-        n_leaves, share = self.max_leaf_nodes, self.min_weight_fraction_leaf
-        return Task(
-            table,
-            sample,
-            rules,
-            key=self._key(rules, table),
-            max_bins=parameters.integer("max_bins", self.max_bins, 2, 255),
-            min_weight_fraction_leaf=parameters.real("min_weight_fraction_leaf", share, 0.5),
-            min_impurity_decrease=parameters.real(
-                "min_impurity_decrease", self.min_impurity_decrease
-            ),
-            max_leaf_nodes=None
-            if n_leaves is None
-            else parameters.integer("max_leaf_nodes", n_leaves, 2),
-        )
-
-    def _key(self, rules: Rules, table: Table) -> int:
-        """Return the seed of the random draws. A tree that makes none consumes no randomness."""
-        draws = rules.splitter == RANDOM or rules.max_features < table.n_features
-        if not draws and isinstance(self.random_state, int | None):
-            return 0
-        generator = check_random_state(self.random_state)
-        return int(generator.randint(2**63, dtype=np.int64)) if draws else 0
-
     def _fitted_tree(self) -> Tree:
-        if "tree_" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+        self._check_fitted()
         return self.tree_
 
-    def _read_like_fit(self, X: ArrayLike) -> Table:
-        names, model = vars(self).get("feature_names_in_"), type(self).__name__
-        table = read_features(X, names)
-        if table.n_features != self.n_features_in_:
-            raise ValueError(
-                f"X has {table.n_features} features, but {model} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        if names is not None and table.names is None:
-            problem = f"X does not have valid feature names, but {model} was fitted with"
-            warnings.warn(f"{problem} feature names", stacklevel=4)
-        if names is None and table.names is not None:
-            problem = f"X has feature names, but {model} was fitted without"
-            warnings.warn(f"{problem} feature names", stacklevel=4)
-        return table
+    def _predict_values(self, X: ArrayLike) -> Array:
+        tree, n_jobs = self._fitted_tree(), parameters.job_count(self.n_jobs)
+        table = self._read_features(X, self._schema)
+        if tree.spreads_missing:
+            return blend_values(tree, table, n_jobs)
+        return look_up(tree.value[:, 0], apply_tree(tree, table, n_jobs))
+
+    def _predict_positions(self, X: ArrayLike) -> Array:
+        tree = self._fitted_tree()
+        if tree.spreads_missing:
+            return tree._first_best(self._predict_values(X))
+        return look_up(tree._majority, self.apply(X))
+
+    def _as_pruner(self, pruner: object) -> Pruner:
+        return (
+            pruner
+            if isinstance(pruner, Pruner)
+            else parameters.option("pruning", pruner, PRUNERS)()
+        )
+
+    def _grow(self, tasks: Sequence[Task]) -> tuple[list[Tree], str]:
+        verbose = parameters.integer("verbose", self.verbose, 0)
+        report = partial(report_progress, verbose, sum(len(task.sample.rows) for task in tasks))
+        trees, device = fit_trees(tasks, self.device, parameters.job_count(self.n_jobs), report)
+        if self.ccp_alpha:
+            criterion = tasks[0].rules.criterion
+            trees = [weakest_links(tree, criterion, False).pruned(self.ccp_alpha) for tree in trees]
+        return trees, device
+
+    def _set_aside(self, examples: Examples, needs: Needs) -> Fold:
+        assert needs.held_out_share is not None
+        examples = examples.on_host()
+        seed = check_random_state(self.random_state or 0).randint(2**31)
+        train, test = set_aside(examples.y, weighty_rows(examples), needs.held_out_share, seed)
+        held_out = hold_out(examples, self._class_weights(examples, train), test)
+        return Fold(self._task(examples, train), held_out)
+
+    def _gather_evidence(self, rows: Examples, needs: Needs, groups: Any) -> Evidence:
+        """Use rows that were passed to `prune` as the pruner needs."""
+        by_class = self._weights_by_class if len(self._weights_by_class) else None
+        if needs.held_out_share is None:
+            is_known = rows.classes is None or rows.y.max() < len(rows.classes)
+            if is_known and grew_from(self.tree_, task := self._task(rows)):
+                if needs.training_rows:
+                    return Evidence(self._criterion, training=task)
+                folds = make_folds(self, rows, needs.cv, groups)
+                trees, _ = self._grow([fold.task for fold in folds])
+                judged = [(tree, fold.held_out) for tree, fold in zip(trees, folds, strict=True)]
+                return Evidence(self._criterion, folds=judged)
+            if needs.training_rows or needs.prefers_folds:
+                raise ValueError(
+                    "Cross-validation and subtree raising need the rows and weights that the tree "
+                    "was grown from, and these are others."
+                )
+        return Evidence(self._criterion, held_out=hold_out(rows, by_class))
+
+
+def _check_extra_rows(needs: Needs, X_val: Any, y_val: Any, weights: Any, groups: Any) -> bool:
+    """Refuse arguments of `fit` that would be ignored, and tell if there are validation rows."""
+    has_validation = X_val is not None
+    if has_validation != (y_val is not None) or (weights is not None and not has_validation):
+        raise ValueError("Validation rows need both X_val and y_val.")
+    takes_rows = needs.held_out_share is not None or (needs.cv and not needs.prefers_folds)
+    if has_validation and not takes_rows:
+        raise ValueError("X_val and y_val were given, but `pruning` has no use for them.")
+    if groups is not None and (needs.cv is None or has_validation):
+        raise ValueError("groups was given, but `pruning` does not cross-validate.")
+    return has_validation

@@ -11,7 +11,7 @@ _QUIET_SECONDS = 0.5  # shorter fits show no bar
 
 
 @contextmanager
-def report_progress(verbose: int, n_rows: int, choice: Choice) -> Iterator[Callable[[int], None]]:
+def report_progress(verbose: int, n_rows: int, choice: Choice) -> Iterator[Callable[[float], None]]:
     """Yield a function to call, from any thread, with each number of rows that reach a leaf."""
     if not verbose:
         yield lambda n_rows_done: None
@@ -23,8 +23,8 @@ def report_progress(verbose: int, n_rows: int, choice: Choice) -> Iterator[Calla
     options = {"unit": "row", "unit_scale": True, "miniters": 0, "delay": _QUIET_SECONDS}
     with tqdm(total=n_rows, desc="Rows in leaves", **options) as bar:
 
-        def advance(n_rows_done: int) -> None:
+        def advance(n_rows_done: float) -> None:
             with lock:
-                bar.update(n_rows_done)
+                bar.update(min(n_rows_done, n_rows - bar.n))  # fractions of rows round
 
         yield advance

@@ -3,14 +3,23 @@
 import numpy as np
 
 from histree.growing.backend import NewNodes, Subtrees
-from histree.tree import Tree
+from histree.growing.task import Task
+from histree.tree.splits import in_node_order, missing_branches, pack_levels
+from histree.tree.structure import Tree
+from histree.tree.trimming import heaviest_branches
 from histree_kernels.cpu.topology import number_depth_first
 from histree_kernels.records import (
+    BY_THRESHOLD,
+    DEVIATION,
+    FRACTIONAL,
     GROWN,
-    MISSING_LEFT,
-    MISSING_UNSEEN,
+    LEVEL,
+    NO_BRANCH,
     NO_FEATURE,
+    STAYS,
+    TEST,
     Array,
+    Routing,
     n_rows_of,
 )
 
@@ -20,7 +29,8 @@ class Assembler:
 
     def __init__(self, n_moments: int) -> None:
         self._nodes, self._values = np.empty(0, GROWN), np.empty((0, n_moments))
-        self._size = 0
+        self._tests, self._levels = [np.empty(0, TEST)], [np.empty(0, LEVEL)]
+        self._size = self._n_levels = 0
 
     @property
     def nodes(self) -> Array:
@@ -38,8 +48,19 @@ class Assembler:
 
     def set_splits(self, ids: Array, splits: Array) -> None:
         """Record the SPLITs of some nodes."""
-        for field in "feature", "threshold", "missing", "gain":
+        for field in "feature", "threshold", "gain":
             self._nodes[field][ids] = splits[field]
+        self._nodes["missing"][ids] = missing_branches(splits)
+
+    def set_routing(self, ids: Array, routing: Routing) -> None:
+        """Record what a SPLIT cannot say: tests of levels, surrogates and where the rest go."""
+        routes, tests, levels = routing
+        self._nodes["missing"][ids] = routes["missing_branch"]
+        tests = tests[(tests["kind"] != BY_THRESHOLD) | (tests["agreement"] > 0)]
+        tests["node"] = ids[tests["node"]]
+        self._tests.append(tests)
+        self._levels.append(pack_levels(tests, levels, self._n_levels))
+        self._n_levels += len(self._levels[-1])
 
     def graft(self, groups: list[Subtrees]) -> None:
         """Attach finished subtrees to their roots."""
@@ -49,44 +70,39 @@ class Assembler:
             self.set_splits(group.root_ids, group.splits)
             grown, parents = self._append(group.values), group.nodes["parent"]
             grown[:] = group.nodes
+            grown["missing"] = missing_branches(group.nodes)
             grown["parent"] = np.where(parents < 0, ~parents, parents + offset)
 
-    def keep_splits(self, is_kept: Array) -> None:
-        """Make leaves of the other nodes, and drop all below. Kept nodes need kept parents."""
-        nodes = self.nodes
-        nodes["feature"][~is_kept] = NO_FEATURE
-        survives = is_kept[nodes["parent"]]
-        survives[0] = True
-        self._nodes, self._values = nodes[survives], self._values[: self._size][survives]
-        self._size = len(self._nodes)
-        self._nodes["parent"][1:] = (np.cumsum(survives) - 1)[self._nodes["parent"][1:]]
-
-    def depth_first_numbers(self) -> Array:
-        """Return the number that each node will have in the tree."""
-        numbers = np.empty(self._size, np.int64)
-        number_depth_first(self.nodes["parent"].copy(), numbers, np.ones_like(numbers))
-        return numbers
-
-    def finish(self, n_features: int, weight_unit: float) -> Tree:
+    def build(self, task: Task) -> Tree:
         """Renumber the nodes depth-first, so that the order of growth leaves no trace."""
-        numbers = self.depth_first_numbers()
-        order = np.empty_like(numbers)
+        numbers, order = np.empty((2, self._size), np.int64)
+        number_depth_first(self.nodes["parent"].copy(), numbers, np.ones_like(numbers))
         order[numbers] = np.arange(self._size)
-        nodes = self.nodes.take(order)
-        parent, weight = numbers[nodes["parent"]], nodes["weight"]
+        nodes, values = self.nodes.take(order), self._values.take(order, axis=0)
+        parent, weight, rules = numbers[nodes["parent"]], nodes["weight"].copy(), task.rules
         parent[0] = -1
-        is_leaf = nodes["feature"] == NO_FEATURE
+        is_leaf, is_empty = nodes["feature"] == NO_FEATURE, nodes["n_rows"] == 0
+        values[is_empty] = values[parent[is_empty]]
+        missing = nodes["missing"]
+        missing = np.where(missing == NO_BRANCH, heaviest_branches(parent, weight), missing)
+        tests = np.concatenate(self._tests)
+        tests["node"] = numbers[tests["node"]]
+        tests, impurity = in_node_order(tests), nodes["impurity"]
         return Tree(
-            n_features=n_features,
+            n_features=task.table.n_features,
             parent=parent,
             feature=nodes["feature"].astype(np.intp),
             threshold=np.where(is_leaf, float(NO_FEATURE), nodes["threshold"]),
-            missing_go_to_left=(~is_leaf & _missing_go_left(nodes, parent)).view(np.uint8),
+            missing_branch=np.where(is_leaf, STAYS, missing),
             gain=np.where(is_leaf, 0.0, nodes["gain"]) / weight[0],
-            impurity=nodes["impurity"].copy(),
+            impurity=np.sqrt(impurity) if rules.criterion == DEVIATION else impurity.copy(),
             n_node_samples=nodes["n_rows"].copy(),
-            weighted_n_node_samples=weight * weight_unit,
-            value=self._values.take(order, axis=0)[:, None],
+            weighted_n_node_samples=weight * rules.weight_unit,
+            value=values[:, None],
+            spreads_missing=rules.missing == FRACTIONAL,
+            _levels=pack_levels(tests, np.concatenate(self._levels)),
+            _tests=tests,
+            _tie_order=task.tie_order,
         )
 
     def _reserve(self, size: int) -> None:
@@ -102,12 +118,3 @@ class Assembler:
         self._reserve(stop)
         self._values[start:stop], self._size = values, stop
         return self._nodes[start:stop]
-
-
-def _missing_go_left(nodes: Array, parent: Array) -> Array:
-    """Follow the side that was learnt or, where no row was missing, the heavier child."""
-    right = np.flatnonzero(parent != np.arange(-1, len(parent) - 1))
-    is_left_heavier = np.zeros(len(parent), np.bool_)
-    is_left_heavier[parent[right]] = nodes["weight"][parent[right] + 1] > nodes["weight"][right]
-    missing = nodes["missing"]
-    return (missing == MISSING_LEFT) | ((missing == MISSING_UNSEEN) & is_left_heavier)

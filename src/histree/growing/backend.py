@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from histree.growing.task import Task
-from histree_kernels.records import NODE, Array, Rules, n_rows_of
+from histree_kernels.records import NODE, Array, Routing, Rules, n_rows_of
 
 
 class NewNodes(NamedTuple):
@@ -28,7 +28,8 @@ class Subtrees(NamedTuple):
 class Backend(Protocol):
     """Holds the rows of one fit. All backends return the same numbers, bit for bit."""
 
-    small_node_rows: int  # nodes up to this size go to grow_subtrees
+    small_node_rows: int  # nodes up to this size get no histogram
+    batch_entries: int  # the most that find_cuts takes at once, unless they are one node's
 
     def batch_size(self) -> int:
         """Return the most nodes that find_candidates has the memory for."""
@@ -36,14 +37,39 @@ class Backend(Protocol):
     def describe(self, nodes: Array) -> NewNodes:
         """Find the weight, impurity, scale and value of nodes that have only their entries."""
 
-    def find_candidates(self, nodes: Array, rules: Rules) -> Array:
-        """Return SPLITs, whose `node` is a position in `nodes`, that include every winner."""
+    def draw_features(self, nodes: Array, rules: Rules) -> Array:
+        """Return a mask of the features that each node may test."""
 
-    def divide(self, nodes: Array, splits: Array, rules: Rules) -> NewNodes:
-        """Partition each node's entries by its split, and return the children in order."""
+    def find_candidates(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+        """Return SPLITs that include each node's best, from histograms or by random cuts.
+
+        Here and below, a record's `node` is a position in `nodes`.
+        """
+
+    def find_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+        """Return each feature's best threshold as a CANDIDATE, from the node's sorted rows."""
+
+    def find_level_splits(self, nodes: Array, is_drawn: Array, rules: Rules) -> tuple[Array, Array]:
+        """Return each categorical feature's best CANDIDATE, and the LEVELs that those list."""
+
+    def partition(self, nodes: Array, splits: Array) -> Array:
+        """Divide entries by splits that find_candidates gave, and return the children."""
+
+    def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
+        """Note each entry's branch, and return each child's rows, integer weight and height so far.
+
+        The heights order children of equal weight by their mean target or rank of class. They are
+        left at 0 if `ranks` is empty.
+        """
+
+    def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
+        """Move routed entries to the children's ranges; an undecided one may go to all."""
+
+    def pass_on(self, children: Array, rules: Rules) -> None:
+        """Keep the histograms of the latest batch for these pairs of children."""
 
     def grow_subtrees(
-        self, nodes: Array, rules: Rules, on_progress: Callable[[int], object]
+        self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Finish small nodes, and report the number of their rows as they are done."""
 

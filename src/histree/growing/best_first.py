@@ -9,6 +9,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from histree.tree.structure import Tree
 from histree_kernels.cpu.topology import cap_by_ancestors
 from histree_kernels.records import NO_FEATURE, Array
 
@@ -22,22 +23,25 @@ def priorities_and_bar(nodes: Array, n_splits: int) -> tuple[Array, float]:
     return priorities, float(np.partition(priorities, -n_splits)[-n_splits])
 
 
-def first_splits(nodes: Array, numbers: Array, n_splits: int) -> Array:
-    """Mark the splits that best-first growth makes. Ties go to the lowest of `numbers`."""
-    priorities, bar = priorities_and_bar(nodes, n_splits)
+def first_splits(tree: Tree, n_leaves: int) -> Array:
+    """Mark the splits that are made, best first and then leftmost, until the next would not fit."""
+    priorities = np.where(tree.feature < 0, -np.inf, tree.gain)
+    cap_by_ancestors(tree.parent, priorities)
+    costs = np.maximum(np.bincount(tree.parent[1:], minlength=tree.node_count) - 1, 0)
+    order = np.argsort(-priorities)
+    n_fitting = np.searchsorted(np.cumsum(costs[order]), n_leaves)
+    if n_fitting == tree.node_count:
+        return tree.feature >= 0
+    bar = priorities[order[n_fitting]]
     is_made = priorities > bar
-    if bar == -np.inf:
-        return is_made
     # Only among splits right at the bar does the order of growth have to be played out.
     waiting = defaultdict(list)
     for node in np.flatnonzero(priorities == bar):
-        parent = nodes["parent"][node]
-        is_ready = parent < 0 or is_made[parent]
-        waiting[None if is_ready else parent].append((-nodes["gain"][node], numbers[node], node))
-    ready = sorted(waiting[None])
-    for _ in range(n_splits - np.count_nonzero(is_made)):
-        node = heapq.heappop(ready)[-1]
-        is_made[node] = True
+        parent = tree.parent[node]
+        waiting[None if parent < 0 or is_made[parent] else parent].append((-tree.gain[node], node))
+    ready, room = sorted(waiting[None]), n_leaves - 1 - costs[is_made].sum()
+    while costs[node := heapq.heappop(ready)[1]] <= room:
+        is_made[node], room = True, room - costs[node]
         for child in waiting[node]:
             heapq.heappush(ready, child)
     return is_made

@@ -5,53 +5,121 @@ from collections.abc import Callable
 import numpy as np
 
 from histree.growing.assembler import Assembler
-from histree.growing.backend import Backend, new_root
-from histree.growing.best_first import first_splits, priorities_and_bar
+from histree.growing.backend import Backend, NewNodes, new_root
+from histree.growing.best_first import priorities_and_bar
+from histree.growing.candidates import as_splits, find_candidates
+from histree.growing.division import divide
+from histree.growing.finishing import finish
 from histree.growing.frontier import Frontier
 from histree.growing.selection import choose_winners
+from histree.growing.stopping import is_open
 from histree.growing.task import Task
-from histree.tree import Tree
-from histree_kernels.records import SPLIT, Array, Rules, n_moments, n_rows_of
+from histree.tree.structure import Tree
+from histree_kernels.records import (
+    BY_THRESHOLD,
+    C45,
+    FRACTIONAL,
+    RANDOM,
+    UNLIMITED,
+    Array,
+    Rules,
+    n_moments,
+    n_rows_of,
+)
 
 # Lets a split pass whose gain or weight equals a limit but for rounding.
 _SLACK = 1.0 - 1e-10
+_BATCH_CANDIDATES = 1 << 18
 
 
-def grow(backend: Backend, task: Task, on_progress: Callable[[int], object]) -> Tree:
+def grow(backend: Backend, task: Task, on_progress: Callable[[float], object]) -> Tree:
     """Grow a task's tree. `on_progress` is told how many more rows have reached a leaf."""
-    assembler, frontier = Assembler(n_moments(task.rules)), Frontier(backend.small_node_rows)
-    root = backend.describe(new_root(task))
-    rules = _with_limits(task, float(root.nodes["weight"][0]))
-    assembler.add_nodes(root)
-    on_progress(_count_rows(root.nodes) - frontier.push(root.nodes, rules))
+    return _Grower(backend, task, on_progress).grow()
 
-    while frontier:
-        batch = frontier.pop_batch(backend.batch_size())
-        nodes, rules = _within_leaf_budget(batch, rules, task, assembler)
-        candidates = backend.find_candidates(nodes, rules) if len(nodes) else np.empty(0, SPLIT)
-        splits, n_rows_done = choose_winners(candidates, rules.min_gain), _count_rows(batch)
+
+class _Grower:
+    """Large nodes are searched by histograms. The rest wait, and are searched by sorting."""
+
+    def __init__(
+        self, backend: Backend, task: Task, on_progress: Callable[[float], object]
+    ) -> None:
+        self._backend, self._task, self._on_progress = backend, task, on_progress
+        self._assembler = Assembler(n_moments(task.rules))
+        self._large, self._small = Frontier(), Frontier()
+        self._small_node_rows = backend.small_node_rows if task.uses_histograms else UNLIMITED
+        self._root = backend.describe(new_root(task))
+        self._root_weight = float(self._root.nodes["weight"][0])
+        self._rules = _with_limits(task, self._root_weight)
+        # Fractions of rows could be split without end, so a node must weigh as much as a row.
+        is_limited = task.rules.missing == FRACTIONAL and task.rules.algorithm != C45
+        self._least_weight = float(task.sample.weights.min()) * _SLACK if is_limited else 0.0
+
+    def grow(self) -> Tree:
+        backend, task = self._backend, self._task
+        self._on_progress(self._count_rows(self._root.nodes) - self._add(self._root))
+        while self._large:
+            self._split(self._large.pop_batch(backend.batch_size()), by_histograms=True)
+        if task.uses_histograms and task.n_levels is None:
+            self._finish_subtrees(self._small.pop_all())
+        else:
+            self._small.push(self._small.pop_all())
+            most_nodes = max(_BATCH_CANDIDATES // task.table.n_features, 1)
+            while self._small:
+                batch = self._small.pop_batch(most_nodes, backend.batch_entries)
+                self._split(batch, by_histograms=False)
+        return finish(self._assembler.build(task), task)
+
+    def _split(self, batch: Array, by_histograms: bool) -> None:
+        backend, task = self._backend, self._task
+        nodes, n_rows_done = self._within_leaf_budget(batch), self._count_rows(batch)
+        if len(nodes) == 0:
+            self._on_progress(n_rows_done)
+            return
+        rules, is_drawn = self._rules, backend.draw_features(nodes, self._rules)
+        found = find_candidates(backend, nodes, is_drawn, task.n_levels, rules, by_histograms)
+        splits = choose_winners(found.splits, nodes, task, rules)
         if len(splits):
             parents = nodes[splits["node"]]
-            assembler.set_splits(parents["id"], splits)
-            children = backend.divide(parents, splits, rules)
-            assembler.add_nodes(children)
-            n_rows_done -= frontier.push(children.nodes, rules)
-        on_progress(n_rows_done)
+            self._assembler.set_splits(parents["id"], splits)
+            if by_histograms and np.all(splits["kind"] == BY_THRESHOLD):
+                children = backend.describe(backend.partition(parents, as_splits(splits)))
+            else:
+                winners, base = found._replace(splits=splits), int(batch["start"].min())
+                routing, children = divide(backend, parents, winners, task, base)
+                self._assembler.set_routing(parents["id"], routing)
+            if by_histograms and rules.splitter != RANDOM:
+                backend.pass_on(children.nodes, rules)
+            n_rows_done -= self._add(children)
+        self._on_progress(n_rows_done)
 
-    batch = frontier.small_nodes()
-    nodes, rules = _within_leaf_budget(batch, rules, task, assembler)
-    on_progress(_count_rows(batch) - _count_rows(nodes))
-    if len(nodes):
-        assembler.graft(backend.grow_subtrees(nodes, rules, on_progress))
+    def _finish_subtrees(self, batch: Array) -> None:
+        nodes = self._within_leaf_budget(batch)
+        self._on_progress(self._count_rows(batch) - self._count_rows(nodes))
+        if len(nodes):
+            groups = self._backend.grow_subtrees(nodes, self._rules, self._on_progress)
+            self._assembler.graft(groups)
 
-    if task.max_leaf_nodes is not None:
-        numbers = assembler.depth_first_numbers()
-        assembler.keep_splits(first_splits(assembler.nodes, numbers, task.max_leaf_nodes - 1))
-    return assembler.finish(task.table.n_features, task.weight_unit)
+    def _add(self, new: NewNodes) -> float:
+        """Record new nodes, queue those that may split, and return the number of their rows."""
+        self._assembler.add_nodes(new)
+        nodes = new.nodes[is_open(new, self._task, self._rules, self._least_weight)]
+        is_small = n_rows_of(nodes) <= self._small_node_rows
+        self._large.push(nodes[~is_small])
+        self._small.push(nodes[is_small])
+        return self._count_rows(nodes)
 
+    def _count_rows(self, nodes: Array) -> float:
+        if self._rules.missing == FRACTIONAL:
+            return float(nodes["weight"].sum()) / self._root_weight * len(self._task.sample.rows)
+        return int(n_rows_of(nodes).sum())
 
-def _count_rows(nodes: Array) -> int:
-    return int(n_rows_of(nodes).sum())
+    def _within_leaf_budget(self, nodes: Array) -> Array:
+        """Drop the nodes, and forbid the gains, that best-first growth can no longer reach."""
+        if self._task.max_leaf_nodes is None:
+            return nodes
+        priorities, bar = priorities_and_bar(self._assembler.nodes, self._task.max_leaf_nodes - 1)
+        self._rules = self._rules._replace(min_gain=max(self._rules.min_gain, bar * _SLACK))
+        return nodes[priorities[nodes["parent"]] >= bar * _SLACK]
 
 
 def _with_limits(task: Task, root_weight: float) -> Rules:
@@ -62,14 +130,3 @@ def _with_limits(task: Task, root_weight: float) -> Rules:
         min_leaf_weight=task.min_weight_fraction_leaf * root_weight * _SLACK,
         min_gain=task.min_impurity_decrease * root_weight * _SLACK,
     )
-
-
-def _within_leaf_budget(
-    nodes: Array, rules: Rules, task: Task, assembler: Assembler
-) -> tuple[Array, Rules]:
-    """Drop the nodes, and forbid the gains, that best-first growth can no longer reach."""
-    if task.max_leaf_nodes is None:
-        return nodes, rules
-    priorities, bar = priorities_and_bar(assembler.nodes, task.max_leaf_nodes - 1)
-    is_reachable = priorities[nodes["parent"]] >= bar
-    return nodes[is_reachable], rules._replace(min_gain=max(rules.min_gain, bar))

@@ -6,15 +6,18 @@ arrays that it returns there.
 
 from histree.ops.binning import MISSING_CODE, bin_features
 from histree.ops.cuts import Candidates, Split, best_split, score_histograms, score_thresholds
+from histree.ops.features import FeatureScores, score_features
 from histree.ops.histograms import class_histograms, target_histograms
 
 __all__ = [
     "MISSING_CODE",
     "Candidates",
+    "FeatureScores",
     "Split",
     "best_split",
     "bin_features",
     "class_histograms",
+    "score_features",
     "score_histograms",
     "score_thresholds",
     "target_histograms",

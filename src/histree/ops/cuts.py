@@ -8,14 +8,13 @@ from numpy.typing import ArrayLike
 
 from histree import parameters
 from histree.backends.primitives import N_CODES
-from histree.data.arrays import as_array, card_of, namespace_of, to_host, working_beside
+from histree.data.arrays import as_array, card_of, namespace_of, working_beside
 from histree.data.features import read_training_features
 from histree.data.limits import MAX_CLASSES
-from histree.data.targets import read_labels, read_targets
-from histree.data.weights import make_sample, read_weights
 from histree.dispatch.devices import grow_on, primitives_beside
 from histree.growing.task import Task
 from histree.ops.binning import MISSING_CODE
+from histree.ops.reading import read_task
 from histree_kernels.records import (
     GINI,
     MOMENTS,
@@ -23,7 +22,6 @@ from histree_kernels.records import (
     WEIGHT,
     Array,
     Rules,
-    Sample,
     n_moments,
 )
 
@@ -105,7 +103,7 @@ def best_split(
             "min_samples_leaf", min_samples_leaf, 1, len(task.sample.rows)
         )
         task = task._replace(rules=task.rules._replace(max_depth=1, min_leaf_rows=leaf_rows))
-        tree = grow_on(card_of(X), task, parameters.job_count(n_jobs))
+        (tree,) = grow_on(card_of(X), [task], parameters.job_count(n_jobs))
     if tree.node_count == 1:
         return None
     feature, goes_left = int(tree.feature[0]), bool(tree.missing_go_to_left[0])
@@ -208,14 +206,4 @@ def _as_sums_vectors(histograms: Array, rules: Rules) -> tuple[Array, Array | fl
 
 def _read(X: Any, y: Any, criterion: str, sample_weight: Any) -> Task:
     code = parameters.option("criterion", criterion, _CRITERIA)
-    table = read_training_features(X)
-    if code == SQUARED_ERROR:
-        n_classes, y = 0, read_targets(y, table.n_rows)
-    else:
-        classes, y = read_labels(y, table.n_rows)
-        n_classes = len(classes)
-    weights = None if sample_weight is None else read_weights(sample_weight, table.n_rows)
-    sample, _ = make_sample(y, weights)
-    if not table.is_on_device:
-        sample = Sample(*map(to_host, sample))
-    return Task(table, sample, Rules(code, n_classes, is_weighted=len(sample.weights) > 0))
+    return read_task(read_training_features(X)[0], y, code, sample_weight)

@@ -1,17 +1,19 @@
 """The Backend for CPU threads."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from histree.backends.cpu.binning import bin_table
+from histree.backends.cpu.cuts import best_cuts, tally
 from histree.backends.cpu.describe import describe
 from histree.backends.cpu.histograms import count
-from histree.backends.cpu.partition import partition
+from histree.backends.cpu.partition import partition, route, scatter
 from histree.backends.cpu.search import Batch, search
 from histree.backends.cpu.workers import Workers
 from histree.backends.edges import affordable_bins
+from histree.backends.levels import find_level_splits
 from histree.backends.store import HistogramStore
 from histree.growing.backend import NewNodes, Subtrees, most_descendants
 from histree.growing.task import Task
@@ -25,6 +27,8 @@ from histree_kernels.records import (
     RANDOM,
     SPLIT,
     Array,
+    Bins,
+    Routing,
     Rules,
     Sample,
     n_rows_of,
@@ -32,30 +36,48 @@ from histree_kernels.records import (
 
 SMALL_NODE_ROWS = 1024
 BATCH_BYTES = 16 << 20  # of histograms
+BATCH_ENTRIES = 1 << 18
 _MAX_BATCH_NODES = 512
 _SMALL_NODE_WORK = 2e8  # rows**2 x features: the longest call if every split takes off one row
 _RANDOM_CUT_COST, _SUBTREE_COST = 10.0, 50.0  # nanoseconds a cell
 
 
-class CpuBackend:
-    """Reads a table in place, and bins it when a node first needs a histogram."""
+class CpuBins:
+    """The bins of a task's table, made at first need. Tasks on its other rows may share them."""
 
     def __init__(self, task: Task, workers: Workers) -> None:
         self._task, self._workers = task, workers
-        self._table, self._sample = task.table, task.sample
+
+    @cached_property
+    def bins(self) -> Bins:
+        """The bins."""
+        task = self._task
+        return bin_table(task.table, task.sample.rows, affordable_bins(task), self._workers)
+
+
+class CpuBackend:
+    """Reads a table in place."""
+
+    def __init__(self, task: Task, shared: CpuBins, workers: Workers) -> None:
+        self._task, self._shared, self._workers = task, shared, workers
+        self._table, self._sample = task.table, _with_room(task.sample, len(task.sample.rows))
+        self.batch_entries = BATCH_ENTRIES
         takes_logs = task.rules.criterion == ENTROPY and task.rules.is_weighted
         work = _SMALL_NODE_WORK / (8 if takes_logs else 1) / task.table.n_features
         self.small_node_rows = min(SMALL_NODE_ROWS, int(work**0.5))
 
     @cached_property
     def _data(self) -> Dataset:
-        bins = bin_table(self._table, self._sample.rows, affordable_bins(self._task), self._workers)
-        return Dataset(self._table.columns, bins, self._sample)
+        return Dataset(self._table.columns, self._shared.bins, self._sample)
 
     @cached_property
     def _spare(self) -> Sample:
-        sample = self._sample
-        return sample._replace(rows=np.empty_like(sample.rows), weights=sample.weights.copy())
+        rows, weights = map(np.empty_like, self._sample[:2])
+        return self._sample._replace(rows=rows, weights=weights)
+
+    @cached_property
+    def _branches(self) -> Array:
+        return np.empty(len(self._sample.rows), np.int32)
 
     @cached_property
     def _store(self) -> HistogramStore:
@@ -70,30 +92,63 @@ class CpuBackend:
         """Return the nodes, described."""
         return describe(nodes, self._sample, self._task.rules, self._workers)
 
-    def find_candidates(self, nodes: Array, rules: Rules) -> Array:
+    def draw_features(self, nodes: Array, rules: Rules) -> Array:
+        """Return the features that each node drew."""
+        is_drawn = np.ones((len(nodes), self._table.n_features), np.bool_)
+        if rules.max_features < self._table.n_features:
+            columns, deck = self._table.columns, np.empty(self._table.n_features, np.int64)
+            draw_features(nodes, columns, self._sample, rules.max_features, is_drawn, deck)
+        return is_drawn
+
+    def find_candidates(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
         """Return SPLITs that include every node's winner."""
-        is_drawn = self._draw_features(nodes, rules)
         if rules.splitter == RANDOM:
             return self._score_random_cuts(nodes, is_drawn, rules)
         (slots, jobs), histograms = self._store.slots.assign(nodes), self._store.counters
         count(jobs, nodes, self._sample, self._data.bins, histograms, self._workers)
         return search(Batch(nodes, slots, histograms, is_drawn), self._data, rules, self._workers)
 
-    def divide(self, nodes: Array, splits: Array, rules: Rules) -> NewNodes:
+    def find_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+        """Return CANDIDATEs for numeric features."""
+        data = self._table.columns, self._codes(rules), self._sample, self._branches
+        return best_cuts(nodes, is_drawn, data, rules, self._workers)
+
+    def find_level_splits(self, nodes: Array, is_drawn: Array, rules: Rules) -> tuple[Array, Array]:
+        """Return CANDIDATEs for categorical features, and their LEVELs."""
+        assert self._task.n_levels is not None
+        data, workers = (self._table.columns, self._sample, self._branches), self._workers
+        sum_levels = partial(tally, nodes=nodes, data=data, rules=rules, workers=workers)
+        return find_level_splits(nodes, is_drawn, self._task.n_levels, rules, sum_levels, workers)
+
+    def partition(self, nodes: Array, splits: Array) -> Array:
         """Partition the nodes' entries, and return the children."""
-        children = self.describe(partition(nodes, splits, self._data, self._spare, self._workers))
-        if rules.splitter != RANDOM:
-            self._store.pass_on(children.nodes, rules)
-        return children
+        return partition(nodes, splits, self._data, self._spare, self._workers)
+
+    def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
+        """Note each entry's branch."""
+        data = self._table.columns, self._sample, self._branches
+        return route(nodes, routing, ranks, data, self._workers)
+
+    def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
+        """Move routed entries to the children."""
+        branches, size = self._branches, int(children["stop"].max())
+        if size > len(self._sample.rows):
+            del self._branches
+            vars(self).pop("_spare", None)
+            self._sample = _with_room(self._sample, size + size // 4)
+        entries = branches, self._sample, self._spare
+        scatter(nodes, routes, shares, children, entries, self._workers)
+
+    def pass_on(self, children: Array, rules: Rules) -> None:
+        """Keep the parents' histograms."""
+        self._store.pass_on(children, rules)
 
     def grow_subtrees(
-        self, nodes: Array, rules: Rules, on_progress: Callable[[int], object]
+        self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Finish small nodes, each within one kernel call."""
         n_rows, room, groups = n_rows_of(nodes), most_descendants(nodes, rules), []
-        needs_codes = rules.splitter == HIST
-        codes = self._data.bins.by_column if needs_codes else np.empty((0, 0), np.uint8)
-        shared = self._table.columns, codes, self._sample, rules
+        shared = self._table.columns, self._codes(rules), self._sample, rules
 
         def finish(part: slice, space: SubtreeSpace) -> None:
             roots = nodes[part]
@@ -110,12 +165,8 @@ class CpuBackend:
         )
         return groups
 
-    def _draw_features(self, nodes: Array, rules: Rules) -> Array:
-        is_drawn = np.ones((len(nodes), self._table.n_features), np.bool_)
-        if rules.max_features < self._table.n_features:
-            columns, deck = self._table.columns, np.empty(self._table.n_features, np.int64)
-            draw_features(nodes, columns, self._sample, rules.max_features, is_drawn, deck)
-        return is_drawn
+    def _codes(self, rules: Rules) -> Array:
+        return self._data.bins.by_column if rules.splitter == HIST else np.empty((0, 0), np.uint8)
 
     def _score_random_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
         splits = np.empty(np.count_nonzero(is_drawn), SPLIT)
@@ -127,3 +178,10 @@ class CpuBackend:
             lambda: random_cut_space(int(n_rows.max()), rules),
         )
         return splits
+
+
+def _with_room(sample: Sample, size: int) -> Sample:
+    """Copy the entries to arrays of some size."""
+    rows, weights = np.empty(size, np.uint32), np.empty(size if len(sample.weights) else 0)
+    rows[: len(sample.rows)], weights[: len(sample.weights)] = sample.rows, sample.weights
+    return sample._replace(rows=rows, weights=weights)

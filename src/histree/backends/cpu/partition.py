@@ -6,10 +6,11 @@ from histree.backends.cpu.workers import Workers
 from histree.backends.tiling import place_tiles, tiles_of
 from histree_kernels.cpu.partition import collect_tiles, divide_tiles
 from histree_kernels.cpu.refine import Dataset
-from histree_kernels.records import Array, Sample, n_rows_of
+from histree_kernels.cpu.routing import route_entries, scatter_entries
+from histree_kernels.records import Array, Routing, Sample, n_rows_of
 
 _TILE_ROWS = 1 << 16
-_DIVIDE_COST, _COLLECT_COST = 1.5, 0.3  # nanoseconds a row
+_DIVIDE_COST, _ROUTE_COST, _COLLECT_COST = 1.5, 5.0, 0.3  # nanoseconds a row
 
 
 def partition(nodes: Array, splits: Array, data: Dataset, spare: Sample, workers: Workers) -> Array:
@@ -21,9 +22,53 @@ def partition(nodes: Array, splits: Array, data: Dataset, spare: Sample, workers
         lambda: np.empty(256, np.uint8),
     )
     children = place_tiles(tiles, nodes)
+    _collect(tiles, spare, data.sample, workers)
+    return children
+
+
+def route(
+    nodes: Array,
+    routing: Routing,
+    ranks: Array,
+    data: tuple[Array, Sample, Array],
+    workers: Workers,
+) -> Array:
+    """Return each child's tally. `data` is the columns, the Sample and the branches."""
+    (columns, sample, branches), routes = data, routing.routes
+    tallies = np.zeros((routes["n_children"].sum(), 3), np.int64)
+    shared = routing, columns, sample, ranks, (branches, tallies)
     workers.run(
-        lambda part, _: collect_tiles(tiles[part], spare, data.sample),
+        lambda part, _: route_entries(nodes[part], routes[part], *shared),
+        _ROUTE_COST * n_rows_of(nodes),
+        lambda: None,
+    )
+    return tallies
+
+
+def scatter(
+    nodes: Array,
+    routes: Array,
+    shares: Array,
+    children: Array,
+    entries: tuple[Array, Sample, Sample],
+    workers: Workers,
+) -> None:
+    """Move routed entries to the children. `entries` is the branches, the Sample and its spare."""
+    (branches, sample, spare), cursors = entries, children["start"].copy()
+    shared = branches, shares, cursors, sample, spare
+    workers.run(
+        lambda part, _: scatter_entries(nodes[part], routes[part], *shared),
+        _ROUTE_COST * n_rows_of(nodes),
+        lambda: None,
+    )
+    tiles = tiles_of(children, _TILE_ROWS)
+    tiles["n_left"], tiles["left_to"] = n_rows_of(tiles), tiles["start"]
+    _collect(tiles, spare, sample, workers)
+
+
+def _collect(tiles: Array, spare: Sample, sample: Sample, workers: Workers) -> None:
+    workers.run(
+        lambda part, _: collect_tiles(tiles[part], spare, sample),
         _COLLECT_COST * n_rows_of(tiles),
         lambda: None,
     )
-    return children

@@ -1,11 +1,15 @@
 """Walk rows down a tree."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from histree.backends.cpu.workers import Workers
 from histree.data.table import Table
-from histree.tree import Tree
+from histree.tree.structure import Tree
 from histree_kernels.cpu.predict import LANES, find_leaves
+from histree_kernels.cpu.routing import blend_leaves, walk_routes
 from histree_kernels.records import Array
 
 _TILE_ROWS = 4096
@@ -13,14 +17,30 @@ _ROW_COST = 50.0  # nanoseconds
 
 
 def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
-    """Return the leaf that each row reaches."""
-    leaves, steps = np.empty(table.n_rows, np.intp), tree._steps
+    """Return the node at which each row comes to rest."""
+    ends, steps, columns = np.empty(table.n_rows, np.intp), tree._steps, table.columns
+    if steps is None:
+        return _fill(ends, partial(walk_routes, tree._routing, tree._paths, columns), n_jobs)
 
-    def walk(tiles: slice, lanes: Array) -> None:
-        start, stop = tiles.start * _TILE_ROWS, tiles.stop * _TILE_ROWS
-        find_leaves(steps, table.columns, start, leaves[start:stop], lanes)
+    def walk(start: int, leaves: Array) -> None:
+        find_leaves(steps, columns, start, leaves, np.empty(LANES, np.uint32))
+
+    return _fill(ends, walk, n_jobs)
+
+
+def blend_values(tree: Tree, table: Table, n_jobs: int | None) -> Array:
+    """Return the mean value of the leaves that each row may reach, by their shares."""
+    values = tree.value.reshape(tree.node_count, -1)
+    blend = partial(blend_leaves, tree._routing, tree._paths, values, table.columns)
+    return _fill(np.zeros((table.n_rows, values.shape[1])), blend, n_jobs)
+
+
+def _fill(results: Array, fill_rows: Callable[[int, Array], object], n_jobs: int | None) -> Array:
+    def fill(tiles: slice, _: None) -> None:
+        start = tiles.start * _TILE_ROWS
+        fill_rows(start, results[start : tiles.stop * _TILE_ROWS])
 
     with Workers(n_jobs) as workers:
-        costs = np.full(-(-table.n_rows // _TILE_ROWS), _ROW_COST * _TILE_ROWS)
-        workers.run(walk, costs, lambda: np.empty(LANES, np.uint32))
-    return leaves
+        costs = np.full(-(-len(results) // _TILE_ROWS), _ROW_COST * _TILE_ROWS)
+        workers.run(fill, costs, lambda: None)
+    return results

@@ -1,42 +1,71 @@
 """The Backend for a CUDA device, which must be CuPy's current one."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
+import numpy as np
+
+from histree.backends.cpu.workers import Workers
 from histree.backends.cuda.binning import Binned, bin_by_edges, choose_edges
+from histree.backends.cuda.cuts import best_cuts, tally
 from histree.backends.cuda.dataset import dataset_of, with_sample
 from histree.backends.cuda.describe import describe
 from histree.backends.cuda.draws import draw_features, random_cut_words, score_random_cuts
 from histree.backends.cuda.histograms import count, feature_groups
-from histree.backends.cuda.partition import partition
+from histree.backends.cuda.partition import partition, route, scatter
 from histree.backends.cuda.search import batch_of, search
 from histree.backends.cuda.subtrees import grow_subtrees
 from histree.backends.edges import affordable_bins
+from histree.backends.levels import find_level_splits
 from histree.backends.store import HistogramStore
 from histree.data.arrays import to_device
+from histree.data.table import Table
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.task import Task
 from histree_kernels.cuda.launcher import empty, upload
 from histree_kernels.cuda.records import BLOCK
-from histree_kernels.records import HIST, RANDOM, Array, Rules
+from histree_kernels.records import HIST, RANDOM, Array, Routing, Rules
 
 SMALL_NODE_ROWS = BLOCK  # at most: a block has a thread for each row
 BATCH_BYTES = 512 << 20  # of histograms
+BATCH_ENTRIES = 1 << 23
 _MAX_BATCH_NODES = 8192
+
+
+class CudaBins:
+    """A task's table on the device, and its bins. Tasks on its other rows may share them."""
+
+    def __init__(self, task: Task) -> None:
+        self._task, self._table = task, task.table.moved(to_device)
+
+    def on_device(self, table: Table) -> Table:
+        """Return a table, which is uploaded unless it is the shared one."""
+        return self._table if table is self._task.table else table.moved(to_device)
+
+    @cached_property
+    def binned(self) -> Binned:
+        """The bins, made at first need."""
+        data = dataset_of(self._table)
+        with_rows = data._replace(rows=to_device(self._task.sample.rows))
+        edges = choose_edges(with_rows, affordable_bins(self._task))
+        return bin_by_edges(data, self._table.n_rows, edges)
 
 
 class CudaBackend:
     """Keeps the rows on the device. Only records of nodes, jobs and splits travel."""
 
-    def __init__(self, task: Task) -> None:
-        self._task, self._table = task, task.table.moved(to_device)
+    def __init__(self, task: Task, shared: CudaBins, workers: Workers) -> None:
+        self._task, self._shared, self._workers = task, shared, workers
+        self._table = shared.on_device(task.table)
         self._data = with_sample(dataset_of(self._table), task.sample, task.rules)
-        self.small_node_rows = SMALL_NODE_ROWS
+        self.small_node_rows, self.batch_entries = SMALL_NODE_ROWS, BATCH_ENTRIES
 
     @cached_property
     def _bins(self) -> Binned:
-        edges = choose_edges(self._data, affordable_bins(self._task))
-        return bin_by_edges(self._data, self._table.n_rows, edges)
+        binned, names = self._shared.binned, ("codes", "offsets", "edges", "is_mixed")
+        return binned._replace(
+            data=self._data._replace(**{n: getattr(binned.data, n) for n in names})
+        )
 
     @cached_property
     def _groups(self) -> Array:
@@ -58,26 +87,54 @@ class CudaBackend:
         """Return the nodes, described."""
         return describe(nodes, self._data, self._task.rules)
 
-    def find_candidates(self, nodes: Array, rules: Rules) -> Array:
+    def draw_features(self, nodes: Array, rules: Rules) -> Array:
+        """Return the features that each node drew."""
+        return draw_features(nodes, self._data, rules)
+
+    def find_candidates(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
         """Return SPLITs that include every node's winner."""
-        on_device = upload(nodes)
-        is_drawn = draw_features(on_device, len(nodes), self._data, rules)
+        on_device, mask = upload(nodes), None if is_drawn.all() else upload(is_drawn.view(np.uint8))
         if rules.splitter == RANDOM:
-            return score_random_cuts(nodes, on_device, self._data, rules, is_drawn)
+            return score_random_cuts(nodes, on_device, self._data, rules, mask)
         (slots, jobs), histograms = self._store.slots.assign(nodes), self._store.counters
         count(jobs, on_device, self._bins.data, rules, self._groups, histograms)
         batch = batch_of(on_device, slots, histograms, self._table.n_features)
-        return search(nodes, batch, self._bins, rules, is_drawn)
+        return search(nodes, batch, self._bins, rules, mask)
 
-    def divide(self, nodes: Array, splits: Array, rules: Rules) -> NewNodes:
+    def find_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+        """Return CANDIDATEs for numeric features."""
+        data = self._bins.data if rules.splitter == HIST else self._data
+        return best_cuts(nodes, is_drawn, data, rules)
+
+    def find_level_splits(self, nodes: Array, is_drawn: Array, rules: Rules) -> tuple[Array, Array]:
+        """Return CANDIDATEs for categorical features, and their LEVELs."""
+        assert self._task.n_levels is not None
+        n_levels, sum_levels = (
+            self._task.n_levels,
+            partial(tally, nodes=nodes, data=self._data, rules=rules),
+        )
+        return find_level_splits(nodes, is_drawn, n_levels, rules, sum_levels, self._workers)
+
+    def partition(self, nodes: Array, splits: Array) -> Array:
         """Partition the nodes' entries, and return the children."""
-        children = self.describe(partition(nodes, splits, self._data))
-        if rules.splitter != RANDOM:
-            self._store.pass_on(children.nodes, rules)
-        return children
+        return partition(nodes, splits, self._data)
+
+    def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
+        """Note each entry's branch."""
+        if self._data.branches is None:
+            self._data = self._data._replace(branches=empty(len(self._data.rows), np.int32))
+        return route(nodes, routing, ranks, self._data)
+
+    def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
+        """Move routed entries to the children."""
+        self._data = scatter(nodes, routes, shares, children, self._data)
+
+    def pass_on(self, children: Array, rules: Rules) -> None:
+        """Keep the parents' histograms."""
+        self._store.pass_on(children, rules)
 
     def grow_subtrees(
-        self, nodes: Array, rules: Rules, on_progress: Callable[[int], object]
+        self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Finish small nodes."""
         vars(self).pop("_store", None)  # no large node is left

@@ -10,14 +10,14 @@ from histree_kernels.records import MOMENTS, SPLIT, Array, Rules, n_moments
 _TILE_ROWS = 4096
 
 
-def draw_features(nodes: Records, n_nodes: int, data: Dataset, rules: Rules) -> DeviceArray:
-    """Return which features each node drew, or None if it is all of them."""
+def draw_features(nodes: Array, data: Dataset, rules: Rules) -> Array:
+    """Return which features each node drew."""
+    n_nodes, n_pairs = len(nodes), len(nodes) * data.n_features
     if rules.max_features >= data.n_features:
-        return None
-    n_pairs = n_nodes * data.n_features
+        return np.ones((n_nodes, data.n_features), np.bool_)
     decks, is_drawn = empty(n_pairs, np.int32), zeros(n_pairs, np.uint8)
     launch("draw_features", n_nodes, BLOCK, nodes, data, rules.max_features, decks, is_drawn)
-    return is_drawn
+    return download(is_drawn).view(np.bool_).reshape(n_nodes, -1)
 
 
 def random_cut_words(n_features: int, rules: Rules) -> int:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from histree.backends.tiling import place_tiles, tiles_of
-from histree_kernels.cuda.launcher import download, empty, launch, upload
-from histree_kernels.cuda.records import BLOCK, Dataset
-from histree_kernels.records import Array
+from histree_kernels.cuda.launcher import download, empty, launch, upload, zeros
+from histree_kernels.cuda.records import BLOCK, Dataset, DeviceArray
+from histree_kernels.records import Array, Routing
 
 _TILE_ROWS = 4096
 
@@ -17,8 +17,46 @@ def partition(nodes: Array, splits: Array, data: Dataset) -> Array:
     launch("mark_sides", len(tiles), BLOCK, tiles, splits, data, sides, n_left)
     tiles["n_left"] = download(n_left)
     children = place_tiles(tiles, nodes)
-    placed, rows = upload(tiles), empty(n_entries, np.uint32)
-    weights = None if data.weights is None else empty(n_entries, np.float64)
+    placed, (rows, weights) = upload(tiles), _spare(data, n_entries)
     launch("scatter_entries", len(tiles), BLOCK, placed, sides, data, rows, weights)
     launch("collect_entries", len(tiles), BLOCK, placed, rows, weights, data)
     return children
+
+
+def route(nodes: Array, routing: Routing, ranks: Array, data: Dataset) -> Array:
+    """Fill `data.branches`, and return each child's tally."""
+    tiles, tallies = (
+        tiles_of(nodes, _TILE_ROWS),
+        zeros(3 * routing.routes["n_children"].sum(), "u8"),
+    )
+    routing = Routing(*map(upload, routing))
+    launch(
+        "route_entries",
+        len(tiles),
+        BLOCK,
+        tiles,
+        nodes,
+        routing,
+        data,
+        ranks if len(ranks) else None,
+        tallies,
+    )
+    return download(tallies).view(np.int64).reshape(-1, 3)
+
+
+def scatter(nodes: Array, routes: Array, shares: Array, children: Array, data: Dataset) -> Dataset:
+    """Move routed entries to the children, and return the Dataset, which may have had to grow."""
+    tiles, size = tiles_of(nodes, _TILE_ROWS), int(children["stop"].max())
+    cursors, spare = upload(children["start"].astype(np.uint64)), _spare(data, size)
+    launch("spread_entries", len(tiles), BLOCK, tiles, routes, data, shares, cursors, *spare)
+    if size > (n_entries := len(data.rows)):
+        rows, weights = _spare(data, size + size // 4)
+        rows[:n_entries], weights[:n_entries] = data.rows, data.weights
+        data = data._replace(rows=rows, weights=weights, branches=None)
+    tiles = tiles_of(children, _TILE_ROWS)
+    launch("collect_entries", len(tiles), BLOCK, tiles, *spare, data)
+    return data
+
+
+def _spare(data: Dataset, size: int) -> tuple[DeviceArray, DeviceArray]:
+    return empty(size, np.uint32), None if data.weights is None else empty(size, np.float64)

@@ -57,7 +57,7 @@ def sweeps(
         cells = sort_segments(group)
         bases, totals = empty(group.n_tiles * width, np.int64), empty(n_segments * width, np.int64)
         launch("sum_tiles", group.n_tiles, BLOCK, cells, *shared, bases)
-        launch("accumulate_tiles", n_segments * width, WARP, cells, width, bases, totals)
+        launch("accumulate_tiles", n_segments * width, WARP, cells, BLOCK, width, bases, totals)
         yield group, (cells, *shared, bases, totals)
 
 

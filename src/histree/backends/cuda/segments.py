@@ -18,12 +18,15 @@ class Group(NamedTuple):
 
     segments: Array  # on the host
     n_tiles: int
+    tile_size: int
     cells: Cells
 
 
-def groups_of(nodes: Array, features: Array, sizes: Array, tile_bytes: int = 0) -> Iterator[Group]:
+def groups_of(
+    nodes: Array, features: Array, sizes: Array, tile_bytes: int = 0, tile_size: int = BLOCK
+) -> Iterator[Group]:
     """Allocate, in turn, groups of segments of the given non-zero sizes."""
-    all_tiles = -(-sizes // BLOCK)
+    all_tiles = -(-sizes // tile_size)
     costs = sizes * _CELL_BYTES + all_tiles * tile_bytes
     firsts = np.flatnonzero(np.diff((np.cumsum(costs) - costs) // _GROUP_BYTES, prepend=-1))
     for part in map(slice, firsts, [*firsts[1:], len(sizes)]):
@@ -33,17 +36,18 @@ def groups_of(nodes: Array, features: Array, sizes: Array, tile_bytes: int = 0) 
         segments["stop"], segments["first_tile"] = np.cumsum(n_cells), np.cumsum(n_tiles) - n_tiles
         segments["start"] = segments["stop"] - n_cells
         keys, ids = empty(n_cells.sum(), np.uint64), empty(n_cells.sum(), np.uint32)
-        yield Group(segments, int(n_tiles.sum()), Cells(upload(segments), len(segments), keys, ids))
+        cells = Cells(upload(segments), len(segments), keys, ids)
+        yield Group(segments, int(n_tiles.sum()), tile_size, cells)
 
 
 def sort_segments(group: Group) -> Cells:
     """Return the cells with each segment's in the order of their keys."""
-    cells, n_cells = group.cells, len(group.cells.keys)
-    launch("sort_tiles", group.n_tiles, BLOCK, cells)
-    n_merges = ((int(n_rows_of(group.segments).max()) - 1) // BLOCK).bit_length()
+    cells, n_cells, size = group.cells, len(group.cells.keys), group.tile_size
+    launch("sort_tiles", group.n_tiles, size, cells)
+    n_merges = ((int(n_rows_of(group.segments).max()) - 1) // size).bit_length()
     if n_merges:
         spare = cells._replace(keys=empty(n_cells, np.uint64), ids=empty(n_cells, np.uint32))
         for turn in range(n_merges):
-            launch("merge_runs", group.n_tiles, BLOCK, cells, BLOCK << turn, spare)
+            launch("merge_runs", group.n_tiles, size, cells, size << turn, spare)
             cells, spare = spare, cells
     return cells

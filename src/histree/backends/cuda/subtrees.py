@@ -14,7 +14,7 @@ _DECK_BYTES = 64 << 20
 
 
 def grow_subtrees(
-    nodes: Array, data: Dataset, rules: Rules, on_progress: Callable[[int], object]
+    nodes: Array, data: Dataset, rules: Rules, on_progress: Callable[[float], object]
 ) -> list[Subtrees]:
     """Grow the subtrees of nodes of up to BLOCK rows, in groups of bounded size."""
     node_bytes = GROWN.itemsize + 8 * n_moments(rules) + NODE.itemsize // 2

@@ -1,0 +1,168 @@
+"""Send rows down splits of any kind: to partition a node's entries, and to predict."""
+
+import numpy as np
+
+from histree_kernels.cpu.columns import value_at
+from histree_kernels.cpu.compilation import helper, inline, kernel
+from histree_kernels.cpu.intrinsics import stay_scalar
+from histree_kernels.cpu.quantise import entry_moment, entry_weight
+from histree_kernels.records import (
+    BY_LEVEL,
+    BY_THRESHOLD,
+    LIGHTEST,
+    NO_BRANCH,
+    RANKED_WEIGHT,
+    STAYS,
+    Array,
+    Int,
+    Paths,
+    Record,
+    Routing,
+    Sample,
+)
+
+
+@helper
+def _listed_branch(test: Record, levels: Array, level: int) -> int:
+    low, size = test.first_level, test.stop_level - test.first_level
+    if size == 0:
+        return test.other_branch
+    while size > 1:
+        half = size >> 1
+        low += half * (levels[np.uintp(low + half)].level <= level)
+        size -= half
+    return levels[low].branch if levels[low].level == level else test.other_branch
+
+
+@inline
+def branch_of(route: Record, routing: Routing, columns: Array, row: Int) -> int:
+    """Return the branch that the first usable test picks, or NO_BRANCH."""
+    for i in range(route.first_test, route.stop_test):
+        test = routing.tests[np.uintp(i)]
+        value = value_at(columns[np.uintp(test.feature)], row)
+        if np.isnan(value):
+            continue
+        if test.kind == BY_THRESHOLD:
+            return np.int64(test.low_branch ^ (value > test.threshold))  # type: ignore[return-value]
+        if test.kind == BY_LEVEL:
+            return int(value)
+        branch = _listed_branch(test, routing.levels, int(value))
+        if branch != NO_BRANCH:
+            return branch
+    return NO_BRANCH
+
+
+@kernel
+def route_entries(
+    nodes: Array,
+    routes: Array,
+    routing: Routing,
+    columns: Array,
+    sample: Sample,
+    ranks: Array,
+    out: tuple[Array, Array],
+) -> None:
+    """Fill each entry's branch, and add to that child's tally its row, its weight and its height.
+
+    A height is a moment or, for classes, weight x rank. Only surrogates need it, and give `ranks`.
+    """
+    branches, tallies = out
+    for i in range(len(nodes)):
+        node, route = nodes[i], routes[i]
+        for entry in range(node.start, node.stop):
+            branch = branch_of(route, routing, columns, sample.rows[np.uintp(entry)])
+            branches[np.uintp(entry)] = branch
+            if branch == NO_BRANCH:
+                continue
+            tally, weight = (
+                tallies[np.uintp(route.first_child + branch)],
+                entry_weight(node, sample, entry),
+            )
+            tally[0] += 1
+            tally[1] += weight
+            if len(ranks) and len(sample.targets):
+                tally[2] += entry_moment(node, sample, entry, weight)
+            elif len(ranks):
+                tally[2] += min(weight, RANKED_WEIGHT) * ranks[sample.labels[sample.rows[entry]]]
+
+
+@kernel
+def scatter_entries(
+    nodes: Array,
+    routes: Array,
+    branches: Array,
+    shares: Array,
+    cursors: Array,
+    sample: Sample,
+    spare: Sample,
+) -> None:
+    """Copy entries to their children's `cursors` in `spare`.
+
+    One that is left with NO_BRANCH goes to every child, with that child's share of its weight.
+    """
+    for i in range(len(nodes)):
+        route = routes[i]
+        for entry in range(nodes[i].start, nodes[i].stop):
+            branch = branches[np.uintp(entry)]
+            branch = route.missing_branch if branch == NO_BRANCH else branch
+            first = route.first_child + max(branch, 0)
+            count = route.n_children if branch == NO_BRANCH else branch != STAYS
+            for child in range(first, first + count):
+                stay_scalar()
+                share = shares[np.uintp(child)] if branch == NO_BRANCH else 1.0
+                if share > 0:
+                    place = np.uintp(cursors[np.uintp(child)])
+                    cursors[np.uintp(child)] += 1
+                    spare.rows[place] = sample.rows[np.uintp(entry)]
+                    if len(sample.weights):
+                        spare.weights[place] = max(
+                            sample.weights[np.uintp(entry)] * share, LIGHTEST
+                        )
+
+
+@kernel
+def walk_routes(
+    routing: Routing, paths: Paths, columns: Array, first_row: int, ends: Array
+) -> None:
+    """Fill `ends` with the node at which each row from `first_row` on comes to rest."""
+    for i in range(len(ends)):
+        node = 0
+        while routing.routes[node].n_children:
+            route = routing.routes[node]
+            branch = branch_of(route, routing, columns, first_row + i)
+            branch = route.missing_branch if branch == NO_BRANCH else branch
+            if branch == STAYS:
+                break
+            node = paths.children[route.first_child + branch]
+        ends[i] = node
+
+
+@kernel
+def blend_leaves(
+    routing: Routing, paths: Paths, values: Array, columns: Array, first_row: int, blends: Array
+) -> None:
+    """Add to `blends` the values of all the leaves that each row may reach, by their shares.
+
+    It climbs back up from each leaf, in place of keeping a stack, as the CUDA twin must.
+    """
+    for i in range(len(blends)):
+        row, node, has_forked = first_row + i, 0, False
+        while True:
+            while routing.routes[node].n_children:
+                route = routing.routes[node]
+                branch = branch_of(route, routing, columns, row)
+                has_forked |= branch == NO_BRANCH
+                node = paths.children[route.first_child + max(branch, 0)]
+            share, upcoming, below = 1.0, 0, node
+            while has_forked and below > 0:
+                above = paths.parents[below]
+                if branch_of(routing.routes[above], routing, columns, row) == NO_BRANCH:
+                    share *= paths.shares[below]
+                    upcoming = upcoming or paths.next_siblings[below]
+                below = above
+            for k in range(blends.shape[1]):
+                stay_scalar()
+                blends[i, k] += share * values[node, k]
+            if upcoming == 0:
+                break
+            node = upcoming

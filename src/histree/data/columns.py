@@ -1,0 +1,155 @@
+"""Read one column of any type, as numbers or as codes of its distinct values."""
+
+import datetime as dt
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from histree.data.numbers import null_mask
+from histree.data.schema import NUMBER, Feature, Kind
+from histree_kernels.records import Array
+
+_MICROSECOND = dt.timedelta(microseconds=1)
+_EPOCH = dt.datetime(1970, 1, 1)
+
+
+class Quantities(NamedTuple):
+    """Values that have an order."""
+
+    values: Array  # of the rows that have one
+    feature: Feature = NUMBER
+    is_null: Array | None = None
+
+
+class Coded(NamedTuple):
+    """Values that are only told apart."""
+
+    codes: Array  # positions among `values`, or -1 for a missing one
+    values: list[Any]
+    kind: Kind | None = None  # if the type declares the values and their order
+    is_text: bool = False  # and not a categorical type
+
+
+def read_series(series: nw.Series[Any], what: str) -> Quantities | Coded:
+    """Read a column of a frame."""
+    dtype = series.dtype
+    if dtype.is_float():
+        return Quantities(series.to_numpy())
+    if dtype in (nw.String, nw.Categorical, nw.Enum, nw.Binary):
+        # pandas guesses the type of a column of objects from its first few.
+        if not (series.implementation.is_pandas() and series.to_native().dtype == object):
+            return _factorise(series)
+        return read_vector(series.to_numpy(), what)
+    if series.null_count() == len(series):  # whatever type was guessed for it
+        return _empty(len(series))
+    if dtype in (nw.Object, nw.Unknown, nw.Time):
+        return read_vector(np.fromiter(series.to_list(), object, len(series)), what)
+    if not (dtype.is_numeric() or dtype.is_temporal() or dtype == nw.Boolean):
+        raise ValueError(f"{what} has the type {dtype}, which is not supported.")
+    is_null = series.is_null().to_numpy() if series.null_count() else None
+    known = series if is_null is None else series.drop_nulls()
+    if isinstance(dtype, nw.Datetime):
+        feature = Feature(Kind.DATETIME, zone=dtype.time_zone)
+        return Quantities(known.dt.timestamp("us").to_numpy().astype(np.float64), feature, is_null)
+    column = read_vector(known.to_numpy(), what)
+    assert isinstance(column, Quantities)
+    return column._replace(is_null=is_null)
+
+
+def declared_levels(series: nw.Series[Any]) -> list[Any] | None:
+    """Return the levels that a column's type lists. Other dictionaries are a detail of storage."""
+    native = series.to_native()
+    if series.implementation.is_pandas_like() and native.dtype == "category":
+        return native.cat.categories.tolist()
+    if series.dtype == nw.Enum or nw.is_ordered_categorical(series):
+        return series.cat.get_categories().to_list()
+    return None
+
+
+def _factorise(series: nw.Series[Any]) -> Coded:
+    declared, is_text = declared_levels(series), series.dtype == nw.String
+    kind = None
+    if declared is not None:
+        kind = Kind.ORDERED if nw.is_ordered_categorical(series) else Kind.CATEGORY
+    if series.implementation.is_pandas_like():  # narwhals would do this by a join
+        native = series.to_native()
+        if declared is not None:
+            return Coded(native.cat.codes.to_numpy(), declared, kind)
+        codes, distinct = native.factorize()
+        return Coded(codes, distinct.tolist(), None, is_text)
+    if series.implementation.is_pyarrow() and series.dtype == nw.Categorical:
+        native = series.to_native()
+        series = nw.from_native(native.cast(native.type.value_type), series_only=True)
+    values = series.drop_nulls().unique().to_list() if declared is None else declared
+    if not values:
+        return Coded(np.full(len(series), -1), values, kind, is_text)
+    positions = series.replace_strict(values, list(range(len(values))), return_dtype=nw.Int32)
+    return Coded(positions.fill_null(-1).to_numpy(), values, kind, is_text)
+
+
+def read_vector(values: Array, what: str) -> Quantities | Coded:
+    """Read a column of an array."""
+    kind = values.dtype.kind
+    if kind in "OSTU":
+        return _read_objects(values.astype(object, copy=False), what)
+    if kind not in "mM":
+        return Quantities(values, Feature(Kind.BOOLEAN) if kind == "b" else NUMBER)
+    is_null, unit = np.isnat(values), np.datetime_data(values.dtype)[0]
+    micros = values[~is_null].astype(f"{kind}8[us]").view(np.int64).astype(np.float64)
+    when = Kind.DATE if unit in ("Y", "M", "W", "D") else Kind.DATETIME
+    return Quantities(micros, Feature(Kind.DURATION if kind == "m" else when), is_null)
+
+
+def _read_objects(values: Array, what: str) -> Quantities | Coded:
+    if any(issubclass(kind, str | bytes) for kind in set(map(type, values))):
+        return code_objects(values, what)._replace(is_text=True)
+    is_null = null_mask(values)
+    known = values[~is_null]
+    types = set(map(type, known))
+    if not types:
+        return _empty(len(values))
+    if types <= {bool, np.bool_}:
+        return Quantities(known.astype(np.bool_), Feature(Kind.BOOLEAN), is_null)
+    if not any(issubclass(t, _TEMPORAL) for t in types):
+        return Quantities(known, NUMBER, is_null)
+    micros, features = zip(*(_in_microseconds(value, what) for value in known), strict=True)
+    kinds = {(Kind.DATETIME if kind == Kind.DATE else kind, not zone) for kind, zone in features}
+    if len(kinds) > 1:
+        raise ValueError(f"{what} mixes kinds of time, or times with and without a zone.")
+    kind, zone = max(set(features))  # a datetime, if there are dates too
+    return Quantities(np.array(micros, np.float64), Feature(kind, zone=zone or None), is_null)
+
+
+def code_objects(values: Array, what: str) -> Coded:
+    """Number the distinct values among some objects."""
+    try:
+        distinct = np.fromiter(dict.fromkeys(values), object)
+    except TypeError as error:
+        raise TypeError(f"{what} holds values that cannot be levels: {error}") from error
+    is_null = null_mask(distinct)
+    positions = dict(zip(distinct, np.where(is_null, -1, np.cumsum(~is_null) - 1), strict=True))
+    codes = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
+    return Coded(codes, distinct[~is_null].tolist())
+
+
+_TEMPORAL = dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64
+
+
+def _in_microseconds(value: Any, what: str) -> tuple[int, tuple[Kind, str]]:
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(f"{value.dtype.kind}8[us]").item()
+    if isinstance(value, dt.timedelta):
+        return value // _MICROSECOND, (Kind.DURATION, "")
+    if isinstance(value, dt.datetime):
+        epoch = _EPOCH.replace(tzinfo=value.tzinfo and dt.UTC)
+        return (value - epoch) // _MICROSECOND, (Kind.DATETIME, "UTC" if value.tzinfo else "")
+    if isinstance(value, dt.date):
+        return (value - _EPOCH.date()) // _MICROSECOND, (Kind.DATE, "")
+    if isinstance(value, dt.time):
+        return (dt.datetime.combine(_EPOCH, value, None) - _EPOCH) // _MICROSECOND, (Kind.TIME, "")
+    raise ValueError(f"{what} mixes times with other values, such as {value!r}.")
+
+
+def _empty(n_rows: int) -> Quantities:
+    return Quantities(np.empty(0), Feature(Kind.EMPTY), np.ones(n_rows, np.bool_))

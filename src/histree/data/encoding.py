@@ -1,0 +1,148 @@
+"""Describe a column at fit, and turn it into the numbers that kernels read."""
+
+import datetime as dt
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+
+from histree.data.arrays import beside, is_on_device, to_host
+from histree.data.columns import Coded, Quantities, code_objects
+from histree.data.limits import MAX_LEVELS
+from histree.data.numbers import as_numbers, refuse_merged_values
+from histree.data.schema import Feature, Kind
+from histree_kernels.records import Array
+
+_LOOKS_NUMERIC = re.compile(
+    r"\s*[-+]?[$€£]?\s*\d[\d.,' ]*(e[-+]?\d+)?\s*[%€]?\s*|\s*[-+]?\.\d+\s*", re.I
+)
+_LEVEL_TYPES = str, bytes, int, float, dt.date, dt.time, dt.timedelta
+_COMPARABLE = {Kind.BOOLEAN: Kind.NUMBER, Kind.DATE: Kind.DATETIME}
+
+
+def learn_column(
+    column: Quantities | Coded, name: object, is_categorical: bool | None
+) -> tuple[Array, Feature]:
+    """Return a column of a Table, and its Feature. For None, the type says if it is categorical."""
+    what = f"Column {name!r}"
+    if isinstance(column, Quantities):
+        if not is_categorical or column.feature.kind == Kind.EMPTY:
+            return _as_numbers(column, what, name), column.feature
+        column = _as_coded(column, what)
+    elif is_categorical is False:
+        raise ValueError(
+            f"{what} holds text or categories, such as {column.values[:3]}, but only numbers are "
+            "supported in a column that is not among the categorical features."
+        )
+    if len(column.values) > MAX_LEVELS:
+        raise ValueError(f"{what} has {len(column.values):,} levels; the limit is {MAX_LEVELS:,}.")
+    levels = list(dict.fromkeys(map(_plain, column.values)))
+    if column.is_text and is_categorical is None:
+        _warn_of_numbers(levels, what)
+    if not levels:
+        return np.full((len(column.codes), 1), np.nan), Feature(Kind.EMPTY)
+    feature = Feature(Kind.CATEGORY, tuple(in_order(levels)))
+    if column.kind:
+        feature = Feature(column.kind, tuple(levels), is_declared=True)
+    return _as_positions(column, feature), feature
+
+
+def encode_column(column: Quantities | Coded, name: object, feature: Feature) -> Array:
+    """Return a column of a Table, read as `feature` was. An unknown level is missing."""
+    what = f"Column {name!r}"
+    if isinstance(column, Coded):
+        n_rows, is_empty = len(column.codes), column.codes.max() < 0
+    else:
+        n_rows = len(column.values if column.is_null is None else column.is_null)
+        is_float = column.values.dtype.kind == "f"
+        is_empty = len(column.values) == 0
+        if is_float and _COMPARABLE.get(feature.kind, feature.kind) != column.feature.kind:
+            is_empty = bool(np.isnan(column.values).all())
+    if is_empty or feature.kind == Kind.EMPTY:
+        gaps = np.full((n_rows, 1), np.nan)
+        return gaps if isinstance(column, Coded) else beside(gaps, column.values)
+    if feature.has_levels:
+        column = column if isinstance(column, Coded) else _as_coded(column, what)
+        _refuse_other_type(column.values, feature, what)
+        return _as_positions(column, feature)
+    if isinstance(column, Coded):
+        raise ValueError(f"{what} was a {feature.kind} at fit, but now holds {column.values[:3]}.")
+    found = column.feature
+    if _COMPARABLE.get(found.kind, found.kind) != _COMPARABLE.get(feature.kind, feature.kind):
+        raise ValueError(f"{what} was a {feature.kind} at fit, but is now a {found.kind}.")
+    if (found.zone is None) != (feature.zone is None):
+        raise ValueError(f"{what} had the time zone {feature.zone} at fit, but now {found.zone}.")
+    return _as_numbers(column, what, None)
+
+
+def in_order(values: list[Any]) -> list[Any]:
+    """Sort values, by their types and their text if they cannot be compared."""
+    try:
+        return sorted(values)
+    except TypeError:
+        return sorted(values, key=lambda value: (type(value).__name__, repr(value)))
+
+
+def _plain(level: Any) -> Any:
+    """Return a level in a type that can be printed, saved and written in SQL."""
+    if type(level) is str:
+        return level
+    level = level.item() if isinstance(level, np.generic) else level
+    return level if isinstance(level, _LEVEL_TYPES) else str(level)
+
+
+def _as_numbers(column: Quantities, what: str, name_at_fit: object) -> Array:
+    numbers = as_numbers(column.values[:, None], what)
+    if name_at_fit is not None and len(numbers):
+        refuse_merged_values(column.values[:, None], numbers, [name_at_fit])
+    if column.is_null is None or not column.is_null.any():
+        return numbers
+    filled = np.full((len(column.is_null), 1), np.nan)
+    filled[~column.is_null] = numbers
+    return filled
+
+
+def _as_coded(column: Quantities, what: str) -> Coded:
+    values, feature = column.values, column.feature
+    if values.dtype.kind == "O":
+        codes, distinct = code_objects(values, what)[:2]
+    else:
+        found = np.unique(values[values == values])
+        codes = np.where(values == values, np.searchsorted(found, values), -1)
+        distinct = [feature.value_of(value) for value in to_host(found).tolist()]
+    if column.is_null is None:
+        return Coded(codes, distinct)
+    filled = np.full(len(column.is_null), -1)
+    filled[~column.is_null] = codes
+    return Coded(filled, distinct)
+
+
+def _as_positions(column: Coded, feature: Feature) -> Array:
+    found = [feature.positions.get(_plain(value), np.nan) for value in column.values]
+    positions = np.array([*found, np.nan], np.float32)
+    if is_on_device(column.codes):
+        positions = beside(positions, column.codes)
+    return positions.take(column.codes)[:, None]
+
+
+def _refuse_other_type(values: list[Any], feature: Feature, what: str) -> None:
+    """Refuse text for levels that were numbers, or the reverse: all would count as unknown."""
+    is_text = {isinstance(_plain(value), str) for value in values}
+    if len(is_text) == 1 and all(isinstance(v, str) not in is_text for v in feature.levels):
+        raise ValueError(
+            f"{what} had levels such as {list(feature.levels[:3])} at fit, but now holds values "
+            f"of another type, such as {values[:3]}."
+        )
+
+
+def _warn_of_numbers(levels: list[Any], what: str) -> None:
+    some = levels[:: len(levels) // 200 + 1]
+    numeric = [level for level in some if _LOOKS_NUMERIC.fullmatch(str(level)[:100])]
+    if len(numeric) > max(len(some) / 2, 1):
+        warnings.warn(
+            f"{what} holds text that looks like numbers, such as {numeric[:3]}, and is used as a "
+            f"category of {len(levels):,} levels. Convert it to numbers or, if that is meant, to "
+            "a categorical type.",
+            stacklevel=2,
+        )

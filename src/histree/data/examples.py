@@ -1,0 +1,72 @@
+"""X, y and the weights of a fit, once they are read."""
+
+from dataclasses import replace
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from histree.data.arrays import beside, namespace_of, to_host, working_beside
+from histree.data.schema import Schema
+from histree.data.table import Table
+from histree_kernels.records import Array
+
+
+class Examples(NamedTuple):
+    """Rows to learn from or to test on. Each array is on the host or on a device."""
+
+    table: Table
+    schema: Schema
+    y: Array  # targets, or positions among the classes; their number stands for any other label
+    weights: Array | None
+    classes: Array | None = None
+    declared_classes: list[Any] | None = None
+
+    def on_host(self) -> "Examples":
+        """Return the same rows, on the host."""
+        with working_beside(self.table.blocks[0], self.y, self.weights):
+            table = self.table.moved(to_host) if self.table.is_on_device else self.table
+            return self._replace(table=table, y=to_host(self.y), weights=to_host(self.weights))
+
+    def as_seen_from(self, rows: Array) -> "Examples":
+        """Forget the levels and classes that some rows lack, as a fit on those alone would."""
+        blocks, features = [], list(self.schema.features)
+        for i, column in enumerate(self.table.each_column()):
+            if features[i].has_levels and not features[i].is_declared:
+                levels = features[i].levels
+                codes = np.nan_to_num(column, nan=len(levels)).astype(np.intp)
+                is_seen = np.bincount(codes[rows], minlength=len(levels) + 1)[:-1] > 0
+                positions = np.append(np.where(is_seen, np.cumsum(is_seen) - 1, np.nan), np.nan)
+                column = column if is_seen.all() else positions.astype(np.float32)[codes]
+                features[i] = replace(features[i], levels=tuple(compress(levels, is_seen)))
+            blocks.append(column[:, None])
+        seen = self
+        if tuple(features) != self.schema.features:
+            seen = self._replace(table=Table(blocks), schema=Schema(tuple(features)))
+        if self.classes is None:
+            return seen
+        is_seen = np.bincount(self.y[rows], minlength=len(self.classes)) > 0
+        positions = np.where(is_seen, np.cumsum(is_seen) - 1, is_seen.sum()).astype(np.uint16)
+        return seen._replace(y=positions[self.y], classes=self.classes[is_seen])
+
+    def tie_order(self) -> Array:
+        """Return the classes in their declared order, or nothing if that is their own."""
+        if self.classes is None or self.declared_classes is None:
+            return np.empty(0, np.intp)
+        ranks = {label: i for i, label in enumerate(self.declared_classes)}
+        order = np.argsort([ranks.get(label, 0) for label in self.classes.tolist()], kind="stable")
+        return order if np.any(np.diff(order) < 0) else np.empty(0, np.intp)
+
+
+def rows_with_a_value(table: Table, rows: Array | None) -> Array | None:
+    """Leave out the rows that lack every feature, unless all do. None stands for all rows."""
+    xp = namespace_of(table.blocks[0])
+    rows_there = xp.arange(table.n_rows) if rows is None else beside(rows, table.blocks[0])
+    blank = xp.arange(len(rows_there))
+    for column in table.each_column():
+        blank = blank[np.isnan(column[rows_there[blank]])]
+        if len(blank) == 0:
+            return rows
+    is_blank = xp.zeros(len(rows_there), np.bool_)
+    is_blank[blank] = True
+    return rows if len(blank) == len(rows_there) else rows_there[is_blank == 0]

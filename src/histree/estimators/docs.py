@@ -1,0 +1,112 @@
+"""The parts of the docstrings that the estimators share."""
+
+from textwrap import indent
+from typing import TypeVar
+
+Class = TypeVar("Class", bound=type)
+
+_PARTS = {
+    "cart": """
+splitter : {"best", "hist", "random"}, default="best"
+    "best" finds the best of all thresholds. "hist" tries only the edges of the bins, and "random"
+    one random threshold for each feature; those two need ``missing="learn"``.
+missing : {"learn", "surrogate", "fractional"}, default="learn"
+    A row that lacks a split's value goes to the better side; or as rpart's surrogate splits say;
+    or down both sides, with its weight divided.
+categorical_split : {"subset", "one_vs_rest"}, default="subset"
+    Part the levels into any two sets, or take one level from the rest. The best subset is found for
+    regression, two classes, or up to 12 levels. Otherwise levels are cut in the order of their
+    share of each of the 16 heaviest classes. An ordered category is always cut in its order.
+pool_rare_levels : bool, default=True
+    In a node with more than 32 levels of a feature, keep together those that have fewer than 100
+    rows and less than 1% of its rows. This stops a split from memorising them.
+monotonic_cst : None
+    Not supported: any other value is refused.
+""",
+    "class_weight": """
+class_weight : dict, "balanced" or None, default=None
+    A weight for each label, which multiplies `sample_weight`. "balanced" gives weights in inverse
+    proportion to the number of rows.
+""",
+    "pruning": """
+pruning : str, pruner or None, default=None
+    "cost_complexity", "reduced_error", "pre_pruning", "error_based", "pessimistic",
+    "minimum_error", or an object from `histree.pruning`. The last three names need a classifier.
+""",
+    "min_samples_split": """
+min_samples_split : int or float, default=2
+    The fewest rows that a node needs to be split. A float is a fraction of all rows.
+""",
+    "settings": """
+max_depth : int, default=None
+    The most splits on a path.
+min_samples_leaf : int or float, default=1
+    The fewest rows in a leaf that has any. A float is a fraction of all rows.
+min_weight_fraction_leaf : float, default=0.0
+    The least share of the total weight in such a leaf.
+max_features : int, float, {"sqrt", "log2"} or None, default=None
+    How many features each node draws at random; a float is a fraction. If all that it drew are
+    constant there, it draws on until one is not.
+random_state : int, RandomState or None, default=None
+    Seeds the random draws. Ties are never broken at random.
+max_leaf_nodes : int, default=None
+    The most leaves. The splits that gain most are made first, until one does not fit.
+min_impurity_decrease : float, default=0.0
+    The least drop in impurity, times the node's share of the total weight, worth a split.
+min_impurity_split : float, default=0.0
+    A node whose impurity is below this is a leaf.
+ccp_alpha : float, default=0.0
+    Remove the subtrees that lower the impurity by no more than this for each leaf that they add.
+categorical_features : "from_dtype", array-like or None, default="from_dtype"
+    The features that are split by their levels: those of text, category or enum type; or the
+    names, the indices or a mask of some columns; or none.
+max_bins : int, default=255
+    Bins for each feature, from 2 to 255, where histograms are used. It never changes an exact tree.
+n_jobs : int, default=None
+    Threads. None means the cores that the process may use, up to ``OMP_NUM_THREADS``; -1 means all
+    of them, -2 all but one, and so on. It never changes the tree.
+device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
+    Where to fit; the tree is the same. "auto" uses a card if the data is on it or the fit would be
+    faster there. Prediction runs, and leaves its result, where its input is.
+verbose : int or bool, default=0
+    Whether to tell which device was chosen and why, and to show progress on long fits.
+""",
+    "classes": """
+classes_ : ndarray of shape (n_classes,)
+    The sorted labels, in y's type.
+n_classes_ : int
+    Their number.
+""",
+    "tree": """
+tree_ : Tree
+    The nodes, as flat arrays under scikit-learn's names.
+pruning_table_ : PruningTable
+    The trees that were compared, if `CostComplexity` pruned this one.
+max_features_ : int
+    The number that `max_features` stood for.
+""",
+    "attributes": """
+feature_importances_ : ndarray of shape (n_features,)
+    Each feature's share of the drop in impurity.
+categories_ : list
+    Each feature's levels, or None if it has none.
+device_ : str
+    The device that the fit ran on: "cpu" or "cuda:N".
+n_features_in_ : int
+    The number of features at fit.
+feature_names_in_ : ndarray of shape (n_features,)
+    Their names, if X was a frame whose column names are all text.
+n_outputs_ : int
+    Always 1.
+""",
+}
+
+
+def with_shared_docs(cls: Class) -> Class:
+    """Replace each line of a docstring that is a part's name in braces."""
+    lines = (cls.__doc__ or "").split("\n")
+    for i, line in enumerate(lines):
+        if (name := line.strip()).startswith("{"):
+            lines[i] = indent(_PARTS[name.strip("{}")].strip(), line.removesuffix(name))
+    cls.__doc__ = "\n".join(lines)
+    return cls

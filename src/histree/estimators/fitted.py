@@ -1,0 +1,180 @@
+"""What every fitted estimator does with new rows."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score, r2_score
+
+from histree.data.arrays import look_up, to_host, working_beside
+from histree.data.examples import Examples
+from histree.data.features import read_features, read_training_features
+from histree.data.schema import Schema
+from histree.data.table import Table
+from histree.data.targets import declared_classes, match_labels, read_labels, read_targets
+from histree.data.weights import read_weights
+from histree.estimators.settings import Settings
+from histree_kernels.records import Array
+
+
+class Model(Settings):
+    """Reads rows: for a fit, and afterwards as the fit did."""
+
+    if TYPE_CHECKING:
+        _schema: Schema
+        n_features_in_: int
+
+    @property
+    def categories_(self) -> list[list[Any] | None]:
+        """The levels of each feature, in the order that tests number them; None if it has none."""
+        self._check_fitted()
+        return [list(f.levels) if f.has_levels else None for f in self._schema.features]
+
+    def _check_fitted(self) -> None:
+        if "_schema" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+
+    def _read(self, X: Any, y: Any, weights: Any) -> Examples:
+        table, schema = read_training_features(X, self.categorical_features)
+        weights = None if weights is None else read_weights(weights, table.n_rows)
+        if not isinstance(self, ClassifierMixin):
+            return Examples(table, schema, read_targets(y, table.n_rows), weights)
+        classes, labels = read_labels(y, table.n_rows)
+        return Examples(table, schema, labels, weights, classes, declared_classes(y))
+
+    def _read_more(
+        self, X: Any, y: Any, weights: Any, schema: Schema, classes: Array | None
+    ) -> Examples:
+        """Read further rows, on the host, by the columns and classes of a fit."""
+        with working_beside(X, y, weights):
+            table = self._read_features(X, schema)
+            weights = None if weights is None else read_weights(weights, table.n_rows)
+            if classes is None:
+                return Examples(table, schema, read_targets(y, table.n_rows), weights).on_host()
+            labels = match_labels(y, table.n_rows, classes)
+            return Examples(table, schema, labels, weights, classes, declared_classes(y)).on_host()
+
+    def _read_features(self, X: ArrayLike, schema: Schema) -> Table:
+        model = type(self).__name__
+        table = read_features(X, schema, model)
+        if schema.names is not None and table.names is None:
+            problem = f"X does not have valid feature names, but {model} was fitted with"
+            warnings.warn(f"{problem} feature names", stacklevel=4)
+        if schema.names is None and table.names is not None:
+            problem = f"X has feature names, but {model} was fitted without"
+            warnings.warn(f"{problem} feature names", stacklevel=4)
+        return table
+
+    def _set_fitted(self, schema: Schema, classes: Array | None, **attributes: Any) -> None:
+        """Replace all that an earlier fit left, in one step, so that Ctrl-C cannot leave half."""
+        state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        state |= {"_schema": schema, "n_features_in_": len(schema.features), "n_outputs_": 1}
+        if schema.names is not None:
+            state["feature_names_in_"] = np.array(schema.names, dtype=object)
+        if classes is not None:
+            state |= {"classes_": classes, "n_classes_": len(classes)}
+        self.__dict__ = state | {name: v for name, v in attributes.items() if v is not None}
+
+    def _predict_values(self, X: ArrayLike) -> Array:
+        """Return each row's class shares, or a column of means."""
+        raise NotImplementedError
+
+    def _predict_positions(self, X: ArrayLike) -> Array:
+        """Return each row's position in `classes_`."""
+        raise NotImplementedError
+
+
+class Classifier(ClassifierMixin, Model):
+    """Predicts classes."""
+
+    if TYPE_CHECKING:
+        classes_: Array
+
+    def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
+        """Predict each row's most probable class.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows. A frame's columns are matched by name, and levels by value.
+        check_input : bool, default=True
+            Accepted for scikit-learn's sake. Input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Labels. Of classes that tie, the first: in the order that y's type declared, if it was
+            categorical, or else in `classes_`.
+        """
+        with working_beside(X):
+            positions = self._predict_positions(X)
+            return look_up(self.classes_, positions)
+
+    def predict_proba(self, X: ArrayLike, check_input: bool = True) -> Array:
+        """Predict each class's share of the weight in each row's leaf.
+
+        Parameters
+        ----------
+        X, check_input
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Probabilities, in the order of `classes_`.
+        """
+        with working_beside(X):
+            return self._predict_values(X)
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """Predict the natural logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Minus infinity for a class that is absent from the leaf.
+        """
+        with working_beside(X), np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy of `predict` on X, on any device, against y."""
+        with working_beside(X, y, sample_weight):
+            predicted, weights = to_host(self._predict_positions(X)), to_host(sample_weight)
+            labels = match_labels(to_host(y), len(predicted), self.classes_, needs_any=False)
+        return float(accuracy_score(labels, predicted, sample_weight=weights))
+
+
+class Regressor(RegressorMixin, Model):
+    """Predicts quantities."""
+
+    def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
+        """Predict the mean target in each row's leaf.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows. A frame's columns are matched by name, and levels by value.
+        check_input : bool, default=True
+            Accepted for scikit-learn's sake. Input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Weighted means.
+        """
+        with working_beside(X):
+            return self._predict_values(X).ravel()
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the R² of `predict` on X, on any device, against y."""
+        predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
+        return float(r2_score(to_host(y), predicted, sample_weight=weights))

@@ -1,0 +1,122 @@
+"""The parameters that all trees take, and the Task that they make of some rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+
+from histree import parameters
+from histree.data.arrays import beside, namespace_of
+from histree.data.examples import Examples, rows_with_a_value
+from histree.data.features import FROM_DTYPE
+from histree.data.weights import make_sample, times_class_weights, weigh_classes
+from histree.growing.task import Task
+from histree_kernels.records import (
+    CART,
+    DEVIATION,
+    FRACTIONAL,
+    RANDOM,
+    UNLIMITED,
+    Array,
+    Rules,
+)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Settings(BaseEstimator):
+    """The base of every estimator. A subclass says which algorithm it is."""
+
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: float | str | None = None
+    random_state: int | np.random.RandomState | None = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    min_impurity_split: float = 0.0
+    ccp_alpha: float = 0.0
+    categorical_features: Any = FROM_DTYPE
+    max_bins: int = 255
+    n_jobs: int | None = None
+    device: str = "auto"
+    verbose: int = 0
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _with_algorithm(self, task: Task, examples: Examples) -> Task:
+        """Set what the subclass's own parameters decide."""
+        raise NotImplementedError
+
+    def _class_weights(self, examples: Examples, rows: Array | None = None) -> Array | None:
+        class_weight = getattr(self, "class_weight", None)
+        if class_weight is None or examples.classes is None:
+            return None
+        labels = examples.y if rows is None else examples.y[beside(rows, examples.y)]
+        return weigh_classes(class_weight, examples.classes, labels)
+
+    def _task(self, examples: Examples, rows: Array | None = None) -> Task:
+        """Return the task of a fit on some of the rows, by default all."""
+        table, y = examples.table, examples.y
+        n_classes = 0 if examples.classes is None else len(examples.classes)
+        weights = times_class_weights(examples.weights, self._class_weights(examples, rows), y)
+        if getattr(self, "missing", None) == "surrogate":
+            rows = rows_with_a_value(table, rows)
+        sample, weight_unit = make_sample(y, weights, rows)
+        n_leaves, share = self.max_leaf_nodes, self.min_weight_fraction_leaf
+        task = Task(
+            table,
+            sample,
+            self._limits(len(sample.rows), table.n_features)._replace(
+                n_classes=n_classes, weight_unit=weight_unit
+            ),
+            max_bins=parameters.integer("max_bins", self.max_bins, 2, 255),
+            min_weight_fraction_leaf=parameters.real("min_weight_fraction_leaf", share, 0.5),
+            min_impurity_decrease=parameters.real(
+                "min_impurity_decrease", self.min_impurity_decrease
+            ),
+            max_leaf_nodes=None
+            if n_leaves is None
+            else parameters.integer("max_leaf_nodes", n_leaves, 2),
+            tie_order=examples.tie_order(),
+        )
+        task = self._with_algorithm(task, examples)
+        rules = task.rules
+        if rules.missing == FRACTIONAL and len(sample.weights) == 0:
+            sample = sample._replace(weights=namespace_of(sample.rows).zeros(len(sample.rows)) + 1)
+        if rules.criterion == DEVIATION:  # kernels know a node's variance
+            rules = rules._replace(min_impurity=rules.min_impurity**2)
+        draws = rules.splitter == RANDOM or rules.max_features < table.n_features
+        return task._replace(
+            sample=sample,
+            rules=rules._replace(is_weighted=len(sample.weights) > 0),
+            n_levels=examples.schema.count_levels(cuts_ordered=rules.algorithm == CART),
+            key=self._key(draws),
+        )
+
+    def _limits(self, n_rows: int, n_features: int) -> Rules:
+        parameters.real("ccp_alpha", self.ccp_alpha)
+        max_depth = UNLIMITED if self.max_depth is None else self.max_depth
+        leaf_rows = parameters.row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
+        split_rows = parameters.row_count("min_samples_split", self.min_samples_split, 2, n_rows)
+        return Rules(
+            criterion=0,
+            n_classes=0,
+            max_features=parameters.feature_count(self.max_features, n_features),
+            max_depth=parameters.integer("max_depth", max_depth, 1),
+            min_split_rows=max(split_rows, 2 * leaf_rows),
+            min_leaf_rows=leaf_rows,
+            min_impurity=parameters.real("min_impurity_split", self.min_impurity_split),
+        )
+
+    def _key(self, draws: bool) -> int:
+        """Return the seed of the random draws. A tree that makes none consumes no randomness."""
+        if not draws and isinstance(self.random_state, int | None):
+            return 0
+        generator = check_random_state(self.random_state)
+        return int(generator.randint(2**63, dtype=np.int64)) if draws else 0

@@ -1,0 +1,88 @@
+"""Send the rows of split nodes to their children, by splits of any kind."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree.growing.backend import Backend, NewNodes
+from histree.growing.candidates import Candidates
+from histree.growing.surrogates import find_surrogates
+from histree.growing.task import Task
+from histree.tree.splits import in_node_order, missing_branches, pack_levels
+from histree_kernels.cpu.partition import make_branches
+from histree_kernels.records import (
+    BY_THRESHOLD,
+    FRACTIONAL,
+    NO_BRANCH,
+    ROUTE,
+    SURROGATE,
+    Array,
+    Routing,
+    n_moments,
+    n_rows_of,
+)
+
+
+class Division(NamedTuple):
+    """What became of some nodes."""
+
+    routing: Routing
+    children: NewNodes
+
+
+def divide(backend: Backend, nodes: Array, winners: Candidates, task: Task, base: int) -> Division:
+    """Divide each node by its winner.
+
+    Children take their parent's range of entries. Fractional rows need more room than that, so
+    then they are laid out from `base`, above which no waiting node may lie.
+    """
+    splits, missing = winners.splits, task.rules.missing
+    tests = winners.as_tests()
+    tests["node"] = np.arange(len(nodes))
+    routes = np.empty(len(nodes), ROUTE)
+    routes["n_children"], is_cut = splits["n_branches"], splits["kind"] == BY_THRESHOLD
+    routes["missing_branch"] = np.where(is_cut, missing_branches(splits), splits["missing"])
+    routes["first_child"] = firsts = np.cumsum(splits["n_branches"]) - splits["n_branches"]
+    routing = _with_tests(routes, tests, pack_levels(tests, winners.levels))
+    if missing == SURROGATE:
+        others, levels, routes["missing_branch"] = find_surrogates(backend, nodes, routing, task)
+        levels = np.concatenate([routing.levels, pack_levels(others, levels, len(routing.levels))])
+        routing = _with_tests(routes, in_node_order(tests, others), levels)
+    n_rows, weights, _ = backend.route(nodes, routing, np.empty(0, np.int64)).T
+
+    owners = np.repeat(np.arange(len(nodes)), routes["n_children"])
+    branches = np.arange(len(owners)) - firsts[owners]
+    n_undecided = n_rows_of(nodes) - np.add.reduceat(n_rows, firsts)
+    if missing == FRACTIONAL:
+        routes["missing_branch"] = NO_BRANCH
+        shares = weights / np.add.reduceat(weights, firsts)[owners]
+    else:
+        shares = (branches == routes["missing_branch"][owners]).astype(np.float64)
+    sizes = n_rows + n_undecided[owners] * (shares > 0)
+    starts = np.cumsum(sizes) - sizes
+    starts += base if missing == FRACTIONAL else (nodes["start"] - starts[firsts])[owners]
+
+    children = nodes[owners]
+    make_branches(children, branches)
+    children["start"], children["stop"] = starts, starts + sizes
+    if missing == FRACTIONAL:
+        children["heaviest"] = np.inf  # the parent's scale does not suit the new weights
+    backend.scatter(nodes, routes, shares, children)
+    return Division(routing, _describe(backend, children, task))
+
+
+def _with_tests(routes: Array, tests: Array, levels: Array) -> Routing:
+    bounds = np.searchsorted(tests["node"], np.arange(len(routes) + 1))
+    routes["first_test"], routes["stop_test"] = bounds[:-1], bounds[1:]
+    return Routing(routes, tests, levels)
+
+
+def _describe(backend: Backend, children: Array, task: Task) -> NewNodes:
+    """Describe children, some of which may have no rows."""
+    has_rows = n_rows_of(children) > 0
+    if has_rows.all():
+        return backend.describe(children)
+    values = np.zeros((len(children), n_moments(task.rules)))
+    children["weight"], children["impurity"], children["is_pure"] = 0.0, 0.0, True
+    children[has_rows], values[has_rows] = backend.describe(children[has_rows])
+    return NewNodes(children, values)

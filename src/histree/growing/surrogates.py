@@ -1,0 +1,46 @@
+"""Find the tests on other features that best mimic a split, by rpart's rules."""
+
+import numpy as np
+
+from histree.growing.backend import Backend
+from histree.growing.candidates import Candidates, find_candidates
+from histree.growing.task import Task
+from histree.tree.splits import pack_levels
+from histree_kernels.records import (
+    AGREEMENT,
+    BY_THRESHOLD,
+    NO_BRANCH,
+    STAYS,
+    SURROGATE,
+    Array,
+    Routing,
+    Rules,
+    n_moments,
+)
+
+MAX_SURROGATES = 5
+
+
+def find_surrogates(
+    backend: Backend, nodes: Array, routing: Routing, task: Task
+) -> tuple[Array, Array, Array]:
+    """Return the surrogates' TESTs, best first, their LEVELs, and the branch of the other rows."""
+    ranks = np.argsort(task.tie_order) if len(task.tie_order) else np.arange(n_moments(task.rules))
+    _, side_weights, heights = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
+    is_even, features = side_weights[:, 0] == side_weights[:, 1], routing.tests["feature"]
+    rules = Rules(AGREEMENT, 2, task.rules.is_weighted, min_leaf_rows=2, missing=SURROGATE)
+    is_other = np.arange(task.table.n_features) != features[:, None]
+    found, levels = find_candidates(backend, nodes, is_other, task.n_levels, rules)
+    found = found[found["score"] > side_weights.max(axis=1)[found["node"]]]
+    found = found[np.lexsort((found["feature"], -found["score"], found["node"]))]
+    ranks = np.arange(len(found)) - np.searchsorted(found["node"], found["node"])
+    found = found[ranks < MAX_SURROGATES]
+    tests = Candidates(found, levels).as_tests()
+    tests["low_branch"] = found["missing"] * (found["kind"] == BY_THRESHOLD)
+    tests["agreement"] = found["score"] / side_weights.sum(axis=1)[found["node"]]
+    # A level whose rows are split evenly goes to the heavier side, or else to the higher one.
+    sides = np.where(is_even, heights[:, 1] >= heights[:, 0], side_weights.argmax(axis=1))
+    levels = pack_levels(tests, levels)
+    defaults = np.repeat(sides[tests["node"]], tests["stop_level"] - tests["first_level"])
+    levels["branch"] = np.where(levels["branch"] == NO_BRANCH, defaults, levels["branch"])
+    return tests, levels, np.where(is_even, STAYS, sides)

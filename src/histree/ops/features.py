@@ -1,0 +1,105 @@
+"""Score whole features, as the textbooks' tables do."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from histree import parameters
+from histree.data.arrays import beside, card_of, working_beside
+from histree.data.features import FROM_DTYPE, read_training_features
+from histree.dispatch.devices import backends_on
+from histree.growing.backend import new_root
+from histree.growing.candidates import find_candidates
+from histree.growing.selection import split_information
+from histree.ops.reading import read_task
+from histree_kernels.records import DEVIATION, FRACTIONAL, ID3, MULTIWAY, Array
+
+_CRITERIA = parameters.CLASS_CRITERIA | parameters.TARGET_CRITERIA | {"sd": DEVIATION}
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureScores:
+    """The merits of each feature's split. ``vars(scores)`` is what a data frame takes.
+
+    Attributes
+    ----------
+    impurity : float
+        That of all the rows.
+    gain : ndarray of shape (n_features,)
+        The drop in impurity among the rows that have a value, times their share of the weight.
+        With "entropy" this is the information gain, and with "sd" the SD reduction.
+    remainder : ndarray of shape (n_features,)
+        `impurity` less `gain`: the conditional entropy, or the Gini index.
+    split_information : ndarray of shape (n_features,)
+        The entropy of the branches' weights in bits, with the missing rows as one more branch.
+    gain_ratio : ndarray of shape (n_features,)
+        `gain` over `split_information`, or 0 for a feature that cannot split the rows.
+    threshold : ndarray of shape (n_features,)
+        A numeric feature's best threshold, or else NaN.
+    """
+
+    impurity: float
+    gain: Array
+    remainder: Array
+    split_information: Array
+    gain_ratio: Array
+    threshold: Array
+
+
+def score_features(
+    X: ArrayLike,
+    y: ArrayLike,
+    criterion: str,
+    *,
+    sample_weight: ArrayLike | None = None,
+    categorical_features: Any = FROM_DTYPE,
+    n_jobs: int | None = None,
+) -> FeatureScores:
+    """Score a branch for each level of every categorical feature, and the others' best thresholds.
+
+    Parameters
+    ----------
+    X, y, sample_weight, categorical_features, n_jobs
+        As for the estimators.
+    criterion : {"entropy", "gini", "squared_error", "sd"}
+        The impurity: the last is the standard deviation. Entropy is in bits.
+
+    Returns
+    -------
+    FeatureScores
+
+    Examples
+    --------
+    >>> from histree import ops
+    >>> X = [["a", 1], ["a", 2], ["b", 1], ["c", 2]]
+    >>> scores = ops.score_features(X, [0, 0, 1, 1], "entropy")
+    >>> scores.gain.round(3).tolist(), scores.gain_ratio.round(3).tolist()
+    ([1.0, 0.0], [0.667, 0.0])
+    """
+    code, n_jobs = (
+        parameters.option("criterion", criterion, _CRITERIA),
+        parameters.job_count(n_jobs),
+    )
+    with working_beside(X, y, sample_weight):
+        table, schema = read_training_features(X, categorical_features)
+        task = read_task(table, y, code, sample_weight)
+        rules = task.rules._replace(algorithm=ID3, missing=FRACTIONAL, level_split=MULTIWAY)
+        task = task._replace(rules=rules, n_levels=schema.count_levels(cuts_ordered=False))
+        with closing(backends_on(card_of(X), [task], n_jobs)) as backends:
+            backend, task = next(backends)
+            root, is_drawn = (
+                backend.describe(new_root(task)).nodes,
+                np.ones((1, table.n_features), bool),
+            )
+            splits = find_candidates(backend, root, is_drawn, task.n_levels, rules).splits
+        impurity = float(root["impurity"][0]) ** (0.5 if code == DEVIATION else 1)
+        gain, information, ratio = np.zeros((3, table.n_features))
+        threshold, features = np.full(table.n_features, np.nan), splits["feature"]
+        gain[features], threshold[features] = splits["gain"] / root["weight"], splits["threshold"]
+        information[features] = split_information(splits, root)
+        np.divide(gain, information, out=ratio, where=information > 0)
+        arrays = gain, impurity - gain, information, ratio, threshold
+        return FeatureScores(impurity, *(beside(array, table.blocks[0]) for array in arrays))

@@ -1,0 +1,24 @@
+"""Read the rows that a function of `ops` scores."""
+
+from typing import Any
+
+from histree.data.arrays import to_host
+from histree.data.table import Table
+from histree.data.targets import read_labels, read_targets
+from histree.data.weights import make_sample, read_weights
+from histree.growing.task import Task
+from histree_kernels.records import DEVIATION, SQUARED_ERROR, Rules, Sample
+
+
+def read_task(table: Table, y: Any, code: int, sample_weight: Any) -> Task:
+    """Return the task of a tree with no limits."""
+    if code in (SQUARED_ERROR, DEVIATION):
+        n_classes, y = 0, read_targets(y, table.n_rows)
+    else:
+        classes, y = read_labels(y, table.n_rows)
+        n_classes = len(classes)
+    weights = None if sample_weight is None else read_weights(sample_weight, table.n_rows)
+    sample, _ = make_sample(y, weights)
+    if not table.is_on_device:
+        sample = Sample(*map(to_host, sample))
+    return Task(table, sample, Rules(code, n_classes, is_weighted=len(sample.weights) > 0))

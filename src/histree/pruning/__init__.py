@@ -1,0 +1,16 @@
+"""Ways to cut a grown tree back. Pass one, or its name, as ``pruning=`` or to ``prune``."""
+
+from histree.pruning.cost_complexity import CostComplexity
+from histree.pruning.error_based import ErrorBased
+from histree.pruning.estimates import MinimumError, Pessimistic
+from histree.pruning.reduced_error import ReducedError
+from histree.pruning.table import PruningTable
+
+__all__ = [
+    "CostComplexity",
+    "ErrorBased",
+    "MinimumError",
+    "Pessimistic",
+    "PruningTable",
+    "ReducedError",
+]

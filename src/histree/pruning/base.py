@@ -1,0 +1,72 @@
+"""What a pruner is given, and what the pruners share."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from histree.growing.task import Task
+from histree.pruning.held_out import HeldOut
+from histree.pruning.table import PruningTable
+from histree.tree.structure import Tree
+from histree.tree.trimming import keep_splits
+from histree_kernels.cpu.pruning import prune_upwards
+from histree_kernels.records import Array
+
+ROUNDING = 1e-10  # risks and losses that differ by less than this share are equal
+
+
+class Needs(NamedTuple):
+    """The rows that a pruner can use."""
+
+    held_out_share: float | None = None  # to set aside, unless rows are given; None for no use
+    cv: Any = None  # the folds to grow, unless held-out rows are given
+    prefers_folds: bool = False
+    training_rows: bool = False
+
+
+class Evidence(NamedTuple):
+    """What there is to prune a tree by. All of it is on the host."""
+
+    criterion: int
+    training: Task | None = None
+    held_out: HeldOut | None = None
+    folds: Sequence[tuple[Tree, HeldOut]] = ()
+
+
+class Pruner(BaseEstimator):
+    """The base of the pruners, which hold only their parameters."""
+
+    def _needs(self, is_regression: bool) -> Needs:
+        """Check the parameters, before any tree is grown."""
+        raise NotImplementedError
+
+    def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, PruningTable | None]:
+        raise NotImplementedError
+
+    def _refuse_regression(self, is_regression: bool) -> None:
+        if is_regression:
+            raise ValueError(
+                f"{type(self).__name__} counts misclassified rows, so it cannot prune a regression "
+                "tree; use 'cost_complexity' or 'reduced_error'."
+            )
+
+
+def training_errors(tree: Tree) -> Array:
+    """Return the weight that each node would misclassify as a leaf."""
+    return tree.weighted_n_node_samples * (1 - tree.value[:, 0].max(axis=1))
+
+
+def resting_shares(tree: Tree) -> Array:
+    """Return the share of each node's weight that goes to no child."""
+    weight = tree.weighted_n_node_samples
+    resting = weight - np.bincount(tree.parent[1:], weight[1:], tree.node_count)
+    return np.divide(resting, weight, out=np.zeros(len(weight)), where=resting > ROUNDING * weight)
+
+
+def cheapest_subtree(tree: Tree, as_leaf: Array, at_rest: Array, margins: Array | float) -> Tree:
+    """Prune from the leaves up, wherever a split saves no more than its margin."""
+    is_kept, margins = tree.feature >= 0, margins + np.zeros(tree.node_count)
+    prune_upwards(tree.parent, np.ascontiguousarray(as_leaf), at_rest.copy(), margins, is_kept)
+    return keep_splits(tree, is_kept)

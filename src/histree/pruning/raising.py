@@ -1,0 +1,78 @@
+"""Pour the training rows through a tree to prune it with subtree raising, and rebuild it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import entr
+
+from histree.growing.task import Task
+from histree.tree.structure import Tree
+from histree.tree.trimming import heaviest_branches, keep_nodes, with_gains_of_children
+from histree_kernels.cpu.error_bounds import Bound
+from histree_kernels.cpu.raising import FRAME, Pruning, Terms, prune_some
+from histree_kernels.records import GINI, NO_BRANCH, STAYS, Array
+
+_CALL_EFFORT = 1 << 21  # rows; Ctrl-C is only noticed between calls
+
+
+def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
+    """Return the pruned tree, whose nodes describe the rows that now reach them."""
+    state, routes = _start(tree, task), tree._routes.copy()
+    # Every row must reach a leaf, to be judged there.
+    missing_branch = np.maximum(tree.missing_branch, 0)
+    routes["missing_branch"] = NO_BRANCH if tree.spreads_missing else missing_branch
+    routing = tree._routing._replace(routes=routes)
+    scale = math.ldexp(1.0, 60 - len(state.rows).bit_length())
+    terms, height = Terms(bound, scale, task.rules.weight_unit / scale), 1
+    while height := prune_some(routing, task.table.columns, terms, state, height, _CALL_EFFORT):
+        if state.frames["first_saved"][height] + len(state.rows) > len(state.saved_rows):
+            rows, weights = (
+                np.resize(a, 2 * len(a)) for a in (state.saved_rows, state.saved_weights)
+            )
+            state = state._replace(saved_rows=rows, saved_weights=weights)
+
+    totals = state.class_weights.sum(axis=1)
+    shares = state.class_weights / np.maximum(totals, 1)[:, None]
+    impurity = entr(shares) / math.log(2) if task.rules.criterion != GINI else shares * (1 - shares)
+    is_empty = totals == 0
+    shares[is_empty] = shares[state.parents[is_empty]]
+    poured = replace(
+        tree,
+        missing_branch=missing_branch,
+        impurity=impurity.sum(axis=1),
+        n_node_samples=state.n_rows,
+        weighted_n_node_samples=totals * terms.unit,
+        value=shares[:, None],
+    )
+    pruned = keep_nodes(poured, state.parents, routes["n_children"] > 0, ~state.is_removed)
+    if tree.spreads_missing:
+        heaviest = heaviest_branches(pruned.parent, pruned.weighted_n_node_samples)
+        pruned = replace(pruned, missing_branch=np.where(pruned.feature < 0, STAYS, heaviest))
+    return with_gains_of_children(pruned)
+
+
+def _start(tree: Tree, task: Task) -> Pruning:
+    rows, n_rows, n_nodes = task.sample.rows, len(task.sample.rows), tree.node_count
+    weights: Array = np.ones(task.table.n_rows)
+    if len(task.sample.weights):
+        weights[rows] = task.sample.weights
+    frames = np.zeros(tree.max_depth + 4, FRAME)
+    frames["stop"][1] = n_rows
+    return Pruning(
+        children=tree._paths.children.copy(),
+        parents=tree.parent.copy(),
+        is_removed=np.zeros(n_nodes, np.bool_),
+        class_weights=np.zeros((n_nodes, tree.max_n_classes), np.int64),
+        n_rows=np.zeros(n_nodes, np.int64),
+        rows=rows.copy(),
+        spare_rows=np.empty_like(rows),
+        branches=np.empty_like(rows),
+        weights=weights,
+        labels=task.sample.labels,
+        saved_rows=np.empty(2 * n_rows, np.uint32),
+        saved_weights=np.empty(2 * n_rows),
+        tallies=np.empty((2 * n_nodes, 3), np.int64),
+        trial_weights=np.empty(tree.max_n_classes, np.int64),
+        frames=frames,
+    )

@@ -1,0 +1,64 @@
+"""The nested trees that minimise risk + alpha x leaves (Breiman et al., 1984)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree.pruning.base import ROUNDING
+from histree.tree.structure import Tree
+from histree.tree.trimming import keep_splits
+from histree_kernels.cpu.pruning import find_weakest_links
+from histree_kernels.cpu.topology import cap_by_ancestors
+from histree_kernels.records import DEVIATION, SQUARED_ERROR, Array
+
+
+class WeakestLinks(NamedTuple):
+    """When each split of a tree falls. Risks are shares of the root's weight."""
+
+    tree: Tree
+    alphas: Array  # by node: the least alpha at which it is no split
+    gains: Array  # by node: the risk that its own split takes off
+    root_risk: float
+
+    def pruned(self, alpha: float) -> Tree:
+        """Return the smallest of the best trees for an alpha."""
+        return keep_splits(self.tree, self.alphas > alpha * (1 + ROUNDING))
+
+    def sum_over_splits(self, values: Array, alphas: Array) -> Array:
+        """Return the sum of `values` over the splits that each of some rising alphas keeps."""
+        n_keeping = np.searchsorted(alphas * (1 + ROUNDING), self.alphas)
+        return np.cumsum(np.bincount(n_keeping, values, len(alphas) + 1)[:0:-1])[::-1]
+
+    def path(self) -> tuple[Array, Array, Array]:
+        """Return each alpha at which the tree changes, and its leaves and risk from there on."""
+        alphas = np.unique(np.append(self.alphas[self.alphas > 0], 0.0))
+        alphas = alphas[np.append(alphas[1:] > alphas[:-1] * (1 + ROUNDING), True)]
+        n_leaves = 1 + self.sum_over_splits(_added_leaves(self.tree), alphas).astype(np.int64)
+        risks = np.maximum(self.root_risk - self.sum_over_splits(self.gains, alphas), 0.0)
+        return alphas, n_leaves, risks
+
+
+def weakest_links(tree: Tree, criterion: int, risk_is_error: bool) -> WeakestLinks:
+    """Find the whole sequence in one pass from the leaves up."""
+    gains, risks = tree.gain, tree.impurity
+    shares, parents = (
+        tree.weighted_n_node_samples / tree.weighted_n_node_samples[0],
+        tree.parent[1:],
+    )
+    if risk_is_error and criterion != SQUARED_ERROR:
+        values, children = tree.value[:, 0], np.arange(1, tree.node_count)
+        if criterion == DEVIATION:
+            risks, drops = risks**2, (values[children, 0] - values[parents, 0]) ** 2
+        else:
+            risks = 1 - values.max(axis=1)
+            drops = values[children].max(axis=1) - values[children, tree._majority[parents]]
+        gains = np.bincount(parents, drops * shares[1:], tree.node_count)
+    gains = np.where(gains > 1e-3 * ROUNDING * risks * shares, gains, 0.0)
+    alphas, links = np.zeros(tree.node_count), np.full((tree.node_count, 3), -1)
+    find_weakest_links(tree.parent, gains.copy(), _added_leaves(tree), alphas, links)
+    cap_by_ancestors(tree.parent, alphas)
+    return WeakestLinks(tree, alphas, gains, float(risks[0]))
+
+
+def _added_leaves(tree: Tree) -> Array:
+    return np.maximum(np.bincount(tree.parent[1:], minlength=tree.node_count) - 1, 0)

@@ -1,0 +1,101 @@
+"""The one description of a split: TEST records for kernels, and NodeTests for people."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from histree_kernels.records import (
+    BY_LEVEL,
+    BY_THRESHOLD,
+    MISSING_LEFT,
+    MISSING_UNSEEN,
+    NO_BRANCH,
+    TEST,
+    Array,
+    Record,
+)
+
+
+@dataclass(frozen=True)
+class NodeTest:
+    """A test of one feature, which sends a row down a branch or leaves it undecided.
+
+    Branches are numbered as a node's children are ordered. A missing value is undecided.
+
+    Attributes
+    ----------
+    feature : int
+        The column that is tested.
+    threshold : float or None
+        Values up to this take `low_branch`, and higher ones the other of the two branches.
+        None in a test of levels.
+    low_branch : int
+        0, except in some surrogates.
+    branches : dict
+        The branch of each level, by the level's position in the model's ``categories_``.
+    other_branch : int or None
+        The branch of the levels that are not in `branches`, or None if they are undecided.
+    agreement : float or None
+        In a surrogate, the share of the weight that it sends the way that the split does.
+    """
+
+    feature: int
+    threshold: float | None
+    low_branch: int
+    branches: dict[int, int]
+    other_branch: int | None
+    agreement: float | None
+
+
+def describe_test(test: Record, levels: Array, n_children: int) -> NodeTest:
+    """Return what a TEST says."""
+    branches = dict(levels[test["first_level"] : test["stop_level"]].tolist())
+    if test["kind"] == BY_LEVEL:
+        branches = {level: level for level in range(n_children)}
+    return NodeTest(
+        feature=int(test["feature"]),
+        threshold=float(test["threshold"]) if test["kind"] == BY_THRESHOLD else None,
+        low_branch=int(test["low_branch"]),
+        branches=branches,
+        other_branch=None if test["other_branch"] == NO_BRANCH else int(test["other_branch"]),
+        agreement=float(test["agreement"]) or None,
+    )
+
+
+def threshold_tests(nodes: Array, features: Array, thresholds: Array) -> Array:
+    """Return the TESTs of some nodes' numeric splits."""
+    tests = np.zeros(len(nodes), TEST)
+    tests["node"], tests["feature"], tests["threshold"] = nodes, features, thresholds
+    tests["kind"], tests["other_branch"] = BY_THRESHOLD, NO_BRANCH
+    return tests
+
+
+def missing_branches(splits: Array) -> Array:
+    """Return the branch that each SPLIT's side for missing values is, or NO_BRANCH."""
+    return np.where(
+        splits["missing"] == MISSING_UNSEEN, NO_BRANCH, splits["missing"] != MISSING_LEFT
+    )
+
+
+def in_node_order(*tests: Array) -> Array:
+    """Merge TESTs. Those of one node keep the order in which they are given."""
+    merged = np.concatenate(tests)
+    return merged[np.argsort(merged["node"], kind="stable")]
+
+
+def pack_levels(tests: Array, levels: Array, offset: int = 0) -> Array:
+    """Return just the LEVELs that some TESTs use, and point the tests at them, from `offset` on."""
+    sizes = tests["stop_level"] - tests["first_level"]
+    starts = np.cumsum(sizes) - sizes
+    used = levels[np.repeat(tests["first_level"] - starts, sizes) + np.arange(sizes.sum())]
+    tests["first_level"], tests["stop_level"] = offset + starts, offset + starts + sizes
+    return used
+
+
+def with_tolerance(thresholds: Array, tolerance: float) -> Array:
+    """Return the largest values that exceed thresholds by less than a tolerance."""
+    if tolerance == 0:
+        return thresholds
+    limits = thresholds + tolerance
+    with np.errstate(invalid="ignore"):
+        return np.where(limits - thresholds < tolerance, limits, np.nextafter(limits, -np.inf))

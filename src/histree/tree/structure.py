@@ -1,0 +1,225 @@
+"""The fitted tree: immutable flat arrays, with nodes in depth-first order."""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from histree.data.arrays import look_up
+from histree.tree.splits import (
+    NodeTest,
+    describe_test,
+    in_node_order,
+    threshold_tests,
+    with_tolerance,
+)
+from histree_kernels.cpu.topology import measure_depths
+from histree_kernels.records import LEVEL, ROUTE, STAYS, STEP, TEST, Array, Paths, Routing
+
+NO_CHILD = -1
+
+
+def _frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree:
+    """The structure of a fitted tree, with one element of each array for each node.
+
+    Nodes are numbered depth-first from the root, 0, so a node's first child is the next node.
+    The arrays are read-only. Names that scikit-learn's ``tree_`` has mean the same here.
+    `children` and `tests` describe splits of every kind.
+
+    Attributes
+    ----------
+    n_features : int
+        The number of features at fit.
+    parent : ndarray of int
+        Each node's parent; -1 for the root.
+    feature : ndarray of int
+        The feature that a node tests; -2 in a leaf.
+    threshold : ndarray of float
+        Rows with a value up to this go left; -2 in a leaf. It is infinite in a split that
+        parts the known values from the missing, and NaN in a split by levels.
+    missing_branch : ndarray of int
+        The branch of the rows that no test decides; -2 if they stay at the node, as in a leaf.
+    gain : ndarray of float
+        The drop in impurity that a split brings, times the node's share of the root's weight.
+    impurity : ndarray of float
+        The criterion's value on the node's training rows.
+    n_node_samples : ndarray of int
+        The number of those rows, not counting any of zero weight.
+    weighted_n_node_samples : ndarray of float
+        Their weight.
+    value : ndarray of shape (node_count, 1, n_classes or 1)
+        Each class's share of that weight, or the mean target. A node with no rows has its
+        parent's.
+    spreads_missing : bool
+        Whether a prediction sends an undecided row down every branch, by the children's weights.
+        Then `missing_branch`, the heaviest, serves only ``apply`` and ``decision_path``.
+    tolerance : float
+        A value less than this above a threshold counts as on it, and so close a share as a tie.
+    """
+
+    n_features: int
+    parent: Array
+    feature: Array
+    threshold: Array
+    missing_branch: Array
+    gain: Array
+    impurity: Array
+    n_node_samples: Array
+    weighted_n_node_samples: Array
+    value: Array
+    spreads_missing: bool = False
+    tolerance: float = 0.0
+    # The TESTs that `feature` and `threshold` cannot hold, by node: of levels, and surrogates.
+    _tests: Array = field(default_factory=lambda: np.empty(0, TEST))
+    _levels: Array = field(default_factory=lambda: np.empty(0, LEVEL))
+    # The classes in the order in which they win a tie; empty if that is their own order.
+    _tie_order: Array = field(default_factory=lambda: np.empty(0, np.intp))
+
+    def __post_init__(self) -> None:
+        for array in vars(self).values():
+            if isinstance(array, np.ndarray):
+                _frozen(array)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tree, tuple(getattr(self, part.name) for part in fields(self))
+
+    def __repr__(self) -> str:
+        return f"<Tree of {self.node_count:,} nodes>"
+
+    @property
+    def node_count(self) -> int:
+        """The number of nodes."""
+        return len(self.parent)
+
+    @property
+    def n_leaves(self) -> int:
+        """The number of leaves."""
+        return int(np.count_nonzero(self.feature < 0))
+
+    @property
+    def max_depth(self) -> int:
+        """The number of splits on the longest path."""
+        return int(self._depths.max())
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of outputs, which is 1."""
+        return self.value.shape[1]
+
+    @property
+    def max_n_classes(self) -> int:
+        """The number of classes, or 1 for regression."""
+        return self.value.shape[2]
+
+    @property
+    def n_classes(self) -> Array:
+        """`max_n_classes`, once for each output."""
+        return np.full(self.n_outputs, self.max_n_classes)
+
+    @cached_property
+    def children_left(self) -> Array:
+        """Each node's first child; -1 in a leaf."""
+        return _frozen(np.where(self.feature < 0, NO_CHILD, np.arange(1, self.node_count + 1)))
+
+    @cached_property
+    def children_right(self) -> Array:
+        """Each node's last child; -1 in a leaf."""
+        children = np.full(self.node_count, NO_CHILD)
+        np.maximum.at(children, self.parent[1:], np.arange(1, self.node_count))
+        return _frozen(children)
+
+    @cached_property
+    def missing_go_to_left(self) -> Array:
+        """1 where `missing_branch` is the first."""
+        return _frozen((self.missing_branch == 0).view(np.uint8))
+
+    def children(self, node: int) -> Array:
+        """Return a node's children, in the order of its branches."""
+        route = self._routes[node]
+        return self._paths.children[route["first_child"] :][: route["n_children"]]
+
+    def tests(self, node: int) -> list[NodeTest]:
+        """Return a node's split and then its surrogates. The first that decides a row routes it."""
+        route = self._routes[node]
+        tests = self._all_tests[route["first_test"] : route["stop_test"]]
+        return [describe_test(test, self._levels, route["n_children"]) for test in tests]
+
+    def compute_node_depths(self) -> Array:
+        """Return the number of nodes on the path to each node, which is 1 for the root."""
+        return self._depths + 1
+
+    def compute_feature_importances(self, normalize: bool = True) -> Array:
+        """Return the sum of `gain` for each feature, by default as shares of the total."""
+        is_split = self.feature >= 0
+        gains = np.bincount(self.feature[is_split], self.gain[is_split], self.n_features)
+        return gains / gains.sum() if normalize and gains.any() else gains.astype(np.float64)
+
+    @cached_property
+    def _depths(self) -> Array:
+        depths = np.empty(self.node_count, np.int64)
+        measure_depths(self.parent, depths)
+        return depths
+
+    @cached_property
+    def _majority(self) -> Array:
+        return self._first_best(self.value[:, 0])
+
+    def _first_best(self, shares: Array) -> Array:
+        """Return the class that wins each row of shares, which may be on a device."""
+        if len(self._tie_order):
+            shares = shares[:, self._tie_order.tolist()]
+        if self.tolerance:
+            shares = shares > shares.max(axis=1, keepdims=True) - self.tolerance
+        best = shares.argmax(axis=1)
+        return look_up(self._tie_order, best) if len(self._tie_order) else best
+
+    @cached_property
+    def _all_tests(self) -> Array:
+        nodes = np.flatnonzero((self.feature >= 0) & ~np.isnan(self.threshold))
+        numeric = threshold_tests(nodes, self.feature[nodes], self.threshold[nodes])
+        return in_node_order(numeric, self._tests)
+
+    @cached_property
+    def _routes(self) -> Array:
+        routes = np.empty(self.node_count, ROUTE)
+        n_tests = np.bincount(self._all_tests["node"], minlength=self.node_count)
+        n_children = np.bincount(self.parent[1:], minlength=self.node_count)
+        routes["first_test"], routes["stop_test"] = np.cumsum(n_tests) - n_tests, np.cumsum(n_tests)
+        routes["first_child"], routes["n_children"] = np.cumsum(n_children) - n_children, n_children
+        routes["missing_branch"] = self.missing_branch
+        return routes
+
+    @cached_property
+    def _routing(self) -> Routing:
+        """The splits as prediction kernels read them, with the tolerance in the thresholds."""
+        tests = self._all_tests.copy()
+        tests["threshold"] = with_tolerance(tests["threshold"], self.tolerance)
+        return Routing(self._routes, tests, self._levels.copy())
+
+    @cached_property
+    def _paths(self) -> Paths:
+        parent, weight = self.parent, self.weighted_n_node_samples
+        children = np.argsort(parent[1:], kind="stable") + 1
+        next_siblings = np.zeros(self.node_count, np.int64)
+        next_siblings[children[:-1]] = children[1:] * (np.diff(parent[children]) == 0)
+        totals, shares = np.bincount(parent[1:], weight[1:])[parent[1:]], np.ones(self.node_count)
+        np.divide(weight[1:], totals, out=shares[1:], where=totals > 0)
+        return Paths(_frozen(children), parent, next_siblings, shares)
+
+    @cached_property
+    def _steps(self) -> Array | None:
+        """The tree as the fastest kernels read it, if it has only plain thresholds."""
+        if len(self._tests) or np.any(self.missing_branch[self.feature >= 0] == STAYS):
+            return None
+        steps = np.empty(self.node_count, STEP)
+        steps["threshold"] = with_tolerance(self.threshold, self.tolerance)
+        steps["right"] = np.maximum(self.children_right, 0)
+        steps["feature_and_side"] = 2 * self.feature + self.missing_go_to_left
+        return steps
