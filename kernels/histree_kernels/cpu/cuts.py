@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histree_kernels.cpu.bounds import PADDING
 from histree_kernels.cpu.classic_criteria import (
     add_any_cell,
     agreements,
@@ -17,7 +18,7 @@ from histree_kernels.cpu.classic_criteria import (
     user_weight,
 )
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.criteria import imbalance, is_allowed, midpoint, xlogx
+from histree_kernels.cpu.criteria import log2, midpoint, xlogx
 from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.intrinsics import stay_scalar
 from histree_kernels.cpu.orders import (
@@ -27,7 +28,7 @@ from histree_kernels.cpu.orders import (
     order_space,
     rank_by_bin,
 )
-from histree_kernels.cpu.quantise import gain_of
+from histree_kernels.cpu.quantise import gain_of, weight_unit
 from histree_kernels.cpu.sweep import Sweep, id_of, sweep_space
 from histree_kernels.records import (
     AGREEMENT,
@@ -49,8 +50,18 @@ from histree_kernels.records import (
     Sample,
 )
 
-_LOG2_E = 1.4426950408889634
-_PADDING = 1e-11
+_FEW_ROWS = 48  # up to here, scoring every cut costs less than bounds
+
+
+class Limits(NamedTuple):
+    """What a cut needs: a gap between its values, and on each side rows and two kinds of weight."""
+
+    gap: float
+    rows: int
+    unit: float
+    weight: float
+    user_unit: float
+    user_weight: float
 
 
 class CutSpace(NamedTuple):
@@ -58,9 +69,12 @@ class CutSpace(NamedTuple):
 
     ids: Array  # 0, 1, 2 and so on
     order: Array
+    labels: Array
     split: Array
     all_rows: Array  # the node's sums
-    inverses: Array  # by class
+    before: Array  # by class: its weight left of a block, and its terms of entropy there
+    ceilings: Array  # by block
+    leaders: Array  # (item, left weight) of cuts
     sweep: Sweep
     sorting: OrderSpace
 
@@ -68,88 +82,164 @@ class CutSpace(NamedTuple):
 def cut_space(n_rows: int, rules: Rules) -> CutSpace:
     """Allocate a CutSpace."""
     ids, sweep = np.arange(n_rows, dtype=np.uint32), sweep_space(n_rows, rules)
-    sums, inverses = np.empty_like(sweep.total), np.empty(len(sweep.total))
+    sums, leaders = np.empty_like(sweep.total), np.empty((n_rows, 2), np.int64)
+    bounds = np.empty((len(sums), 2)), np.empty(n_rows // 2 + 1)
     order, split = np.empty(n_rows, np.int64), np.empty(1, SPLIT)
-    return CutSpace(ids, order, split, sums, inverses, sweep, order_space(n_rows))
+    return CutSpace(
+        ids,
+        order,
+        np.empty(n_rows, np.uint16),
+        split,
+        sums,
+        *bounds,
+        leaders,
+        sweep,
+        order_space(n_rows),
+    )
 
 
 @inline
-def _cannot_reach(bar: float, left: Array, total: Array, inverses: Array) -> bool:
-    """Screen a cut with no logarithm: in nats, its gain in entropy is at most Pearson's chi**2."""
-    left_weight, right_weight = float(left[WEIGHT]), float(total[WEIGHT] - left[WEIGHT])
-    squares = 0.0
-    for k in range(MOMENTS, len(total)):
-        stay_scalar()
-        gap = imbalance(left[k], total[k], left_weight, right_weight)
-        squares += gap * gap * inverses[k]
-    return squares * _LOG2_E < bar * left_weight * right_weight
+def _is_cut(i: int, left_rows: int, left_weight: int, limits: Limits, space: CutSpace) -> bool:
+    """Tell whether a cut may follow sorted item i. It has no branches."""
+    values, total, at = space.sorting.values, space.sweep.total, np.uintp(i)
+    lighter = float(min(left_weight, total[WEIGHT] - left_weight))
+    return (
+        (values[at] + limits.gap < values[at + np.uintp(1)])
+        & (min(left_rows, total[ROWS] - left_rows) >= limits.rows)
+        & (lighter * limits.unit >= limits.weight)
+        & (lighter * limits.user_unit >= limits.user_weight)
+    )
 
 
 @helper
-def _sweep_known(
-    n_known: int, node: Record, rules: Rules, logs: Array | None, space: CutSpace
-) -> tuple[int, float, int]:
-    """Return the item that the best cut of the known rows follows, its score, and how many cuts."""
-    left, total, cells = space.sweep.left, space.sweep.total, space.sweep.cells
-    values, ids, is_c45 = space.sorting.values, space.sorting.ids, rules.algorithm == C45
-    # The cuts that have led so far. The sort's scratch is free by now.
-    leading_scores, leading_items = space.sorting.sort.values, space.sorting.sort.ids
-    least = least_side_weight(total[WEIGHT], node, rules) if is_c45 else 0.0
-    if total[ROWS] < 2 * least - C45_TOLERANCE:
-        return 0, NO_SCORE, 0
-    gap, unit = C45_GAP if is_c45 else 0.0, user_weight(1, node, rules)
-    padding = _PADDING * xlogx(float(total[WEIGHT]))
-    for k in range(MOMENTS, len(total)):
+def _bound_entropy(n_cuts: int, block: int, limits: Limits, space: CutSpace) -> tuple[float, int]:
+    """Bound the scores in each block of cuts. Return one that is reached, and the count of cuts.
+
+    The bound is that of a histogram's bin, which docs/exact-search.md proves.
+    """
+    left, total, weights, labels = space.sweep.left, space.sweep.total, space.order, space.labels
+    # In a loop of its own, the waits for these scattered cells overlap.
+    for i in range(n_cuts):
         stay_scalar()
-        space.inverses[k] = 1.0 / max(total[k], 1)
-    clear(left)
-    best, n_cuts, n_leading = NO_SCORE, 0, 0
-    for i in range(n_known - 1):
-        add_any_cell(left, cells[ids[i]], node, rules)
-        lighter = min(left[WEIGHT], total[WEIGHT] - left[WEIGHT])
-        if not values[i] + gap < values[i + 1] or lighter * unit < least - C45_TOLERANCE:
-            continue
-        if not is_allowed(left[ROWS], left[WEIGHT], total, node, rules):
-            continue
-        n_cuts += 1
-        if logs is not None and _cannot_reach(best - padding, left, total, space.inverses):
-            continue
-        score = any_cut_score(left, total, node, rules, logs)
-        if score > best:
-            best, leading_scores[n_leading], leading_items[n_leading] = score, score, i
-            n_leading += 1
-    if n_cuts == 0:
-        return 0, NO_SCORE, 0
-    tolerance = C45_TOLERANCE * node.weight * node.weight_factor / node.weight_divisor * is_c45
-    while n_leading > 1 and leading_scores[n_leading - 2] >= best - tolerance:
-        n_leading -= 1
-    return leading_items[n_leading - 1], leading_scores[n_leading - 1], n_cuts
+        cell = space.sweep.cells[space.sorting.ids[i]]
+        weights[i], labels[i] = cell.weight, cell.label
+    whole, classes, before = float(total[WEIGHT]), left[MOMENTS:], space.before
+    base = xlogx(whole)
+    padding, floor, n_allowed, weight = PADDING * (base + whole), NO_SCORE, 0, 0
+    for k in range(len(classes)):
+        stay_scalar()
+        classes[k], before[k, 0], before[k, 1] = 0, 0.0, xlogx(float(total[MOMENTS + k]))
+        base -= before[k, 1]
+    for start in range(0, n_cuts, block):
+        weight_before, is_cut = weight, False
+        for i in range(start, min(start + block, n_cuts)):
+            classes[labels[np.uintp(i)]] += weights[np.uintp(i)]
+            weight += weights[np.uintp(i)]
+            is_cut = _is_cut(i, i + 1, weight, limits, space)
+            n_allowed += is_cut
+        middle = (weight_before + weight) / 2
+        log_left, log_right = (
+            log2(middle),
+            log2(float(total[WEIGHT] - weight) + (weight - weight_before) / 2),
+        )
+        ceiling = base - middle * log_left - (whole - middle) * log_right
+        edge = base - xlogx(float(weight)) - xlogx(float(total[WEIGHT] - weight))
+        for k in range(len(classes)):
+            stay_scalar()
+            terms = xlogx(float(classes[k])) + xlogx(float(total[MOMENTS + k] - classes[k]))
+            tilt = (log_left - log_right) * (classes[k] - before[k, 0]) / 2
+            ceiling, edge = ceiling + max(before[k, 1] + tilt, terms - tilt), edge + terms
+            before[k, 0], before[k, 1] = classes[k], terms
+        space.ceilings[start // block] = ceiling + padding
+        floor = max(floor, edge - padding) if is_cut else floor
+    return floor, n_allowed
+
+
+@inline
+def _skip(start: int, stop: int, space: CutSpace) -> None:
+    """Move some rows that _bound_entropy has seen to the left."""
+    left, weight = space.sweep.left, 0
+    for i in range(start, stop):
+        left[MOMENTS + space.labels[np.uintp(i)]] += space.order[np.uintp(i)]
+        weight += space.order[np.uintp(i)]
+    left[ROWS] += stop - start
+    left[WEIGHT] += weight
 
 
 @helper
 def _cut_known_rows(
-    order: Array, n_known: int, node: Record, rules: Rules, found: Record, space: CutSpace
+    n_known: int, node: Record, rules: Rules, logs: Array | None, found: Record, space: CutSpace
 ) -> None:
-    """Fill `found` with the best cut, leaving out the rows that lack the value."""
-    left, total, cells = space.sweep.left, space.sweep.total, space.sweep.cells
+    """Fill `found` with the first cut within the tolerance of the best, among the known rows."""
+    left, total, cells, ids = (
+        space.sweep.left,
+        space.sweep.total,
+        space.sweep.cells,
+        space.sorting.ids,
+    )
+    is_c45 = rules.algorithm == C45
+    least = least_side_weight(total[WEIGHT], node, rules) if is_c45 else 0.0
+    if total[ROWS] < 2 * least - C45_TOLERANCE or n_known < 2:
+        return
+    limits = Limits(
+        C45_GAP * is_c45,
+        rules.min_leaf_rows,
+        weight_unit(node),
+        rules.min_leaf_weight,
+        user_weight(1, node, rules),
+        least - C45_TOLERANCE,
+    )
+    tolerance = C45_TOLERANCE * node.weight * node.weight_factor / node.weight_divisor * is_c45
+    block, stop, bar, n_cuts = n_known, n_known - 1, -np.inf, 0
+    is_bounded = logs is not None and n_known > _FEW_ROWS
+    space.ceilings[0] = np.inf
+    if logs is not None and is_bounded:
+        block = max(int(np.sqrt(n_known) / 2), 2 * len(total))
+        floor, found.n_cuts = _bound_entropy(stop, block, limits, space)
+        bar = floor - tolerance
+        while stop > 0 and space.ceilings[(stop - 1) // block] < bar:
+            stop = (stop - 1) // block * block
+
+    # The cuts that have led so far. The sort's scratch is free by now.
+    scores, leaders, best, n_leading = space.sorting.sort.values, space.leaders, NO_SCORE, 0
     clear(left)
-    for item in order[n_known:]:
-        add_any_cell(left, cells[id_of(item)], node, rules)
+    for start in range(0, stop, block):
+        if space.ceilings[start // block] < bar:
+            _skip(start, start + block, space)
+            continue
+        for i in range(start, min(start + block, stop)):
+            add_any_cell(left, cells[ids[np.uintp(i)]], node, rules)
+            if not _is_cut(i, left[ROWS], left[WEIGHT], limits, space):
+                continue
+            score, n_cuts = any_cut_score(left, total, node, rules, logs), n_cuts + 1
+            if score > best:
+                best = scores[n_leading] = score
+                leaders[n_leading, 0], leaders[n_leading, 1] = i, left[WEIGHT]
+                n_leading, found.missing = n_leading + 1, MISSING_UNSEEN
+                if rules.criterion == AGREEMENT:
+                    straight, swapped = agreements(left, total)
+                    found.missing = swapped > straight
+    found.n_cuts = found.n_cuts if is_bounded else n_cuts
+    if n_leading == 0:
+        return
+    while n_leading > 1 and scores[n_leading - 2] >= best - tolerance:
+        n_leading -= 1
+    i, weight = leaders[n_leading - 1, 0], leaders[n_leading - 1, 1]
+    found.score, found.known_weight = scores[n_leading - 1], total[WEIGHT]
+    found.threshold = midpoint(space.sorting.values[i], space.sorting.values[i + 1])
+    found.branch_terms = xlogx(float(weight)) + xlogx(float(total[WEIGHT] - weight))
+
+
+@inline
+def _leave_out(items: Array, node: Record, rules: Rules, space: CutSpace) -> None:
+    """Make the sweep's total that of the node without some of its rows."""
+    left, total = space.sweep.left, space.sweep.total
+    clear(left)
+    for item in items:
+        add_any_cell(left, space.sweep.cells[id_of(item)], node, rules)
     for k in range(len(total)):
         stay_scalar()
         total[k] = space.all_rows[k] - left[k]
-    i, found.score, found.n_cuts = _sweep_known(n_known, node, rules, space.sweep.logs, space)
-    if found.n_cuts == 0:
-        return
-    clear(left)
-    for item in order[: i + 1]:
-        add_any_cell(left, cells[id_of(item)], node, rules)
-    found.threshold = midpoint(space.sorting.values[i], space.sorting.values[i + 1])
-    found.known_weight, found.missing = total[WEIGHT], MISSING_UNSEEN
-    found.branch_terms = xlogx(float(left[WEIGHT])) + xlogx(float(total[WEIGHT] - left[WEIGHT]))
-    if rules.criterion == AGREEMENT:
-        straight, swapped = agreements(left, total)
-        found.missing = swapped > straight
 
 
 @kernel
@@ -201,6 +291,7 @@ def find_cuts(
                 found.threshold, found.missing = split.threshold, split.missing
             else:
                 found = candidates[j, feature - job.first_feature]
-                _cut_known_rows(order, n_known, node, rules, found, space)
+                _leave_out(order[n_known:], node, rules, space)
+                _cut_known_rows(n_known, node, rules, sweep.logs, found, space)
                 found.feature = feature if found.n_cuts else NO_FEATURE
             found.node, found.gain = job.node, gain_of(found.score, node, rules)

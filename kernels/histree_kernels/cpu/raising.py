@@ -12,7 +12,7 @@ import numpy as np
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.error_bounds import Bound, estimated_errors
 from histree_kernels.cpu.intrinsics import stay_scalar
-from histree_kernels.cpu.routing import branch_of
+from histree_kernels.cpu.routing import branch_of, find_branches
 from histree_kernels.records import C45_TOLERANCE, NO_BRANCH, Array, Record, Routing
 
 ENTER, NEXT_CHILD, AFTER_CHILD, AFTER_TRIAL = range(4)
@@ -90,8 +90,10 @@ def _sort_by_branch(
     for i in range(len(tallies)):
         stay_scalar()
         tallies[i, 0] = tallies[i, 1] = 0
+    find_branches(route, routing, columns, rows, state.branches)
     for i in range(len(rows)):
-        place = np.uintp(_branch(route, routing, columns, rows[i]) + 1)
+        branch = route.missing_branch if state.branches[i] == NO_BRANCH else state.branches[i]
+        place = np.uintp(branch + 1)
         state.branches[i], state.spare_rows[i] = place, rows[i]
         tallies[place, 0] += 1
         tallies[place, 1] += int(state.weights[rows[i]] * terms.scale)
@@ -100,7 +102,7 @@ def _sort_by_branch(
         tallies[i, 2], filled = filled, filled + tallies[i, 0]
         known_weight += tallies[i, 1]
     for i in range(len(rows)):
-        place = state.branches[i]
+        place = np.uintp(state.branches[i])
         rows[np.uintp(tallies[place, 2])] = state.spare_rows[i]
         tallies[place, 2] += 1
     frame.missing_at, frame.n_missing, frame.known_weight = frame.start, tallies[0, 0], known_weight

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from histree_kernels.cpu.columns import value_at
+from histree_kernels.cpu.columns import LOOK_AHEAD, value_at
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.intrinsics import stay_scalar
+from histree_kernels.cpu.intrinsics import prefetch_address, stay_scalar
 from histree_kernels.cpu.quantise import entry_moment, entry_weight
 from histree_kernels.records import (
     BY_LEVEL,
@@ -22,7 +22,7 @@ from histree_kernels.records import (
 )
 
 
-@helper
+@inline
 def _listed_branch(test: Record, levels: Array, level: int) -> int:
     low, size = test.first_level, test.stop_level - test.first_level
     if size == 0:
@@ -52,6 +52,18 @@ def branch_of(route: Record, routing: Routing, columns: Array, row: Int) -> int:
     return NO_BRANCH
 
 
+@helper
+def find_branches(
+    route: Record, routing: Routing, columns: Array, rows: Array, branches: Array
+) -> None:
+    """Fill `branch_of` for scattered rows."""
+    column = columns[routing.tests[route.first_test].feature]
+    for i in range(len(rows)):
+        ahead = np.int64(rows[np.uintp(min(i + LOOK_AHEAD, len(rows) - 1))])
+        prefetch_address(column.address + ahead * column.stride)
+        branches[i] = branch_of(route, routing, columns, rows[i])
+
+
 @kernel
 def route_entries(
     nodes: Array,
@@ -69,9 +81,11 @@ def route_entries(
     branches, tallies = out
     for i in range(len(nodes)):
         node, route = nodes[i], routes[i]
+        find_branches(
+            route, routing, columns, sample.rows[node.start : node.stop], branches[node.start :]
+        )
         for entry in range(node.start, node.stop):
-            branch = branch_of(route, routing, columns, sample.rows[np.uintp(entry)])
-            branches[np.uintp(entry)] = branch
+            branch = branches[np.uintp(entry)]
             if branch == NO_BRANCH:
                 continue
             tally, weight = (

@@ -67,7 +67,7 @@ def _start(tree: Tree, task: Task) -> Pruning:
         n_rows=np.zeros(n_nodes, np.int64),
         rows=rows.copy(),
         spare_rows=np.empty_like(rows),
-        branches=np.empty_like(rows),
+        branches=np.empty(n_rows, np.int32),
         weights=weights,
         labels=task.sample.labels,
         saved_rows=np.empty(2 * n_rows, np.uint32),

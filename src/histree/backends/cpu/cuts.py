@@ -18,7 +18,7 @@ from histree_kernels.records import (
     n_rows_of,
 )
 
-_JOB_CELLS = 1 << 18
+_JOB_CELLS = 1 << 19
 _SORT_COST, _TALLY_COST = 30.0, 4.0  # nanoseconds a cell
 
 
