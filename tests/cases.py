@@ -4,6 +4,7 @@ import dataclasses
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 from histree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -65,6 +66,21 @@ def random_case(seed, criterion, n_rows, *, is_whole=False):
         y = np.exp(9 * np.tanh(signal))  # the light rows carry the large targets
         return Case(X, y, y**-2, criterion)
     return Case(X, y, options[rng.integers(2 if is_whole else 4)], criterion)
+
+
+def random_frame(seed, criterion, n_rows, most_levels=7):
+    """Draw a frame of numbers and categories with gaps, and whole targets and weights."""
+    pd = pytest.importorskip("pandas")  # a bare GPU machine may lack it
+
+    rng = np.random.default_rng(seed)
+    case, columns = random_case(seed, criterion, n_rows, is_whole=True), {}
+    for i, numbers in enumerate(case.X.T[:2]):
+        n_levels = rng.integers(2, most_levels + 1)
+        codes = np.where(rng.random(n_rows) < 0.4, case.y, rng.integers(0, 99, n_rows)) % n_levels
+        codes[rng.random(n_rows) < rng.choice([0, 0.1, 0.5])] = -1
+        levels = rng.permutation([f"level {j}" for j in range(n_levels + rng.integers(2))])
+        columns |= {f"x{i}": numbers, f"c{i}": pd.Categorical.from_codes(codes.astype(int), levels)}
+    return pd.DataFrame(columns)[rng.permutation(list(columns))], case.y, case.weights
 
 
 def assert_same_tree(tree, other, *, ignore=()):

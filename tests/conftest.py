@@ -6,7 +6,7 @@ import pytest
 import drawing
 from cases import assert_same_tree
 from histree.dispatch import fitting
-from histree.estimators import base
+from histree.estimators import fitted
 
 # Sizes that send small data down the paths that large data takes, in histree.backends.
 ROUTES = {
@@ -94,7 +94,7 @@ def device(request, monkeypatch):
                 assert_same_tree(tree, on_cpu)
         return trees, name
 
-    monkeypatch.setattr(base, "fit_trees", fit_trees)
+    monkeypatch.setattr(fitted, "fit_trees", fit_trees)
     return request.param
 
 

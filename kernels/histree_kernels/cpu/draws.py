@@ -6,11 +6,11 @@ from histree_kernels.cpu.columns import varies
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.records import Array, Int, Record, Sample
 
-_CHILD, _FEATURE, _THRESHOLD = np.arange(3)
+_CHILD, _FEATURE, _THRESHOLD, _ROW = np.arange(4)
 
 
 @inline
-def _hash(key: np.uint64, purpose: Int, index: int) -> np.uint64:
+def _hash(key: np.uint64, purpose: Int, index: Int) -> np.uint64:
     """Return an output of SplitMix64 (Steele, Lea and Flood, 2014) seeded with `key`."""
     state = key + np.uint64(4 * index + purpose + 1) * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -54,3 +54,17 @@ def draw_features(
     """Fill each node's row of `is_drawn`. `deck` is scratch for one integer a feature."""
     for i in range(len(nodes)):
         draw_node_features(nodes[i], columns, sample, n_wanted, is_drawn[i], deck)
+
+
+@kernel
+def draw_counts(key: np.uint64, rows: Array, first_row: int, limits: Array, counts: Array) -> None:
+    """Fill how often a bootstrap takes each row: the number of `limits` that its hash reaches.
+
+    The last limit must be the largest integer. `first_row` is the global number of row 0.
+    """
+    for i in range(len(rows)):
+        drawn = np.int64(_hash(key, _ROW, first_row + np.int64(rows[i])) >> np.uint64(2))
+        count = np.int64(drawn >= limits[0]) + (drawn >= limits[1]) + (drawn >= limits[2])
+        while drawn >= limits[np.uintp(count)]:
+            count += 1
+        counts[i] = count

@@ -4,6 +4,7 @@ import numpy as np
 
 from histree_kernels.cpu.columns import value_at
 from histree_kernels.cpu.compilation import kernel
+from histree_kernels.cpu.intrinsics import stay_scalar
 from histree_kernels.records import Array
 
 LANES = 64
@@ -19,7 +20,7 @@ def find_leaves(steps: Array, columns: Array, first_row: int, leaves: Array, lan
         reached = leaves[start : start + LANES]
         for lane in range(len(reached)):
             reached[lane], lanes[lane] = 0, lane
-        n_walking = len(reached) if len(steps) > 1 else 0
+        n_walking = len(reached) if steps[0].right else 0
         while n_walking:
             n_still_walking = 0
             for i in range(n_walking):
@@ -33,6 +34,27 @@ def find_leaves(steps: Array, columns: Array, first_row: int, leaves: Array, lan
                 reached[lane], lanes[np.uintp(n_still_walking)] = node, lane
                 n_still_walking += steps[np.uintp(node)].right != 0
             n_walking = n_still_walking
+
+
+@kernel
+def add_leaves(
+    firsts: Array,
+    steps: Array,
+    values: Array,
+    columns: Array,
+    first_row: int,
+    sums: Array,
+    space: tuple[Array, Array],
+) -> None:
+    """Add to `sums` the values that each tree of a Grove gives the rows from `first_row` on."""
+    leaves, lanes = space
+    for tree in range(len(firsts)):
+        own_values = values[firsts[tree, 0] :]
+        find_leaves(steps[firsts[tree, 0] :], columns, first_row, leaves, lanes)
+        for i in range(len(sums)):
+            for k in range(sums.shape[1]):
+                stay_scalar()
+                sums[i, k] += own_values[np.uintp(leaves[i]), k]
 
 
 @kernel

@@ -173,6 +173,34 @@ def _walk_bins(
         low, follows_known = highest, is_known
 
 
+@helper
+def refine_feature(
+    job: Record,
+    node: Record,
+    histogram: Array,
+    is_open: Array,
+    data: Dataset,
+    rules: Rules,
+    split: Record,
+    space: RefineSpace,
+) -> None:
+    """Offer the cuts of a REFINE_JOB. `space.sweep.total` must hold the node's sums."""
+    bins = data.bins
+    first, last = bins.offsets[job.feature], bins.offsets[job.feature + 1]
+    if _lay_out_bins(job, histogram, is_open, bins.is_mixed[first:last], rules, space):
+        codes = bins.by_column[job.feature]
+        _gather_cells(node, data.columns[job.feature], codes, data.sample, space)
+        for code in range(len(histogram)):
+            if space.is_gathered[code]:
+                start, stop = space.starts[code], space.stops[code]
+                sort_by_value(space.values[start:stop], space.ids[start:stop], space.sort)
+                rank_values(space.values[start:stop], space.ids[start:stop], space.order[start:])
+    has_missing = bin_size(histogram, len(histogram) - 1, rules)[0] > 0
+    for side in range(1 + has_missing):
+        missing = side if has_missing else MISSING_UNSEEN
+        _walk_bins(job, node, histogram, bins.edges[first:last], missing, rules, split, space)
+
+
 @kernel
 def refine_bins(
     jobs: Array,
@@ -185,25 +213,13 @@ def refine_bins(
     space: RefineSpace,
 ) -> None:
     """Run REFINE_JOBs, and write each one's best SPLIT. `is_open` is (masks, 256)."""
-    bins = data.bins
+    offsets = data.bins.offsets
     for i in range(len(jobs)):
         job, split = jobs[i], splits[i]
-        node = nodes[job.node]
-        first, last = bins.offsets[job.feature], bins.offsets[job.feature + 1]
-        histogram, is_mixed = histograms[job.slot][first:last], bins.is_mixed[first:last]
-        if _lay_out_bins(job, histogram, is_open[job.mask], is_mixed, rules, space):
-            codes = bins.by_column[job.feature]
-            _gather_cells(node, data.columns[job.feature], codes, data.sample, space)
-        for code in range(len(histogram)):
-            if space.is_gathered[code]:
-                start, stop = space.starts[code], space.stops[code]
-                sort_by_value(space.values[start:stop], space.ids[start:stop], space.sort)
-                rank_values(space.values[start:stop], space.ids[start:stop], space.order[start:])
-
+        histogram = histograms[job.slot][offsets[job.feature] : offsets[job.feature + 1]]
         sum_bins(space.sweep.total, histogram, rules)
         split.node, split.feature, split.score = job.node, NO_FEATURE, NO_SCORE
-        has_missing = bin_size(histogram, len(histogram) - 1, rules)[0] > 0
-        for side in range(1 + has_missing):
-            missing = side if has_missing else MISSING_UNSEEN
-            _walk_bins(job, node, histogram, bins.edges[first:last], missing, rules, split, space)
-        split.gain = gain_of(split.score, node, rules)
+        refine_feature(
+            job, nodes[job.node], histogram, is_open[job.mask], data, rules, split, space
+        )
+        split.gain = gain_of(split.score, nodes[job.node], rules)

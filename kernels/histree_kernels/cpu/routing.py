@@ -151,32 +151,72 @@ def walk_routes(
         ends[i] = node
 
 
-@kernel
-def blend_leaves(
-    routing: Routing, paths: Paths, values: Array, columns: Array, first_row: int, blends: Array
+@helper
+def _blend_row(
+    routing: Routing,
+    paths: Paths,
+    values: Array,
+    spreads: bool,
+    columns: Array,
+    row: int,
+    sums: Array,
 ) -> None:
-    """Add to `blends` the values of all the leaves that each row may reach, by their shares.
+    """Add the values of all the leaves that a row may reach, by their shares.
 
     It climbs back up from each leaf, in place of keeping a stack, as the CUDA twin must.
     """
-    for i in range(len(blends)):
-        row, node, has_forked = first_row + i, 0, False
-        while True:
-            while routing.routes[node].n_children:
-                route = routing.routes[node]
-                branch = branch_of(route, routing, columns, row)
-                has_forked |= branch == NO_BRANCH
-                node = paths.children[route.first_child + max(branch, 0)]
-            share, upcoming, below = 1.0, 0, node
-            while has_forked and below > 0:
-                above = paths.parents[below]
-                if branch_of(routing.routes[above], routing, columns, row) == NO_BRANCH:
-                    share *= paths.shares[below]
-                    upcoming = upcoming or paths.next_siblings[below]
-                below = above
-            for k in range(blends.shape[1]):
-                stay_scalar()
-                blends[i, k] += share * values[node, k]
-            if upcoming == 0:
+    node, has_forked = 0, False
+    while True:
+        while routing.routes[node].n_children:
+            route = routing.routes[node]
+            branch = branch_of(route, routing, columns, row)
+            branch = route.missing_branch if branch == NO_BRANCH and not spreads else branch
+            if branch == STAYS:
                 break
-            node = upcoming
+            has_forked |= branch == NO_BRANCH
+            node = paths.children[route.first_child + max(branch, 0)]
+        share, upcoming, below = 1.0, 0, node
+        while has_forked and below > 0:
+            above = paths.parents[below]
+            if branch_of(routing.routes[above], routing, columns, row) == NO_BRANCH:
+                share *= paths.shares[below]
+                upcoming = upcoming or paths.next_siblings[below]
+            below = above
+        for k in range(len(sums)):
+            stay_scalar()
+            sums[k] += share * values[node, k]
+        if upcoming == 0:
+            return
+        node = upcoming
+
+
+@kernel
+def blend_leaves(
+    firsts: Array,
+    routing: Routing,
+    paths: Paths,
+    values: Array,
+    spreads: bool,
+    columns: Array,
+    first_row: int,
+    sums: Array,
+) -> None:
+    """Add to `sums` the values that each tree of a Grove gives the rows from `first_row` on."""
+    for tree in range(len(firsts)):
+        node, test, level, child = (
+            firsts[tree, 0],
+            firsts[tree, 1],
+            firsts[tree, 2],
+            firsts[tree, 3],
+        )
+        own_routing = Routing(routing.routes[node:], routing.tests[test:], routing.levels[level:])
+        own_paths = Paths(
+            paths.children[child:],
+            paths.parents[node:],
+            paths.next_siblings[node:],
+            paths.shares[node:],
+        )
+        for i in range(len(sums)):
+            _blend_row(
+                own_routing, own_paths, values[node:], spreads, columns, first_row + i, sums[i]
+            )

@@ -8,15 +8,19 @@ from histree_kernels.records import Array
 def number_depth_first(parents: Array, numbers: Array, sizes: Array) -> None:
     """Give each node its place in a depth-first walk that keeps siblings in order.
 
-    `sizes` is scratch that starts as ones.
+    Several roots are walked in turn. `sizes` is scratch that starts as ones.
     """
     for node in range(len(parents) - 1, 0, -1):
-        sizes[parents[node]] += sizes[node]
-    numbers[0], sizes[0] = 0, 1
-    for node in range(1, len(parents)):
+        if parents[node] >= 0:
+            sizes[parents[node]] += sizes[node]
+    n_numbered = 0
+    for node in range(len(parents)):
         # Once a node is numbered, its size gives way to the next free number below it.
-        numbers[node] = sizes[parents[node]]
-        sizes[parents[node]] += sizes[node]
+        if parents[node] < 0:
+            numbers[node], n_numbered = n_numbered, n_numbered + sizes[node]
+        else:
+            numbers[node] = sizes[parents[node]]
+            sizes[parents[node]] += sizes[node]
         sizes[node] = numbers[node] + 1
 
 

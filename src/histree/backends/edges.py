@@ -17,6 +17,11 @@ def affordable_bins(task: Task) -> int:
     return min(task.max_bins, max(affordable, 2))
 
 
+def edge_rows(task: Task) -> Array:
+    """Return the rows that a task's bins are to suit."""
+    return task.sample.rows if task.forest_rows is None else task.forest_rows
+
+
 def pick_entries(n_entries: int) -> Array:
     """Take an entry from each of many equal stretches, at offsets that follow no period."""
     size = min(max(n_entries // 16, 1024), 16384)

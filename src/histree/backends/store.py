@@ -24,7 +24,7 @@ class HistogramStore:
         most_bytes, most_nodes = batch_limits
         self.batch_size = min(max(most_bytes // (n_bins * bin_bytes(task.rules)), 2), most_nodes)
         most_at_once = len(task.sample.rows) // (small_node_rows + 1)
-        most_at_once = min(most_at_once, 2 ** min(task.rules.max_depth - 1, 32))
+        most_at_once = min(most_at_once, task.n_trees << min(task.rules.max_depth - 1, 32))
         capacity = max(min(BATCHES_KEPT * self.batch_size, most_at_once), 1)
         n_channels, counter = bin_layout(task.rules)
         flat = allocate(capacity * n_bins * n_channels, counter)

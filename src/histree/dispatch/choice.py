@@ -22,7 +22,7 @@ class Choice(NamedTuple):
         return "cpu" if self.card is None else f"cuda:{self.card}"
 
 
-def choose_device(request: object, task: Task, n_jobs: int | None) -> Choice:
+def choose_device(request: object, task: Task, n_jobs: int | None, n_trees: int = 1) -> Choice:
     """Pick a device. CuPy is not touched unless a card is asked for, or would be faster."""
     if not isinstance(request, str) or not re.fullmatch(r"auto|cpu|cuda(:\d+)?", request):
         raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {request!r}.")
@@ -30,7 +30,7 @@ def choose_device(request: object, task: Task, n_jobs: int | None) -> Choice:
         return Choice(None, "it was asked for")
     home = card_of(task.table.blocks[0], *task.sample)
     if request == "auto":
-        return _choose_faster(task, home, n_jobs)
+        return _choose_faster(task, home, n_jobs, n_trees)
     wanted = home if request == "cuda" else int(request.removeprefix("cuda:"))
     if home not in (None, wanted):
         raise ValueError(f"device={request!r} was asked for, but the input is on cuda:{home}.")
@@ -40,14 +40,14 @@ def choose_device(request: object, task: Task, n_jobs: int | None) -> Choice:
         raise RuntimeError(f"device={request!r} is not available: {error}") from error
 
 
-def _choose_faster(task: Task, home: int | None, n_jobs: int | None) -> Choice:
+def _choose_faster(task: Task, home: int | None, n_jobs: int | None, n_trees: int) -> Choice:
     reason = "the data is there"
     if not task.table.is_on_device:
-        on_card = costs.card_seconds(task, home is not None or trust.is_any_card_started())
+        on_card = costs.card_seconds(task, n_trees, home is not None or trust.is_any_card_started())
         # Counting the cores takes a good part of a tiny fit, so one thread is tried first.
-        if costs.cpu_seconds(task, 1) < on_card:
+        if costs.cpu_seconds(task, n_trees, 1) < on_card:
             return Choice(None, "the fit is too small to repay a move to a card")
-        on_cpu = costs.cpu_seconds(task, count_threads(n_jobs))
+        on_cpu = costs.cpu_seconds(task, n_trees, count_threads(n_jobs))
         reason = f"it should take about {on_cpu:.2g} s on the CPU and {on_card:.2g} s on a card"
         if on_cpu < on_card:
             return Choice(None, reason)

@@ -36,20 +36,19 @@ def _upload_bytes(task: Task) -> int:
     return 0 if task.table.is_on_device else sum(block.nbytes for block in task.table.blocks)
 
 
-def cpu_seconds(task: Task, n_threads: int) -> float:
+def cpu_seconds(task: Task, n_trees: int, n_threads: int) -> float:
     """Estimate a fit on the CPU. Even a stump pays for binning, which is like four levels."""
-    return (
-        _CPU_CELL_SECONDS * _cells(task) * max(_levels(task), 4) ** 2 / n_threads**_THREAD_EXPONENT
-    )
+    share = min(2 * task.rules.max_features / task.table.n_features, 1)
+    seconds = _CPU_CELL_SECONDS * n_trees * share * _cells(task) * max(_levels(task), 4) ** 2
+    return seconds / n_threads**_THREAD_EXPONENT
 
 
-def card_seconds(task: Task, is_started: bool) -> float:
+def card_seconds(task: Task, n_trees: int, is_started: bool) -> float:
     """Estimate a fit on a card."""
     cell_seconds = _CARD_CELL_SECONDS * max(n_moments(task.rules) / _MOMENTS_PER_PASS, 1)
-    growing = _levels(task) * (_CARD_LEVEL_SECONDS + cell_seconds * _cells(task))
-    return (
-        growing + _upload_bytes(task) / _UPLOAD_BYTES_PER_SECOND + _START_SECONDS * (not is_started)
-    )
+    growing = _levels(task) * (_CARD_LEVEL_SECONDS + cell_seconds * n_trees * _cells(task))
+    upload = _upload_bytes(task) / _UPLOAD_BYTES_PER_SECOND
+    return growing + upload + _START_SECONDS * (not is_started)
 
 
 def card_bytes(task: Task) -> int:

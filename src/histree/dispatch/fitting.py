@@ -48,7 +48,7 @@ def fit_trees(
             release_cached_memory(choice.card)  # the caller may never use CuPy
         return trees, choice.device
 
-    choice = choose_device(request, task, n_jobs)
+    choice = choose_device(request, task, n_jobs, len(tasks))
     if request != "auto" or choice.card is None:
         return run(choice)
     try:

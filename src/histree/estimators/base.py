@@ -1,9 +1,7 @@
 """What every estimator of one tree does: grow it, prune it, and walk rows down it."""
 
 import copy
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,16 +13,17 @@ from sklearn.utils import Bunch, check_random_state
 from histree import parameters
 from histree.data.arrays import look_up, to_host, working_beside
 from histree.data.examples import Examples
-from histree.dispatch.devices import apply_tree, blend_values, on_host
-from histree.dispatch.fitting import fit_trees, read_input
+from histree.dispatch.devices import apply_tree, mean_values, on_host
+from histree.dispatch.fitting import read_input
 from histree.estimators.keeping import Converting, Saving
-from histree.estimators.progress import report_progress
 from histree.estimators.showing import Showing
 from histree.estimators.trials import PRUNERS, Fold, grew_from, hold_out, make_folds, weighty_rows
 from histree.growing.task import Task
 from histree.pruning.base import Evidence, Needs, Pruner
 from histree.pruning.held_out import set_aside
+from histree.pruning.table import PruningTable
 from histree.pruning.weakest_links import weakest_links
+from histree.tree.grove import cached_grove
 from histree.tree.structure import Tree
 from histree_kernels.cpu.predict import trace_paths
 from histree_kernels.records import Array
@@ -101,16 +100,7 @@ class BaseTree(Showing, Converting, Saving):
             training = on_host(task) if needs.training_rows else None
             judged = [(other, fold.held_out) for other, fold in zip(others, folds, strict=True)]
             tree, table = pruner._prune(tree, Evidence(criterion, training, held_out, judged))
-        self._set_fitted(
-            examples.schema,
-            examples.classes,
-            tree_=tree,
-            device_=device,
-            max_features_=task.rules.max_features,
-            pruning_table_=table,
-            _criterion=criterion,
-            _weights_by_class=np.empty(0) if by_class is None else by_class,
-        )
+        self._hold(tree, examples, task, device, by_class, table)
         return self
 
     def prune(
@@ -227,6 +217,26 @@ class BaseTree(Showing, Converting, Saving):
         """Each feature's share of the drop in impurity that the splits bring."""
         return self._fitted_tree().compute_feature_importances()
 
+    def _hold(
+        self,
+        tree: Tree,
+        examples: Examples,
+        task: Task,
+        device: str,
+        by_class: Array | None,
+        table: PruningTable | None = None,
+    ) -> None:
+        self._set_fitted(
+            examples.schema,
+            examples.classes,
+            tree_=tree,
+            device_=device,
+            max_features_=task.rules.max_features,
+            pruning_table_=table,
+            _criterion=task.rules.criterion,
+            _weights_by_class=np.empty(0) if by_class is None else by_class,
+        )
+
     def _fitted_tree(self) -> Tree:
         self._check_fitted()
         return self.tree_
@@ -235,7 +245,7 @@ class BaseTree(Showing, Converting, Saving):
         tree, n_jobs = self._fitted_tree(), parameters.job_count(self.n_jobs)
         table = self._read_features(X, self._schema)
         if tree.spreads_missing:
-            return blend_values(tree, table, n_jobs)
+            return mean_values(cached_grove(self, [tree]), table, n_jobs)
         return look_up(tree.value[:, 0], apply_tree(tree, table, n_jobs))
 
     def _predict_positions(self, X: ArrayLike) -> Array:
@@ -250,15 +260,6 @@ class BaseTree(Showing, Converting, Saving):
             if isinstance(pruner, Pruner)
             else parameters.option("pruning", pruner, PRUNERS)()
         )
-
-    def _grow(self, tasks: Sequence[Task]) -> tuple[list[Tree], str]:
-        verbose = parameters.integer("verbose", self.verbose, 0)
-        report = partial(report_progress, verbose, sum(len(task.sample.rows) for task in tasks))
-        trees, device = fit_trees(tasks, self.device, parameters.job_count(self.n_jobs), report)
-        if self.ccp_alpha:
-            criterion = tasks[0].rules.criterion
-            trees = [weakest_links(tree, criterion, False).pruned(self.ccp_alpha) for tree in trees]
-        return trees, device
 
     def _set_aside(self, examples: Examples, needs: Needs) -> Fold:
         assert needs.held_out_share is not None

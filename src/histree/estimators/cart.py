@@ -56,6 +56,7 @@ class DecisionTreeClassifier(CartSettings, BaseTree, Classifier):
     {pruning}
     {class_weight}
     {min_samples_split}
+    {max_features}
     {settings}
 
     Attributes
@@ -87,6 +88,7 @@ class DecisionTreeRegressor(CartSettings, BaseTree, Regressor):
     {cart}
     {pruning}
     {min_samples_split}
+    {max_features}
     {settings}
 
     Attributes

@@ -44,9 +44,6 @@ min_samples_leaf : int or float, default=1
     The fewest rows in a leaf that has any. A float is a fraction of all rows.
 min_weight_fraction_leaf : float, default=0.0
     The least share of the total weight in such a leaf.
-max_features : int, float, {"sqrt", "log2"} or None, default=None
-    How many features each node draws at random; a float is a fraction. If all that it drew are
-    constant there, it draws on until one is not.
 random_state : int, RandomState or None, default=None
     Seeds the random draws. Ties are never broken at random.
 max_leaf_nodes : int, default=None
@@ -70,6 +67,30 @@ device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
     faster there. Prediction runs, and leaves its result, where its input is.
 verbose : int or bool, default=0
     Whether to tell which device was chosen and why, and to show progress on long fits.
+""",
+    "forest": """
+n_estimators : int, default=100
+    The number of trees.
+bootstrap : bool, default=True
+    Whether each tree takes each row a random number of times, drawn from a Poisson distribution,
+    which multiplies its weight. A draw of no rows takes every row once.
+max_samples : int or float, default=None
+    The expected size of a bootstrap, or its ratio to the rows. None is the number of rows.
+oob_score : bool or callable, default=False
+    Whether to score each row by the trees that did not draw it; or a ``metric(y, predicted)``.
+warm_start : bool, default=False
+    Whether ``fit`` keeps the trees that it has, and adds more up to `n_estimators`.
+""",
+    "trees": """
+estimators_ : list
+    The trees, each an ordinary fitted model.
+oob_score_ : float
+    If `oob_score` is set, the score on the rows that some tree did not draw.
+""",
+    "max_features": """
+max_features : int, float, {"sqrt", "log2"} or None, default=None
+    How many features each node draws at random; a float is a fraction. If all that it drew are
+    constant there, it draws on until one is not.
 """,
     "classes": """
 classes_ : ndarray of shape (n_classes,)

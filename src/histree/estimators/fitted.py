@@ -1,6 +1,8 @@
 """What every fitted estimator does with new rows."""
 
 import warnings
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score, r2_score
 
+from histree import parameters
 from histree.data.arrays import look_up, to_host, working_beside
 from histree.data.examples import Examples
 from histree.data.features import read_features, read_training_features
@@ -16,7 +19,12 @@ from histree.data.schema import Schema
 from histree.data.table import Table
 from histree.data.targets import declared_classes, match_labels, read_labels, read_targets
 from histree.data.weights import read_weights
+from histree.dispatch.fitting import fit_trees
+from histree.estimators.progress import report_progress
 from histree.estimators.settings import Settings
+from histree.growing.task import Task
+from histree.pruning.weakest_links import weakest_links
+from histree.tree.structure import Tree
 from histree_kernels.records import Array
 
 
@@ -67,6 +75,17 @@ class Model(Settings):
             problem = f"X has feature names, but {model} was fitted without"
             warnings.warn(f"{problem} feature names", stacklevel=4)
         return table
+
+    def _grow(self, tasks: Sequence[Task]) -> tuple[list[Tree], str]:
+        """Return the trees, pruned by `ccp_alpha`, and the device that grew them."""
+        verbose = parameters.integer("verbose", self.verbose, 0)
+        n_rows = sum(len(task.sample.rows) for task in tasks) if verbose else 0
+        report = partial(report_progress, verbose, n_rows)
+        trees, device = fit_trees(tasks, self.device, parameters.job_count(self.n_jobs), report)
+        if self.ccp_alpha:
+            criterion = tasks[0].rules.criterion
+            trees = [weakest_links(tree, criterion, False).pruned(self.ccp_alpha) for tree in trees]
+        return trees, device
 
     def _set_fitted(self, schema: Schema, classes: Array | None, **attributes: Any) -> None:
         """Replace all that an earlier fit left, in one step, so that Ctrl-C cannot leave half."""

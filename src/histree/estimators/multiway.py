@@ -40,6 +40,7 @@ class ID3Classifier(BaseTree, Classifier):
     {pruning}
     {class_weight}
     {min_samples_split}
+    {max_features}
     {settings}
 
     Attributes
@@ -88,6 +89,7 @@ class ID3Regressor(BaseTree, Regressor):
     missing : {"fractional"}, default="fractional"
         A row that lacks a split's value goes down every branch, with its weight divided.
     {pruning}
+    {max_features}
     {settings}
 
     Attributes
@@ -139,6 +141,7 @@ class C45Classifier(BaseTree, Classifier):
         A row that lacks a split's value goes down every branch, with its weight divided.
     {class_weight}
     {min_samples_split}
+    {max_features}
     {settings}
 
     Attributes

@@ -53,8 +53,11 @@ class Settings(BaseEstimator):
         """Set what the subclass's own parameters decide."""
         raise NotImplementedError
 
+    def _class_weight(self) -> Any:
+        return getattr(self, "class_weight", None)
+
     def _class_weights(self, examples: Examples, rows: Array | None = None) -> Array | None:
-        class_weight = getattr(self, "class_weight", None)
+        class_weight = self._class_weight()
         if class_weight is None or examples.classes is None:
             return None
         labels = examples.y if rows is None else examples.y[beside(rows, examples.y)]

@@ -1,5 +1,7 @@
 """Collect nodes as they are grown, and build the finished Tree."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from histree.growing.backend import NewNodes, Subtrees
@@ -73,37 +75,23 @@ class Assembler:
             grown["missing"] = missing_branches(group.nodes)
             grown["parent"] = np.where(parents < 0, ~parents, parents + offset)
 
-    def build(self, task: Task) -> Tree:
+    def build(self, task: Task) -> list[Tree]:
         """Renumber the nodes depth-first, so that the order of growth leaves no trace."""
         numbers, order = np.empty((2, self._size), np.int64)
         number_depth_first(self.nodes["parent"].copy(), numbers, np.ones_like(numbers))
         order[numbers] = np.arange(self._size)
-        nodes, values = self.nodes.take(order), self._values.take(order, axis=0)
-        parent, weight, rules = numbers[nodes["parent"]], nodes["weight"].copy(), task.rules
-        parent[0] = -1
-        is_leaf, is_empty = nodes["feature"] == NO_FEATURE, nodes["n_rows"] == 0
-        values[is_empty] = values[parent[is_empty]]
-        missing = nodes["missing"]
-        missing = np.where(missing == NO_BRANCH, heaviest_branches(parent, weight), missing)
-        tests = np.concatenate(self._tests)
+        tests, levels = np.concatenate(self._tests), np.concatenate(self._levels)
         tests["node"] = numbers[tests["node"]]
-        tests, impurity = in_node_order(tests), nodes["impurity"]
-        return Tree(
-            n_features=task.table.n_features,
-            parent=parent,
-            feature=nodes["feature"].astype(np.intp),
-            threshold=np.where(is_leaf, float(NO_FEATURE), nodes["threshold"]),
-            missing_branch=np.where(is_leaf, STAYS, missing),
-            gain=np.where(is_leaf, 0.0, nodes["gain"]) / weight[0],
-            impurity=np.sqrt(impurity) if rules.criterion == DEVIATION else impurity.copy(),
-            n_node_samples=nodes["n_rows"].copy(),
-            weighted_n_node_samples=weight * rules.weight_unit,
-            value=values[:, None],
-            spreads_missing=rules.missing == FRACTIONAL,
-            _levels=pack_levels(tests, np.concatenate(self._levels)),
-            _tests=tests,
-            _tie_order=task.tie_order,
-        )
+        tests, trees = in_node_order(tests), []
+        for start, stop in pairwise([*numbers[: task.n_trees], self._size]):
+            part = order[start:stop]
+            nodes, values = self._nodes.take(part), self._values.take(part, axis=0)
+            own = tests[slice(*np.searchsorted(tests["node"], [start, stop]))].copy()
+            own["node"] -= start
+            parent = numbers[nodes["parent"]] - start
+            parent[0] = -1
+            trees.append(_tree(nodes, parent, values, own, pack_levels(own, levels), task))
+        return trees
 
     def _reserve(self, size: int) -> None:
         if size > len(self._nodes):
@@ -118,3 +106,33 @@ class Assembler:
         self._reserve(stop)
         self._values[start:stop], self._size = values, stop
         return self._nodes[start:stop]
+
+
+def _tree(
+    nodes: Array, parent: Array, values: Array, tests: Array, levels: Array, task: Task
+) -> Tree:
+    weight, impurity, missing, rules = (
+        nodes["weight"].copy(),
+        nodes["impurity"],
+        nodes["missing"],
+        task.rules,
+    )
+    is_leaf, is_empty = nodes["feature"] == NO_FEATURE, nodes["n_rows"] == 0
+    values[is_empty] = values[parent[is_empty]]
+    missing = np.where(missing == NO_BRANCH, heaviest_branches(parent, weight), missing)
+    return Tree(
+        n_features=task.table.n_features,
+        parent=parent,
+        feature=nodes["feature"].astype(np.intp),
+        threshold=np.where(is_leaf, float(NO_FEATURE), nodes["threshold"]),
+        missing_branch=np.where(is_leaf, STAYS, missing),
+        gain=np.where(is_leaf, 0.0, nodes["gain"]) / weight[0],
+        impurity=np.sqrt(impurity) if rules.criterion == DEVIATION else impurity.copy(),
+        n_node_samples=nodes["n_rows"].copy(),
+        weighted_n_node_samples=weight * rules.weight_unit,
+        value=values[:, None],
+        spreads_missing=rules.missing == FRACTIONAL,
+        _tests=tests,
+        _levels=levels,
+        _tie_order=task.tie_order,
+    )

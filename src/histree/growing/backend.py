@@ -75,10 +75,12 @@ class Backend(Protocol):
 
 
 def new_root(task: Task) -> Array:
-    """Return the NODE that holds every entry, not yet described."""
-    root = np.zeros(1, NODE)
-    root["parent"], root["stop"], root["key"] = -1, len(task.sample.rows), task.key
-    return root
+    """Return the NODE that holds every entry, or one for each tree, not yet described."""
+    keys, sizes = zip(*(task.parts or [(task.key, len(task.sample.rows))]), strict=True)
+    roots = np.zeros(len(keys), NODE)
+    roots["parent"], roots["stop"], roots["key"] = -1, np.cumsum(sizes), keys
+    roots["start"] = roots["stop"] - sizes
+    return roots
 
 
 def most_descendants(nodes: Array, rules: Rules) -> Array:

@@ -32,8 +32,8 @@ _SLACK = 1.0 - 1e-10
 _BATCH_CANDIDATES = 1 << 18
 
 
-def grow(backend: Backend, task: Task, on_progress: Callable[[float], object]) -> Tree:
-    """Grow a task's tree. `on_progress` is told how many more rows have reached a leaf."""
+def grow(backend: Backend, task: Task, on_progress: Callable[[float], object]) -> list[Tree]:
+    """Grow a task's trees. `on_progress` is told how many more rows have reached a leaf."""
     return _Grower(backend, task, on_progress).grow()
 
 
@@ -54,7 +54,7 @@ class _Grower:
         is_limited = task.rules.missing == FRACTIONAL and task.rules.algorithm != C45
         self._least_weight = float(task.sample.weights.min()) * _SLACK if is_limited else 0.0
 
-    def grow(self) -> Tree:
+    def grow(self) -> list[Tree]:
         backend, task = self._backend, self._task
         self._on_progress(self._count_rows(self._root.nodes) - self._add(self._root))
         while self._large:
@@ -67,7 +67,7 @@ class _Grower:
             while self._small:
                 batch = self._small.pop_batch(most_nodes, backend.batch_entries)
                 self._split(batch, by_histograms=False)
-        return finish(self._assembler.build(task), task)
+        return [finish(tree, task) for tree in self._assembler.build(task)]
 
     def _split(self, batch: Array, by_histograms: bool) -> None:
         backend, task = self._backend, self._task

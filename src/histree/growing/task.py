@@ -1,11 +1,12 @@
 """Everything that decides a tree."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from histree.data.table import Table
-from histree_kernels.records import CART, LEARN, Array, Rules, Sample
+from histree_kernels.records import CART, FRACTIONAL, LEARN, Array, Rules, Sample
 
 
 class Task(NamedTuple):
@@ -25,7 +26,43 @@ class Task(NamedTuple):
 
     tie_order: Array = np.empty(0, np.intp)  # of the classes, if it is not their own
 
+    forest_rows: Array | None = None  # that a bootstrap drew from; they choose the bins
+    # If the Sample holds the entries of several trees in turn: each one's key and number of them.
+    parts: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def n_trees(self) -> int:
+        """The number of trees that grow together."""
+        return max(len(self.parts), 1)
+
     @property
     def uses_histograms(self) -> bool:
         """Whether each row takes one branch, and only a node's best split is needed."""
         return self.rules.algorithm == CART and self.rules.missing == LEARN
+
+
+def joined(tasks: Iterable[Task], most_entries: int) -> Iterator[Task]:
+    """Join the tasks of a forest, so that batches can hold the nodes of many trees."""
+    group: list[Task] = []
+    for task in tasks:
+        # These limits refer to one tree's total.
+        has_limits = (
+            task.min_weight_fraction_leaf or task.min_impurity_decrease or task.max_leaf_nodes
+        )
+        if task.forest_rows is None or has_limits or task.rules.missing == FRACTIONAL:
+            yield task
+            continue
+        group.append(task)
+        if sum(len(member.sample.rows) for member in group) >= most_entries:
+            yield _join(group)
+            group = []
+    if group:
+        yield _join(group)
+
+
+def _join(tasks: list[Task]) -> Task:
+    rows, weights = (np.concatenate([task.sample[i] for task in tasks]) for i in range(2))
+    parts = tuple((task.key, len(task.sample.rows)) for task in tasks)
+    return tasks[0]._replace(
+        sample=tasks[0].sample._replace(rows=rows, weights=weights), parts=parts
+    )

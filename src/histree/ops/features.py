@@ -1,6 +1,5 @@
 """Score whole features, as the textbooks' tables do."""
 
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 from histree import parameters
 from histree.data.arrays import beside, card_of, working_beside
 from histree.data.features import FROM_DTYPE, read_training_features
-from histree.dispatch.devices import backends_on
+from histree.dispatch.devices import backend_on
 from histree.growing.backend import new_root
 from histree.growing.candidates import find_candidates
 from histree.growing.selection import split_information
@@ -88,8 +87,7 @@ def score_features(
         task = read_task(table, y, code, sample_weight)
         rules = task.rules._replace(algorithm=ID3, missing=FRACTIONAL, level_split=MULTIWAY)
         task = task._replace(rules=rules, n_levels=schema.count_levels(cuts_ordered=False))
-        with closing(backends_on(card_of(X), [task], n_jobs)) as backends:
-            backend, task = next(backends)
+        with backend_on(card_of(X), task, n_jobs) as backend:
             root, is_drawn = (
                 backend.describe(new_root(task)).nodes,
                 np.ones((1, table.n_features), bool),

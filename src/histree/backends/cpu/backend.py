@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from threading import Lock
 
 import numpy as np
 
@@ -10,9 +11,9 @@ from histree.backends.cpu.cuts import best_cuts, tally
 from histree.backends.cpu.describe import describe
 from histree.backends.cpu.histograms import count
 from histree.backends.cpu.partition import partition, route, scatter
-from histree.backends.cpu.search import Batch, search
+from histree.backends.cpu.search import Batch, search, search_few
 from histree.backends.cpu.workers import Workers
-from histree.backends.edges import affordable_bins
+from histree.backends.edges import affordable_bins, edge_rows
 from histree.backends.levels import find_level_splits
 from histree.backends.store import HistogramStore
 from histree.growing.backend import NewNodes, Subtrees, most_descendants
@@ -31,13 +32,17 @@ from histree_kernels.records import (
     Routing,
     Rules,
     Sample,
+    n_moments,
     n_rows_of,
 )
 
 SMALL_NODE_ROWS = 1024
 BATCH_BYTES = 16 << 20  # of histograms
 BATCH_ENTRIES = 1 << 18
-_MAX_BATCH_NODES = 512
+_MAX_BATCH_NODES, _NODE_BYTES = 512, 1024
+# If a node draws at most one feature in this many, only those are counted. That pays from this many
+# rows for each channel.
+_FEW_FEATURES, _FEW_ROWS = 3, 24
 _SMALL_NODE_WORK = 2e8  # rows**2 x features: the longest call if every split takes off one row
 _RANDOM_CUT_COST, _SUBTREE_COST = 10.0, 50.0  # nanoseconds a cell
 
@@ -45,14 +50,21 @@ _RANDOM_CUT_COST, _SUBTREE_COST = 10.0, 50.0  # nanoseconds a cell
 class CpuBins:
     """The bins of a task's table, made at first need. Tasks on its other rows may share them."""
 
-    def __init__(self, task: Task, workers: Workers) -> None:
-        self._task, self._workers = task, workers
+    def __init__(self, task: Task, n_jobs: int | None) -> None:
+        self._task, self._n_jobs, self._lock = task, n_jobs, Lock()
+        self._bins: Bins | None = None
 
-    @cached_property
+    @property
     def bins(self) -> Bins:
-        """The bins."""
-        task = self._task
-        return bin_table(task.table, task.sample.rows, affordable_bins(task), self._workers)
+        """The bins. Any thread may ask."""
+        with self._lock:
+            if self._bins is None:
+                task = self._task
+                with Workers(self._n_jobs) as workers:
+                    self._bins = bin_table(
+                        task.table, edge_rows(task), affordable_bins(task), workers
+                    )
+            return self._bins
 
 
 class CpuBackend:
@@ -65,6 +77,11 @@ class CpuBackend:
         takes_logs = task.rules.criterion == ENTROPY and task.rules.is_weighted
         work = _SMALL_NODE_WORK / (8 if takes_logs else 1) / task.table.n_features
         self.small_node_rows = min(SMALL_NODE_ROWS, int(work**0.5))
+        self._draws_few = task.rules.max_features * _FEW_FEATURES <= task.table.n_features
+        if self._draws_few:
+            self.small_node_rows = min(
+                self.small_node_rows, _FEW_ROWS * (n_moments(task.rules) + 1)
+            )
 
     @cached_property
     def _data(self) -> Dataset:
@@ -86,6 +103,8 @@ class CpuBackend:
 
     def batch_size(self) -> int:
         """Return the number of histograms that fit in BATCH_BYTES."""
+        if self._draws_few:
+            return max(BATCH_BYTES // (_NODE_BYTES + self._table.n_features), 1)
         return self._store.batch_size
 
     def describe(self, nodes: Array) -> NewNodes:
@@ -104,6 +123,8 @@ class CpuBackend:
         """Return SPLITs that include every node's winner."""
         if rules.splitter == RANDOM:
             return self._score_random_cuts(nodes, is_drawn, rules)
+        if self._draws_few:
+            return search_few(nodes, is_drawn, self._data, rules, self._workers)
         (slots, jobs), histograms = self._store.slots.assign(nodes), self._store.counters
         count(jobs, nodes, self._sample, self._data.bins, histograms, self._workers)
         return search(Batch(nodes, slots, histograms, is_drawn), self._data, rules, self._workers)
@@ -141,7 +162,8 @@ class CpuBackend:
 
     def pass_on(self, children: Array, rules: Rules) -> None:
         """Keep the parents' histograms."""
-        self._store.pass_on(children, rules)
+        if not self._draws_few:
+            self._store.pass_on(children, rules)
 
     def grow_subtrees(
         self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]

@@ -7,6 +7,7 @@ import numpy as np
 from histree.backends.cpu.histograms import feature_blocks
 from histree.backends.cpu.workers import Workers
 from histree_kernels.cpu.bounds import bound_space
+from histree_kernels.cpu.drawn import DrawnSpace, drawn_space, search_drawn
 from histree_kernels.cpu.refine import Dataset, refine_bins, refine_space
 from histree_kernels.cpu.scan import scan_histograms
 from histree_kernels.records import (
@@ -109,4 +110,20 @@ def _refine(
         _CELL_COST * (job_cells + 100) + _ROW_COST * n_rows[masks] * (job_cells > 0),
         lambda: refine_space(job_cells.max() + largest_bin, largest_bin, rules),
     )
+    return splits
+
+
+def search_few(
+    nodes: Array, is_drawn: Array, data: Dataset, rules: Rules, workers: Workers
+) -> Array:
+    """Return each node's best SPLIT, from histograms of only the features that it drew."""
+    splits, n_rows, n_drawn = np.empty(len(nodes), SPLIT), n_rows_of(nodes), is_drawn.sum(axis=1)
+    splits["node"] = np.arange(len(nodes))
+
+    def run(part: slice, space: DrawnSpace) -> None:
+        flat = space.histograms.reshape(len(space.features), -1)
+        search_drawn(nodes[part], is_drawn[part], data, rules, splits[part], flat, space)
+
+    costs = n_drawn * (2 * _ROW_COST * n_rows + 256 * _COUNTER_COST * n_moments(rules))
+    workers.run(run, costs, lambda: drawn_space(int(n_rows.max()), max(n_drawn.max(), 1), rules))
     return splits

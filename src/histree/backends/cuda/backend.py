@@ -15,7 +15,7 @@ from histree.backends.cuda.histograms import count, feature_groups
 from histree.backends.cuda.partition import partition, route, scatter
 from histree.backends.cuda.search import batch_of, search
 from histree.backends.cuda.subtrees import grow_subtrees
-from histree.backends.edges import affordable_bins
+from histree.backends.edges import affordable_bins, edge_rows
 from histree.backends.levels import find_level_splits
 from histree.backends.store import HistogramStore
 from histree.data.arrays import to_device
@@ -46,7 +46,7 @@ class CudaBins:
     def binned(self) -> Binned:
         """The bins, made at first need."""
         data = dataset_of(self._table)
-        with_rows = data._replace(rows=to_device(self._task.sample.rows))
+        with_rows = data._replace(rows=to_device(edge_rows(self._task)))
         edges = choose_edges(with_rows, affordable_bins(self._task))
         return bin_by_edges(data, self._table.n_rows, edges)
 

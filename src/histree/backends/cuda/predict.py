@@ -3,6 +3,7 @@
 import numpy as np
 
 from histree.data.table import Table
+from histree.tree.grove import Grove
 from histree.tree.structure import Tree
 from histree_kernels.cuda.launcher import blocks_for, empty, launch, upload, zeros
 from histree_kernels.cuda.records import BLOCK, DeviceArray
@@ -13,20 +14,25 @@ def apply_tree(tree: Tree, table: Table) -> DeviceArray:
     """Return the node at which each row of a table on the device comes to rest."""
     n_blocks, ends = blocks_for(table.n_rows), empty(table.n_rows, np.int64)
     if tree._steps is None:
-        launch("walk_routes", n_blocks, BLOCK, *_uploaded(tree), table.columns, table.n_rows, ends)
+        splits = _uploaded(tree._routing, tree._paths)
+        launch("walk_routes", n_blocks, BLOCK, *splits, table.columns, table.n_rows, ends)
     else:
         launch("find_leaves", n_blocks, BLOCK, tree._steps, table.columns, table.n_rows, ends)
     return ends
 
 
-def blend_values(tree: Tree, table: Table) -> DeviceArray:
-    """Return the mean value of the leaves that each row may reach, by their shares."""
-    n_rows, width = table.n_rows, tree.max_n_classes
-    blends = zeros(n_rows * width, np.float64)
-    arguments = *_uploaded(tree), tree.value, width, table.columns, n_rows, blends
-    launch("blend_leaves", blocks_for(n_rows), BLOCK, *arguments)
-    return blends.reshape(n_rows, width)
+def mean_values(grove: Grove, table: Table) -> DeviceArray:
+    """Return the mean of the values that some trees give each row."""
+    n_rows, width, trees = table.n_rows, grove.values.shape[1], (grove.firsts, len(grove.firsts))
+    sums = zeros(n_rows * width, np.float64)
+    shared = grove.values, width, table.columns, n_rows, sums
+    if grove.routing is None or grove.paths is None:
+        launch("add_leaves", blocks_for(n_rows), BLOCK, *trees, grove.steps, *shared)
+    else:
+        splits = *_uploaded(grove.routing, grove.paths), grove.spreads_missing
+        launch("blend_leaves", blocks_for(n_rows), BLOCK, *trees, *splits, *shared)
+    return sums.reshape(n_rows, width) / len(grove.firsts)
 
 
-def _uploaded(tree: Tree) -> tuple[Routing, Paths]:
-    return Routing(*map(upload, tree._routing)), Paths(*map(upload, tree._paths))
+def _uploaded(routing: Routing, paths: Paths) -> tuple[Routing, Paths]:
+    return Routing(*map(upload, routing)), Paths(*map(upload, paths))

@@ -1,0 +1,154 @@
+"""Search nodes that each drew a few features: count only those, then bound and refine at once.
+
+Parents and children draw different features, so no histogram is kept or subtracted.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree_kernels.cpu.bounds import BoundSpace, bound_feature, bound_space
+from histree_kernels.cpu.compilation import helper, inline, kernel
+from histree_kernels.cpu.histogram import sum_bins
+from histree_kernels.cpu.intrinsics import add_vector, stay_scalar
+from histree_kernels.cpu.quantise import entry_moment, entry_weight, gain_of, target_square
+from histree_kernels.cpu.refine import Dataset, RefineSpace, refine_feature, refine_space
+from histree_kernels.records import (
+    NO_FEATURE,
+    NO_SCORE,
+    REFINE_JOB,
+    Array,
+    Record,
+    Rules,
+    Sample,
+    bin_layout,
+)
+
+_BLOCK_ROWS = 1024  # whose amounts stay in the first cache while every feature is counted
+
+
+class DrawnSpace(NamedTuple):
+    """One thread's scratch arrays."""
+
+    features: Array  # that the node drew
+    histograms: Array  # (drawn features, 256, channels)
+    ceilings: Array  # (drawn features, 257): of each bin, and then of all
+    amounts: Array  # (3, rows of a block): weights; labels or moments; squares
+    codes: Array  # of a block
+    is_open: Array
+    job: Array
+    bounds: BoundSpace
+    refine: RefineSpace
+
+
+def drawn_space(n_rows: int, n_drawn: int, rules: Rules) -> DrawnSpace:
+    """Allocate a DrawnSpace."""
+    n_channels, counter = bin_layout(rules)
+    return DrawnSpace(
+        features=np.empty(n_drawn, np.int64),
+        histograms=np.empty((n_drawn, 256, n_channels), counter),
+        ceilings=np.empty((n_drawn, 257)),
+        amounts=np.empty((3, _BLOCK_ROWS), np.int64),
+        codes=np.empty(_BLOCK_ROWS, np.uint8),
+        is_open=np.empty(256, np.bool_),
+        job=np.zeros(1, REFINE_JOB),
+        bounds=bound_space(rules),
+        refine=refine_space(n_rows, n_rows, rules),
+    )
+
+
+@inline
+def _stage(node: Record, start: int, n_rows: int, sample: Sample, amounts: Array) -> None:
+    for i in range(n_rows):
+        amounts[0, i] = entry_weight(node, sample, start + i)
+    if len(sample.labels):
+        for i in range(n_rows):
+            stay_scalar()
+            amounts[1, i] = sample.labels[sample.rows[np.uintp(start + i)]]
+        return
+    for i in range(n_rows):
+        amounts[1, i] = entry_moment(node, sample, start + i, amounts[0, i])
+        amounts[2, i] = target_square(node, amounts[1, i], amounts[0, i])
+
+
+@inline
+def _count_block(codes: Array, amounts: Array, rules: Rules, width: int, counts: Array) -> None:
+    weights, seconds, squares = amounts[0], amounts[1], amounts[2]
+    if rules.n_classes == 0:
+        for i in range(len(codes)):
+            add_vector(counts, codes[i] * 4, (seconds[i], 1, weights[i], squares[i]))
+    elif rules.is_weighted:
+        for i in range(len(codes)):
+            counts[np.uintp(codes[i] * width + seconds[i])] += weights[i]
+            counts[np.uintp(codes[i] * width + width - 1)] += 1
+    else:
+        for i in range(len(codes)):
+            counts[np.uintp(codes[i] * width + seconds[i])] += 1
+
+
+@helper
+def _count(
+    node: Record, features: Array, data: Dataset, rules: Rules, flat: Array, space: DrawnSpace
+) -> None:
+    offsets, width = data.bins.offsets, space.histograms.shape[2]
+    for j in range(len(features)):
+        counts = flat[j]
+        for i in range((offsets[features[j] + 1] - offsets[features[j]]) * width):
+            counts[i] = 0
+    for start in range(node.start, node.stop, _BLOCK_ROWS):
+        rows = data.sample.rows[start : min(start + _BLOCK_ROWS, node.stop)]
+        _stage(node, start, len(rows), data.sample, space.amounts)
+        for j in range(len(features)):
+            column, codes = data.bins.by_column[features[j]], space.codes[: len(rows)]
+            for i in range(len(rows)):  # on its own, so that the waits for memory overlap
+                stay_scalar()
+                codes[i] = column[rows[i]]
+            _count_block(codes, space.amounts, rules, width, flat[j])
+
+
+@kernel
+def search_drawn(
+    nodes: Array,
+    is_drawn: Array,
+    data: Dataset,
+    rules: Rules,
+    splits: Array,
+    flat: Array,
+    space: DrawnSpace,
+) -> None:
+    """Write each node's best SPLIT. `flat` is `space.histograms` with the last two axes joined."""
+    bins, bounds, job = data.bins, space.bounds, space.job[0]
+    for i in range(len(nodes)):
+        node, split, n_drawn = nodes[i], splits[i], 0
+        for feature in range(is_drawn.shape[1]):
+            if is_drawn[i, feature]:
+                space.features[n_drawn], n_drawn = feature, n_drawn + 1
+        features, bar = space.features[:n_drawn], 0.0
+        _count(node, features, data, rules, flat, space)
+        for j in range(n_drawn):
+            first, last = bins.offsets[features[j]], bins.offsets[features[j] + 1]
+            histogram, ceilings = space.histograms[j][: last - first], space.ceilings[j]
+            if j == 0:
+                sum_bins(bounds.total, histogram, rules)
+            floor, ceilings[256] = bound_feature(
+                histogram, bins.is_mixed[first:last], node, rules, bounds
+            )
+            bar = max(bar, floor)
+            for code in range(last - first - 1 if ceilings[256] >= bar else 0):
+                ceilings[code] = bounds.ceilings[code]
+
+        split.feature, split.score = NO_FEATURE, NO_SCORE
+        for k in range(len(bounds.total)):
+            stay_scalar()
+            space.refine.sweep.total[k] = bounds.total[k]
+        for j in range(n_drawn):
+            if space.ceilings[j, 256] < bar:
+                continue
+            n_bins = bins.offsets[features[j] + 1] - bins.offsets[features[j]]
+            for code in range(n_bins - 1):
+                space.is_open[code] = space.ceilings[j, code] >= bar
+            job.feature, job.stop_bin = features[j], n_bins - 1
+            histogram = space.histograms[j][:n_bins]
+            refine_feature(job, node, histogram, space.is_open, data, rules, split, space.refine)
+            bar = max(bar, split.score)
+        split.gain = gain_of(split.score, node, rules)

@@ -1,0 +1,51 @@
+"""Trees laid end to end, so that one kernel predicts with all of them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from histree.tree.structure import Tree
+from histree_kernels.records import Array, Paths, Routing
+
+
+class Grove(NamedTuple):
+    """Each tree's records keep their own numbering, from its row of `firsts` on."""
+
+    firsts: Array  # (trees, 4): its first node, test, level and child
+    values: Array  # (nodes, classes or 1)
+    steps: Array | None  # if every tree has them and none spreads rows; then the rest are None
+    routing: Routing | None
+    paths: Paths | None
+    spreads_missing: bool
+
+
+_GROVES: WeakKeyDictionary[object, tuple[tuple[Tree, ...], Grove]] = WeakKeyDictionary()
+
+
+def grove_of(trees: Sequence[Tree]) -> Grove:
+    """Join trees of one kind."""
+    spreads_missing, sizes = trees[0].spreads_missing, np.zeros((len(trees), 4), np.int64)
+    sizes[:, 0] = [tree.node_count for tree in trees]
+    values = _joined([tree.value[:, 0] for tree in trees])
+    steps = routing = paths = None
+    if spreads_missing or any(tree._steps is None for tree in trees):
+        routing = Routing(*map(_joined, zip(*(tree._routing for tree in trees), strict=True)))
+        paths = Paths(*map(_joined, zip(*(tree._paths for tree in trees), strict=True)))
+        sizes[:, 1:] = [(*map(len, tree._routing[1:]), tree.node_count - 1) for tree in trees]
+    else:
+        steps = _joined([tree._steps for tree in trees if tree._steps is not None])
+    return Grove(np.cumsum(sizes, axis=0) - sizes, values, steps, routing, paths, spreads_missing)
+
+
+def cached_grove(owner: object, trees: Sequence[Tree]) -> Grove:
+    """Return the Grove of some trees, which is kept for as long as `owner` lives and has them."""
+    known, grove = _GROVES.get(owner, ((), None))
+    if grove is None or known != tuple(trees):
+        known, grove = _GROVES[owner] = tuple(trees), grove_of(trees)
+    return grove
+
+
+def _joined(arrays: Sequence[Array]) -> Array:
+    return np.concatenate(arrays, dtype=arrays[0].dtype)
