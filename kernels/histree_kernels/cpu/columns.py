@@ -3,7 +3,7 @@
 import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.intrinsics import load, prefetch_address
+from histree_kernels.cpu.intrinsics import load, prefetch_address, stay_scalar
 from histree_kernels.records import Array, Record
 
 # Positions in records.VALUE_TYPES. Numba would compile a helper anew for each plain int.
@@ -55,6 +55,14 @@ def gather(column: Record, rows: Array, values: Array) -> None:
         if i + LOOK_AHEAD < len(rows):
             prefetch_address(address + np.int64(rows[i + LOOK_AHEAD]) * stride)
         values[i] = load_value(address + np.int64(rows[i]) * stride, value_type) + 0.0
+
+
+@inline
+def gather_codes(column: Array, rows: Array, codes: Array) -> None:
+    """Copy the codes of scattered rows. In a loop of its own, the waits for memory overlap."""
+    for i in range(len(rows)):
+        stay_scalar()
+        codes[i] = column[rows[i]]
 
 
 @helper

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.bounds import BoundSpace, bound_feature, bound_space
+from histree_kernels.cpu.columns import LOOK_AHEAD, gather_codes
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.histogram import sum_bins
-from histree_kernels.cpu.intrinsics import add_vector, stay_scalar
+from histree_kernels.cpu.intrinsics import add_vector, prefetch, stay_scalar
 from histree_kernels.cpu.quantise import entry_moment, entry_weight, gain_of, target_square
 from histree_kernels.cpu.refine import Dataset, RefineSpace, refine_feature, refine_space
 from histree_kernels.records import (
@@ -25,6 +26,7 @@ from histree_kernels.records import (
 )
 
 _BLOCK_ROWS = 1024  # whose amounts stay in the first cache while every feature is counted
+_LINE, _ROW_PENALTY = 64, 2
 
 
 class DrawnSpace(NamedTuple):
@@ -34,7 +36,7 @@ class DrawnSpace(NamedTuple):
     histograms: Array  # (drawn features, 256, channels)
     ceilings: Array  # (drawn features, 257): of each bin, and then of all
     amounts: Array  # (3, rows of a block): weights; labels or moments; squares
-    codes: Array  # of a block
+    codes: Array  # (drawn features, entries)
     is_open: Array
     job: Array
     bounds: BoundSpace
@@ -49,7 +51,7 @@ def drawn_space(n_rows: int, n_drawn: int, rules: Rules) -> DrawnSpace:
         histograms=np.empty((n_drawn, 256, n_channels), counter),
         ceilings=np.empty((n_drawn, 257)),
         amounts=np.empty((3, _BLOCK_ROWS), np.int64),
-        codes=np.empty(_BLOCK_ROWS, np.uint8),
+        codes=np.empty((n_drawn, n_rows + _LINE), np.uint8),
         is_open=np.empty(256, np.bool_),
         job=np.zeros(1, REFINE_JOB),
         bounds=bound_space(rules),
@@ -86,6 +88,18 @@ def _count_block(codes: Array, amounts: Array, rules: Rules, width: int, counts:
             counts[np.uintp(codes[i] * width + seconds[i])] += 1
 
 
+@inline
+def _gather_by_row(by_row: Array, features: Array, rows: Array, first: int, codes: Array) -> None:
+    for i in range(len(rows)):
+        later = np.int64(rows[np.uintp(min(i + LOOK_AHEAD, len(rows) - 1))]) * by_row.shape[1]
+        prefetch(by_row, later + features[0])
+        prefetch(by_row, later + features[-1])
+        row = by_row[rows[i]]
+        for j in range(len(features)):
+            stay_scalar()
+            codes[j, np.uintp(first + i)] = row[np.uintp(features[j])]
+
+
 @helper
 def _count(
     node: Record, features: Array, data: Dataset, rules: Rules, flat: Array, space: DrawnSpace
@@ -95,14 +109,20 @@ def _count(
         counts = flat[j]
         for i in range((offsets[features[j] + 1] - offsets[features[j]]) * width):
             counts[i] = 0
+    # Take the layout in which fewer lines of the cache are touched.
+    n_rows, n_features = data.bins.by_row.shape
+    by_column = len(features) * min(n_rows // _LINE, node.stop - node.start)
+    is_sparse = (node.stop - node.start) * (n_features // _LINE + 1) * _ROW_PENALTY < by_column
     for start in range(node.start, node.stop, _BLOCK_ROWS):
         rows = data.sample.rows[start : min(start + _BLOCK_ROWS, node.stop)]
         _stage(node, start, len(rows), data.sample, space.amounts)
+        first = start - node.start
+        if is_sparse:
+            _gather_by_row(data.bins.by_row, features, rows, first, space.codes)
         for j in range(len(features)):
-            column, codes = data.bins.by_column[features[j]], space.codes[: len(rows)]
-            for i in range(len(rows)):  # on its own, so that the waits for memory overlap
-                stay_scalar()
-                codes[i] = column[rows[i]]
+            codes = space.codes[j][first : first + len(rows)]
+            if not is_sparse:
+                gather_codes(data.bins.by_column[features[j]], rows, codes)
             _count_block(codes, space.amounts, rules, width, flat[j])
 
 
@@ -124,7 +144,8 @@ def search_drawn(
             if is_drawn[i, feature]:
                 space.features[n_drawn], n_drawn = feature, n_drawn + 1
         features, bar = space.features[:n_drawn], 0.0
-        _count(node, features, data, rules, flat, space)
+        if n_drawn:
+            _count(node, features, data, rules, flat, space)
         for j in range(n_drawn):
             first, last = bins.offsets[features[j]], bins.offsets[features[j] + 1]
             histogram, ceilings = space.histograms[j][: last - first], space.ceilings[j]
@@ -149,6 +170,16 @@ def search_drawn(
                 space.is_open[code] = space.ceilings[j, code] >= bar
             job.feature, job.stop_bin = features[j], n_bins - 1
             histogram = space.histograms[j][:n_bins]
-            refine_feature(job, node, histogram, space.is_open, data, rules, split, space.refine)
+            refine_feature(
+                job,
+                node,
+                histogram,
+                space.is_open,
+                space.codes[j],
+                data,
+                rules,
+                split,
+                space.refine,
+            )
             bar = max(bar, split.score)
         split.gain = gain_of(split.score, node, rules)

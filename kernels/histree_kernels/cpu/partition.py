@@ -3,12 +3,13 @@
 import numpy as np
 
 from histree_kernels.cpu.binning import find_bin
-from histree_kernels.cpu.columns import value_at
+from histree_kernels.cpu.columns import gather_codes, value_at
 from histree_kernels.cpu.compilation import inline, kernel
 from histree_kernels.cpu.draws import child_key
 from histree_kernels.records import MISSING_LEFT, Array, Bins, Record, Sample
 
 _LEFT, _RIGHT, _UNDECIDED = range(3)
+BLOCK_ROWS = 1024
 
 
 @inline
@@ -25,12 +26,13 @@ def divide_tiles(
     bins: Bins,
     sample: Sample,
     spare: Sample,
-    sides: Array,
+    space: Array,
 ) -> None:
     """Copy each TILE to `spare`, left entries from the front and right ones from the back.
 
-    `splits` has one split a node, and `sides` is scratch for one byte a code.
+    `splits` has one split a node, and `space` is scratch for 256 + BLOCK_ROWS bytes.
     """
+    sides, staged = space[:256], space[256:]
     for tile in tiles:
         split = splits[tile.node]
         first, last = bins.offsets[split.feature], bins.offsets[split.feature + 1]
@@ -44,8 +46,10 @@ def divide_tiles(
         rows, weights = sample.rows[tile.start : tile.stop], sample.weights[tile.start : tile.stop]
         front, back = tile.start, tile.stop - 1
         for i in range(len(rows)):
+            if i % BLOCK_ROWS == 0:
+                gather_codes(codes, rows[i : i + BLOCK_ROWS], staged)
             row = rows[i]
-            side = np.int64(sides[codes[row]])
+            side = np.int64(sides[staged[np.uintp(i % BLOCK_ROWS)]])
             if side == _UNDECIDED:
                 side = np.int64(goes_right(value_at(column, row), split))
             # Writing both ends costs less than a branch that cannot be predicted.

@@ -71,7 +71,7 @@ def _loss(
         return (sample.targets[row] - values[node, 0]) ** 2
     label = sample.labels[row]
     if counts_errors:
-        return float(label != extras[node])
+        return 1.0 if label != extras[node] else 0.0
     return extras[node] + 1 - (2 * values[node, label] if label < values.shape[1] else 0.0)
 
 

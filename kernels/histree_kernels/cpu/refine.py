@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.columns import gather
+from histree_kernels.cpu.columns import gather, gather_codes
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.criteria import cut_score, is_allowed, midpoint
 from histree_kernels.cpu.histogram import add_bin, bin_size, clear, sum_bins
@@ -54,6 +54,7 @@ class RefineSpace(NamedTuple):
     stops: Array
     block_entries: Array
     block_rows: Array
+    block_codes: Array
     block_values: Array
     values: Array
     ids: Array
@@ -73,6 +74,7 @@ def refine_space(n_cells: int, largest_bin: int, rules: Rules) -> RefineSpace:
         stops=np.empty(256, np.int64),
         block_entries=np.empty(BLOCK_ROWS, np.uint32),
         block_rows=np.empty(BLOCK_ROWS, np.uint32),
+        block_codes=np.empty(BLOCK_ROWS, np.uint8),
         block_values=np.empty(BLOCK_ROWS),
         values=np.empty(n_cells),
         ids=np.empty(n_cells, np.uint32),
@@ -105,19 +107,22 @@ def _lay_out_bins(
 
 @helper
 def _gather_cells(
-    node: Record, column: Record, codes: Array, sample: Sample, space: RefineSpace
+    node: Record, feature: int, staged: Array, data: Dataset, space: RefineSpace
 ) -> None:
-    entries, is_gathered = space.block_entries, space.is_gathered
+    entries, is_gathered, sample = space.block_entries, space.is_gathered, data.sample
     for start in range(node.start, node.stop, BLOCK_ROWS):
         rows, n_found = sample.rows[start : min(start + BLOCK_ROWS, node.stop)], 0
+        codes = staged[start - node.start :] if len(staged) else space.block_codes
+        if len(staged) == 0:
+            gather_codes(data.bins.by_column[feature], rows, codes)
         for i in range(len(rows)):
             entries[np.uintp(n_found)] = i
-            n_found += is_gathered[codes[rows[i]]]
+            n_found += is_gathered[codes[i]]
         for i in range(n_found):
             space.block_rows[i] = rows[entries[i]]
-        gather(column, space.block_rows[:n_found], space.block_values)
+        gather(data.columns[feature], space.block_rows[:n_found], space.block_values)
         for i in range(n_found):
-            code = codes[space.block_rows[i]]
+            code = codes[entries[i]]
             place = np.uintp(space.stops[code])
             space.stops[code] += 1
             space.values[place], space.ids[place] = space.block_values[i], place
@@ -179,17 +184,20 @@ def refine_feature(
     node: Record,
     histogram: Array,
     is_open: Array,
+    staged: Array,
     data: Dataset,
     rules: Rules,
     split: Record,
     space: RefineSpace,
 ) -> None:
-    """Offer the cuts of a REFINE_JOB. `space.sweep.total` must hold the node's sums."""
+    """Offer the cuts of a REFINE_JOB. `space.sweep.total` must hold the node's sums.
+
+    `staged` has the code of each of the node's entries, or is empty.
+    """
     bins = data.bins
     first, last = bins.offsets[job.feature], bins.offsets[job.feature + 1]
     if _lay_out_bins(job, histogram, is_open, bins.is_mixed[first:last], rules, space):
-        codes = bins.by_column[job.feature]
-        _gather_cells(node, data.columns[job.feature], codes, data.sample, space)
+        _gather_cells(node, job.feature, staged, data, space)
         for code in range(len(histogram)):
             if space.is_gathered[code]:
                 start, stop = space.starts[code], space.stops[code]
@@ -220,6 +228,14 @@ def refine_bins(
         sum_bins(space.sweep.total, histogram, rules)
         split.node, split.feature, split.score = job.node, NO_FEATURE, NO_SCORE
         refine_feature(
-            job, nodes[job.node], histogram, is_open[job.mask], data, rules, split, space
+            job,
+            nodes[job.node],
+            histogram,
+            is_open[job.mask],
+            space.block_codes[:0],
+            data,
+            rules,
+            split,
+            space,
         )
         split.gain = gain_of(split.score, nodes[job.node], rules)

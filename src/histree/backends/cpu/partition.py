@@ -4,7 +4,7 @@ import numpy as np
 
 from histree.backends.cpu.workers import Workers
 from histree.backends.tiling import place_tiles, tiles_of
-from histree_kernels.cpu.partition import collect_tiles, divide_tiles
+from histree_kernels.cpu.partition import BLOCK_ROWS, collect_tiles, divide_tiles
 from histree_kernels.cpu.refine import Dataset
 from histree_kernels.cpu.routing import route_entries, scatter_entries
 from histree_kernels.records import Array, Routing, Sample, n_rows_of
@@ -17,9 +17,9 @@ def partition(nodes: Array, splits: Array, data: Dataset, spare: Sample, workers
     """Reorder each node's entries, and return its two children, not yet described."""
     tiles = tiles_of(nodes, _TILE_ROWS)
     workers.run(
-        lambda part, sides: divide_tiles(tiles[part], splits, *data, spare, sides),
+        lambda part, space: divide_tiles(tiles[part], splits, *data, spare, space),
         _DIVIDE_COST * n_rows_of(tiles),
-        lambda: np.empty(256, np.uint8),
+        lambda: np.empty(256 + BLOCK_ROWS, np.uint8),
     )
     children = place_tiles(tiles, nodes)
     _collect(tiles, spare, data.sample, workers)
