@@ -78,6 +78,45 @@ def graded(n_rows: int, n_features: int, n_classes: int) -> Workload:
 SYNTHETIC = {"binary": binary, "regression": regression, "multiclass": multiclass}
 
 
+def with_gaps(data: Workload, share: float = 0.1) -> Workload:
+    """Erase some of the training values."""
+    is_erased = np.random.default_rng(3).random(data.X.shape, np.float32) < share
+    return data._replace(X=np.where(is_erased, np.float32("nan"), data.X))
+
+
+def worst_case(name: str, n_rows: int = 200_000) -> tuple[np.ndarray, np.ndarray, str]:
+    """Return X, y and a criterion that are hard for bins, bounds or the cache."""
+    rng, (X, y, _, _) = np.random.default_rng(4), binary(n_rows)
+    if name == "pure noise":
+        y = rng.permutation(y)
+    elif name == "sorted rows":
+        order = np.argsort(X[:, 4])
+        X, y = X[order], y[order]
+    elif name == "one heavy value":
+        X = np.where(rng.random(X.shape) < 0.95, np.float32(0), X)
+    elif name == "100 classes":
+        X, y, _, _ = graded(n_rows, 28, 100)
+    elif name == "wide":
+        X, y, _, _ = graded(n_rows // 100, n_rows // 10, 2)
+    elif name == "float64":
+        X = X + rng.normal(0, 1e-9, X.shape)
+    elif name == "Fortran order":
+        X = np.asfortranarray(X)
+    return X, y, "entropy" if name == "entropy" else "gini"
+
+
+WORST_CASES = [
+    "pure noise",
+    "sorted rows",
+    "one heavy value",
+    "100 classes",
+    "wide",
+    "float64",
+    "Fortran order",
+    "entropy",
+]
+
+
 def count_classes(y: np.ndarray) -> int:
     """Return the number of classes, or 0 for regression."""
     return 0 if y.dtype.kind == "f" else int(y.max()) + 1

@@ -3,16 +3,17 @@
 from typing import NamedTuple
 
 from asv_benchmarks.benchmarks.workloads import SYNTHETIC
-from asv_benchmarks.race import fashion
+from asv_benchmarks.race import fashion, flights
 from asv_benchmarks.race.runners import LIGHTGBM, ONEDAL, XGBOOST, Runner
 
-LOADERS = SYNTHETIC | {"fashion": fashion.load}
+LOADERS = SYNTHETIC | {"fashion": fashion.load, "flights": flights.load}
 
 _STANDARD_DEPTHS = {
     "binary": [8, 16, None],
     "regression": [8, None],
     "multiclass": [8, 16],
     "fashion": [8, None],
+    "flights": [8],
 }
 
 # The peers that came first, or close, when all were timed: to depth 8, deeper, and fully grown.
@@ -21,6 +22,7 @@ _RIVALS = {
     "regression": ([LIGHTGBM, XGBOOST], [XGBOOST], [ONEDAL]),
     "multiclass": ([XGBOOST, ONEDAL], [ONEDAL], [ONEDAL]),
     "fashion": ([ONEDAL], [ONEDAL], [ONEDAL]),
+    "flights": ([LIGHTGBM, ONEDAL], [ONEDAL], [ONEDAL]),
 }
 
 

@@ -49,9 +49,11 @@ def _fit_lightgbm(X: np.ndarray, y: np.ndarray, depth: int | None) -> Predict:
         "num_threads": THREADS,
         "verbose": -1,
     }
-    data = lightgbm.Dataset(X, y, params=params).construct()
+    types = _category_types(X)
+    encode = (lambda rows: rows.astype(types)) if types else (lambda rows: rows)
+    data = lightgbm.Dataset(encode(X), y, params=params).construct()
     model = lightgbm.train(params, data, 1, keep_training_booster=True)
-    return lambda rows: _decode(model.predict(rows, num_threads=THREADS), n_classes)
+    return lambda rows: _decode(model.predict(encode(rows), num_threads=THREADS), n_classes)
 
 
 def _fit_xgboost(X: np.ndarray, y: np.ndarray, depth: int | None) -> Predict:
@@ -76,25 +78,36 @@ def _fit_xgboost(X: np.ndarray, y: np.ndarray, depth: int | None) -> Predict:
     return lambda rows: _decode(model.inplace_predict(rows), n_classes)
 
 
-def _fit_onedal(X: np.ndarray, y: np.ndarray, depth: int | None) -> Predict:
+def _fit_onedal(X: np.ndarray, y: np.ndarray, depth: int | None, **options) -> Predict:
     from sklearnex import config_context
     from sklearnex.ensemble import RandomForestClassifier, RandomForestRegressor
 
     forest = RandomForestClassifier if count_classes(y) else RandomForestRegressor
-    model = forest(
-        n_estimators=1,
-        bootstrap=False,
-        max_features=None,
-        max_depth=depth,
-        max_bins=256,
-        n_jobs=THREADS,
-        random_state=0,
-    )
+    options = options or {"n_estimators": 1, "bootstrap": False, "max_features": None}
+    model = forest(max_depth=depth, max_bins=256, n_jobs=THREADS, random_state=0, **options)
+    types = _category_types(X)
+
+    def encode(rows):
+        if types:  # it takes neither text nor gaps
+            codes = {name: kind.categories.get_indexer(rows[name]) for name, kind in types.items()}
+            rows = rows.assign(**codes).to_numpy(np.float32, na_value=-1)
+        return np.ascontiguousarray(rows, np.float32)  # it would widen uint8 to float64
+
     with config_context(assume_finite=True):
-        model.fit(np.ascontiguousarray(X, np.float32), y)  # it would widen uint8 to float64
+        model.fit(encode(X), y)
     if not hasattr(model, "_onedal_estimator"):
         raise RuntimeError("scikit-learn-intelex fell back to scikit-learn.")
-    return lambda rows: model.predict(np.ascontiguousarray(rows, np.float32))
+    return lambda rows: model.predict(encode(rows))
+
+
+def _category_types(X) -> dict:
+    """Return a categorical type for each of a frame's text columns."""
+    if isinstance(X, np.ndarray):
+        return {}
+    import pandas as pd
+
+    texts = X.select_dtypes(exclude="number")
+    return {name: pd.CategoricalDtype(X[name].dropna().unique()) for name in texts}
 
 
 def _decode(outputs: np.ndarray, n_classes: int) -> np.ndarray:

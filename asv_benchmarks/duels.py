@@ -1,0 +1,165 @@
+"""Time histree beside one other program or setting, and print the tables of docs/benchmarks.md.
+
+python -m asv_benchmarks.duels [SECTION ...]
+"""
+
+import re
+import subprocess
+import sys
+from functools import partial
+from tempfile import NamedTemporaryFile
+from time import perf_counter
+
+import numpy as np
+from sklearn import ensemble, tree
+from sklearn.datasets import load_iris
+from sklearn.metrics import roc_auc_score
+
+import histree
+from asv_benchmarks.benchmarks import workloads
+from asv_benchmarks.benchmarks.memory import peak_bytes
+from asv_benchmarks.race import fashion, flights
+from asv_benchmarks.race.runners import ONEDAL, THREADS
+from histree.pruning import CostComplexity
+
+OPTIONS = {"n_jobs": THREADS, "device": "cpu"}
+cart = partial(histree.DecisionTreeClassifier, **OPTIONS)
+_SECONDS = 4  # a side that has used these sits out the remaining rounds
+
+
+def duel(name, ours, theirs, rounds=5):
+    """Print the best times of two calls, which take turns. A number is a time that is known."""
+    ours()
+    times = {call: [call] if isinstance(call, float) else [] for call in (ours, theirs)}
+    for _ in range(rounds):
+        for call, taken in times.items():
+            if callable(call) and sum(taken) < _SECONDS:
+                start = perf_counter()
+                call()
+                taken.append(perf_counter() - start)
+    first, second = map(min, times.values())
+    print(f"| {name} | {first:.3g} | {second:.3g} | {second / first:.2f}x |", flush=True)
+
+
+def j48_seconds(X, y):
+    """Return the time that Weka reports for building its tree, and the number of leaves."""
+    names = "".join(f"@attribute x{i} numeric\n" for i in range(X.shape[1]))
+    header = f"@relation r\n{names}@attribute y {{0,1}}\n@data"
+    with NamedTemporaryFile(suffix=".arff") as file:
+        np.savetxt(file.name, np.column_stack([X, y]), "%.17g", ",", header=header, comments="")
+        command = "java -Xmx8g -cp /usr/share/java/weka.jar weka.classifiers.trees.J48 -no-cv -t"
+        output = subprocess.check_output([*command.split(), file.name], text=True)
+    seconds, leaves = (
+        re.search(rf"{label}\s*:\s*([\d.]+)", output)[1] for label in ("model", "Leaves")
+    )
+    return float(seconds), int(leaves)
+
+
+def c45():
+    X, y, _, _ = data = workloads.binary()
+    model, (seconds, n_leaves) = (
+        histree.C45Classifier(**OPTIONS),
+        j48_seconds(X[:100_000], y[:100_000]),
+    )
+    duel(
+        "C4.5 on 100,000 rows of binary; J48", lambda: model.fit(X[:100_000], y[:100_000]), seconds
+    )
+    print(f"{model.get_n_leaves():,} leaves, and J48 has {n_leaves:,}.")
+    X, start = workloads.with_gaps(data).X, perf_counter()
+    ratio = peak_bytes(lambda: model.fit(X, y)) / X.nbytes
+    print(f"All rows, 10% gaps: {perf_counter() - start:.0f} s, {ratio:.1f}x the input's memory.")
+
+
+def forests():
+    for name, (X, y, X_test, _) in ("binary", workloads.binary()), ("fashion", fashion.load()):
+        ours = histree.RandomForestClassifier(20, max_depth=16, random_state=0, **OPTIONS)
+        duel(
+            f"Forest on {name}; oneDAL",
+            partial(ours.fit, X, y),
+            partial(ONEDAL.fit, X, y, 16, n_estimators=20),
+        )
+        theirs = ensemble.RandomForestClassifier(20, max_depth=16, n_jobs=THREADS, random_state=0)
+        for model in ours, theirs:
+            model.fit(X[:100_000], y[:100_000])
+        duel(
+            f"Its prediction on {name}; scikit-learn",
+            *(partial(m.predict, X_test) for m in (ours, theirs)),
+        )
+
+
+def pruning():
+    X, y, X_test, y_test = flights.load()
+    X, pruned = X.drop(columns="tailnum"), cart(pruning="cost_complexity")
+    duel(
+        "Unpruned on flights; pruned by 5 folds",
+        partial(cart().fit, X, y),
+        partial(pruned.fit, X, y),
+    )
+    X_large, y_large, _, _ = workloads.regression(1_000_000, 10)
+    grow = partial(histree.DecisionTreeRegressor(**OPTIONS).fit, X_large, y_large)
+    duel(
+        "The path of a million leaves; growing them",
+        partial(grow().prune, CostComplexity(alpha=0.01)),
+        grow,
+    )
+    print("\n| `pruning` | Leaves | Test accuracy | Test AUC |\n| --- | ---: | ---: | ---: |")
+    names = "cost_complexity reduced_error pre_pruning error_based pessimistic minimum_error"
+    for method in None, CostComplexity(rule="one_se"), *names.split():
+        model = cart(pruning=method).fit(X, y)
+        accuracy = model.score(X_test, y_test)
+        auc = roc_auc_score(y_test, model.predict_proba(X_test)[:, 1])
+        print(f"| `{method!r}` | {model.get_n_leaves():,} | {accuracy:.3f} | {auc:.3f} |")
+
+
+def worst():
+    for name in workloads.WORST_CASES:
+        X, y, criterion = workloads.worst_case(name)
+        models = (
+            kind(criterion=criterion, max_depth=12) for kind in (cart, tree.DecisionTreeClassifier)
+        )
+        duel(f"{name}; scikit-learn", *(partial(model.fit, X, y) for model in models), rounds=2)
+
+
+def small():
+    models, (X, y) = (
+        [histree.DecisionTreeClassifier(), tree.DecisionTreeClassifier()],
+        load_iris(return_X_y=True),
+    )
+    duel("Fit on iris; scikit-learn", *(partial(model.fit, X, y) for model in models), rounds=500)
+    duel("Predict one row; scikit-learn", *(partial(m.predict, X[:1]) for m in models), rounds=500)
+    X, y, X_test, _ = workloads.binary()
+    for model in models:
+        model.fit(X[:100_000], y[:100_000])
+    duel(
+        "Predict 200,000 rows; scikit-learn", *(partial(model.predict, X_test) for model in models)
+    )
+
+
+def scale():
+    fit = cart(max_depth=8).fit
+    X, y, _, _ = workloads.binary(10_000_000)
+    one_million = X[:1_000_000], y[:1_000_000]
+    duel("1,000,000 rows; 10,000,000", partial(fit, *one_million), partial(fit, X, y))
+    print(
+        f"10,000,000 rows take {peak_bytes(partial(fit, X, y)) / X.nbytes:.2f}x the input's memory."
+    )
+    duel(
+        "Two threads; one",
+        partial(fit, *one_million),
+        partial(cart(max_depth=8, n_jobs=1).fit, *one_million),
+    )
+    for name, shapes in (
+        ("28 features; 280", [(28, 2), (280, 2)]),
+        ("4 classes; 40", [(28, 4), (28, 40)]),
+    ):
+        duel(name, *(partial(fit, *workloads.graded(500_000, *shape)[:2]) for shape in shapes))
+
+
+SECTIONS = {section.__name__: section for section in (c45, forests, pruning, worst, small, scale)}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(SECTIONS):
+        sys.exit(f"The sections are {list(SECTIONS)}, not {sorted(unknown)}.")
+    print("| First; second | First (s) | Second (s) | Ratio |\n| --- | ---: | ---: | ---: |")
+    for name in sys.argv[1:] or SECTIONS:
+        SECTIONS[name]()
