@@ -1,0 +1,66 @@
+"""Make estimators from what `save` and pickle wrote."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from histree import parameters
+from histree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
+from histree.estimators.multiway import C45Classifier, ID3Classifier, ID3Regressor
+from histree.storage.fields import Fields, InvalidModelError, take, take_meaning
+from histree.storage.files import read_state
+from histree.storage.models import restore_model
+from histree.storage.versions import upgraded
+
+# Stored models hold these names, so none is ever removed.
+ESTIMATORS: dict[str, type] = {
+    "C45Classifier": C45Classifier,
+    "DecisionTreeClassifier": DecisionTreeClassifier,
+    "DecisionTreeRegressor": DecisionTreeRegressor,
+    "ID3Classifier": ID3Classifier,
+    "ID3Regressor": ID3Regressor,
+}
+
+
+def load(path: str | os.PathLike[str], *, max_bytes: int = 2**31) -> Any:
+    """Read a model that ``save`` wrote, in this release or an earlier one.
+
+    No code in the file is run, and all of it is checked before it is used.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+    max_bytes : int, default=2**31
+        A larger file is refused before it is read. Files are not compressed.
+
+    Returns
+    -------
+    estimator
+        A fitted model, of the class that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is too large, damaged, not a model, or in a later release's format.
+    """
+    limit = parameters.integer("max_bytes", max_bytes, 0)
+    try:
+        return model_of(upgraded(read_state(Path(path), limit)))
+    except InvalidModelError as error:
+        raise ValueError(f"Cannot load {os.fspath(path)!r}: {error}.") from None
+
+
+def model_of(state: Fields) -> Any:
+    """Return the fitted estimator that a state of the current version describes."""
+    model = take_meaning(state, "estimator", ESTIMATORS)()
+    take(state, "features", list)  # only a pickle may hold a model that is not fitted
+    restore_model(model, state, ESTIMATORS)
+    return model
+
+
+def new_estimator(name: str) -> Any:
+    """Return an estimator for a pickle to fill. Pickles name this function, so it never moves."""
+    if name not in ESTIMATORS:
+        raise ValueError(f"Cannot unpickle a {name}, which this release lacks; upgrade histree.")
+    return ESTIMATORS[name]()

@@ -1,0 +1,1 @@
+"""Turn a model into plain, versioned records and back, and keep those in a file."""

@@ -1,0 +1,69 @@
+"""The record of what fitting one tree leaves in an estimator, beside its columns and classes."""
+
+from typing import Any
+
+import numpy as np
+
+from histree.data.schema import Schema
+from histree.pruning import PruningTable
+from histree.storage.fields import (
+    Fields,
+    as_columns,
+    require,
+    take,
+    take_array,
+    take_columns,
+    take_meaning,
+    take_optional,
+    word_for,
+)
+from histree.storage.trees import decode_tree, encode_tree
+from histree_kernels.records import DEVIATION, ENTROPY, GINI, SQUARED_ERROR
+
+TREE_ATTRIBUTES = "tree_", "max_features_", "pruning_table_", "_criterion", "_weights_by_class"
+
+_CLASS_CRITERIA = {"gini": GINI, "entropy": ENTROPY}
+_TARGET_CRITERIA = {"variance": SQUARED_ERROR, "standard_deviation": DEVIATION}
+_PRUNING_TABLE = {
+    "alpha": "f8",
+    "n_leaves": "i8",
+    "risk": "f8",
+    "loss": "f8",
+    "standard_error": "f8",
+    "is_chosen": "b1",
+}
+
+
+def encode_tree_fit(attributes: dict[str, Any]) -> Fields:
+    """Return the record of an estimator's TREE_ATTRIBUTES."""
+    table, by_class = attributes.get("pruning_table_"), attributes["_weights_by_class"]
+    return encode_tree(attributes["tree_"]) | {
+        "criterion": word_for(attributes["_criterion"], _CLASS_CRITERIA | _TARGET_CRITERIA),
+        "max_features": int(attributes["max_features_"]),
+        "class_weights": by_class[:-1] if len(by_class) else None,  # the last is for other labels
+        "pruning_table": None if table is None else as_columns(_PRUNING_TABLE, **vars(table)),
+    }
+
+
+def decode_tree_fit(record: Fields, schema: Schema, n_classes: int) -> dict[str, Any]:
+    """Return the TREE_ATTRIBUTES, with None for any that the estimator lacks."""
+    criteria = _CLASS_CRITERIA if n_classes else _TARGET_CRITERIA
+    max_features, by_class = take(record, "max_features", int), np.empty(0)
+    require(1 <= max_features <= len(schema.features), "'max_features' is out of range")
+    if record.get("class_weights") is not None:
+        by_class = np.append(take_array(record, "class_weights", "f8", n_classes), 1.0)
+        require(np.isfinite(by_class) & (by_class >= 0), "a class's weight is out of range")
+    table = take_optional(record, "pruning_table", dict)
+    return {
+        "tree_": decode_tree(record, schema, n_classes),
+        "max_features_": max_features,
+        "pruning_table_": None if table is None else _decode_table(table),
+        "_criterion": take_meaning(record, "criterion", criteria),
+        "_weights_by_class": by_class,
+    }
+
+
+def _decode_table(record: Fields) -> PruningTable:
+    table = PruningTable(**take_columns(record, _PRUNING_TABLE))
+    require(table.is_chosen.sum() == 1, "the pruning table does not choose one tree")
+    return table

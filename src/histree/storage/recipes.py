@@ -1,0 +1,49 @@
+"""The pruners and splitters that parameters may hold, as a name and a constructor's arguments."""
+
+import inspect
+import warnings
+from typing import Any
+
+from sklearn import model_selection
+
+from histree import pruning
+
+PRUNERS: dict[str, type] = {
+    "CostComplexity": pruning.CostComplexity,
+    "ErrorBased": pruning.ErrorBased,
+    "MinimumError": pruning.MinimumError,
+    "Pessimistic": pruning.Pessimistic,
+    "ReducedError": pruning.ReducedError,
+}
+SPLITTERS: dict[str, type] = {
+    name: getattr(model_selection, name)
+    for name in (
+        *("KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold"),
+        *("RepeatedKFold", "RepeatedStratifiedKFold"),
+        *("ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit"),
+        *("LeaveOneOut", "LeavePOut", "LeaveOneGroupOut", "LeavePGroupsOut"),
+        *("PredefinedSplit", "TimeSeriesSplit"),
+    )
+}
+
+
+def arguments_of(value: Any) -> dict[str, Any]:
+    """Return the arguments that would make a pruner or a splitter again."""
+    held = vars(value) | getattr(value, "cvargs", {})  # where repeated splitters keep n_splits
+    return {name: held[name] for name in inspect.signature(type(value)).parameters}
+
+
+def known_arguments(kind: type, arguments: dict[str, Any], names: Any) -> dict[str, Any]:
+    """Leave out, with a warning, the arguments that only a later release takes."""
+    if unknown := [name for name in arguments if name not in names]:
+        warnings.warn(
+            f"This release's {kind.__name__} has no parameters {unknown}, so their stored values "
+            "are left out. Predictions do not depend on them.",
+            stacklevel=2,
+        )
+    return {name: value for name, value in arguments.items() if name in names}
+
+
+def construct(kind: type, arguments: dict[str, Any]) -> Any:
+    """Make a pruner or a splitter. Parameters that were not stored take their defaults."""
+    return kind(**known_arguments(kind, arguments, inspect.signature(kind).parameters))

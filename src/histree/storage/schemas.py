@@ -1,0 +1,102 @@
+"""Records of the columns and the classes of a fit."""
+
+import datetime as dt
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from histree.data.limits import MAX_CLASSES, MAX_FEATURES, MAX_LEVELS
+from histree.data.schema import NUMBER, Feature, Kind, Schema
+from histree.storage.fields import (
+    Fields,
+    InvalidModelError,
+    require,
+    take,
+    take_meaning,
+    take_optional,
+    word_for,
+)
+from histree.storage.values import Encoder, decode, for_file
+from histree_kernels.records import Array
+
+_KINDS = {
+    "number": Kind.NUMBER,
+    "boolean": Kind.BOOLEAN,
+    "category": Kind.CATEGORY,
+    "ordered": Kind.ORDERED,
+    "date": Kind.DATE,
+    "datetime": Kind.DATETIME,
+    "time": Kind.TIME,
+    "duration": Kind.DURATION,
+    "empty": Kind.EMPTY,
+}
+_LEVEL_TYPES = str, bytes, int, float, dt.date, dt.time, dt.timedelta
+_AS_BASE: dict[type, Any] = {str: str.__str__, int: int.__int__, float: float.__float__}
+
+
+def encode_schema(schema: Schema, encode: Encoder) -> Fields:
+    """Return the fields that describe the columns."""
+    return {
+        "features": [_encode_feature(feature, encode) for feature in schema.features],
+        "feature_names": None if schema.names is None else list(map(str.__str__, schema.names)),
+    }
+
+
+def _encode_feature(feature: Feature, encode: Encoder) -> Fields:
+    record: Fields = {"kind": word_for(feature.kind, _KINDS)}
+    if feature.has_levels:
+        levels = map(_without_subclass, feature.levels) if encode is for_file else feature.levels
+        record |= {"levels": list(map(encode, levels)), "is_declared": feature.is_declared}
+    return record if feature.zone is None else record | {"zone": feature.zone}
+
+
+def _without_subclass(level: Any) -> Any:
+    """Return the plain value of such as an enum's member. Levels are matched only by value."""
+    if type(level) in _AS_BASE or type(level) is bool:
+        return level
+    plain = next((get(level) for base, get in _AS_BASE.items() if isinstance(level, base)), level)
+    return plain if level in {plain} else level
+
+
+def decode_schema(state: Fields) -> Schema:
+    """Return the columns that a state describes."""
+    features, names = take(state, "features", list), take_optional(state, "feature_names", list)
+    require(1 <= len(features) <= MAX_FEATURES, f"it has {len(features):,} features")
+    if names is not None:
+        require(all(type(name) is str for name in names), "a feature's name is not text")
+        require(len(set(names)) == len(names) == len(features), "features and names do not match")
+    return Schema(tuple(map(_decode_feature, features)), None if names is None else tuple(names))
+
+
+def _decode_feature(record: Fields) -> Feature:
+    kind = take_meaning(record, "kind", _KINDS)
+    if kind not in (Kind.CATEGORY, Kind.ORDERED):
+        zone = take_optional(record, "zone", str)
+        return NUMBER if kind == Kind.NUMBER else Feature(kind, zone=zone)
+    levels = tuple(map(decode, take(record, "levels", list)))
+    require(1 <= len(levels) <= MAX_LEVELS, f"a feature has {len(levels):,} levels")
+    require(
+        all(issubclass(kind, _LEVEL_TYPES) for kind in set(map(type, levels))),
+        "a level is not text, a number or a time",
+    )
+    require(_count_distinct(levels) == len(levels), "a feature has the same level twice")
+    return Feature(kind, levels, is_declared=take(record, "is_declared", bool))
+
+
+def decode_classes(state: Fields) -> Array | None:
+    """Return the labels, or None for regression."""
+    classes = decode(state.get("classes"))
+    if classes is None:
+        return None
+    require(isinstance(classes, np.ndarray) and classes.ndim == 1, "the classes are not a vector")
+    require(1 <= len(classes) <= MAX_CLASSES, f"it has {len(classes):,} classes")
+    require(_count_distinct(classes.tolist()) == len(classes), "it has the same class twice")
+    return classes
+
+
+def _count_distinct(values: Iterable[Any]) -> int:
+    try:
+        return len(set(values))
+    except TypeError as error:
+        raise InvalidModelError(f"a label or a level cannot be hashed ({error})") from error

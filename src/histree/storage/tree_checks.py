@@ -1,0 +1,122 @@
+"""All that kernels take on trust about a tree. Each check relies on those before it."""
+
+import numpy as np
+
+from histree.data.schema import Kind, Schema
+from histree.storage.fields import require
+from histree.tree.structure import Tree
+from histree_kernels.cpu.topology import number_depth_first
+from histree_kernels.records import BY_LEVEL, BY_LIST, BY_THRESHOLD, STAYS, Array
+
+_SHARE_ROUNDING = 1e-6
+
+
+def check_tree(tree: Tree, schema: Schema, n_classes: int) -> None:
+    """Refuse a tree that no fit on these columns could have made."""
+    _check_order(tree.parent)
+    n_children = np.bincount(tree.parent[1:], minlength=tree.node_count)
+    _check_nodes(tree, n_children)
+    _check_tests(tree, n_children)
+    _check_levels(tree, schema, n_children)
+    _check_thresholds(tree, schema)
+    _check_statistics(tree)
+    _check_values(tree, n_classes)
+
+
+def _check_order(parent: Array) -> None:
+    nodes = np.arange(len(parent))
+    require(len(parent) > 0 and parent[0] == -1, "a tree has no root")
+    require((parent[1:] >= 0) & (parent[1:] < nodes[1:]), "a node does not follow its parent")
+    numbers = np.empty_like(nodes)
+    number_depth_first(parent.copy(), numbers, np.ones_like(nodes))
+    require(numbers == nodes, "the nodes are not in depth-first order")
+
+
+def _check_nodes(tree: Tree, n_children: Array) -> None:
+    is_split = tree.feature >= 0
+    require(tree.feature < tree.n_features, "a split tests a feature that does not exist")
+    require(is_split == (n_children > 0), "a leaf has children, or a split has none")
+    is_cut = is_split & ~np.isnan(tree.threshold)
+    require(n_children[is_cut] == 2, "a threshold does not have two branches")
+    require(tree.missing_branch < n_children, "missing values take a branch that does not exist")
+    require(
+        not (tree.spreads_missing and np.any(tree.missing_branch[is_split] == STAYS)),
+        "missing values are both spread and kept at a split",
+    )
+
+
+def _check_tests(tree: Tree, n_children: Array) -> None:
+    """Check the splits by levels, which come first among their node's tests, and the surrogates."""
+    tests = tree._tests
+    nodes, kinds, features = tests["node"], tests["kind"], tests["feature"]
+    require((nodes >= 0) & (nodes < tree.node_count), "a test's node does not exist")
+    require(np.diff(nodes) >= 0, "the tests are not in the order of their nodes")
+    require(n_children[nodes] > 0, "a leaf has a test")
+    require((features >= 0) & (features < tree.n_features), "a test's feature does not exist")
+    is_split = (np.diff(nodes, prepend=-1) > 0) & np.isnan(tree.threshold[nodes])
+    require(is_split.sum() == np.isnan(tree.threshold).sum(), "a split has no test")
+    require(
+        ((kinds != BY_THRESHOLD) & (features == tree.feature[nodes]))[is_split],
+        "a split and its test do not match",
+    )
+    require(is_split[kinds == BY_LEVEL], "a surrogate has a branch for each level")
+    require(n_children[nodes[kinds != BY_LEVEL]] == 2, "a test does not have two branches")
+    require(np.isin(tests["low_branch"], (0, 1)), "low values take a branch that does not exist")
+    require(tests["other_branch"] < n_children[nodes], "other levels' branch does not exist")
+    agreement = tests["agreement"]
+    require((agreement >= 0) & (agreement <= 1 + _SHARE_ROUNDING), "an agreement is not a share")
+
+
+def _check_levels(tree: Tree, schema: Schema, n_children: Array) -> None:
+    tests, levels = tree._tests, tree._levels
+    if len(tests) == 0:
+        return
+    kinds, sizes = tests["kind"], tests["stop_level"] - tests["first_level"]
+    n_levels = np.array([len(feature.levels) for feature in schema.features])[tests["feature"]]
+    require(n_levels[kinds != BY_THRESHOLD] > 0, "levels are tested in a feature that has none")
+    require(
+        (n_children[tests["node"]] == n_levels)[kinds == BY_LEVEL],
+        "a split does not have a branch for each level",
+    )
+    require(sizes[kinds != BY_LIST] == 0, "a test has levels that it does not use")
+    owners, positions = np.repeat(np.arange(len(tests)), sizes), levels["level"]
+    require((positions >= 0) & (positions < n_levels[owners]), "a test's level does not exist")
+    require((np.diff(positions) > 0) | (np.diff(owners) > 0), "a test's levels are not in order")
+    require(levels["branch"] < 2, "a level takes a branch that does not exist")
+
+
+def _check_thresholds(tree: Tree, schema: Schema) -> None:
+    surrogates = tree._tests[tree._tests["kind"] == BY_THRESHOLD]
+    require(~np.isnan(surrogates["threshold"]), "a threshold is not a number")
+    if schema.is_numeric:
+        return
+    is_cut = (tree.feature >= 0) & ~np.isnan(tree.threshold)
+    features = np.concatenate([tree.feature[is_cut], surrogates["feature"]])
+    thresholds = np.concatenate([tree.threshold[is_cut], surrogates["threshold"]])
+    has_order = np.array([f.kind not in (Kind.CATEGORY, Kind.EMPTY) for f in schema.features])
+    require(has_order[features], "a feature that has no order has a threshold")
+    n_levels = np.array([len(feature.levels) for feature in schema.features])[features]
+    is_among_levels = (thresholds >= 0) & ((thresholds < n_levels) | (thresholds == np.inf))
+    require(is_among_levels[n_levels > 0], "a threshold lies outside its feature's levels")
+
+
+def _check_statistics(tree: Tree) -> None:
+    weight = tree.weighted_n_node_samples
+    for name, numbers in ("a gain", tree.gain), ("an impurity", tree.impurity):
+        require(np.isfinite(numbers), f"{name} is not finite")
+    require(np.isfinite(weight) & (weight >= 0), "a weight is negative or not finite")
+    require(tree.n_node_samples >= 0, "a number of rows is negative")
+    require(weight[0] > 0, "the root has no weight")
+    require(0 <= tree.tolerance < 1, "the tolerance is out of range")
+
+
+def _check_values(tree: Tree, n_classes: int) -> None:
+    values, order = tree.value[:, 0], tree._tie_order
+    require(np.isfinite(values), "a node's value is not finite")
+    require(
+        len(order) == 0 or np.array_equal(np.sort(order), np.arange(n_classes)),
+        "the order of ties does not list each class once",
+    )
+    if n_classes:
+        require((values >= 0) & (values <= 1 + _SHARE_ROUNDING), "a class's share is out of range")
+        require(abs(values.sum(axis=1) - 1) <= _SHARE_ROUNDING, "shares do not add up to 1")

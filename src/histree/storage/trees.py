@@ -1,0 +1,140 @@
+"""The record of a Tree. Its columns and numbers are the format's own, and not the kernels'."""
+
+import numpy as np
+
+from histree.data.schema import Schema
+from histree.storage.fields import (
+    Fields,
+    as_columns,
+    require,
+    take,
+    take_array,
+    take_columns,
+)
+from histree.storage.tree_checks import check_tree
+from histree.tree.splits import pack_levels
+from histree.tree.structure import Tree
+from histree_kernels.records import (
+    BY_LEVEL,
+    BY_LIST,
+    BY_THRESHOLD,
+    LEVEL,
+    NO_BRANCH,
+    NO_FEATURE,
+    STAYS,
+    TEST,
+    Array,
+)
+
+_NONE = -1  # in the format: no parent, no feature or no branch
+_TEST_KINDS = np.array([BY_THRESHOLD, BY_LIST, BY_LEVEL])  # by the format's number for each
+_NODES = {
+    "parent": "i4",
+    "feature": "i4",
+    "threshold": "f8",
+    "missing_branch": "i4",
+    "gain": "f8",
+    "impurity": "f8",
+    "n_rows": "i8",
+    "weight": "f8",
+}
+_TESTS = {
+    "node": "i4",
+    "kind": "u1",
+    "feature": "i4",
+    "threshold": "f8",
+    "low_branch": "i4",
+    "n_levels": "i4",
+    "other_branch": "i4",
+    "agreement": "f8",
+}
+_LEVELS = {"level": "i4", "branch": "i4"}
+_SAME_IN_TESTS = "node", "feature", "threshold", "low_branch", "agreement"
+
+
+def encode_tree(tree: Tree) -> Fields:
+    """Return the fields that describe a tree."""
+    tests = tree._tests.copy()
+    levels = pack_levels(tests, tree._levels)
+    return {
+        "nodes": as_columns(
+            _NODES,
+            parent=tree.parent,
+            feature=_marked(tree.feature, NO_FEATURE),
+            threshold=np.where(tree.feature < 0, np.nan, tree.threshold),
+            missing_branch=_marked(tree.missing_branch, STAYS),
+            gain=tree.gain,
+            impurity=tree.impurity,
+            n_rows=tree.n_node_samples,
+            weight=tree.weighted_n_node_samples,
+        ),
+        "values": tree.value[:, 0],
+        "tests": as_columns(
+            _TESTS,
+            kind=(tests["kind"][:, None] == _TEST_KINDS).argmax(axis=1),
+            n_levels=tests["stop_level"] - tests["first_level"],
+            other_branch=_marked(tests["other_branch"], NO_BRANCH),
+            **{name: tests[name] for name in _SAME_IN_TESTS},
+        ),
+        "levels": as_columns(
+            _LEVELS, level=levels["level"], branch=_marked(levels["branch"], NO_BRANCH)
+        ),
+        "spreads_missing": bool(tree.spreads_missing),
+        "tolerance": float(tree.tolerance),
+        "tie_order": tree._tie_order.astype("i4"),
+    }
+
+
+def decode_tree(record: Fields, schema: Schema, n_classes: int) -> Tree:
+    """Return a tree that kernels can safely walk. `n_classes` is 0 for regression."""
+    nodes = take_columns(take(record, "nodes", dict), _NODES)
+    levels = _decode_levels(take(record, "levels", dict))
+    values = take_array(record, "values", "f8", len(nodes["parent"]), max(n_classes, 1))
+    tree = Tree(
+        n_features=len(schema.features),
+        parent=nodes["parent"].astype(np.int64),
+        feature=_unmarked(nodes["feature"], NO_FEATURE).astype(np.intp),
+        threshold=np.where(nodes["feature"] < 0, float(NO_FEATURE), nodes["threshold"]),
+        missing_branch=_unmarked(nodes["missing_branch"], STAYS),
+        gain=nodes["gain"],
+        impurity=nodes["impurity"],
+        n_node_samples=nodes["n_rows"],
+        weighted_n_node_samples=nodes["weight"],
+        value=values[:, None],
+        spreads_missing=take(record, "spreads_missing", bool),
+        tolerance=take(record, "tolerance", float),
+        _tests=_decode_tests(take(record, "tests", dict), len(levels)),
+        _levels=levels,
+        _tie_order=take_array(record, "tie_order", "i4", None).astype(np.intp),
+    )
+    check_tree(tree, schema, n_classes)
+    return tree
+
+
+def _decode_tests(record: Fields, n_levels: int) -> Array:
+    columns = take_columns(record, _TESTS)
+    sizes, tests = columns["n_levels"], np.zeros(len(columns["node"]), TEST)
+    require(columns["kind"] < len(_TEST_KINDS), "a test is of an unknown kind")
+    require((sizes >= 0).all() and sizes.sum() == n_levels, "tests and levels do not match")
+    for name in _SAME_IN_TESTS:
+        tests[name] = columns[name]
+    tests["kind"], tests["stop_level"] = _TEST_KINDS[columns["kind"]], np.cumsum(sizes)
+    tests["first_level"] = tests["stop_level"] - sizes
+    tests["other_branch"] = _unmarked(columns["other_branch"], NO_BRANCH)
+    return tests
+
+
+def _decode_levels(record: Fields) -> Array:
+    columns = take_columns(record, _LEVELS)
+    levels = np.empty(len(columns["level"]), LEVEL)
+    levels["level"], levels["branch"] = columns["level"], _unmarked(columns["branch"], NO_BRANCH)
+    return levels
+
+
+def _marked(numbers: Array, marker: int) -> Array:
+    return np.where(numbers == marker, _NONE, numbers)
+
+
+def _unmarked(numbers: Array, marker: int) -> Array:
+    require(numbers >= _NONE, "a feature or a branch is negative")
+    return np.where(numbers == _NONE, marker, numbers)
