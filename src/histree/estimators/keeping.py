@@ -4,7 +4,7 @@ import os
 import warnings
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,6 +41,8 @@ def _loading() -> ModuleType:
 class Saving(Model):
     """The methods that store any model."""
 
+    _has_one_tree: ClassVar[bool] = False
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file that `histree.load` reads, in this or any later release.
 
@@ -62,7 +64,7 @@ class Saving(Model):
         try:
             if not self._is_built_in():
                 raise UnsavableError(f"the class {type(self).__name__}, which is not histree's")
-            state = encode_model(self, for_file)
+            state = encode_model(self, for_file, _loading().ESTIMATORS)
             _loading().model_of(state)  # so that no good file gives way to one that will not load
         except UnsavableError as error:
             raise TypeError(f"Cannot save {error}. Replace it, or use pickle.") from None
@@ -79,7 +81,9 @@ class Saving(Model):
         return super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
-        return other_attributes(self) | {_STATE: encode_model(self, for_pickle)}
+        return other_attributes(self) | {
+            _STATE: encode_model(self, for_pickle, _loading().ESTIMATORS)
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         others = dict(state)
@@ -88,17 +92,19 @@ class Saving(Model):
                 restore_model(self, upgraded(others.pop(_STATE)), _loading().ESTIMATORS)
             except InvalidModelError as error:
                 raise ValueError(f"Cannot unpickle this {type(self).__name__}: {error}.") from None
-        vars(self).update(others)
+        self.__dict__.update(others)
 
     def __copy__(self) -> Self:
         """Share the attributes, where the default would encode and check them all."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(self.__dict__)
         return twin
 
 
 class Converting(Model):
     """The methods that hand one tree to other libraries."""
+
+    _has_one_tree: ClassVar[bool] = True
 
     if TYPE_CHECKING:
         tree_: Tree

@@ -6,6 +6,7 @@ from typing import Any
 
 from histree import parameters
 from histree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
+from histree.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from histree.estimators.multiway import C45Classifier, ID3Classifier, ID3Regressor
 from histree.storage.fields import Fields, InvalidModelError, take, take_meaning
 from histree.storage.files import read_state
@@ -19,6 +20,8 @@ ESTIMATORS: dict[str, type] = {
     "DecisionTreeRegressor": DecisionTreeRegressor,
     "ID3Classifier": ID3Classifier,
     "ID3Regressor": ID3Regressor,
+    "RandomForestClassifier": RandomForestClassifier,
+    "RandomForestRegressor": RandomForestRegressor,
 }
 
 

@@ -1,10 +1,9 @@
-"""The record of what fitting one tree leaves in an estimator, beside its columns and classes."""
+"""Records of what a fit leaves in an estimator, beside its columns and classes."""
 
 from typing import Any
 
 import numpy as np
 
-from histree.data.schema import Schema
 from histree.pruning import PruningTable
 from histree.storage.fields import (
     Fields,
@@ -17,10 +16,13 @@ from histree.storage.fields import (
     take_optional,
     word_for,
 )
+from histree.storage.tree_checks import Bounds
 from histree.storage.trees import decode_tree, encode_tree
+from histree.storage.values import Encoder, decode
 from histree_kernels.records import DEVIATION, ENTROPY, GINI, SQUARED_ERROR
 
 TREE_ATTRIBUTES = "tree_", "max_features_", "pruning_table_", "_criterion", "_weights_by_class"
+OUT_OF_BAG_ATTRIBUTES = "oob_score_", "oob_decision_function_", "oob_prediction_"
 
 _CLASS_CRITERIA = {"gini": GINI, "entropy": ENTROPY}
 _TARGET_CRITERIA = {"variance": SQUARED_ERROR, "standard_deviation": DEVIATION}
@@ -45,19 +47,19 @@ def encode_tree_fit(attributes: dict[str, Any]) -> Fields:
     }
 
 
-def decode_tree_fit(record: Fields, schema: Schema, n_classes: int) -> dict[str, Any]:
-    """Return the TREE_ATTRIBUTES, with None for any that the estimator lacks."""
+def decode_tree_fit(record: Fields, bounds: Bounds) -> dict[str, Any]:
+    """Return those of the TREE_ATTRIBUTES that the estimator had."""
+    n_classes = bounds.n_classes
     criteria = _CLASS_CRITERIA if n_classes else _TARGET_CRITERIA
     max_features, by_class = take(record, "max_features", int), np.empty(0)
-    require(1 <= max_features <= len(schema.features), "'max_features' is out of range")
+    require(1 <= max_features <= len(bounds.n_levels), "'max_features' is out of range")
     if record.get("class_weights") is not None:
         by_class = np.append(take_array(record, "class_weights", "f8", n_classes), 1.0)
         require(np.isfinite(by_class) & (by_class >= 0), "a class's weight is out of range")
     table = take_optional(record, "pruning_table", dict)
-    return {
-        "tree_": decode_tree(record, schema, n_classes),
+    return ({} if table is None else {"pruning_table_": _decode_table(table)}) | {
+        "tree_": decode_tree(record, bounds),
         "max_features_": max_features,
-        "pruning_table_": None if table is None else _decode_table(table),
         "_criterion": take_meaning(record, "criterion", criteria),
         "_weights_by_class": by_class,
     }
@@ -67,3 +69,25 @@ def _decode_table(record: Fields) -> PruningTable:
     table = PruningTable(**take_columns(record, _PRUNING_TABLE))
     require(table.is_chosen.sum() == 1, "the pruning table does not choose one tree")
     return table
+
+
+def encode_out_of_bag(attributes: dict[str, Any], encode: Encoder) -> Fields | None:
+    """Return the record of a forest's OUT_OF_BAG_ATTRIBUTES, if it has any."""
+    if "oob_score_" not in attributes:
+        return None
+    values = attributes.get("oob_decision_function_", attributes.get("oob_prediction_"))
+    return {"score": encode(attributes["oob_score_"]), "values": values}
+
+
+def decode_out_of_bag(state: Fields, n_classes: int) -> dict[str, Any]:
+    """Return those of the OUT_OF_BAG_ATTRIBUTES that the forest had."""
+    record = take_optional(state, "out_of_bag", dict)
+    if record is None:
+        return {}
+    attributes = {"oob_score_": decode(record.get("score"))}
+    if record.get("values") is None:  # they have a row for each training row, so users delete them
+        return attributes
+    if n_classes:
+        shares = take_array(record, "values", "f8", None, n_classes)
+        return attributes | {"oob_decision_function_": shares}
+    return attributes | {"oob_prediction_": take_array(record, "values", "f8", None)}

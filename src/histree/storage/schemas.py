@@ -1,7 +1,6 @@
 """Records of the columns and the classes of a fit."""
 
 import datetime as dt
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -80,7 +79,7 @@ def _decode_feature(record: Fields) -> Feature:
         all(issubclass(kind, _LEVEL_TYPES) for kind in set(map(type, levels))),
         "a level is not text, a number or a time",
     )
-    require(_count_distinct(levels) == len(levels), "a feature has the same level twice")
+    require(len(set(levels)) == len(levels), "a feature has the same level twice")
     return Feature(kind, levels, is_declared=take(record, "is_declared", bool))
 
 
@@ -91,12 +90,8 @@ def decode_classes(state: Fields) -> Array | None:
         return None
     require(isinstance(classes, np.ndarray) and classes.ndim == 1, "the classes are not a vector")
     require(1 <= len(classes) <= MAX_CLASSES, f"it has {len(classes):,} classes")
-    require(_count_distinct(classes.tolist()) == len(classes), "it has the same class twice")
-    return classes
-
-
-def _count_distinct(values: Iterable[Any]) -> int:
     try:
-        return len(set(values))
+        hash(tuple(classes))
     except TypeError as error:
-        raise InvalidModelError(f"a label or a level cannot be hashed ({error})") from error
+        raise InvalidModelError(f"a label cannot be hashed ({error})") from error
+    return classes

@@ -1,5 +1,7 @@
 """All that kernels take on trust about a tree. Each check relies on those before it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from histree.data.schema import Kind, Schema
@@ -11,16 +13,31 @@ from histree_kernels.records import BY_LEVEL, BY_LIST, BY_THRESHOLD, STAYS, Arra
 _SHARE_ROUNDING = 1e-6
 
 
-def check_tree(tree: Tree, schema: Schema, n_classes: int) -> None:
+class Bounds(NamedTuple):
+    """What the trees of one model may refer to."""
+
+    n_levels: Array  # by feature
+    has_order: Array  # by feature
+    n_classes: int  # 0 for regression
+
+
+def bounds_of(schema: Schema, n_classes: int) -> Bounds:
+    """Return the Bounds of some columns and classes."""
+    n_levels = [len(feature.levels) for feature in schema.features]
+    has_order = [feature.kind not in (Kind.CATEGORY, Kind.EMPTY) for feature in schema.features]
+    return Bounds(np.array(n_levels), np.array(has_order), n_classes)
+
+
+def check_tree(tree: Tree, bounds: Bounds) -> None:
     """Refuse a tree that no fit on these columns could have made."""
     _check_order(tree.parent)
     n_children = np.bincount(tree.parent[1:], minlength=tree.node_count)
     _check_nodes(tree, n_children)
     _check_tests(tree, n_children)
-    _check_levels(tree, schema, n_children)
-    _check_thresholds(tree, schema)
+    _check_levels(tree, bounds, n_children)
+    _check_thresholds(tree, bounds)
     _check_statistics(tree)
-    _check_values(tree, n_classes)
+    _check_values(tree, bounds.n_classes)
 
 
 def _check_order(parent: Array) -> None:
@@ -67,12 +84,10 @@ def _check_tests(tree: Tree, n_children: Array) -> None:
     require((agreement >= 0) & (agreement <= 1 + _SHARE_ROUNDING), "an agreement is not a share")
 
 
-def _check_levels(tree: Tree, schema: Schema, n_children: Array) -> None:
+def _check_levels(tree: Tree, bounds: Bounds, n_children: Array) -> None:
     tests, levels = tree._tests, tree._levels
-    if len(tests) == 0:
-        return
     kinds, sizes = tests["kind"], tests["stop_level"] - tests["first_level"]
-    n_levels = np.array([len(feature.levels) for feature in schema.features])[tests["feature"]]
+    n_levels = bounds.n_levels[tests["feature"]]
     require(n_levels[kinds != BY_THRESHOLD] > 0, "levels are tested in a feature that has none")
     require(
         (n_children[tests["node"]] == n_levels)[kinds == BY_LEVEL],
@@ -82,29 +97,27 @@ def _check_levels(tree: Tree, schema: Schema, n_children: Array) -> None:
     owners, positions = np.repeat(np.arange(len(tests)), sizes), levels["level"]
     require((positions >= 0) & (positions < n_levels[owners]), "a test's level does not exist")
     require((np.diff(positions) > 0) | (np.diff(owners) > 0), "a test's levels are not in order")
-    require(levels["branch"] < 2, "a level takes a branch that does not exist")
+    require(np.isin(levels["branch"], (0, 1)), "a level takes a branch that does not exist")
 
 
-def _check_thresholds(tree: Tree, schema: Schema) -> None:
+def _check_thresholds(tree: Tree, bounds: Bounds) -> None:
     surrogates = tree._tests[tree._tests["kind"] == BY_THRESHOLD]
     require(~np.isnan(surrogates["threshold"]), "a threshold is not a number")
-    if schema.is_numeric:
-        return
     is_cut = (tree.feature >= 0) & ~np.isnan(tree.threshold)
     features = np.concatenate([tree.feature[is_cut], surrogates["feature"]])
     thresholds = np.concatenate([tree.threshold[is_cut], surrogates["threshold"]])
-    has_order = np.array([f.kind not in (Kind.CATEGORY, Kind.EMPTY) for f in schema.features])
-    require(has_order[features], "a feature that has no order has a threshold")
-    n_levels = np.array([len(feature.levels) for feature in schema.features])[features]
+    require(bounds.has_order[features], "a feature that has no order has a threshold")
+    n_levels = bounds.n_levels[features]
     is_among_levels = (thresholds >= 0) & ((thresholds < n_levels) | (thresholds == np.inf))
     require(is_among_levels[n_levels > 0], "a threshold lies outside its feature's levels")
 
 
 def _check_statistics(tree: Tree) -> None:
     weight = tree.weighted_n_node_samples
-    for name, numbers in ("a gain", tree.gain), ("an impurity", tree.impurity):
-        require(np.isfinite(numbers), f"{name} is not finite")
-    require(np.isfinite(weight) & (weight >= 0), "a weight is negative or not finite")
+    require(np.isfinite(tree.impurity), "an impurity is not finite")
+    require(weight >= 0, "a weight is negative or not a number")
+    # The sum of the user's weights may have overflowed, and spoilt the gains but not the splits.
+    require(np.isfinite(tree.gain) | np.isinf(weight[0]), "a gain is not finite")
     require(tree.n_node_samples >= 0, "a number of rows is negative")
     require(weight[0] > 0, "the root has no weight")
     require(0 <= tree.tolerance < 1, "the tolerance is out of range")

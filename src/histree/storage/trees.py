@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from histree.data.schema import Schema
 from histree.storage.fields import (
     Fields,
     as_columns,
@@ -11,7 +10,7 @@ from histree.storage.fields import (
     take_array,
     take_columns,
 )
-from histree.storage.tree_checks import check_tree
+from histree.storage.tree_checks import Bounds, check_tree
 from histree.tree.splits import pack_levels
 from histree.tree.structure import Tree
 from histree_kernels.records import (
@@ -76,22 +75,20 @@ def encode_tree(tree: Tree) -> Fields:
             other_branch=_marked(tests["other_branch"], NO_BRANCH),
             **{name: tests[name] for name in _SAME_IN_TESTS},
         ),
-        "levels": as_columns(
-            _LEVELS, level=levels["level"], branch=_marked(levels["branch"], NO_BRANCH)
-        ),
+        "levels": as_columns(_LEVELS, level=levels["level"], branch=levels["branch"]),
         "spreads_missing": bool(tree.spreads_missing),
         "tolerance": float(tree.tolerance),
         "tie_order": tree._tie_order.astype("i4"),
     }
 
 
-def decode_tree(record: Fields, schema: Schema, n_classes: int) -> Tree:
-    """Return a tree that kernels can safely walk. `n_classes` is 0 for regression."""
+def decode_tree(record: Fields, bounds: Bounds) -> Tree:
+    """Return a tree that kernels can safely walk."""
     nodes = take_columns(take(record, "nodes", dict), _NODES)
     levels = _decode_levels(take(record, "levels", dict))
-    values = take_array(record, "values", "f8", len(nodes["parent"]), max(n_classes, 1))
+    values = take_array(record, "values", "f8", len(nodes["parent"]), max(bounds.n_classes, 1))
     tree = Tree(
-        n_features=len(schema.features),
+        n_features=len(bounds.n_levels),
         parent=nodes["parent"].astype(np.int64),
         feature=_unmarked(nodes["feature"], NO_FEATURE).astype(np.intp),
         threshold=np.where(nodes["feature"] < 0, float(NO_FEATURE), nodes["threshold"]),
@@ -107,7 +104,7 @@ def decode_tree(record: Fields, schema: Schema, n_classes: int) -> Tree:
         _levels=levels,
         _tie_order=take_array(record, "tie_order", "i4", None).astype(np.intp),
     )
-    check_tree(tree, schema, n_classes)
+    check_tree(tree, bounds)
     return tree
 
 
@@ -127,7 +124,7 @@ def _decode_tests(record: Fields, n_levels: int) -> Array:
 def _decode_levels(record: Fields) -> Array:
     columns = take_columns(record, _LEVELS)
     levels = np.empty(len(columns["level"]), LEVEL)
-    levels["level"], levels["branch"] = columns["level"], _unmarked(columns["branch"], NO_BRANCH)
+    levels["level"], levels["branch"] = columns["level"], columns["branch"]
     return levels
 
 

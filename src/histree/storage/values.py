@@ -1,6 +1,7 @@
 """Write labels, levels and parameters as JSON's own values, or as records that name a type."""
 
 import math
+import operator
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -169,7 +170,7 @@ _DECODERS: dict[str, Callable[[Fields], Any]] = {
     "float": lambda record: float(take(record, "value", str)),
     "bytes": lambda record: bytes.fromhex(take(record, "value", str)),
     "decimal": lambda record: Decimal(take(record, "value", str)),
-    "fraction": lambda record: Fraction(*map(int, take(record, "value", list))),
+    "fraction": lambda record: Fraction(*map(operator.index, take(record, "value", list))),
     "complex": lambda record: complex(take(record, "value", str)),
     **dict.fromkeys(_COLLECTIONS, lambda record: _COLLECTIONS[record["type"]](_items(record))),
     **dict.fromkeys(TIME_TYPES, decode_time),
