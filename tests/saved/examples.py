@@ -1,0 +1,106 @@
+"""The rows and the models behind the stored files.
+
+``python -m saved.examples``, in tests/, writes the files that the current format version lacks.
+Those that exist are never written again, and `rows` never changes.
+"""
+
+import datetime as dt
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold
+
+import histree
+from histree.pruning import CostComplexity, ErrorBased
+from histree.storage.versions import FORMAT_VERSION
+
+FOLDER = Path(__file__).parent
+PICKLED = "cart_classifier", "forest_regressor"
+
+
+def rows(start=0, stop=150):
+    """Return a frame with every kind of column, labels and targets, by arithmetic alone."""
+    i = np.arange(start, stop)
+    size, colour, grade = i * 37 % 101, i * 7 % 11 % 4, i * 5 % 13 % 3
+    X = pd.DataFrame(
+        {
+            "size": np.where(i % 9 == 0, np.nan, size / 8),
+            "colour": np.array(["red", "青绿", "", "O'Hare", None])[np.where(i % 14, colour, 4)],
+            "grade": pd.Categorical.from_codes(grade, ["S", "M", "L", "XL"], ordered=True),
+            "shade": np.array(["dark", "pale"])[(colour + (i % 10 == 0)) % 2],
+            "is_new": i % 3 == 0,
+            "day": [dt.date(2024, 1, 1) + dt.timedelta(int(n)) for n in size + i % 7],
+            "seen": pd.to_datetime(i * 17 % 31, unit="h", utc=True),
+            "opens": [dt.time(int(n)) for n in i * 11 % 24],
+            "wait": pd.to_timedelta(i * 3 % 19, unit="m"),
+            "blank": [None] * len(i),
+        }
+    )
+    score = size // 25 + 3 * (colour % 2) + 2 * (grade == 1) + (i % 5 == 0)
+    labels = np.array(["low", "mid", "high"])[np.digitize(score, [3, 5])]
+    return X, pd.Categorical(labels, ["low", "mid", "high"]), score + i % 4 / 4
+
+
+def models():
+    """Return estimators that use, between them, every part of the format."""
+    folds = KFold(3, shuffle=True, random_state=1)
+    return {
+        "cart_classifier": histree.DecisionTreeClassifier(
+            missing="surrogate",
+            class_weight={"low": 2.0},
+            pruning=CostComplexity(cv=folds),
+            max_depth=4,
+        ),
+        "cart_regressor": histree.DecisionTreeRegressor(
+            max_depth=4, random_state=np.random.RandomState(0)
+        ),
+        "id3_classifier": histree.ID3Classifier(missing="learn", max_depth=3),
+        "id3_regressor": histree.ID3Regressor(max_depth=3),
+        "c45_classifier": histree.C45Classifier(pruning=ErrorBased(confidence=0.3)),
+        "forest_classifier": histree.RandomForestClassifier(
+            3, max_depth=3, max_samples=0.1, oob_score=True, random_state=0
+        ),
+        "forest_regressor": histree.RandomForestRegressor(
+            2, max_depth=3, missing="fractional", random_state=0
+        ),
+    }
+
+
+def fitted(name):
+    X, labels, targets = rows()
+    return models()[name].fit(X, labels if name.endswith("classifier") else targets)
+
+
+def behaviour(model):
+    """Return what a model says of itself and of new rows, as JSON would give it back."""
+    X = rows(150, 180)[0]
+    trees = getattr(model, "estimators_", [model])
+    pruned = [tree.prune(CostComplexity(alpha=0.05, risk="error")) for tree in trees]
+    return {
+        "estimator": type(model).__name__,
+        "categories": model.categories_,
+        "predictions": model.predict(X).tolist(),
+        "values": getattr(model, "predict_proba", model.predict)(X).ravel().tolist(),
+        "leaves": model.apply(X).tolist(),
+        "importances": model.feature_importances_.tolist(),
+        "leaves_when_pruned": [tree.get_n_leaves() for tree in pruned],
+    }
+
+
+def write_missing_files():
+    folder = FOLDER / f"format_{FORMAT_VERSION}"
+    folder.mkdir(exist_ok=True)
+    for name in models():
+        if not (path := folder / f"{name}.histree").exists():
+            model = fitted(name)
+            model.save(path)
+            path.with_suffix(".json").write_text(json.dumps(behaviour(model)) + "\n")
+            if name in PICKLED:
+                path.with_suffix(".pickle").write_bytes(pickle.dumps(model, 5))
+
+
+if __name__ == "__main__":
+    write_missing_files()

@@ -1,0 +1,268 @@
+"""A damaged, edited or newer file gives a clear error, or else a model that is safe to use."""
+
+import contextlib
+import copy
+import json
+import struct
+import tracemalloc
+import warnings
+import zlib
+
+import numpy as np
+import pytest
+
+from drawing import SEEDS, for_random
+from histree.estimators.loading import load
+from histree.pruning import CostComplexity
+from histree.storage import versions
+from histree.storage.files import read_state, write_state
+from saved import examples
+
+NAMES = list(examples.models())
+PREFIX = struct.Struct("<8sIQQ")
+ROWS = examples.rows(150, 200)[0]
+ODD_VALUES = [
+    *(None, True, -1, 0, 1, 3, 2**31, 10**30, -0.5, 1e308, "", "number", "category", "ordered"),
+    *("RandomForestClassifier", "ID3Regressor", "os.system", [], [[]], [None], {}, {"type": 1}),
+    *({"type": tag, "value": "1e999999999"} for tag in ("decimal", "float", "date", "pickled")),
+    {"type": "datetime", "value": "2024-01-01T00:00", "zone": "Nowhere"},
+    {"type": "fraction", "value": [1, 0]},
+    {"type": "set", "value": [{"type": "list", "value": []}]},
+    *(np.zeros(0, "i4"), np.zeros(3), np.zeros((2, 2), "i4"), np.array(["a", "a"]), np.array(1)),
+]
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda _: None)  # which would take most of the time
+    return tmp_path / "model.histree"
+
+
+def stored(name):
+    return examples.FOLDER / "format_1" / f"{name}.histree"
+
+
+def state_of(name):
+    return copy.deepcopy(read_state(stored(name), 2**20))
+
+
+def sealed(header, data=b"", version=1):
+    body = PREFIX.pack(b"\x89histree", version, len(header), len(data)) + header + data
+    return body + struct.pack("<I", zlib.crc32(body))
+
+
+def parts_of(name):
+    content = stored(name).read_bytes()
+    stop = PREFIX.size + PREFIX.unpack_from(content)[2]
+    return content[PREFIX.size : stop], content[stop:-4]
+
+
+def places(record):
+    """Yield each container in a state, with each of its keys."""
+    for key in list(record) if isinstance(record, dict) else range(len(record)):
+        yield record, key
+        if isinstance(record[key], dict | list):
+            yield from places(record[key])
+
+
+def assert_walkable(tree, categories):
+    """Check node by node, in plain Python, all that the kernels index by."""
+    waiting, n_seen = [0], 0
+    while waiting:
+        node = waiting.pop()
+        assert node == n_seen
+        n_seen, children, tests = n_seen + 1, tree.children(node).tolist(), tree.tests(node)
+        waiting += children[::-1]
+        assert bool(children) == bool(tests) == (tree.feature[node] >= 0)
+        assert tree.missing_branch[node] in (-2, *range(len(children)))
+        for test in tests:
+            assert 0 <= test.feature < len(categories)
+            branches = {test.low_branch, 1 - test.low_branch}
+            if test.threshold is None:
+                levels = range(len(categories[test.feature]))
+                branches = {test.branches.get(level, test.other_branch) for level in levels}
+                assert set(test.branches) <= set(levels)
+            assert branches <= {None, *range(len(children))}
+    assert n_seen == tree.node_count
+    assert np.isfinite(tree.value).all()
+
+
+def assert_refused_or_sound(path):
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            model = load(path)
+        except ValueError as error:
+            model = str(error)
+        if isinstance(model, str):
+            assert model.startswith("Cannot load")
+            return
+        for member in getattr(model, "estimators_", [model]):
+            assert_walkable(member.tree_, model.categories_)
+            assert member.tree_.max_n_classes == getattr(model, "n_classes_", 1)
+            assert member.prune(CostComplexity(alpha=0.01)).get_n_leaves() >= 1
+        with contextlib.suppress(ValueError):  # an edit may have changed the columns, or n_jobs
+            assert len(model.predict(ROWS)) == len(ROWS)
+
+
+@for_random(150, seed=SEEDS, name=NAMES, damage=["cut", "flip", "add"])
+def test_any_accident_is_noticed(seed, name, damage, path):
+    rng, content = np.random.default_rng(seed), bytearray(stored(name).read_bytes())
+    at = int(len(content) ** rng.random()) - 1  # often in the prefix
+    if damage == "cut":
+        del content[at:]
+    elif damage == "flip":
+        content[at] ^= 1 << int(rng.integers(8))
+    else:
+        content.insert(at, 0)
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match="Cannot load"):
+        load(path)
+
+
+@for_random(300, seed=SEEDS, name=NAMES, part=[0, 1])
+def test_bytes_changed_under_a_right_checksum(seed, name, part, path):
+    rng, parts = np.random.default_rng(seed), list(map(bytearray, parts_of(name)))
+    for at in rng.integers(len(parts[part]), size=rng.integers(1, 3)):
+        parts[part][at] ^= 1 << int(rng.integers(8))
+    path.write_bytes(sealed(*parts))
+    assert_refused_or_sound(path)
+
+
+@for_random(400, seed=SEEDS, name=NAMES, value=[*ODD_VALUES, ..., ..., ...])
+def test_edited_fields(seed, name, value, path):
+    state = state_of(name)
+    choices = [place for place in places(state) if place[1] != "format"]
+    record, key = choices[np.random.default_rng(seed).integers(len(choices))]
+    if value is ...:
+        del record[key]
+    else:
+        record[key] = value
+    write_state(path, state)
+    assert_refused_or_sound(path)
+
+
+@for_random(400, seed=SEEDS, name=NAMES)
+def test_edited_indices(seed, name, path):
+    rng, state = np.random.default_rng(seed), state_of(name)
+    arrays = [record[key] for record, key in places(state) if isinstance(record[key], np.ndarray)]
+    arrays = [array for array in arrays if array.size and array.dtype in ("i4", "u1")]
+    array = arrays[rng.integers(len(arrays))]
+    array[rng.integers(len(array))] = rng.choice([*range(-3, 12), len(array), 2**31 - 1, -(2**31)])
+    write_state(path, state)
+    assert_refused_or_sound(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "place", "value", "problem"),
+    [
+        ("cart_regressor", "tree.nodes.parent.0", 1, "no root"),
+        ("cart_regressor", "tree.nodes.parent.1", 2, "does not follow its parent"),
+        ("cart_regressor", "tree.nodes.parent.2", 2, "does not follow its parent"),
+        ("cart_regressor", "tree.nodes.parent.-1", 1, "depth-first"),
+        ("cart_regressor", "tree.nodes.feature.0", 10, "feature that does not exist"),
+        ("cart_regressor", "tree.nodes.feature.-1", 0, "a split has none"),
+        ("cart_regressor", "tree.nodes.missing_branch.0", 2, "branch that does not exist"),
+        ("cart_regressor", "tree.nodes.weight.0", np.nan, "a weight"),
+        ("cart_regressor", "tree.values.3", np.inf, "not finite"),
+        ("cart_regressor", "tree.levels.level.0", 4, "level does not exist"),
+        ("cart_regressor", "tree.levels.level.1", 0, "not in order"),
+        ("cart_regressor", "tree.levels.branch.0", 2, "branch that does not exist"),
+        ("cart_regressor", "tree.criterion", "gini", "criterion 'gini' is unknown"),
+        ("cart_regressor", "parameters.random_state.position", 10**6, "position"),
+        ("cart_regressor", "estimator", "ID3Classifier", "classes do not suit"),
+        ("cart_classifier", "tree.tie_order.0", 3, "order of ties"),
+        ("cart_classifier", "tree.class_weights", np.ones(2), "wrong shape"),
+        ("cart_classifier", "tree.values.0", 0.9, "do not add up"),
+        ("cart_classifier", "classes.value", ["a", "b"], "wrong shape"),
+        ("cart_classifier", "classes.value.0", {"type": "list", "value": []}, "cannot be hashed"),
+        ("id3_classifier", "features.1.levels", list("abcde"), "a branch for each level"),
+        ("id3_classifier", "features.1.kind", "number", "feature that has none"),
+        ("forest_classifier", "members", [], "no trees"),
+        ("forest_classifier", "members.0.estimator", "RandomForestClassifier", "not a tree"),
+        ("forest_classifier", "members.2.tree.nodes.feature.0", 10, "does not exist"),
+    ],
+)
+def test_the_error_names_the_fault(name, place, value, problem, path):
+    record = state = state_of(name)
+    *keys, last = (int(key) if key[-1].isdigit() else key for key in place.split("."))
+    for key in keys:
+        record = record[key]
+    record[last] = value
+    write_state(path, state)
+    with warnings.catch_warnings(action="ignore"), pytest.raises(ValueError, match=problem):
+        load(path)
+
+
+def arrays(dtype, shape, count=1):
+    return json.dumps({"a": [{"$array": dtype, "shape": shape, "offset": 0}] * count}).encode()
+
+
+@pytest.mark.parametrize(
+    ("header", "problem"),
+    [
+        (b"[" * 100_000, "JSON cannot be read"),
+        (b"9" * 100_000, "JSON cannot be read"),
+        (arrays("<f8", [10**12]), "out of bounds"),
+        (arrays("<f8", [10_000], count=1000), "out of bounds"),
+        (arrays("<U99999999", [1]), "out of bounds"),
+        (arrays("<f8", [10**12, 0]), "impossible shape"),
+        (arrays("<U0", [10**12]), "unknown type"),
+        (arrays("|O", [1]), "unknown type"),
+        (arrays("<U1", [1]), "not Unicode"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_small_file_cannot_ask_for_much_memory(header, problem, path):
+    path.write_bytes(sealed(header, b"\xff" * 80_000))
+    assert peak_bytes_of_refusal(path, problem) < 2**20
+
+
+def peak_bytes_of_refusal(path, problem, **options):
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=problem):
+            load(path, **options)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_file_past_the_limit_is_not_read(path):
+    with path.open("wb") as file:
+        file.truncate(2**31 + 1)
+    assert peak_bytes_of_refusal(path, "max_bytes is 2,147,483,648") < 2**20
+    assert peak_bytes_of_refusal(path, "not a file that", max_bytes=2**32) < 2**20
+
+
+def test_a_pickle_is_not_opened():
+    with pytest.raises(ValueError, match="not a file that"):
+        load(stored("cart_classifier").with_suffix(".pickle"))
+
+
+def test_a_newer_format_asks_for_an_upgrade(path):
+    path.write_bytes(sealed(b"in some new layout", version=versions.FORMAT_VERSION + 1))
+    with pytest.raises(ValueError, match="upgrade histree"):
+        load(path)
+    model = load(stored("id3_regressor"))
+    state = model.__getstate__()
+    state["_histree_state"]["format"] += 1
+    with pytest.raises(ValueError, match=r"Cannot unpickle.*upgrade histree"):
+        type(model)().__setstate__(state)
+
+
+def test_an_older_format_is_upgraded(monkeypatch):
+    steps = [*versions._UPGRADES, lambda state: state | {"device": "upgraded"}]
+    monkeypatch.setattr(versions, "_UPGRADES", steps)
+    monkeypatch.setattr(versions, "FORMAT_VERSION", 1 + len(steps))
+    assert load(stored("id3_regressor")).device_ == "upgraded"
+
+
+def test_releases_may_differ_in_their_parameters(path):
+    state = state_of("c45_classifier")
+    del state["parameters"]["max_bins"], state["parameters"]["pruning"]["parameters"]["bound"]
+    state["parameters"]["novelty"] = state["a_later_field"] = 1
+    write_state(path, state)
+    with pytest.warns(UserWarning, match=r"no parameters \['novelty'\]"):
+        model = load(path)
+    assert (model.max_bins, model.pruning.bound) == (255, "weka")
+    assert not hasattr(model, "novelty")
