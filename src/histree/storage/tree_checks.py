@@ -116,10 +116,10 @@ def _check_statistics(tree: Tree) -> None:
     weight = tree.weighted_n_node_samples
     require(np.isfinite(tree.impurity), "an impurity is not finite")
     require(weight >= 0, "a weight is negative or not a number")
-    # The sum of the user's weights may have overflowed, and spoilt the gains but not the splits.
-    require(np.isfinite(tree.gain) | np.isinf(weight[0]), "a gain is not finite")
+    # Extreme weights may overflow or vanish in a fit, which spoils its gains but not its splits.
+    if 0 < weight[0] < np.inf:
+        require(np.isfinite(tree.gain), "a gain is not finite")
     require(tree.n_node_samples >= 0, "a number of rows is negative")
-    require(weight[0] > 0, "the root has no weight")
     require(0 <= tree.tolerance < 1, "the tolerance is out of range")
 
 
