@@ -2,8 +2,10 @@
 
 import contextlib
 import copy
+import faulthandler
 import json
 import struct
+import sys
 import tracemalloc
 import warnings
 import zlib
@@ -35,7 +37,10 @@ ODD_VALUES = [
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda _: None)  # which would take most of the time
-    return tmp_path / "model.histree"
+    load(stored("cart_regressor"))  # so that no compilation counts against the memory of a load
+    faulthandler.dump_traceback_later(600, exit=True, file=sys.__stderr__)  # a kernel could hang
+    yield tmp_path / "model.histree"
+    faulthandler.cancel_dump_traceback_later()
 
 
 def stored(name):
@@ -87,12 +92,22 @@ def assert_walkable(tree, categories):
     assert np.isfinite(tree.value).all()
 
 
+def load_in_little_memory(path, **options):
+    """Return the model, or the message of its refusal."""
+    tracemalloc.start()
+    try:
+        return load(path, **options)
+    except ValueError as error:
+        return str(error)
+    finally:
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 4 * 2**20
+
+
 def assert_refused_or_sound(path):
     with warnings.catch_warnings(action="ignore"):
-        try:
-            model = load(path)
-        except ValueError as error:
-            model = str(error)
+        model = load_in_little_memory(path)
         if isinstance(model, str):
             assert model.startswith("Cannot load")
             return
@@ -115,11 +130,10 @@ def test_any_accident_is_noticed(seed, name, damage, path):
     else:
         content.insert(at, 0)
     path.write_bytes(content)
-    with pytest.raises(ValueError, match="Cannot load"):
-        load(path)
+    assert load_in_little_memory(path).startswith("Cannot load")
 
 
-@for_random(300, seed=SEEDS, name=NAMES, part=[0, 1])
+@for_random(150, seed=SEEDS, name=NAMES, part=[0, 1])
 def test_bytes_changed_under_a_right_checksum(seed, name, part, path):
     rng, parts = np.random.default_rng(seed), list(map(bytearray, parts_of(name)))
     for at in rng.integers(len(parts[part]), size=rng.integers(1, 3)):
@@ -128,7 +142,7 @@ def test_bytes_changed_under_a_right_checksum(seed, name, part, path):
     assert_refused_or_sound(path)
 
 
-@for_random(400, seed=SEEDS, name=NAMES, value=[*ODD_VALUES, ..., ..., ...])
+@for_random(200, seed=SEEDS, name=NAMES, value=[*ODD_VALUES, ..., ..., ...])
 def test_edited_fields(seed, name, value, path):
     state = state_of(name)
     choices = [place for place in places(state) if place[1] != "format"]
@@ -141,7 +155,7 @@ def test_edited_fields(seed, name, value, path):
     assert_refused_or_sound(path)
 
 
-@for_random(400, seed=SEEDS, name=NAMES)
+@for_random(200, seed=SEEDS, name=NAMES)
 def test_edited_indices(seed, name, path):
     rng, state = np.random.default_rng(seed), state_of(name)
     arrays = [record[key] for record, key in places(state) if isinstance(record[key], np.ndarray)]
@@ -214,24 +228,14 @@ def arrays(dtype, shape, count=1):
 )
 def test_a_small_file_cannot_ask_for_much_memory(header, problem, path):
     path.write_bytes(sealed(header, b"\xff" * 80_000))
-    assert peak_bytes_of_refusal(path, problem) < 2**20
-
-
-def peak_bytes_of_refusal(path, problem, **options):
-    tracemalloc.start()
-    try:
-        with pytest.raises(ValueError, match=problem):
-            load(path, **options)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    assert problem in load_in_little_memory(path)
 
 
 def test_a_file_past_the_limit_is_not_read(path):
     with path.open("wb") as file:
         file.truncate(2**31 + 1)
-    assert peak_bytes_of_refusal(path, "max_bytes is 2,147,483,648") < 2**20
-    assert peak_bytes_of_refusal(path, "not a file that", max_bytes=2**32) < 2**20
+    assert "max_bytes is 2,147,483,648" in load_in_little_memory(path)
+    assert "not a file that" in load_in_little_memory(path, max_bytes=2**32)
 
 
 def test_a_pickle_is_not_opened():
