@@ -5,6 +5,12 @@ from histree.config import show_config
 from histree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from histree.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from histree.estimators.multiway import C45Classifier, ID3Classifier, ID3Regressor
+from histree.export.graphviz import export_graphviz
+from histree.export.importances import plot_importances
+from histree.export.plot import plot_tree
+from histree.export.rules import export_rules
+from histree.export.sql import export_sql
+from histree.export.text import export_text
 from histree.version import __version__
 
 __all__ = [
@@ -16,7 +22,13 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
     "__version__",
+    "export_graphviz",
+    "export_rules",
+    "export_sql",
+    "export_text",
     "ops",
+    "plot_importances",
+    "plot_tree",
     "pruning",
     "show_config",
 ]

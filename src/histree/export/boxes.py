@@ -1,0 +1,109 @@
+"""The words and colours of a picture's boxes and arrows, whatever draws it."""
+
+import colorsys
+import textwrap
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from histree import parameters
+from histree.export.outline import Entry, Outline
+from histree.export.wording import Wording
+
+_WIDTH = 24  # characters
+_MAX_CLASSES = 10
+_PALETTE = (230, 159, 0), (86, 180, 233), (0, 178, 130), (204, 121, 167), (220, 208, 60)
+WHITE = "#ffffff"
+
+
+def class_colour(position: int, strength: float = 1.0) -> str:
+    """Return a class's colour, thinned with white. Black text can be read on all."""
+    hue = colorsys.hls_to_rgb(position * 0.618 % 1, 0.65, 0.6)
+    full = _PALETTE[position] if position < len(_PALETTE) else [255 * part for part in hue]
+    return "#" + "".join(f"{round(255 - strength * (255 - part)):02x}" for part in full)
+
+
+def wrap(text: str, width: int = _WIDTH) -> list[str]:
+    """Break text into a few short lines."""
+    return textwrap.wrap(text, width, max_lines=5, placeholder=" …", break_on_hyphens=False) or [""]
+
+
+@dataclass
+class Boxes:
+    """Fills the entries of an outline, by the options that scikit-learn's pictures have."""
+
+    outline: Outline
+    words: Wording
+    label: str
+    filled: bool
+    impurity: bool
+    node_ids: bool
+    proportion: bool
+
+    def __post_init__(self) -> None:
+        parameters.option("label", self.label, dict.fromkeys(["all", "root", "none"]))
+        for name in "filled", "impurity", "node_ids", "proportion":
+            parameters.flag(name, getattr(self, name))
+
+    def title(self, entry: Entry) -> list[str]:
+        """Return the feature that a box asks for, or else what it predicts."""
+        if entry.node is None:
+            return ["…"]
+        if entry.split:
+            return wrap(self.words.name(entry.split.feature) + "?")
+        return wrap(self.words.prediction(entry.node))
+
+    def body(self, entry: Entry) -> list[str]:
+        """Return the lines below the title."""
+        node, model, words = entry.node, self.outline.model, self.words
+        hidden, tree = self.outline.hidden(entry), model.tree
+        if node is None:
+            return [hidden]
+        facts = {"node": f"#{node}"} if self.node_ids else {}
+        if self.impurity:
+            facts[model.impurity_name] = words.number(tree.impurity[node])
+        count = tree.n_node_samples[node]
+        share = count / tree.n_node_samples[0]
+        facts["samples"] = f"{share:.1%}" if self.proportion else f"{count:,}"
+        if model.classes:
+            facts["value"] = self._class_weights(node)
+        if entry.split:
+            facts["class" if model.classes else "value"] = words.prediction(node)
+        is_named = self.label == "all" or (self.label == "root" and node == 0)
+        lines = [f"{name} = {fact}" if is_named else fact for name, fact in facts.items()]
+        if entry.split and (detour := words.detour(entry.split)):
+            lines.append(detour)
+        lines += [f"… {hidden} below"] * bool(hidden)
+        return [part for line in lines for part in wrap(line)]
+
+    def arrow(self, entry: Entry) -> list[str]:
+        """Return the lines on the branch that leads to a box."""
+        if entry.parent is None or entry.parent.split is None:
+            return []
+        text = self.words.branch(entry.parent.split, entry.branches).removeprefix("= ")
+        return wrap(text, _WIDTH - 4)
+
+    def colour(self, entry: Entry) -> str:
+        """Return the class's colour, as strong as its lead, or one as strong as the mean."""
+        if not self.filled or entry.node is None:
+            return WHITE
+        tree = self.outline.model.tree
+        value = tree.value[entry.node, 0]
+        if self.outline.model.classes:
+            second, first = np.sort(np.append(value, 0.0))[-2:]
+            return class_colour(tree._majority[entry.node], 0.8 * (first - second) / (1 - second))
+        low, high = self._half_range
+        return class_colour(0, 0.8 * (value[0] / 2 - low) / (high - low or 1.0))
+
+    @cached_property
+    def _half_range(self) -> tuple[float, float]:
+        nodes = [entry.node for entry in self.outline.entries if entry.node is not None]
+        halves = self.outline.model.tree.value[nodes] / 2  # whose differences cannot overflow
+        return halves.min(), halves.max()
+
+    def _class_weights(self, node: int) -> str:
+        tree = self.outline.model.tree
+        scale = 1.0 if self.proportion else tree.weighted_n_node_samples[node]
+        parts = [self.words.number(share * scale) for share in tree.value[node, 0, :_MAX_CLASSES]]
+        return "[" + ", ".join(parts + ["…"] * (tree.max_n_classes > _MAX_CLASSES)) + "]"

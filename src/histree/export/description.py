@@ -1,0 +1,171 @@
+"""A model's splits in the user's columns and levels. Every export reads them from here."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from histree.data.schema import Feature
+from histree.tree.splits import NodeTest, with_tolerance
+from histree.tree.structure import Tree
+from histree.tree.trimming import subtree_sums
+from histree_kernels.records import DEVIATION, ENTROPY, GINI, SQUARED_ERROR, Array
+
+_IMPURITIES = {GINI: "gini", ENTROPY: "entropy", SQUARED_ERROR: "squared_error", DEVIATION: "std"}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Some values of one feature, as a Table holds them: an interval, or levels."""
+
+    feature: int
+    above: float | None = None
+    up_to: float | None = None
+    levels: frozenset[int] | None = None
+    is_rest: bool = False  # it holds for the known levels that are not in `levels`
+    takes_missing: bool = False
+
+    def __and__(self, other: "Condition") -> "Condition":
+        both = replace(self, takes_missing=self.takes_missing and other.takes_missing)
+        if self.levels is None or other.levels is None:
+            lows = [bound for bound in (self.above, other.above) if bound is not None]
+            highs = [bound for bound in (self.up_to, other.up_to) if bound is not None]
+            return replace(both, above=max(lows, default=None), up_to=min(highs, default=None))
+        if self.is_rest and other.is_rest:
+            return replace(both, levels=self.levels | other.levels)
+        if self.is_rest:
+            return replace(both, levels=other.levels - self.levels, is_rest=False)
+        kept = self.levels - other.levels if other.is_rest else self.levels & other.levels
+        return replace(both, levels=kept)
+
+    def positions(self, n_levels: int) -> list[int]:
+        """List the levels that meet it, also if it cuts levels that have an order."""
+        if self.levels is None:
+            first = 0 if self.above is None else math.floor(min(self.above, n_levels)) + 1
+            last = min(n_levels - 1, math.inf if self.up_to is None else self.up_to)
+            return list(range(first, math.floor(last) + 1))
+        return sorted(set(range(n_levels)) - self.levels if self.is_rest else self.levels)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Where a node sends rows. The first of its tests that can decide a row does so.
+
+    A row that none decides takes `fallback`. Without one it goes down every branch if
+    `is_spread`, and otherwise stays at the node.
+    """
+
+    children: list[int]
+    tests: list[NodeTest]
+    fallback: int | None
+    is_spread: bool
+    n_levels: int  # of the first test's feature
+
+    @property
+    def feature(self) -> int:
+        """The feature that is asked first."""
+        return self.tests[0].feature
+
+    @property
+    def missing_branch(self) -> int | None:
+        """The branch that every row which lacks the feature takes, if there is one."""
+        return self.fallback if len(self.tests) == 1 else None
+
+    def condition(self, branches: Iterable[int], test: int = 0) -> Condition:
+        """Return the values for which a test picks one of some branches, but not all."""
+        chosen, asked = set(branches), self.tests[test]
+        takes_missing = self.missing_branch in chosen
+        empty = Condition(asked.feature, takes_missing=takes_missing)
+        if asked.threshold is not None and asked.low_branch in chosen:
+            return replace(empty, up_to=asked.threshold)
+        if asked.threshold is not None:
+            return replace(empty, above=asked.threshold)
+        rest = self.missing_branch if asked.other_branch is None else asked.other_branch
+        listed = self._levels_by_branch[test]
+        is_rest = rest in chosen and (test > 0 or len(asked.branches) < self.n_levels)
+        named = listed.keys() - chosen if is_rest else chosen
+        levels = frozenset(level for branch in named for level in listed.get(branch, ()))
+        return replace(empty, levels=levels, is_rest=is_rest)
+
+    @cached_property
+    def _levels_by_branch(self) -> list[dict[int, list[int]]]:
+        found: list[dict[int, list[int]]] = [{} for _ in self.tests]
+        for test, by_branch in zip(self.tests, found, strict=True):
+            for level, branch in test.branches.items():
+                by_branch.setdefault(branch, []).append(level)
+        return found
+
+
+class Description:
+    """A fitted model of one tree, with the names that its features and classes are to go by."""
+
+    def __init__(self, model: Any, feature_names: Any = None, class_names: Any = None) -> None:
+        check_is_fitted(model)
+        if not isinstance(getattr(model, "tree_", None), Tree):
+            raise TypeError(
+                f"Expected a histree model of one tree, not {type(model).__module__}."
+                f"{type(model).__name__}. For a forest, pass one of its estimators_."
+            )
+        self.tree: Tree = model.tree_
+        self.features: tuple[Feature, ...] = model._schema.features
+        self.names = name_features(model, feature_names)
+        self.impurity_name = _IMPURITIES[model._criterion]
+        self.classes: list[Any] = list(map(_plain, getattr(model, "classes_", ())))
+        self.class_names = [str(label) for label in self.classes]
+        # scikit-learn takes True for "show the classes", which are always shown here.
+        if self.classes and class_names is not None and not isinstance(class_names, bool):
+            self.class_names = _names("class_names", class_names, len(self.classes))
+
+    def is_leaf(self, node: int) -> bool:
+        """Tell whether a node has no split."""
+        return bool(self.tree.feature[node] < 0)
+
+    def split(self, node: int, may_spread: bool = True) -> Split:
+        """Describe an inner node, as `predict` treats it or else as `apply` does."""
+        tree, tests = self.tree, self.tree.tests(node)
+        is_spread, branch = tree.spreads_missing and may_spread, int(tree.missing_branch[node])
+        fallback = None if is_spread or branch < 0 else branch
+        n_levels = len(self.features[tests[0].feature].levels)
+        return Split(tree.children(node).tolist(), tests, fallback, is_spread, n_levels)
+
+    def limit(self, threshold: float) -> float:
+        """Return the highest value that counts as up to a threshold."""
+        return float(with_tolerance(np.array(threshold), self.tree.tolerance))
+
+    def prediction(self, node: int) -> Any:
+        """Return a node's class, or its mean."""
+        if self.classes:
+            return self.classes[self.tree._majority[node]]
+        return float(self.tree.value[node, 0, 0])
+
+    @cached_property
+    def leaf_counts(self) -> Array:
+        """The number of leaves at or below each node."""
+        return subtree_sums(self.tree, self.tree.feature < 0).astype(np.int64)
+
+
+def name_features(model: Any, given: Any) -> list[str]:
+    """Return the names that were given, or those of the fit, or else numbered ones."""
+    if given is not None:
+        return _names("feature_names", given, model.n_features_in_)
+    numbered = (f"feature_{i}" for i in range(model.n_features_in_))
+    return list(getattr(model, "feature_names_in_", numbered))
+
+
+def _names(parameter: str, given: Any, count: int) -> list[str]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise TypeError(f"{parameter} must be a list of names, not {given!r}.")
+    names = [str(name) for name in given]
+    if len(names) != count:
+        raise ValueError(f"{parameter} must have {count} names, but it has {len(names)}.")
+    return names
+
+
+def _plain(label: Any) -> Any:
+    if isinstance(label, np.datetime64 | np.timedelta64):  # in nanoseconds, item gives an integer
+        label = label.astype(f"{label.dtype.kind}8[us]")
+    return label.item() if isinstance(label, np.generic) else label

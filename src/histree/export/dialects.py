@@ -1,0 +1,154 @@
+"""How each SQL engine spells names and constants, and reads a column as the model does."""
+
+import datetime as dt
+import math
+import sqlite3
+from contextlib import closing
+from fractions import Fraction
+from typing import Any
+
+from histree.data.schema import Kind
+
+
+class Dialect:
+    """What the engines share."""
+
+    true, false, greatest = "TRUE", "FALSE", "GREATEST"
+    ignores_case = True  # in the names of columns, even quoted ones
+    max_guards = math.inf  # the CASEs that may be nested just to skip work
+    max_columns = math.inf
+
+    def name(self, name: str) -> str:
+        """Quote a column's name."""
+        if not name or "\0" in name:
+            raise ValueError(f"{name!r} cannot name a column in SQL; pass other feature_names.")
+        return self._quoted(name)
+
+    def constant(self, value: Any) -> str:
+        """Write a level or a label. One of a type that SQL lacks is written as text."""
+        if isinstance(value, bool):
+            return self.true if value else self.false
+        if isinstance(value, int):
+            return str(value)
+        if isinstance(value, float):
+            return self.number(value)
+        if isinstance(value, bytes):
+            return self._blob(value.hex())
+        if "\0" in str(value):
+            raise ValueError(f"{value!r} holds a NUL character, which SQL text cannot.")
+        return self._text(str(value))
+
+    def number(self, number: float) -> str:
+        """Write a double so that the engine reads exactly it."""
+        raise NotImplementedError
+
+    def as_number(self, column: str) -> str:
+        """Read a column as doubles, lest a threshold be rounded to float32, and NaN as NULL."""
+        return f"NULLIF(CAST({column} AS FLOAT8), 'NaN')"
+
+    def as_microseconds(self, column: str, kind: Kind) -> str:
+        """Read a column of times as a Table holds them, whatever the session's time zone."""
+        raise NotImplementedError
+
+    def check(self, expression: str) -> None:
+        """Refuse an expression that is past the engine's limits."""
+
+    def _quoted(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def _text(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    def _blob(self, digits: str) -> str:
+        return f"X'{digits}'"
+
+
+class DuckDB(Dialect):
+    """DuckDB, which reads a constant with no exponent as a decimal."""
+
+    def number(self, number: float) -> str:  # noqa: D102
+        if math.isinf(number):
+            return f"'{number}'::DOUBLE"
+        return repr(number) if "e" in repr(number) else f"{number!r}e0"
+
+    def as_microseconds(self, column: str, kind: Kind) -> str:  # noqa: D102
+        return f"epoch_us({column})"
+
+    def _blob(self, digits: str) -> str:
+        return f"from_hex('{digits}')"
+
+
+class PostgreSQL(Dialect):
+    """PostgreSQL 14 or later, whose EXTRACT is exact."""
+
+    ignores_case = False
+    max_columns = 1664
+
+    def number(self, number: float) -> str:  # noqa: D102
+        return f"'{number!r}'::FLOAT8"
+
+    def as_microseconds(self, column: str, kind: Kind) -> str:  # noqa: D102
+        return f"EXTRACT(EPOCH FROM {column}) * 1000000"
+
+    def _text(self, text: str) -> str:
+        # In this form a backslash does not depend on standard_conforming_strings.
+        quoted = super()._text(text)
+        return "E" + quoted.replace("\\", "\\\\") if "\\" in text else quoted
+
+    def _blob(self, digits: str) -> str:
+        return f"decode('{digits}', 'hex')"
+
+
+class SQLite(Dialect):
+    """SQLite, which stores NaN as NULL and times as ISO 8601 text."""
+
+    true, false, greatest = "1", "0", "max"
+    max_guards = 5
+
+    def number(self, number: float) -> str:
+        """Write a double, as a ratio if it has to be rounded: SQLite's parser can be a bit off."""
+        if math.isinf(number):
+            return "9e999" if number > 0 else "-9e999"
+        decimal = Fraction(repr(number))
+        if max(abs(decimal.numerator), decimal.denominator) < 10**15:
+            if decimal == number and len(repr(number)) < 16:
+                return repr(number)
+            scale = next(10**n for n in range(50) if 10**n % decimal.denominator == 0)
+            if max(abs(decimal * scale), scale) < 10**15:
+                return f"({decimal * scale} / {scale}.0)"
+        fraction, exponent = math.frexp(number)
+        n_steps, last = divmod(abs(exponent - 53), 62)
+        sign = " / " if exponent < 53 else " * "
+        powers = "".join(f"{sign}{2**power}" for power in [62] * n_steps + [last])
+        return f"({int(fraction * 2**53)} * 1.0{powers})"
+
+    def as_number(self, column: str) -> str:  # noqa: D102
+        return f"CAST({column} AS REAL)"
+
+    def as_microseconds(self, column: str, kind: Kind) -> str:  # noqa: D102
+        if kind == Kind.DURATION:
+            return column
+        text = f"'{dt.date(1970, 1, 1)} ' || {column}" if kind == Kind.TIME else column
+        # Its date functions round to milliseconds, so they get the text without its fraction.
+        whole = f"substr({text}, 1, 19) || ltrim(substr({text}, 20), '.0123456789')"
+        fraction = f"round(CAST(substr({text}, 20, 7) AS REAL) * 1e6)"
+        is_fraction = f"(substr({text}, 20, 1) = '.')"
+        return f"strftime('%s', {whole}) * 1000000 + {is_fraction} * {fraction}"
+
+    def check(self, expression: str) -> None:
+        """Have Python's own SQLite parse the expression, which a view does without running it."""
+        with closing(sqlite3.connect(":memory:")) as database:
+            try:
+                database.execute(f"CREATE VIEW tree AS SELECT {expression}")
+            except (sqlite3.OperationalError, sqlite3.DataError) as error:
+                raise ValueError(
+                    f"This tree is past a limit of SQLite {sqlite3.sqlite_version}: {error}. "
+                    "Prune it, or use another dialect."
+                ) from error
+
+    def _quoted(self, name: str) -> str:
+        # In double quotes, the name of a column that the table lacks would pass as text.
+        return "`" + name.replace("`", "``") + "`"
+
+
+DIALECTS = {"duckdb": DuckDB(), "sqlite": SQLite(), "postgresql": PostgreSQL()}

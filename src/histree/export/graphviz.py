@@ -1,0 +1,98 @@
+"""A tree in Graphviz's DOT language."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TextIO
+
+from histree import parameters
+from histree.export.boxes import Boxes
+from histree.export.description import Description
+from histree.export.outline import Outline
+
+_MAX_TIPS = 32
+# Graphviz reads entities such as &lt; even in plain labels.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
+
+
+def export_graphviz(
+    decision_tree: Any,
+    out_file: str | os.PathLike[str] | TextIO | None = None,
+    *,
+    max_depth: int | None = None,
+    feature_names: Iterable[str] | None = None,
+    class_names: Iterable[str] | bool | None = None,
+    label: str = "all",
+    filled: bool = False,
+    leaves_parallel: bool = False,
+    impurity: bool = True,
+    node_ids: bool = False,
+    proportion: bool = False,
+    rotate: bool = False,
+    rounded: bool = False,
+    special_characters: bool = False,
+    precision: int = 3,
+    fontname: str = "helvetica",
+) -> str | None:
+    """Write a tree in the DOT language, which ``dot -Tsvg`` renders.
+
+    Parameters
+    ----------
+    decision_tree : estimator
+        A fitted model of one tree.
+    out_file : path or text file, default=None
+        Where to write it, in UTF-8 for a path. By default it is returned.
+    max_depth : int, default=None
+        The depth of the last nodes that are shown. By default, a tree is cut off at 32 ends.
+    feature_names, class_names, label, filled, impurity, node_ids, proportion, rounded, precision
+        As for `plot_tree`.
+    leaves_parallel : bool, default=False
+        Whether to put all leaves in the last row.
+    rotate : bool, default=False
+        Whether the tree grows from left to right.
+    special_characters : bool, default=False
+        Whether to write ≤ for <=.
+    fontname : str, default="helvetica"
+        The font.
+
+    Returns
+    -------
+    str or None
+        The DOT source, unless there is an `out_file`.
+    """
+    model = Description(decision_tree, feature_names, class_names)
+    outline = Outline.of_picture(model, max_depth, _MAX_TIPS)
+    up_to = "≤" if parameters.flag("special_characters", special_characters) else "<="
+    words = outline.wording(precision, 4, up_to)
+    boxes = Boxes(outline, words, label, filled, impurity, node_ids, proportion)
+    font, notes = f"fontname={_quoted([fontname])}", outline.notes("max_depth shows more.")
+    style = "filled,rounded" if parameters.flag("rounded", rounded) else "filled"
+    direction = "LR" if parameters.flag("rotate", rotate) else "TB"
+    lines = [
+        f"graph [rankdir={direction}, ordering=out, {font}, label={_quoted(notes)}];",
+        f'node [shape=box, style="{style}", {font}];',
+        f"edge [{font}];",
+    ]
+    numbers = {entry: number for number, entry in enumerate(outline.entries)}
+    for entry, number in numbers.items():
+        text = _quoted(boxes.title(entry) + boxes.body(entry))
+        dashes = f', style="{style},dashed"' if outline.hidden(entry) else ""
+        lines.append(f'{number} [label={text}, fillcolor="{boxes.colour(entry)}"{dashes}];')
+        if entry.parent:
+            text = _quoted(f" {line} " for line in boxes.arrow(entry))
+            lines.append(f"{numbers[entry.parent]} -> {number} [label={text}];")
+    if parameters.flag("leaves_parallel", leaves_parallel):
+        tips = (str(number) for entry, number in numbers.items() if not entry.children)
+        lines.append(f"{{rank=same; {'; '.join(tips)}}}")
+    source = "digraph Tree {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+    if out_file is None:
+        return source
+    if isinstance(out_file, str | os.PathLike):
+        Path(out_file).write_text(source, "utf-8")
+    else:
+        out_file.write(source)
+    return None
+
+
+def _quoted(lines: Iterable[str]) -> str:
+    return '"' + "\n".join(lines).translate(_ESCAPES) + '"'

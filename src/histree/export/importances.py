@@ -1,0 +1,56 @@
+"""Draw feature importances as bars."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from histree import parameters
+from histree.export.boxes import class_colour, wrap
+from histree.export.canvas import literal_style, pyplot
+from histree.export.description import name_features
+from histree.export.wording import printable
+
+
+def plot_importances(
+    model: Any,
+    *,
+    feature_names: Iterable[str] | None = None,
+    max_features: int = 20,
+    ax: Any = None,
+) -> Any:
+    """Draw ``feature_importances_`` as bars, the largest on top. This needs Matplotlib.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree or forest.
+    feature_names : list of str, default=None
+        By default, the names of the columns at fit.
+    max_features : int, default=20
+        The most features that get a bar of their own. The others share one.
+    ax : matplotlib.axes.Axes, default=None
+        By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    plt, importances = pyplot(), model.feature_importances_
+    names, order = name_features(model, feature_names), np.argsort(-importances, kind="stable")
+    shown, others = np.split(order, [parameters.integer("max_features", max_features, 1)])
+    labels = ["\n".join(wrap(printable(names[feature]), 40)) for feature in shown]
+    lengths, colours = importances[shown].tolist(), [class_colour(1)] * len(shown)
+    if len(others):
+        labels.append(f"({len(others):,} more)")
+        lengths.append(importances[others].sum())
+        colours.append("#bbbbbb")
+    if ax is None:
+        height = 0.9 + len(labels) * (0.1 + 0.18 * max(label.count("\n") + 1 for label in labels))
+        ax = plt.subplots(figsize=(7, height), layout="constrained")[1]
+    ax.bar_label(ax.barh(range(len(labels)), lengths, color=colours), fmt="%.3f", padding=3)
+    ax.set_yticks(range(len(labels)), labels, **literal_style(labels))
+    ax.set(xlim=(0, 1.15 * max(lengths) or 1), ylim=(len(labels) - 0.4, -0.6))
+    ax.set_xlabel("Share of the drop in impurity")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax

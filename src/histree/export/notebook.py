@@ -1,0 +1,85 @@
+"""A tree as HTML that folds, with no script, for notebooks."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from histree.export.boxes import class_colour
+from histree.export.description import Description
+from histree.export.outline import Entry, Outline
+from histree.export.wording import Wording, counted, printable
+
+_OPEN_ENTRIES = 32  # whole levels are unfolded while they hold no more than this
+_MAX_COLOURS = 10
+# Colours are inherited or translucent, to suit light and dark themes.
+_STYLE = """<style>
+.histree {font: 13px/1.8 system-ui, sans-serif; text-align: left; overflow-wrap: anywhere}
+.histree summary {display: list-item; cursor: pointer}
+.histree details > :not(summary) {margin-left: .3em; padding-left: 1.1em;
+  border-left: 1px solid #8886}
+.histree .histree-tip {text-indent: 1.05em}
+.histree small {font-size: 12px; opacity: .7}
+.histree i {display: inline-block; height: .8em; text-indent: 0}
+.histree .histree-bar {display: inline-flex; width: 4em; margin: 0 .5em; background: #8883}
+</style>"""
+
+
+def tree_html(fitted: Any) -> str:
+    """Return the top of a model's tree, with a bar of each node's classes or of its mean."""
+    model = Description(fitted)
+    outline = Outline(model, max_depth=12, max_tips=256, max_branches=24)
+    words, tree = outline.wording(3, 6, "≤"), model.tree
+    counts = np.cumsum(np.bincount([entry.depth for entry in outline.entries]))
+    open_depth = max(np.count_nonzero(counts <= _OPEN_ENTRIES) - 1, 1)
+    means = tree.value[[entry.node for entry in outline.entries if entry.node is not None], 0, 0]
+    size = f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth:,}"
+    # The last two classes keep MathJax off text between dollar signs.
+    parts = [_STYLE, '<div class="histree tex2jax_ignore mathjax_ignore">']
+    parts.append(f"<div><b>{escape(repr(fitted))}</b> <small>{size}</small></div>")
+    if 0 < len(model.classes) <= _MAX_COLOURS:
+        keys = [
+            f"{_patch(k, '.8em')} {escape(printable(name))}"
+            for k, name in enumerate(model.class_names)
+        ]
+        parts.append(f"<div>{' &emsp;'.join(keys)}</div>")
+    depth = 0
+    for entry in outline.entries:
+        parts.append("</details>" * (depth - entry.depth))
+        line = _line(outline, words, entry, (means.min(), means.max()))
+        if entry.split:
+            parts.append(f"<details{' open' * int(entry.depth < open_depth)}><summary>{line}")
+            parts.append("</summary>")
+        else:
+            parts.append(f'<div class="histree-tip">{line}</div>')
+        depth = entry.depth + bool(entry.split)
+    parts.append("</details>" * depth)
+    notes = outline.notes("export_text(model, max_depth=None) shows it.")
+    return "".join([*parts, *(f"<div><small>{note}</small></div>" for note in notes), "</div>"])
+
+
+def _line(outline: Outline, words: Wording, entry: Entry, means: tuple[float, float]) -> str:
+    text, node, model = "all rows", entry.node, outline.model
+    if entry.parent and (split := entry.parent.split):
+        text = f"{words.name(split.feature)} {words.branch(split, entry.branches)}"
+    hidden = outline.hidden(entry)
+    if node is None:
+        return f"{escape(text)} <small>… {hidden}</small>"
+    value, (low, high) = model.tree.value[node, 0], means
+    facts = [counted(model.tree.n_node_samples[node], "row", "rows")]
+    if model.classes:
+        facts.insert(0, f"{value[model.tree._majority[node]]:.0%}")
+        shares = {k: value[k] for k in np.flatnonzero(value >= 0.01).tolist()}
+    else:
+        shares = {0: (value[0] / 2 - low / 2) / (high / 2 - low / 2 or 1)}
+    bar = "".join(_patch(k, f"{share:.0%}") for k, share in shares.items())
+    facts += [words.detour(entry.split) if entry.split else hidden and f"… {hidden} below"]
+    return (
+        f'{escape(text)}<span class="histree-bar">{bar}</span>'
+        f"<b>{escape(words.prediction(node))}</b> "
+        f"<small>{escape(' · '.join(filter(None, facts)))}</small>"
+    )
+
+
+def _patch(position: int, width: str) -> str:
+    return f'<i style="width: {width}; background: {class_colour(position)}"></i>'

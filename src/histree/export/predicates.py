@@ -1,0 +1,99 @@
+"""A split's tests in SQL."""
+
+import datetime as dt
+import math
+from collections.abc import Callable, Collection
+from typing import Any
+
+from histree.data.columns import _in_microseconds
+from histree.data.schema import Kind
+from histree.export.description import Condition, Description, Split
+from histree.export.dialects import Dialect
+from histree.export.wording import value_text
+
+
+class Predicates:
+    """Writes what is true of the rows that take a branch. For others it is false or NULL."""
+
+    def __init__(self, model: Description, dialect: Dialect) -> None:
+        self.model, self.dialect = model, dialect
+        self._level_readers: dict[int, tuple[str, Callable[[Any], str]]] = {}
+
+    def takes(self, split: Split, branches: Collection[int]) -> str:
+        """Write that a row takes one of some branches, and no other."""
+        true, false = self.dialect.true, self.dialect.false
+        if len(split.tests) > 1:
+            verdicts = [self._verdict(split, branches, test) for test in range(len(split.tests))]
+            return f"COALESCE({', '.join(verdicts + [true] * (split.fallback in branches))})"
+        if split.fallback not in branches:
+            return self._holds(split.condition(branches))
+        # What no other branch takes includes NULL, NaN and the levels that are new.
+        others = self._holds(split.condition(_others(split, branches)))
+        return f"NOT COALESCE({others}, {false})"
+
+    def is_undecided(self, split: Split) -> str:
+        """Write that none of a binary split's tests decides a row."""
+        verdicts = [self._verdict(split, [0], test) for test in range(len(split.tests))]
+        return f"COALESCE({', '.join(verdicts)}, NULL) IS NULL"
+
+    def _verdict(self, split: Split, branches: Collection[int], test: int) -> str:
+        """Write whether one test picks one of some branches, with NULL if it cannot decide."""
+        condition = split.condition(branches, test)
+        if not self.model.features[condition.feature].has_levels:
+            return self._holds(condition)
+        others = self._holds(split.condition(_others(split, branches), test))
+        true, false = self.dialect.true, self.dialect.false
+        return f"CASE WHEN {self._holds(condition)} THEN {true} WHEN {others} THEN {false} END"
+
+    def _holds(self, condition: Condition) -> str:
+        feature, dialect = self.model.features[condition.feature], self.dialect
+        if feature.has_levels:
+            column, write = self._level_reader(condition.feature)
+            levels = [write(feature.levels[i]) for i in condition.positions(len(feature.levels))]
+            if len(levels) == 1:
+                return f"{column} = {levels[0]}"
+            return f"{column} IN ({', '.join(levels)})" if levels else dialect.false
+        sign, bound = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
+        assert bound is not None
+        column, limit = self._column(condition.feature, feature.kind), self.model.limit(bound)
+        if feature.kind in (Kind.NUMBER, Kind.BOOLEAN) or math.isinf(limit):
+            return f"{column} {sign} {dialect.number(limit)}"
+        return f"{column} {sign} {math.floor(limit)} /* {value_text(feature.value_of(limit))} */"
+
+    def _column(self, position: int, kind: Kind) -> str:
+        name = self.dialect.name(self.model.names[position])
+        if kind == Kind.NUMBER:
+            return self.dialect.as_number(name)
+        if kind == Kind.BOOLEAN:
+            return f"CAST({name} AS INTEGER)"
+        return self.dialect.as_microseconds(name, kind)
+
+    def _level_reader(self, position: int) -> tuple[str, Callable[[Any], str]]:
+        """Return a column of levels in SQL, and what writes a level to compare with it."""
+        if position not in self._level_readers:
+            self._level_readers[position] = self._choose_level_reader(position)
+        return self._level_readers[position]
+
+    def _choose_level_reader(self, position: int) -> tuple[str, Callable[[Any], str]]:
+        levels, dialect = self.model.features[position].levels, self.dialect
+        name = self.model.names[position]
+
+        def are_all(*types: type) -> bool:
+            return all(isinstance(level, types) for level in levels)
+
+        if are_all(str):  # an enum would refuse to be compared with a level that it lacks
+            return f"CAST({dialect.name(name)} AS TEXT)", dialect.constant
+        if are_all(bytes) or are_all(bool):
+            return dialect.name(name), dialect.constant
+        if are_all(int, float) and all(level % 1 == 0 and abs(level) < 2**63 for level in levels):
+            return dialect.name(name), lambda level: str(int(level))
+        if are_all(int, float):
+            return self._column(position, Kind.NUMBER), lambda level: dialect.number(float(level))
+        if are_all(dt.date) or are_all(dt.time) or are_all(dt.timedelta):
+            _, (kind, _) = _in_microseconds(levels[0], name)
+            return self._column(position, kind), lambda level: str(_in_microseconds(level, name)[0])
+        raise ValueError(f"Column {name!r} has levels of several types, which no SQL column can.")
+
+
+def _others(split: Split, branches: Collection[int]) -> set[int]:
+    return set(range(len(split.children))) - set(branches)

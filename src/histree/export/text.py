@@ -1,0 +1,92 @@
+"""A tree as indented text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from histree import parameters
+from histree.export.description import Description
+from histree.export.outline import Outline
+from histree.export.wording import Wording
+
+_MAX_BRANCHES = 60
+
+
+def export_text(
+    decision_tree: Any,
+    *,
+    feature_names: Iterable[str] | None = None,
+    class_names: Iterable[str] | None = None,
+    max_depth: int | None = 10,
+    spacing: int = 3,
+    decimals: int = 2,
+    show_weights: bool = False,
+) -> str:
+    """Write a tree as indented text.
+
+    Parameters
+    ----------
+    decision_tree : estimator
+        A fitted model of one tree.
+    feature_names : list of str, default=None
+        By default, the names of the columns at fit.
+    class_names : list of str, default=None
+        In the order of ``classes_``. By default, the labels.
+    max_depth : int or None, default=10
+        The depth of the last splits that are shown, each with at most its 60 heaviest branches.
+        None shows everything.
+    spacing : int, default=3
+        The width of an indent.
+    decimals : int, default=2
+        Numbers get more if they are small, and thresholds if they would look the same.
+    show_weights : bool, default=False
+        Whether to show the weight of each class in a leaf.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> from histree import DecisionTreeClassifier, export_text
+    >>> model = DecisionTreeClassifier().fit([[0], [1], [4]], ["no", "no", "yes"])
+    >>> print(export_text(model, feature_names=["age"]), end="")
+    |--- age <= 2.5 or missing
+    |   |--- class: no
+    |--- age > 2.5
+    |   |--- class: yes
+    """
+    model = Description(decision_tree, feature_names, class_names)
+    spacing = parameters.integer("spacing", spacing, 1)
+    show_weights = parameters.flag("show_weights", show_weights)
+    if max_depth is None:
+        outline = Outline(model)
+    else:
+        depth = parameters.integer("max_depth", max_depth, 0) + 1
+        outline = Outline(model, depth, max_branches=_MAX_BRANCHES)
+    words, lines = outline.wording(decimals, 8, "<="), []
+
+    def write(depth: int, text: str) -> None:
+        lines.append(f"|{' ' * spacing}" * depth + f"|{'-' * spacing} {text}")
+
+    for entry in outline.entries:
+        if entry.parent and (split := entry.parent.split):
+            text = f"{words.name(split.feature)} {words.branch(split, entry.branches)}"
+            detour = words.detour(split, entry.branches[0])
+            write(entry.depth - 1, f"{text}  [{detour}]" if detour else text)
+        if entry.node is None:
+            write(entry.depth, f"truncated: {outline.hidden(entry)}")
+        elif hidden := outline.hidden(entry):
+            write(entry.depth, f"truncated branch of {hidden}")
+        elif not entry.split:
+            write(entry.depth, _leaf(words, entry.node, show_weights))
+    return "\n".join([*lines, *outline.notes("max_depth=None shows it."), ""])
+
+
+def _leaf(words: Wording, node: int, show_weights: bool) -> str:
+    if not words.model.classes:
+        return f"value: [{words.prediction(node)}]"
+    if not show_weights:
+        return f"class: {words.prediction(node)}"
+    tree = words.model.tree
+    weights = tree.value[node, 0] * tree.weighted_n_node_samples[node]
+    return f"weights: [{', '.join(map(words.number, weights))}] class: {words.prediction(node)}"

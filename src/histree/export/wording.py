@@ -1,0 +1,165 @@
+"""Put numbers, levels and conditions into words."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from histree import parameters
+from histree.data.schema import Feature, Kind
+from histree.export.description import Condition, Description, Split
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_AMBIGUOUS = re.compile(r"^$|^\s|\s$|[,{}]|^missing$| or missing$")
+_ROUNDING = 1e-15  # midpoints of different pairs, such as 2.3 and 2.6 or 2.4 and 2.5, differ by it
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that would break a line or control a terminal."""
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def counted(count: int, one: str, several: str) -> str:
+    """Write a count with its noun."""
+    return f"{count:,} {one if count == 1 else several}"
+
+
+def number_text(number: float, decimals: int, others: Sequence[float] = ()) -> str:
+    """Round a number, but not so far that a small one vanishes or that it looks like others."""
+    if number and math.isfinite(number):
+        exponent = math.floor(math.log10(abs(number)))
+        decimals = 5 - exponent if exponent > 14 else max(decimals, max(decimals, 2) - 1 - exponent)
+
+    def rounded(value: float) -> float:
+        return value if abs(value) > 1e308 else round(value, decimals)  # lest it overflow
+
+    while any(other != number and rounded(other) == rounded(number) for other in others):
+        decimals += 1
+    return repr(rounded(number) + 0.0).removesuffix(".0")
+
+
+def value_text(value: Any) -> str:
+    """Write a level or a time. Text is quoted only where it could be misread."""
+    if isinstance(value, dt.datetime):
+        clock = "" if value.time() == dt.time() else f" {value_text(value.time())}"
+        return f"{value.date()}{clock}" + (f" {value.tzname()}" if value.tzinfo else "")
+    if isinstance(value, dt.time):
+        return value.isoformat("auto" if value.second or value.microsecond else "minutes")
+    if isinstance(value, dt.timedelta):
+        return ("-" if value < dt.timedelta() else "") + str(abs(value)).replace(",", "")
+    text = printable(str(value))
+    return f'"{text}"' if _AMBIGUOUS.search(text) else text
+
+
+class Wording:
+    """Words the splits of some nodes, so that no two thresholds of a feature look the same.
+
+    `max_levels` of a set are named, or all for None.
+    """
+
+    def __init__(
+        self, model: Description, nodes: Any, decimals: int, max_levels: int | None, up_to: str
+    ) -> None:
+        self.model, self.max_levels, self.up_to = model, max_levels, up_to
+        self.decimals = parameters.integer("The number of decimals", decimals, 0, 100)
+        self._features, self._thresholds = model.tree.feature[nodes], model.tree.threshold[nodes]
+        self._sorted: dict[int, Any] = {}
+
+    def name(self, feature: int) -> str:
+        """Return a feature's name."""
+        return printable(self.model.names[feature])
+
+    def number(self, number: float) -> str:
+        """Write a weight, a mean or an impurity."""
+        return number_text(float(number), self.decimals)
+
+    def prediction(self, node: int) -> str:
+        """Write a node's class or mean."""
+        if self.model.classes:
+            return value_text(self.model.class_names[self.model.tree._majority[node]])
+        return self.number(self.model.prediction(node))
+
+    def sentence(self, condition: Condition) -> str:
+        """Write a condition with its feature's name."""
+        name, low, high = self.name(condition.feature), condition.above, condition.up_to
+        is_cut = self.model.features[condition.feature].kind != Kind.BOOLEAN
+        if is_cut and low is not None and high is not None and high < math.inf and low < high:
+            ends = self.bound(condition.feature, low), self.bound(condition.feature, high)
+            between = f"{ends[0]} < {name} {self.up_to} {ends[1]}"
+            return between + " or missing" * condition.takes_missing
+        return f"{name} {self.phrase(condition)}"
+
+    def phrase(self, condition: Condition) -> str:
+        """Write what follows the feature's name, for levels or for one bound."""
+        known = self._known_values(condition)
+        if known is None:
+            return "is missing" if condition.takes_missing else "in {}"
+        return known + " or missing" * condition.takes_missing
+
+    def branch(self, split: Split, branches: Sequence[int]) -> str:
+        """Write what sends a row down some branches, without the feature's name."""
+        is_last_resort = len(split.tests) > 1 and split.fallback in branches
+        return self.phrase(split.condition(branches)) + " or all missing" * is_last_resort
+
+    def detour(self, split: Split, branch: int | None = None) -> str:
+        """Say what becomes of a row that lacks the value, if no branch's words do.
+
+        Surrogates are named or, for a branch, written out.
+        """
+        if branch is None:
+            steps = [self.name(test.feature) for test in split.tests[1:]]
+            steps = [", ".join(steps[:2]) + ", …" * (len(steps) > 2)] if steps else []
+        else:
+            tests = range(1, len(split.tests))
+            steps = [self.sentence(split.condition([branch], test)) for test in tests]
+        if split.fallback is None and not split.is_spread:
+            steps.append("stop here")
+        return "if missing: " + "; else ".join(steps) if steps else ""
+
+    def bound(self, position: int, threshold: float) -> str:
+        """Write a threshold."""
+        feature = self.model.features[position]
+        if feature.kind != Kind.NUMBER and math.isfinite(threshold):
+            return value_text(feature.value_of(threshold))
+        if position not in self._sorted:
+            self._sorted[position] = np.unique(self._thresholds[self._features == position])
+        others, margin = self._sorted[position], min(abs(threshold) * _ROUNDING, 1e300)
+        below = np.searchsorted(others, threshold - margin)
+        above = np.searchsorted(others, threshold + margin, "right")
+        neighbours = others[:below][-1:].tolist() + others[above:][:1].tolist()
+        return number_text(threshold, self.decimals, neighbours)
+
+    def _known_values(self, condition: Condition) -> str | None:
+        feature = self.model.features[condition.feature]
+        low, high = condition.above, condition.up_to
+        if condition.levels is not None:
+            return self._levels(feature, condition)
+        if low is not None and low >= (math.inf if high is None else high):
+            return None
+        if low is None and high == math.inf:
+            return "is known"
+        if feature.kind == Kind.BOOLEAN:
+            return f"= {low is not None}"
+        if low is not None:
+            return f"> {self.bound(condition.feature, low)}"
+        assert high is not None
+        return f"{self.up_to} {self.bound(condition.feature, high)}"
+
+    def _levels(self, feature: Feature, condition: Condition) -> str | None:
+        assert condition.levels is not None
+        is_negated = condition.is_rest and 2 * len(condition.levels) < len(feature.levels)
+        levels = (
+            sorted(condition.levels) if is_negated else condition.positions(len(feature.levels))
+        )
+        if not levels:
+            return "is known" if is_negated else None
+        is_long = self.max_levels is not None and len(levels) > self.max_levels + 1
+        shown = levels[: self.max_levels] if is_long else levels
+        names = [value_text(feature.levels[level]) for level in shown]
+        if len(levels) == 1:
+            return f"{'!=' if is_negated else '='} {names[0]}"
+        names += [f"… {len(levels) - len(shown):,} more"] * is_long
+        return "not " * is_negated + "in {" + ", ".join(names) + "}"

@@ -1,0 +1,83 @@
+"""Random frames with every kind of column, and a model of every kind to fit to them."""
+
+import datetime as dt
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from histree import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
+    ID3Regressor,
+)
+
+AWKWARD = ["R&D <5", 'a\\"b', "O'Hare", "$x$", "色泽", "&lt;b`%s?", "<b>\\N</b>"]
+LEVELS = [*AWKWARD, "", "a,b", "None"]
+MODELS = {
+    "cart": DecisionTreeClassifier,
+    "one_vs_rest": partial(DecisionTreeClassifier, categorical_split="one_vs_rest"),
+    "surrogate": partial(DecisionTreeClassifier, missing="surrogate"),
+    "fractional": partial(DecisionTreeClassifier, missing="fractional", max_depth=5),
+    "regressor": partial(DecisionTreeRegressor, pool_rare_levels=False),
+    "surrogate_regressor": partial(DecisionTreeRegressor, missing="surrogate", max_depth=4),
+    "id3": partial(ID3Classifier, max_depth=4),
+    "id3_learn": partial(ID3Classifier, missing="learn"),
+    "id3_regressor": partial(ID3Regressor, min_variation=0, max_depth=4),
+    "c45": partial(C45Classifier, pruning=None),
+}
+_START = dt.datetime(1969, 12, 28, 23, 59, 59, 999_800)
+# Training takes even steps, so that the odd ones are on thresholds, or are levels that are new.
+_COLUMNS = {
+    AWKWARD[0]: (pl.Float64, lambda i: (i - 6) / 10),
+    AWKWARD[1]: (pl.Float32, lambda i: 1 + i * 2.0**-24 * 2 if i < 9 else i / 7),
+    AWKWARD[2]: (pl.String, lambda i: f"new {i}" if i % 2 else LEVELS[i // 2]),
+    AWKWARD[3]: (pl.Int64, lambda i: i * 1000),
+    AWKWARD[4]: (pl.Boolean, lambda i: i > 8),
+    AWKWARD[5]: (pl.Enum(["S", "M", "L", "XL"]), lambda i: ["S", "M", "L", "XL"][i // 5]),
+    "extreme": (pl.Float64, lambda i: [-np.inf, -1e300, 5e-324 * i, 1e-9 * i, np.inf][i // 4]),
+    "day": (pl.Date, lambda i: _START.date() + dt.timedelta(i)),
+    "moment": (pl.Datetime("us"), lambda i: _START + dt.timedelta(microseconds=50 * i)),
+    "zoned": (
+        pl.Datetime("us", "America/New_York"),
+        lambda i: dt.datetime(2021, 3, 14, tzinfo=dt.UTC) + dt.timedelta(hours=i),
+    ),
+    "clock": (pl.Time, lambda i: dt.time(i, 30, 0, 250 * i)),
+    "wait": (pl.Duration("us"), lambda i: dt.timedelta(hours=7 * (i - 9))),
+}
+
+
+def _frame(rng, names, steps, gap_share):
+    columns = []
+    for name, own in zip(names, steps.T, strict=True):
+        dtype, value_at = _COLUMNS[name]
+        gaps = [None, np.nan] if dtype.is_float() else [None, None]
+        is_gap = rng.random(len(own)) < gap_share
+        values = [gaps[i % 2] if is_gap[i] else value_at(int(s)) for i, s in enumerate(own)]
+        columns.append(pl.Series(name, values, dtype))
+    return pl.DataFrame(columns)
+
+
+def draw_case(kind, seed, gap_share=0.15):
+    """Return a fitted model, its training rows, and other rows with gaps and new values."""
+    rng, model = np.random.default_rng(seed), MODELS[kind]()
+    names = rng.choice(list(_COLUMNS), 4, replace=False).tolist()
+    steps = 2 * rng.integers(0, 10, (60, len(names)))
+    steps[:, 1] = np.where(rng.random(60) < 0.6, steps[:, 0], steps[:, 1])  # for surrogates
+    X = _frame(rng, names, steps, rng.choice([0, gap_share]))
+    y = np.sin(steps / 3).sum(axis=1) + rng.normal(0, 0.5, len(X)) + X[names[2]].is_null().to_numpy()
+    if "regressor" not in kind:
+        labels = [AWKWARD[:2], AWKWARD[2:5], [3, 1, 2], [True, False]][rng.integers(4)]
+        y = np.array(labels)[y.argsort().argsort() * len(labels) // len(y)]
+    others = _frame(rng, names, rng.integers(0, 19, (150, len(names))), 0.25)
+    return model.fit(X, y), X, others
+
+
+def chain(kind=DecisionTreeClassifier):
+    """Return a model that is 2,999 levels deep, and its rows."""
+    X = pl.DataFrame({"x": np.arange(3000.0)})
+    model = kind().fit(X, np.arange(3000) % 2)
+    assert model.get_depth() == 2999
+    return model, X

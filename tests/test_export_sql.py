@@ -1,0 +1,189 @@
+"""In real engines, the SQL gives what the model gives."""
+
+import datetime as dt
+import sqlite3
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.base import is_classifier
+
+from drawing import SEEDS, for_random
+from engines import CONNECTIONS, Engine
+from flights import load_flights
+from histree import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
+    ID3Regressor,
+    export_sql,
+)
+from histree.export.dialects import DIALECTS
+from mixed_frames import MODELS, chain, draw_case
+
+
+@pytest.fixture(scope="module", params=CONNECTIONS)
+def engine(request):
+    with CONNECTIONS[request.param]() as connection:
+        yield Engine(request.param, connection)
+
+
+def select(engine, model, **options):
+    return engine.select(export_sql(model, dialect=engine.dialect, **options))
+
+
+def assert_same_predictions(engine, model, X):
+    found, expected = np.array(select(engine, model)), model.predict(X)
+    tree = model.tree_
+    if not is_classifier(model):
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12 * tree.spreads_missing)
+        return
+    if tree.spreads_missing and not tree.tolerance:
+        # Where only rounding parts blended shares, SQL gives the first of the classes that tie.
+        shares = model.predict_proba(X)
+        expected = model.classes_[(shares > shares.max(axis=1, keepdims=True) - 1e-12).argmax(1)]
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+@for_random(3, seed=SEEDS)
+def test_random_frames(engine, kind, seed):
+    model, X, others = draw_case(kind, seed)
+    X = pl.concat([X, others])
+    engine.load(X)
+    assert_same_predictions(engine, model, X)
+    assert select(engine, model, output="leaf") == model.apply(X).tolist()
+    if is_classifier(model):
+        found = select(engine, model, output="probability", class_label=model.classes_[1])
+        np.testing.assert_allclose(found, model.predict_proba(X)[:, 1], rtol=0, atol=1e-12)
+
+
+@pytest.fixture(scope="module")
+def flights():
+    X, y = load_flights()
+    models = [
+        DecisionTreeClassifier(max_depth=6),
+        DecisionTreeClassifier(max_depth=4, missing="surrogate"),
+        C45Classifier(),
+    ]
+    return [model.fit(X[:10_000], y[:10_000]) for model in models], pl.from_pandas(X[-3000:])
+
+
+def test_flights(engine, flights):
+    models, X = flights
+    engine.load(X)
+    for model in models:
+        assert model.get_n_leaves() > 10
+        assert select(engine, model) == model.predict(X).tolist()
+
+
+@for_random(2, seed=SEEDS, kind=[DecisionTreeRegressor, C45Classifier])
+def test_values_on_and_next_to_thresholds(engine, seed, kind):
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.normal(size=120) * 10.0 ** rng.integers(-3, 20, 120))
+    model = kind().fit(pl.DataFrame({"x": x}), np.arange(120) // 6 % 3)
+    limits = model.tree_._routing.tests["threshold"]
+    assert len(limits) > 5
+    for values in limits, limits.astype(np.float32):
+        near = [np.nextafter(values, -np.inf), values, np.nextafter(values, np.inf)]
+        X = pl.DataFrame({"x": np.concatenate(near)})
+        engine.load(X)
+        assert select(engine, model, output="leaf") == model.apply(X).tolist()
+
+
+def test_sqlite_reads_every_double_exactly():
+    rng = np.random.default_rng(0)
+    numbers = rng.integers(0, 2**63 - 2**52, 1000).view(np.float64).tolist()
+    numbers += [round(x, n % 16) for n, x in enumerate(rng.normal(0, 100, 3000).tolist())]
+    with CONNECTIONS["sqlite"]() as database:
+        for number in [*numbers, 5e-324, 2.0**-40, 0.0, -np.inf]:
+            query = f"SELECT {DIALECTS['sqlite'].number(number)}"
+            assert database.execute(query).fetchone() == (number,)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        [2**60, 2**60 + 1, -5],
+        [0.1, 2.0, 1e-30],
+        [True, False],
+        [b"\0'", b"a", b""],
+        [dt.date(2020, 1, day) for day in (1, 2, 3)],
+        [dt.timedelta(hours=hours) for hours in (-1, 2, 30)],
+    ],
+    ids=lambda levels: type(levels[0]).__name__,
+)
+def test_levels_that_are_not_text(engine, levels):
+    X = pl.DataFrame({"x": [*levels, None]})
+    model = ID3Regressor(categorical_features=["x"], min_samples_split=2)
+    assert model.fit(X, np.arange(len(X))).get_n_leaves() == len(levels)
+    engine.load(X)
+    assert_same_predictions(engine, model, X)
+
+
+def test_a_blend_over_hundreds_of_levels_with_splits_below(engine):
+    rng = np.random.default_rng(0)
+    X = pl.DataFrame({"id": np.repeat(np.arange(100), 4).astype(str), "x": np.arange(400.0) % 4})
+    y = np.repeat(np.arange(100) * 10, 4) + (X["x"].to_numpy() > 1) + 1
+    model = ID3Regressor(min_variation=0, categorical_features=["id"]).fit(X, y / 1000)
+    assert model.get_n_leaves() == 200
+    X = X.with_columns(id=X["id"].scatter(rng.choice(400, 40), "new"))
+    engine.load(X)
+    assert_same_predictions(engine, model, X)
+
+
+def test_a_declared_order_of_classes_breaks_ties(engine):
+    for order in ["c", "b", "a"], ["b", "a"]:
+        X = pl.DataFrame({"x": [*order, None]})
+        model = C45Classifier(pruning=None, min_branch_weight=1)
+        model.fit(X[:-1], pl.Series(order, dtype=pl.Enum(order)))
+        engine.load(X)
+        assert select(engine, model) == model.predict(X).tolist() == [*order, order[0]]
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, ID3Classifier])
+def test_a_very_deep_tree(engine, kind):
+    model, X = chain(kind)
+    X = pl.concat([X[::97], pl.DataFrame({"x": [None, np.nan]})])
+    engine.load(X)
+    assert_same_predictions(engine, model, X)
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, C45Classifier, ID3Regressor])
+def test_a_tree_that_is_only_a_root(engine, kind):
+    X = pl.DataFrame({"x": [1.0, 1.0]})
+    engine.load(X)
+    assert select(engine, kind().fit(X, [7, 7])) == [7, 7]
+
+
+def test_limits_are_named():
+    X = pl.DataFrame({"x": [f"level {i % 2}" for i in range(3400)]})
+    model = ID3Classifier().fit(X, np.arange(3400) % 1700)
+    with pytest.raises(ValueError, match="limit of 1,664 columns"):
+        export_sql(model, dialect="postgresql")
+    with pytest.raises(ValueError, match=r"limit of SQLite .* too many arguments"):
+        export_sql(model, dialect="sqlite")
+
+
+def test_sqlite_does_not_take_an_absent_column_for_text():
+    model = DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+    with CONNECTIONS["sqlite"]() as database, pytest.raises(sqlite3.Error, match="feature_0"):
+        database.execute(f"SELECT {export_sql(model, dialect='sqlite')}")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dialect": "oracle"}, "choose from"),
+        ({"output": "odds"}, "choose from"),
+        ({"output": "probability"}, "class_label must be"),
+        ({"class_label": 1}, "only for"),
+        ({"feature_names": ["a", "A"]}, "cannot tell"),
+        ({"feature_names": ["", "b"]}, "cannot name"),
+    ],
+)
+def test_bad_requests(options, message):
+    model = DecisionTreeClassifier().fit([[0, 0], [1, 0]], [0, 1])
+    with pytest.raises(ValueError, match=message):
+        export_sql(model, **{"dialect": "duckdb"} | options)
