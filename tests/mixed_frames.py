@@ -1,7 +1,7 @@
 """Random frames with every kind of column, and a model of every kind to fit to them."""
 
 import datetime as dt
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -67,7 +67,11 @@ def draw_case(kind, seed, gap_share=0.15):
     steps = 2 * rng.integers(0, 10, (60, len(names)))
     steps[:, 1] = np.where(rng.random(60) < 0.6, steps[:, 0], steps[:, 1])  # for surrogates
     X = _frame(rng, names, steps, rng.choice([0, gap_share]))
-    y = np.sin(steps / 3).sum(axis=1) + rng.normal(0, 0.5, len(X)) + X[names[2]].is_null().to_numpy()
+    y = (
+        np.sin(steps / 3).sum(axis=1)
+        + rng.normal(0, 0.5, len(X))
+        + X[names[2]].is_null().to_numpy()
+    )
     if "regressor" not in kind:
         labels = [AWKWARD[:2], AWKWARD[2:5], [3, 1, 2], [True, False]][rng.integers(4)]
         y = np.array(labels)[y.argsort().argsort() * len(labels) // len(y)]
@@ -75,9 +79,10 @@ def draw_case(kind, seed, gap_share=0.15):
     return model.fit(X, y), X, others
 
 
-def chain(kind=DecisionTreeClassifier):
-    """Return a model that is 2,999 levels deep, and its rows."""
-    X = pl.DataFrame({"x": np.arange(3000.0)})
-    model = kind().fit(X, np.arange(3000) % 2)
-    assert model.get_depth() == 2999
+@cache
+def chain(kind=DecisionTreeClassifier, depth=2999):
+    """Return a model that parts one row from the rest at each level, and its rows."""
+    X = pl.DataFrame({"x": np.arange(depth + 1.0)})
+    model = kind().fit(X, np.arange(len(X)) % 2)
+    assert model.get_depth() == depth
     return model, X

@@ -65,7 +65,7 @@ def flights():
     models = [
         DecisionTreeClassifier(max_depth=6),
         DecisionTreeClassifier(max_depth=4, missing="surrogate"),
-        C45Classifier(),
+        C45Classifier(pruning=None, max_depth=4, min_branch_weight=20),
     ]
     return [model.fit(X[:10_000], y[:10_000]) for model in models], pl.from_pandas(X[-3000:])
 
@@ -122,7 +122,7 @@ def test_levels_that_are_not_text(engine, levels):
     assert_same_predictions(engine, model, X)
 
 
-def test_a_blend_over_hundreds_of_levels_with_splits_below(engine):
+def test_a_blend_over_many_levels_with_splits_below(engine):
     rng = np.random.default_rng(0)
     X = pl.DataFrame({"id": np.repeat(np.arange(100), 4).astype(str), "x": np.arange(400.0) % 4})
     y = np.repeat(np.arange(100) * 10, 4) + (X["x"].to_numpy() > 1) + 1
@@ -142,9 +142,16 @@ def test_a_declared_order_of_classes_breaks_ties(engine):
         assert select(engine, model) == model.predict(X).tolist() == [*order, order[0]]
 
 
-@pytest.mark.parametrize("kind", [DecisionTreeClassifier, ID3Classifier])
-def test_a_very_deep_tree(engine, kind):
-    model, X = chain(kind)
+@pytest.mark.parametrize(
+    ("kind", "depth"),
+    [
+        (DecisionTreeClassifier, 2999),
+        (ID3Classifier, 119),
+        pytest.param(ID3Classifier, 2999, marks=pytest.mark.large),
+    ],
+)
+def test_a_very_deep_tree(engine, kind, depth):
+    model, X = chain(kind, depth)
     X = pl.concat([X[::97], pl.DataFrame({"x": [None, np.nan]})])
     engine.load(X)
     assert_same_predictions(engine, model, X)

@@ -1,6 +1,7 @@
 """The words and colours of a picture's boxes and arrows, whatever draws it."""
 
 import colorsys
+import re
 import textwrap
 from dataclasses import dataclass
 from functools import cached_property
@@ -82,7 +83,10 @@ class Boxes:
         if entry.parent is None or entry.parent.split is None:
             return []
         text = self.words.branch(entry.parent.split, entry.branches).removeprefix("= ")
-        return wrap(text, _WIDTH - 4)
+        if len(text) <= _WIDTH - 4:
+            return [text]
+        parts = re.split(r" (?=or (?:all )?missing$|… [\d,]+ more})", text)
+        return [line for part in parts for line in wrap(part)]
 
     def colour(self, entry: Entry) -> str:
         """Return the class's colour, as strong as its lead, or one as strong as the mean."""

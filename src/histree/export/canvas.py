@@ -24,11 +24,10 @@ def literal_style(texts: Iterable[str]) -> dict[str, Any]:
     usual = font_manager.findfont(font_manager.FontProperties())
     lacking = set(map(ord, "".join(texts))) - {ord("\n")} - characters(usual)
     # Matplotlib's Last Resort font claims every character, and draws a box for each.
-    names = {font.name for font in font_manager.fontManager.ttflist if font.weight == 400}
-    for name in sorted(names, key=lambda name: ("Sans" not in name, "Mono" in name, name)):
-        if lacking and not name.startswith("Last Resort"):
-            path = font_manager.findfont(font_manager.FontProperties(family=[name]))
-            if found := lacking & characters(path):
-                families.append(name)
-                lacking -= found
+    fonts = font_manager.fontManager.ttflist
+    paths = {f.name: f.fname for f in fonts if f.weight == 400 and "Last Resort" not in f.name}
+    for name in sorted(paths, key=lambda name: ("Sans" not in name, "Mono" in name, name)):
+        if lacking and (found := lacking & characters(paths[name])):
+            families.append(name)
+            lacking -= found
     return {"family": families, "parse_math": False, "usetex": False}

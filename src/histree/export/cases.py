@@ -26,6 +26,7 @@ def nestings(tree: Tree) -> list[int]:
 def one_way(predicates: Predicates, result: Callable[[int], str], may_spread: bool = False) -> str:
     """Write the result of the node where a row comes to rest, or NULL if it would be spread."""
     model, needs = predicates.model, nestings(predicates.model.tree)
+    false = predicates.dialect.false
 
     def write(node: int, indent: str) -> str:
         lines = []
@@ -51,5 +52,4 @@ def one_way(predicates: Predicates, result: Callable[[int], str], may_spread: bo
             return result(node)
         return f"\n{indent} ".join(["CASE", *lines, f"ELSE {result(node)} END"])
 
-    false = predicates.dialect.false
     return write(0, "")

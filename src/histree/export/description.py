@@ -134,6 +134,8 @@ class Description:
 
     def limit(self, threshold: float) -> float:
         """Return the highest value that counts as up to a threshold."""
+        if not self.tree.tolerance:
+            return threshold
         return float(with_tolerance(np.array(threshold), self.tree.tolerance))
 
     def prediction(self, node: int) -> Any:

@@ -19,6 +19,7 @@ from histree_kernels.records import NO_BRANCH, ROUTE, Array
 _VISIT = np.dtype([("node", "i8"), ("share", "f8"), ("test", "i8")])
 _TILE_ROWS = 4096  # a call is short, so that Ctrl-C works
 _ROWS_IN_REPR = 3
+_ROUNDING = 1e-14  # what is left when the branches of a spread row cancel
 
 
 class Explanation:
@@ -49,7 +50,8 @@ class Explanation:
         prediction: Array,
     ) -> None:
         tree, self._model, self._given_levels = model.tree, model, given_levels
-        self._table = table.moved(np.array)  # the caller may go on to change X
+        # Copies, since X may change; and not a Table, whose addresses would not survive a pickle.
+        self._blocks = [np.array(block) for block in table.blocks]
         self._routing = tree._routing._replace(routes=tree._routes.copy())
         if tree.spreads_missing:
             self._routing.routes["missing_branch"] = NO_BRANCH
@@ -138,9 +140,10 @@ class Explanation:
             share = f"  [{100 * step['share']:.3g}% of the row]" if is_fork else ""
             lines.append("  " * indents[step["node"]] + step["test"] + share)
             indents[step["child"]] = indents[step["node"]] + is_fork
+        is_real = abs(credits) > _ROUNDING * (abs(baseline[column]) + abs(credits).sum())
         terms = [
             f" {'-' if credits[f] < 0 else '+'} {words.number(abs(credits[f]))} ({words.name(f)})"
-            for f in np.argsort(-abs(credits), kind="stable")[: np.count_nonzero(credits)]
+            for f in np.argsort(-abs(credits), kind="stable")[: is_real.sum()]
         ]
         return "\n".join([*lines, f"  {words.number(baseline[column])} (baseline){''.join(terms)}"])
 
@@ -154,15 +157,15 @@ class Explanation:
         tree = self._model.tree
         visits, values = np.empty(tree.node_count, _VISIT), tree.value.reshape(tree.node_count, -1)
         routes = self._routing, self._lone_routes, tree._paths
-        count = credit_features(*routes, values, self._table.columns, first_row, visits, credits)
-        return visits[:count]
+        columns = Table(self._blocks).columns
+        return visits[: credit_features(*routes, values, columns, first_row, visits, credits)]
 
     def _value(self, row: int, feature: int) -> Any:
         if feature in self._given_levels:
             given = self._given_levels[feature]
             return None if given.codes[row] < 0 else given.values[given.codes[row]]
         column = feature
-        for block in self._table.blocks:
+        for block in self._blocks:
             if column < block.shape[1]:
                 break
             column -= block.shape[1]
@@ -181,7 +184,8 @@ class Explanation:
         if branch is None:
             return f"{words.name(split.feature)} {lack}: stops"
         taken = words.phrase(split.condition([branch])).removesuffix(" or missing")
-        return f"{words.name(split.feature)} {lack}" + f": goes as if {taken}" * (taken != lack)
+        taken = "" if taken == lack else f": goes as if {taken.removeprefix('= ')}"
+        return f"{words.name(split.feature)} {lack}{taken}"
 
     def _met(self, words: Wording, row: int, condition: Condition) -> str:
         name, value = words.name(condition.feature), self._value(row, condition.feature)

@@ -31,7 +31,7 @@ def tree_html(fitted: Any) -> str:
     outline = Outline(model, max_depth=12, max_tips=256, max_branches=24)
     words, tree = outline.wording(3, 6, "≤"), model.tree
     counts = np.cumsum(np.bincount([entry.depth for entry in outline.entries]))
-    open_depth = max(np.count_nonzero(counts <= _OPEN_ENTRIES) - 1, 1)
+    open_depth = max(int(np.sum(counts <= _OPEN_ENTRIES)) - 1, 1)
     means = tree.value[[entry.node for entry in outline.entries if entry.node is not None], 0, 0]
     size = f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth:,}"
     # The last two classes keep MathJax off text between dollar signs.
@@ -48,7 +48,7 @@ def tree_html(fitted: Any) -> str:
         parts.append("</details>" * (depth - entry.depth))
         line = _line(outline, words, entry, (means.min(), means.max()))
         if entry.split:
-            parts.append(f"<details{' open' * int(entry.depth < open_depth)}><summary>{line}")
+            parts.append(f"<details{' open' * (entry.depth < open_depth)}><summary>{line}")
             parts.append("</summary>")
         else:
             parts.append(f'<div class="histree-tip">{line}</div>')
@@ -73,11 +73,14 @@ def _line(outline: Outline, words: Wording, entry: Entry, means: tuple[float, fl
     else:
         shares = {0: (value[0] / 2 - low / 2) / (high / 2 - low / 2 or 1)}
     bar = "".join(_patch(k, f"{share:.0%}") for k, share in shares.items())
-    facts += [words.detour(entry.split) if entry.split else hidden and f"… {hidden} below"]
+    if entry.split:  # the line names the parent's feature, so this must name its own
+        lack = f"if {words.name(entry.split.feature)} is missing"
+        facts.append(words.detour(entry.split).replace("if missing", lack, 1))
+    facts.append(hidden and f"… {hidden} below")
     return (
         f'{escape(text)}<span class="histree-bar">{bar}</span>'
         f"<b>{escape(words.prediction(node))}</b> "
-        f"<small>{escape(' · '.join(filter(None, facts)))}</small>"
+        f"<small>· {escape(' · '.join(filter(None, facts)))}</small>"
     )
 
 

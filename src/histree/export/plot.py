@@ -11,9 +11,11 @@ from histree.export.canvas import literal_style, pyplot
 from histree.export.description import Description
 from histree.export.layout import PAD, Layout, lay_out
 from histree.export.outline import Outline
+from histree_kernels.records import Array
 
 _MAX_TIPS = 16
-_FONT_SIZE = 10.0  # points; the layout is measured at this size, and then scaled
+_FONT_SIZE = 10.0  # points; a layout's lengths are those at this size
+_MAX_FONT_SIZE = 18.0
 _MAX_INCHES = 60.0
 _INK, _LINE = "#1a1a1a", "#777777"
 
@@ -85,16 +87,16 @@ def plot_tree(
     ax.clear()
     ax.set_axis_off()
     style = literal_style(texts) | {"ha": "center", "va": "center", "annotation_clip": False}
-    artists = [ax.annotate(text, (0, 0), size=_FONT_SIZE, color=_INK, **style) for text in texts]
+    artists = [ax.annotate(text, (0, 0), color=_INK, **style) for text in texts]
     for title in artists[:-1:3]:
         title.set_fontweight("bold")
-    sizes = np.array([artist.get_window_extent().size for artist in artists]) * 72 / ax.figure.dpi
-    layout = lay_out(outline.entries, sizes)
-
+    layout = _measure(outline, artists, size)
     if is_own:
-        inches = layout.size / 72 * size / _FONT_SIZE
+        inches = layout.size / 72 * size / _FONT_SIZE * 1.01
         ax.figure.set_size_inches(np.maximum(inches * min(1, _MAX_INCHES / inches.max()), 0.5))
     room = ax.get_window_extent().size * 72 / ax.figure.dpi
+    if fontsize is None:
+        layout = _fit_font(outline, artists, layout, room)
     scale = min(room / layout.size)
     for set_limits, middle, half in zip(
         (ax.set_xlim, ax.set_ylim), layout.size / 2, room / scale / [2, -2], strict=True
@@ -102,9 +104,27 @@ def plot_tree(
         set_limits(middle - half, middle + half)
     for artist, centre in zip(artists, layout.text_centres, strict=True):
         artist.xy = artist.xyann = tuple(centre)
-        artist.set_fontsize(_FONT_SIZE * scale if fontsize is None else size)
     _draw_shapes(ax, boxes, layout, corners, min(scale, 1.5))
     return [artist for artist in artists if artist.get_text()]
+
+
+def _measure(outline: Outline, artists: list[Any], size: float) -> Layout:
+    """Give the texts a font size, and lay them out as they then are."""
+    for artist in artists:
+        artist.set_fontsize(size)
+    pixels = np.array([artist.get_window_extent().size for artist in artists])
+    return lay_out(outline.entries, pixels * 72 / artists[0].figure.dpi * _FONT_SIZE / size)
+
+
+def _fit_font(outline: Outline, artists: list[Any], layout: Layout, room: Array) -> Layout:
+    """Find a font size that fits, by trial, because small letters snap to whole pixels."""
+    size = _FONT_SIZE
+    fitting = min(_FONT_SIZE * min(room / layout.size), _MAX_FONT_SIZE)
+    while not 0.9 * fitting < size <= fitting and size > 1:
+        size = max(0.97 * fitting, 1.0)  # Matplotlib has none smaller
+        layout = _measure(outline, artists, size)
+        fitting = min(_FONT_SIZE * min(room / layout.size), size)
+    return layout
 
 
 def _is_blank(figure: Any) -> bool:
