@@ -122,6 +122,15 @@ def test_levels_that_are_not_text(engine, levels):
     assert_same_predictions(engine, model, X)
 
 
+def test_other_units_of_time_than_at_fit(engine):
+    days = pl.Series([dt.date(1960, 1, 1), dt.date(1960, 1, 3), dt.date(9999, 12, 31)])
+    model = DecisionTreeClassifier().fit(pl.DataFrame({"x": days}), [0, 1, 2])
+    threshold = np.datetime64("1960-01-02", "ns")
+    for x in days.cast(pl.Datetime("ms")), threshold + np.array([-1, 0, 999, 1000]):
+        engine.load(pl.DataFrame({"x": x}))
+        assert select(engine, model) == model.predict(pl.DataFrame({"x": x})).tolist()
+
+
 def test_a_blend_over_many_levels_with_splits_below(engine):
     rng = np.random.default_rng(0)
     X = pl.DataFrame({"id": np.repeat(np.arange(100), 4).astype(str), "x": np.arange(400.0) % 4})
@@ -171,6 +180,14 @@ def test_limits_are_named():
         export_sql(model, dialect="postgresql")
     with pytest.raises(ValueError, match=r"limit of SQLite .* too many arguments"):
         export_sql(model, dialect="sqlite")
+
+
+@pytest.mark.large
+@pytest.mark.skipif(sqlite3.sqlite_version_info >= (3, 46), reason="its parser's stack grows")
+def test_the_limit_of_sqlites_parser_is_named():
+    x = np.arange(2.0**17)
+    with pytest.raises(ValueError, match="parser stack overflow"):
+        export_sql(DecisionTreeRegressor().fit(x[:, None], x), dialect="sqlite")
 
 
 def test_sqlite_does_not_take_an_absent_column_for_text():

@@ -1,13 +1,12 @@
 """How each SQL engine spells names and constants, and reads a column as the model does."""
 
-import datetime as dt
 import math
 import sqlite3
 from contextlib import closing
 from fractions import Fraction
 from typing import Any
 
-from histree.data.schema import Kind
+from histree.data.schema import Feature, Kind
 
 
 class Dialect:
@@ -46,7 +45,7 @@ class Dialect:
         """Read a column as doubles, lest a threshold be rounded to float32, and NaN as NULL."""
         return f"NULLIF(CAST({column} AS FLOAT8), 'NaN')"
 
-    def as_microseconds(self, column: str, kind: Kind) -> str:
+    def as_microseconds(self, column: str, feature: Feature) -> str:
         """Read a column of times as a Table holds them, whatever the session's time zone."""
         raise NotImplementedError
 
@@ -66,13 +65,17 @@ class Dialect:
 class DuckDB(Dialect):
     """DuckDB, which reads a constant with no exponent as a decimal."""
 
-    def number(self, number: float) -> str:  # noqa: D102
+    def number(self, number: float) -> str:
+        """Write a double."""
         if math.isinf(number):
             return f"'{number}'::DOUBLE"
         return repr(number) if "e" in repr(number) else f"{number!r}e0"
 
-    def as_microseconds(self, column: str, kind: Kind) -> str:  # noqa: D102
-        return f"epoch_us({column})"
+    def as_microseconds(self, column: str, feature: Feature) -> str:
+        """Read a column of times."""
+        # Alone, a TIMESTAMP_S would become nanoseconds and overflow; a cast would round those up.
+        is_plain = feature.kind in (Kind.DATE, Kind.DATETIME) and not feature.zone
+        return f"epoch_us({column}{' + INTERVAL 0 DAY' * is_plain})"
 
     def _blob(self, digits: str) -> str:
         return f"from_hex('{digits}')"
@@ -84,10 +87,12 @@ class PostgreSQL(Dialect):
     ignores_case = False
     max_columns = 1664
 
-    def number(self, number: float) -> str:  # noqa: D102
+    def number(self, number: float) -> str:
+        """Write a double."""
         return f"'{number!r}'::FLOAT8"
 
-    def as_microseconds(self, column: str, kind: Kind) -> str:  # noqa: D102
+    def as_microseconds(self, column: str, feature: Feature) -> str:
+        """Read a column of times."""
         return f"EXTRACT(EPOCH FROM {column}) * 1000000"
 
     def _text(self, text: str) -> str:
@@ -122,13 +127,15 @@ class SQLite(Dialect):
         powers = "".join(f"{sign}{2**power}" for power in [62] * n_steps + [last])
         return f"({int(fraction * 2**53)} * 1.0{powers})"
 
-    def as_number(self, column: str) -> str:  # noqa: D102
+    def as_number(self, column: str) -> str:
+        """Read a column as doubles."""
         return f"CAST({column} AS REAL)"
 
-    def as_microseconds(self, column: str, kind: Kind) -> str:  # noqa: D102
-        if kind == Kind.DURATION:
+    def as_microseconds(self, column: str, feature: Feature) -> str:
+        """Read a column of times."""
+        if feature.kind == Kind.DURATION:
             return column
-        text = f"'{dt.date(1970, 1, 1)} ' || {column}" if kind == Kind.TIME else column
+        text = f"'1970-01-01 ' || {column}" if feature.kind == Kind.TIME else column
         # Its date functions round to milliseconds, so they get the text without its fraction.
         whole = f"substr({text}, 1, 19) || ltrim(substr({text}, 20), '.0123456789')"
         fraction = f"round(CAST(substr({text}, 20, 7) AS REAL) * 1e6)"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from histree.data.columns import _in_microseconds
-from histree.data.schema import Kind
+from histree.data.schema import NUMBER, Feature, Kind
 from histree.export.description import Condition, Description, Split
 from histree.export.dialects import Dialect
 from histree.export.wording import value_text
@@ -55,18 +55,18 @@ class Predicates:
             return f"{column} IN ({', '.join(levels)})" if levels else dialect.false
         sign, bound = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
         assert bound is not None
-        column, limit = self._column(condition.feature, feature.kind), self.model.limit(bound)
+        column, limit = self._column(condition.feature, feature), self.model.limit(bound)
         if feature.kind in (Kind.NUMBER, Kind.BOOLEAN) or math.isinf(limit):
             return f"{column} {sign} {dialect.number(limit)}"
         return f"{column} {sign} {math.floor(limit)} /* {value_text(feature.value_of(limit))} */"
 
-    def _column(self, position: int, kind: Kind) -> str:
+    def _column(self, position: int, feature: Feature) -> str:
         name = self.dialect.name(self.model.names[position])
-        if kind == Kind.NUMBER:
+        if feature.kind == Kind.NUMBER:
             return self.dialect.as_number(name)
-        if kind == Kind.BOOLEAN:
+        if feature.kind == Kind.BOOLEAN:
             return f"CAST({name} AS INTEGER)"
-        return self.dialect.as_microseconds(name, kind)
+        return self.dialect.as_microseconds(name, feature)
 
     def _level_reader(self, position: int) -> tuple[str, Callable[[Any], str]]:
         """Return a column of levels in SQL, and what writes a level to compare with it."""
@@ -88,10 +88,11 @@ class Predicates:
         if are_all(int, float) and all(level % 1 == 0 and abs(level) < 2**63 for level in levels):
             return dialect.name(name), lambda level: str(int(level))
         if are_all(int, float):
-            return self._column(position, Kind.NUMBER), lambda level: dialect.number(float(level))
+            return self._column(position, NUMBER), lambda level: dialect.number(float(level))
         if are_all(dt.date) or are_all(dt.time) or are_all(dt.timedelta):
-            _, (kind, _) = _in_microseconds(levels[0], name)
-            return self._column(position, kind), lambda level: str(_in_microseconds(level, name)[0])
+            _, (kind, zone) = _in_microseconds(levels[0], name)
+            column = self._column(position, Feature(kind, zone=zone or None))
+            return column, lambda level: str(_in_microseconds(level, name)[0])
         raise ValueError(f"Column {name!r} has levels of several types, which no SQL column can.")
 
 
