@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"estimators", "ops", "config"},
     {"export", "storage"},
+    {"cluster"},
     {"dispatch", "pruning"},
     {"backends"},
     {"growing"},

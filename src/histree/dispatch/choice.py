@@ -22,10 +22,16 @@ class Choice(NamedTuple):
         return "cpu" if self.card is None else f"cuda:{self.card}"
 
 
-def choose_device(request: object, task: Task, n_jobs: int | None, n_trees: int = 1) -> Choice:
-    """Pick a device. CuPy is not touched unless a card is asked for, or would be faster."""
+def check_request(request: object) -> str:
+    """Return the parameter `device`, if it is well formed."""
     if not isinstance(request, str) or not re.fullmatch(r"auto|cpu|cuda(:\d+)?", request):
         raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {request!r}.")
+    return request
+
+
+def choose_device(request: object, task: Task, n_jobs: int | None, n_trees: int = 1) -> Choice:
+    """Pick a device. CuPy is not touched unless a card is asked for, or would be faster."""
+    request = check_request(request)
     if request == "cpu":
         return Choice(None, "it was asked for")
     home = card_of(task.table.blocks[0], *task.sample)

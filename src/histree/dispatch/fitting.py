@@ -16,6 +16,7 @@ from histree_kernels.cuda import launcher
 
 Reporter = Callable[[Choice], AbstractContextManager[Callable[[float], object]]]
 Read = TypeVar("Read")
+Result = TypeVar("Result")
 
 
 def read_input(read: Callable[..., Read], inputs: tuple[Any, ...], request: object) -> Read:
@@ -39,16 +40,30 @@ def fit_trees(
     tasks: Sequence[Task], request: object, n_jobs: int | None, report: Reporter
 ) -> tuple[list[Tree], str]:
     """Return the trees of tasks on one table, and the name of the device that grew them."""
-    task = tasks[0]
 
-    def run(choice: Choice) -> tuple[list[Tree], str]:
+    def work(choice: Choice) -> tuple[list[Tree], str]:
         with report(choice) as on_progress:
-            trees = grow_on(choice.card, tasks, n_jobs, on_progress)
+            return grow_on(choice.card, tasks, n_jobs, on_progress), choice.device
+
+    return on_chosen_device(work, tasks[0], request, n_jobs, len(tasks))
+
+
+def on_chosen_device(
+    work: Callable[[Choice], Result],
+    task: Task,
+    request: object,
+    n_jobs: int | None,
+    n_trees: int = 1,
+) -> Result:
+    """Do some work on the device that suits a task. Under "auto", a card's fault is not fatal."""
+
+    def run(choice: Choice) -> Result:
+        result = work(choice)
         if choice.card is not None and not task.table.is_on_device:
             release_cached_memory(choice.card)  # the caller may never use CuPy
-        return trees, choice.device
+        return result
 
-    choice = choose_device(request, task, n_jobs, len(tasks))
+    choice = choose_device(request, task, n_jobs, n_trees)
     if request != "auto" or choice.card is None:
         return run(choice)
     try:
@@ -63,7 +78,7 @@ def fit_trees(
         if not is_out_of_memory(error):
             trust.note_fault(choice.card, f"{type(error).__name__}: {error}")
             reason = f"{choice.device} failed ({trust.known_fault(choice.card)})"
-        warnings.warn(f"Fitting on the CPU, because {reason}.", RuntimeWarning, stacklevel=4)
+        warnings.warn(f"Fitting on the CPU, because {reason}.", RuntimeWarning, stacklevel=5)
     # Only now is the traceback gone, and with it the arrays that the fit held.
     release_cached_memory(choice.card)
     return run(Choice(None, reason))

@@ -11,11 +11,13 @@ from sklearn.base import clone, is_regressor
 from sklearn.utils import Bunch, check_random_state
 
 from histree import parameters
+from histree.cluster.collection import is_collection, refuse_collections
 from histree.data.arrays import look_up, to_host, working_beside
 from histree.data.examples import Examples
 from histree.dispatch.devices import apply_tree, mean_values, on_host
 from histree.dispatch.fitting import read_input
 from histree.estimators.keeping import Converting, Saving
+from histree.estimators.on_cluster import fit_tree, predict_lazily
 from histree.estimators.showing import Showing
 from histree.estimators.trials import PRUNERS, Fold, grew_from, hold_out, make_folds, weighty_rows
 from histree.growing.task import Task
@@ -58,6 +60,7 @@ class BaseTree(Showing, Converting, Saving):
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
             Numbers, text, categories or times. NaN and null are missing; infinity is a value.
+            A Dask array or DataFrame trains on the current ``distributed.Client``.
         y : array-like of shape (n_samples,)
             Hashable labels for a classifier, or finite targets for a regressor.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -77,6 +80,10 @@ class BaseTree(Showing, Converting, Saving):
         needs = Needs() if pruner is None else pruner._needs(is_regressor(self))
         has_validation = _check_extra_rows(needs, X_val, y_val, sample_weight_val, groups)
         sets_aside = needs.held_out_share is not None and not has_validation
+        if is_collection(X):
+            given = (X_val, y_val, sample_weight_val) if has_validation else None
+            fit_tree(self, (X, y, sample_weight), pruner, needs, given)
+            return self
 
         def read(X: Any, y: Any, weights: Any) -> tuple[Examples, Task, Array | None]:
             examples = self._read(X, y, weights)
@@ -182,6 +189,8 @@ class BaseTree(Showing, Converting, Saving):
             Positions in the arrays of ``tree_``.
         """
         tree, n_jobs = self._fitted_tree(), parameters.job_count(self.n_jobs)
+        if is_collection(X):
+            return predict_lazily(self, "apply", X, np.intp)
         with working_beside(X):
             return apply_tree(tree, self._read_features(X, self._schema), n_jobs)
 
@@ -198,6 +207,7 @@ class BaseTree(Showing, Converting, Saving):
         scipy.sparse.csr_matrix of shape (n_samples, n_nodes)
             1 where a row passes through a node. It is on the host, wherever X is.
         """
+        refuse_collections("decision_path", X)
         leaves, tree = to_host(self.apply(X)), self.tree_
         row_starts = np.concatenate([[0], np.cumsum(tree._depths[leaves] + 1)])
         paths = np.empty(row_starts[-1], np.intp)

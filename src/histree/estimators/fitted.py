@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score, r2_score
 
 from histree import parameters
+from histree.cluster.collection import is_collection, refuse_collections
 from histree.data.arrays import look_up, to_host, working_beside
 from histree.data.examples import Examples
 from histree.data.features import read_features, read_training_features
@@ -20,6 +21,7 @@ from histree.data.table import Table
 from histree.data.targets import declared_classes, match_labels, read_labels, read_targets
 from histree.data.weights import read_weights
 from histree.dispatch.fitting import fit_trees
+from histree.estimators.on_cluster import predict_lazily, score_on_cluster
 from histree.estimators.progress import report_progress
 from histree.estimators.settings import Settings
 from histree.growing.task import Task
@@ -46,6 +48,7 @@ class Model(Settings):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
 
     def _read(self, X: Any, y: Any, weights: Any) -> Examples:
+        refuse_collections("With X in memory, fit", y, weights)
         table, schema = read_training_features(X, self.categorical_features)
         weights = None if weights is None else read_weights(weights, table.n_rows)
         if not isinstance(self, ClassifierMixin):
@@ -57,6 +60,7 @@ class Model(Settings):
         self, X: Any, y: Any, weights: Any, schema: Schema, classes: Array | None
     ) -> Examples:
         """Read further rows, on the host, by the columns and classes of a fit."""
+        refuse_collections("Validation, prune or warm_start", X, y, weights)
         with working_beside(X, y, weights):
             table = self._read_features(X, schema)
             weights = None if weights is None else read_weights(weights, table.n_rows)
@@ -66,6 +70,7 @@ class Model(Settings):
             return Examples(table, schema, labels, weights, classes, declared_classes(y)).on_host()
 
     def _read_features(self, X: ArrayLike, schema: Schema) -> Table:
+        refuse_collections("This method", X)
         model = type(self).__name__
         table = read_features(X, schema, model)
         if schema.names is not None and table.names is None:
@@ -82,10 +87,12 @@ class Model(Settings):
         n_rows = sum(len(task.sample.rows) for task in tasks) if verbose else 0
         report = partial(report_progress, verbose, n_rows)
         trees, device = fit_trees(tasks, self.device, parameters.job_count(self.n_jobs), report)
-        if self.ccp_alpha:
-            criterion = tasks[0].rules.criterion
-            trees = [weakest_links(tree, criterion, False).pruned(self.ccp_alpha) for tree in trees]
-        return trees, device
+        return self._cut_back(trees, tasks[0].rules.criterion), device
+
+    def _cut_back(self, trees: list[Tree], criterion: int) -> list[Tree]:
+        if not self.ccp_alpha:
+            return trees
+        return [weakest_links(tree, criterion, False).pruned(self.ccp_alpha) for tree in trees]
 
     def _set_fitted(self, schema: Schema, classes: Array | None, **attributes: Any) -> None:
         """Replace all that an earlier fit left, in one step, so that Ctrl-C cannot leave half."""
@@ -126,8 +133,11 @@ class Classifier(ClassifierMixin, Model):
         -------
         ndarray of shape (n_samples,)
             Labels. Of classes that tie, the first: in the order that y's type declared, if it was
-            categorical, or else in `classes_`.
+            categorical, or else in `classes_`. For a Dask collection, a lazy Dask array.
         """
+        if is_collection(X):
+            self._check_fitted()
+            return predict_lazily(self, "predict", X, self.classes_.dtype)
         with working_beside(X):
             positions = self._predict_positions(X)
             return look_up(self.classes_, positions)
@@ -145,6 +155,9 @@ class Classifier(ClassifierMixin, Model):
         ndarray of shape (n_samples, n_classes)
             Probabilities, in the order of `classes_`.
         """
+        if is_collection(X):
+            self._check_fitted()
+            return predict_lazily(self, "predict_proba", X, np.float64, len(self.classes_))
         with working_beside(X):
             return self._predict_values(X)
 
@@ -161,11 +174,16 @@ class Classifier(ClassifierMixin, Model):
         ndarray of shape (n_samples, n_classes)
             Minus infinity for a class that is absent from the leaf.
         """
+        if is_collection(X):
+            self._check_fitted()
+            return predict_lazily(self, "predict_log_proba", X, np.float64, len(self.classes_))
         with working_beside(X), np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy of `predict` on X, on any device, against y."""
+        if is_collection(X):
+            return score_on_cluster(self, X, y, sample_weight)
         with working_beside(X, y, sample_weight):
             predicted, weights = to_host(self._predict_positions(X)), to_host(sample_weight)
             labels = match_labels(to_host(y), len(predicted), self.classes_, needs_any=False)
@@ -188,12 +206,16 @@ class Regressor(RegressorMixin, Model):
         Returns
         -------
         ndarray of shape (n_samples,)
-            Weighted means.
+            Weighted means. For a Dask collection, a lazy Dask array.
         """
+        if is_collection(X):
+            return predict_lazily(self, "predict", X, np.float64)
         with working_beside(X):
             return self._predict_values(X).ravel()
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the R² of `predict` on X, on any device, against y."""
+        if is_collection(X):
+            return score_on_cluster(self, X, y, sample_weight)
         predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
         return float(r2_score(to_host(y), predicted, sample_weight=weights))

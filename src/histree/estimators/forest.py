@@ -13,6 +13,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 
 from histree import parameters
+from histree.cluster.collection import is_collection
 from histree.data.arrays import to_host, working_beside
 from histree.data.examples import Examples
 from histree.dispatch.devices import apply_tree, mean_values
@@ -22,6 +23,7 @@ from histree.estimators.cart import CartSettings, DecisionTreeClassifier, Decisi
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.fitted import Classifier, Regressor
 from histree.estimators.keeping import Saving
+from histree.estimators.on_cluster import fit_forest, predict_lazily
 from histree.growing.bootstrap import MAX_RATE, ForestTasks
 from histree.growing.task import Task
 from histree.tree.grove import cached_grove, grove_of
@@ -49,6 +51,7 @@ class BaseForest(CartSettings, Saving):
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
             Numbers, text, categories or times. NaN and null are missing; infinity is a value.
+            A Dask array or DataFrame trains on the current ``distributed.Client``.
         y : array-like of shape (n_samples,)
             Hashable labels for a classifier, or finite targets for a regressor.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -61,6 +64,9 @@ class BaseForest(CartSettings, Saving):
         is_warm = parameters.flag("warm_start", self.warm_start) and "estimators_" in vars(self)
         kept = self.estimators_ if is_warm else []
         n_trees = parameters.integer("n_estimators", self.n_estimators, max(len(kept), 1))
+        if is_collection(X):
+            fit_forest(self, (X, y, sample_weight), n_trees)
+            return self
 
         def read(X: Any, y: Any, weights: Any) -> tuple[Examples, Task]:
             examples = self._read_again(X, y, weights) if is_warm else self._read(X, y, weights)
@@ -69,9 +75,7 @@ class BaseForest(CartSettings, Saving):
 
         examples, task = read_input(read, (X, y, sample_weight), self.device)
         rate = self._bootstrap_rate(len(task.sample.rows))
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_trees)
-        added = [self._new_tree(int(seed)) for seed in seeds[len(kept) :]]
-        balances = getattr(self, "class_weight", None) == "balanced_subsample"
+        added, balances = self._new_trees(len(kept), n_trees), self._balances_bootstraps()
         tasks = ForestTasks(task, [model._key(draws=True) for model in added], rate, balances)
         trees, device = self._grow(tasks) if added else ([], vars(self)["device_"])
         by_class = self._class_weights(examples)
@@ -101,6 +105,8 @@ class BaseForest(CartSettings, Saving):
         ndarray of shape (n_samples, n_estimators)
         """
         trees, n_jobs = self._trees(), parameters.job_count(self.n_jobs)
+        if is_collection(X):
+            return predict_lazily(self, "apply", X, np.intp, len(trees))
         with working_beside(X):
             table = self._read_features(X, self._schema)
             return np.stack([apply_tree(tree, table, n_jobs) for tree in trees], axis=1)
@@ -137,6 +143,13 @@ class BaseForest(CartSettings, Saving):
         if isinstance(weight, str) and weight == "balanced_subsample":
             return None if self.bootstrap else "balanced"
         return weight
+
+    def _balances_bootstraps(self) -> bool:
+        return getattr(self, "class_weight", None) == "balanced_subsample"
+
+    def _new_trees(self, start: int, stop: int) -> list[BaseTree]:
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=stop)
+        return [self._new_tree(int(seed)) for seed in seeds[start:]]
 
     def _new_tree(self, seed: int) -> BaseTree:
         tree = DecisionTreeClassifier() if is_classifier(self) else DecisionTreeRegressor()

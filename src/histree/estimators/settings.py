@@ -21,6 +21,7 @@ from histree_kernels.records import (
     UNLIMITED,
     Array,
     Rules,
+    Sample,
 )
 
 
@@ -66,11 +67,14 @@ class Settings(BaseEstimator):
     def _task(self, examples: Examples, rows: Array | None = None) -> Task:
         """Return the task of a fit on some of the rows, by default all."""
         table, y = examples.table, examples.y
-        n_classes = 0 if examples.classes is None else len(examples.classes)
         weights = times_class_weights(examples.weights, self._class_weights(examples, rows), y)
         if getattr(self, "missing", None) == "surrogate":
             rows = rows_with_a_value(table, rows)
-        sample, weight_unit = make_sample(y, weights, rows)
+        return self._task_of(examples, *make_sample(y, weights, rows))
+
+    def _task_of(self, examples: Examples, sample: Sample, weight_unit: float) -> Task:
+        table = examples.table
+        n_classes = 0 if examples.classes is None else len(examples.classes)
         n_leaves, share = self.max_leaf_nodes, self.min_weight_fraction_leaf
         task = Task(
             table,

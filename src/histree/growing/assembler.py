@@ -60,9 +60,7 @@ class Assembler:
         self._nodes["missing"][ids] = routes["missing_branch"]
         tests = tests[(tests["kind"] != BY_THRESHOLD) | (tests["agreement"] > 0)]
         tests["node"] = ids[tests["node"]]
-        self._tests.append(tests)
-        self._levels.append(pack_levels(tests, levels, self._n_levels))
-        self._n_levels += len(self._levels[-1])
+        self._add_tests(tests, levels)
 
     def graft(self, groups: list[Subtrees]) -> None:
         """Attach finished subtrees to their roots."""
@@ -72,8 +70,22 @@ class Assembler:
             self.set_splits(group.root_ids, group.splits)
             grown, parents = self._append(group.values), group.nodes["parent"]
             grown[:] = group.nodes
-            grown["missing"] = missing_branches(group.nodes)
             grown["parent"] = np.where(parents < 0, ~parents, parents + offset)
+            if group.tests is None:
+                grown["missing"] = missing_branches(group.nodes)
+                continue
+            self._nodes["missing"][group.root_ids] = group.splits["missing"]
+            tests, levels = group.tests
+            tests["node"] = np.where(tests["node"] < 0, ~tests["node"], tests["node"] + offset)
+            self._add_tests(tests, levels)
+
+    def detach(self, root_ids: Array) -> Subtrees:
+        """Return all but the first nodes, to be grafted where those have these ids."""
+        n_roots, nodes, tests = len(root_ids), self.nodes, np.concatenate(self._tests, dtype=TEST)
+        names, below = np.append(~root_ids, np.arange(self._size - n_roots)), nodes[n_roots:].copy()
+        below["parent"], tests["node"] = names[below["parent"]], names[tests["node"]]
+        values, levels = self._values[n_roots : self._size], np.concatenate(self._levels)
+        return Subtrees(root_ids, nodes[:n_roots].copy(), below, values.copy(), (tests, levels))
 
     def build(self, task: Task) -> list[Tree]:
         """Renumber the nodes depth-first, so that the order of growth leaves no trace."""
@@ -92,6 +104,11 @@ class Assembler:
             parent[0] = -1
             trees.append(_tree(nodes, parent, values, own, pack_levels(own, levels), task))
         return trees
+
+    def _add_tests(self, tests: Array, levels: Array) -> None:
+        self._tests.append(tests)
+        self._levels.append(pack_levels(tests, levels, self._n_levels))
+        self._n_levels += len(self._levels[-1])
 
     def _reserve(self, size: int) -> None:
         if size > len(self._nodes):

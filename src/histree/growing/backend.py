@@ -1,5 +1,6 @@
 """What the grower asks of a device. Every call takes an array of NODE records."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
@@ -23,6 +24,8 @@ class Subtrees(NamedTuple):
     splits: Array  # SPLIT of each root
     nodes: Array  # GROWN descendants. A parent is a position here, or ~id for a root
     values: Array
+    # TESTs, whose nodes are named as parents are, and LEVELs. With these, `missing` is a branch.
+    tests: tuple[Array, Array] | None = None
 
 
 class Backend(Protocol):
@@ -72,6 +75,14 @@ class Backend(Protocol):
         self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Finish small nodes, and report the number of their rows as they are done."""
+
+
+class SpreadRows(ABC):
+    """Marks a Backend whose rows are not in the Task. It finishes small nodes of any algorithm."""
+
+    @abstractmethod
+    def highest_values(self, features: Array, limits: Array) -> Array:
+        """Return, for each limit, its feature's highest training value that does not exceed it."""
 
 
 def new_root(task: Task) -> Array:

@@ -8,7 +8,7 @@ from scipy.special import pdtr
 
 from histree.growing.task import Task
 from histree_kernels.cpu.draws import draw_counts
-from histree_kernels.records import Array
+from histree_kernels.records import Array, Sample
 
 MAX_RATE = 100
 
@@ -19,6 +19,18 @@ def bootstrap_counts(key: int, rows: Array, rate: float, first_row: int = 0) -> 
     limits[-1], counts = np.iinfo(np.int64).max, np.empty(len(rows), np.uint16)
     draw_counts(np.uint64(key), rows, first_row, limits, counts)
     return counts
+
+
+def drawn_sample(sample: Sample, counts: Array, class_totals: Array | None) -> Sample:
+    """Weigh the entries by their counts, and balance the classes if their totals are given."""
+    drawn = np.flatnonzero(counts > 0)
+    rows, weights = sample.rows.take(drawn), counts.take(drawn).astype(np.float64)
+    if class_totals is not None:
+        mean_total = class_totals.sum() / np.count_nonzero(class_totals)
+        weights *= mean_total / class_totals[sample.labels[rows]]
+    if len(sample.weights):
+        weights *= sample.weights.take(drawn)
+    return sample._replace(rows=rows, weights=weights)
 
 
 class ForestTasks(Sequence[Task]):
@@ -38,12 +50,6 @@ class ForestTasks(Sequence[Task]):
         counts = bootstrap_counts(task.key, sample.rows, self._rate)
         if not counts.any():  # no tree can grow from nothing
             counts += 1
-        drawn = np.flatnonzero(counts > 0)
-        rows, weights = sample.rows.take(drawn), counts.take(drawn).astype(np.float64)
-        if self._balances:
-            totals = np.bincount(sample.labels[rows], weights)
-            weights *= totals.sum() / np.count_nonzero(totals) / totals[sample.labels[rows]]
-        if len(sample.weights):
-            weights *= sample.weights.take(drawn)
-        sample = sample._replace(rows=rows, weights=weights)
+        totals = np.bincount(sample.labels[sample.rows], counts) if self._balances else None
+        sample = drawn_sample(sample, counts, totals)
         return task._replace(sample=sample, rules=task.rules._replace(is_weighted=True))

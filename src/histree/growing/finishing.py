@@ -1,26 +1,31 @@
 """What is done to a whole tree once it has grown."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from histree.data.arrays import beside, to_host
+from histree.data.table import Table
 from histree.growing.best_first import first_splits
 from histree.growing.task import Task
 from histree.tree.splits import with_tolerance
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits, subtree_sums, with_gains_of_children
-from histree_kernels.records import C45, C45_TOLERANCE, LEARN
+from histree_kernels.records import C45, C45_TOLERANCE, LEARN, Array
 
 _LEAST_SAVING = 1e-3  # of training errors, for which C4.5 keeps a subtree
 
 
-def finish(tree: Tree, task: Task) -> Tree:
-    """Apply the limit on leaves, and the last steps of the task's algorithm."""
+def finish(tree: Tree, task: Task, look_up: Callable[[Array, Array], Array]) -> Tree:
+    """Apply the limit on leaves, and the last steps of the task's algorithm.
+
+    `look_up` is `highest_values` for the training rows.
+    """
     if task.max_leaf_nodes is not None:
         tree = keep_splits(tree, first_splits(tree, task.max_leaf_nodes))
     if task.rules.algorithm == C45:
-        tree = _lower_thresholds(_collapse(tree), task)
+        tree = _lower_thresholds(_collapse(tree), look_up)
     return tree if task.rules.missing == LEARN else with_gains_of_children(tree)
 
 
@@ -30,15 +35,23 @@ def _collapse(tree: Tree) -> Tree:
     return keep_splits(tree, below < errors - _LEAST_SAVING)
 
 
-def _lower_thresholds(tree: Tree, task: Task) -> Tree:
+def _lower_thresholds(tree: Tree, look_up: Callable[[Array, Array], Array]) -> Tree:
     """Move each threshold down to the nearest value of any training row, as C4.5 does."""
-    thresholds, nodes = tree.threshold.copy(), np.flatnonzero(~np.isnan(tree.threshold))
+    thresholds = tree.threshold.copy()
+    nodes = np.flatnonzero(~np.isnan(thresholds) & (tree.feature >= 0))
     nodes = nodes[np.argsort(tree.feature[nodes], kind="stable")]
-    bounds = np.searchsorted(tree.feature[nodes], np.arange(tree.n_features + 1))
-    rows = beside(task.sample.rows, task.table.blocks[0])
-    for column, start, stop in zip(task.table.each_column(), bounds, bounds[1:], strict=False):
-        if own := nodes[start:stop].tolist():
-            values = np.sort(column[rows]).astype(np.float64)
-            limits = beside(with_tolerance(thresholds[own], C45_TOLERANCE), values)
-            thresholds[own] = to_host(values[np.searchsorted(values, limits, side="right") - 1])
+    limits = with_tolerance(thresholds[nodes], C45_TOLERANCE)
+    thresholds[nodes] = look_up(tree.feature[nodes], limits)
     return replace(tree, threshold=thresholds + 0.0, tolerance=C45_TOLERANCE)
+
+
+def highest_values(table: Table, rows: Array, features: Array, limits: Array) -> Array:
+    """Return the rows' highest value up to each limit, or -inf. `features` is in rising order."""
+    highest, rows = np.empty(len(limits)), beside(rows, table.blocks[0])
+    bounds = np.searchsorted(features, np.arange(table.n_features + 1))
+    for column, start, stop in zip(table.each_column(), bounds, bounds[1:], strict=False):
+        if start < stop:
+            values = np.sort(column[rows]).astype(np.float64)
+            places = np.searchsorted(values, beside(limits[start:stop], values), side="right")
+            highest[start:stop] = np.where(to_host(places), to_host(values[places - 1]), -np.inf)
+    return highest

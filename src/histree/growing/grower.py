@@ -1,15 +1,16 @@
 """Grow a tree, a batch of nodes at a time."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from histree.growing.assembler import Assembler
-from histree.growing.backend import Backend, NewNodes, new_root
+from histree.growing.backend import Backend, NewNodes, SpreadRows, Subtrees, new_root
 from histree.growing.best_first import priorities_and_bar
 from histree.growing.candidates import as_splits, find_candidates
 from histree.growing.division import divide
-from histree.growing.finishing import finish
+from histree.growing.finishing import finish, highest_values
 from histree.growing.frontier import Frontier
 from histree.growing.selection import choose_winners
 from histree.growing.stopping import is_open
@@ -20,7 +21,6 @@ from histree_kernels.records import (
     C45,
     FRACTIONAL,
     RANDOM,
-    UNLIMITED,
     Array,
     Rules,
     n_moments,
@@ -34,40 +34,65 @@ _BATCH_CANDIDATES = 1 << 18
 
 def grow(backend: Backend, task: Task, on_progress: Callable[[float], object]) -> list[Tree]:
     """Grow a task's trees. `on_progress` is told how many more rows have reached a leaf."""
-    return _Grower(backend, task, on_progress).grow()
+    roots = backend.describe(new_root(task))
+    rules = _with_limits(task, float(roots.nodes["weight"][0]))
+    trees = _Grower(backend, task, roots, rules, on_progress).grow().build(task)
+    look_up = (
+        backend.highest_values
+        if isinstance(backend, SpreadRows)
+        else partial(highest_values, task.table, task.sample.rows)
+    )
+    return [finish(tree, task, look_up) for tree in trees]
+
+
+def grow_below(backend: Backend, task: Task, nodes: Array) -> Subtrees:
+    """Finish open nodes of another grower, whose limits the task's Rules must have.
+
+    Under `max_leaf_nodes` they must come one at a time, since what is above them is not known.
+    """
+    roots = nodes.copy()
+    roots["parent"] = -1
+    # The other grower keeps the values. With zeros, the nodes still count as open.
+    new = NewNodes(roots, np.zeros((len(roots), n_moments(task.rules))))
+    grower = _Grower(backend, task, new, task.rules, lambda n_rows: None)
+    return grower.grow().detach(nodes["id"].copy())
 
 
 class _Grower:
-    """Large nodes are searched by histograms. The rest wait, and are searched by sorting."""
+    """Large nodes are searched by histograms. The rest wait, to be finished whole or sorted."""
 
     def __init__(
-        self, backend: Backend, task: Task, on_progress: Callable[[float], object]
+        self,
+        backend: Backend,
+        task: Task,
+        roots: NewNodes,
+        rules: Rules,
+        on_progress: Callable[[float], object],
     ) -> None:
         self._backend, self._task, self._on_progress = backend, task, on_progress
         self._assembler = Assembler(n_moments(task.rules))
-        self._large, self._small = Frontier(), Frontier()
-        self._small_node_rows = backend.small_node_rows if task.uses_histograms else UNLIMITED
-        self._root = backend.describe(new_root(task))
-        self._root_weight = float(self._root.nodes["weight"][0])
-        self._rules = _with_limits(task, self._root_weight)
+        self._to_count, self._to_sort, self._to_finish = Frontier(), Frontier(), Frontier()
+        self._large = self._to_count if task.uses_histograms else self._to_sort
+        is_plain = task.uses_histograms and task.n_levels is None
+        finishes = is_plain or isinstance(backend, SpreadRows)
+        self._small = self._to_finish if finishes else self._to_sort
+        self._root, self._root_weight, self._rules = roots, float(roots.nodes["weight"][0]), rules
         # Fractions of rows could be split without end, so a node must weigh as much as a row.
         is_limited = task.rules.missing == FRACTIONAL and task.rules.algorithm != C45
-        self._least_weight = float(task.sample.weights.min()) * _SLACK if is_limited else 0.0
+        self._least_weight = task.lightest * _SLACK if is_limited else 0.0
 
-    def grow(self) -> list[Tree]:
+    def grow(self) -> Assembler:
         backend, task = self._backend, self._task
         self._on_progress(self._count_rows(self._root.nodes) - self._add(self._root))
-        while self._large:
-            self._split(self._large.pop_batch(backend.batch_size()), by_histograms=True)
-        if task.uses_histograms and task.n_levels is None:
-            self._finish_subtrees(self._small.pop_all())
-        else:
-            self._small.push(self._small.pop_all())
-            most_nodes = max(_BATCH_CANDIDATES // task.table.n_features, 1)
-            while self._small:
-                batch = self._small.pop_batch(most_nodes, backend.batch_entries)
-                self._split(batch, by_histograms=False)
-        return [finish(tree, task) for tree in self._assembler.build(task)]
+        while self._to_count:
+            self._split(self._to_count.pop_batch(backend.batch_size()), by_histograms=True)
+        self._to_sort.push(self._to_sort.pop_all())
+        most_nodes = max(_BATCH_CANDIDATES // task.table.n_features, 1)
+        while self._to_sort:
+            batch = self._to_sort.pop_batch(most_nodes, backend.batch_entries)
+            self._split(batch, by_histograms=False)
+        self._finish_subtrees(self._to_finish.pop_all())
+        return self._assembler
 
     def _split(self, batch: Array, by_histograms: bool) -> None:
         backend, task = self._backend, self._task
@@ -103,14 +128,17 @@ class _Grower:
         """Record new nodes, queue those that may split, and return the number of their rows."""
         self._assembler.add_nodes(new)
         nodes = new.nodes[is_open(new, self._task, self._rules, self._least_weight)]
-        is_small = n_rows_of(nodes) <= self._small_node_rows
+        # Nodes that share a frontier must stay in the order of their entries.
+        is_small = (n_rows_of(nodes) <= self._backend.small_node_rows) | (
+            self._small is self._large
+        )
         self._large.push(nodes[~is_small])
         self._small.push(nodes[is_small])
         return self._count_rows(nodes)
 
     def _count_rows(self, nodes: Array) -> float:
         if self._rules.missing == FRACTIONAL:
-            return float(nodes["weight"].sum()) / self._root_weight * len(self._task.sample.rows)
+            return float(nodes["weight"].sum()) / self._root_weight * self._task.n_entries
         return int(n_rows_of(nodes).sum())
 
     def _within_leaf_budget(self, nodes: Array) -> Array:

@@ -71,7 +71,7 @@ def _gain_ratios(splits: Array, nodes: Array, task: Task) -> Array:
     is_valid = ~is_numeric | (gains >= C45_TOLERANCE)
     is_averaged = is_valid
     if task.n_levels is not None:
-        has_many = task.n_levels > _MANY_LEVELS * len(task.sample.rows) - C45_TOLERANCE
+        has_many = task.n_levels > _MANY_LEVELS * task.n_entries - C45_TOLERANCE
         is_averaged = is_valid & (has_many.all() | ~has_many[splits["feature"]])
     counts = np.bincount(owners, is_averaged, len(nodes))[owners]
     averages = np.bincount(owners, gains * is_averaged, len(nodes))[owners] / np.maximum(counts, 1)

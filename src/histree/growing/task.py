@@ -29,6 +29,26 @@ class Task(NamedTuple):
     forest_rows: Array | None = None  # that a bootstrap drew from; they choose the bins
     # If the Sample holds the entries of several trees in turn: each one's key and number of them.
     parts: tuple[tuple[int, int], ...] = ()
+    # If the Sample is that of some subtrees: the number and the least weight of the tree's entries.
+    whole: tuple[int, float] | None = None
+
+    @property
+    def n_entries(self) -> int:
+        """The number of entries at the root."""
+        return len(self.sample.rows) if self.whole is None else self.whole[0]
+
+    @property
+    def lightest(self) -> float:
+        """The least weight at the root, if there are weights."""
+        return float(self.sample.weights.min()) if self.whole is None else self.whole[1]
+
+    @property
+    def can_be_joined(self) -> bool:
+        """Whether other trees may share the batches. These limits refer to one tree's total."""
+        has_limits = (
+            self.min_weight_fraction_leaf or self.min_impurity_decrease or self.max_leaf_nodes
+        )
+        return not has_limits and self.rules.missing != FRACTIONAL
 
     @property
     def n_trees(self) -> int:
@@ -45,11 +65,7 @@ def joined(tasks: Iterable[Task], most_entries: int) -> Iterator[Task]:
     """Join the tasks of a forest, so that batches can hold the nodes of many trees."""
     group: list[Task] = []
     for task in tasks:
-        # These limits refer to one tree's total.
-        has_limits = (
-            task.min_weight_fraction_leaf or task.min_impurity_decrease or task.max_leaf_nodes
-        )
-        if task.forest_rows is None or has_limits or task.rules.missing == FRACTIONAL:
+        if task.forest_rows is None or not task.can_be_joined:
             yield task
             continue
         group.append(task)

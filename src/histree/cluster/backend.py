@@ -1,0 +1,220 @@
+"""The Backend for rows that lie on the workers of a cluster.
+
+At the client a node's range only counts its entries. Each partition finds its own by the node's id.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+
+import numpy as np
+
+from histree.backends.cpu.workers import Workers
+from histree.backends.levels import find_level_splits
+from histree.backends.store import HistogramStore
+from histree.cluster import shard
+from histree.cluster.binning import SpreadBins
+from histree.cluster.cargo import finish_subtrees, pack, sort_features
+from histree.cluster.describe import describe
+from histree.cluster.histograms import add_counts, count_part
+from histree.cluster.link import Future
+from histree.cluster.rows import Devices, Rows, by, in_groups
+from histree.cluster.search import Counted, search
+from histree.cluster.tallies import merge_tallies, tally_levels
+from histree.data.table import Table
+from histree.growing.backend import NewNodes, SpreadRows, Subtrees, new_root
+from histree.growing.finishing import highest_values
+from histree.growing.task import Task
+from histree.tree.splits import threshold_tests
+from histree_kernels.cpu.draws import draw_features
+from histree_kernels.cpu.partition import make_children
+from histree_kernels.records import (
+    AGREEMENT,
+    CANDIDATE,
+    LEVEL,
+    MISSING_LEFT,
+    ROUTE,
+    Array,
+    Routing,
+    Rules,
+    n_channels,
+    n_rows_of,
+)
+
+SMALL_NODE_BYTES = 8 << 20  # of values; a node up to this size is finished on one worker
+BATCH_BYTES = 8 << 20  # of histograms
+BATCH_ENTRIES = 1 << 22  # whose values of some features are sorted on one worker
+_MAX_BATCH_NODES = 512
+
+
+def without_rows(task: Task) -> Task:
+    """Return a task that is fit to be sent."""
+    return task._replace(sample=task.sample._replace(rows=np.empty(0, np.uint32)))
+
+
+class ClusterBackend(SpreadRows):
+    """Adds up what the partitions count. The task's Sample only outlines the entries."""
+
+    def __init__(
+        self,
+        task: Task,
+        rows: Rows,
+        bins: Callable[[], SpreadBins],
+        row_bytes: int,
+        devices: Devices,
+    ) -> None:
+        self._task, self._rows, self._bins, self._devices = task, rows, bins, devices
+        self.small_node_rows = max(SMALL_NODE_BYTES // row_bytes, 1)
+        self.batch_entries = BATCH_ENTRIES
+        # By id, where each node's range starts, or -1 once it is split or if it is empty.
+        self._starts = new_root(task)["start"]
+        self._routing: Routing | None = None  # of the latest nodes to be routed
+
+    @cached_property
+    def _store(self) -> HistogramStore:
+        n_bins, limits = len(self._bins().layout.edges), (BATCH_BYTES, _MAX_BATCH_NODES)
+        return HistogramStore(self._task, n_bins, self.small_node_rows, limits, np.empty)
+
+    def batch_size(self) -> int:
+        """Return the number of histograms that fit in BATCH_BYTES."""
+        return self._store.batch_size
+
+    def describe(self, nodes: Array) -> NewNodes:
+        """Return the nodes, described."""
+        if nodes["depth"][0] == 0:
+            nodes["id"] = np.arange(len(nodes))
+        return describe(nodes, self._task.rules, self._rows)
+
+    def draw_features(self, nodes: Array, rules: Rules) -> Array:
+        """Draw from two made-up rows for each node, which differ wherever any of its own do."""
+        n_features = self._task.table.n_features
+        is_drawn = np.ones((len(nodes), n_features), np.bool_)
+        if rules.max_features < n_features:
+            find, merge = partial(shard.find_witnesses, nodes), partial(shard.merge_witnesses)
+            table = Table([self._rows.total(find, merge).reshape(-1, n_features)])
+            sample = self._task.sample._replace(rows=np.arange(table.n_rows, dtype=np.uint32))
+            pairs, deck = (
+                shard.with_sizes(nodes, np.full(len(nodes), 2)),
+                np.empty(n_features, "i8"),
+            )
+            draw_features(pairs, table.columns, sample, rules.max_features, is_drawn, deck)
+        return is_drawn
+
+    def find_candidates(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+        """Return SPLITs that include every node's winner."""
+        (slots, jobs), histograms = self._store.slots.assign(nodes), self._store.counters
+        # A sibling may have been split since, and its range is then that of several nodes.
+        members = [
+            np.flatnonzero((self._starts >= job["start"]) & (self._starts < job["stop"]))
+            for job in jobs
+        ]
+        count = partial(count_part, nodes[jobs["node"]], members, rules, self._devices)
+        counts = self._rows.total(count, partial(add_counts), self._bins().parts)
+        adds, takes = jobs["add_to"] >= 0, jobs["take_from"] >= 0
+        histograms[jobs["add_to"][adds]] = counts[adds]
+        histograms[jobs["take_from"][takes]] -= counts[takes]
+        return search(Counted(nodes, slots, histograms), is_drawn, self._bins(), rules, self._rows)
+
+    def find_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+        """Send the values of each few features to one worker, which sorts them."""
+        rows, task, features = self._rows, without_rows(self._task), np.flatnonzero(is_drawn.any(0))
+        width = min(
+            BATCH_ENTRIES // n_rows_of(nodes).sum(), -(-len(features) // rows.link.n_threads)
+        )
+
+        def start() -> Iterator[Future]:
+            for group in in_groups(np.ones_like(features), max(width, 1)):
+                is_taken = np.isin(np.arange(is_drawn.shape[1]), features[group])
+                parts = rows.map(partial(pack, nodes, is_taken, self._mimicked(rules)))
+                sort = partial(
+                    sort_features, task, nodes, is_drawn & is_taken, rules, self._devices
+                )
+                yield rows.link.submit(sort, *parts)
+
+        return np.concatenate(list(rows.link.in_waves(start())), dtype=CANDIDATE)
+
+    def find_level_splits(self, nodes: Array, is_drawn: Array, rules: Rules) -> tuple[Array, Array]:
+        """Return CANDIDATEs for categorical features, and their LEVELs."""
+
+        def tally(jobs: Array) -> tuple[Array, Array]:
+            size = jobs["stop"][-1]
+            levels, sums = np.zeros(size, np.int32), np.zeros((size, n_channels(rules)), np.int64)
+            count = partial(tally_levels, jobs, nodes, rules, self._mimicked(rules))
+            tallies = self._rows.total(count, partial(merge_tallies))
+            for start, found in zip(jobs["start"], tallies, strict=True):
+                own = slice(start, start + len(found.values))
+                levels[own], sums[own] = found
+            return levels, sums
+
+        assert self._task.n_levels is not None
+        return find_level_splits(nodes, is_drawn, self._task.n_levels, rules, tally, Workers(1))
+
+    def partition(self, nodes: Array, splits: Array) -> Array:
+        """Partition the nodes' entries, and return the children."""
+        routes, positions = np.empty(len(nodes), ROUTE), np.arange(len(nodes))
+        routes["first_test"], routes["stop_test"] = positions, positions + 1
+        routes["first_child"], routes["n_children"] = 2 * positions, 2
+        routes["missing_branch"] = splits["missing"] != MISSING_LEFT
+        tests = threshold_tests(positions, splits["feature"], splits["threshold"])
+        routing = Routing(routes, tests, np.empty(0, LEVEL))
+        n_left, n_right = self.route(nodes, routing, np.empty(0, np.int64))[:, 0].reshape(-1, 2).T
+        middles = np.where(
+            routes["missing_branch"], nodes["start"] + n_left, nodes["stop"] - n_right
+        )
+        children = np.repeat(nodes, 2)
+        make_children(children, middles)
+        self.scatter(nodes, routes, np.eye(2)[routes["missing_branch"]].ravel(), children)
+        return children
+
+    def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
+        """Return each child's tally. Branches are not kept, but found again where needed."""
+        self._routing = routing = Routing(*map(np.copy, routing))
+        return self._rows.total(partial(shard.tally_children, nodes, routing, ranks), by(np.add))
+
+    def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
+        """Move routed entries to the children, and give those the ids that the assembler will."""
+        assert self._routing is not None
+        divide = partial(shard.divide_entries, nodes, self._routing._replace(routes=routes), shares)
+        self._rows = self._rows._replace(entries=self._rows.map(divide))
+        children["id"] = len(self._starts) + np.arange(len(children))
+        self._starts[nodes["id"]] = -1
+        self._starts = np.append(self._starts, np.where(n_rows_of(children), children["start"], -1))
+
+    def pass_on(self, children: Array, rules: Rules) -> None:
+        """Keep the parents' histograms."""
+        self._store.pass_on(children, rules)
+
+    def grow_subtrees(
+        self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]
+    ) -> list[Subtrees]:
+        """Send the rows of small nodes to workers, which finish them."""
+        rows, task, sizes = (
+            self._rows,
+            without_rows(self._task)._replace(rules=rules),
+            n_rows_of(nodes),
+        )
+        most_rows = min(self.small_node_rows, -(-sizes.sum() // rows.link.n_threads))
+        groups = in_groups(sizes, 1 if task.max_leaf_nodes else most_rows)
+        futures = (
+            rows.link.submit(
+                partial(finish_subtrees, task, nodes[group], self._devices),
+                *rows.map(partial(pack, nodes[group], None, None)),
+            )
+            for group in groups
+        )
+        finished = []
+        for group, subtrees in zip(groups, rows.link.in_waves(futures), strict=True):
+            finished.append(subtrees)
+            on_progress(int(sizes[group].sum()))
+        return finished
+
+    def highest_values(self, features: Array, limits: Array) -> Array:
+        """Return the highest of the partitions' values."""
+        find = partial(_highest_values, features, limits)
+        return self._rows.link.total(find, by(np.maximum), self._rows.shards)
+
+    def _mimicked(self, rules: Rules) -> Routing | None:
+        return self._routing if rules.criterion == AGREEMENT else None
+
+
+def _highest_values(features: Array, limits: Array, part: shard.Shard) -> Array:
+    return highest_values(part.table, part.sample.rows, features, limits)

@@ -1,0 +1,112 @@
+"""Bring some nodes' values to one worker, and search them there with its ordinary backend."""
+
+from collections.abc import Callable, Sequence
+from itertools import compress
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from histree.cluster.rows import Devices
+from histree.cluster.shard import Entries, Shard, find_branches, share_of, with_sizes
+from histree.data.table import Table
+from histree.dispatch.choice import Choice
+from histree.dispatch.devices import backend_on
+from histree.dispatch.fitting import on_chosen_device
+from histree.growing.backend import Backend, Subtrees
+from histree.growing.grower import grow_below
+from histree.growing.task import Task
+from histree_kernels.records import (
+    AGREEMENT,
+    BY_LEVEL,
+    LEVEL,
+    NO_BRANCH,
+    NO_FEATURE,
+    ROUTE,
+    TEST,
+    Array,
+    Routing,
+    Rules,
+    Sample,
+    n_rows_of,
+)
+
+Result = TypeVar("Result")
+
+
+class Cargo(NamedTuple):
+    """One partition's entries of some nodes, in turn, each as a row of its own."""
+
+    values: Array
+    weights: Array
+    labels: Array
+    targets: Array
+    sizes: Array  # by node
+
+
+def pack(
+    nodes: Array, is_taken: Array | None, routing: Routing | None, shard: Shard, entries: Entries
+) -> Cargo:
+    """Pack some features, or all. With `routing`, one more column has each entry's branch."""
+    (nodes, sample), table = share_of(nodes, shard, entries), shard.table
+    blocks = shard.blocks
+    if is_taken is not None:
+        blocks = [column[:, None] for column in compress(table.each_column(), is_taken)]
+    taken = [block[sample.rows] for block in blocks]
+    if routing is not None:
+        branches = find_branches(nodes, routing, np.empty(0, np.int64), table, sample)[0]
+        taken.append(np.where(branches == NO_BRANCH, np.nan, branches).astype(np.float32)[:, None])
+    labels, targets = (y[sample.rows] if len(y) else y for y in sample[2:])
+    return Cargo(np.concatenate(taken, axis=1), sample.weights, labels, targets, n_rows_of(nodes))
+
+
+def unpack(task: Task, nodes: Array, parts: Sequence[Cargo]) -> tuple[Task, Array]:
+    """Return the task with the rows of all partitions, and the nodes as ranges of them."""
+    values, weights, labels, targets = (np.concatenate([p[i] for p in parts]) for i in range(4))
+    owners = np.concatenate([np.repeat(np.arange(len(nodes)), part.sizes) for part in parts])
+    rows = np.argsort(owners, kind="stable").astype(np.uint32)
+    sample = Sample(rows, weights[rows[: len(weights)]], labels, targets)
+    nodes = with_sizes(nodes, n_rows_of(nodes))
+    sizes = tuple(zip(nodes["key"].tolist(), n_rows_of(nodes).tolist(), strict=True))
+    return task._replace(table=Table([values]), sample=sample, parts=sizes), nodes
+
+
+def _on_own_device(work: Callable[[Backend], Result], task: Task, devices: Devices) -> Result:
+    def run(choice: Choice) -> Result:
+        with backend_on(choice.card, task, devices.n_jobs) as backend:
+            return work(backend)
+
+    return on_chosen_device(run, task, *devices)
+
+
+def finish_subtrees(task: Task, nodes: Array, devices: Devices, *parts: Cargo) -> Subtrees:
+    """Grow all that is below some nodes."""
+    task, nodes = unpack(task, nodes, parts)
+    return _on_own_device(lambda backend: grow_below(backend, task, nodes), task, devices)
+
+
+def sort_features(
+    task: Task, nodes: Array, is_drawn: Array, rules: Rules, devices: Devices, *parts: Cargo
+) -> Array:
+    """Return what `Backend.find_cuts` does. The features that any node drew were packed."""
+    features = np.flatnonzero(is_drawn.any(axis=0))
+    task, nodes = unpack(task._replace(n_levels=None), nodes, parts)
+    mask = np.zeros((len(nodes), task.table.n_features), np.bool_)
+    mask[:, : len(features)] = is_drawn[:, features]
+
+    def work(backend: Backend) -> Array:
+        if rules.criterion == AGREEMENT:
+            backend.route(nodes, _by_column(len(nodes), len(features)), np.empty(0, np.int64))
+        return backend.find_cuts(nodes, mask, rules)
+
+    cuts = _on_own_device(work, task, devices)
+    cuts = cuts[cuts["feature"] != NO_FEATURE]
+    cuts["feature"] = features[cuts["feature"]]
+    return cuts
+
+
+def _by_column(n_nodes: int, column: int) -> Routing:
+    """Return the binary splits that read each entry's branch from a column."""
+    routes, test = np.zeros(n_nodes, ROUTE), np.zeros(1, TEST)
+    routes["stop_test"], routes["first_child"], routes["n_children"] = 1, 2 * np.arange(n_nodes), 2
+    test["feature"], test["kind"] = column, BY_LEVEL
+    return Routing(routes, test, np.empty(0, LEVEL))

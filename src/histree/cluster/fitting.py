@@ -1,0 +1,121 @@
+"""Grow a tree or a forest from Shards."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from histree.backends.edges import affordable_bins
+from histree.cluster.backend import ClusterBackend, without_rows
+from histree.cluster.binning import bin_shards
+from histree.cluster.cargo import Cargo, pack, unpack
+from histree.cluster.link import Link
+from histree.cluster.reading import SpreadExamples
+from histree.cluster.rows import Devices, Rows, by
+from histree.cluster.shard import Entries, Shard, entries_of
+from histree.growing.backend import new_root
+from histree.growing.bootstrap import bootstrap_counts, drawn_sample
+from histree.growing.grower import grow
+from histree.growing.task import Task
+from histree.pruning.base import Evidence, Pruner
+from histree.tree.structure import Tree
+from histree_kernels.records import Array
+
+RAISING_BYTES = 1 << 30  # of training rows, which subtree raising needs on one worker
+_JOINED_TREES = 8  # that share each round of messages; a worker holds the entries of all
+
+
+class Draws(NamedTuple):
+    """The trees to grow, and how each draws its rows."""
+
+    keys: Sequence[int]
+    rate: float | None = None  # None for no bootstrap
+    balances: bool = False
+
+
+def grow_trees(
+    link: Link,
+    data: SpreadExamples,
+    task: Task,
+    draws: Draws,
+    devices: Devices,
+    on_progress: Callable[[float], object],
+) -> list[Tree]:
+    """Grow a tree for each key."""
+    if draws.rate is not None:
+        task = task._replace(rules=task.rules._replace(is_weighted=True))
+    bin_once = cache(
+        partial(
+            bin_shards, link, data.shards, task.n_entries, affordable_bins(task), devices.n_jobs
+        )
+    )
+    trees, step = [], _JOINED_TREES if task.can_be_joined else 1
+    for start in range(0, len(draws.keys), step):
+        some = draws._replace(keys=draws.keys[start : start + step])
+        rows = _plant(link, data, some, task.rules.n_classes)
+        sizes, lightest = rows.total(partial(_measure), partial(_merge_measures))
+        joined = task._replace(
+            sample=task.sample._replace(rows=np.broadcast_to(np.uint32(0), sizes.sum())),
+            parts=tuple(zip(some.keys, sizes.tolist(), strict=True)),
+            whole=(int(sizes.sum()), lightest),
+        )
+        backend = ClusterBackend(joined, rows, bin_once, data.row_bytes, devices)
+        del rows  # or the workers would keep the roots' entries to the end
+        trees += grow(backend, joined, on_progress)
+    return trees
+
+
+def prune_beside_rows(
+    link: Link, data: SpreadExamples, task: Task, pruner: Pruner, tree: Tree
+) -> Tree:
+    """Bring the training rows to one worker, and prune the tree there."""
+    root, rows = new_root(task), _plant(link, data, Draws([0]), task.rules.n_classes)
+    prune = partial(_prune, pruner, tree, without_rows(task), root)
+    return link.gather([link.submit(prune, *rows.map(partial(pack, root, None, None)))])[0]
+
+
+def _prune(pruner: Pruner, tree: Tree, task: Task, root: Array, *parts: Cargo) -> Tree:
+    return pruner._prune(tree, Evidence(task.rules.criterion, unpack(task, root, parts)[0]))[0]
+
+
+def _plant(link: Link, data: SpreadExamples, draws: Draws, n_classes: int) -> Rows:
+    """Give each partition its entries of the roots."""
+    totals = None
+    if draws.rate is not None:
+        totals = link.total(partial(_count_draws, draws, n_classes), by(np.add), data.shards)
+    return Rows(link, data.shards, link.map(partial(_root_entries, draws, totals), data.shards))
+
+
+def _counts(key: int, draws: Draws, shard: Shard) -> Array:
+    assert draws.rate is not None
+    return bootstrap_counts(key, shard.sample.rows, draws.rate, shard.first_row)
+
+
+def _count_draws(draws: Draws, n_classes: int, shard: Shard) -> Array:
+    """Return how many rows of each class each tree draws. The last row is for all, once."""
+    rows, labels = shard.sample.rows, shard.sample.labels
+    labels = labels[rows] if n_classes else np.zeros(len(rows), np.uint8)
+    totals = [np.bincount(labels, _counts(key, draws, shard), n_classes) for key in draws.keys]
+    return np.array([*totals, np.bincount(labels, minlength=n_classes)])
+
+
+def _root_entries(draws: Draws, totals: Array | None, shard: Shard) -> Entries:
+    if totals is None:
+        return entries_of([shard.sample] * len(draws.keys))
+    samples = []
+    for key, drawn in zip(draws.keys, totals, strict=False):
+        counts = _counts(key, draws, shard)
+        if not drawn.any():  # no tree can grow from nothing
+            counts, drawn = counts + 1, totals[-1]
+        samples.append(drawn_sample(shard.sample, counts, drawn if draws.balances else None))
+    return entries_of(samples)
+
+
+def _measure(shard: Shard, entries: Entries) -> tuple[Array, float]:
+    return entries.sizes, float(entries.weights.min(initial=np.inf))
+
+
+def _merge_measures(*parts: tuple[Array, float]) -> tuple[Array, float]:
+    sizes, lightest = zip(*parts, strict=True)
+    return np.sum(sizes, axis=0), min(lightest)

@@ -1,0 +1,63 @@
+"""Count a partition's part of some histograms, on its worker's own device."""
+
+import numpy as np
+
+from histree.backends.cpu import histograms as on_cpu
+from histree.backends.cpu.workers import Workers
+from histree.backends.cuda import histograms as on_cuda
+from histree.backends.cuda.dataset import with_sample
+from histree.cluster.rows import Devices
+from histree.cluster.shard import Entries, Shard, sample_of, with_sizes
+from histree.cluster.tallies import narrowed
+from histree.dispatch.choice import Choice
+from histree.dispatch.fitting import on_chosen_device
+from histree.growing.task import Task
+from histree_kernels.cuda import launcher
+from histree_kernels.cuda.records import Dataset
+from histree_kernels.records import COUNT_JOB, Array, Bins, Rules, bin_layout
+
+
+def count_part(
+    nodes: Array,
+    members: list[Array],
+    rules: Rules,
+    devices: Devices,
+    shard: Shard,
+    entries: Entries,
+    bins: Bins,
+) -> Array:
+    """Return a histogram for each node's scale, of the entries of some ids."""
+    sample = sample_of(np.concatenate(members), shard, entries)
+    sizes = np.array([entries.sizes[ids].sum() for ids in members])
+    jobs = with_sizes(np.zeros(len(nodes), COUNT_JOB), sizes)
+    jobs["node"] = jobs["add_to"] = np.arange(len(nodes))
+    jobs["take_from"] = -1
+    jobs, (n_channels, counter) = jobs[sizes > 0], bin_layout(rules)
+    shape = len(nodes), len(bins.edges), n_channels
+
+    def count(choice: Choice) -> Array:
+        if choice.card is None:
+            histograms = np.zeros(shape, counter)
+            with Workers(devices.n_jobs) as workers:
+                on_cpu.count(jobs, nodes, sample, bins, histograms, workers)
+            return histograms
+        with launcher.cupy().cuda.Device(choice.card):
+            codes, offsets = map(launcher.upload, (bins.by_row.ravel(), bins.offsets))
+            data = with_sample(Dataset(None, len(bins.by_column), codes, offsets), sample, rules)
+            on_card = launcher.zeros(int(np.prod(shape)), counter).reshape(shape)
+            groups = on_cuda.feature_groups(bins.offsets, rules)
+            on_cuda.count(jobs, launcher.upload(nodes), data, rules, groups, on_card)
+            return launcher.download(on_card)
+
+    if len(jobs) == 0:
+        return np.zeros(shape, np.int8)
+    stump = Task(shard.table, sample, rules._replace(max_depth=1))
+    return narrowed(on_chosen_device(count, stump, *devices))
+
+
+def add_counts(*parts: Array) -> Array:
+    """Add narrowed counters."""
+    total = np.zeros(parts[0].shape, np.int64)
+    for part in parts:
+        total += part
+    return narrowed(total)

@@ -1,0 +1,144 @@
+"""Run pure functions on a cluster. Dask places them, and repeats them if a worker is lost."""
+
+import asyncio
+import concurrent.futures
+import time
+import uuid
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import count
+from typing import Any, Self, TypeAlias
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+Future: TypeAlias = Any  # of dask.distributed
+
+NO_WORKER_SECONDS = 30.0  # Dask itself would wait for ever
+_POLL_SECONDS = 1.0
+_FAN_IN = 8
+_JOBS_PER_THREAD = 2
+
+
+class Link:
+    """One fit's use of the current Client. When it ends, the workers drop all that it made."""
+
+    def __init__(self) -> None:
+        try:
+            from distributed import get_client
+        except ImportError as error:
+            raise ImportError("Dask collections need histree's extra `dask`.") from error
+        try:
+            self._client = get_client()
+        except ValueError as error:
+            raise RuntimeError(
+                "Dask collections need a cluster; start one with dask.distributed.Client()."
+            ) from error
+        if self._client.asynchronous:
+            raise RuntimeError("Dask collections need a Client with asynchronous=False.")
+        self._futures: WeakValueDictionary[str, Future] = WeakValueDictionary()
+        self._token, self._numbers = uuid.uuid4().hex, count()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for future in list(self._futures.values()):  # a traceback would keep them alive
+            future.release()
+
+    @property
+    def n_threads(self) -> int:
+        """The number of threads that the workers have now, or 1."""
+        return max(sum(self._client.nthreads().values()), 1)
+
+    def start(self, function: partial[Any], parts: Sequence[Any]) -> list[Future]:
+        """Call a function on each of some Delayed."""
+        from dask.delayed import delayed
+
+        call = delayed(function, name=self._key(function), traverse=False)
+        calls = [call(part, dask_key_name=self._key(function)) for part in parts]
+        return self._tracked(self._client.compute(calls, optimize_graph=False))
+
+    def submit(self, function: partial[Any], *futures: Future) -> Future:
+        """Call a function on the results of futures. Dask does not look into what is bound."""
+        future = self._client.submit(partial(_call, function), *futures, key=self._key(function))
+        return self._tracked([future])[0]
+
+    def map(self, function: partial[Any], *futures: Sequence[Future]) -> list[Future]:
+        """Call a function once for each partition, on that partition's futures."""
+        keys = [self._key(function) for _ in futures[0]]
+        return self._tracked(self._client.map(partial(_call, function), *futures, key=keys))
+
+    def merged(self, merge: partial[Any], futures: Sequence[Future]) -> Future:
+        """Merge results on the workers, a few neighbours at a time."""
+        while len(futures) > 1:
+            starts = range(0, len(futures), _FAN_IN)
+            futures = [self.submit(merge, *futures[i : i + _FAN_IN]) for i in starts]
+        return futures[0]
+
+    def total(self, function: partial[Any], merge: partial[Any], *futures: Sequence[Future]) -> Any:
+        """Map, merge, and return the result."""
+        return self.gather([self.merged(merge, self.map(function, *futures))])[0]
+
+    def by_worker(self, futures: Sequence[Future]) -> list[Future]:
+        """Order finished futures so that neighbours lie on one worker, and merge there."""
+        homes = self._client.who_has(futures)
+        return sorted(futures, key=lambda future: sorted(homes.get(future.key, ())))
+
+    def in_waves(self, futures: Iterable[Future]) -> Iterator[Any]:
+        """Yield results in turn. Only enough futures to keep the workers busy are drawn ahead."""
+        waiting: deque[Future] = deque()
+        most = _JOBS_PER_THREAD * self.n_threads
+        for future in futures:
+            waiting.append(future)
+            if len(waiting) >= most:
+                yield from self.gather([waiting.popleft()])
+        yield from self.gather(list(waiting))
+
+    def gather(self, futures: Sequence[Future]) -> list[Any]:
+        """Wait for results, for as long as the cluster has a worker."""
+        from distributed import KilledWorker
+
+        client = self._client
+        pending = asyncio.run_coroutine_threadsafe(
+            client.gather(list(futures), asynchronous=True), client.loop.asyncio_loop
+        )
+        last_seen = time.monotonic()
+        try:
+            while not concurrent.futures.wait([pending], _POLL_SECONDS).done:
+                if client.status != "running":
+                    raise RuntimeError("The Dask client has lost its scheduler.")
+                if client.nthreads():
+                    last_seen = time.monotonic()
+                elif time.monotonic() - last_seen > NO_WORKER_SECONDS:
+                    raise RuntimeError(
+                        f"The Dask cluster has had no worker for {NO_WORKER_SECONDS:g} seconds."
+                    )
+            return [_usable(result) for result in pending.result()]
+        except (KilledWorker, concurrent.futures.CancelledError) as error:
+            raise RuntimeError(f"Dask lost work that it cannot repeat: {error!r}") from error
+        finally:
+            pending.cancel()
+
+    def _key(self, function: partial[Any]) -> str:
+        name = function.func.__name__.strip("_")
+        return f"histree_{name}-{self._token}-{next(self._numbers)}"
+
+    def _tracked(self, futures: list[Future]) -> list[Future]:
+        self._futures.update({future.key: future for future in futures})
+        return futures
+
+
+def _call(function: partial[Any], *results: Any) -> Any:
+    bound = {name: _usable(value) for name, value in function.keywords.items()}
+    return function.func(*map(_usable, function.args), *map(_usable, results), **bound)
+
+
+def _usable(value: Any) -> Any:
+    """Copy arrays that arrived read-only or unaligned: each kernel would compile anew for them."""
+    if isinstance(value, np.ndarray):
+        return np.require(value, requirements=["A", "W"])
+    if not isinstance(value, tuple):
+        return value
+    return getattr(type(value), "_make", tuple)(map(_usable, value))

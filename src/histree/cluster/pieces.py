@@ -1,0 +1,134 @@
+"""Read one partition of X, y or the weights, and agree on what all of them hold."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from histree.data.arrays import to_host
+from histree.data.encoding import in_order
+from histree.data.features import read_training_features
+from histree.data.limits import MAX_LEVELS
+from histree.data.schema import Feature, Kind, Schema
+from histree.data.table import Table
+from histree.data.targets import declared_classes, read_labels, read_targets
+from histree.data.weights import read_weights
+from histree_kernels.records import Array
+
+_WIDER = {Kind.BOOLEAN: Kind.NUMBER, Kind.DATE: Kind.DATETIME}
+
+
+class Piece(NamedTuple):
+    """A partition as a fit on it alone would read it."""
+
+    n_rows: int
+    checksum: int
+    facts: Any  # what the client needs to know; None if there are no rows
+    arrays: list[Array]
+
+
+def _piece(arrays: Sequence[Array], facts: Any) -> Piece:
+    checksum = zlib.crc32(repr(facts).encode(errors="replace"))
+    for array in arrays:
+        checksum = zlib.crc32(array.ravel("K").data, checksum)
+    return Piece(len(arrays[0]), checksum, facts, list(arrays))
+
+
+_NO_ROWS = Piece(0, 0, None, [])
+
+
+def read_features(categorical: Any, X: Any) -> Piece:
+    """Read a partition of X. The facts are its Schema, and which columns have no value."""
+    if len(X) == 0:
+        return _NO_ROWS
+    table, schema = read_training_features(to_host(X), categorical)
+    is_blank = [bool(np.isnan(c[0]) and np.isnan(c).all()) for c in table.each_column()]
+    return _piece(table.blocks, (schema, is_blank))
+
+
+def read_y(has_classes: bool, y: Any) -> Piece:
+    """Read a partition of y. The facts are its classes, their sizes and order, or its range."""
+    if len(y) == 0:
+        return _NO_ROWS
+    if not has_classes:
+        targets = read_targets(to_host(y), len(y))
+        return _piece([targets], (targets.min(), targets.max()))
+    classes, labels = read_labels(to_host(y), len(y))
+    return _piece([labels], (classes, np.bincount(labels), declared_classes(y)))
+
+
+def read_row_weights(weights: Any) -> Piece:
+    """Read a partition of the weights."""
+    if len(weights) == 0:
+        return _NO_ROWS
+    return _piece([read_weights(to_host(weights), len(weights))], ())
+
+
+def without_rows(piece: Piece) -> Piece:
+    """Return what may go to the client."""
+    return piece._replace(arrays=[])
+
+
+def verified(piece: Piece, checksum: int) -> list[Array]:
+    """Return a piece's arrays, unless Dask has made it again and it came out otherwise."""
+    if piece.checksum != checksum:
+        raise RuntimeError(
+            "A partition was lost with its worker, and Dask computed other rows in its place. Use "
+            "a collection that always gives the same rows in the same order, such as stored files."
+        )
+    return piece.arrays
+
+
+def common_schema(facts: Sequence[tuple[Schema, list[bool]]]) -> Schema:
+    """Return the Schema that the partitions would have if they were joined."""
+    first = facts[0][0]
+    if any((s.names, len(s.features)) != (first.names, len(first.features)) for s, _ in facts):
+        raise ValueError("The partitions of X do not all have the same columns.")
+    features = []
+    for i, name in enumerate(first.names or range(len(first.features))):
+        seen = [(s.features[i], is_blank[i]) for s, is_blank in facts]
+        # A column with no value has whichever type was guessed for it.
+        telling = [f for f, is_blank in seen if not is_blank or f.is_declared]
+        telling = telling or [f for f, _ in seen if f.kind != Kind.EMPTY] or [seen[0][0]]
+        features.append(_common_feature(list(dict.fromkeys(telling)), f"Column {name!r}"))
+    return Schema(tuple(features), first.names)
+
+
+def _common_feature(features: list[Feature], what: str) -> Feature:
+    first, *others = features
+    if not others:
+        return first
+    kinds = {(_WIDER.get(f.kind, f.kind), f.zone is None, f.is_declared) for f in features}
+    if len(kinds) > 1 or first.kind == Kind.ORDERED:
+        raise ValueError(f"{what} does not have the same type in all partitions of X.")
+    if not first.has_levels:
+        return replace(first, kind=_WIDER.get(first.kind, first.kind))
+    levels = list(dict.fromkeys(chain.from_iterable(f.levels for f in features)))
+    if len(levels) > MAX_LEVELS:
+        raise ValueError(f"{what} has {len(levels):,} levels; the limit is {MAX_LEVELS:,}.")
+    return replace(first, levels=tuple(levels if first.is_declared else in_order(levels)))
+
+
+def recoded_features(schema: Schema, checksum: int, piece: Piece) -> list[Array]:
+    """Return the blocks of a piece of X, with levels numbered as in the common Schema."""
+    blocks, own_features = verified(piece, checksum), piece.facts[0].features
+    if not any(own.has_levels for own in own_features):
+        return blocks
+    recoded = []
+    for column, own, common in zip(
+        Table(blocks).each_column(), own_features, schema.features, strict=True
+    ):
+        if own.levels != common.levels:
+            positions = np.array([*(common.positions[v] for v in own.levels), np.nan], np.float32)
+            column = positions[np.nan_to_num(column, nan=len(own.levels)).astype(np.intp)]
+        recoded.append(column[:, None])
+    return recoded
+
+
+def recoded_slice(positions: Array | None, checksum: int, part: slice, piece: Piece) -> Array:
+    """Return some rows of a piece of y or the weights. `positions` renumbers its classes."""
+    values = verified(piece, checksum)[0][part]
+    return values if positions is None else positions[values]

@@ -1,0 +1,47 @@
+"""The client's handle on the rows of the nodes that are growing."""
+
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from histree.cluster.link import Future, Link
+from histree_kernels.records import Array
+
+
+class Devices(NamedTuple):
+    """The parameters by which each worker picks its device and its threads."""
+
+    request: str
+    n_jobs: int
+
+
+class Rows(NamedTuple):
+    """A Shard and its Entries for each partition."""
+
+    link: Link
+    shards: list[Future]
+    entries: list[Future]
+
+    def map(self, function: partial[Any], *others: list[Future]) -> list[Future]:
+        """Call a function on each Shard, its Entries and its other futures."""
+        return self.link.map(function, self.shards, self.entries, *others)
+
+    def total(self, function: partial[Any], merge: partial[Any], *others: list[Future]) -> Any:
+        """Map, merge, and return the result."""
+        return self.link.total(function, merge, self.shards, self.entries, *others)
+
+
+def _merge(operation: np.ufunc, *arrays: Array) -> Array:
+    return reduce(operation, arrays)
+
+
+def by(operation: np.ufunc) -> partial[Array]:
+    """Return the function that merges arrays element by element."""
+    return partial(_merge, operation)
+
+
+def in_groups(costs: Array, limit: int) -> list[slice]:
+    """Cut a list of jobs into runs that exceed a limit by less than their last job."""
+    firsts = np.flatnonzero(np.diff((np.cumsum(costs) - costs) // limit, prepend=-1)).tolist()
+    return list(map(slice, firsts, [*firsts[1:], len(costs)]))

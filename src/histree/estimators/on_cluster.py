@@ -1,0 +1,144 @@
+"""What the estimators do with Dask collections, and what they refuse."""
+
+import copy
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+from sklearn.base import is_classifier
+
+from histree import parameters
+from histree.cluster import fitting, scoring
+from histree.cluster.collection import map_rows, refuse_collections
+from histree.cluster.fitting import Draws
+from histree.cluster.link import Link
+from histree.cluster.reading import Reading, SpreadExamples, read_spread
+from histree.cluster.rows import Devices
+from histree.dispatch.choice import Choice, check_request
+from histree.estimators.progress import report_progress
+from histree.estimators.trials import hold_out
+from histree.growing.task import Task
+from histree.pruning.base import Evidence, Needs, Pruner
+from histree.tree.structure import Tree
+from histree_kernels.records import Array
+
+if TYPE_CHECKING:
+    from histree.estimators.base import BaseTree
+    from histree.estimators.fitted import Model
+    from histree.estimators.forest import BaseForest
+
+_DEVICE = "dask"
+_Inputs = tuple[Any, Any, Any]  # X, y and the weights
+
+
+class _OnCluster(Choice):
+    @property
+    def device(self) -> str:
+        return _DEVICE
+
+
+def fit_tree(
+    model: "BaseTree",
+    inputs: _Inputs,
+    pruner: Pruner | None,
+    needs: Needs,
+    validation: _Inputs | None,
+) -> None:
+    """Fit one tree. Validation rows, if there are any, are in memory."""
+    refuse_collections("X_val or y_val", *validation or ())
+    if validation is None and (needs.cv is not None or needs.held_out_share is not None):
+        _refuse(
+            f"pruning={model.pruning!r}",
+            "It cannot fold or set aside their rows; use ccp_alpha, or pass X_val and y_val.",
+        )
+    with Link() as link:
+        data, task = _read(link, model, inputs)
+        held_out, table, examples = None, None, data.examples
+        if validation is not None:
+            rows = model._read_more(*validation, examples.schema, examples.classes)
+            held_out = hold_out(rows, data.by_class)
+        if needs.training_rows and task.n_entries * data.row_bytes > fitting.RAISING_BYTES:
+            _refuse(
+                f"Subtree raising on more than {fitting.RAISING_BYTES >> 20:,} MiB of rows",
+                "Use pruning=ErrorBased(subtree_raising=False) or pruning=None.",
+            )
+        (tree,) = _grow(link, model, data, task, Draws([task.key]))
+        if pruner is not None and needs.training_rows:
+            tree = fitting.prune_beside_rows(link, data, task, pruner, tree)
+        elif pruner is not None:
+            tree, table = pruner._prune(tree, Evidence(task.rules.criterion, held_out=held_out))
+    model._hold(tree, examples, task, _DEVICE, data.by_class, table)
+
+
+def fit_forest(model: "BaseForest", inputs: _Inputs, n_trees: int) -> None:
+    """Fit a forest."""
+    if model.oob_score:
+        _refuse("oob_score", "It keeps a prediction for each row; score on other rows.")
+    if model.warm_start:
+        _refuse("warm_start", "Fit all the trees at once.")
+    with Link() as link:
+        data, task = _read(link, model, inputs)
+        rate, members = model._bootstrap_rate(task.n_entries), model._new_trees(0, n_trees)
+        keys = [member._key(draws=True) for member in members]
+        trees = _grow(link, model, data, task, Draws(keys, rate, model._balances_bootstraps()))
+    examples = data.examples
+    for member, tree in zip(members, trees, strict=True):
+        member._hold(tree, examples, task, _DEVICE, data.by_class)
+    model._set_fitted(examples.schema, examples.classes, estimators_=members, device_=_DEVICE)
+
+
+def predict_lazily(
+    model: "Model", method: str, X: Any, dtype: DTypeLike, width: int | None = None
+) -> Any:
+    """Return the Dask array of what a method gives for each partition."""
+    model._check_fitted()
+    snapshot = copy.copy(model)  # a later fit must not reach it
+    snapshot.n_jobs = _devices(model).n_jobs
+    nothing = np.empty(0 if width is None else (0, width), dtype)
+    return map_rows(partial(_predict, method, nothing), snapshot, X, dtype, width)
+
+
+def score_on_cluster(model: "Model", X: Any, y: Any, weights: Any) -> float:
+    """Return the accuracy or the R² of a model."""
+    if not is_classifier(model):
+        return scoring.score(predict_lazily(model, "predict", X, np.float64), y, weights, None)
+    positions = predict_lazily(model, "_predict_positions", X, np.intp)
+    return scoring.score(positions, y, weights, vars(model)["classes_"])
+
+
+def _predict(method: str, nothing: Array, model: "Model", X: Any) -> Array:
+    return getattr(model, method)(X) if len(X) else nothing
+
+
+def _refuse(what: str, advice: str) -> None:
+    raise ValueError(f"{what} is not supported for Dask collections. {advice}")
+
+
+def _devices(model: "Model") -> Devices:
+    # Dask already gives each of a worker's threads a task.
+    return Devices(check_request(model.device), parameters.job_count(model.n_jobs) or 1)
+
+
+def _read(link: Link, model: "Model", inputs: _Inputs) -> tuple[SpreadExamples, Task]:
+    splitter, missing = getattr(model, "splitter", None), getattr(model, "missing", None)
+    if splitter in ("hist", "random"):
+        _refuse(f"splitter={splitter!r}", "Use splitter='best'.")
+    reading = Reading(
+        model.categorical_features,
+        is_classifier(model),
+        model._class_weight(),
+        drops_blank_rows=missing == "surrogate",
+        needs_weights=missing == "fractional",
+    )
+    data = read_spread(link, inputs, reading)
+    return data, model._task_of(data.examples, data.outline, data.weight_unit)
+
+
+def _grow(link: Link, model: "Model", data: SpreadExamples, task: Task, draws: Draws) -> list[Tree]:
+    verbose = parameters.integer("verbose", model.verbose, 0)
+    share = 1.0 if draws.rate is None else -np.expm1(-draws.rate)  # of the rows, that a tree draws
+    choice = _OnCluster(None, "X is a Dask collection")
+    with report_progress(verbose, int(share * task.n_entries * len(draws.keys)), choice) as report:
+        trees = fitting.grow_trees(link, data, task, draws, _devices(model), report)
+    return model._cut_back(trees, task.rules.criterion)
