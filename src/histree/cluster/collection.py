@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from numpy.typing import DTypeLike
+from histree_kernels.records import Array
 
 
 def is_collection(value: object) -> bool:
@@ -19,29 +19,30 @@ def refuse_collections(what: str, *values: object) -> None:
 
 def partitions_of(collection: Any, name: str) -> list[Any]:
     """Return a Delayed for each run of whole rows, in order."""
-    if hasattr(collection, "chunks") and not hasattr(collection, "divisions"):
-        if collection.ndim not in ((2,) if name == "X" else (1, 2)):
-            raise ValueError(f"{name} cannot have the shape {collection.shape}.")
-        if collection.ndim == 2 and collection.numblocks[1] > 1:
-            collection = collection.rechunk({1: -1})
-        return collection.to_delayed().ravel().tolist()
-    if not hasattr(collection, "divisions"):
-        raise TypeError(f"{name} must be a Dask array or DataFrame, not {type(collection)}.")
-    return list(collection.to_delayed())
+    if _is_frame(collection):
+        return list(collection.to_delayed())
+    return _in_whole_rows(collection, name).to_delayed().ravel().tolist()
 
 
-def map_rows(
-    function: Callable[[Any, Any], Any], held: object, X: Any, dtype: DTypeLike, width: int | None
-) -> Any:
-    """Return the lazy array of `function(held, partition)`, which has a row for each of X's."""
-    import dask.array as da
+def map_rows(function: Callable[[Any, Any], Array], held: object, X: Any, like: Array) -> Any:
+    """Return the lazy array of `function(partition, held)`, with the type and columns of `like`."""
     from dask.delayed import delayed
 
-    parts, columns = partitions_of(X, "X"), () if width is None else (width,)
-    lengths = [float("nan")] * len(parts) if hasattr(X, "divisions") else X.chunks[0]
-    shared, call = delayed(held, traverse=False), delayed(function)
-    blocks = [
-        da.from_delayed(call(shared, part), (length, *columns), dtype)
-        for part, length in zip(parts, lengths, strict=True)
-    ]
-    return da.concatenate(blocks)
+    shared = delayed(held, traverse=False)  # so that it travels once to each worker
+    if _is_frame(X):
+        return X.map_partitions(function, shared, meta=like, enforce_metadata=False)
+    X = _in_whole_rows(X, "X")
+    chunks, dropped = (X.chunks[0], *like.shape[1:]), [1] if like.ndim == 1 else []
+    return X.map_blocks(function, shared, meta=like, chunks=chunks, drop_axis=dropped)
+
+
+def _is_frame(collection: Any) -> bool:
+    return hasattr(type(collection), "divisions")
+
+
+def _in_whole_rows(array: Any, name: str) -> Any:
+    if not hasattr(type(array), "chunks"):
+        raise TypeError(f"{name} must be a Dask array or DataFrame, not {type(array).__name__}.")
+    if array.ndim not in ((2,) if name == "X" else (1, 2)):
+        raise ValueError(f"{name} cannot have the shape {array.shape}.")
+    return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array

@@ -96,7 +96,7 @@ def predict_lazily(
     snapshot = copy.copy(model)  # a later fit must not reach it
     snapshot.n_jobs = _devices(model).n_jobs
     nothing = np.empty(0 if width is None else (0, width), dtype)
-    return map_rows(partial(_predict, method, nothing), snapshot, X, dtype, width)
+    return map_rows(partial(_predict, method, nothing), snapshot, X, nothing)
 
 
 def score_on_cluster(model: "Model", X: Any, y: Any, weights: Any) -> float:
@@ -107,7 +107,7 @@ def score_on_cluster(model: "Model", X: Any, y: Any, weights: Any) -> float:
     return scoring.score(positions, y, weights, vars(model)["classes_"])
 
 
-def _predict(method: str, nothing: Array, model: "Model", X: Any) -> Array:
+def _predict(method: str, nothing: Array, X: Any, model: "Model") -> Array:
     return getattr(model, method)(X) if len(X) else nothing
 
 

@@ -1,0 +1,103 @@
+"""Fit from Parquet on a local cluster; report the bytes that move and the client's peak memory.
+
+The client is a process of its own, whose memory is capped. Linux only.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import dask.dataframe as dd
+import pandas as pd
+from distributed import Client, LocalCluster
+from distributed.comm import tcp
+
+from benchmarks.workloads import binary
+from histree import DecisionTreeClassifier
+
+MB = 1e6
+
+
+def count_arrivals():
+    """Return the bytes of all messages that this process has received since the last call."""
+    if not hasattr(tcp, "n_arrived"):
+        decode, tcp.n_arrived = tcp.from_frames, 0
+
+        def counting(frames, **options):
+            tcp.n_arrived += sum(memoryview(frame).nbytes for frame in frames)
+            return decode(frames, **options)
+
+        tcp.from_frames = counting
+    n_bytes, tcp.n_arrived = tcp.n_arrived, 0
+    return n_bytes
+
+
+def write_parquet(folder, n_rows, n_files):
+    X, y = binary(n_rows)[:2]
+    for i in range(n_files):
+        part = slice(i * n_rows // n_files, (i + 1) * n_rows // n_files)
+        frame = pd.DataFrame(X[part]).add_prefix("x").assign(y=y[part])
+        frame.to_parquet(folder / f"{i:04}.parquet", use_dictionary=False)
+    return sum(path.stat().st_size for path in folder.iterdir())
+
+
+def peak_memory():
+    status = Path("/proc/self/status").read_text()
+    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+
+
+def fit_as_client(address, folder, depth, cap):
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
+    with Client(address):
+        frame = dd.read_parquet(folder)
+        count_arrivals()
+        model = DecisionTreeClassifier(max_depth=depth).fit(frame.drop(columns="y"), frame["y"])
+        return model.tree_.node_count, count_arrivals(), peak_memory()
+
+
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
+    parser.add_argument("--files", type=int, default=8)
+    parser.add_argument("--depth", type=int, default=6)
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--cap", type=int, default=1000, help="on the client's memory, in MB")
+    options = parser.parse_args()
+    print("| Rows | Parquet | Nodes | To the workers | To the client | Client's peak memory |")
+    print("| ---: | ---: | ---: | ---: | ---: | ---: |")
+    with (
+        LocalCluster(
+            n_workers=options.workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            memory_limit=0,
+        ) as cluster,
+        Client(cluster) as observer,
+    ):
+        for n_rows in options.rows:
+            with tempfile.TemporaryDirectory() as folder:
+                size = write_parquet(Path(folder), n_rows, options.files)
+                observer.run(count_arrivals)
+                n_nodes, to_client, peak = in_new_process(
+                    fit_as_client,
+                    cluster.scheduler_address,
+                    folder,
+                    options.depth,
+                    int(options.cap * MB),
+                )
+                to_workers = sum(observer.run(count_arrivals).values())
+            sizes = " | ".join(f"{n / MB:,.1f} MB" for n in (to_workers, to_client, peak))
+            print(f"| {n_rows:,} | {size / MB:,.0f} MB | {n_nodes:,} | {sizes} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

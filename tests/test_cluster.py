@@ -1,0 +1,329 @@
+"""On a Dask cluster of worker processes, every model is the one that a single process fits."""
+
+import os
+import signal
+import subprocess
+import sys
+import uuid
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import histree
+from cases import CRITERIA, estimator, random_case, random_frame
+from clusters import (
+    assert_same_model,
+    da,
+    dask,
+    dd,
+    eventually,
+    fit_both_ways,
+    holds_nothing,
+    local_client,
+    spread,
+)
+from histree import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
+    ID3Regressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from histree.cluster import backend, fitting, link, search
+from histree.pruning import ErrorBased
+
+N_ROWS = 600
+CUTS = [30, 30, 300]
+
+
+@pytest.fixture(scope="module")
+def shared_client():
+    with local_client() as client:
+        assert set(client.run(lambda: histree.__file__).values()) == {histree.__file__}
+        yield client
+
+
+@pytest.fixture
+def client(shared_client, monkeypatch):
+    """Provide a cluster on which a node of some 150 rows is small, and must end up empty."""
+    monkeypatch.setattr(backend, "SMALL_NODE_BYTES", 6000)
+    yield shared_client
+    assert eventually(lambda: holds_nothing(shared_client))
+
+
+def numbers(n_rows=N_ROWS):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 3))
+    signal = X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=n_rows) / 2
+    X[rng.random(n_rows) < 0.1, 1] = np.nan
+    return X, signal, (signal > 0).astype(int)
+
+
+def frame():
+    X, signal, _ = numbers()
+    rng = np.random.default_rng(1)
+    town = np.where(signal + rng.normal(size=N_ROWS) > 0, "Oslo", rng.choice(list("BCD"), N_ROWS))
+    X = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "town": town})
+    X.loc[rng.random(N_ROWS) < 0.2, "town"] = None
+    X.loc[rng.random(N_ROWS) < 0.1, "a"] = np.nan
+    return X, signal, np.digitize(signal, [-0.5, 0.7])
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_cart_on_sorted_partitions(client, criterion):
+    X, signal, labels = numbers()
+    order, y = np.argsort(X[:, 0]), signal if criterion == "squared_error" else labels
+    model = fit_both_ways(estimator(criterion, max_bins=16), X[order], y[order])
+    assert model.get_n_leaves() > 50
+
+
+def test_bins_that_are_mixed_only_across_partitions(client, monkeypatch):
+    monkeypatch.setattr(search, "_GROUP_BYTES", 8000)
+    monkeypatch.setattr(backend, "BATCH_BYTES", 1)
+    X = np.repeat([[0.0], [1.0], [2.0], [3.0]], 150, axis=0)
+    y = np.repeat([0, 1, 0, 1], 150)
+    model = fit_both_ways(DecisionTreeClassifier(max_bins=2), X, y, cuts=[150, 300, 450])
+    assert model.get_n_leaves() == 4
+
+
+@pytest.mark.parametrize("weights", ["whole", "real"])
+def test_weighted_targets_with_an_outlier(client, weights):
+    X, y, _ = numbers()
+    y[7], rng = 1e9, np.random.default_rng(2)
+    weights = rng.integers(0, 4, N_ROWS) * 3 if weights == "whole" else rng.lognormal(0, 3, N_ROWS)
+    fit_both_ways(DecisionTreeRegressor(max_depth=4), X, y, weights)
+
+
+def test_a_class_and_a_level_that_one_partition_has(client):
+    X, _, labels = frame()
+    y = pd.Series(np.array(["low", "middle", "high"])[labels])
+    X.loc[585:, "town"], y[590:] = "Aba", "apart"
+    X.loc[:29, ["b", "town"]] = None
+    model = fit_both_ways(DecisionTreeClassifier(class_weight="balanced", max_depth=5), X, y)
+    assert (model.classes_[0], model.categories_[2][0]) == ("apart", "Aba")
+
+
+def test_parquet_with_declared_categories(client, tmp_path):
+    X, _, labels = frame()
+    X["y"] = pd.Categorical.from_codes(labels, ["z", "a", "m", "unused"])
+    X["town"] = pd.Categorical(X["town"], ["Oslo", "nowhere", "D", "C", "B"])
+    dd.from_pandas(X, npartitions=3).to_parquet(tmp_path)
+    lazy, model = dd.read_parquet(tmp_path), C45Classifier(pruning=None, max_depth=2)
+    expected = C45Classifier(pruning=None, max_depth=2).fit(X.drop(columns="y"), X["y"])
+    assert_same_model(model.fit(lazy.drop(columns="y"), lazy["y"]), expected)
+
+
+def test_inputs_need_not_be_cut_alike(client):
+    X, _, y = numbers()
+    weights, model = np.arange(N_ROWS) % 3, DecisionTreeClassifier(max_depth=2)
+    expected = DecisionTreeClassifier(max_depth=2).fit(X, y, weights)
+    model.fit(da.from_array(X, (250, 2)), spread(y, [100, 400, 410]), weights)
+    assert_same_model(model, expected)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(missing="surrogate", max_depth=4),
+        DecisionTreeRegressor(missing="fractional", max_depth=4, min_weight_fraction_leaf=0.02),
+        DecisionTreeClassifier(max_leaf_nodes=20, min_samples_leaf=0.01, ccp_alpha=0.003),
+        ID3Classifier(max_depth=4),
+        ID3Regressor(max_depth=3),
+        C45Classifier(),
+        C45Classifier(pruning=ErrorBased(subtree_raising=False), max_depth=4),
+        RandomForestClassifier(3, class_weight="balanced_subsample", max_depth=5, random_state=0),
+        RandomForestRegressor(2, max_features=1, max_samples=0.7, max_depth=4, random_state=0),
+    ],
+    ids=lambda model: " ".join(repr(model).split()),
+)
+def test_every_kind_of_model(client, model):
+    X, signal, labels = frame()
+    fit_both_ways(model, X, signal if "Regressor" in type(model).__name__ else labels)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("seed", range(60))
+def test_random_cases(client, seed):
+    criterion, missing = CRITERIA[seed % 3], ["learn", "surrogate", "fractional"][seed // 3 % 3]
+    X, y, weights = (random_case if seed % 2 else random_frame)(seed, criterion, N_ROWS)[:3]
+    fit_both_ways(estimator(criterion, missing=missing, max_depth=6), X, y, weights)
+
+
+def test_pruning_by_rows_in_memory(client):
+    X, _, y = numbers()
+    given = {"X_val": X[400:], "y_val": y[400:]}
+    model, expected = (DecisionTreeClassifier(pruning="reduced_error") for _ in range(2))
+    model.fit(spread(X[:400], [99]), y[:400], **given)
+    assert_same_model(model, expected.fit(X[:400], y[:400], **given))
+
+
+def use_emulated_card(is_used):
+    if not is_used:
+        return sys.modules.pop("cupy").counts["launches"]
+    from emulated_cupy import EmulatedCupy
+
+    sys.modules["cupy"] = EmulatedCupy()
+    return 0
+
+
+@pytest.mark.cuda
+def test_workers_use_their_own_cards(client):
+    X, signal, labels = frame()
+    client.run(use_emulated_card, True)
+    try:
+        fit_both_ways(DecisionTreeRegressor(device="cuda", max_depth=3), X[["a", "b"]], signal)
+        model = DecisionTreeClassifier(device="cuda", missing="surrogate", max_depth=1)
+        fit_both_ways(model, X, labels)
+    finally:
+        launches = client.run(use_emulated_card, False)
+    assert sum(launches.values()) > 0
+
+
+def test_predictions_are_lazy_and_scores_are_global(client):
+    X, signal, labels = frame()
+    lazy, weights = spread(X, CUTS), np.arange(N_ROWS) % 3
+    classifier = RandomForestClassifier(2, random_state=0).fit(X, np.array(list("abc"))[labels])
+    regressor = DecisionTreeRegressor(max_depth=3).fit(X, signal)
+    methods = classifier.predict, classifier.predict_proba, classifier.apply, regressor.predict
+    results = [method(lazy) for method in methods]
+    assert all(isinstance(result, da.Array) for result in results)
+    expected = [method(X) for method in methods]
+    for model, y in (classifier, np.array(list("abd"))[labels]), (regressor, signal):
+        score = model.score(lazy, spread(y, [200]), spread(weights, CUTS))
+        assert score == pytest.approx(model.score(X, y, weights), rel=1e-12)
+    regressor.fit(X, -signal)
+    for result, values in zip(dask.compute(*results), expected, strict=True):
+        np.testing.assert_array_equal(result, values, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (DecisionTreeClassifier(splitter="hist"), "splitter='hist'"),
+        (DecisionTreeClassifier(splitter="random"), "splitter='random'"),
+        (DecisionTreeClassifier(pruning="cost_complexity"), "pruning='cost_complexity'"),
+        (DecisionTreeClassifier(pruning="reduced_error"), "pruning='reduced_error'"),
+        (RandomForestClassifier(oob_score=True), "oob_score"),
+        (RandomForestClassifier(warm_start=True), "warm_start"),
+        (C45Classifier(), "Subtree raising"),
+    ],
+)
+def test_refusals_name_the_option(client, monkeypatch, model, name):
+    monkeypatch.setattr(fitting, "RAISING_BYTES", 1000)
+    X, _, y = numbers()
+    with pytest.raises(ValueError, match=f"{name}.* not supported for Dask"):
+        model.fit(spread(X, CUTS), y)
+
+
+def test_bad_input(client):
+    X, signal, y = numbers()
+    lazy, model = spread(X, CUTS), DecisionTreeClassifier(max_depth=1).fit(X, y)
+    mixed = np.array([[1.0], [2.0], ["x"], ["y"]], object)
+    for call, error, message in [
+        (lambda: model.fit(lazy, spread(y[1:], CUTS)), ValueError, "differ in length"),
+        (lambda: model.fit(lazy, spread(signal, CUTS)), ValueError, "continuous"),
+        (lambda: model.fit(lazy, y, np.zeros(N_ROWS)), ValueError, "All weights are zero"),
+        (lambda: model.fit(lazy, None), ValueError, "y must have a value for each row"),
+        (lambda: model.fit(lazy[:0], y[:0]), ValueError, "no rows"),
+        (lambda: model.fit(spread(mixed, [2]), y[:4]), ValueError, "same type in all partitions"),
+        (lambda: model.fit(X, spread(y, CUTS)), TypeError, "compute it first"),
+        (lambda: model.decision_path(lazy), TypeError, "compute it first"),
+        (lambda: model.prune("reduced_error", lazy, y), TypeError, "compute it first"),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
+
+
+def interfere(monkeypatch, action):
+    """Do something in the middle of a fit, once the root's children have been split."""
+    original, calls = backend.ClusterBackend.pass_on, []
+
+    def pass_on(self, *arguments):
+        calls.append(None)
+        if len(calls) == 2:
+            action(self)
+        original(self, *arguments)
+
+    monkeypatch.setattr(backend.ClusterBackend, "pass_on", pass_on)
+    return calls
+
+
+def kill_the_holder_of_a_shard(client, cluster_backend):
+    shard = cluster_backend._rows.shards[0]
+    for pid in client.run(os.getpid, workers=client.who_has([shard])[shard.key]).values():
+        os.kill(pid, signal.SIGKILL)
+
+
+def test_ctrl_c_leaves_nothing_on_the_workers(client, monkeypatch):
+    interfere(monkeypatch, lambda _: signal.raise_signal(signal.SIGINT))
+    X, _, y = numbers()
+    model = DecisionTreeClassifier()
+    with pytest.raises(KeyboardInterrupt) as caught:
+        model.fit(spread(X, CUTS), y)
+    assert eventually(lambda: holds_nothing(client))
+    assert caught.traceback  # which keeps every frame of the fit alive
+    assert not hasattr(model, "tree_")
+
+
+def test_persisted_input_outlives_the_fit(client):
+    X, _, y = numbers()
+    lazy = client.persist(spread(X, CUTS) + 0)
+    DecisionTreeClassifier(max_depth=1).fit(lazy, y)
+    np.testing.assert_array_equal(lazy.compute(), X)
+
+
+def test_a_killed_worker_does_not_change_the_tree(client, monkeypatch):
+    calls = interfere(monkeypatch, lambda found: kill_the_holder_of_a_shard(client, found))
+    X, _, y = numbers()
+    fit_both_ways(DecisionTreeClassifier(), X, y)
+    assert len(calls) > 2
+    client.wait_for_workers(2)
+
+
+@pytest.mark.large
+def test_rows_that_come_back_different_are_an_error(client, monkeypatch):
+    def unseeded():
+        return np.random.default_rng(uuid.uuid4().int).normal(size=(N_ROWS, 3))
+
+    interfere(monkeypatch, lambda found: kill_the_holder_of_a_shard(client, found))
+    X = da.from_delayed(dask.delayed(unseeded)(), (N_ROWS, 3), float)
+    with pytest.raises(RuntimeError, match="other rows in its place"):
+        DecisionTreeRegressor().fit(X, np.arange(N_ROWS))
+    client.wait_for_workers(2)
+
+
+@pytest.mark.large
+def test_scattered_rows_that_are_lost_are_an_error(client, monkeypatch):
+    def kill_all(_):
+        for pid in client.run(os.getpid).values():
+            os.kill(pid, signal.SIGKILL)
+
+    interfere(monkeypatch, kill_all)
+    X, y, _ = numbers()
+    lazy = da.from_delayed(client.scatter(X), X.shape, float)
+    with pytest.raises(RuntimeError, match="cannot repeat"):
+        DecisionTreeRegressor().fit(lazy, y)
+    del lazy
+    client.wait_for_workers(2)
+
+
+def test_a_cluster_without_workers_is_an_error(monkeypatch):
+    monkeypatch.setattr(link, "NO_WORKER_SECONDS", 0.1)
+    X, _, y = numbers()
+    with local_client(n_workers=0), pytest.raises(RuntimeError, match="no worker"):
+        DecisionTreeClassifier().fit(spread(X, CUTS), y)
+
+
+def test_dask_is_imported_only_when_it_is_used():
+    code = """if True:
+        import sys, pytest, histree
+        assert not {"dask", "distributed"} & set(sys.modules)
+        import dask.array as da
+        with pytest.raises(RuntimeError, match="need a cluster"):
+            histree.DecisionTreeClassifier().fit(da.ones((2, 2)), [0, 1])
+    """
+    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.run([sys.executable, "-c", code], env=os.environ | paths).returncode == 0
