@@ -12,10 +12,10 @@ from pathlib import Path
 
 import dask.dataframe as dd
 import pandas as pd
+from benchmarks.workloads import binary
 from distributed import Client, LocalCluster
 from distributed.comm import tcp
 
-from benchmarks.workloads import binary
 from histree import DecisionTreeClassifier
 
 MB = 1e6

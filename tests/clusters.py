@@ -36,7 +36,7 @@ def spread(values, cuts):
     if isinstance(values, np.ndarray):
         return da.from_array(values, (tuple(np.diff(bounds).tolist()), *values.shape[1:]))
     parts = [dask.delayed(values.iloc[start:stop]) for start, stop in pairwise(bounds)]
-    return dd.from_delayed(parts, meta=values.iloc[:0], verify_meta=False)
+    return dd.from_delayed(parts, meta=values.iloc[:0])
 
 
 def trees_of(model):

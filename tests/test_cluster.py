@@ -80,13 +80,26 @@ def test_cart_on_sorted_partitions(client, criterion):
     assert model.get_n_leaves() > 50
 
 
-def test_bins_that_are_mixed_only_across_partitions(client, monkeypatch):
-    monkeypatch.setattr(search, "_GROUP_BYTES", 8000)
+@pytest.mark.parametrize("row", [0, -1])
+def test_a_bin_that_is_mixed_in_one_partition(client, row):
+    X = np.arange(20_000.0)[:, None] % 8
+    X[row] = 3.5  # which the sample that the edges come from misses
+    assert fit_both_ways(DecisionTreeClassifier(), X, X[:, 0] > 3).tree_.threshold[0] == 3.25
+
+
+def test_small_batches(client, monkeypatch):
+    monkeypatch.setattr(search, "_GROUP_BYTES", 4000)
     monkeypatch.setattr(backend, "BATCH_BYTES", 1)
-    X = np.repeat([[0.0], [1.0], [2.0], [3.0]], 150, axis=0)
-    y = np.repeat([0, 1, 0, 1], 150)
-    model = fit_both_ways(DecisionTreeClassifier(max_bins=2), X, y, cuts=[150, 300, 450])
-    assert model.get_n_leaves() == 4
+    monkeypatch.setattr(backend, "BATCH_ENTRIES", 200)
+    X, signal, labels = numbers()
+    fit_both_ways(DecisionTreeRegressor(max_bins=8, max_depth=4), X, signal)
+    fit_both_ways(ID3Classifier(max_depth=3), X, labels)
+
+
+def test_progress_is_shown(client, capsys):
+    X, _, y = numbers()
+    DecisionTreeClassifier(max_depth=1, verbose=1).fit(spread(X, CUTS), y)
+    assert "fitting on dask, because X is a Dask collection" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("weights", ["whole", "real"])

@@ -3,8 +3,6 @@
 These read no rows, so they run on the host for every device.
 """
 
-import numpy as np
-
 from histree_kernels.cpu.compilation import kernel
 from histree_kernels.cpu.criteria import cut_score, is_allowed, midpoint, xlogx
 from histree_kernels.cpu.histogram import add_bin, bin_size, clear, sum_bins
@@ -60,7 +58,7 @@ def sweep_open_bins(
                     score = cut_score(left, total, rules, sweep.logs)
                     offer(split, score, feature, midpoint(low, value), missing)
                 if is_tallied:
-                    add_sums(left, sums[i], np.int64(1))
+                    add_sums(left, sums[i], 1)
                     rows_to_come, i = rows_to_come - sums[i, ROWS], i + 1
                 else:
                     add_bin(left, histogram, code, rules)

@@ -8,7 +8,8 @@ from histree_kernels.records import Array
 
 def is_collection(value: object) -> bool:
     """Tell whether something is a lazy collection of Dask's, without importing it."""
-    return hasattr(type(value), "__dask_graph__")
+    # xarray has the method too, even for values in memory.
+    return hasattr(type(value), "__dask_graph__") and type(value).__module__.startswith("dask")
 
 
 def refuse_collections(what: str, *values: object) -> None:

@@ -220,7 +220,7 @@ def _scale_targets(nodes: Array, targets: _Targets, spare_bits: Array, ask: _Ask
         "origin": targets.low,
         "target_factor": factor,
         "target_divisor": divisor,
-        "moment_factor": 1.0,
+        "moment_factor": np.ones(len(nodes)),
         "square_factor": _power_of_two(spare_bits - 3 - 2 * _bit_length(largest)),
     }.items():
         nodes[name] = np.where(is_whole, values, nodes[name])

@@ -30,7 +30,7 @@ class Link:
         except ImportError as error:
             raise ImportError("Dask collections need histree's extra `dask`.") from error
         try:
-            self._client = get_client()
+            self._client: Any = get_client()
         except ValueError as error:
             raise RuntimeError(
                 "Dask collections need a cluster; start one with dask.distributed.Client()."

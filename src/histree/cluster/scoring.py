@@ -39,9 +39,9 @@ def score(predicted: Any, y: Any, weights: Any, classes: Array | None) -> float:
     return float(1 - errors.sum() / spread) if spread else float(not errors.any())
 
 
-def _sums(predicted: Array, y: Array, weights: Array | None = None) -> tuple[float, ...]:
+def _sums(predicted: Array, y: Array, weights: Array | None = None) -> Array:
     weights = np.ones(len(y)) if weights is None else weights
     mean = np.average(y, weights=weights) if weights.any() else 0.0
     terms = predicted == y, (predicted - y) ** 2, (y - mean) ** 2
     correct, errors, spread = (weights @ term for term in terms)
-    return weights.sum(), correct, errors, mean, spread
+    return np.array([weights.sum(), correct, errors, mean, spread])

@@ -15,6 +15,7 @@ from histree.cluster.fitting import Draws
 from histree.cluster.link import Link
 from histree.cluster.reading import Reading, SpreadExamples, read_spread
 from histree.cluster.rows import Devices
+from histree.data.arrays import to_host
 from histree.dispatch.choice import Choice, check_request
 from histree.estimators.progress import report_progress
 from histree.estimators.trials import hold_out
@@ -108,7 +109,7 @@ def score_on_cluster(model: "Model", X: Any, y: Any, weights: Any) -> float:
 
 
 def _predict(method: str, nothing: Array, X: Any, model: "Model") -> Array:
-    return getattr(model, method)(X) if len(X) else nothing
+    return to_host(getattr(model, method)(X)) if len(X) else nothing
 
 
 def _refuse(what: str, advice: str) -> None:
