@@ -5,6 +5,7 @@ The client is a process of its own, whose memory is capped. Linux only.
 
 import argparse
 import multiprocessing
+import os
 import resource
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -71,6 +72,8 @@ def main():
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--cap", type=int, default=1000, help="on the client's memory, in MB")
     options = parser.parse_args()
+    # Arrow's own allocator reserves a gigabyte that it does not use, which the cap would count.
+    os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
     print("| Rows | Parquet | Nodes | To the workers | To the client | Client's peak memory |")
     print("| ---: | ---: | ---: | ---: | ---: | ---: |")
     with (

@@ -296,7 +296,6 @@ def test_a_killed_worker_does_not_change_the_tree(client, monkeypatch):
     client.wait_for_workers(2)
 
 
-@pytest.mark.large
 def test_rows_that_come_back_different_are_an_error(client, monkeypatch):
     def unseeded():
         return np.random.default_rng(uuid.uuid4().int).normal(size=(N_ROWS, 3))
@@ -308,7 +307,6 @@ def test_rows_that_come_back_different_are_an_error(client, monkeypatch):
     client.wait_for_workers(2)
 
 
-@pytest.mark.large
 def test_scattered_rows_that_are_lost_are_an_error(client, monkeypatch):
     def kill_all(_):
         for pid in client.run(os.getpid).values():
