@@ -10,11 +10,12 @@ from histree.data.columns import Coded
 from histree.data.encoding import _as_coded
 from histree.data.features import _Source
 from histree.data.schema import Schema
-from histree.dispatch.devices import apply_tree, blend_values
+from histree.dispatch.devices import apply_tree, mean_values
 from histree.estimators.fitted import Model
 from histree.export.description import Description
 from histree.export.explanation import Explanation
 from histree.export.notebook import tree_html
+from histree.tree.grove import cached_grove
 
 
 class Showing(Model):
@@ -40,7 +41,9 @@ class Showing(Model):
         tree, table = model.tree, self._read_features(X, self._schema)
         leaves = apply_tree(tree, table, n_jobs)
         values = (
-            blend_values(tree, table, n_jobs) if tree.spreads_missing else tree.value[leaves, 0]
+            mean_values(cached_grove(self, [tree]), table, n_jobs)
+            if tree.spreads_missing
+            else tree.value[leaves, 0]
         )
         predictions = self.classes_[tree._first_best(values)] if model.classes else values[:, 0]
         return Explanation(model, table, _given_levels(X, self._schema), leaves, predictions)
