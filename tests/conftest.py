@@ -18,6 +18,7 @@ ROUTES = {
         "levels._TABLE_BYTES": 300,
         "cpu.backend.BATCH_BYTES": 1,
         "cpu.backend.BATCH_ENTRIES": 30,
+        "cpu.binning._SNAPPING_ROWS": 0,
         "cpu.cuts._JOB_CELLS": 40,
         "cpu.histograms._BLOCK_BYTES": 200,
         "cpu.histograms._TILE_ROWS": 16,

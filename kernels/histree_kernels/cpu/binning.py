@@ -1,9 +1,4 @@
-"""Turn raw values into one-byte bin codes.
-
-A binary search costs several times what the rest of a shallow fit does. So each feature has a
-*guide*: a grid that is logarithmic in the distance from its middle edge, with the first bin of
-every grid cell in a table. One comparison then nearly always finishes the search.
-"""
+"""Turn raw values into one-byte bin codes."""
 
 from typing import NamedTuple
 
@@ -11,39 +6,27 @@ import numpy as np
 
 from histree_kernels.cpu.columns import FLOAT32, FLOAT64, UINT8, load_value
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.intrinsics import reinterpret
+from histree_kernels.cpu.guides import Guides, grid_cell
+from histree_kernels.cpu.intrinsics import load, prefetch_address, stay_scalar, transpose_bytes
 from histree_kernels.records import Array, Bins, Int, Record
 
-OCTAVES = 16  # on each side of the middle
 TILE_ROWS = 1024
-_MANTISSA_BITS = 23
-
-
-class Guides(NamedTuple):
-    """Every feature's grid."""
-
-    middles: Array  # float64
-    scales: Array  # float64; brings the outer edges within 2**OCTAVES of the middle
-    first_bins: Array  # uint8, (features, 2 * OCTAVES << precision)
-    precision: int  # an octave has 2**precision cells
+_SQUARE, _LINE = 8, 64
 
 
 class BinningSpace(NamedTuple):
-    """One thread's scratch arrays, each TILE_ROWS long."""
+    """One thread's scratch arrays."""
 
-    values: Array  # float64
-    cells: Array  # uint32
+    values: Array  # float64, TILE_ROWS long
+    cells: Array  # uint32, as long
+    byte_codes: Array  # (features of a block, 256): in a column of bytes, each value's code
+    is_seen: Array  # and whether it occurs
 
 
-@inline
-def _grid_cell(value: float, middle: float, scale: float, precision: int) -> Int:
-    """Map a value to its cell. Every step is monotone, which is all that correctness needs."""
-    distance = np.float32((value - middle) * scale)
-    bits = reinterpret(distance, np.int32)
-    magnitude = reinterpret(np.abs(distance) + np.float32(1.0), np.int32) - (127 << _MANTISSA_BITS)
-    half = OCTAVES << precision
-    step = np.int32(min(np.int32(magnitude >> (_MANTISSA_BITS - precision)), np.int32(half - 1)))
-    return np.int32(half + (step ^ (bits >> 31)))
+def binning_space(n_features: int) -> BinningSpace:
+    """Allocate a BinningSpace."""
+    tables = np.empty((2, n_features, 256), np.uint8)
+    return BinningSpace(np.empty(TILE_ROWS), np.empty(TILE_ROWS, np.uint32), tables[0], tables[1])
 
 
 @inline
@@ -57,30 +40,6 @@ def find_bin(edges: Array, value: float) -> int:
         else:
             high = middle
     return len(edges) - 1 if np.isnan(value) else low
-
-
-@kernel
-def build_guides(bins: Bins, guides: Guides) -> None:
-    """Fill the guides from the edges."""
-    for feature in range(len(guides.middles)):
-        edges = bins.edges[bins.offsets[feature] : bins.offsets[feature + 1] - 1]
-        middle = edges[len(edges) // 2]
-        middle = middle if np.isfinite(middle) else 0.0
-        reach = 1e-290
-        for edge in edges[len(edges) // 64 : len(edges) - len(edges) // 64]:
-            if np.isfinite(edge - middle):
-                reach = max(reach, abs(edge - middle))
-        scale = 2.0 ** (OCTAVES - 3) / reach
-        guides.middles[feature], guides.scales[feature] = middle, scale
-
-        first_bins, start = guides.first_bins[feature], 0
-        for code in range(len(edges)):
-            stop = len(first_bins)
-            if code + 1 < len(edges):
-                stop = _grid_cell(edges[code + 1], middle, scale, guides.precision) + 1
-            for cell in range(start, stop):
-                first_bins[cell] = code
-            start = stop
 
 
 @inline
@@ -97,8 +56,6 @@ def _read_tile(column: Record, first_row: int, values: Array) -> None:
         _read_as(FLOAT32, address, column.stride, values)
     elif column.value_type == FLOAT64:
         _read_as(FLOAT64, address, column.stride, values)
-    elif column.value_type == UINT8:
-        _read_as(UINT8, address, column.stride, values)
     else:
         _read_as(column.value_type, address, column.stride, values)
 
@@ -124,6 +81,90 @@ def _note_mixed_bins(values: Array, codes: Array, edges: Array, is_mixed: Array)
             is_mixed[code] = True
 
 
+@inline
+def _encode_two_values(values: Array, edges: Array, codes: Array) -> bool:
+    """Encode a feature of one or two bins, and tell whether its values were just their edges."""
+    low, high, n_others = edges[0], edges[1], 0
+    for i in range(len(values)):
+        codes[i] = values[i] >= high
+        n_others += (values[i] != low) & (values[i] != high)
+    return n_others == 0
+
+
+@helper
+def _encode_tile(
+    feature: int, values: Array, bins: Bins, guides: Guides, codes: Array, cells: Array
+) -> None:
+    first, last = bins.offsets[feature], bins.offsets[feature + 1]
+    edges, is_mixed = bins.edges[first:last], bins.is_mixed[first:last]
+    if len(edges) <= 3 and _encode_two_values(values, edges, codes):
+        return
+    middle, scale, first_bins = (
+        guides.middles[feature],
+        guides.scales[feature],
+        guides.first_bins[feature],
+    )
+    n_missing = 0
+    for i in range(len(values)):
+        cells[i] = grid_cell(values[i], middle, scale, guides.precision)
+        n_missing += np.isnan(values[i])
+    if guides.is_snapped[feature]:
+        for i in range(len(values)):
+            stay_scalar()
+            codes[i] = first_bins[cells[i]]
+        for i in range(len(values) if n_missing else 0):
+            codes[i] = len(edges) - 1 if np.isnan(values[i]) else codes[i]
+        return
+    _encode(values, cells, first_bins, edges, codes)
+    n_mixed = 0
+    for code in range(len(is_mixed)):
+        n_mixed += is_mixed[code]
+    if n_mixed < len(is_mixed):
+        _note_mixed_bins(values, codes, edges, is_mixed)
+
+
+@inline
+def _encode_bytes(
+    column: Record, first_row: int, table: Array, is_seen: Array, codes: Array
+) -> None:
+    address, stride = column.address + first_row * column.stride, column.stride
+    for i in range(len(codes)):
+        stay_scalar()
+        value = load(address + i * stride, np.uint8)
+        codes[i], is_seen[value] = table[value], 1
+
+
+@helper
+def _copy_by_row(bins: Bins, start: int, stop: int, first: int, last: int) -> None:
+    """Transpose codes in squares. The last square of each kind overlaps the one before it."""
+    n_rows, n_features = bins.by_row.shape
+    if min(stop - start, last - first) < _SQUARE:
+        for feature in range(first, last):
+            for row in range(start, stop):
+                stay_scalar()
+                bins.by_row[np.uintp(row), np.uintp(feature)] = bins.by_column[
+                    np.uintp(feature), np.uintp(row)
+                ]
+        return
+    for some_feature in range(first, last, _SQUARE):
+        feature = min(some_feature, last - _SQUARE)
+        for some_row in range(start, stop, _SQUARE):
+            row = min(some_row, stop - _SQUARE)
+            source, target = feature * n_rows + row, row * n_features + feature
+            transpose_bytes(bins.by_column, source, n_rows, bins.by_row, target, n_features)
+
+
+@inline
+def _look_ahead(columns: Array, first: int, last: int, turn: int, next_row: int) -> None:
+    """If rows are contiguous, load a share of the next tile while this feature is encoded."""
+    address, stride = columns[first].address, columns[first].stride
+    span, share = columns[last - 1].address - address, TILE_ROWS // (last - first) + 1
+    if 0 < span < stride:
+        for row in range(next_row + turn * share, next_row + (turn + 1) * share):
+            for offset in range(0, span + 1, _LINE):
+                prefetch_address(address + row * stride + offset)
+
+
 @kernel
 def bin_block(
     columns: Array,
@@ -134,24 +175,34 @@ def bin_block(
     space: BinningSpace,
 ) -> None:
     """Fill both copies of the codes for a block, and note the bins that prove to be mixed."""
+    first, last = features
+    for feature in range(first, last):
+        edges, code = bins.edges[bins.offsets[feature] : bins.offsets[feature + 1]], 0
+        for value in range(256 if columns[feature].value_type == UINT8 else 0):
+            while value >= edges[code + 1]:
+                code += 1
+            space.byte_codes[feature - first, value], space.is_seen[feature - first, value] = (
+                code,
+                0,
+            )
     for start in range(rows[0], rows[1], TILE_ROWS):
         stop = min(start + TILE_ROWS, rows[1])
-        values, cells = space.values[: stop - start], space.cells
-        for feature in range(features[0], features[1]):
-            _read_tile(columns[feature], start, values)
-            middle, scale = guides.middles[feature], guides.scales[feature]
-            for i in range(len(values)):
-                cells[i] = _grid_cell(values[i], middle, scale, guides.precision)
-
-            first, last = bins.offsets[feature], bins.offsets[feature + 1]
-            edges, is_mixed = bins.edges[first:last], bins.is_mixed[first:last]
-            codes = bins.by_column[feature][start:stop]
-            _encode(values, cells, guides.first_bins[feature], edges, codes)
-            n_mixed = 0
-            for code in range(len(is_mixed)):
-                n_mixed += is_mixed[code]
-            if n_mixed < len(is_mixed):
-                _note_mixed_bins(values, codes, edges, is_mixed)
-            by_row = bins.by_row[start:stop, feature]
-            for i in range(len(codes)):
-                by_row[i] = codes[i]
+        for feature in range(first, last):
+            column, codes, j = (
+                columns[feature],
+                bins.by_column[feature][start:stop],
+                feature - first,
+            )
+            _look_ahead(columns, first, last, j, stop)
+            if column.value_type == UINT8:
+                _encode_bytes(column, start, space.byte_codes[j], space.is_seen[j], codes)
+            else:
+                values = space.values[: stop - start]
+                _read_tile(column, start, values)
+                _encode_tile(feature, values, bins, guides, codes, space.cells)
+        _copy_by_row(bins, start, stop, first, last)
+    for feature in range(first, last):
+        for value in range(256 if columns[feature].value_type == UINT8 else 0):
+            own_bin = bins.offsets[feature] + space.byte_codes[feature - first, value]
+            if space.is_seen[feature - first, value] and value != bins.edges[own_bin]:
+                bins.is_mixed[own_bin] = True

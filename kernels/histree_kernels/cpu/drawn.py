@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histree_kernels.cpu.amounts import BLOCK_ROWS, amount_space, stage_amounts
 from histree_kernels.cpu.bounds import BoundSpace, bound_feature, bound_space
 from histree_kernels.cpu.columns import LOOK_AHEAD, gather_codes
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.histogram import sum_bins
 from histree_kernels.cpu.intrinsics import add_vector, prefetch, stay_scalar
-from histree_kernels.cpu.quantise import entry_moment, entry_weight, gain_of, target_square
+from histree_kernels.cpu.quantise import gain_of
 from histree_kernels.cpu.refine import Dataset, RefineSpace, refine_feature, refine_space
 from histree_kernels.records import (
     NO_FEATURE,
@@ -21,11 +22,9 @@ from histree_kernels.records import (
     Array,
     Record,
     Rules,
-    Sample,
     bin_layout,
 )
 
-_BLOCK_ROWS = 1024  # whose amounts stay in the first cache while every feature is counted
 _LINE, _ROW_PENALTY = 64, 2
 
 
@@ -35,7 +34,7 @@ class DrawnSpace(NamedTuple):
     features: Array  # that the node drew
     histograms: Array  # (drawn features, 256, channels)
     ceilings: Array  # (drawn features, 257): of each bin, and then of all
-    amounts: Array  # (3, rows of a block): weights; labels or moments; squares
+    amounts: Array
     codes: Array  # (drawn features, entries)
     is_open: Array
     job: Array
@@ -50,27 +49,13 @@ def drawn_space(n_rows: int, n_drawn: int, rules: Rules) -> DrawnSpace:
         features=np.empty(n_drawn, np.int64),
         histograms=np.empty((n_drawn, 256, n_channels), counter),
         ceilings=np.empty((n_drawn, 257)),
-        amounts=np.empty((3, _BLOCK_ROWS), np.int64),
+        amounts=amount_space(),
         codes=np.empty((n_drawn, n_rows + _LINE), np.uint8),
         is_open=np.empty(256, np.bool_),
         job=np.zeros(1, REFINE_JOB),
         bounds=bound_space(rules),
         refine=refine_space(n_rows, n_rows, rules),
     )
-
-
-@inline
-def _stage(node: Record, start: int, n_rows: int, sample: Sample, amounts: Array) -> None:
-    for i in range(n_rows):
-        amounts[0, i] = entry_weight(node, sample, start + i)
-    if len(sample.labels):
-        for i in range(n_rows):
-            stay_scalar()
-            amounts[1, i] = sample.labels[sample.rows[np.uintp(start + i)]]
-        return
-    for i in range(n_rows):
-        amounts[1, i] = entry_moment(node, sample, start + i, amounts[0, i])
-        amounts[2, i] = target_square(node, amounts[1, i], amounts[0, i])
 
 
 @inline
@@ -85,7 +70,7 @@ def _count_block(codes: Array, amounts: Array, rules: Rules, width: int, counts:
             counts[np.uintp(codes[i] * width + width - 1)] += 1
     else:
         for i in range(len(codes)):
-            counts[np.uintp(codes[i] * width + seconds[i])] += 1
+            counts[np.uintp(codes[i] * width + seconds[i])] += weights[i]
 
 
 @inline
@@ -113,9 +98,9 @@ def _count(
     n_rows, n_features = data.bins.by_row.shape
     by_column = len(features) * min(n_rows // _LINE, node.stop - node.start)
     is_sparse = (node.stop - node.start) * (n_features // _LINE + 1) * _ROW_PENALTY < by_column
-    for start in range(node.start, node.stop, _BLOCK_ROWS):
-        rows = data.sample.rows[start : min(start + _BLOCK_ROWS, node.stop)]
-        _stage(node, start, len(rows), data.sample, space.amounts)
+    for start in range(node.start, node.stop, BLOCK_ROWS):
+        rows = data.sample.rows[start : min(start + BLOCK_ROWS, node.stop)]
+        stage_amounts(node, start, len(rows), data.sample, space.amounts)
         first = start - node.start
         if is_sparse:
             _gather_by_row(data.bins.by_row, features, rows, first, space.codes)
@@ -133,10 +118,15 @@ def search_drawn(
     data: Dataset,
     rules: Rules,
     splits: Array,
+    split_codes: Array,
     flat: Array,
     space: DrawnSpace,
 ) -> None:
-    """Write each node's best SPLIT. `flat` is `space.histograms` with the last two axes joined."""
+    """Write each node's best SPLIT, and each entry's code in that feature.
+
+    `flat` is `space.histograms` with the last two axes joined. If the Rules are unweighted but the
+    Sample is not, a row counts as many rows as its integer weight.
+    """
     bins, bounds, job = data.bins, space.bounds, space.job[0]
     for i in range(len(nodes)):
         node, split, n_drawn = nodes[i], splits[i], 0
@@ -182,4 +172,9 @@ def search_drawn(
                 space.refine,
             )
             bar = max(bar, split.score)
+        for j in range(n_drawn):
+            if features[j] == split.feature:
+                codes, kept = space.codes[j], split_codes[node.start : node.stop]
+                for entry in range(len(kept)):
+                    kept[entry] = codes[entry]
         split.gain = gain_of(split.score, node, rules)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from histree_kernels.cpu.amounts import BLOCK_ROWS, stage_amounts
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.intrinsics import add_vector, atomic_add, prefetch, stay_scalar
-from histree_kernels.cpu.quantise import entry_moment, entry_weight, target_square
+from histree_kernels.cpu.quantise import entry_weight
 from histree_kernels.records import (
     BIN_ROWS,
     BIN_WEIGHT,
@@ -13,6 +14,7 @@ from histree_kernels.records import (
     WEIGHT,
     Array,
     Bins,
+    Int,
     Record,
     Rules,
     Sample,
@@ -22,15 +24,13 @@ LOOK_AHEAD = 16  # rows
 
 
 @inline
-def _row_of(job: Record, entry: int, sample: Sample, by_row: Array) -> int:
+def _row_of(job: Record, entry: int, sample: Sample, by_row: Array) -> Int:
     """Return an entry's row, and start to load what a later one needs."""
     later = np.int64(sample.rows[np.uintp(min(entry + LOOK_AHEAD, job.stop - 1))])
     prefetch(by_row, later * by_row.shape[1] + job.first_feature)
     prefetch(by_row, later * by_row.shape[1] + job.stop_feature - 1)
     if len(sample.labels):
         prefetch(sample.labels, later)
-    else:
-        prefetch(sample.targets, later)
     return sample.rows[np.uintp(entry)]
 
 
@@ -69,16 +69,22 @@ def _count_weighted_labels(
 
 @helper
 def _count_targets(
-    job: Record, node: Record, sample: Sample, by_row: Array, starts: Array, counts: Array
+    job: Record,
+    node: Record,
+    sample: Sample,
+    by_row: Array,
+    starts: Array,
+    counts: Array,
+    amounts: Array,
 ) -> None:
-    for entry in range(job.start, job.stop):
-        row = _row_of(job, entry, sample, by_row)
-        codes = by_row[row][np.uintp(job.first_feature) :]
-        weight = entry_weight(node, sample, entry)
-        moment = entry_moment(node, sample, entry, weight)
-        amounts = (moment, 1, weight, target_square(node, moment, weight))
-        for j in range(len(starts)):
-            add_vector(counts, starts[j] + codes[j] * 4, amounts)
+    for start in range(job.start, job.stop, BLOCK_ROWS):
+        n_rows = min(BLOCK_ROWS, job.stop - start)
+        stage_amounts(node, start, n_rows, sample, amounts)
+        for i in range(n_rows):
+            codes = by_row[_row_of(job, start + i, sample, by_row)][np.uintp(job.first_feature) :]
+            added = (amounts[1, i], 1, amounts[0, i], amounts[2, i])
+            for j in range(len(starts)):
+                add_vector(counts, starts[j] + codes[j] * 4, added)
 
 
 @helper
@@ -110,6 +116,7 @@ def count_histograms(
     histograms: Array,
     starts_space: Array,
     counts_space: Array,
+    amounts: Array,
 ) -> None:
     """Run COUNT_JOBs on `histograms`, which is (slots, bins x channels).
 
@@ -126,7 +133,7 @@ def count_histograms(
         for i in range(len(counts)):
             counts[i] = 0
         if len(sample.targets):
-            _count_targets(job, nodes[job.node], sample, bins.by_row, starts, counts)
+            _count_targets(job, nodes[job.node], sample, bins.by_row, starts, counts, amounts)
         elif len(sample.weights):
             _count_weighted_labels(job, nodes[job.node], sample, bins.by_row, starts, width, counts)
         else:

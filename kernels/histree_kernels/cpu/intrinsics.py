@@ -104,3 +104,35 @@ def add_vector(typing: Any, array: Any, index: Any, amounts: Any) -> Any:
         builder.store(builder.add(builder.load(pointer, align=1), vector), pointer, align=1)
 
     return types.void(array, types.int64, types.UniTuple(array.dtype, amounts.count)), emit
+
+
+@intrinsic
+def transpose_bytes(
+    typing: Any, source: Any, first: Any, stride: Any, target: Any, first_to: Any, stride_to: Any
+) -> Any:
+    """Transpose 8 x 8 bytes between contiguous arrays, given flat indices and strides."""
+    word = ir.IntType(64)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def line(kind: Any, array: Any, start: Any, step: Any, i: int) -> Any:
+            index = builder.add(start, builder.mul(step, word(i)))
+            return builder.bitcast(
+                _element(context, builder, kind, array, index), word.as_pointer()
+            )
+
+        words = ir.Constant(ir.VectorType(word, 8), ir.Undefined)
+        for i in range(8):
+            words = builder.insert_element(
+                words, builder.load(line(source, args[0], args[1], args[2], i), align=1), _INT32(i)
+            )
+        square = builder.bitcast(words, ir.VectorType(ir.IntType(8), 64))
+        order = ir.Constant(ir.VectorType(_INT32, 64), [i % 8 * 8 + i // 8 for i in range(64)])
+        words = builder.bitcast(builder.shuffle_vector(square, square, order), words.type)
+        for i in range(8):
+            builder.store(
+                builder.extract_element(words, _INT32(i)),
+                line(target, args[3], args[4], args[5], i),
+                align=1,
+            )
+
+    return types.void(source, types.int64, types.int64, target, types.int64, types.int64), emit

@@ -25,14 +25,17 @@ def divide_tiles(
     columns: Array,
     bins: Bins,
     sample: Sample,
+    split_codes: Array,
     spare: Sample,
     space: Array,
+    undecided: Array,
 ) -> None:
     """Copy each TILE to `spare`, left entries from the front and right ones from the back.
 
-    `splits` has one split a node, and `space` is scratch for 256 + BLOCK_ROWS bytes.
+    `splits` has one split a node. `split_codes`, unless empty, has each entry's code for it,
+    and is used up. The scratch is 256 + BLOCK_ROWS bytes, and BLOCK_ROWS uint16.
     """
-    sides, staged = space[:256], space[256:]
+    sides = space[:256]
     for tile in tiles:
         split = splits[tile.node]
         first, last = bins.offsets[split.feature], bins.offsets[split.feature + 1]
@@ -45,18 +48,27 @@ def divide_tiles(
         column, codes = columns[split.feature], bins.by_column[split.feature]
         rows, weights = sample.rows[tile.start : tile.stop], sample.weights[tile.start : tile.stop]
         front, back = tile.start, tile.stop - 1
-        for i in range(len(rows)):
-            if i % BLOCK_ROWS == 0:
-                gather_codes(codes, rows[i : i + BLOCK_ROWS], staged)
-            row = rows[i]
-            side = np.int64(sides[staged[np.uintp(i % BLOCK_ROWS)]])
-            if side == _UNDECIDED:
-                side = np.int64(goes_right(value_at(column, row), split))
-            # Writing both ends costs less than a branch that cannot be predicted.
-            spare.rows[np.uintp(front)] = spare.rows[np.uintp(back)] = row
-            if len(weights):
-                spare.weights[np.uintp(front)] = spare.weights[np.uintp(back)] = weights[i]
-            front, back = front + 1 - side, back - side
+        for start in range(0, len(rows), BLOCK_ROWS):
+            block, block_weights = rows[start : start + BLOCK_ROWS], weights[start:]
+            staged = split_codes[tile.start + start :] if len(split_codes) else space[256:]
+            if len(split_codes) == 0:
+                gather_codes(codes, block, staged)
+            n_undecided = 0
+            for i in range(len(block)):
+                staged[i] = sides[staged[i]]
+                undecided[np.uintp(n_undecided)] = i
+                n_undecided += staged[i] == _UNDECIDED
+            for i in undecided[:n_undecided]:
+                staged[i] = goes_right(value_at(column, block[i]), split)
+            for i in range(len(block)):
+                # Writing both ends costs less than a branch that cannot be predicted.
+                spare.rows[np.uintp(front)] = spare.rows[np.uintp(back)] = block[i]
+                if len(weights):
+                    spare.weights[np.uintp(front)] = spare.weights[np.uintp(back)] = block_weights[
+                        i
+                    ]
+                side = np.int64(staged[i])
+                front, back = front + 1 - side, back - side
         tile.n_left = front - tile.start
 
 

@@ -65,7 +65,12 @@ def entry_weight(node: Record, sample: Sample, entry: int) -> int:
 @inline
 def entry_moment(node: Record, sample: Sample, entry: int, weight: int) -> int:
     """Return an entry's weight x target as an integer, given its integer weight."""
-    target = sample.targets[sample.rows[np.uintp(entry)]]
+    return moment_of(node, sample, entry, weight, sample.targets[sample.rows[np.uintp(entry)]])
+
+
+@inline
+def moment_of(node: Record, sample: Sample, entry: int, weight: int, target: float) -> int:
+    """Return `entry_moment`, given the target too."""
     if node.is_whole:
         return weight * int(_whole_target(node, target))
     real_weight = sample.weights[np.uintp(entry)] * node.weight_factor / node.weight_divisor

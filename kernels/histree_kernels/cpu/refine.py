@@ -8,7 +8,7 @@ from histree_kernels.cpu.columns import gather, gather_codes
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.criteria import cut_score, is_allowed, midpoint
 from histree_kernels.cpu.histogram import add_bin, bin_size, clear, sum_bins
-from histree_kernels.cpu.intrinsics import stay_scalar
+from histree_kernels.cpu.intrinsics import prefetch, stay_scalar
 from histree_kernels.cpu.quantise import gain_of
 from histree_kernels.cpu.sorting import SortSpace, sort_by_value, sort_space
 from histree_kernels.cpu.sweep import (
@@ -119,7 +119,11 @@ def _gather_cells(
             entries[np.uintp(n_found)] = i
             n_found += is_gathered[codes[i]]
         for i in range(n_found):
-            space.block_rows[i] = rows[entries[i]]
+            row = space.block_rows[i] = rows[entries[i]]
+            if len(sample.labels):
+                prefetch(sample.labels, row)
+            else:
+                prefetch(sample.targets, row)
         gather(data.columns[feature], space.block_rows[:n_found], space.block_values)
         for i in range(n_found):
             code = codes[entries[i]]

@@ -23,6 +23,7 @@ from histree_kernels.cpu.random_cuts import random_cut_space, score_random_cuts
 from histree_kernels.cpu.refine import Dataset
 from histree_kernels.cpu.subtree import SubtreeSpace, grow_subtrees, growth_for, subtree_space
 from histree_kernels.records import (
+    BEST,
     ENTROPY,
     HIST,
     RANDOM,
@@ -60,9 +61,10 @@ class CpuBins:
         with self._lock:
             if self._bins is None:
                 task = self._task
+                rows, is_exact = edge_rows(task), task.rules.splitter == BEST
                 with Workers(self._n_jobs) as workers:
                     self._bins = bin_table(
-                        task.table, edge_rows(task), affordable_bins(task), workers
+                        task.table, rows, affordable_bins(task), workers, is_exact
                     )
             return self._bins
 
@@ -91,6 +93,12 @@ class CpuBackend:
     def _spare(self) -> Sample:
         rows, weights = map(np.empty_like, self._sample[:2])
         return self._sample._replace(rows=rows, weights=weights)
+
+    @cached_property
+    def _split_codes(self) -> Array:
+        """Each entry's code in its node's latest split, if the search leaves them."""
+        is_left = self._draws_few and self._task.rules.splitter != RANDOM
+        return np.empty(len(self._sample.rows) * is_left, np.uint8)
 
     @cached_property
     def _branches(self) -> Array:
@@ -124,7 +132,7 @@ class CpuBackend:
         if rules.splitter == RANDOM:
             return self._score_random_cuts(nodes, is_drawn, rules)
         if self._draws_few:
-            return search_few(nodes, is_drawn, self._data, rules, self._workers)
+            return search_few(nodes, is_drawn, self._data, rules, self._split_codes, self._workers)
         (slots, jobs), histograms = self._store.slots.assign(nodes), self._store.counters
         count(jobs, nodes, self._sample, self._data.bins, histograms, self._workers)
         return search(Batch(nodes, slots, histograms, is_drawn), self._data, rules, self._workers)
@@ -143,7 +151,7 @@ class CpuBackend:
 
     def partition(self, nodes: Array, splits: Array) -> Array:
         """Partition the nodes' entries, and return the children."""
-        return partition(nodes, splits, self._data, self._spare, self._workers)
+        return partition(nodes, splits, self._data, self._split_codes, self._spare, self._workers)
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
         """Note each entry's branch."""

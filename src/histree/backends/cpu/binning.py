@@ -5,40 +5,47 @@ import numpy as np
 from histree.backends.cpu.workers import Workers
 from histree.backends.edges import bin_spacing, lay_out_bins, pick_entries
 from histree.data.table import Table
-from histree_kernels.cpu.binning import (
-    OCTAVES,
-    TILE_ROWS,
-    BinningSpace,
-    Guides,
-    bin_block,
-    build_guides,
-)
-from histree_kernels.cpu.columns import gather_columns
+from histree_kernels.cpu.binning import TILE_ROWS, BinningSpace, bin_block, binning_space
+from histree_kernels.cpu.columns import UINT8, gather_columns
 from histree_kernels.cpu.edges import choose_edges
+from histree_kernels.cpu.guides import OCTAVES, Guides, build_guides
 from histree_kernels.records import Array, Bins
 
 _BLOCK_ROWS = 16 * TILE_ROWS
 _BLOCK_FEATURES = 64  # a cache line of codes
-_SAMPLE_COST, _CELL_COST = 20.0, 2.0  # nanoseconds
+_SNAPPING_ROWS = 1 << 16
+_SAMPLE_COST, _CELL_COST = 20.0, 1.0  # nanoseconds
 
 
-def bin_table(table: Table, rows: Array, max_bins: int, workers: Workers) -> Bins:
-    """Bin every row, with edges that suit `rows`."""
+def bin_table(
+    table: Table, rows: Array, max_bins: int, workers: Workers, may_snap: bool = False
+) -> Bins:
+    """Bin every row, with edges that suit `rows`. Snapped edges are faster, but the CPU's own."""
     edges, is_mixed = _choose_edges(table, rows[pick_entries(len(rows))], max_bins, workers)
-    return bin_by_edges(table, edges, is_mixed, workers)
+    return bin_by_edges(table, edges, is_mixed, workers, may_snap)
 
 
-def bin_by_edges(table: Table, edges: Array, is_mixed: Array, workers: Workers) -> Bins:
+def bin_by_edges(
+    table: Table, edges: Array, is_mixed: Array, workers: Workers, may_snap: bool = False
+) -> Bins:
     """Bin every row by each feature's row of lower edges, which ends with one or more NaN."""
+    n_rows, n_features = table.n_rows, table.n_features
+    precision = min(max(n_rows.bit_length() - 9, 0), 8)  # a finer guide must repay its making
+    is_snapped = is_mixed.all(axis=1) & (may_snap and n_rows >= _SNAPPING_ROWS)
+    is_snapped &= table.columns["value_type"] != UINT8
+    first_bins = np.empty((n_features, 2 * OCTAVES << precision), np.uint8)
+    guides = Guides(np.empty(n_features), np.empty(n_features), is_snapped, first_bins, precision)
+    edges = np.array(edges, order="C")
+    build_guides(edges, guides)
     is_used, offsets = lay_out_bins(edges)
     bins = Bins(
-        by_row=np.empty((table.n_rows, table.n_features), np.uint8),
-        by_column=np.empty((table.n_features, table.n_rows), np.uint8),
+        by_row=np.empty((n_rows, n_features), np.uint8),
+        by_column=np.empty((n_features, n_rows), np.uint8),
         offsets=offsets,
         edges=edges[is_used],
         is_mixed=is_mixed[is_used],
     )
-    _encode(table, bins, workers)
+    _encode(table, bins, guides, workers)
     return bins
 
 
@@ -59,12 +66,8 @@ def _choose_edges(
     return edges, is_mixed
 
 
-def _encode(table: Table, bins: Bins, workers: Workers) -> None:
+def _encode(table: Table, bins: Bins, guides: Guides, workers: Workers) -> None:
     n_rows, n_features = table.n_rows, table.n_features
-    precision = min(max(n_rows.bit_length() - 9, 0), 8)  # a finer guide must repay its making
-    first_bins = np.empty((n_features, 2 * OCTAVES << precision), np.uint8)
-    guides = Guides(np.empty(n_features), np.empty(n_features), first_bins, precision)
-    build_guides(bins, guides)
     blocks = [
         ((row, min(row + _BLOCK_ROWS, n_rows)), (first, min(first + _BLOCK_FEATURES, n_features)))
         for row in range(0, n_rows, _BLOCK_ROWS)
@@ -76,6 +79,4 @@ def _encode(table: Table, bins: Bins, workers: Workers) -> None:
             bin_block(table.columns, bins, guides, rows, features, space)
 
     costs = np.full(len(blocks), _CELL_COST * n_rows * n_features / len(blocks))
-    workers.run(
-        encode, costs, lambda: BinningSpace(np.empty(TILE_ROWS), np.empty(TILE_ROWS, np.uint32))
-    )
+    workers.run(encode, costs, lambda: binning_space(_BLOCK_FEATURES))

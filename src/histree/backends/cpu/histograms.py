@@ -4,6 +4,7 @@ import numpy as np
 
 from histree.backends.cpu.workers import Workers
 from histree.backends.tiling import tile_jobs
+from histree_kernels.cpu.amounts import amount_space
 from histree_kernels.cpu.histogram import count_histograms
 from histree_kernels.records import Array, Bins, Sample, n_rows_of
 
@@ -39,6 +40,7 @@ def count(
         lambda: (
             np.empty(block_features.max(), np.uint32),
             _aligned_empty(block_counters.max(), histograms.dtype),
+            amount_space(),
         ),
     )
 

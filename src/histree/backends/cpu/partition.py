@@ -13,13 +13,15 @@ _TILE_ROWS = 1 << 16
 _DIVIDE_COST, _ROUTE_COST, _COLLECT_COST = 1.5, 5.0, 0.3  # nanoseconds a row
 
 
-def partition(nodes: Array, splits: Array, data: Dataset, spare: Sample, workers: Workers) -> Array:
+def partition(
+    nodes: Array, splits: Array, data: Dataset, split_codes: Array, spare: Sample, workers: Workers
+) -> Array:
     """Reorder each node's entries, and return its two children, not yet described."""
     tiles = tiles_of(nodes, _TILE_ROWS)
     workers.run(
-        lambda part, space: divide_tiles(tiles[part], splits, *data, spare, space),
+        lambda part, space: divide_tiles(tiles[part], splits, *data, split_codes, spare, *space),
         _DIVIDE_COST * n_rows_of(tiles),
-        lambda: np.empty(256 + BLOCK_ROWS, np.uint8),
+        lambda: (np.empty(256 + BLOCK_ROWS, np.uint8), np.empty(BLOCK_ROWS, np.uint16)),
     )
     children = place_tiles(tiles, nodes)
     _collect(tiles, spare, data.sample, workers)

@@ -6,6 +6,7 @@ import numpy as np
 
 from histree.backends.cpu.histograms import feature_blocks
 from histree.backends.cpu.workers import Workers
+from histree.growing.selection import whole_weights
 from histree_kernels.cpu.bounds import bound_space
 from histree_kernels.cpu.drawn import DrawnSpace, drawn_space, search_drawn
 from histree_kernels.cpu.refine import Dataset, refine_bins, refine_space
@@ -114,16 +115,22 @@ def _refine(
 
 
 def search_few(
-    nodes: Array, is_drawn: Array, data: Dataset, rules: Rules, workers: Workers
+    nodes: Array, is_drawn: Array, data: Dataset, rules: Rules, split_codes: Array, workers: Workers
 ) -> Array:
     """Return each node's best SPLIT, from histograms of only the features that it drew."""
     splits, n_rows, n_drawn = np.empty(len(nodes), SPLIT), n_rows_of(nodes), is_drawn.sum(axis=1)
-    splits["node"] = np.arange(len(nodes))
+    splits["node"], room = np.arange(len(nodes)), int(n_rows.max())
+    # Small whole weights, as of a bootstrap, can stand for repeated rows in narrower counters.
+    heaviest = float(whole_weights(nodes).max())
+    if rules.n_classes and rules.min_leaf_rows == 1 and heaviest < min(4 * room, 2**31 - 2):
+        rules, room = rules._replace(is_weighted=False), int(heaviest) + 1
 
     def run(part: slice, space: DrawnSpace) -> None:
         flat = space.histograms.reshape(len(space.features), -1)
-        search_drawn(nodes[part], is_drawn[part], data, rules, splits[part], flat, space)
+        search_drawn(
+            nodes[part], is_drawn[part], data, rules, splits[part], split_codes, flat, space
+        )
 
     costs = n_drawn * (2 * _ROW_COST * n_rows + 256 * _COUNTER_COST * n_moments(rules))
-    workers.run(run, costs, lambda: drawn_space(int(n_rows.max()), max(n_drawn.max(), 1), rules))
+    workers.run(run, costs, lambda: drawn_space(room, max(n_drawn.max(), 1), rules))
     return splits
