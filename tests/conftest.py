@@ -11,16 +11,21 @@ from histree.estimators import fitted
 # Sizes that send small data down the paths that large data takes, in histree.backends.
 ROUTES = {
     "subtrees": {},
-    "histograms": {"cpu.backend.SMALL_NODE_ROWS": 1, "cuda.backend.SMALL_NODE_ROWS": 1},
+    "histograms": {
+        "cpu.backend.SMALL_NODE_ROWS": 1,
+        "cpu.backend.CACHED_NODE_ROWS": 1,
+        "cuda.backend.SMALL_NODE_ROWS": 1,
+    },
     "cramped": {
         "store.BATCHES_KEPT": 2,
-        "cpu.backend.SMALL_NODE_ROWS": 7,
+        "cpu.backend.SMALL_NODE_ROWS": 5,
+        "cpu.backend.CACHED_NODE_ROWS": 25,
+        "cpu.backend._SUBTREES_PER_HELPER": 0,
         "levels._TABLE_BYTES": 300,
         "cpu.backend.BATCH_BYTES": 1,
         "cpu.backend.BATCH_ENTRIES": 30,
         "cpu.binning._SNAPPING_ROWS": 0,
         "cpu.cuts._JOB_CELLS": 40,
-        "cpu.histograms._BLOCK_BYTES": 200,
         "cpu.histograms._TILE_ROWS": 16,
         "cpu.partition._TILE_ROWS": 16,
         "cpu.search._JOB_CELLS": 4,
@@ -105,6 +110,8 @@ def route(request, device, monkeypatch):
     for name, value in ROUTES[request.param].items():
         if device == "cpu" or not name.startswith("cpu"):
             monkeypatch.setattr(f"histree.backends.{name}", value)
+    if request.param == "cramped" and device == "cpu":
+        monkeypatch.setattr("histree_kernels.cpu.counting.MOST_FEATURES", 2)
     return request.param
 
 

@@ -34,6 +34,7 @@ def root_bounds(case, max_bins):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backend, "SMALL_NODE_ROWS", 1)
+        patch.setattr(backend, "CACHED_NODE_ROWS", 1)
         patch.setattr(backend, "search", spy)
         case.fit(max_depth=1, max_bins=max_bins)
     return found

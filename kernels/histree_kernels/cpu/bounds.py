@@ -1,7 +1,8 @@
 """Score the edges of one feature's bins, and bound the score of every cut in or beside each bin.
 
 docs/exact-search.md proves the bounds. These scores only decide which bins are opened, so they
-may be computed in any order, as long as a padding covers the rounding.
+may be computed in any order, as long as a padding covers the rounding. Each loop is written to
+become vector instructions.
 """
 
 from typing import NamedTuple
@@ -9,214 +10,178 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline
-from histree_kernels.cpu.criteria import first_scored_moment, imbalance, log2, xlogx
-from histree_kernels.cpu.histogram import bin_size
+from histree_kernels.cpu.criteria import imbalance, log2, xlogx
+from histree_kernels.cpu.intrinsics import reinterpret
+from histree_kernels.cpu.profile import ROOM, SQUARES, Profile, padded, profile_space
 from histree_kernels.cpu.quantise import weight_unit
 from histree_kernels.logarithm import logs_for
-from histree_kernels.records import (
-    BEST,
-    BIN_SQUARES,
-    ENTROPY,
-    MOMENTS,
-    NO_SCORE,
-    ROWS,
-    WEIGHT,
-    Array,
-    Record,
-    Rules,
-    n_moments,
-)
+from histree_kernels.records import BEST, MOMENTS, NO_SCORE, ROWS, WEIGHT, Array, Record, Rules
 
 # Far above the relative rounding error of a score, even one summed over thousands of classes.
 PADDING = 1e-11
+_NO_SCORE_BITS = int(np.float64(NO_SCORE).view(np.int64))
 
 
 class BoundSpace(NamedTuple):
-    """One thread's scratch arrays.
+    """One thread's scratch arrays, by edge or by bin. Most serve one side of the missing rows."""
 
-    Most are indexed by position among the bins that hold rows, where bin j lies between edges
-    j and j + 1.
-    """
-
-    total: Array  # the node's sums
-    codes: Array  # of the bins that hold rows
-    rows: Array  # rows left of each edge, leaving out the missing
-    weights: Array  # the same for weight
-    has_inside: Array  # 1.0 if a bin may hold a cut, else 0.0
     left: Array  # weight on each side of each edge
     right: Array
-    mass: Array  # weight in each bin
-    scores: Array  # of each edge
-    bounds: Array  # of each bin, for one side of the missing rows
-    work: Array  # (4, edges)
-    ceilings: Array  # the result: each bin's bound, by code
+    lows: Array  # at most each edge's score
+    highs: Array  # at least that
+    insides: Array  # at least the score of any cut inside each bin
+    work: Array  # (2, edges)
+    ceilings: Array  # the result: each bin's bound
+    profile: Profile
     logs: Array | None
 
 
 def bound_space(rules: Rules) -> BoundSpace:
     """Allocate a BoundSpace."""
-    whole, real = np.empty((3, 260), np.int64), np.empty((11, 260))
-    return BoundSpace(
-        np.empty(MOMENTS + n_moments(rules), np.int64),
-        *(whole[0], whole[1], whole[2]),
-        *(real[0], real[1], real[2], real[3], real[4], real[5], real[6:10], real[10]),
-        logs_for(rules),
-    )
+    real = np.empty((8, ROOM))
+    vectors = real[0], real[1], real[2], real[3], real[4]
+    return BoundSpace(*vectors, real[5:7], real[7], profile_space(rules), logs_for(rules))
+
+
+@inline
+def _two_class_score(ones: int, all_ones: int, left: float, right: float, weight: float) -> float:
+    gap = imbalance(ones, all_ones, left, right)
+    return gap * gap / max(left * right * weight, 1.0)
 
 
 @helper
-def _list_filled_bins(histogram: Array, is_mixed: Array, rules: Rules, space: BoundSpace) -> int:
-    n_filled = rows = weight = 0
-    space.rows[0] = space.weights[0] = 0
-    for code in range(len(histogram) - 1):
-        bin_rows, bin_weight = bin_size(histogram, code, rules)
-        rows, weight = rows + bin_rows, weight + bin_weight
-        j = np.uintp(n_filled)
-        space.codes[j], space.mass[j] = code, bin_weight
-        space.has_inside[j] = is_mixed[code] & (bin_rows > 1) & (rules.splitter == BEST)
-        space.rows[np.uintp(n_filled + 1)], space.weights[np.uintp(n_filled + 1)] = rows, weight
-        space.ceilings[code] = NO_SCORE
-        n_filled += bin_rows > 0
-    return n_filled
+def _bound_two_classes(n_edges: int, side: int, space: BoundSpace) -> None:
+    """Bound Gini by the best that a bin allows: all its rows of one class before the others."""
+    (sums, missing, total), lows, highs, insides = space.profile, *space[2:5]
+    weights, ones, weight, all_ones = sums[WEIGHT], sums[MOMENTS + 1], total[WEIGHT], total[-1]
+    extra_weight, extra_ones = side * missing[WEIGHT], side * missing[MOMENTS + 1]
+    padding, whole = PADDING * min(all_ones, weight - all_ones), float(weight)
+    for j in range(n_edges):
+        before, after = ones[j] + extra_ones, ones[j + 1] + extra_ones
+        edge = weights[j] + extra_weight
+        first, second = edge + (after - before), weights[j + 1] + extra_weight - (after - before)
+        score = _two_class_score(before, all_ones, float(edge), float(weight - edge), whole)
+        lows[j], highs[j] = score - padding, score + padding
+        insides[j] = padding + max(
+            _two_class_score(after, all_ones, float(first), float(weight - first), whole),
+            _two_class_score(before, all_ones, float(second), float(weight - second), whole),
+        )
 
 
 @helper
 def _bound_squared_error(
-    histogram: Array, n_filled: int, side: int, node: Record, rules: Rules, space: BoundSpace
-) -> float:
-    """Fill the square roots of the scores and bounds, and return their padding."""
-    left, right, mass, scores = space.left, space.right, space.mass, space.scores
-    squares, squared_sums = space.work[0], space.work[1]
-    for j in range(n_filled + 1):
-        scores[j] = squares[j] = squared_sums[j] = 0.0
-    all_squares = 0.0
-    for k in range(first_scored_moment(rules), len(space.total) - MOMENTS):
-        total, moment = space.total[MOMENTS + k], side * np.int64(histogram[-1, k])
-        scores[0] += imbalance(moment, total, left[0], right[0]) ** 2
-        for j in range(n_filled):
-            inside = histogram[np.uintp(space.codes[j]), np.uintp(k)]
-            moment += inside
-            scores[j + 1] += imbalance(moment, total, left[j + 1], right[j + 1]) ** 2
-            squares[j] += float(inside)
-            squared_sums[j] += float(inside) * float(inside)
-        all_squares += total
-    if rules.n_classes == 0:
-        unit = 1.0 / node.square_factor
-        all_squares = histogram[-1, BIN_SQUARES] * unit
-        for j in range(n_filled):
-            squares[j] = histogram[np.uintp(space.codes[j]), BIN_SQUARES] * unit
-            all_squares += squares[j]
+    n_edges: int, side: int, node: Record, rules: Rules, space: BoundSpace
+) -> None:
+    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space[:5]
+    roots, squared_sums = space.work[0], space.work[1]
+    for j in range(n_edges):
+        roots[j] = squared_sums[j] = 0.0
+    for k in range(MOMENTS, len(total)):
+        moments, extra, of_node = sums[k], side * missing[k], total[k]
+        for j in range(n_edges if of_node or rules.n_classes == 0 else 0):
+            gap = imbalance(moments[j] + extra, of_node, left[j], right[j])
+            inside = float(moments[j + 1] - moments[j])
+            roots[j] += gap * gap
+            squared_sums[j] += inside * inside
 
-    weight = float(space.total[WEIGHT])
-    for j in range(n_filled + 1):
-        scores[j] = np.sqrt(scores[j] / max(left[j] * right[j] * weight, 1.0))
-    for j in range(n_filled):
-        spread = max(squares[j] * mass[j] * (1 + PADDING) - squared_sums[j], 0.0)
+    weight, weights = float(total[WEIGHT]), sums[WEIGHT]
+    channel, unit = (WEIGHT, 1.0) if rules.n_classes else (SQUARES, 1.0 / node.square_factor)
+    squares = sums[channel]
+    padding = PADDING * np.sqrt((squares[n_edges] + missing[channel]) * unit)
+    for j in range(n_edges):
+        roots[j] = root = np.sqrt(roots[j] / max(left[j] * right[j] * weight, 1.0))
+        low, high = max(root - padding, 0.0), root + padding
+        lows[j], highs[j] = low * low, high * high
+    roots[n_edges] = 0.0
+    for j in range(n_edges):
+        own = float(squares[j + 1] - squares[j]) * unit * float(weights[j + 1] - weights[j])
+        spread = max(own * (1 + PADDING) - squared_sums[j], 0.0)
         # (sqrt(x) + sqrt(y))**2 >= 3 x + y when y >= x, which saves two roots.
-        apart = 3.0 * left[j] * right[j + 1] + left[j + 1] * right[j]
-        slack = np.sqrt(space.has_inside[j] * spread * weight / apart)
-        space.bounds[j] = max(scores[j], scores[j + 1]) + slack
-    return PADDING * np.sqrt(all_squares)
+        apart = max(3.0 * left[j] * right[j + 1] + left[j + 1] * right[j], 1.0)
+        root = max(roots[j], roots[j + 1]) + np.sqrt(spread * weight / apart) + padding
+        insides[j] = root * root
 
 
 @helper
-def _bound_entropy(histogram: Array, n_filled: int, side: int, space: BoundSpace) -> float:
-    """Fill the scores and bounds, and return their padding."""
-    left, right, mass, scores, bounds = space[5:10]
-    half_slopes, below, above, terms = space.work[0], space.work[1], space.work[2], space.work[3]
-    weight = float(space.total[WEIGHT])
-    base = xlogx(weight)
-    for total in space.total[MOMENTS:]:
-        base -= xlogx(float(total))
-    for j in range(n_filled + 1):
-        scores[j] = base - xlogx(left[j]) - xlogx(right[j])
-    for j in range(n_filled):
-        to_left, to_right = left[j] + mass[j] / 2, right[j + 1] + mass[j] / 2
+def _bound_entropy(n_edges: int, side: int, space: BoundSpace) -> None:
+    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space[:5]
+    half_slopes, terms, weights = space.work[0], space.work[1], sums[WEIGHT]
+    base = xlogx(float(total[WEIGHT]))
+    padding = PADDING * (base + total[WEIGHT])
+    for of_class in total[MOMENTS:]:
+        base -= xlogx(float(of_class))
+    for j in range(n_edges):
+        lows[j] = base - xlogx(left[j]) - xlogx(right[j])
+    for j in range(n_edges):
+        half = float(weights[j + 1] - weights[j]) / 2
+        to_left, to_right = left[j] + half, right[j + 1] + half
         log_left, log_right = log2(to_left), log2(to_right)
         half_slopes[j] = (log_left - log_right) / 2
-        bounds[j] = base - to_left * log_left - to_right * log_right
+        insides[j] = base + padding - to_left * log_left - to_right * log_right
 
-    for k in range(len(space.total) - MOMENTS):
-        total, moment = space.total[MOMENTS + k], side * np.int64(histogram[-1, k])
-        if total == 0:
-            continue
-        below[0], above[0] = moment, total - moment
-        for j in range(n_filled):
-            moment += histogram[np.uintp(space.codes[j]), np.uintp(k)]
-            below[j + 1], above[j + 1] = moment, total - moment
-        for j in range(n_filled + 1):
-            terms[j] = xlogx(below[j]) + xlogx(above[j])
-        for j in range(n_filled + 1):
-            scores[j] += terms[j]
-        for j in range(n_filled):
-            tilt = half_slopes[j] * (below[j + 1] - below[j])
-            bounds[j] += max(terms[j] + tilt, terms[j + 1] - tilt)
-    for j in range(n_filled):
-        at_edges = max(scores[j], scores[j + 1])
-        bounds[j] = max(bounds[j], at_edges) if space.has_inside[j] else at_edges
-    return PADDING * (xlogx(weight) + weight)
+    terms[n_edges] = 0.0
+    for k in range(MOMENTS, len(total)):
+        moments, extra, of_class = sums[k], side * missing[k], total[k]
+        for j in range(n_edges if of_class else 0):
+            below = moments[j] + extra
+            terms[j] = xlogx(float(below)) + xlogx(float(of_class - below))
+        for j in range(n_edges if of_class else 0):
+            tilt = half_slopes[j] * float(moments[j + 1] - moments[j])
+            lows[j] += terms[j]
+            insides[j] += max(terms[j] + tilt, terms[j + 1] - tilt)
+    for j in range(n_edges):
+        lows[j], highs[j] = lows[j] - padding, lows[j] + padding
 
 
 @inline
 def _bound(
-    histogram: Array,
-    n_filled: int,
-    side: int,
-    node: Record,
-    rules: Rules,
-    space: BoundSpace,
-    logs: Array | None,
-) -> float:
-    if logs is None:
-        return _bound_squared_error(histogram, n_filled, side, node, rules, space)
-    return _bound_entropy(histogram, n_filled, side, space)
+    n_edges: int, side: int, node: Record, rules: Rules, space: BoundSpace, logs: Array | None
+) -> None:
+    if logs is not None:
+        _bound_entropy(n_edges, side, space)
+    elif rules.n_classes == 2:
+        _bound_two_classes(n_edges, side, space)
+    else:
+        _bound_squared_error(n_edges, side, node, rules, space)
 
 
 @inline
-def _as_score(value: float, rules: Rules) -> float:
-    value = max(value, 0.0)
-    return value if rules.criterion == ENTROPY else value * value
+def _ordered(score: float) -> int:
+    """Return an integer that orders scores. Unlike a maximum of doubles, theirs is vectorised."""
+    return max(reinterpret(score, np.int64), 0)
 
 
 @helper
 def bound_feature(
-    histogram: Array, is_mixed: Array, node: Record, rules: Rules, space: BoundSpace
+    is_mixed: Array, node: Record, rules: Rules, space: BoundSpace
 ) -> tuple[float, float]:
-    """Fill `space.ceilings` from one feature's histogram and `space.total`.
+    """Fill `space.ceilings` from `space.profile`.
 
     Return a score that some allowed cut reaches, and one that none exceeds.
     """
-    n_filled = _list_filled_bins(histogram, is_mixed, rules, space)
-    missing_rows, missing_weight = bin_size(histogram, len(histogram) - 1, rules)
-    floor = ceiling = NO_SCORE
-    if n_filled == 0 or (n_filled == 1 and missing_rows == 0 and not space.has_inside[0]):
-        return floor, ceiling
-    left, right, unit = space.left, space.right, weight_unit(node)
-    for side in range(2 if missing_rows else 1):
-        extra_weight, weight = side * missing_weight, space.total[WEIGHT]
-        for j in range(n_filled + 1):
-            left[j] = space.weights[j] + extra_weight
-            right[j] = weight - space.weights[j] - extra_weight
-        padding = _bound(histogram, n_filled, side, node, rules, space, space.logs)
+    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space[:5]
+    n_bins, rows, weights, n_rows = len(is_mixed) - 1, sums[ROWS], sums[WEIGHT], total[ROWS]
+    n_edges, unit, weight = padded(n_bins), weight_unit(node), total[WEIGHT]
+    lightest, looks_inside = rules.min_leaf_weight, rules.splitter == BEST
+    ceilings, floor, ceiling = space.ceilings.view(np.int64), _NO_SCORE_BITS, _NO_SCORE_BITS
+    for side in range(2 if missing[ROWS] else 1):
+        extra_weight = side * missing[WEIGHT]
+        for j in range(n_edges + 1):
+            left[j], right[j] = weights[j] + extra_weight, weight - weights[j] - extra_weight
+        _bound(n_edges, side, node, rules, space, space.logs)
 
-        # Edges first to last are the allowed ones.
-        first, last = 0, n_filled
-        fewest = rules.min_leaf_rows - side * missing_rows
-        most = space.total[ROWS] - rules.min_leaf_rows - side * missing_rows
-        while first <= n_filled and (
-            space.rows[first] < fewest or left[first] * unit < rules.min_leaf_weight
-        ):
-            first += 1
-        while last >= 0 and (space.rows[last] > most or right[last] * unit < rules.min_leaf_weight):
-            last -= 1
-        best = -np.inf
-        for score in space.scores[first : last + 1]:
-            best = max(best, score)
-        if first <= last:
-            floor = max(floor, _as_score(best - padding, rules))
-        for j in range(max(first - 1, 0), min(last + 1, n_filled)):
-            code = np.uintp(space.codes[np.uintp(j)])
-            bound = _as_score(space.bounds[np.uintp(j)] + padding, rules)
-            space.ceilings[code] = max(space.ceilings[code], bound)
-            ceiling = max(ceiling, bound)
-    return floor, ceiling
+        fewest = rules.min_leaf_rows - side * missing[ROWS]
+        most = n_rows - rules.min_leaf_rows - side * missing[ROWS]
+        for j in range(n_bins):
+            size = rows[j + 1] - rows[j]
+            has_inside = (is_mixed[j] & looks_inside) & (size > 1)
+            is_in_reach = (size > 0) & (has_inside | (size < n_rows))
+            is_in_reach &= (rows[j + 1] >= fewest) & (left[j + 1] * unit >= lightest)
+            is_in_reach &= (rows[j] <= most) & (right[j] * unit >= lightest)
+            ends_in_cut = is_in_reach & (rows[j + 1] <= most) & (right[j + 1] * unit >= lightest)
+            low, inside, other = _ordered(lows[j + 1]), _ordered(insides[j]), ceilings[j]
+            high = max(_ordered(highs[j]), _ordered(highs[j + 1]), inside if has_inside else 0)
+            high = high if is_in_reach else _NO_SCORE_BITS
+            ceilings[j] = max(high, other if side else _NO_SCORE_BITS)
+            floor, ceiling = max(floor, low if ends_in_cut else _NO_SCORE_BITS), max(ceiling, high)
+    return reinterpret(floor, np.float64), reinterpret(ceiling, np.float64)

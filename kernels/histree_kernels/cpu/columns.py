@@ -1,15 +1,27 @@
 """Read raw feature values in place, as doubles."""
 
+from typing import NamedTuple
+
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.intrinsics import load, prefetch_address, stay_scalar
-from histree_kernels.records import Array, Record
+from histree_kernels.cpu.intrinsics import load, mask_between, prefetch_address, stay_scalar
+from histree_kernels.records import Array, Bins, Record, Sample
 
 # Positions in records.VALUE_TYPES. Numba would compile a helper anew for each plain int.
 FLOAT32, FLOAT64, UINT8, INT64, INT32, INT16, INT8, UINT16, UINT32, UINT64 = np.arange(10)
 
 LOOK_AHEAD = 24  # rows; enough to hide a trip to main memory
+_CACHED_ROWS = 1 << 13  # the codes of this many stay in the cache once they are counted
+
+
+class Dataset(NamedTuple):
+    """Everything that is known about the rows."""
+
+    columns: Array
+    bins: Bins
+    sample: Sample
 
 
 @helper
@@ -57,12 +69,31 @@ def gather(column: Record, rows: Array, values: Array) -> None:
         values[i] = load_value(address + np.int64(rows[i]) * stride, value_type) + 0.0
 
 
-@inline
-def gather_codes(column: Array, rows: Array, codes: Array) -> None:
-    """Copy the codes of scattered rows. In a loop of its own, the waits for memory overlap."""
+@helper
+def gather_codes(bins: Bins, feature: int, node: Record, rows: Array, codes: Array) -> None:
+    """Copy the codes of some of a node's rows. In a loop of its own, the waits overlap."""
+    is_cached = node.stop - node.start <= _CACHED_ROWS
+    column = bins.by_row[:, feature] if is_cached else bins.by_column[feature]
     for i in range(len(rows)):
         stay_scalar()
         codes[i] = column[rows[i]]
+
+
+@helper
+def find_codes(codes: Array, low: np.uint8, high: np.uint8, places: Array) -> int:
+    """List where codes lie from `low` to `high`, and return how many do.
+
+    There must be room behind `codes` to read up to a multiple of 64.
+    """
+    n_found = 0
+    for start in range(0, len(codes), 64):
+        found = mask_between(codes, start, low, high) & (
+            ~np.uint64(0) >> np.uint64(max(start + 64 - len(codes), 0))
+        )
+        while found:
+            places[np.uintp(n_found)] = start + np.int64(trailing_zeros(found))
+            found, n_found = found & (found - np.uint64(1)), n_found + 1
+    return n_found
 
 
 @helper

@@ -44,3 +44,8 @@ def helper(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a helper that must melt into its caller's loop."""
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def spliced(function: Function) -> Function:
+    """Paste a helper into its callers before typing. Only so may it return a view."""
+    return numba.njit(inline="always", **_OPTIONS)(function)

@@ -1,11 +1,10 @@
-"""Count histograms over bin codes, and derive a node's from its parent's by subtraction."""
+"""Count the histograms that are kept, and derive a node's from its parent's by subtraction."""
 
 import numpy as np
 
-from histree_kernels.cpu.amounts import BLOCK_ROWS, stage_amounts
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.intrinsics import add_vector, atomic_add, prefetch, stay_scalar
-from histree_kernels.cpu.quantise import entry_weight
+from histree_kernels.cpu.counting import CountSpace, count_group, counted
+from histree_kernels.cpu.intrinsics import atomic_add, stay_scalar
 from histree_kernels.records import (
     BIN_ROWS,
     BIN_WEIGHT,
@@ -14,97 +13,23 @@ from histree_kernels.records import (
     WEIGHT,
     Array,
     Bins,
-    Int,
     Record,
     Rules,
     Sample,
 )
 
-LOOK_AHEAD = 16  # rows
-
-
-@inline
-def _row_of(job: Record, entry: int, sample: Sample, by_row: Array) -> Int:
-    """Return an entry's row, and start to load what a later one needs."""
-    later = np.int64(sample.rows[np.uintp(min(entry + LOOK_AHEAD, job.stop - 1))])
-    prefetch(by_row, later * by_row.shape[1] + job.first_feature)
-    prefetch(by_row, later * by_row.shape[1] + job.stop_feature - 1)
-    if len(sample.labels):
-        prefetch(sample.labels, later)
-    return sample.rows[np.uintp(entry)]
-
 
 @helper
-def _count_labels(
-    job: Record, sample: Sample, by_row: Array, starts: Array, width: int, counts: Array
-) -> None:
-    for entry in range(job.start, job.stop):
-        row = _row_of(job, entry, sample, by_row)
-        codes = by_row[row][np.uintp(job.first_feature) :]
-        of_class = counts[sample.labels[row] :]
-        for j in range(len(starts)):
-            of_class[np.uintp(starts[j] + codes[j] * width)] += 1
-
-
-@helper
-def _count_weighted_labels(
-    job: Record,
-    node: Record,
-    sample: Sample,
-    by_row: Array,
-    starts: Array,
-    width: int,
-    counts: Array,
-) -> None:
-    for entry in range(job.start, job.stop):
-        row = _row_of(job, entry, sample, by_row)
-        codes = by_row[row][np.uintp(job.first_feature) :]
-        label = sample.labels[row]
-        weight = entry_weight(node, sample, entry)
-        for j in range(len(starts)):
-            first = starts[j] + codes[j] * width
-            counts[np.uintp(first + label)] += weight
-            counts[np.uintp(first + width - 1)] += 1
-
-
-@helper
-def _count_targets(
-    job: Record,
-    node: Record,
-    sample: Sample,
-    by_row: Array,
-    starts: Array,
-    counts: Array,
-    amounts: Array,
-) -> None:
-    for start in range(job.start, job.stop, BLOCK_ROWS):
-        n_rows = min(BLOCK_ROWS, job.stop - start)
-        stage_amounts(node, start, n_rows, sample, amounts)
-        for i in range(n_rows):
-            codes = by_row[_row_of(job, start + i, sample, by_row)][np.uintp(job.first_feature) :]
-            added = (amounts[1, i], 1, amounts[0, i], amounts[2, i])
-            for j in range(len(starts)):
-                add_vector(counts, starts[j] + codes[j] * 4, added)
-
-
-@helper
-def _deliver(job: Record, counts: Array, histograms: Array, first: int) -> None:
-    if job.add_to >= 0:
-        histogram = histograms[job.add_to][first:]
-        if job.is_shared:
-            for i in range(len(counts)):
-                atomic_add(histogram, i, counts[i])
-        else:
-            for i in range(len(counts)):
-                histogram[i] = counts[i]
-    if job.take_from >= 0:
-        histogram = histograms[job.take_from][first:]
-        if job.is_shared:
-            for i in range(len(counts)):
-                atomic_add(histogram, i, -counts[i])
-        else:
-            for i in range(len(counts)):
-                histogram[i] -= counts[i]
+def _deliver(job: Record, counts: Array, sign: int, histogram: Array) -> None:
+    keeps = job.is_shared or sign < 0
+    for code in range(len(counts)):
+        for channel in range(counts.shape[1]):
+            stay_scalar()
+            amount = sign * counts[code, channel]
+            if job.is_shared:
+                atomic_add(histogram, code * counts.shape[1] + channel, amount)
+            else:
+                histogram[code, channel] = amount + (histogram[code, channel] if keeps else 0)
 
 
 @kernel
@@ -113,32 +38,25 @@ def count_histograms(
     nodes: Array,
     sample: Sample,
     bins: Bins,
+    rules: Rules,
     histograms: Array,
-    starts_space: Array,
-    counts_space: Array,
-    amounts: Array,
+    features: Array,
+    space: CountSpace,
 ) -> None:
-    """Run COUNT_JOBs on `histograms`, which is (slots, bins x channels).
+    """Run COUNT_JOBs on `histograms`, which is (slots, bins, channels).
 
-    Each is counted in `counts_space`, which stays in the cache. A histogram that shared jobs add
-    to must start at zero.
+    `features` numbers them all. A histogram that shared jobs add to must start at zero.
     """
-    width = histograms.shape[1] // bins.offsets[-1]
     for job in jobs:
-        first_bin = bins.offsets[job.first_feature]
-        starts = starts_space[: job.stop_feature - job.first_feature]
-        for j in range(len(starts)):
-            starts[j] = (bins.offsets[job.first_feature + j] - first_bin) * width
-        counts = counts_space[: (bins.offsets[job.stop_feature] - first_bin) * width]
-        for i in range(len(counts)):
-            counts[i] = 0
-        if len(sample.targets):
-            _count_targets(job, nodes[job.node], sample, bins.by_row, starts, counts, amounts)
-        elif len(sample.weights):
-            _count_weighted_labels(job, nodes[job.node], sample, bins.by_row, starts, width, counts)
-        else:
-            _count_labels(job, sample, bins.by_row, starts, width, counts)
-        _deliver(job, counts, histograms, first_bin * width)
+        group, entries = features[job.first_feature : job.stop_feature], (job.start, job.stop)
+        count_group(nodes[job.node], entries, group, 0, sample, bins, rules, space)
+        for j in range(len(group)):
+            first, last = bins.offsets[group[j]], bins.offsets[group[j] + 1]
+            counts = counted(j, last - first, sample, space)
+            if job.add_to >= 0:
+                _deliver(job, counts, 1, histograms[job.add_to][first:last])
+            if job.take_from >= 0:
+                _deliver(job, counts, -1, histograms[job.take_from][first:last])
 
 
 @inline

@@ -136,3 +136,21 @@ def transpose_bytes(
             )
 
     return types.void(source, types.int64, types.int64, target, types.int64, types.int64), emit
+
+
+@intrinsic
+def mask_between(typing: Any, array: Any, index: Any, low: Any, high: Any) -> Any:
+    """Return a bit for each of 64 consecutive bytes, set if it lies from `low` to `high`."""
+    line = ir.VectorType(ir.IntType(8), 64)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def spread(byte: Any) -> Any:
+            one = builder.insert_element(ir.Constant(line, ir.Undefined), byte, _INT32(0))
+            return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_INT32, 64), None))
+
+        first = _element(context, builder, array, args[0], args[1])
+        values = builder.load(builder.bitcast(first, line.as_pointer()), align=1)
+        above, width = builder.sub(values, spread(args[2])), builder.sub(args[3], args[2])
+        return builder.bitcast(builder.icmp_unsigned("<=", above, spread(width)), ir.IntType(64))
+
+    return types.uint64(array, types.int64, types.uint8, types.uint8), emit

@@ -1,15 +1,33 @@
 """Send the entries of split nodes to their children, out of place and in order."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from histree_kernels.cpu.binning import find_bin
-from histree_kernels.cpu.columns import gather_codes, value_at
-from histree_kernels.cpu.compilation import inline, kernel
+from histree_kernels.cpu.columns import Dataset, find_codes, gather_codes, value_at
+from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.draws import child_key
-from histree_kernels.records import MISSING_LEFT, Array, Bins, Record, Sample
+from histree_kernels.records import MISSING_LEFT, TILE, Array, Record, Sample
 
-_LEFT, _RIGHT, _UNDECIDED = range(3)
-BLOCK_ROWS = 1024
+_LEFT, _RIGHT = range(2)
+_BLOCK_ROWS = 1024
+
+
+class DivideSpace(NamedTuple):
+    """One thread's scratch arrays, and the Sample that all copy entries to."""
+
+    spare: Sample
+    codes: Array
+    sides: Array
+    undecided: Array
+    tile: Array
+
+
+def divide_space(spare: Sample) -> DivideSpace:
+    """Allocate a DivideSpace."""
+    codes, sides = np.empty((2, _BLOCK_ROWS), np.uint8)
+    return DivideSpace(spare, codes, sides, np.empty(_BLOCK_ROWS, np.uint32), np.zeros(1, TILE))
 
 
 @inline
@@ -18,58 +36,52 @@ def goes_right(value: float, split: Record) -> bool:
     return (value > split.threshold) | (np.isnan(value) & (split.missing != MISSING_LEFT))
 
 
+@inline
+def _find_sides(
+    node: Record, split: Record, rows: Array, data: Dataset, space: DivideSpace
+) -> None:
+    """Go by the codes. Only in the bin of the threshold must the raw value be read."""
+    bins, (_, codes, sides, undecided, _) = data.bins, space
+    first, last = bins.offsets[split.feature], bins.offsets[split.feature + 1]
+    cut_code = np.uint8(find_bin(bins.edges[first:last], split.threshold))
+    left_code = np.uint8(last - first - 1 if split.missing == MISSING_LEFT else cut_code)
+    gather_codes(bins, np.int64(split.feature), node, rows, codes)
+    for i in range(len(rows)):
+        sides[i] = (codes[i] > cut_code) & (codes[i] != left_code)
+    if bins.is_mixed[first + cut_code] or bins.edges[first + cut_code] > split.threshold:
+        column = data.columns[split.feature]
+        for i in undecided[: find_codes(codes[: len(rows)], cut_code, cut_code, undecided)]:
+            sides[i] = goes_right(value_at(column, rows[i]), split)
+
+
+@helper
+def _divide_tile(
+    tile: Record, node: Record, split: Record, data: Dataset, space: DivideSpace
+) -> None:
+    """Copy a TILE to the spare, left entries from the front and right ones from the back."""
+    sample, spare, sides = data.sample, space.spare, space.sides
+    front, back = tile.start, tile.stop - 1
+    for start in range(tile.start, tile.stop, _BLOCK_ROWS):
+        stop = min(start + _BLOCK_ROWS, tile.stop)
+        rows, weights = sample.rows[start:stop], sample.weights[start:stop]
+        _find_sides(node, split, rows, data, space)
+        for i in range(len(rows)):
+            # Writing both ends costs less than a branch that cannot be predicted.
+            spare.rows[np.uintp(front)] = spare.rows[np.uintp(back)] = rows[i]
+            if len(weights):
+                spare.weights[np.uintp(front)] = spare.weights[np.uintp(back)] = weights[i]
+            side = np.int64(sides[i])
+            front, back = front + 1 - side, back - side
+    tile.n_left = front - tile.start
+
+
 @kernel
 def divide_tiles(
-    tiles: Array,
-    splits: Array,
-    columns: Array,
-    bins: Bins,
-    sample: Sample,
-    split_codes: Array,
-    spare: Sample,
-    space: Array,
-    undecided: Array,
+    tiles: Array, nodes: Array, splits: Array, data: Dataset, space: DivideSpace
 ) -> None:
-    """Copy each TILE to `spare`, left entries from the front and right ones from the back.
-
-    `splits` has one split a node. `split_codes`, unless empty, has each entry's code for it,
-    and is used up. The scratch is 256 + BLOCK_ROWS bytes, and BLOCK_ROWS uint16.
-    """
-    sides = space[:256]
+    """Divide each TILE by the split of its node."""
     for tile in tiles:
-        split = splits[tile.node]
-        first, last = bins.offsets[split.feature], bins.offsets[split.feature + 1]
-        cut_code = find_bin(bins.edges[first:last], split.threshold)
-        for code in range(last - first):
-            sides[code] = goes_right(bins.edges[first + code], split)
-        if bins.is_mixed[first + cut_code]:  # only here must the raw value be read
-            sides[cut_code] = _UNDECIDED
-
-        column, codes = columns[split.feature], bins.by_column[split.feature]
-        rows, weights = sample.rows[tile.start : tile.stop], sample.weights[tile.start : tile.stop]
-        front, back = tile.start, tile.stop - 1
-        for start in range(0, len(rows), BLOCK_ROWS):
-            block, block_weights = rows[start : start + BLOCK_ROWS], weights[start:]
-            staged = split_codes[tile.start + start :] if len(split_codes) else space[256:]
-            if len(split_codes) == 0:
-                gather_codes(codes, block, staged)
-            n_undecided = 0
-            for i in range(len(block)):
-                staged[i] = sides[staged[i]]
-                undecided[np.uintp(n_undecided)] = i
-                n_undecided += staged[i] == _UNDECIDED
-            for i in undecided[:n_undecided]:
-                staged[i] = goes_right(value_at(column, block[i]), split)
-            for i in range(len(block)):
-                # Writing both ends costs less than a branch that cannot be predicted.
-                spare.rows[np.uintp(front)] = spare.rows[np.uintp(back)] = block[i]
-                if len(weights):
-                    spare.weights[np.uintp(front)] = spare.weights[np.uintp(back)] = block_weights[
-                        i
-                    ]
-                side = np.int64(staged[i])
-                front, back = front + 1 - side, back - side
-        tile.n_left = front - tile.start
+        _divide_tile(tile, nodes[tile.node], splits[tile.node], data, space)
 
 
 @inline
@@ -82,13 +94,29 @@ def _collect(tile: Record, source: Array, target: Array) -> None:
         right[i] = divided[np.uintp(last - i)]
 
 
+@helper
+def _collect_tile(tile: Record, spare: Sample, sample: Sample) -> None:
+    _collect(tile, spare.rows, sample.rows)
+    if len(sample.weights):
+        _collect(tile, spare.weights, sample.weights)
+
+
 @kernel
 def collect_tiles(tiles: Array, spare: Sample, sample: Sample) -> None:
     """Copy the two parts of each divided TILE to their places in the children."""
     for tile in tiles:
-        _collect(tile, spare.rows, sample.rows)
-        if len(sample.weights):
-            _collect(tile, spare.weights, sample.weights)
+        _collect_tile(tile, spare, sample)
+
+
+@helper
+def divide_node(node: Record, split: Record, data: Dataset, space: DivideSpace) -> int:
+    """Partition a whole node, and return how many entries go left."""
+    tile = space.tile[0]
+    tile.start, tile.stop = node.start, node.stop
+    _divide_tile(tile, node, split, data, space)
+    tile.left_to, tile.right_to = node.start, node.start + tile.n_left
+    _collect_tile(tile, space.spare, data.sample)
+    return tile.n_left
 
 
 @inline

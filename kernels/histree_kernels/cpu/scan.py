@@ -2,7 +2,7 @@
 
 from histree_kernels.cpu.bounds import BoundSpace, bound_feature
 from histree_kernels.cpu.compilation import kernel
-from histree_kernels.cpu.histogram import bin_size, sum_bins
+from histree_kernels.cpu.profile import accumulate, rows_in
 from histree_kernels.records import NO_SCORE, Array, Bins, Rules
 
 
@@ -25,17 +25,15 @@ def scan_histograms(
     each job, every bin's ceiling and the number of rows that opening it would gather.
     """
     for i in range(len(jobs)):
-        job = jobs[i]
+        job, is_new_node = jobs[i], True
         for feature in range(job.first_feature, job.stop_feature):
             first, last = bins.offsets[feature], bins.offsets[feature + 1]
-            histogram, is_mixed = histograms[job.slot][first:last], bins.is_mixed[first:last]
-            if feature == job.first_feature:
-                sum_bins(space.total, histogram, rules)
-            floor = ceiling = NO_SCORE
+            is_mixed, floor, ceiling = bins.is_mixed[first:last], NO_SCORE, NO_SCORE
             if is_drawn[job.node, feature]:
-                floor, ceiling = bound_feature(histogram, is_mixed, nodes[job.node], rules, space)
+                accumulate(histograms[job.slot][first:last], is_new_node, rules, space.profile)
+                floor, ceiling = bound_feature(is_mixed, nodes[job.node], rules, space)
+                is_new_node = False
             brackets[job.node, feature, 0], brackets[job.node, feature, 1] = floor, ceiling
-            if len(bin_reports):
-                for code in range(len(histogram) - 1):
-                    bin_reports[i, 0, code] = space.ceilings[code]
-                    bin_reports[i, 1, code] = bin_size(histogram, code, rules)[0] * is_mixed[code]
+            for code in range(last - first - 1 if len(bin_reports) else 0):
+                bin_reports[i, 0, code] = space.ceilings[code]
+                bin_reports[i, 1, code] = rows_in(code, space.profile) * is_mixed[code]

@@ -39,7 +39,7 @@ def count_part(
         if choice.card is None:
             histograms = np.zeros(shape, counter)
             with Workers(devices.n_jobs) as workers:
-                on_cpu.count(jobs, nodes, sample, bins, histograms, workers)
+                on_cpu.count(jobs, nodes, sample, bins, rules, histograms, workers)
             return histograms
         with launcher.cupy().cuda.Device(choice.card):
             codes, offsets = map(launcher.upload, (bins.by_row.ravel(), bins.offsets))

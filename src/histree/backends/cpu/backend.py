@@ -12,19 +12,18 @@ from histree.backends.cpu.describe import describe
 from histree.backends.cpu.histograms import count
 from histree.backends.cpu.partition import partition, route, scatter
 from histree.backends.cpu.search import Batch, search, search_few
+from histree.backends.cpu.subtrees import finish_subtrees, rows_worth_sorting
 from histree.backends.cpu.workers import Workers
 from histree.backends.edges import affordable_bins, edge_rows
 from histree.backends.levels import find_level_splits
 from histree.backends.store import HistogramStore
-from histree.growing.backend import NewNodes, Subtrees, most_descendants
+from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.task import Task
+from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.draws import draw_features
 from histree_kernels.cpu.random_cuts import random_cut_space, score_random_cuts
-from histree_kernels.cpu.refine import Dataset
-from histree_kernels.cpu.subtree import SubtreeSpace, grow_subtrees, growth_for, subtree_space
 from histree_kernels.records import (
     BEST,
-    ENTROPY,
     HIST,
     RANDOM,
     SPLIT,
@@ -33,19 +32,21 @@ from histree_kernels.records import (
     Routing,
     Rules,
     Sample,
-    n_moments,
     n_rows_of,
 )
 
-SMALL_NODE_ROWS = 1024
+SMALL_NODE_ROWS = 1024  # the most that are sorted
+CACHED_NODE_ROWS = int(
+    __import__("os").environ.get("CR", 1 << 14)
+)  # the most that one thread finishes alone
 BATCH_BYTES = 16 << 20  # of histograms
 BATCH_ENTRIES = 1 << 18
 _MAX_BATCH_NODES, _NODE_BYTES = 512, 1024
-# If a node draws at most one feature in this many, only those are counted. That pays from this many
-# rows for each channel.
-_FEW_FEATURES, _FEW_ROWS = 3, 24
-_SMALL_NODE_WORK = 2e8  # rows**2 x features: the longest call if every split takes off one row
-_RANDOM_CUT_COST, _SUBTREE_COST = 10.0, 50.0  # nanoseconds a cell
+_SUBTREES_PER_HELPER = 8
+_FEW_FEATURES = 3  # if a node draws at most one feature in this many, only those are counted
+_RANDOM_CUT_COST = 10.0  # nanoseconds a cell
+_NO_CODES = np.empty((0, 0), np.uint8)
+_NO_BINS = Bins(_NO_CODES, _NO_CODES, np.empty(0, np.int64), np.empty(0), np.empty(0, np.bool_))
 
 
 class CpuBins:
@@ -76,14 +77,13 @@ class CpuBackend:
         self._task, self._shared, self._workers = task, shared, workers
         self._table, self._sample = task.table, _with_room(task.sample, len(task.sample.rows))
         self.batch_entries = BATCH_ENTRIES
-        takes_logs = task.rules.criterion == ENTROPY and task.rules.is_weighted
-        work = _SMALL_NODE_WORK / (8 if takes_logs else 1) / task.table.n_features
-        self.small_node_rows = min(SMALL_NODE_ROWS, int(work**0.5))
         self._draws_few = task.rules.max_features * _FEW_FEATURES <= task.table.n_features
-        if self._draws_few:
-            self.small_node_rows = min(
-                self.small_node_rows, _FEW_ROWS * (n_moments(task.rules) + 1)
-            )
+        n_entries, self.small_node_rows = len(task.sample.rows), SMALL_NODE_ROWS
+        self._counts = task.rules.splitter != RANDOM and n_entries > SMALL_NODE_ROWS
+        # A limit on the leaves cuts growth short only between batches.
+        if self._counts and task.n_levels is None and task.max_leaf_nodes is None:
+            share = n_entries // max(_SUBTREES_PER_HELPER * (workers.n_threads - 1), 1)
+            self.small_node_rows = max(min(CACHED_NODE_ROWS, share), SMALL_NODE_ROWS)
 
     @cached_property
     def _data(self) -> Dataset:
@@ -93,12 +93,6 @@ class CpuBackend:
     def _spare(self) -> Sample:
         rows, weights = map(np.empty_like, self._sample[:2])
         return self._sample._replace(rows=rows, weights=weights)
-
-    @cached_property
-    def _split_codes(self) -> Array:
-        """Each entry's code in its node's latest split, if the search leaves them."""
-        is_left = self._draws_few and self._task.rules.splitter != RANDOM
-        return np.empty(len(self._sample.rows) * is_left, np.uint8)
 
     @cached_property
     def _branches(self) -> Array:
@@ -132,9 +126,9 @@ class CpuBackend:
         if rules.splitter == RANDOM:
             return self._score_random_cuts(nodes, is_drawn, rules)
         if self._draws_few:
-            return search_few(nodes, is_drawn, self._data, rules, self._split_codes, self._workers)
+            return search_few(nodes, is_drawn, self._data, rules, self._workers)
         (slots, jobs), histograms = self._store.slots.assign(nodes), self._store.counters
-        count(jobs, nodes, self._sample, self._data.bins, histograms, self._workers)
+        count(jobs, nodes, self._sample, self._data.bins, rules, histograms, self._workers)
         return search(Batch(nodes, slots, histograms, is_drawn), self._data, rules, self._workers)
 
     def find_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
@@ -151,7 +145,7 @@ class CpuBackend:
 
     def partition(self, nodes: Array, splits: Array) -> Array:
         """Partition the nodes' entries, and return the children."""
-        return partition(nodes, splits, self._data, self._split_codes, self._spare, self._workers)
+        return partition(nodes, splits, self._data, self._spare, self._workers)
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
         """Note each entry's branch."""
@@ -176,27 +170,17 @@ class CpuBackend:
     def grow_subtrees(
         self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
-        """Finish small nodes, each within one kernel call."""
-        n_rows, room, groups = n_rows_of(nodes), most_descendants(nodes, rules), []
-        shared = self._table.columns, self._codes(rules), self._sample, rules
-
-        def finish(part: slice, space: SubtreeSpace) -> None:
-            roots = nodes[part]
-            growth = growth_for(len(roots), int(room[part].sum()), rules)
-            n_grown = grow_subtrees(roots, *shared, growth, space)
-            grown, values = growth.nodes[:n_grown].copy(), growth.values[:n_grown].copy()
-            groups.append(Subtrees(roots["id"], growth.splits[:-1], grown, values))
-            on_progress(int(n_rows[part].sum()))
-
-        self._workers.run(
-            finish,
-            _SUBTREE_COST * n_rows * self._table.n_features,
-            lambda: subtree_space(int(n_rows.max()), self._table.n_features, rules),
-        )
-        return groups
+        """Finish small nodes. A small table needs no bins for that."""
+        bins = self._data.bins if self._counts or rules.splitter == HIST else _NO_BINS
+        data, counting = Dataset(self._table.columns, bins, self._sample), None
+        if self._counts:
+            n_features = self._table.n_features
+            n_sorted = rows_worth_sorting(len(bins.edges) / n_features, n_features, rules)
+            counting = min(n_sorted, SMALL_NODE_ROWS), self._spare
+        return finish_subtrees(nodes, data, rules, counting, self._workers, on_progress)
 
     def _codes(self, rules: Rules) -> Array:
-        return self._data.bins.by_column if rules.splitter == HIST else np.empty((0, 0), np.uint8)
+        return self._data.bins.by_column if rules.splitter == HIST else _NO_CODES
 
     def _score_random_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
         splits = np.empty(np.count_nonzero(is_drawn), SPLIT)

@@ -4,8 +4,8 @@ import numpy as np
 
 from histree.backends.cpu.workers import Workers
 from histree.backends.tiling import place_tiles, tiles_of
-from histree_kernels.cpu.partition import BLOCK_ROWS, collect_tiles, divide_tiles
-from histree_kernels.cpu.refine import Dataset
+from histree_kernels.cpu.columns import Dataset
+from histree_kernels.cpu.partition import collect_tiles, divide_space, divide_tiles
 from histree_kernels.cpu.routing import route_entries, scatter_entries
 from histree_kernels.records import Array, Routing, Sample, n_rows_of
 
@@ -13,15 +13,13 @@ _TILE_ROWS = 1 << 16
 _DIVIDE_COST, _ROUTE_COST, _COLLECT_COST = 1.5, 5.0, 0.3  # nanoseconds a row
 
 
-def partition(
-    nodes: Array, splits: Array, data: Dataset, split_codes: Array, spare: Sample, workers: Workers
-) -> Array:
+def partition(nodes: Array, splits: Array, data: Dataset, spare: Sample, workers: Workers) -> Array:
     """Reorder each node's entries, and return its two children, not yet described."""
     tiles = tiles_of(nodes, _TILE_ROWS)
     workers.run(
-        lambda part, space: divide_tiles(tiles[part], splits, *data, split_codes, spare, *space),
+        lambda part, space: divide_tiles(tiles[part], nodes, splits, data, space),
         _DIVIDE_COST * n_rows_of(tiles),
-        lambda: (np.empty(256 + BLOCK_ROWS, np.uint8), np.empty(BLOCK_ROWS, np.uint16)),
+        lambda: divide_space(spare),
     )
     children = place_tiles(tiles, nodes)
     _collect(tiles, spare, data.sample, workers)

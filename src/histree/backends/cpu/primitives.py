@@ -54,7 +54,7 @@ class CpuPrimitives:
         codes = np.require(codes, requirements=["C", "W"])
         bins = Bins(codes, np.empty((0, 0), np.uint8), offsets, np.empty(0), np.empty(0, np.bool_))
         describe(roots, sample, rules, self._workers)
-        count(jobs_for(roots), roots, sample, bins, counts, self._workers)
+        count(jobs_for(roots), roots, sample, bins, rules, counts, self._workers)
         return counts, roots
 
     def score_sums(self, lefts: Array, totals: Array, rules: Rules) -> Array:

@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree.backends.cpu.histograms import feature_blocks
+from histree.backends.cpu.histograms import feature_groups
 from histree.backends.cpu.workers import Workers
+from histree.data.limits import MAX_ROWS
 from histree.growing.selection import whole_weights
 from histree_kernels.cpu.bounds import bound_space
-from histree_kernels.cpu.drawn import DrawnSpace, drawn_space, search_drawn
-from histree_kernels.cpu.refine import Dataset, refine_bins, refine_space
+from histree_kernels.cpu.columns import Dataset
+from histree_kernels.cpu.direct import DirectSpace, direct_space, search_nodes
+from histree_kernels.cpu.profile import profile_space
+from histree_kernels.cpu.quantise import COLLAPSE
+from histree_kernels.cpu.refine import refine_bins, refine_space
 from histree_kernels.cpu.scan import scan_histograms
 from histree_kernels.records import (
     NO_SCORE,
@@ -23,7 +27,7 @@ from histree_kernels.records import (
 )
 
 _JOB_CELLS = 1 << 15
-_COUNTER_COST, _ROW_COST, _CELL_COST = 3.0, 1.0, 40.0  # nanoseconds
+_COUNTER_COST, _ROW_COST, _CELL_COST = 0.7, 1.0, 40.0  # nanoseconds
 
 
 class Batch(NamedTuple):
@@ -37,8 +41,8 @@ class Batch(NamedTuple):
 
 def search(batch: Batch, data: Dataset, rules: Rules, workers: Workers) -> Array:
     """Return the best SPLITs of every feature that might hold its node's winner."""
-    histograms, brackets = batch.histograms, np.empty((*batch.is_drawn.shape, 2))
-    blocks = feature_blocks(data.bins.offsets, histograms.strides[1])
+    brackets = np.empty((*batch.is_drawn.shape, 2))
+    blocks = feature_groups(len(data.columns), rules)
     grid = np.empty((len(batch.nodes), len(blocks) - 1), SCAN_JOB)
     grid["node"], grid["slot"] = np.arange(len(grid))[:, None], batch.slots[:, None]
     grid["first_feature"], grid["stop_feature"] = blocks[:-1], blocks[1:]
@@ -109,28 +113,34 @@ def _refine(
     workers.run(
         lambda part, space: refine_bins(jobs[part], *shared, splits[part], space),
         _CELL_COST * (job_cells + 100) + _ROW_COST * n_rows[masks] * (job_cells > 0),
-        lambda: refine_space(job_cells.max() + largest_bin, largest_bin, rules),
+        lambda: refine_space(
+            job_cells.max() + largest_bin, largest_bin, profile_space(rules), rules
+        ),
     )
     return splits
 
 
 def search_few(
-    nodes: Array, is_drawn: Array, data: Dataset, rules: Rules, split_codes: Array, workers: Workers
+    nodes: Array, is_drawn: Array, data: Dataset, rules: Rules, workers: Workers
 ) -> Array:
     """Return each node's best SPLIT, from histograms of only the features that it drew."""
-    splits, n_rows, n_drawn = np.empty(len(nodes), SPLIT), n_rows_of(nodes), is_drawn.sum(axis=1)
-    splits["node"], room = np.arange(len(nodes)), int(n_rows.max())
-    # Small whole weights, as of a bootstrap, can stand for repeated rows in narrower counters.
-    heaviest = float(whole_weights(nodes).max())
-    if rules.n_classes and rules.min_leaf_rows == 1 and heaviest < min(4 * room, 2**31 - 2):
-        rules, room = rules._replace(is_weighted=False), int(heaviest) + 1
-
-    def run(part: slice, space: DrawnSpace) -> None:
-        flat = space.histograms.reshape(len(space.features), -1)
-        search_drawn(
-            nodes[part], is_drawn[part], data, rules, splits[part], split_codes, flat, space
-        )
-
-    costs = n_drawn * (2 * _ROW_COST * n_rows + 256 * _COUNTER_COST * n_moments(rules))
-    workers.run(run, costs, lambda: drawn_space(room, max(n_drawn.max(), 1), rules))
+    splits = np.empty(len(nodes), SPLIT)
+    splits["node"] = np.arange(len(nodes))
+    workers.run(
+        lambda part, space: search_nodes(nodes[part], is_drawn[part], data, splits[part], space),
+        is_drawn.sum(axis=1) * (_ROW_COST * n_rows_of(nodes) + 256 * n_moments(rules)),
+        lambda: direct_space_for(nodes, is_drawn.shape[1], rules),
+    )
     return splits
+
+
+def direct_space_for(nodes: Array, n_features: int, rules: Rules) -> DirectSpace:
+    """Allocate the space to search some nodes, and all below them, directly."""
+    n_cells, weight = int(n_rows_of(nodes).max()), float(whole_weights(nodes).max())
+    # Whole weights, as of a bootstrap, can stand for repeated rows in narrower counters. They must
+    # be too even for any node below to take a finer scale.
+    units = nodes["heaviest"] * nodes["weight_factor"] / nodes["weight_divisor"]
+    is_light = units.max() * COLLAPSE < 1 and weight < min(4 * n_cells, MAX_ROWS - 1)
+    if rules.n_classes and rules.min_leaf_rows == 1 and is_light:
+        rules, n_cells = rules._replace(is_weighted=False), int(weight) + 1
+    return direct_space(n_cells, n_features, rules)

@@ -1,0 +1,65 @@
+"""Finish nodes whose rows fit in the cache, each on one thread."""
+
+import os
+from collections.abc import Callable
+
+import numpy as np
+
+from histree.backends.cpu.search import direct_space_for
+from histree.backends.cpu.workers import Workers
+from histree.growing.backend import Subtrees, most_descendants
+from histree_kernels.cpu.columns import Dataset
+from histree_kernels.cpu.partition import divide_space
+from histree_kernels.cpu.presorted import keeps_orders
+from histree_kernels.cpu.subtree import (
+    Counting,
+    SubtreeSpace,
+    grow_subtrees,
+    growth_for,
+    subtree_space,
+)
+from histree_kernels.records import ENTROPY, Array, Rules, Sample, n_moments, n_rows_of
+
+_CELL_COST = 30.0  # nanoseconds
+
+
+def rows_worth_sorting(mean_bins: float, n_features: int, rules: Rules) -> int:
+    """Return the size of node at which a feature costs as much to sort as to count and bound."""
+    bounding = (mean_bins + 30) * (2 + n_moments(rules)) * (3 if rules.criterion == ENTROPY else 1)
+    return int(
+        float(os.environ.get("SF", 1)) * bounding / (6 if keeps_orders(n_features, rules) else 24)
+    )
+
+
+def finish_subtrees(
+    nodes: Array,
+    data: Dataset,
+    rules: Rules,
+    counting: tuple[int, Sample] | None,
+    workers: Workers,
+    on_progress: Callable[[float], object],
+) -> list[Subtrees]:
+    """Grow all below some nodes. `counting` is the most rows to sort, and the spare Sample."""
+    nodes = nodes[np.argsort(-n_rows_of(nodes))]  # so that the threads end together
+    n_rows, room, n_features = n_rows_of(nodes), most_descendants(nodes, rules), len(data.columns)
+    groups = []
+
+    def finish(part: slice, space: SubtreeSpace) -> None:
+        roots = nodes[part]
+        growth = growth_for(len(roots), int(room[part].sum()), rules)
+        while not grow_subtrees(roots, data, rules, growth, space):
+            on_progress(0)
+        n_grown = growth.progress[-1]
+        grown, values = growth.nodes[:n_grown].copy(), growth.values[:n_grown].copy()
+        groups.append(Subtrees(roots["id"], growth.splits[:-1], grown, values))
+        on_progress(int(n_rows[part].sum()))
+
+    def make_space() -> SubtreeSpace:
+        spaces = None
+        if counting is not None:
+            search = direct_space_for(nodes, n_features, rules)
+            spaces = Counting(counting[0], search, divide_space(counting[1]))
+        return subtree_space(int(n_rows[0]), n_features, rules, spaces)
+
+    workers.run(finish, _CELL_COST * n_rows * n_features, make_space)
+    return groups
