@@ -5,8 +5,9 @@ In loops of their own, the divisions and the waits for scattered labels or targe
 
 import numpy as np
 
+from histree_kernels.cpu.columns import take
 from histree_kernels.cpu.compilation import helper
-from histree_kernels.cpu.intrinsics import reinterpret, stay_scalar
+from histree_kernels.cpu.intrinsics import reinterpret
 from histree_kernels.cpu.quantise import entry_weight, moment_of, target_square
 from histree_kernels.records import Array, Record, Sample
 
@@ -21,17 +22,14 @@ def amount_space() -> Array:
 @helper
 def stage_amounts(node: Record, start: int, n_rows: int, sample: Sample, amounts: Array) -> None:
     """Fill the amounts of the entries from `start` on."""
-    rows, weights, seconds, squares = sample.rows[start:], amounts[0], amounts[1], amounts[2]
+    rows = sample.rows[start : start + n_rows]
+    weights, seconds, squares = amounts[0], amounts[1], amounts[2]
     for i in range(n_rows):
         weights[i] = entry_weight(node, sample, start + i)
     if len(sample.labels):
-        for i in range(n_rows):
-            stay_scalar()
-            seconds[i] = sample.labels[rows[i]]
+        take(sample.labels, rows, seconds)
         return
-    for i in range(n_rows):
-        stay_scalar()
-        squares[i] = reinterpret(sample.targets[rows[i]], np.int64)
+    take(sample.targets.view(np.int64), rows, squares)
     for i in range(n_rows):
         target = reinterpret(squares[i], np.float64)
         seconds[i] = moment_of(node, sample, start + i, weights[i], target)

@@ -6,13 +6,13 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.intrinsics import load, mask_between, prefetch_address, stay_scalar
+from histree_kernels.cpu.intrinsics import load, mask_between, stay_scalar
 from histree_kernels.records import Array, Bins, Record, Sample
 
 # Positions in records.VALUE_TYPES. Numba would compile a helper anew for each plain int.
 FLOAT32, FLOAT64, UINT8, INT64, INT32, INT16, INT8, UINT16, UINT32, UINT64 = np.arange(10)
 
-LOOK_AHEAD = 24  # rows; enough to hide a trip to main memory
+LOOK_AHEAD = 48  # rows; enough to hide a trip to main memory
 _CACHED_ROWS = 1 << 13  # the codes of this many stay in the cache once they are counted
 
 
@@ -59,24 +59,39 @@ def value_at(column: Record, row: int) -> float:
     return load_value(column.address + np.int64(row) * column.stride, column.value_type)
 
 
-@helper
-def gather(column: Record, rows: Array, values: Array) -> None:
-    """Copy the values of scattered rows, with -0.0 made 0.0 so that equal means same bits."""
-    address, stride, value_type = column.address, column.stride, column.value_type
+@inline
+def _gather_as(value_type: int, address: int, stride: int, rows: Array, values: Array) -> None:
     for i in range(len(rows)):
-        if i + LOOK_AHEAD < len(rows):
-            prefetch_address(address + np.int64(rows[i + LOOK_AHEAD]) * stride)
+        stay_scalar()
         values[i] = load_value(address + np.int64(rows[i]) * stride, value_type) + 0.0
 
 
 @helper
-def gather_codes(bins: Bins, feature: int, node: Record, rows: Array, codes: Array) -> None:
-    """Copy the codes of some of a node's rows. In a loop of its own, the waits overlap."""
-    is_cached = node.stop - node.start <= _CACHED_ROWS
-    column = bins.by_row[:, feature] if is_cached else bins.by_column[feature]
+def gather(column: Record, rows: Array, values: Array) -> None:
+    """Copy the values of scattered rows, with -0.0 made 0.0 so that equal means same bits."""
+    address, stride, value_type = column.address, column.stride, column.value_type
+    if value_type == FLOAT32:
+        _gather_as(FLOAT32, address, stride, rows, values)
+    else:
+        _gather_as(value_type, address, stride, rows, values)
+
+
+@inline
+def take(source: Array, rows: Array, target: Array) -> None:
+    """Copy the elements of scattered rows. In a loop of its own, the waits for memory overlap."""
     for i in range(len(rows)):
         stay_scalar()
-        codes[i] = column[rows[i]]
+        target[i] = source[rows[i]]
+
+
+@helper
+def gather_codes(bins: Bins, feature: int, node: Record, rows: Array, codes: Array) -> None:
+    """Copy the codes of some of a node's rows."""
+    is_cached = node.stop - node.start <= _CACHED_ROWS
+    if is_cached:
+        take(bins.by_row[:, feature], rows, codes)
+    else:
+        take(bins.by_column[feature], rows, codes)
 
 
 @helper

@@ -10,12 +10,15 @@ import numpy as np
 
 from histree_kernels.cpu.bounds import BoundSpace, bound_feature, bound_space
 from histree_kernels.cpu.columns import Dataset
-from histree_kernels.cpu.compilation import helper, inline, kernel
+from histree_kernels.cpu.compilation import helper, inline, kernel, spliced
 from histree_kernels.cpu.counting import CountSpace, count_group, count_space, counted, group_size
 from histree_kernels.cpu.profile import accumulate
 from histree_kernels.cpu.quantise import gain_of
 from histree_kernels.cpu.refine import RefineSpace, refine_feature, refine_space
 from histree_kernels.records import NO_FEATURE, NO_SCORE, REFINE_JOB, Array, Record, Rules
+
+NOT_KEPT = -1
+_FEW_FEATURES = 8  # to keep the codes of so many costs less than to fetch some again
 
 
 class DirectSpace(NamedTuple):
@@ -42,7 +45,7 @@ def direct_space(n_cells: int, n_features: int, rules: Rules) -> DirectSpace:
         ceilings=np.empty(n_features),
         is_open=np.empty(256, np.bool_),
         job=np.zeros(1, REFINE_JOB),
-        counts=count_space(size + 1, rules),
+        counts=count_space(size + 1, rules, n_cells if size <= _FEW_FEATURES < n_features else 0),
         bounds=bounds,
         refine=refine_space(n_cells, n_cells, bounds.profile, rules),
     )
@@ -58,6 +61,13 @@ def _bound(
     return bound_feature(data.bins.is_mixed[first:last], node, space.rules, space.bounds)
 
 
+@spliced
+def kept_codes(place: int, space: DirectSpace) -> Array:
+    """Return the code of each entry, if the count at a place kept them, or else nothing."""
+    kept = space.counts.kept
+    return kept[place] if 0 <= place < len(kept) else space.refine.block_codes[:0]
+
+
 @inline
 def _open_bins(n_bins: int, bar: float, job: Record, space: DirectSpace) -> None:
     first, stop, ceilings, is_open = n_bins, 0, space.bounds.ceilings, space.is_open
@@ -70,8 +80,8 @@ def _open_bins(n_bins: int, bar: float, job: Record, space: DirectSpace) -> None
 @helper
 def search_directly(
     node: Record, is_drawn: Array, data: Dataset, split: Record, space: DirectSpace
-) -> None:
-    """Offer a node's best cut."""
+) -> int:
+    """Offer a node's best cut, and return the place at which its feature was counted."""
     (_, bins, sample), rules, size, n_drawn = data, space.rules, space.group_size, 0
     for feature in range(len(is_drawn)):
         space.features[np.uintp(n_drawn)] = feature
@@ -86,17 +96,22 @@ def search_directly(
             )
             bar = max(bar, floor)
 
-    job = space.job[0]
+    job, winner = space.job[0], NOT_KEPT
     for i in range(n_drawn):
         if space.ceilings[i] < bar:
             continue
         if i < first:
             count_group(node, entries, features[i : i + 1], size, sample, bins, rules, space.counts)
         job.feature = feature = features[i]
-        _bound(node, features[i], size if i < first else i - first, np.bool_(False), data, space)
+        place = size if i < first else i - first
+        _bound(node, features[i], place, np.bool_(False), data, space)
         _open_bins(bins.offsets[feature + 1] - bins.offsets[feature] - 1, bar, job, space)
-        refine_feature(job, node, space.is_open, data, rules, split, space.refine)
-        bar = max(bar, split.score)
+        refine_feature(
+            job, node, space.is_open, kept_codes(place, space), data, rules, split, space.refine
+        )
+        bar, winner = max(bar, split.score), place if split.feature == feature else winner
+        winner = NOT_KEPT if winner == size else winner  # the next count overwrites that place
+    return winner
 
 
 @kernel

@@ -12,6 +12,7 @@ import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.intrinsics import reinterpret
+from histree_kernels.cpu.quantise import as_ordered, from_ordered
 from histree_kernels.records import Array, Int
 
 OCTAVES = 16  # on each side of the middle
@@ -40,12 +41,6 @@ def grid_cell(value: float, middle: float, scale: float, precision: int) -> Int:
     return np.int32(half + (step ^ (bits >> 31)))
 
 
-@inline
-def _flip_negative(bits: int) -> int:
-    """Turn the bits of a double into an integer in the same order, or back."""
-    return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
-
-
 @helper
 def _snap(edges: Array, middle: float, scale: float, precision: int) -> int:
     """Lower each edge to the least value of its cell, and return how many are left, or 0."""
@@ -60,16 +55,12 @@ def _snap(edges: Array, middle: float, scale: float, precision: int) -> int:
         cell, below = grid_cell(edge, middle, scale, precision), edges[n_kept - 1]
         if cell == grid_cell(below, middle, scale, precision):
             continue
-        low, high = (
-            _flip_negative(reinterpret(below, np.int64)),
-            _flip_negative(reinterpret(edge, np.int64)),
-        )
+        low, high = as_ordered(below), as_ordered(edge)
         while low + 1 < high:
             probe = (low >> 1) + (high >> 1) + (low & high & 1)
-            value = reinterpret(_flip_negative(probe), np.float64) + 0.0
-            is_below = grid_cell(value, middle, scale, precision) < cell
+            is_below = grid_cell(from_ordered(probe), middle, scale, precision) < cell
             low, high = (probe, high) if is_below else (low, probe)
-        edges[n_kept] = reinterpret(_flip_negative(high), np.float64) + 0.0
+        edges[n_kept] = from_ordered(high)
         n_kept += 1
     for code in range(n_kept, len(edges)):
         edges[code] = np.nan

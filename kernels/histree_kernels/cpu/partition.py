@@ -8,6 +8,7 @@ from histree_kernels.cpu.binning import find_bin
 from histree_kernels.cpu.columns import Dataset, find_codes, gather_codes, value_at
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.draws import child_key
+from histree_kernels.cpu.intrinsics import prefetch_address
 from histree_kernels.records import MISSING_LEFT, TILE, Array, Record, Sample
 
 _LEFT, _RIGHT = range(2)
@@ -38,25 +39,27 @@ def goes_right(value: float, split: Record) -> bool:
 
 @inline
 def _find_sides(
-    node: Record, split: Record, rows: Array, data: Dataset, space: DivideSpace
+    split: Record, rows: Array, codes: Array, data: Dataset, space: DivideSpace
 ) -> None:
     """Go by the codes. Only in the bin of the threshold must the raw value be read."""
-    bins, (_, codes, sides, undecided, _) = data.bins, space
+    bins, sides, undecided = data.bins, space.sides, space.undecided
     first, last = bins.offsets[split.feature], bins.offsets[split.feature + 1]
     cut_code = np.uint8(find_bin(bins.edges[first:last], split.threshold))
     left_code = np.uint8(last - first - 1 if split.missing == MISSING_LEFT else cut_code)
-    gather_codes(bins, np.int64(split.feature), node, rows, codes)
     for i in range(len(rows)):
         sides[i] = (codes[i] > cut_code) & (codes[i] != left_code)
     if bins.is_mixed[first + cut_code] or bins.edges[first + cut_code] > split.threshold:
         column = data.columns[split.feature]
-        for i in undecided[: find_codes(codes[: len(rows)], cut_code, cut_code, undecided)]:
+        undecided = undecided[: find_codes(codes[: len(rows)], cut_code, cut_code, undecided)]
+        for i in undecided:
+            prefetch_address(column.address + np.int64(rows[i]) * column.stride)
+        for i in undecided:
             sides[i] = goes_right(value_at(column, rows[i]), split)
 
 
 @helper
 def _divide_tile(
-    tile: Record, node: Record, split: Record, data: Dataset, space: DivideSpace
+    tile: Record, node: Record, split: Record, kept: Array, data: Dataset, space: DivideSpace
 ) -> None:
     """Copy a TILE to the spare, left entries from the front and right ones from the back."""
     sample, spare, sides = data.sample, space.spare, space.sides
@@ -64,7 +67,10 @@ def _divide_tile(
     for start in range(tile.start, tile.stop, _BLOCK_ROWS):
         stop = min(start + _BLOCK_ROWS, tile.stop)
         rows, weights = sample.rows[start:stop], sample.weights[start:stop]
-        _find_sides(node, split, rows, data, space)
+        codes = kept[start - node.start :] if len(kept) else space.codes
+        if len(kept) == 0:
+            gather_codes(data.bins, np.int64(split.feature), node, rows, codes)
+        _find_sides(split, rows, codes, data, space)
         for i in range(len(rows)):
             # Writing both ends costs less than a branch that cannot be predicted.
             spare.rows[np.uintp(front)] = spare.rows[np.uintp(back)] = rows[i]
@@ -81,7 +87,7 @@ def divide_tiles(
 ) -> None:
     """Divide each TILE by the split of its node."""
     for tile in tiles:
-        _divide_tile(tile, nodes[tile.node], splits[tile.node], data, space)
+        _divide_tile(tile, nodes[tile.node], splits[tile.node], space.codes[:0], data, space)
 
 
 @inline
@@ -109,11 +115,11 @@ def collect_tiles(tiles: Array, spare: Sample, sample: Sample) -> None:
 
 
 @helper
-def divide_node(node: Record, split: Record, data: Dataset, space: DivideSpace) -> int:
-    """Partition a whole node, and return how many entries go left."""
+def divide_node(node: Record, split: Record, kept: Array, data: Dataset, space: DivideSpace) -> int:
+    """Partition a node, and return how many go left. `kept` has their codes, or is empty."""
     tile = space.tile[0]
     tile.start, tile.stop = node.start, node.stop
-    _divide_tile(tile, node, split, data, space)
+    _divide_tile(tile, node, split, kept, data, space)
     tile.left_to, tile.right_to = node.start, node.start + tile.n_left
     _collect_tile(tile, space.spare, data.sample)
     return tile.n_left

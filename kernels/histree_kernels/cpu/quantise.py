@@ -45,6 +45,23 @@ def power_of_two(exponent: int) -> float:
 
 
 @inline
+def _flip_negative(bits: int) -> int:
+    return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
+
+
+@inline
+def as_ordered(value: float) -> int:
+    """Return an integer in the same order. Unlike those of doubles, their extremes vectorise."""
+    return _flip_negative(reinterpret(value + 0.0, np.int64))
+
+
+@inline
+def from_ordered(ordered: int) -> float:
+    """Undo `as_ordered`."""
+    return reinterpret(_flip_negative(ordered), np.float64) + 0.0
+
+
+@inline
 def _whole_weight(node: Record, weight: float) -> float:
     return max(np.rint(weight * node.weight_factor), 1.0) / node.weight_divisor
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.columns import Dataset, find_codes, gather, gather_codes
+from histree_kernels.cpu.columns import LOOK_AHEAD, Dataset, find_codes, gather_codes, load_value
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.criteria import cut_score, is_allowed, midpoint
-from histree_kernels.cpu.intrinsics import prefetch
+from histree_kernels.cpu.intrinsics import prefetch, prefetch_address
 from histree_kernels.cpu.profile import Profile, accumulate, load_edge, rows_in
 from histree_kernels.cpu.quantise import gain_of
 from histree_kernels.cpu.sorting import SortSpace, sort_by_value, sort_space
@@ -16,7 +16,10 @@ from histree_kernels.cpu.sweep import (
     Sweep,
     best_cut,
     fill_cell,
+    id_of,
+    make_item,
     offer,
+    rank_of,
     rank_values,
     sweep_space,
 )
@@ -30,9 +33,10 @@ from histree_kernels.records import (
     Array,
     Record,
     Rules,
+    Sample,
 )
 
-BLOCK_ROWS = 2048
+_BLOCK_ROWS = 2048
 
 
 class RefineSpace(NamedTuple):
@@ -42,10 +46,8 @@ class RefineSpace(NamedTuple):
     is_gathered: Array  # by code: whether those have to be read
     starts: Array  # by code: where they lie in `values`
     stops: Array
-    block_entries: Array
-    block_rows: Array
+    block_places: Array
     block_codes: Array
-    block_values: Array
     values: Array
     ids: Array
     order: Array
@@ -61,13 +63,11 @@ def refine_space(n_cells: int, largest_bin: int, profile: Profile, rules: Rules)
         is_gathered=np.empty(256, np.uint8),
         starts=np.empty(256, np.int64),
         stops=np.empty(256, np.int64),
-        block_entries=np.empty(BLOCK_ROWS, np.uint32),
-        block_rows=np.empty(BLOCK_ROWS, np.uint32),
-        block_codes=np.empty(BLOCK_ROWS, np.uint8),
-        block_values=np.empty(BLOCK_ROWS),
+        block_places=np.empty(_BLOCK_ROWS, np.uint32),
+        block_codes=np.empty(_BLOCK_ROWS, np.uint8),
         values=np.empty(n_cells),
         ids=np.empty(n_cells, np.uint32),
-        order=np.empty(n_cells, np.int64),
+        order=np.empty(n_cells + 1, np.int64),
         profile=profile,
         sweep=sweep_space(n_cells, rules)._replace(total=profile.total),
         sort=sort_space(largest_bin),
@@ -96,30 +96,44 @@ def _lay_out_bins(
 
 
 @helper
+def _find_cells(
+    node: Record, feature: int, known: Array, kept: Array, data: Dataset, space: RefineSpace
+) -> int:
+    """List the entries to gather, each with its code as the rank, and return their number."""
+    places, low, high, n_found = space.block_places, np.uint8(known[0]), np.uint8(known[-1]), 0
+    for start in range(node.start, node.stop, _BLOCK_ROWS):
+        rows = data.sample.rows[start : min(start + _BLOCK_ROWS, node.stop)]
+        codes = kept[start - node.start :] if len(kept) else space.block_codes
+        if len(kept) == 0:
+            gather_codes(data.bins, feature, node, rows, codes)
+        for i in places[: find_codes(codes[: len(rows)], low, high, places)]:
+            space.order[np.uintp(n_found)] = make_item(codes[i], start + i)
+            n_found += space.is_gathered[codes[i]]
+    return n_found
+
+
+@helper
 def _gather_cells(
-    node: Record, feature: int, known: Array, data: Dataset, space: RefineSpace
+    node: Record, column: Record, found: Array, sample: Sample, space: RefineSpace
 ) -> None:
-    entries, codes, is_gathered = space.block_entries, space.block_codes, space.is_gathered
-    sample, low, high = data.sample, np.uint8(known[0]), np.uint8(known[-1])
-    for start in range(node.start, node.stop, BLOCK_ROWS):
-        rows, n_found = sample.rows[start : min(start + BLOCK_ROWS, node.stop)], 0
-        gather_codes(data.bins, feature, node, rows, codes)
-        for i in entries[: find_codes(codes[: len(rows)], low, high, entries)]:
-            entries[np.uintp(n_found)] = i
-            n_found += is_gathered[codes[i]]
-        for i in range(n_found):
-            row = space.block_rows[i] = rows[entries[i]]
+    """Read the values and fill the cells, bin by bin, while later rows are on their way."""
+    address, stride, value_type = column.address, column.stride, column.value_type
+    for i in range(-min(LOOK_AHEAD, len(found)), len(found)):
+        ahead = i + min(LOOK_AHEAD, len(found))
+        if ahead < len(found):
+            later = np.int64(sample.rows[id_of(found[np.uintp(ahead)])])
+            prefetch_address(address + later * stride)
             if len(sample.labels):
-                prefetch(sample.labels, row)
+                prefetch(sample.labels, later)
             else:
-                prefetch(sample.targets, row)
-        gather(data.columns[feature], space.block_rows[:n_found], space.block_values)
-        for i in range(n_found):
-            code = codes[entries[i]]
+                prefetch(sample.targets, later)
+        if i >= 0:
+            code, entry = np.uintp(rank_of(found[i])), id_of(found[i])
             place = np.uintp(space.stops[code])
             space.stops[code] += 1
-            space.values[place], space.ids[place] = space.block_values[i], place
-            fill_cell(space.sweep.cells[place], node, sample, start + entries[i])
+            value = load_value(address + np.int64(sample.rows[entry]) * stride, value_type)
+            space.values[place], space.ids[place] = value + 0.0, place
+            fill_cell(space.sweep.cells[place], node, sample, np.int64(entry))
 
 
 @inline
@@ -169,18 +183,23 @@ def refine_feature(
     job: Record,
     node: Record,
     is_open: Array,
+    kept: Array,
     data: Dataset,
     rules: Rules,
     split: Record,
     space: RefineSpace,
 ) -> None:
-    """Offer the cuts of a REFINE_JOB, whose feature `space.profile` must hold."""
+    """Offer the cuts of a REFINE_JOB, whose feature `space.profile` must hold.
+
+    `kept` has the code of each of the node's entries, or is empty.
+    """
     bins = data.bins
     first, last = bins.offsets[job.feature], bins.offsets[job.feature + 1]
     n_known, n_cells = _lay_out_bins(job, is_open, bins.is_mixed[first:last], space)
     known = space.known[:n_known]
     if n_cells:
-        _gather_cells(node, job.feature, known, data, space)
+        found = space.order[: _find_cells(node, job.feature, known, kept, data, space)]
+        _gather_cells(node, data.columns[job.feature], found, data.sample, space)
         for code in known:
             start, stop = space.starts[code], space.stops[code]
             sort_by_value(space.values[start:stop], space.ids[start:stop], space.sort)
@@ -209,5 +228,14 @@ def refine_bins(
         histogram = histograms[job.slot][offsets[job.feature] : offsets[job.feature + 1]]
         accumulate(histogram, True, rules, space.profile)
         split.node, split.feature, split.score = job.node, NO_FEATURE, NO_SCORE
-        refine_feature(job, nodes[job.node], is_open[job.mask], data, rules, split, space)
+        refine_feature(
+            job,
+            nodes[job.node],
+            is_open[job.mask],
+            space.block_codes[:0],
+            data,
+            rules,
+            split,
+            space,
+        )
         split.gain = gain_of(split.score, nodes[job.node], rules)

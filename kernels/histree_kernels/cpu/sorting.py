@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.compilation import helper, inline
-from histree_kernels.cpu.intrinsics import reinterpret
-from histree_kernels.cpu.quantise import bit_length
+from histree_kernels.cpu.compilation import helper
+from histree_kernels.cpu.quantise import as_ordered, bit_length, from_ordered
 from histree_kernels.records import Array, Int
 
 SHORT = 20  # a run that insertion sorts faster than another scatter
@@ -34,31 +33,25 @@ def sort_space(n_values: int) -> SortSpace:
     )
 
 
-@inline
-def _ordered_bits(value: float) -> np.uint64:
-    bits = reinterpret(value, np.int64)
-    return np.uint64(bits ^ ((bits >> 63) | (-1 << 63)))
-
-
 @helper
 def _assign_buckets(values: Array, by_value: bool, buckets: Array) -> Int:
     """Return the number of buckets, or 0 if all values are equal."""
-    low = high = values[0]
-    for value in values:
-        low, high = min(low, value), max(high, value)
-    if low == high:
+    first = last = as_ordered(values[0])
+    for i in range(len(values)):
+        first, last = min(first, as_ordered(values[i])), max(last, as_ordered(values[i]))
+    if first == last:
         return 0
-    n_buckets = min(2 * len(values), MAX_BUCKETS)
-    scale = (n_buckets - 1) / (high - low)
+    n_buckets, low = min(2 * len(values), MAX_BUCKETS), from_ordered(first)
+    scale = (n_buckets - 1) / (from_ordered(last) - low)
     if by_value and 0.0 < scale < np.inf:
         for i in range(len(values)):
             buckets[i] = np.int32((values[i] - low) * scale)
         return n_buckets
     # Buckets of equal width in the bits cope with any distribution within a few rounds.
-    origin, width = _ordered_bits(low), _ordered_bits(high) - _ordered_bits(low)
+    width = np.uint64(last) - np.uint64(first)
     shift = np.uint64(max(bit_length(float(width)) - bit_length(n_buckets) + 1, 0))
     for i in range(len(values)):
-        buckets[i] = (_ordered_bits(values[i]) - origin) >> shift
+        buckets[i] = (np.uint64(as_ordered(values[i])) - np.uint64(first)) >> shift
     return np.int64(width >> shift) + 1
 
 

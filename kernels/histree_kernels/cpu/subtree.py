@@ -9,8 +9,8 @@ import numpy as np
 
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.describe import describe_node
-from histree_kernels.cpu.direct import DirectSpace, search_directly
+from histree_kernels.cpu.describe import DescribeSpace, describe_node, describe_space
+from histree_kernels.cpu.direct import DirectSpace, kept_codes, search_directly
 from histree_kernels.cpu.draws import draw_node_features
 from histree_kernels.cpu.partition import DivideSpace, divide_node, make_child
 from histree_kernels.cpu.presorted import (
@@ -53,7 +53,7 @@ class SubtreeSpace(NamedTuple):
     stack: Array  # of NODEs to split; the first is the one in hand
     is_drawn: Array
     deck: Array
-    limbs: Array
+    describing: DescribeSpace
     presorted: PresortedSpace
     counting: Counting | None  # with None, no code for histograms is compiled
 
@@ -67,7 +67,7 @@ def subtree_space(
         stack=np.empty(n_rows // 2 + 3, NODE),
         is_drawn=np.ones(n_features, np.bool_),
         deck=np.empty(n_features, np.int64),
-        limbs=np.empty((2, n_moments(rules)), np.int64),
+        describing=describe_space(rules),
         presorted=presorted_space(n_sorted, n_features, rules),
         counting=counting,
     )
@@ -105,9 +105,10 @@ def _split_node(
     if counting is not None and not is_sorted:
         levels = min(rules.max_depth - node.depth, _LEVELS_TO_REPAY)
         if (node.stop - node.start) * _LEVELS_TO_REPAY > counting.sorted_rows * levels:
-            search_directly(node, space.is_drawn, data, split, counting.search)
+            place = search_directly(node, space.is_drawn, data, split, counting.search)
+            kept = kept_codes(place, counting.search)
             is_made = _is_worth_making(split, node, rules)
-            return divide_node(node, split, data, counting.divide) if is_made else 0
+            return divide_node(node, split, kept, data, counting.divide) if is_made else 0
     if not is_sorted:
         presorted.top[0] = node
     search_presorted(node, space.is_drawn, data, rules, split, presorted, presorted.random)
@@ -152,7 +153,7 @@ def grow_subtrees(
             stack[height + 1] = node
             child, grown = stack[height + 1], growth.nodes[n_grown]
             make_child(child, branch, node.start + n_left)
-            describe_node(child, data.sample, rules, growth.values[n_grown], space.limbs)
+            describe_node(child, data.sample, rules, growth.values[n_grown], space.describing)
             grown.parent, grown.n_rows = node.id, child.stop - child.start
             grown.weight, grown.impurity = child.weight, child.impurity
             grown.feature, child.id = NO_FEATURE, n_grown

@@ -34,13 +34,27 @@ struct Estimates {
     double before, after, inside, padding;
 };
 
+// The best that a bin allows: all its rows of one class before the others.
+__device__ inline Estimates bound_two_classes(const Bin& bin, const Span& weight) {
+    const Span ones = bin.span(MOMENTS + 1);
+    const auto root = [&](i64 left_ones, i64 left_weight) {
+        const double left = double(left_weight), right = double(weight.total - left_weight);
+        const double gap = imbalance(left_ones, ones.total, left, right);
+        return sqrt(gap * gap / fmax(left * right * double(weight.total), 1.0));
+    };
+    const i64 own = ones.after - ones.before;
+    return {root(ones.before, weight.before), root(ones.after, weight.after),
+            fmax(root(ones.after, weight.before + own), root(ones.before, weight.after - own)),
+            PADDING * sqrt(double(ones.total))};
+}
+
 __device__ inline Estimates bound_squared_error(const Bin& bin, const Span& weight,
                                                 const Node& node, const Rules& rules) {
     const double all = double(weight.total), mass = double(weight.after - weight.before);
     const double left0 = double(weight.before), right0 = double(weight.total - weight.before);
     const double left1 = double(weight.after), right1 = double(weight.total - weight.after);
     double before = 0.0, after = 0.0, squares = 0.0, squared_sums = 0.0, all_squares = 0.0;
-    for (int k = first_scored_moment(rules); k < n_moments(rules); ++k) {
+    for (int k = 0; k < n_moments(rules); ++k) {
         const Span moment = bin.span(MOMENTS + k);
         const double gap0 = imbalance(moment.before, moment.total, left0, right0);
         const double gap1 = imbalance(moment.after, moment.total, left1, right1);
@@ -109,8 +123,9 @@ __device__ inline Bracket bound_bin(const Histogram& histogram, const u32* is_mi
     for (int side = 0; side < n_sides; ++side) {
         const Bin bin{histogram, side == 1};
         const Span rows = bin.span(ROWS), weight = rules.is_weighted ? bin.span(WEIGHT) : rows;
-        const Estimates scores = rules.criterion == ENTROPY
-                                     ? bound_entropy(bin, weight, rules)
+        const Estimates scores = rules.criterion == ENTROPY ? bound_entropy(bin, weight, rules)
+                                 : rules.n_classes == 2
+                                     ? bound_two_classes(bin, weight)
                                      : bound_squared_error(bin, weight, node, rules);
         bracket.n_rows = rows.after - rows.before;
         const auto leaves_enough_right = [&](i64 left_rows, i64 left_weight) {

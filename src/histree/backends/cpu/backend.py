@@ -83,7 +83,9 @@ class CpuBackend:
         # A limit on the leaves cuts growth short only between batches.
         if self._counts and task.n_levels is None and task.max_leaf_nodes is None:
             share = n_entries // max(_SUBTREES_PER_HELPER * (workers.n_threads - 1), 1)
-            self.small_node_rows = max(min(CACHED_NODE_ROWS, share), SMALL_NODE_ROWS)
+            # With few features drawn, a batch would have no histograms to subtract.
+            most = CACHED_NODE_ROWS ** (1.5 if self._draws_few else 1)
+            self.small_node_rows = max(min(int(most), share), SMALL_NODE_ROWS)
 
     @cached_property
     def _data(self) -> Dataset:

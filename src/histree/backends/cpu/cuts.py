@@ -4,8 +4,7 @@ import numpy as np
 
 from histree.backends.cpu.workers import Workers
 from histree_kernels.cpu.cuts import cut_space, find_cuts
-from histree_kernels.cpu.levels import tally_levels
-from histree_kernels.cpu.sweep import CELL
+from histree_kernels.cpu.levels import tally_levels, tally_space
 from histree_kernels.records import (
     CANDIDATE,
     CART,
@@ -19,7 +18,7 @@ from histree_kernels.records import (
 )
 
 _JOB_CELLS = 1 << 19
-_SORT_COST, _TALLY_COST = 30.0, 4.0  # nanoseconds a cell
+_SORT_COST, _TALLY_COST = 30.0, 3.0  # nanoseconds a cell
 
 
 def best_cuts(
@@ -58,8 +57,8 @@ def tally(
     size = jobs["stop"][-1]
     tables = np.zeros(size, np.int32), np.zeros((size, n_channels(rules)), np.int64)
     workers.run(
-        lambda part, cells: tally_levels(jobs[part], nodes, *data, rules, tables, cells),
+        lambda part, space: tally_levels(jobs[part], nodes, *data, rules, tables, space),
         _TALLY_COST * n_rows_of(nodes)[jobs["node"]],
-        lambda: np.empty(1, CELL),
+        tally_space,
     )
     return tables

@@ -4,7 +4,7 @@ import numpy as np
 
 from histree.backends.cpu.workers import Workers
 from histree.growing.backend import NewNodes
-from histree_kernels.cpu.describe import describe_nodes
+from histree_kernels.cpu.describe import describe_nodes, describe_space
 from histree_kernels.records import Array, Rules, Sample, n_moments, n_rows_of
 
 _ROW_COST = 3.0  # nanoseconds
@@ -14,8 +14,8 @@ def describe(nodes: Array, sample: Sample, rules: Rules, workers: Workers) -> Ne
     """Fill in each node's weight, impurity and scale, and find its value."""
     values = np.empty((len(nodes), n_moments(rules)))
     workers.run(
-        lambda part, limbs: describe_nodes(nodes[part], sample, rules, values[part], limbs),
+        lambda part, space: describe_nodes(nodes[part], sample, rules, values[part], space),
         _ROW_COST * n_rows_of(nodes),
-        lambda: np.empty((2, n_moments(rules)), np.int64),
+        lambda: describe_space(rules),
     )
     return NewNodes(nodes, values)

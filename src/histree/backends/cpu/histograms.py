@@ -8,7 +8,7 @@ from histree_kernels.cpu.counting import count_space, group_size
 from histree_kernels.cpu.histogram import count_histograms
 from histree_kernels.records import Array, Bins, Rules, Sample, n_rows_of
 
-_TILE_ROWS = 1 << 16
+_TILE_ROWS, _TILES_PER_THREAD = 1 << 15, 3
 _CELL_COST, _COUNTER_COST = 0.5, 0.6  # nanoseconds
 
 
@@ -31,9 +31,14 @@ def count(
     groups = feature_groups(len(features), rules)
     n_counters = np.diff(bins.offsets[groups]) * histograms.shape[2]
 
-    jobs["is_shared"] = n_rows_of(jobs) > _TILE_ROWS
+    # Tiles of one node add their counts atomically, so there are no more than the threads need.
+    share = (
+        int(n_rows_of(jobs).sum()) * (len(groups) - 1) // (_TILES_PER_THREAD * workers.n_threads)
+    )
+    tile_rows = min(max(share, _TILE_ROWS), 16 * _TILE_ROWS)
+    jobs["is_shared"] = n_rows_of(jobs) > tile_rows
     histograms[jobs["add_to"][jobs["is_shared"] & (jobs["add_to"] >= 0)]] = 0
-    grid = np.repeat(tile_jobs(jobs, _TILE_ROWS)[:, None], len(groups) - 1, axis=1)
+    grid = np.repeat(tile_jobs(jobs, tile_rows)[:, None], len(groups) - 1, axis=1)
     grid["first_feature"], grid["stop_feature"] = groups[:-1], groups[1:]
     costs = _CELL_COST * n_rows_of(grid) * np.diff(groups) + _COUNTER_COST * n_counters
 

@@ -16,11 +16,14 @@ _DIVIDE_COST, _ROUTE_COST, _COLLECT_COST = 1.5, 5.0, 0.3  # nanoseconds a row
 def partition(nodes: Array, splits: Array, data: Dataset, spare: Sample, workers: Workers) -> Array:
     """Reorder each node's entries, and return its two children, not yet described."""
     tiles = tiles_of(nodes, _TILE_ROWS)
+    order = np.argsort(splits["feature"][tiles["node"]], kind="stable")  # its codes stay cached
+    by_feature = tiles[order]
     workers.run(
-        lambda part, space: divide_tiles(tiles[part], nodes, splits, data, space),
-        _DIVIDE_COST * n_rows_of(tiles),
+        lambda part, space: divide_tiles(by_feature[part], nodes, splits, data, space),
+        _DIVIDE_COST * n_rows_of(by_feature),
         lambda: divide_space(spare),
     )
+    tiles[order] = by_feature
     children = place_tiles(tiles, nodes)
     _collect(tiles, spare, data.sample, workers)
     return children

@@ -50,7 +50,7 @@ def search(batch: Batch, data: Dataset, rules: Rules, workers: Workers) -> Array
 
     # No real score is below 0, so this also leaves out what has no allowed cut.
     bars = np.maximum(brackets[:, :, 0].max(axis=1), 0.0)
-    nodes, features = np.nonzero(brackets[:, :, 1] >= bars[:, None])
+    features, nodes = np.nonzero(bars <= brackets[:, :, 1].T)  # so a feature's codes stay cached
     if len(nodes) == 0:
         return np.empty(0, SPLIT)
     contenders = np.empty(len(nodes), SCAN_JOB)
@@ -94,7 +94,7 @@ def _refine(
     """Search the open bins, in runs that are short enough to share and to hold in the cache."""
     n_rows = n_rows_of(batch.nodes)[contenders["node"]]
     # Every run reads all of its node's codes, so a large node gets longer ones.
-    run_cells = np.maximum(n_rows // 16, _JOB_CELLS)
+    run_cells = np.maximum(n_rows // 12, _JOB_CELLS)
     masks, codes = np.nonzero(is_open)
     cells = n_cells[masks, codes].astype(np.int64)
     before = np.cumsum(cells) - cells
