@@ -1,5 +1,6 @@
 import importlib
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +8,8 @@ import drawing
 from cases import assert_same_tree
 from histree.dispatch import fitting
 from histree.estimators import fitted
+
+sys.path.append(str(Path(__file__).parents[1]))  # for the benchmarks' data
 
 # Sizes that send small data down the paths that large data takes, in histree.backends.
 ROUTES = {

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 from sklearn.base import is_classifier
 
+from asv_benchmarks.race.flights import load as load_flights
 from drawing import SEEDS, for_random
 from engines import CONNECTIONS, Engine
-from flights import load_flights
 from histree import (
     C45Classifier,
     DecisionTreeClassifier,
@@ -39,10 +39,6 @@ def assert_same_predictions(engine, model, X):
     if not is_classifier(model):
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12 * tree.spreads_missing)
         return
-    if tree.spreads_missing and not tree.tolerance:
-        # Where only rounding parts blended shares, SQL gives the first of the classes that tie.
-        shares = model.predict_proba(X)
-        expected = model.classes_[(shares > shares.max(axis=1, keepdims=True) - 1e-12).argmax(1)]
     np.testing.assert_array_equal(found, expected)
 
 
@@ -61,13 +57,13 @@ def test_random_frames(engine, kind, seed):
 
 @pytest.fixture(scope="module")
 def flights():
-    X, y = load_flights()
+    X, y, X_test, _ = load_flights()
     models = [
         DecisionTreeClassifier(max_depth=6),
         DecisionTreeClassifier(max_depth=4, missing="surrogate"),
         C45Classifier(pruning=None, max_depth=4, min_branch_weight=20),
     ]
-    return [model.fit(X[:10_000], y[:10_000]) for model in models], pl.from_pandas(X[-3000:])
+    return [model.fit(X[:10_000], y[:10_000]) for model in models], pl.from_pandas(X_test[:3000])
 
 
 def test_flights(engine, flights):

@@ -4,6 +4,7 @@ from histree import ops, pruning
 from histree.config import show_config
 from histree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from histree.estimators.forest import RandomForestClassifier, RandomForestRegressor
+from histree.estimators.loading import load
 from histree.estimators.multiway import C45Classifier, ID3Classifier, ID3Regressor
 from histree.export.graphviz import export_graphviz
 from histree.export.importances import plot_importances
@@ -26,6 +27,7 @@ __all__ = [
     "export_rules",
     "export_sql",
     "export_text",
+    "load",
     "ops",
     "plot_importances",
     "plot_tree",

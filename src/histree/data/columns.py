@@ -113,7 +113,7 @@ def _read_objects(values: Array, what: str) -> Quantities | Coded:
         return Quantities(known.astype(np.bool_), Feature(Kind.BOOLEAN), is_null)
     if not any(issubclass(t, _TEMPORAL) for t in types):
         return Quantities(known, NUMBER, is_null)
-    micros, features = zip(*(_in_microseconds(value, what) for value in known), strict=True)
+    micros, features = zip(*(in_microseconds(value, what) for value in known), strict=True)
     kinds = {(Kind.DATETIME if kind == Kind.DATE else kind, not zone) for kind, zone in features}
     if len(kinds) > 1:
         raise ValueError(f"{what} mixes kinds of time, or times with and without a zone.")
@@ -136,7 +136,8 @@ def code_objects(values: Array, what: str) -> Coded:
 _TEMPORAL = dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64
 
 
-def _in_microseconds(value: Any, what: str) -> tuple[int, tuple[Kind, str]]:
+def in_microseconds(value: Any, what: str) -> tuple[int, tuple[Kind, str]]:
+    """Return a time as a number, with its kind and its zone, which is "UTC" or empty."""
     if isinstance(value, np.datetime64 | np.timedelta64):
         value = value.astype(f"{value.dtype.kind}8[us]").item()
     if isinstance(value, dt.timedelta):

@@ -29,7 +29,7 @@ def learn_column(
     if isinstance(column, Quantities):
         if not is_categorical or column.feature.kind == Kind.EMPTY:
             return _as_numbers(column, what, name), column.feature
-        column = _as_coded(column, what)
+        column = as_coded(column, what)
     elif is_categorical is False:
         raise ValueError(
             f"{what} holds text or categories, such as {column.values[:3]}, but only numbers are "
@@ -63,7 +63,7 @@ def encode_column(column: Quantities | Coded, name: object, feature: Feature) ->
         gaps = np.full((n_rows, 1), np.nan)
         return gaps if isinstance(column, Coded) else beside(gaps, column.values)
     if feature.has_levels:
-        column = column if isinstance(column, Coded) else _as_coded(column, what)
+        column = column if isinstance(column, Coded) else as_coded(column, what)
         _refuse_other_type(column.values, feature, what)
         return _as_positions(column, feature)
     if isinstance(column, Coded):
@@ -103,7 +103,8 @@ def _as_numbers(column: Quantities, what: str, name_at_fit: object) -> Array:
     return filled
 
 
-def _as_coded(column: Quantities, what: str) -> Coded:
+def as_coded(column: Quantities, what: str) -> Coded:
+    """Number the distinct values of a column that has an order."""
     values, feature = column.values, column.feature
     if values.dtype.kind == "O":
         codes, distinct = code_objects(values, what)[:2]

@@ -21,7 +21,7 @@ FROM_DTYPE = "from_dtype"
 _FEW_ROWS = 1000  # up to here, a copy of a frame costs less than a visit to each column
 
 
-class _Source:
+class Source:
     """X as a frame or a matrix, and the names of the columns to read."""
 
     def __init__(self, X: Any, wanted: Sequence[str] | None = None) -> None:
@@ -39,9 +39,11 @@ class _Source:
 
     @property
     def is_numeric_matrix(self) -> bool:
+        """Whether all columns can be read at once, as they are."""
         return self.frame is None and self.matrix.dtype.kind not in "OSTUmM" and not self.is_masked
 
     def column(self, key: Any) -> Quantities | Coded:
+        """Read the column that one of `keys` stands for."""
         if self.frame is not None:
             return read_series(self.frame.get_column(key), f"Column {key!r}")
         values = self.matrix[:, key]
@@ -54,7 +56,7 @@ class _Source:
 
 def read_training_features(X: Any, categorical: Any = None) -> tuple[Table, Schema]:
     """Read the features of a fit. `categorical` is the parameter `categorical_features`."""
-    source = _Source(X)
+    source = Source(X)
     is_categorical = _categorical_mask(categorical, source)
     if source.is_numeric_matrix and (is_categorical is None or not is_categorical.any()):
         numbers = as_numbers(source.matrix, "X")
@@ -68,7 +70,7 @@ def read_training_features(X: Any, categorical: Any = None) -> tuple[Table, Sche
 
 def read_features(X: Any, schema: Schema, model: str) -> Table:
     """Read features as those of a fit were. If both have names, columns are matched by them."""
-    source = _Source(X, schema.names)
+    source = Source(X, schema.names)
     if len(source.keys) != len(schema.features):
         raise ValueError(
             f"X has {len(source.keys)} features, but {model} is expecting "
@@ -131,7 +133,7 @@ def _column_keys(
     return keys, tuple(keys) if n_named else None
 
 
-def _categorical_mask(categorical: Any, source: _Source) -> Array | None:
+def _categorical_mask(categorical: Any, source: Source) -> Array | None:
     """Return which columns are to be categorical, or None if their types decide."""
     if isinstance(categorical, str) and categorical == FROM_DTYPE:
         return None

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from histree import parameters
 from histree.data.arrays import to_host
 from histree.data.columns import Coded
-from histree.data.encoding import _as_coded
-from histree.data.features import _Source
+from histree.data.encoding import as_coded
+from histree.data.features import Source
 from histree.data.schema import Schema
 from histree.dispatch.devices import apply_tree, mean_values
 from histree.estimators.fitted import Model
@@ -63,9 +63,9 @@ def _given_levels(X: Any, schema: Schema) -> dict[int, Coded]:
     positions = [i for i, feature in enumerate(schema.features) if feature.has_levels]
     if not positions:
         return {}
-    source, given = _Source(X, schema.names), {}
+    source, given = Source(X, schema.names), {}
     for position in positions:
         column = source.column(source.keys[position])
-        coded = column if isinstance(column, Coded) else _as_coded(column, "X")
+        coded = column if isinstance(column, Coded) else as_coded(column, "X")
         given[position] = coded._replace(codes=coded.codes.copy())
     return given

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection
 from typing import Any
 
-from histree.data.columns import _in_microseconds
+from histree.data.columns import in_microseconds
 from histree.data.schema import NUMBER, Feature, Kind
 from histree.export.description import Condition, Description, Split
 from histree.export.dialects import Dialect
@@ -90,9 +90,9 @@ class Predicates:
         if are_all(int, float):
             return self._column(position, NUMBER), lambda level: dialect.number(float(level))
         if are_all(dt.date) or are_all(dt.time) or are_all(dt.timedelta):
-            _, (kind, zone) = _in_microseconds(levels[0], name)
+            _, (kind, zone) = in_microseconds(levels[0], name)
             column = self._column(position, Feature(kind, zone=zone or None))
-            return column, lambda level: str(_in_microseconds(level, name)[0])
+            return column, lambda level: str(in_microseconds(level, name)[0])
         raise ValueError(f"Column {name!r} has levels of several types, which no SQL column can.")
 
 

@@ -14,8 +14,6 @@ from histree.export.dialects import DIALECTS
 from histree.export.predicates import Predicates
 from histree_kernels.records import Array
 
-_ROUNDING = 1e-12  # blended shares that are this close are a tie
-
 
 def export_sql(
     model: Any,
@@ -126,7 +124,7 @@ def _blended_label(predicates: Predicates, labels: list[str]) -> str:
     """Write the first class, in the order of ties, whose share is as good as the highest."""
     tree, dialect, blend = predicates.model.tree, predicates.dialect, Blend(predicates)
     order = tree._tie_order.tolist() or list(range(len(labels)))
-    shares, margin = tree.value[:, 0], dialect.number(max(tree.tolerance, _ROUNDING))
+    shares, margin = tree.value[:, 0], dialect.number(tree._tie_margin)
     if len(order) == 2:
         first, second = order
         lead = blend.of(shares[:, second] - shares[:, first])

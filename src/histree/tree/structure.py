@@ -18,6 +18,7 @@ from histree_kernels.cpu.topology import measure_depths
 from histree_kernels.records import LEVEL, ROUTE, STAYS, STEP, TEST, Array, Paths, Routing
 
 NO_CHILD = -1
+_BLEND_ROUNDING = 1e-12
 
 
 def _frozen(array: Array) -> Array:
@@ -62,6 +63,7 @@ class Tree:
         Then `missing_branch`, the heaviest, serves only ``apply`` and ``decision_path``.
     tolerance : float
         A value less than this above a threshold counts as on it, and so close a share as a tie.
+        With `spreads_missing`, shares within 1e-12 tie too.
     """
 
     n_features: int
@@ -171,12 +173,17 @@ class Tree:
     def _majority(self) -> Array:
         return self._first_best(self.value[:, 0])
 
+    @property
+    def _tie_margin(self) -> float:
+        """How close two shares must be to tie. A blend's rounding depends on its order of sums."""
+        return max(self.tolerance, _BLEND_ROUNDING * self.spreads_missing)
+
     def _first_best(self, shares: Array) -> Array:
         """Return the class that wins each row of shares, which may be on a device."""
         if len(self._tie_order):
             shares = shares[:, self._tie_order.tolist()]
-        if self.tolerance:
-            shares = shares > shares.max(axis=1, keepdims=True) - self.tolerance
+        if self._tie_margin:
+            shares = shares > shares.max(axis=1, keepdims=True) - self._tie_margin
         best = shares.argmax(axis=1)
         return look_up(self._tie_order, best) if len(self._tie_order) else best
 
