@@ -6,10 +6,11 @@ The sums are few, so this runs on the host for every device.
 import numpy as np
 
 from histree_kernels.cpu.classic_criteria import purity, user_weight
-from histree_kernels.cpu.compilation import helper, inline, kernel
+from histree_kernels.cpu.compilation import helper, kernel
 from histree_kernels.cpu.criteria import xlogx
 from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.quantise import gain_of, weight_unit
+from histree_kernels.cpu.rare_levels import mark_rare_levels
 from histree_kernels.cpu.sorting import sort_by_value, sort_space
 from histree_kernels.cpu.subsets import LevelSpace, add_sums, best_subset, score_left
 from histree_kernels.logarithm import logs_for
@@ -34,8 +35,6 @@ from histree_kernels.records import (
 )
 
 MAX_EMPTY_BRANCHES = 255  # in a feature with more levels, the absent ones share a branch
-# Where a node has more than FEW_LEVELS, a level is rare below both RARE_ROWS and RARE_SHARE.
-FEW_LEVELS, RARE_ROWS, RARE_SHARE = 32, 100, 0.01
 
 
 def level_space(n_rows: int, rules: Rules) -> LevelSpace:
@@ -68,21 +67,15 @@ def _merge_levels(levels: Array, sums: Array, space: LevelSpace) -> int:
     return n_present
 
 
-@inline
-def _least_common_rows(n_known: int, node: Record, rules: Rules) -> float:
-    if not rules.pools_rare_levels or n_known <= FEW_LEVELS:
-        return 0.0
-    return min(RARE_ROWS, RARE_SHARE * (node.stop - node.start))
-
-
 @helper
 def _split_by_subset(
     n_known: int, n_present: int, node: Record, rules: Rules, found: Record, space: LevelSpace
 ) -> int:
     """Return the number of levels to list. The rare ones are one group, which the absent join."""
-    sums, least, n_groups, pool = space.sums, _least_common_rows(n_known, node, rules), 0, -1
+    mark_rare_levels(n_known, node, rules, space)
+    sums, n_groups, pool = space.sums, 0, -1
     for i in range(n_present):
-        is_rare = i < n_known and sums[i, ROWS] < least
+        is_rare = i < n_known and space.group_of[i] == 1
         group = pool if is_rare and pool >= 0 else n_groups
         pool = group if is_rare else pool
         if group != i:
@@ -108,10 +101,11 @@ def _split_by_subset(
 def _split_off_one(
     n_known: int, n_present: int, node: Record, rules: Rules, found: Record, space: LevelSpace
 ) -> None:
-    least, chosen = _least_common_rows(n_known, node, rules), 0
+    mark_rare_levels(n_known, node, rules, space)
+    chosen = 0
     for i in range(n_known):
         clear(space.left)
-        for joins in range(1 + n_present - n_known if space.sums[i, ROWS] >= least else 0):
+        for joins in range(0 if space.group_of[i] else 1 + n_present - n_known):
             add_sums(space.left, space.sums[n_known if joins else i], 1)
             score = score_left(node, rules, space)
             if score > found.score:
