@@ -4,6 +4,7 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import rel_entr
 
 from naive import midpoint
 
@@ -14,6 +15,26 @@ class Option(NamedTuple):
     feature: int
     gain: float  # in weight x impurity
     branches: np.ndarray  # of each row
+
+
+def rare_levels(levels, y, is_regression):
+    """List the levels that the root of an unweighted tree keeps together."""
+    known, sizes = np.unique(levels, return_counts=True)
+    Y = y[:, None] if is_regression else y[:, None] == np.unique(y)
+    shares = np.array([Y[levels == level].mean(axis=0) for level in known])
+    expected = Y.mean(axis=0)
+    if is_regression:
+        reach = min(np.ptp(y), 16 * y.std())
+        shares = np.minimum((y.var() + reach * abs(shares - expected)) / (y.var() + reach**2), 1)
+        expected = y.var() / (y.var() + reach**2)
+    nats = rel_entr(shares, expected) + rel_entr(1 - shares, 1 - expected)
+    chances = np.exp(-sizes * nats.max(axis=1)) * (Y.shape[1] if Y.shape[1] > 2 else 1)
+    for share in 0.5 ** np.arange(30):
+        stands_out = chances <= share / 256
+        if stands_out.mean() >= share:
+            break
+    is_small = (sizes < 100) & (sizes < 0.01 * len(y)) & (len(known) > 32)
+    return known[is_small & ~stands_out]
 
 
 class Twin:
@@ -118,9 +139,10 @@ class Twin:
     def check_splits(self, max_depth):
         """Assert that every split gains the most, and that no leaf should have been split."""
         depths, tree = self.tree.compute_node_depths() - 1, self.tree
-        lightest = self.weights[self.weights > 0].min()
+        rising = np.sort(self.weights[self.weights > 0])
+        floor = rising[min(max(len(rising) // 10, 1), 1000, len(rising) - 1)]
         for node, weights in self.pour().items():
-            is_open = depths[node] < max_depth and weights.sum() >= lightest * (1 - 1e-10)
+            is_open = depths[node] < max_depth and weights.sum() >= floor * (1 - 1e-10)
             options = (
                 self.options(weights)
                 if is_open and np.ptp(self.Y[weights > 0], axis=0).any()

@@ -157,6 +157,13 @@ def test_every_kind_of_model(client, model):
     fit_both_ways(model, X, signal if "Regressor" in type(model).__name__ else labels)
 
 
+def test_the_floor_on_a_nodes_weight_is_that_of_all_partitions(client):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((N_ROWS, 2)) < 0.5, np.nan, rng.normal(size=(N_ROWS, 2)))
+    weights = np.sort(rng.lognormal(0, 2, N_ROWS))
+    fit_both_ways(ID3Classifier(max_depth=7), X, rng.integers(0, 2, N_ROWS), weights)
+
+
 @pytest.mark.large
 @pytest.mark.parametrize("seed", range(60))
 def test_random_cases(client, seed):

@@ -89,7 +89,7 @@ def test_a_root_and_a_very_deep_tree(n_rows, path):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("weight", [5e-324, 1e308])
+@pytest.mark.parametrize("weight", [5e-324, 4e307])
 def test_extreme_weights(weight, path):
     assert_survives(DecisionTreeRegressor().fit(X4, [0, 1, 1e150, 3], np.full(4, weight)), path)
     model = ID3Classifier(pruning="error_based")

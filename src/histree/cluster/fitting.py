@@ -17,6 +17,7 @@ from histree.cluster.shard import Entries, Shard, entries_of
 from histree.growing.backend import new_root
 from histree.growing.bootstrap import bootstrap_counts, drawn_sample
 from histree.growing.grower import grow
+from histree.growing.stopping import lightest_weights, weight_floor
 from histree.growing.task import Task
 from histree.pruning.base import Evidence, Pruner
 from histree.tree.structure import Tree
@@ -58,7 +59,7 @@ def grow_trees(
         joined = task._replace(
             sample=task.sample._replace(rows=np.broadcast_to(np.uint32(0), sizes.sum())),
             parts=tuple(zip(some.keys, sizes.tolist(), strict=True)),
-            whole=(int(sizes.sum()), lightest),
+            whole=(int(sizes.sum()), weight_floor(lightest, int(sizes.sum()))),
         )
         backend = ClusterBackend(joined, rows, bin_once, data.row_bytes, devices)
         del rows  # or the workers would keep the roots' entries to the end
@@ -112,10 +113,10 @@ def _root_entries(draws: Draws, totals: Array | None, shard: Shard) -> Entries:
     return entries_of(samples)
 
 
-def _measure(shard: Shard, entries: Entries) -> tuple[Array, float]:
-    return entries.sizes, float(entries.weights.min(initial=np.inf))
+def _measure(shard: Shard, entries: Entries) -> tuple[Array, Array]:
+    return entries.sizes, lightest_weights(entries.weights)
 
 
-def _merge_measures(*parts: tuple[Array, float]) -> tuple[Array, float]:
+def _merge_measures(*parts: tuple[Array, Array]) -> tuple[Array, Array]:
     sizes, lightest = zip(*parts, strict=True)
-    return np.sum(sizes, axis=0), min(lightest)
+    return np.sum(sizes, axis=0), lightest_weights(np.concatenate(lightest))

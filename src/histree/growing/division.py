@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histree.data.limits import MAX_PARTS, MAX_PARTS_A_ROW
 from histree.growing.backend import Backend, NewNodes
 from histree.growing.candidates import Candidates
 from histree.growing.surrogates import find_surrogates
@@ -17,6 +18,7 @@ from histree_kernels.records import (
     ROUTE,
     SURROGATE,
     Array,
+    Record,
     Routing,
     n_moments,
     n_rows_of,
@@ -59,6 +61,9 @@ def divide(backend: Backend, nodes: Array, winners: Candidates, task: Task, base
     else:
         shares = (branches == routes["missing_branch"][owners]).astype(np.float64)
     sizes = n_rows + n_undecided[owners] * (shares > 0)
+    if sizes.sum() > max(MAX_PARTS, MAX_PARTS_A_ROW * n_rows_of(nodes).sum()):
+        worst = np.add.reduceat(sizes, firsts).argmax()
+        raise ValueError(_too_many_parts(splits[worst], n_undecided[worst], task))
     starts = np.cumsum(sizes) - sizes
     starts += base if missing == FRACTIONAL else (nodes["start"] - starts[firsts])[owners]
 
@@ -69,6 +74,16 @@ def divide(backend: Backend, nodes: Array, winners: Candidates, task: Task, base
         children["heaviest"] = np.inf  # the parent's scale does not suit the new weights
     backend.scatter(nodes, routes, shares, children)
     return Division(routing, _describe(backend, children, task))
+
+
+def _too_many_parts(split: Record, n_undecided: int, task: Task) -> str:
+    name = (task.table.names or range(task.table.n_features))[split["feature"]]
+    return (
+        f"A split on column {name!r} would send {n_undecided:,} rows that lack its value down "
+        f"each of up to {split['n_branches']:,} branches. With missing='fractional', the limit is "
+        f"{MAX_PARTS:,} parts of rows at a time. Fill the gaps with a level of their own, merge "
+        "levels, or drop the column."
+    )
 
 
 def _with_tests(routes: Array, tests: Array, levels: Array) -> Routing:

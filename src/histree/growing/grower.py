@@ -13,12 +13,11 @@ from histree.growing.division import divide
 from histree.growing.finishing import finish, highest_values
 from histree.growing.frontier import Frontier
 from histree.growing.selection import choose_winners
-from histree.growing.stopping import is_open
+from histree.growing.stopping import is_open, least_node_weight
 from histree.growing.task import Task
 from histree.tree.structure import Tree
 from histree_kernels.records import (
     BY_THRESHOLD,
-    C45,
     FRACTIONAL,
     RANDOM,
     Array,
@@ -35,6 +34,8 @@ _BATCH_CANDIDATES = 1 << 18
 def grow(backend: Backend, task: Task, on_progress: Callable[[float], object]) -> list[Tree]:
     """Grow a task's trees. `on_progress` is told how many more rows have reached a leaf."""
     roots = backend.describe(new_root(task))
+    if float(roots.nodes["weight"].max()) * task.rules.weight_unit == np.inf:
+        raise ValueError("The weights add up to more than a 64-bit float can hold; rescale them.")
     rules = _with_limits(task, float(roots.nodes["weight"][0]))
     trees = _Grower(backend, task, roots, rules, on_progress).grow().build(task)
     look_up = (
@@ -77,9 +78,7 @@ class _Grower:
         finishes = is_plain or isinstance(backend, SpreadRows)
         self._small = self._to_finish if finishes else self._to_sort
         self._root, self._root_weight, self._rules = roots, float(roots.nodes["weight"][0]), rules
-        # Fractions of rows could be split without end, so a node must weigh as much as a row.
-        is_limited = task.rules.missing == FRACTIONAL and task.rules.algorithm != C45
-        self._least_weight = task.lightest * _SLACK if is_limited else 0.0
+        self._least_weight = least_node_weight(task) * _SLACK
 
     def grow(self) -> Assembler:
         backend, task = self._backend, self._task

@@ -29,18 +29,13 @@ class Task(NamedTuple):
     forest_rows: Array | None = None  # that a bootstrap drew from; they choose the bins
     # If the Sample holds the entries of several trees in turn: each one's key and number of them.
     parts: tuple[tuple[int, int], ...] = ()
-    # If the Sample is that of some subtrees: the number and the least weight of the tree's entries.
+    # If the Sample is that of some subtrees: the tree's number of entries and its weight floor.
     whole: tuple[int, float] | None = None
 
     @property
     def n_entries(self) -> int:
         """The number of entries at the root."""
         return len(self.sample.rows) if self.whole is None else self.whole[0]
-
-    @property
-    def lightest(self) -> float:
-        """The least weight at the root, if there are weights."""
-        return float(self.sample.weights.min()) if self.whole is None else self.whole[1]
 
     @property
     def can_be_joined(self) -> bool:
