@@ -3,6 +3,8 @@
 import datetime as dt
 import enum
 import io
+import uuid
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -33,6 +35,9 @@ COLUMNS = {
     for (name, make), numbers in zip(MAKERS.items(), NUMBERS, strict=True)
 }
 PLAIN = pd.DataFrame(COLUMNS)
+TOWN_VIEWS = pa.array(COLUMNS["town"], pa.string_view())
+TOWN_CODES = pa.array(COLUMNS["town"]).dictionary_encode()
+TOWN_CODES = TOWN_CODES.cast(pa.dictionary(pa.int32(), pa.string_view()))
 FORMS = {
     "objects": lambda: pd.DataFrame(COLUMNS, dtype=object),
     "nullable": PLAIN.convert_dtypes,
@@ -46,6 +51,10 @@ FORMS = {
         {"town": pl.Categorical, "wait": pl.Duration("ns")}
     ),
     "pyarrow": lambda: pa.table(COLUMNS),
+    "pyarrow views": lambda: pa.table(COLUMNS | {"town": TOWN_VIEWS}),
+    "dictionary of views": lambda: pa.table(COLUMNS | {"town": TOWN_CODES}),
+    "arrow dictionary dtype": lambda: PLAIN.assign(town=pd.arrays.ArrowExtensionArray(TOWN_CODES)),
+    "128 bits": lambda: pl.DataFrame(COLUMNS).cast({"count": pl.Int128}),
     "pyarrow chunks": lambda: pa.concat_tables(
         part.set_column(1, "town", part["town"].dictionary_encode())
         for part in (pa.table(COLUMNS)[:100], pa.table(COLUMNS)[100:])
@@ -87,9 +96,59 @@ def test_columns_are_matched_by_name_and_levels_by_value(kind):
 @pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
 def test_an_unseen_level_is_missing(kind, gap):
     model = kind().fit(PLAIN, Y)
-    unseen, missing = (model.predict_proba(PLAIN.assign(town=value)) for value in ("Rome", gap))
+    with pytest.warns(UserWarning, match="Column 'town' has none of its levels"):
+        unseen = model.predict_proba(PLAIN.assign(town="Rome"))
+    missing = model.predict_proba(PLAIN.assign(town=gap))
+    model.predict(PLAIN[:10].assign(town="Rome"))  # too few rows for a warning
+    model.predict(PLAIN.replace({"town": {"Oslo": "Rome"}}))
     np.testing.assert_array_equal(unseen, missing)
     assert not np.array_equal(unseen, model.predict_proba(PLAIN))
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ([dt.date(2024, 1, 1), dt.date(2024, 1, 2)], pd.to_datetime(["2024-01-01", "2024-01-02"])),
+        ([Decimal("0.10"), Decimal("2.0")], [0.1, 2.0]),
+        ([Decimal("0.10"), Decimal("2.0")], [Decimal("0.1"), Decimal(2)]),
+        (np.float32([0.1, 0.7]), [0.1, 0.7]),
+    ],
+)
+def test_levels_are_matched_across_related_types(forms):
+    for fitted, given in forms, forms[::-1]:
+        model = ID3Classifier(categorical_features=["x"]).fit(pd.DataFrame({"x": fitted}), [0, 1])
+        assert model.predict(pd.DataFrame({"x": given})).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda ns: pd.DataFrame({"t": pd.to_datetime(ns, utc=True)}),
+        lambda ns: pd.DataFrame({"t": pd.to_datetime(ns)}, dtype=object),
+        lambda ns: pd.DataFrame({"t": pd.to_timedelta(ns)}),
+        lambda ns: pl.DataFrame({"t": ns}).cast(pl.Time),
+        lambda ns: pa.table({"t": pa.array(ns, pa.time64("ns"))}),
+    ],
+)
+def test_times_that_merge_are_pointed_out(make):
+    with pytest.warns(UserWarning, match="Column 't' has different times that count as equal"):
+        DecisionTreeClassifier().fit(make([1, 1, 2, 2]), B)
+    assert DecisionTreeClassifier().fit(make([1, 1, 1002, 1002]), B).get_n_leaves() == 2
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.period_range("2024", periods=2),
+        pd.interval_range(0, 2),
+        [uuid.UUID(int=i) for i in B[1:3]],
+    ],
+)
+def test_other_objects_are_levels_on_request(values):
+    X = pd.DataFrame({"x": values})
+    with pytest.raises(TypeError, match=r"Column 'x' .* categorical_features"):
+        ID3Classifier().fit(X, [0, 1])
+    assert ID3Classifier(categorical_features=["x"]).fit(X, [0, 1]).score(X, [0, 1]) == 1
 
 
 @pytest.mark.parametrize("n_levels", [300, 70_000])
@@ -180,6 +239,20 @@ def test_bad_categorical_features_are_named(chosen, message):
 
 
 Colour = enum.Enum("Colour", "RED GREEN")
+
+
+def test_members_of_an_enum_are_levels():
+    model = ID3Classifier().fit(pd.DataFrame({"x": [*Colour, None]}), [0, 1, 1])
+    assert model.categories_ == [["Colour.GREEN", "Colour.RED"]]
+
+
+@pytest.mark.parametrize("labels", [["1", "2"], [(1, "a"), (2, "b")], list(Colour)])
+def test_class_weights_are_looked_up_by_label(labels):
+    X, y = np.zeros((4, 1)), pd.Series([labels[i] for i in B], dtype=object)
+    model = ID3Classifier(class_weight={labels[1]: 3}).fit(X, y)
+    assert model.predict_proba(X)[0, list(model.classes_).index(labels[1])] == 0.75
+    with pytest.raises(ValueError, match=r"class_weight has the keys \[2\]"):
+        model.set_params(class_weight={labels[0]: 1, 2: 3}).fit(X, y)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """Read one column of any type, as numbers or as codes of its distinct values."""
 
 import datetime as dt
+from enum import Enum
+from numbers import Number
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -20,6 +22,7 @@ class Quantities(NamedTuple):
     values: Array  # of the rows that have one
     feature: Feature = NUMBER
     is_null: Array | None = None
+    exact: Array | None = None  # times as they were given, which may be finer than `values`
 
 
 class Coded(NamedTuple):
@@ -33,6 +36,7 @@ class Coded(NamedTuple):
 
 def read_series(series: nw.Series[Any], what: str) -> Quantities | Coded:
     """Read a column of a frame."""
+    series = _in_plain_arrow(series)
     dtype = series.dtype
     if dtype.is_float():
         return Quantities(series.to_numpy())
@@ -43,22 +47,51 @@ def read_series(series: nw.Series[Any], what: str) -> Quantities | Coded:
         return read_vector(series.to_numpy(), what)
     if series.null_count() == len(series):  # whatever type was guessed for it
         return _empty(len(series))
-    if dtype in (nw.Object, nw.Unknown, nw.Time):
-        return read_vector(np.fromiter(series.to_list(), object, len(series)), what)
+    if dtype in (nw.Object, nw.Unknown, nw.Time, nw.Int128, nw.UInt128):
+        column = read_vector(np.fromiter(series.to_list(), object, len(series)), what)
+        is_fine = series.implementation.is_polars() or _arrow_type(series) == "time64[ns]"
+        if dtype == nw.Time and is_fine and isinstance(column, Quantities):
+            return column._replace(exact=series.drop_nulls().cast(nw.Int64).to_numpy())
+        return column
     if not (dtype.is_numeric() or dtype.is_temporal() or dtype == nw.Boolean):
         raise ValueError(f"{what} has the type {dtype}, which is not supported.")
     is_null = series.is_null().to_numpy() if series.null_count() else None
     known = series if is_null is None else series.drop_nulls()
     if isinstance(dtype, nw.Datetime):
-        feature = Feature(Kind.DATETIME, zone=dtype.time_zone)
-        return Quantities(known.dt.timestamp("us").to_numpy().astype(np.float64), feature, is_null)
+        feature, is_fine = Feature(Kind.DATETIME, zone=dtype.time_zone), dtype.time_unit == "ns"
+        ticks = known.dt.timestamp("ns" if is_fine else "us").to_numpy()
+        micros = ticks // 1000 if is_fine else ticks
+        return Quantities(micros.astype(np.float64), feature, is_null, ticks)
     column = read_vector(known.to_numpy(), what)
     assert isinstance(column, Quantities)
     return column._replace(is_null=is_null)
 
 
+def _arrow_type(series: nw.Series[Any]) -> str:
+    """Return the name of a column's Arrow type, or nothing if pyarrow does not hold it."""
+    native = series.to_native()
+    if series.implementation.is_pandas():
+        return str(getattr(native.dtype, "pyarrow_dtype", ""))
+    return str(native.type) if series.implementation.is_pyarrow() else ""
+
+
+def _in_plain_arrow(series: nw.Series[Any]) -> nw.Series[Any]:
+    """Recast the Arrow types that pandas, or most of pyarrow's own functions, cannot work on."""
+    if not _arrow_type(series).startswith(("dictionary", "string_view")):
+        return series
+    native = series.to_native()
+    native = native.array.__arrow_array__() if series.implementation.is_pandas() else native
+    arrow, kind = nw.dependencies.get_pyarrow(), native.type
+    if kind == arrow.string_view():
+        native = native.cast(arrow.large_string())
+    elif kind.value_type == arrow.string_view():
+        native = native.cast(arrow.dictionary(kind.index_type, arrow.large_string(), kind.ordered))
+    return nw.from_native(native, series_only=True)
+
+
 def declared_levels(series: nw.Series[Any]) -> list[Any] | None:
     """Return the levels that a column's type lists. Other dictionaries are a detail of storage."""
+    series = _in_plain_arrow(series)
     native = series.to_native()
     if series.implementation.is_pandas_like() and native.dtype == "category":
         return native.cat.categories.tolist()
@@ -96,14 +129,19 @@ def read_vector(values: Array, what: str) -> Quantities | Coded:
     if kind not in "mM":
         return Quantities(values, Feature(Kind.BOOLEAN) if kind == "b" else NUMBER)
     is_null, unit = np.isnat(values), np.datetime_data(values.dtype)[0]
-    micros = values[~is_null].astype(f"{kind}8[us]").view(np.int64).astype(np.float64)
+    micros = values[~is_null].astype(f"{kind}8[us]").view(np.int64)
+    exact = values[~is_null].view(np.int64) if unit in ("ns", "ps", "fs", "as") else micros
     when = Kind.DATE if unit in ("Y", "M", "W", "D") else Kind.DATETIME
-    return Quantities(micros, Feature(Kind.DURATION if kind == "m" else when), is_null)
+    feature = Feature(Kind.DURATION if kind == "m" else when)
+    return Quantities(micros.astype(np.float64), feature, is_null, exact)
 
 
 def _read_objects(values: Array, what: str) -> Quantities | Coded:
-    if any(issubclass(kind, str | bytes) for kind in set(map(type, values))):
+    types = set(map(type, values))
+    if any(issubclass(kind, str | bytes) for kind in types):
         return code_objects(values, what)._replace(is_text=True)
+    if any(issubclass(kind, Enum) and not issubclass(kind, Number) for kind in types):
+        return code_objects(values, what)
     is_null = null_mask(values)
     known = values[~is_null]
     types = set(map(type, known))
@@ -118,7 +156,8 @@ def _read_objects(values: Array, what: str) -> Quantities | Coded:
     if len(kinds) > 1:
         raise ValueError(f"{what} mixes kinds of time, or times with and without a zone.")
     kind, zone = max(set(features))  # a datetime, if there are dates too
-    return Quantities(np.array(micros, np.float64), Feature(kind, zone=zone or None), is_null)
+    feature, is_uniform = Feature(kind, zone=zone or None), len(types) == 1
+    return Quantities(np.array(micros, np.float64), feature, is_null, known if is_uniform else None)
 
 
 def code_objects(values: Array, what: str) -> Coded:

@@ -1,8 +1,11 @@
 """Describe a column at fit, and turn it into the numbers that kernels read."""
 
 import datetime as dt
+import math
 import re
 import warnings
+from collections import Counter
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,7 @@ import numpy as np
 from histree.data.arrays import beside, is_on_device, to_host
 from histree.data.columns import Coded, Quantities, code_objects
 from histree.data.limits import MAX_LEVELS
-from histree.data.numbers import as_numbers, refuse_merged_values
+from histree.data.numbers import WHOLE_DOUBLES, as_numbers, refuse_merged_values
 from histree.data.schema import Feature, Kind
 from histree_kernels.records import Array
 
@@ -19,6 +22,7 @@ _LOOKS_NUMERIC = re.compile(
 )
 _LEVEL_TYPES = str, bytes, int, float, dt.date, dt.time, dt.timedelta
 _COMPARABLE = {Kind.BOOLEAN: Kind.NUMBER, Kind.DATE: Kind.DATETIME}
+_HANDFUL = 10  # of rows, all of which may well have new levels
 
 
 def learn_column(
@@ -27,6 +31,7 @@ def learn_column(
     """Return a column of a Table, and its Feature. For None, the type says if it is categorical."""
     what = f"Column {name!r}"
     if isinstance(column, Quantities):
+        _warn_of_merged_times(column, what)
         if not is_categorical or column.feature.kind == Kind.EMPTY:
             return _as_numbers(column, what, name), column.feature
         column = as_coded(column, what)
@@ -45,7 +50,7 @@ def learn_column(
     feature = Feature(Kind.CATEGORY, tuple(in_order(levels)))
     if column.kind:
         feature = Feature(column.kind, tuple(levels), is_declared=True)
-    return _as_positions(column, feature), feature
+    return _as_positions(column, [feature.positions[_plain(v)] for v in column.values]), feature
 
 
 def encode_column(column: Quantities | Coded, name: object, feature: Feature) -> Array:
@@ -65,7 +70,7 @@ def encode_column(column: Quantities | Coded, name: object, feature: Feature) ->
     if feature.has_levels:
         column = column if isinstance(column, Coded) else as_coded(column, what)
         _refuse_other_type(column.values, feature, what)
-        return _as_positions(column, feature)
+        return _match_levels(column, feature, what)
     if isinstance(column, Coded):
         raise ValueError(f"{what} was a {feature.kind} at fit, but now holds {column.values[:3]}.")
     found = column.feature
@@ -89,7 +94,20 @@ def _plain(level: Any) -> Any:
     if type(level) is str:
         return level
     level = level.item() if isinstance(level, np.generic) else level
+    if isinstance(level, Decimal) and math.isfinite(number := float(level)):
+        if level == int(level):
+            return int(level)
+        return number if Decimal(repr(number)) == level else str(level)
     return level if isinstance(level, _LEVEL_TYPES) else str(level)
+
+
+def _untyped(level: Any) -> Any:
+    """Return what a level has in common with the same value in a column of a related type."""
+    if isinstance(level, dt.datetime):
+        return level.date() if level.tzinfo is None and level.time() == dt.time() else level
+    if isinstance(level, float) and abs(level) < 2**24 and float(np.float32(level)) == level:
+        return float(str(np.float32(level)))  # the decimal that a float32 stands for
+    return level
 
 
 def _as_numbers(column: Quantities, what: str, name_at_fit: object) -> Array:
@@ -119,9 +137,29 @@ def as_coded(column: Quantities, what: str) -> Coded:
     return Coded(filled, distinct)
 
 
-def _as_positions(column: Coded, feature: Feature) -> Array:
-    found = [feature.positions.get(_plain(value), np.nan) for value in column.values]
-    positions = np.array([*found, np.nan], np.float32)
+def _match_levels(column: Coded, feature: Feature, what: str) -> Array:
+    values = list(map(_plain, column.values))
+    found = list(map(feature.positions.get, values))
+    if None not in found:
+        return _as_positions(column, found)
+    if any(isinstance(value, float | dt.date) for value in values):
+        keys = list(map(_untyped, feature.levels))
+        counts = Counter(keys)
+        alike = {key: i for i, key in enumerate(keys) if counts[key] == 1}
+        found = [feature.positions.get(value, alike.get(_untyped(value))) for value in values]
+    positions = _as_positions(column, found)
+    if np.isnan(positions).all() and (column.codes >= 0).sum() > _HANDFUL:
+        warnings.warn(
+            f"{what} has none of its levels at fit, such as {list(feature.levels[:3])}, but values "
+            f"such as {values[:3]}. All of them count as missing.",
+            stacklevel=2,
+        )
+    return positions
+
+
+def _as_positions(column: Coded, found: list[Any]) -> Array:
+    """Return each row's position among the levels, given each value's or None."""
+    positions = np.array([*found, None], np.float32)
     if is_on_device(column.codes):
         positions = beside(positions, column.codes)
     return positions.take(column.codes)[:, None]
@@ -134,6 +172,25 @@ def _refuse_other_type(values: list[Any], feature: Feature, what: str) -> None:
         raise ValueError(
             f"{what} had levels such as {list(feature.levels[:3])} at fit, but now holds values "
             f"of another type, such as {values[:3]}."
+        )
+
+
+def _warn_of_merged_times(column: Quantities, what: str) -> None:
+    exact, micros = column.exact, column.values
+    if exact is None:
+        return
+    if exact.dtype.kind == "O":
+        is_merged = len(set(exact)) > len(np.unique(micros))
+    else:
+        is_whole = np.array_equal(exact, micros) or np.array_equal(exact, micros.astype(int) * 1000)
+        if is_whole and np.abs(micros).max(initial=0) < WHOLE_DOUBLES:
+            return
+        is_merged = len(np.unique(exact)) > len(np.unique(micros))
+    if is_merged:
+        warnings.warn(
+            f"{what} has different times that count as equal, since times are read as 64-bit "
+            "floats of microseconds. To keep them apart, convert it to numbers from a near origin.",
+            stacklevel=2,
         )
 
 

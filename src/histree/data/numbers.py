@@ -29,7 +29,10 @@ def _objects_as_numbers(values: Array, what: str) -> Array:
         return values.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"{what} must hold numbers, text or times: {error}") from error
+        raise kind(
+            f"{what} must hold numbers, text or times: {error}. To use other objects as levels, "
+            "name the column in categorical_features."
+        ) from error
 
 
 def null_mask(values: Array) -> Array:

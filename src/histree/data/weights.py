@@ -1,10 +1,10 @@
 """Read the rows' weights, and make the Sample that a tree grows from."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.utils.class_weight import compute_sample_weight
 
 from histree.data.arrays import as_array, beside, is_on_device, namespace_of, to_host, together
 from histree_kernels.records import LIGHTEST, Array, Sample
@@ -30,13 +30,30 @@ def read_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -
     return weights
 
 
-def weigh_classes(class_weight: Any, classes: Array, labels: Array) -> Array:
-    """Return a weight for each class, and then 1 for any other label."""
+def weigh_classes(class_weight: Any, classes: Array, labels: Array, is_part: bool = False) -> Array:
+    """Return a weight for each class, and then 1 for any other label.
+
+    `is_part` says that these are only some of a fit's rows, so they may lack some of its classes.
+    """
+    by_class: Any
     if isinstance(class_weight, str) and class_weight == "balanced":
         counts = to_host(np.bincount(labels, minlength=len(classes)))
         by_class = len(labels) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+    elif isinstance(class_weight, Mapping):
+        # NumPy's scalars and Python's are not always equal keys: a datetime64 may become an int.
+        forms = zip(classes, classes.tolist(), strict=True)
+        keys = [own if own in class_weight else plain for own, plain in forms]
+        # As in scikit-learn, keys may be spare if no class lacks one: a fold may have lost a class.
+        known = set(keys)
+        spare = [key for key in class_weight if key not in known]
+        if spare and not is_part and not known <= class_weight.keys():
+            raise ValueError(
+                f"class_weight has the keys {spare[:5]}, which are not among y's classes, such as "
+                f"{classes[:5].tolist()}."
+            )
+        by_class = [class_weight.get(key, 1.0) for key in keys]
     else:
-        by_class = compute_sample_weight(class_weight, classes)
+        raise ValueError(f"class_weight must be a dict, 'balanced' or None, not {class_weight!r}.")
     return np.append(read_weights(by_class, len(classes), "class_weight"), 1.0)
 
 

@@ -62,7 +62,7 @@ class Settings(BaseEstimator):
         if class_weight is None or examples.classes is None:
             return None
         labels = examples.y if rows is None else examples.y[beside(rows, examples.y)]
-        return weigh_classes(class_weight, examples.classes, labels)
+        return weigh_classes(class_weight, examples.classes, labels, is_part=rows is not None)
 
     def _task(self, examples: Examples, rows: Array | None = None) -> Task:
         """Return the task of a fit on some of the rows, by default all."""
