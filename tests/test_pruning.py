@@ -19,7 +19,14 @@ from histree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor
 from histree.backends.cpu import backend as cpu_backend
 from histree.estimators import fitted
 from histree.estimators.trials import PRUNERS
-from histree.pruning import CostComplexity, ErrorBased, MinimumError, Pessimistic, ReducedError
+from histree.pruning import (
+    CostComplexity,
+    ErrorBased,
+    MinimumError,
+    Pessimistic,
+    ReducedError,
+    raising,
+)
 from histree.tree.trimming import keep_splits
 from naive_families import Twin
 from oracles import needs_oracles, textbook
@@ -164,6 +171,7 @@ def test_one_standard_error():
         assert pruned.get_n_leaves() == n_leaves
 
 
+@pytest.mark.filterwarnings("ignore:X and y are used for validation")
 @pytest.mark.parametrize("name", PRUNERS)
 @for_random(15, seed=SEEDS, kind=["learn", "surrogate", "fractional", "id3"])
 def test_a_pruned_model_is_whole(name, seed, kind):
@@ -278,6 +286,75 @@ def test_a_deep_chain_prunes(name):
     assert (model.prune(name, x, y).get_n_leaves() == 3000) == (name == "minimum_error")
 
 
+def test_raising_in_a_chain_pours_no_more_than_rows_times_depth(monkeypatch):
+    x, calls, prune_some = np.arange(600)[:, None], [], raising.prune_some
+    monkeypatch.setattr(raising, "_CALL_EFFORT", 600**2)
+    monkeypatch.setattr(raising, "prune_some", lambda *a: calls.append(a) or prune_some(*a))
+    model = DecisionTreeClassifier(pruning="error_based").fit(x, x[:, 0] % 2, np.full(600, 50))
+    assert model.get_n_leaves() == 600
+    assert len(calls) <= 2
+
+
+WEIGHTS = 1 + np.arange(len(Y)) % 3
+NOISY = Y ^ (np.random.default_rng(0).random(len(Y)) < 0.3)
+GAPPY = np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)[:, :5]
+
+
+@pytest.mark.parametrize("missing", ["learn", "surrogate", "fractional"])
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_prune_points_out_training_rows_that_would_validate(criterion, missing, recwarn):
+    rows = GAPPY[:400], NOISY[:400], WEIGHTS[:400]
+    model = estimator(criterion, missing=missing).fit(*rows)
+    assert model.prune("cost_complexity", *rows).get_n_leaves() < 20
+    model.prune("cost_complexity", GAPPY[400:], NOISY[400:])
+    model.prune("reduced_error", GAPPY[400:], NOISY[400:])
+    assert not recwarn
+    for pruner, given, cause in [
+        ("cost_complexity", rows[:2], "with other weights"),
+        ("reduced_error", rows, "are the rows"),
+        ("cost_complexity", (GAPPY, NOISY), "include the rows"),
+        ("pre_pruning", (GAPPY[:300], NOISY[:300]), "some of the rows"),
+    ]:
+        with pytest.warns(UserWarning, match=f"used for validation, but they .*{cause}"):
+            model.prune(pruner, *given)
+    with pytest.raises(ValueError, match="with other weights"):
+        model.prune(CostComplexity(cv=3), *rows[:2])
+    with pytest.raises(ValueError, match="these are others"):
+        model.prune(CostComplexity(cv=3), rows[0], Y[:400], rows[2])
+
+
+@pytest.mark.parametrize("scale", [2.0**495, 2.0**-460])
+def test_the_scale_of_y_leaves_no_trace(scale):
+    model = DecisionTreeRegressor(pruning=CostComplexity(rule="one_se"), max_depth=4)
+    expected = model.fit(X[:, 1:], X[:, 0] / 8).pruning_table_
+    table = model.fit(X[:, 1:], X[:, 0] / 8 * scale).pruning_table_
+    np.testing.assert_array_equal(table.is_chosen, expected.is_chosen)
+    assert table.standard_error / scale**2 == approx(expected.standard_error)
+
+
+@pytest.mark.parametrize("weight", [1 / len(Y), 1e-320])
+@pytest.mark.parametrize(
+    "model",
+    [
+        C45Classifier(pruning=None),
+        *(
+            DecisionTreeClassifier(pruning=p)
+            for p in ("error_based", "pessimistic", "minimum_error")
+        ),
+    ],
+    ids=repr,
+)
+def test_weights_too_light_to_be_counts_are_pointed_out(model, weight):
+    with pytest.warns(UserWarning, match="The weights of 569 rows add up to"):
+        tree = clone(model).fit(X, Y, np.full(len(Y), weight)).tree_
+    assert tree.weighted_n_node_samples[0] / weight == approx(len(Y))
+
+
+def test_a_fold_may_lack_a_class_that_has_a_weight():
+    model = DecisionTreeClassifier(class_weight={2: 5}, pruning=CostComplexity(cv=KFold(3)))
+    assert model.fit(X, np.append(Y[:-1], 2)).tree_.weighted_n_node_samples[0] == len(Y) + 4
+
+
 def test_a_label_that_training_lacked_is_a_mistake():
     model = DecisionTreeClassifier().fit([[0], [1]], ["a", "b"])
     table = model.prune(
@@ -306,6 +383,11 @@ def test_a_label_that_training_lacked_is_a_mistake():
             "both X_val and y_val",
         ),
         (lambda m: m.set_params(pruning="reduced_error").fit(X[:1], Y[:1]), "too few"),
+        (lambda m: m.set_params(pruning="cost_complexity").fit(X[:3], Y[:3]), "make its folds"),
+        (lambda m: m.set_params(pruning="pre_pruning").fit(X, Y, X_val=X[:0], y_val=[]), "X_val"),
+        (lambda m: m.set_params(pruning="error_based", pruning__bound=""), r"=ErrorBased\(\)"),
+        (lambda m: m.prune("reduced_error", X, Y, groups=Y), "does not cross-validate"),
+        (lambda m: m.fit(X, Y, np.full(len(Y), 1e308)), "weights add up to more"),
         (lambda m: DecisionTreeRegressor(pruning=Pessimistic()).fit(X, Y), "a regression tree"),
     ],
 )

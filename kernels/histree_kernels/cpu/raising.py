@@ -23,6 +23,7 @@ FRAME = np.dtype(
     [
         *((name, "i8") for name in ("node", "start", "stop", "step", "is_trial", "branch")),
         *((name, "i8") for name in ("missing_at", "n_missing", "first_tally", "first_saved")),
+        ("has_new_shares", "i8"),  # a trial has divided some rows, so their weights may differ
         *((name, "f8") for name in ("known_weight", "as_leaf", "below", "returned")),
     ]
 )
@@ -44,6 +45,7 @@ class Pruning(NamedTuple):
     is_removed: Array  # a node that has given way to its child
     class_weights: Array  # (nodes, classes) integers
     n_rows: Array
+    estimates: Array  # of the errors of each pruned subtree
     rows: Array
     spare_rows: Array
     branches: Array  # by position in `rows`
@@ -130,6 +132,7 @@ def _call(frame: Record, callee: Record, node: int, start: int, stop: int, n_tal
     callee.node, callee.start, callee.stop, callee.step = node, start, stop, ENTER
     callee.first_tally, callee.is_trial = frame.first_tally + n_tallies, frame.is_trial
     callee.first_saved = frame.first_saved + frame.n_missing
+    callee.has_new_shares = (frame.n_missing > 0) | (frame.is_trial & frame.has_new_shares)
 
 
 @helper
@@ -156,6 +159,12 @@ def prune_some(
         if frame.step == ENTER:
             if frame.first_saved + frame.stop - frame.start > len(state.saved_rows):
                 break
+            is_unchanged = frame.stop - frame.start == state.n_rows[frame.node]
+            if frame.is_trial and is_unchanged and not frame.has_new_shares:
+                # No row of a sibling came here. Pouring the rest again would be cubic in a chain.
+                height -= 1
+                state.frames[height].returned = state.estimates[frame.node]
+                continue
             effort -= frame.stop - frame.start + 1
             is_leaf = route.n_children == 0 or frame.start == frame.stop
             if is_leaf or not frame.is_trial:
@@ -168,6 +177,8 @@ def prune_some(
             _sort_by_branch(frame, routing, columns, terms, state)
             frame.branch, frame.below, frame.step = 0, 0.0, NEXT_CHILD
         elif frame.step == AFTER_CHILD:
+            if not frame.is_trial:
+                state.estimates[callee.node] = frame.returned
             if callee.stop - callee.start >= frame.n_missing > 0:
                 _restore_missing(frame, callee.stop, routing, columns, state)
             frame.missing_at += state.tallies[frame.first_tally + 1 + frame.branch, 0]

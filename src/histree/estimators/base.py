@@ -1,8 +1,9 @@
 """What every estimator of one tree does: grow it, prune it, and walk rows down it."""
 
 import copy
+import warnings
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,15 +20,16 @@ from histree.dispatch.fitting import read_input
 from histree.estimators.keeping import Converting, Saving
 from histree.estimators.on_cluster import fit_tree, predict_lazily
 from histree.estimators.showing import Showing
-from histree.estimators.trials import PRUNERS, Fold, grew_from, hold_out, make_folds, weighty_rows
+from histree.estimators.trials import PRUNERS, Fold, hold_out, make_folds, weighty_rows
 from histree.growing.task import Task
 from histree.pruning.base import Evidence, Needs, Pruner
-from histree.pruning.held_out import set_aside
+from histree.pruning.held_out import HeldOut, set_aside
+from histree.pruning.recognition import Likeness, recognise
 from histree.pruning.table import PruningTable
 from histree.pruning.weakest_links import weakest_links
 from histree.tree.grove import cached_grove
+from histree.tree.paths import paths_to
 from histree.tree.structure import Tree
-from histree_kernels.cpu.predict import trace_paths
 from histree_kernels.records import Array
 
 
@@ -36,6 +38,8 @@ class BaseTree(Showing, Converting, Saving):
     """The base of the estimators that hold one tree."""
 
     pruning: Pruner | str | None = None
+
+    _counts_rows: ClassVar[bool] = False  # the algorithm takes weights as numbers of rows
 
     if TYPE_CHECKING:
         tree_: Tree = field(init=False)
@@ -83,6 +87,7 @@ class BaseTree(Showing, Converting, Saving):
         if is_collection(X):
             given = (X_val, y_val, sample_weight_val) if has_validation else None
             fit_tree(self, (X, y, sample_weight), pruner, needs, given)
+            self._check_total_weight(needs.counts_rows or self._counts_rows)
             return self
 
         def read(X: Any, y: Any, weights: Any) -> tuple[Examples, Task, Array | None]:
@@ -93,9 +98,7 @@ class BaseTree(Showing, Converting, Saving):
         held_out, folds = None, []
         if has_validation:
             given = X_val, y_val, sample_weight_val
-            held_out = hold_out(
-                self._read_more(*given, examples.schema, examples.classes), by_class
-            )
+            held_out = self._read_validation(given, examples, by_class)
         elif sets_aside:
             task, held_out = self._set_aside(examples, needs)
         elif needs.cv is not None:
@@ -108,7 +111,20 @@ class BaseTree(Showing, Converting, Saving):
             judged = [(other, fold.held_out) for other, fold in zip(others, folds, strict=True)]
             tree, table = pruner._prune(tree, Evidence(criterion, training, held_out, judged))
         self._hold(tree, examples, task, device, by_class, table)
+        self._check_total_weight(needs.counts_rows or self._counts_rows)
         return self
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those of a pruner object are ``pruning__alpha`` and so on."""
+        pruning = params.get("pruning", self.pruning)
+        nested = [name for name in params if name.startswith("pruning__")]
+        if nested and not isinstance(pruning, Pruner):
+            example = self._as_pruner("cost_complexity" if pruning is None else pruning)
+            raise ValueError(
+                f"{nested[0]} needs a pruner object, but pruning={pruning!r}. Use one from "
+                f"histree.pruning, as in pruning={example!r}."
+            )
+        return super().set_params(**params)
 
     def prune(
         self,
@@ -127,14 +143,21 @@ class BaseTree(Showing, Converting, Saving):
             As for the parameter `pruning`.
         X, y, sample_weight : array-like, default=None
             Rows, if the pruner uses any: the training rows for cross-validation and for subtree
-            raising, or else validation rows. `CostComplexity` can tell the two apart.
+            raising, or else validation rows. ``CostComplexity()`` cross-validates if these are the
+            training rows with their weights, and otherwise validates on them.
         groups : array-like of shape (n_samples,), default=None
             For the splitter of a cross-validating pruner.
 
         Returns
         -------
         estimator
-            A fitted model with the same parameters.
+            A fitted model with the same parameters, `pruning` included. So a clone or a new
+            ``fit`` grows the tree again without this pruning.
+
+        Warns
+        -----
+        UserWarning
+            If rows that are used for validation seem to be, or to overlap with, the training rows.
         """
         tree, method = self._fitted_tree(), self._as_pruner(pruner)
         needs, evidence = method._needs(is_regressor(self)), Evidence(self._criterion)
@@ -143,6 +166,9 @@ class BaseTree(Showing, Converting, Saving):
         needs_rows = needs.cv is not None or needs.held_out_share is not None
         if X is None and needs_rows:
             raise ValueError(f"{method!r} needs rows to judge the tree by; pass X and y to prune.")
+        if groups is not None and needs.cv is None:
+            raise ValueError(f"groups was given, but {method!r} does not cross-validate.")
+        self._check_total_weight(needs.counts_rows)
         if X is not None and (needs_rows or needs.training_rows):
             rows = self._read_more(X, y, sample_weight, self._schema, vars(self).get("classes_"))
             evidence = self._gather_evidence(rows, needs, groups)
@@ -208,11 +234,7 @@ class BaseTree(Showing, Converting, Saving):
             1 where a row passes through a node. It is on the host, wherever X is.
         """
         refuse_collections("decision_path", X)
-        leaves, tree = to_host(self.apply(X)), self.tree_
-        row_starts = np.concatenate([[0], np.cumsum(tree._depths[leaves] + 1)])
-        paths = np.empty(row_starts[-1], np.intp)
-        trace_paths(tree.parent, leaves, row_starts, paths)
-        return csr_matrix((np.ones_like(paths), paths, row_starts), (len(leaves), tree.node_count))
+        return paths_to(self._fitted_tree(), to_host(self.apply(X)))
 
     def get_depth(self) -> int:
         """Return the number of splits on the longest path."""
@@ -282,21 +304,50 @@ class BaseTree(Showing, Converting, Saving):
     def _gather_evidence(self, rows: Examples, needs: Needs, groups: Any) -> Evidence:
         """Use rows that were passed to `prune` as the pruner needs."""
         by_class = self._weights_by_class if len(self._weights_by_class) else None
-        if needs.held_out_share is None:
-            is_known = rows.classes is None or rows.y.max() < len(rows.classes)
-            if is_known and grew_from(self.tree_, task := self._task(rows)):
-                if needs.training_rows:
-                    return Evidence(self._criterion, training=task)
-                folds = make_folds(self, rows, needs.cv, groups)
-                trees, _ = self._grow([fold.task for fold in folds])
-                judged = [(tree, fold.held_out) for tree, fold in zip(trees, folds, strict=True)]
-                return Evidence(self._criterion, folds=judged)
-            if needs.training_rows or needs.prefers_folds:
-                raise ValueError(
-                    "Cross-validation and subtree raising need the rows and weights that the tree "
-                    "was grown from, and these are others."
-                )
-        return Evidence(self._criterion, held_out=hold_out(rows, by_class))
+        held_out = hold_out(rows, by_class)
+        is_known = rows.classes is None or rows.y.max() < len(rows.classes)
+        task = self._task(rows) if is_known else None
+        as_grown = HeldOut(rows.table, task.sample, task.rules.weight_unit) if task else held_out
+        likeness = recognise(self.tree_, self._criterion, as_grown)
+        if task and likeness == Likeness.SAME and needs.held_out_share is None:
+            if needs.training_rows:
+                return Evidence(self._criterion, training=task)
+            folds = make_folds(self, rows, needs.cv, groups)
+            trees, _ = self._grow([fold.task for fold in folds])
+            judged = [(tree, fold.held_out) for tree, fold in zip(trees, folds, strict=True)]
+            return Evidence(self._criterion, folds=judged)
+        if needs.training_rows or needs.prefers_folds or groups is not None:
+            raise ValueError(
+                "Cross-validation and subtree raising need the rows, y and weights that the tree "
+                f"was grown from, and these {likeness.value}."
+            )
+        if likeness != Likeness.OTHER:
+            warnings.warn(
+                f"X and y are used for validation, but they {likeness.value}, so too little will "
+                "be pruned. Pass rows that the tree has not seen; or, to cross-validate, pass "
+                "CostComplexity() exactly the X, y and sample_weight of the fit.",
+                stacklevel=3,
+            )
+        return Evidence(self._criterion, held_out=held_out)
+
+    def _read_validation(
+        self, given: tuple[Any, Any, Any], examples: Examples, by_class: Array | None
+    ) -> HeldOut:
+        try:
+            return hold_out(self._read_more(*given, examples.schema, examples.classes), by_class)
+        except ValueError as error:
+            raise ValueError(f"In the validation rows (X_val, y_val): {error}") from error
+
+    def _check_total_weight(self, counts_rows: bool) -> None:
+        """Point out weights that were normalised, if they are taken as numbers of rows."""
+        n_rows, weight = self.tree_.n_node_samples[0], self.tree_.weighted_n_node_samples[0]
+        if counts_rows and weight < 1.5 < n_rows:
+            warnings.warn(
+                f"The weights of {n_rows:,} rows add up to {weight:.3g}, but C4.5 and error-based, "
+                "pessimistic and minimum-error pruning take weights as numbers of rows, so few "
+                "splits will be left. Scale them to a mean of 1.",
+                stacklevel=3,
+            )
 
 
 def _check_extra_rows(needs: Needs, X_val: Any, y_val: Any, weights: Any, groups: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from histree import parameters
 from histree.data.examples import Examples
@@ -135,6 +135,7 @@ class C45Classifier(BaseTree, Classifier):
         takes will do; ``ErrorBased(subtree_raising=False)`` is J48's ``-S``.
     confidence : float, default=0.25
         That of the pruner which the name "error_based" stands for (``-C``). Less prunes more.
+        It has no effect on any other `pruning`: an ``ErrorBased`` object has its own.
     min_branch_weight : float, default=2.0
         A split needs two branches that weigh this much (``-M``).
     missing : {"fractional"}, default="fractional"
@@ -163,6 +164,8 @@ class C45Classifier(BaseTree, Classifier):
     min_branch_weight: float = 2.0
     missing: str = "fractional"
     class_weight: Mapping[Any, float] | str | None = None
+
+    _counts_rows: ClassVar[bool] = True
 
     def _with_algorithm(self, task: Task, examples: Examples) -> Task:
         missing = parameters.option("missing", self.missing, {"fractional": FRACTIONAL})

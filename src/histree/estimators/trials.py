@@ -1,6 +1,7 @@
 """Choose the rows that a pruner judges a tree by: given ones, a share set aside, or folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +13,7 @@ from histree.estimators.settings import Settings
 from histree.growing.task import Task
 from histree.pruning import CostComplexity, ErrorBased, MinimumError, Pessimistic, ReducedError
 from histree.pruning.base import Pruner
-from histree.pruning.held_out import HeldOut, measure_losses
-from histree.tree.structure import Tree
+from histree.pruning.held_out import HeldOut
 from histree_kernels.records import Array
 
 PRUNERS: dict[str, Callable[[], Pruner]] = {
@@ -51,8 +51,8 @@ def make_folds(model: Settings, examples: Examples, cv: Any, groups: Any) -> lis
     splitter = check_cv(cv, y, classifier=examples.classes is not None)
     is_weighty = np.ones(len(y), np.bool_) if examples.weights is None else examples.weights > 0
     # Folds that a number stands for are made as if the weightless rows were absent.
-    rows = np.flatnonzero(is_weighty) if isinstance(cv, int) else np.arange(len(y))
-    for train, test in splitter.split(np.empty((len(rows), 1)), y[rows], groups):
+    rows = np.flatnonzero(is_weighty) if isinstance(cv, Integral) else np.arange(len(y))
+    for train, test in _splits(splitter, y[rows], groups):
         train, test = rows[train], rows[test]
         if is_weighty[train].any() and is_weighty[test].any():
             seen = examples.as_seen_from(train)
@@ -63,13 +63,11 @@ def make_folds(model: Settings, examples: Examples, cv: Any, groups: Any) -> lis
     return folds
 
 
-def grew_from(tree: Tree, task: Task) -> bool:
-    """Tell whether a task's rows weigh, in every node, what the tree's training rows did."""
-    if len(task.sample.rows) != tree.n_node_samples[0]:
-        return False
-    if len(task.sample.labels) and task.sample.labels.max() >= tree.max_n_classes:
-        return False
-    rows = HeldOut(task.table, task.sample, task.rules.weight_unit)
-    weights = measure_losses(tree, rows, counts_errors=True).as_leaf[:, 0] * rows.weight_unit
-    expected = tree.weighted_n_node_samples
-    return bool(np.allclose(weights, expected, rtol=1e-9, atol=1e-12 * expected[0]))
+def _splits(splitter: Any, y: Array, groups: Any) -> Iterator[tuple[Array, Array]]:
+    try:
+        yield from splitter.split(np.empty((len(y), 1)), y, groups)
+    except ValueError as error:
+        raise ValueError(
+            f"Cost-complexity pruning cannot make its folds of n_samples={len(y)} rows. Give "
+            f"CostComplexity another cv, an alpha or validation rows. The splitter said: {error}"
+        ) from error

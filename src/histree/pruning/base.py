@@ -24,6 +24,7 @@ class Needs(NamedTuple):
     cv: Any = None  # the folds to grow, unless held-out rows are given
     prefers_folds: bool = False
     training_rows: bool = False
+    counts_rows: bool = False  # it takes weights as numbers of rows
 
 
 class Evidence(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from histree import parameters
 from histree.pruning.base import ROUNDING, Evidence, Needs, Pruner
-from histree.pruning.held_out import HeldOut, measure_losses
+from histree.pruning.held_out import HeldOut, loss_unit, measure_losses
 from histree.pruning.table import PruningTable
 from histree.pruning.weakest_links import WeakestLinks, weakest_links
 from histree.tree.structure import Tree
@@ -25,6 +25,9 @@ class CostComplexity(Pruner):
 
     Unless alpha is given, held-out rows choose it. The model keeps the trees that were compared as
     ``pruning_table_``. The name ``"cost_complexity"`` stands for the defaults.
+
+    Under ``missing="fractional"``, each part of a held-out row is judged in its own leaf, so the
+    loss is not that of ``predict``, which blends the leaves first.
 
     Parameters
     ----------
@@ -101,15 +104,15 @@ def _held_out_loss(
     """Return the mean loss at each alpha over all held-out rows, and its standard error."""
     sums, squared_weights = np.zeros((3, len(alphas))), 0.0
     heaviest = max(held_out.weight_unit for _, held_out in tests)
+    scale = loss_unit((links.tree, held_out) for links, held_out in tests)
     for links, held_out in tests:
-        losses, unit = (
-            measure_losses(links.tree, held_out, counts_errors),
-            held_out.weight_unit / heaviest,
-        )
+        losses = measure_losses(links.tree, held_out, counts_errors, scale)
+        unit = held_out.weight_unit / heaviest
         sums += unit * losses.as_leaf[0, :, None]
         for moment, savings in enumerate(losses.savings(links.tree).T[1:], 1):
             sums[moment] -= unit * links.sum_over_splits(savings, alphas)
         rows, weights = held_out.sample[:2]
         squared_weights += unit**2 * (np.square(weights).sum() if len(weights) else len(rows))
     loss, mean_square = np.maximum(sums[1:] / sums[0], 0.0)
-    return loss, np.sqrt(np.maximum(mean_square - loss**2, 0.0) * squared_weights) / sums[0]
+    error = np.sqrt(np.maximum(mean_square - loss**2, 0.0) * squared_weights) / sums[0]
+    return loss * scale, error * scale

@@ -84,7 +84,7 @@ class ErrorBased(Pruner):
         raises = self.subtree_raising == "auto" or parameters.flag(
             "subtree_raising", self.subtree_raising
         )
-        return Needs(training_rows=raises)
+        return Needs(training_rows=raises, counts_rows=True)
 
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
         if evidence.training is not None:

@@ -29,13 +29,13 @@ class Pessimistic(Pruner):
 
     def _needs(self, is_regression: bool) -> Needs:
         self._refuse_regression(is_regression)
-        return Needs()
+        return Needs(counts_rows=True)
 
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
         errors, weight = training_errors(tree), tree.weighted_n_node_samples
         is_filled_leaf = (tree.feature < 0) & (weight > 0)
         below = subtree_sums(tree, errors * resting_shares(tree) + 0.5 * is_filled_leaf)
-        variance = below * np.maximum(weight - below, 0.0) / np.where(weight > 0, weight, 1.0)
+        variance = below * (np.maximum(weight - below, 0.0) / np.where(weight > 0, weight, 1.0))
         return keep_splits(tree, errors + 0.5 > (below + np.sqrt(variance)) * (1 + ROUNDING)), None
 
 
@@ -60,7 +60,7 @@ class MinimumError(Pruner):
         self._refuse_regression(is_regression)
         if self.m is not None:
             parameters.real("m", self.m, np.finfo(np.float64).max)
-        return Needs()
+        return Needs(counts_rows=True)
 
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
         shares, weight = tree.value[:, 0], tree.weighted_n_node_samples

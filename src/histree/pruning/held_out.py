@@ -1,5 +1,7 @@
 """Set rows aside, and measure a tree's losses on them node by node."""
 
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from histree.data.table import Table
 from histree.tree.structure import Tree
 from histree_kernels.cpu.pruning import AS_LEAF, AT_REST, add_losses
-from histree_kernels.records import Array, Sample
+from histree_kernels.records import Array, Paths, Sample
 
 _CALL_ROWS = 1 << 16  # Ctrl-C is only noticed between calls
 
@@ -33,15 +35,41 @@ class Losses(NamedTuple):
         return self.as_leaf - self.at_rest - np.column_stack(below)
 
 
-def measure_losses(tree: Tree, held_out: HeldOut, counts_errors: bool) -> Losses:
+def loss_unit(tests: Iterable[tuple[Tree, HeldOut]]) -> float:
+    """Return a power of four near the largest loss. In that unit, squares of losses are safe."""
+    reach = 0.0
+    for tree, held_out in tests:
+        if len(held_out.sample.targets):
+            targets, values = held_out.sample.targets[held_out.sample.rows], tree.value
+            reach = max(reach, targets.max() - values.min(), values.max() - targets.min())
+    return math.ldexp(1.0, 2 * max(math.frexp(reach)[1], -500))
+
+
+def measure_losses(tree: Tree, held_out: HeldOut, counts_errors: bool, unit: float) -> Losses:
     """Sum the mistakes, or else the squared errors of the probabilities or the means.
 
     Where a tree spreads a row over its branches, each part is judged in its own leaf.
     """
-    values, sample = tree.value.reshape(tree.node_count, -1), held_out.sample
-    extras = tree._majority.astype(np.float64) if counts_errors else (values * values).sum(axis=1)
+    return _pour(tree, tree._paths, held_out, counts_errors, math.sqrt(unit))
+
+
+def count_rows(tree: Tree, held_out: HeldOut) -> Array:
+    """Return the number of rows that reach each node, whole or in part."""
+    paths = tree._paths._replace(shares=np.ceil(tree._paths.shares))
+    rows = held_out._replace(sample=held_out.sample._replace(weights=np.empty(0)))
+    return _pour(tree, paths, rows, True, 1.0).as_leaf[:, 0]
+
+
+def _pour(tree: Tree, paths: Paths, held_out: HeldOut, counts_errors: bool, scale: float) -> Losses:
+    values = tree.value.reshape(tree.node_count, -1) / scale
+    sample = held_out.sample._replace(targets=held_out.sample.targets / scale)
+    extras = (
+        tree._majority.astype(np.float64)
+        if counts_errors
+        else np.einsum("ij,ij->i", values, values)
+    )
     losses, size = np.zeros((tree.node_count, 2, 3)), tree.node_count + 1
-    shared = (tree._routing, tree._paths, values, extras), tree.spreads_missing, counts_errors
+    shared = (tree._routing, paths, values, extras), tree.spreads_missing, counts_errors
     stack = np.empty(size, np.int64), np.empty(size)
     for start in range(0, len(sample.rows), _CALL_ROWS):
         rows, weights = (array[start : start + _CALL_ROWS] for array in sample[:2])

@@ -42,7 +42,7 @@ def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
         missing_branch=missing_branch,
         impurity=impurity.sum(axis=1),
         n_node_samples=state.n_rows,
-        weighted_n_node_samples=totals * terms.unit,
+        weighted_n_node_samples=totals / scale * task.rules.weight_unit,
         value=shares[:, None],
     )
     pruned = keep_nodes(poured, state.parents, routes["n_children"] > 0, ~state.is_removed)
@@ -65,6 +65,7 @@ def _start(tree: Tree, task: Task) -> Pruning:
         is_removed=np.zeros(n_nodes, np.bool_),
         class_weights=np.zeros((n_nodes, tree.max_n_classes), np.int64),
         n_rows=np.zeros(n_nodes, np.int64),
+        estimates=np.zeros(n_nodes),
         rows=rows.copy(),
         spare_rows=np.empty_like(rows),
         branches=np.empty(n_rows, np.int32),

@@ -6,7 +6,7 @@ import numpy as np
 
 from histree import parameters
 from histree.pruning.base import ROUNDING, Evidence, Needs, Pruner, cheapest_subtree
-from histree.pruning.held_out import measure_losses
+from histree.pruning.held_out import loss_unit, measure_losses
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits
 
@@ -16,6 +16,9 @@ class ReducedError(Pruner):
     """Keep the splits that lower the mistakes, or the squared error, on validation rows.
 
     The name ``"reduced_error"`` stands for the defaults, and ``"pre_pruning"`` for `top_down`.
+
+    Under ``missing="fractional"``, each part of a validation row is judged in its own leaf, so the
+    errors are not those of ``predict``, which blends the leaves first.
 
     Parameters
     ----------
@@ -41,7 +44,8 @@ class ReducedError(Pruner):
 
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
         assert evidence.held_out is not None
-        losses = measure_losses(tree, evidence.held_out, counts_errors=True)
+        unit = loss_unit([(tree, evidence.held_out)])
+        losses = measure_losses(tree, evidence.held_out, counts_errors=True, unit=unit)
         as_leaf = losses.as_leaf[:, 1]
         margins = ROUNDING * as_leaf
         if not self.prune_ties:

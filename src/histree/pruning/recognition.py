@@ -1,0 +1,54 @@
+"""Tell whether some rows are those that a tree grew from, by where in the tree they go."""
+
+from enum import Enum
+
+import numpy as np
+from scipy.special import pdtr, pdtrc
+
+from histree.pruning.held_out import HeldOut, count_rows, loss_unit, measure_losses
+from histree.tree.structure import Tree
+from histree_kernels.records import DEVIATION, SQUARED_ERROR
+
+_CONVINCING = 10.0  # leaves that chance would put on the other side of their training counts
+
+
+class Likeness(Enum):
+    """How rows compare with a tree's training rows. The values complete "these ..."."""
+
+    SAME = "are the rows that the tree was grown from"
+    REWEIGHTED = "seem to be the rows that the tree was grown from, with other weights"
+    MORE = "seem to include the rows that the tree was grown from"
+    FEWER = "seem to be some of the rows that the tree was grown from"
+    OTHER = "are others"
+
+
+def recognise(tree: Tree, criterion: int, rows: HeldOut) -> Likeness:
+    """Compare the rows' number, weight and loss in each node with those of the training rows."""
+    is_leaf = tree.feature < 0
+    found, trained = count_rows(tree, rows)[is_leaf], tree.n_node_samples[is_leaf]
+    n_rows, n_trained = len(rows.sample.rows), tree.n_node_samples[0]
+    if n_rows == n_trained:
+        likeness = _compare_sums(tree, criterion, rows)
+        is_alike = likeness == Likeness.SAME or np.array_equal(found, trained)
+        return likeness if is_alike else Likeness.OTHER
+    expected = trained * (n_rows / n_trained)
+    if np.all(found >= trained) and np.nansum(pdtr(trained - 1, expected)) > _CONVINCING:
+        return Likeness.MORE
+    if np.all(found <= trained) and pdtrc(trained, expected).sum() > _CONVINCING:
+        return Likeness.FEWER
+    return Likeness.OTHER
+
+
+def _compare_sums(tree: Tree, criterion: int, rows: HeldOut) -> Likeness:
+    unit, expected = loss_unit([(tree, rows)]), tree.weighted_n_node_samples / rows.weight_unit
+    weights, losses, _ = measure_losses(tree, rows, True, unit).as_leaf.T
+    if not np.allclose(weights, expected, rtol=1e-9, atol=1e-12 * weights[0]):
+        return Likeness.REWEIGHTED
+    if criterion in (SQUARED_ERROR, DEVIATION):
+        risks = tree.impurity ** (2 if criterion == DEVIATION else 1) / unit
+    else:
+        risks = 1 - tree.value[np.arange(tree.node_count), 0, tree._majority]
+    # A mean is rounded, which adds to the losses about it.
+    rounding = 1e-9 * losses[0] + 1e-30 * weights[0] * (tree.value**2).max() / unit
+    is_same = np.allclose(losses, risks * weights, rtol=1e-6, atol=rounding)
+    return Likeness.SAME if is_same else Likeness.OTHER
