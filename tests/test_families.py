@@ -5,9 +5,15 @@ import pytest
 
 from cases import CRITERIA, assert_same_tree, estimator, random_case, random_frame
 from drawing import SEEDS, for_random
-from histree import C45Classifier, DecisionTreeClassifier, ID3Classifier, ID3Regressor
+from histree import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    ID3Classifier,
+    ID3Regressor,
+    RandomForestClassifier,
+)
 from histree_kernels.cpu import level_splits
-from naive_families import Twin
+from naive_families import Twin, rare_levels
 
 pd = pytest.importorskip("pandas")
 
@@ -130,6 +136,59 @@ def test_the_guard_keeps_rare_levels_from_being_memorised(device):
     assert (test.branches, test.other_branch) == ({0: 1}, 0)
     (test,) = model.set_params(pool_rare_levels=False).fit(X, y).tree_.tests(0)
     assert len(test.branches) > 300
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_the_guard_keeps_a_perfect_predictor(device, criterion):
+    X = np.repeat(np.arange(200), 50)[:, None]
+    model = estimator(criterion, categorical_features=[0])
+    assert model.fit(X, X[:, 0] % 2).score(X, X[:, 0] % 2) == 1
+    model.set_params(categorical_split="one_vs_rest", max_depth=1)
+    assert model.fit(X, (X[:, 0] == 7) * 1).score(X, (X[:, 0] == 7) * 1) == 1
+
+
+@for_random(20, seed=SEEDS, n_classes=[0, 2, 3])
+def test_the_guard_pools_the_levels_that_the_twin_does(seed, n_classes):
+    rng = np.random.default_rng(seed)
+    levels = rng.integers(0, 150, 4500)
+    y = (rng.normal(size=150) * 3)[levels] + rng.normal(size=4500)
+    y = np.digitize(y, [0, 2][: n_classes - 1]) if n_classes else y
+    rare = rare_levels(levels, y, is_regression=not n_classes)
+    assert 0 < len(rare) < 150
+    model = estimator("gini" if n_classes else "squared_error", categorical_features=[0])
+    found = model.set_params(max_depth=1).fit(levels[:, None], y).apply(levels[:, None])
+    pooled = np.where(np.isin(levels, rare), -1, levels)[:, None]
+    expected = model.set_params(pool_rare_levels=False).fit(pooled, y).apply(pooled)
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_weights_do_not_make_noise_stand_out():
+    rng, X = np.random.default_rng(0), np.repeat(np.arange(200), 50)[:, None]
+    model = DecisionTreeClassifier(categorical_features=[0], class_weight="balanced")
+    assert model.fit(X, rng.random(len(X)) < 0.02).get_n_leaves() == 1
+    assert model.fit(X, rng.random(len(X)) < 0.5, rng.lognormal(0, 2, len(X))).get_n_leaves() == 1
+
+
+def test_the_guard_counts_a_bootstraps_repeats():
+    X = np.repeat(np.arange(200), 120)[:, None]  # about 76 distinct rows of each are drawn
+    y = np.random.default_rng(0).integers(0, 2, len(X))
+    model = RandomForestClassifier(1, max_depth=1, categorical_features=[0], random_state=0)
+    (test,) = model.fit(X, y)[0].tree_.tests(0)
+    assert len(test.branches) > 50
+
+
+@pytest.mark.parametrize("kind", [ID3Classifier, lambda: estimator("gini", missing="fractional")])
+def test_a_very_light_row_does_not_let_parts_of_rows_be_split_further(kind):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((200, 4)) < 0.4, np.nan, rng.normal(size=(200, 4)))
+    y, weights = rng.integers(0, 2, 200), np.append(1e-9, np.ones(199))
+    assert kind().fit(X, y, weights).get_n_leaves() < 1.5 * kind().fit(X, y).get_n_leaves()
+
+
+def test_too_many_parts_of_rows_are_refused():
+    ids = np.append(np.arange(20_000) // 2, np.full(20_000, np.nan))
+    with pytest.raises(ValueError, match=r"column 'id' would send 20,000 rows .* 50,000,000 parts"):
+        ID3Classifier(categorical_features=["id"]).fit(pd.DataFrame({"id": ids}), ids % 2 == 0)
 
 
 @each_model

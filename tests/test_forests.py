@@ -175,6 +175,26 @@ def test_a_warm_start_gives_the_forest_of_one_fit(criterion):
         model.set_params(n_estimators=5).fit(X, Y)
 
 
+@pytest.mark.parametrize(
+    "change", [{"missing": "fractional"}, {"max_samples": 0.5}, {"bootstrap": False}], ids=str
+)
+def test_a_warm_start_refuses_changes_that_would_mislead(change):
+    model = forest("gini", warm_start=True, **change).fit(X, Y)
+    model.set_params(**forest("gini", 30, warm_start=True, oob_score=True).get_params())
+    with pytest.raises(ValueError, match=f"With warm_start.* {next(iter(change))}"):
+        model.fit(X, Y)
+
+
+def test_a_forest_is_a_sequence_of_trees_with_paths():
+    model = forest("gini").fit(X, Y)
+    assert (len(model), model[-1], list(model)) == (3, model.estimators_[2], model.estimators_)
+    assert forest("gini")
+    paths, starts = model.decision_path(X)
+    assert starts[-1] == paths.shape[1]
+    for tree, start, stop in zip(model, starts[:-1], starts[1:], strict=True):
+        assert (paths[:, start:stop] != tree.decision_path(X)).nnz == 0
+
+
 def test_each_bootstrap_can_be_balanced():
     model = forest("gini", class_weight="balanced_subsample").fit(X, np.arange(200) < 30)
     np.testing.assert_allclose([tree.tree_.value[0, 0] for tree in model.estimators_], 0.5)

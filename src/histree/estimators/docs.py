@@ -19,14 +19,16 @@ categorical_split : {"subset", "one_vs_rest"}, default="subset"
     share of each of the 16 heaviest classes. An ordered category is always cut in its order.
 pool_rare_levels : bool, default=True
     In a node with more than 32 levels of a feature, keep together those that have fewer than 100
-    rows and less than 1% of its rows. This stops a split from memorising them.
+    rows and less than 1% of its rows, unless they differ from the node by far more than chance
+    allows. This stops a split from memorising them.
 monotonic_cst : None
     Not supported: any other value is refused.
 """,
     "class_weight": """
 class_weight : dict, "balanced" or None, default=None
     A weight for each label, which multiplies `sample_weight`. "balanced" gives weights in inverse
-    proportion to the number of rows.
+    proportion to the number of rows. A label that the dict lacks weighs 1, and then a key that is
+    no label is an error.
 """,
     "pruning": """
 pruning : str, pruner or None, default=None
@@ -41,7 +43,8 @@ min_samples_split : int or float, default=2
 max_depth : int, default=None
     The most splits on a path.
 min_samples_leaf : int or float, default=1
-    The fewest rows in a leaf that has any. A float is a fraction of all rows.
+    The fewest rows in a leaf that has any. A float is a fraction of all rows. Under
+    ``missing="fractional"`` each part of a row counts as one; `min_weight_fraction_leaf` weighs it.
 min_weight_fraction_leaf : float, default=0.0
     The least share of the total weight in such a leaf.
 random_state : int, RandomState or None, default=None
@@ -79,7 +82,8 @@ max_samples : int or float, default=None
 oob_score : bool or callable, default=False
     Whether to score each row by the trees that did not draw it; or a ``metric(y, predicted)``.
 warm_start : bool, default=False
-    Whether ``fit`` keeps the trees that it has, and adds more up to `n_estimators`.
+    Whether ``fit`` keeps the trees that it has, and adds more up to `n_estimators`. `missing`
+    must stay the same; with `oob_score`, so must the rows, `bootstrap` and `max_samples`.
 """,
     "trees": """
 estimators_ : list

@@ -1,19 +1,20 @@
 """Random forests of CART trees."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_matrix, hstack
 from sklearn.base import is_classifier
 from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 
 from histree import parameters
-from histree.cluster.collection import is_collection
+from histree.cluster.collection import is_collection, refuse_collections
 from histree.data.arrays import to_host, working_beside
 from histree.data.examples import Examples
 from histree.dispatch.devices import apply_tree, mean_values
@@ -27,6 +28,7 @@ from histree.estimators.on_cluster import fit_forest, predict_lazily
 from histree.growing.bootstrap import MAX_RATE, ForestTasks
 from histree.growing.task import Task
 from histree.tree.grove import cached_grove, grove_of
+from histree.tree.paths import paths_to
 from histree.tree.structure import Tree
 from histree_kernels.records import Array, Sample
 
@@ -75,6 +77,8 @@ class BaseForest(CartSettings, Saving):
 
         examples, task = read_input(read, (X, y, sample_weight), self.device)
         rate = self._bootstrap_rate(len(task.sample.rows))
+        if kept:
+            self._check_warm_start(kept, task, rate)
         added, balances = self._new_trees(len(kept), n_trees), self._balances_bootstraps()
         tasks = ForestTasks(task, [model._key(draws=True) for model in added], rate, balances)
         trees, device = self._grow(tasks) if added else ([], vars(self)["device_"])
@@ -111,6 +115,40 @@ class BaseForest(CartSettings, Saving):
             table = self._read_features(X, self._schema)
             return np.stack([apply_tree(tree, table, n_jobs) for tree in trees], axis=1)
 
+    def decision_path(self, X: ArrayLike) -> tuple[csr_matrix, Array]:
+        """Return the nodes that each row passes through, in every tree.
+
+        Parameters
+        ----------
+        X
+            As for `predict`.
+
+        Returns
+        -------
+        indicator : scipy.sparse.csr_matrix of shape (n_samples, n_nodes)
+            1 where a row passes through a node.
+        n_nodes_ptr : ndarray of shape (n_estimators + 1,)
+            Tree i has the columns from ``n_nodes_ptr[i]`` up to ``n_nodes_ptr[i + 1]``.
+        """
+        refuse_collections("decision_path", X)
+        trees, leaves = self._trees(), to_host(self.apply(X))
+        paths = [paths_to(tree, leaves[:, i].copy()) for i, tree in enumerate(trees)]
+        return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
+
+    def __len__(self) -> int:
+        return len(self._trees())
+
+    def __bool__(self) -> bool:  # or `if model` would ask an unfitted one for its length
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        self._check_fitted()
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[BaseTree]:
+        self._check_fitted()
+        return iter(self.estimators_)
+
     @property
     def feature_importances_(self) -> Array:
         """The mean of the trees' importances, over those that have a split."""
@@ -137,6 +175,22 @@ class BaseForest(CartSettings, Saving):
         if classes is not None and examples.y.max() == len(classes):
             raise ValueError("With warm_start, y may have only the classes of the first fit.")
         return examples
+
+    def _check_warm_start(self, kept: list[BaseTree], task: Task, rate: float | None) -> None:
+        if (missing := getattr(kept[0], "missing", self.missing)) != self.missing:
+            raise ValueError(
+                f"With warm_start, missing must stay {missing!r}, as in the first fit."
+            )
+        if not self.oob_score:
+            return
+        # A higher rate only adds to a draw, so the same number of rows means the same rows.
+        draws = ForestTasks(task, [model._key(draws=True) for model in kept], rate, False)
+        for model, draw in zip(kept, draws, strict=True):
+            if draw.n_entries != model.tree_.n_node_samples[0]:
+                raise ValueError(
+                    "With warm_start, oob_score needs the rows, bootstrap and max_samples that "
+                    "the earlier trees had, to tell which rows they left out."
+                )
 
     def _class_weight(self) -> Any:
         weight = super()._class_weight()
