@@ -78,13 +78,17 @@ def fit(values, y, kind=DecisionTreeClassifier, **parameters):
     return kind(**parameters).fit(pd.DataFrame({"x": values}), y)
 
 
+def require_chinese_font():
+    require(any("CJK" in name for name in plt.matplotlib.font_manager.get_font_names()), "Noto CJK")
+
+
 def branches(model, **options):
     return re.findall(r"--- (x .*)", export_text(model, **options))
 
 
 @each_view
 def test_names_levels_and_labels_are_shown_as_typed(view):
-    require(any("CJK" in name for name in plt.matplotlib.font_manager.get_font_names()), "Noto CJK")
+    require_chinese_font()
     name = '<i>$色$&amp;\\l"'
     model = ID3Classifier().fit(pd.DataFrame({name: AWKWARD}), [f"{v}!" for v in AWKWARD])
     shown = view(model)
@@ -195,6 +199,7 @@ def test_every_kind_of_model_renders(kind):
     ("kind", "figure_size"), [("cart", None), ("id3", (9, 5)), ("surrogate_regressor", None)]
 )
 def test_nothing_in_a_plot_overlaps_or_is_cut_off(kind, figure_size):
+    require_chinese_font()
     ax = figure_size and plt.subplots(figsize=figure_size)[1]
     artists = plot_tree(draw_case(kind, 1)[0], filled=True, ax=ax)
     ax = artists[0].axes

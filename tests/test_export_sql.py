@@ -6,9 +6,9 @@ import sqlite3
 import numpy as np
 import polars as pl
 import pytest
+from asv_benchmarks.race.flights import load as load_flights
 from sklearn.base import is_classifier
 
-from asv_benchmarks.race.flights import load as load_flights
 from drawing import SEEDS, for_random
 from engines import CONNECTIONS, Engine
 from histree import (
