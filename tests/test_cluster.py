@@ -157,6 +157,11 @@ def test_every_kind_of_model(client, model):
     fit_both_ways(model, X, signal if "Regressor" in type(model).__name__ else labels)
 
 
+def test_an_empty_draw_takes_the_same_row(client):
+    model = RandomForestRegressor(6, max_samples=1, random_state=0)
+    fit_both_ways(model, numbers()[0], np.arange(N_ROWS, dtype=float))
+
+
 def test_the_floor_on_a_nodes_weight_is_that_of_all_partitions(client):
     rng = np.random.default_rng(0)
     X = np.where(rng.random((N_ROWS, 2)) < 0.5, np.nan, rng.normal(size=(N_ROWS, 2)))

@@ -153,6 +153,12 @@ def test_empty_draws_give_no_nan(criterion):
     assert {tree.tree_.n_node_samples[0] for tree in model.estimators_} == {1, 2}
 
 
+def test_an_empty_draw_takes_one_row():
+    model = forest("squared_error", 100, max_samples=1e-9).fit(X[:10], np.arange(10))
+    assert {tree.tree_.n_node_samples[0] for tree in model} == {1}
+    assert {tree.tree_.value.item() for tree in model} == set(range(10))
+
+
 def test_rows_that_are_never_out_of_bag():
     with pytest.warns(UserWarning, match="rows were drawn by every tree"):
         model = forest("gini", 1, oob_score=balanced_accuracy_score).fit(X, Y)

@@ -15,7 +15,7 @@ from histree.cluster.reading import SpreadExamples
 from histree.cluster.rows import Devices, Rows, by
 from histree.cluster.shard import Entries, Shard, entries_of
 from histree.growing.backend import new_root
-from histree.growing.bootstrap import bootstrap_counts, drawn_sample
+from histree.growing.bootstrap import bootstrap_counts, drawn_sample, tickets
 from histree.growing.grower import grow
 from histree.growing.stopping import lightest_weights, weight_floor
 from histree.growing.task import Task
@@ -82,10 +82,13 @@ def _prune(pruner: Pruner, tree: Tree, task: Task, root: Array, *parts: Cargo) -
 
 def _plant(link: Link, data: SpreadExamples, draws: Draws, n_classes: int) -> Rows:
     """Give each partition its entries of the roots."""
-    totals = None
+    totals, lowest = None, np.empty(0, np.uint64)
     if draws.rate is not None:
         totals = link.total(partial(_count_draws, draws, n_classes), by(np.add), data.shards)
-    return Rows(link, data.shards, link.map(partial(_root_entries, draws, totals), data.shards))
+        if not totals.any(axis=1).all():
+            lowest = link.total(partial(_lowest_tickets, draws), by(np.minimum), data.shards)
+    entries = link.map(partial(_root_entries, draws, totals, lowest), data.shards)
+    return Rows(link, data.shards, entries)
 
 
 def _counts(key: int, draws: Draws, shard: Shard) -> Array:
@@ -94,22 +97,26 @@ def _counts(key: int, draws: Draws, shard: Shard) -> Array:
 
 
 def _count_draws(draws: Draws, n_classes: int, shard: Shard) -> Array:
-    """Return how many rows of each class each tree draws. The last row is for all, once."""
+    """Return how many rows of each class each tree draws."""
     rows, labels = shard.sample.rows, shard.sample.labels
     labels = labels[rows] if n_classes else np.zeros(len(rows), np.uint8)
     totals = [np.bincount(labels, _counts(key, draws, shard), n_classes) for key in draws.keys]
-    return np.array([*totals, np.bincount(labels, minlength=n_classes)])
+    return np.array(totals)
 
 
-def _root_entries(draws: Draws, totals: Array | None, shard: Shard) -> Entries:
+def _lowest_tickets(draws: Draws, shard: Shard) -> Array:
+    return np.array([tickets(key, shard.sample.rows, shard.first_row).min() for key in draws.keys])
+
+
+def _root_entries(draws: Draws, totals: Array | None, lowest: Array, shard: Shard) -> Entries:
     if totals is None:
         return entries_of([shard.sample] * len(draws.keys))
     samples = []
-    for key, drawn in zip(draws.keys, totals, strict=False):
-        counts = _counts(key, draws, shard)
+    for i, (key, drawn) in enumerate(zip(draws.keys, totals, strict=True)):
+        counts, balances = _counts(key, draws, shard), draws.balances
         if not drawn.any():  # no tree can grow from nothing
-            counts, drawn = counts + 1, totals[-1]
-        samples.append(drawn_sample(shard.sample, counts, drawn if draws.balances else None))
+            counts, balances = tickets(key, shard.sample.rows, shard.first_row) == lowest[i], False
+        samples.append(drawn_sample(shard.sample, counts, drawn if balances else None))
     return entries_of(samples)
 
 

@@ -76,7 +76,7 @@ n_estimators : int, default=100
     The number of trees.
 bootstrap : bool, default=True
     Whether each tree takes each row a random number of times, drawn from a Poisson distribution,
-    which multiplies its weight. A draw of no rows takes every row once.
+    which multiplies its weight. A draw of no rows takes one row at random.
 max_samples : int or float, default=None
     The expected size of a bootstrap, or its ratio to the rows. None is the number of rows.
 oob_score : bool or callable, default=False

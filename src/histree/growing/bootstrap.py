@@ -21,6 +21,12 @@ def bootstrap_counts(key: int, rows: Array, rate: float, first_row: int = 0) -> 
     return counts
 
 
+def tickets(key: int, rows: Array, first_row: int = 0) -> Array:
+    """Return a different random number for each row. A draw of no rows takes the lowest instead."""
+    odd = np.uint64(0x9E3779B97F4A7C15)
+    return (((rows.astype(np.uint64) + np.uint64(first_row + 1)) * odd) ^ np.uint64(key)) * odd
+
+
 def drawn_sample(sample: Sample, counts: Array, class_totals: Array | None) -> Sample:
     """Weigh the entries by their counts, and balance the classes if their totals are given."""
     drawn = np.flatnonzero(counts > 0)
@@ -49,7 +55,7 @@ class ForestTasks(Sequence[Task]):
             return task
         counts = bootstrap_counts(task.key, sample.rows, self._rate)
         if not counts.any():  # no tree can grow from nothing
-            counts += 1
+            counts[tickets(task.key, sample.rows).argmin()] = 1
         totals = np.bincount(sample.labels[sample.rows], counts) if self._balances else None
         sample = drawn_sample(sample, counts, totals)
         return task._replace(sample=sample, rules=task.rules._replace(is_weighted=True))
