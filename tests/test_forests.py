@@ -153,6 +153,12 @@ def test_empty_draws_give_no_nan(criterion):
     assert {tree.tree_.n_node_samples[0] for tree in model.estimators_} == {1, 2}
 
 
+def test_an_empty_draw_takes_one_row():
+    model = forest("squared_error", 100, max_samples=1e-9).fit(X[:10], np.arange(10))
+    assert {tree.tree_.n_node_samples[0] for tree in model} == {1}
+    assert {tree.tree_.value.item() for tree in model} == set(range(10))
+
+
 def test_rows_that_are_never_out_of_bag():
     with pytest.warns(UserWarning, match="rows were drawn by every tree"):
         model = forest("gini", 1, oob_score=balanced_accuracy_score).fit(X, Y)
@@ -173,6 +179,26 @@ def test_a_warm_start_gives_the_forest_of_one_fit(criterion):
     np.testing.assert_array_equal(model.predict(X), whole.predict(X))
     with pytest.raises(ValueError, match="n_estimators must be an integer of at least 30"):
         model.set_params(n_estimators=5).fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    "change", [{"missing": "fractional"}, {"max_samples": 0.5}, {"bootstrap": False}], ids=str
+)
+def test_a_warm_start_refuses_changes_that_would_mislead(change):
+    model = forest("gini", warm_start=True, **change).fit(X, Y)
+    model.set_params(**forest("gini", 30, warm_start=True, oob_score=True).get_params())
+    with pytest.raises(ValueError, match=f"With warm_start.* {next(iter(change))}"):
+        model.fit(X, Y)
+
+
+def test_a_forest_is_a_sequence_of_trees_with_paths():
+    model = forest("gini").fit(X, Y)
+    assert (len(model), model[-1], list(model)) == (3, model.estimators_[2], model.estimators_)
+    assert forest("gini")
+    paths, starts = model.decision_path(X)
+    assert starts[-1] == paths.shape[1]
+    for tree, start, stop in zip(model, starts[:-1], starts[1:], strict=True):
+        assert (paths[:, start:stop] != tree.decision_path(X)).nnz == 0
 
 
 def test_each_bootstrap_can_be_balanced():
