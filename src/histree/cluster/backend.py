@@ -89,13 +89,11 @@ class ClusterBackend(SpreadRows):
         n_features = self._task.table.n_features
         is_drawn = np.ones((len(nodes), n_features), np.bool_)
         if rules.max_features < n_features:
-            find, merge = partial(shard.find_witnesses, nodes), partial(shard.merge_witnesses)
-            table = Table([self._rows.total(find, merge).reshape(-1, n_features)])
+            found = self._rows.total(partial(shard.find_witnesses, nodes), shard.merge_witnesses)
+            table = Table([found.reshape(-1, n_features)])
             sample = self._task.sample._replace(rows=np.arange(table.n_rows, dtype=np.uint32))
-            pairs, deck = (
-                shard.with_sizes(nodes, np.full(len(nodes), 2)),
-                np.empty(n_features, "i8"),
-            )
+            pairs = shard.with_sizes(nodes, np.full(len(nodes), 2))
+            deck = np.empty(n_features, np.int64)
             draw_features(pairs, table.columns, sample, rules.max_features, is_drawn, deck)
         return is_drawn
 
@@ -108,7 +106,7 @@ class ClusterBackend(SpreadRows):
             for job in jobs
         ]
         count = partial(count_part, nodes[jobs["node"]], members, rules, self._devices)
-        counts = self._rows.total(count, partial(add_counts), self._bins().parts)
+        counts = self._rows.total(count, add_counts, self._bins().parts)
         adds, takes = jobs["add_to"] >= 0, jobs["take_from"] >= 0
         histograms[jobs["add_to"][adds]] = counts[adds]
         histograms[jobs["take_from"][takes]] -= counts[takes]
@@ -139,7 +137,7 @@ class ClusterBackend(SpreadRows):
             size = jobs["stop"][-1]
             levels, sums = np.zeros(size, np.int32), np.zeros((size, n_channels(rules)), np.int64)
             count = partial(tally_levels, jobs, nodes, rules, self._mimicked(rules))
-            tallies = self._rows.total(count, partial(merge_tallies))
+            tallies = self._rows.total(count, merge_tallies)
             for start, found in zip(jobs["start"], tallies, strict=True):
                 own = slice(start, start + len(found.values))
                 levels[own], sums[own] = found
@@ -187,11 +185,8 @@ class ClusterBackend(SpreadRows):
         self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Send the rows of small nodes to workers, which finish them."""
-        rows, task, sizes = (
-            self._rows,
-            without_rows(self._task)._replace(rules=rules),
-            n_rows_of(nodes),
-        )
+        rows, sizes = self._rows, n_rows_of(nodes)
+        task = without_rows(self._task)._replace(rules=rules)
         most_rows = min(self.small_node_rows, -(-sizes.sum() // rows.link.n_threads))
         groups = in_groups(sizes, 1 if task.max_leaf_nodes else most_rows)
         futures = (

@@ -27,10 +27,10 @@ def bin_shards(
 ) -> SpreadBins:
     """Choose edges from a sample of each partition, in proportion to its size, and bin by them."""
     share = len(pick_entries(n_entries)) / n_entries
-    samples = link.merged(partial(_join), link.map(partial(_sample_values, share), shards))
+    samples = link.merged(_join, link.map(partial(_sample_values, share), shards))
     edges = link.submit(partial(_choose_edges, max_bins), samples)
     parts = link.map(partial(_bin_shard, n_jobs), shards, [edges] * len(shards))
-    return SpreadBins(parts, link.total(partial(_layout), partial(_layout), parts))
+    return SpreadBins(parts, link.total(_layout, _layout, parts))
 
 
 def _sample_values(share: float, shard: Shard) -> Array:

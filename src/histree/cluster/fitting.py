@@ -54,7 +54,7 @@ def grow_trees(
     for start in range(0, len(draws.keys), step):
         some = draws._replace(keys=draws.keys[start : start + step])
         rows = _plant(link, data, some, task.rules.n_classes)
-        sizes, lightest = rows.total(partial(_measure), partial(_merge_measures))
+        sizes, lightest = rows.total(_measure, _merge_measures)
         joined = task._replace(
             sample=task.sample._replace(rows=np.broadcast_to(np.uint32(0), sizes.sum())),
             parts=tuple(zip(some.keys, sizes.tolist(), strict=True)),

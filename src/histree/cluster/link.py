@@ -5,7 +5,7 @@ import concurrent.futures
 import time
 import uuid
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count
 from typing import Any, Self, TypeAlias
@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 Future: TypeAlias = Any  # of dask.distributed
+Function: TypeAlias = Callable[..., Any]  # a plain one, or a partial of one
 
 NO_WORKER_SECONDS = 30.0  # Dask itself would wait for ever
 _POLL_SECONDS = 1.0
@@ -52,7 +53,7 @@ class Link:
         """The number of threads that the workers have now, or 1."""
         return max(sum(self._client.nthreads().values()), 1)
 
-    def start(self, function: partial[Any], parts: Sequence[Any]) -> list[Future]:
+    def start(self, function: Function, parts: Sequence[Any]) -> list[Future]:
         """Call a function on each of some Delayed."""
         from dask.delayed import delayed
 
@@ -60,24 +61,24 @@ class Link:
         calls = [call(part, dask_key_name=self._key(function)) for part in parts]
         return self._tracked(self._client.compute(calls, optimize_graph=False))
 
-    def submit(self, function: partial[Any], *futures: Future) -> Future:
+    def submit(self, function: Function, *futures: Future) -> Future:
         """Call a function on the results of futures. Dask does not look into what is bound."""
         future = self._client.submit(partial(_call, function), *futures, key=self._key(function))
         return self._tracked([future])[0]
 
-    def map(self, function: partial[Any], *futures: Sequence[Future]) -> list[Future]:
+    def map(self, function: Function, *futures: Sequence[Future]) -> list[Future]:
         """Call a function once for each partition, on that partition's futures."""
         keys = [self._key(function) for _ in futures[0]]
         return self._tracked(self._client.map(partial(_call, function), *futures, key=keys))
 
-    def merged(self, merge: partial[Any], futures: Sequence[Future]) -> Future:
+    def merged(self, merge: Function, futures: Sequence[Future]) -> Future:
         """Merge results on the workers, a few neighbours at a time."""
         while len(futures) > 1:
             starts = range(0, len(futures), _FAN_IN)
             futures = [self.submit(merge, *futures[i : i + _FAN_IN]) for i in starts]
         return futures[0]
 
-    def total(self, function: partial[Any], merge: partial[Any], *futures: Sequence[Future]) -> Any:
+    def total(self, function: Function, merge: Function, *futures: Sequence[Future]) -> Any:
         """Map, merge, and return the result."""
         return self.gather([self.merged(merge, self.map(function, *futures))])[0]
 
@@ -121,8 +122,8 @@ class Link:
         finally:
             pending.cancel()
 
-    def _key(self, function: partial[Any]) -> str:
-        name = function.func.__name__.strip("_")
+    def _key(self, function: Function) -> str:
+        name = partial(function).func.__name__.strip("_")
         return f"histree_{name}-{self._token}-{next(self._numbers)}"
 
     def _tracked(self, futures: list[Future]) -> list[Future]:
@@ -130,9 +131,9 @@ class Link:
         return futures
 
 
-def _call(function: partial[Any], *results: Any) -> Any:
-    bound = {name: _usable(value) for name, value in function.keywords.items()}
-    return function.func(*map(_usable, function.args), *map(_usable, results), **bound)
+def _call(function: Function, *results: Any) -> Any:
+    call = partial(function, *results)
+    return call.func(*map(_usable, call.args), **call.keywords)
 
 
 def _usable(value: Any) -> Any:

@@ -67,7 +67,7 @@ class Vector(NamedTuple):
             if isinstance(self.pieces[i], Piece):
                 return link.submit(partial(_joined, take(self.pieces[i])))
             parts.append(link.submit(take, self.pieces[i]))
-        return parts[0] if len(parts) == 1 else link.submit(partial(_joined), *parts)
+        return parts[0] if len(parts) == 1 else link.submit(_joined, *parts)
 
 
 def _joined(*arrays: Array) -> Array:
@@ -82,7 +82,7 @@ def start_reading(link: Link, read: partial[Piece], values: Any, name: str) -> C
         piece = read(values)
         return lambda: Vector([piece], [piece], [None]) if piece.n_rows else Vector([], [], [])
     futures = link.start(read, partitions_of(values, name))
-    summaries = link.map(partial(pieces.without_rows), futures)
+    summaries = link.map(pieces.without_rows, futures)
 
     def finish() -> Vector:
         found = link.gather(summaries)
@@ -101,7 +101,7 @@ def read_spread(link: Link, inputs: tuple[Any, Any, Any], reading: Reading) -> S
         start_reading(link, partial(pieces.read_y, reading.has_classes), y, "y"),
     ]
     if has_row_weights:
-        waiting += [start_reading(link, partial(pieces.read_row_weights), weights, "sample_weight")]
+        waiting += [start_reading(link, pieces.read_row_weights, weights, "sample_weight")]
     features, y, *row_weights = (finish() for finish in waiting)
     bounds = np.cumsum([0, *(summary.n_rows for summary in features.summaries)])
     check_shape(int(bounds[-1]), len(X.columns) if hasattr(X, "columns") else X.shape[1])
@@ -197,7 +197,7 @@ def _make_shards(
         for part, first_row, size in zip(weighed, bounds, sizes, strict=False)
         if size
     ]
-    link.gather(link.map(partial(len), shards))
+    link.gather(link.map(len, shards))
     outline = scaled._replace(rows=np.broadcast_to(np.uint32(0), sum(sizes)), weights=weights)
     return link.by_worker(shards), outline, unit, max(row_bytes)
 

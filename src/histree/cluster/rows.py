@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from histree.cluster.link import Future, Link
+from histree.cluster.link import Function, Future, Link
 from histree_kernels.records import Array
 
 
@@ -23,11 +23,11 @@ class Rows(NamedTuple):
     shards: list[Future]
     entries: list[Future]
 
-    def map(self, function: partial[Any], *others: list[Future]) -> list[Future]:
+    def map(self, function: Function, *others: list[Future]) -> list[Future]:
         """Call a function on each Shard, its Entries and its other futures."""
         return self.link.map(function, self.shards, self.entries, *others)
 
-    def total(self, function: partial[Any], merge: partial[Any], *others: list[Future]) -> Any:
+    def total(self, function: Function, merge: Function, *others: list[Future]) -> Any:
         """Map, merge, and return the result."""
         return self.link.total(function, merge, self.shards, self.entries, *others)
 

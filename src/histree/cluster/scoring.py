@@ -26,10 +26,10 @@ def score(predicted: Any, y: Any, weights: Any, classes: Array | None) -> float:
             truth = truth._replace(positions=[known[own] for own in truth.positions])
         vectors = {"predictions": guesses, "y": truth}
         if weights is not None:
-            read = partial(pieces.read_row_weights)
+            read = pieces.read_row_weights
             vectors["sample_weight"] = start_reading(link, read, weights, "sample_weight")()
         runs = (vector.cut(link, bounds, name) for name, vector in vectors.items())
-        sums = np.array(link.gather(link.map(partial(_sums), *runs)))
+        sums = np.array(link.gather(link.map(_sums, *runs)))
     weight, correct, errors, means, spreads = sums.T
     if not weight.any():
         raise ValueError("All weights are zero; at least one row needs a non-zero weight.")

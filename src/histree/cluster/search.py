@@ -62,10 +62,8 @@ def _open_runs(
     reports, runs = np.full((len(nodes), 2, 256), NO_SCORE), []
     scan(nodes, features, features + 1, reports)
     for node, feature, (ceilings, n_cells) in zip(nodes, features, reports, strict=True):
-        own, codes = (
-            slice(*layout.offsets[feature : feature + 2]),
-            np.flatnonzero(ceilings >= bars[node]),
-        )
+        own = slice(*layout.offsets[feature : feature + 2])
+        codes = np.flatnonzero(ceilings >= bars[node])
         histogram = batch.histograms[batch.slots[node], own].copy()
         for part in in_groups(n_cells[codes].astype(np.int64), most_cells):
             is_open = np.zeros(len(histogram), np.bool_)
@@ -82,7 +80,7 @@ def _refine(runs: list[_Run], nodes: Array, bins: SpreadBins, rules: Rules, rows
         mask[: len(is_open)] = is_open & is_mixed
     features = np.array([run.feature for run in runs])
     parts = rows.map(partial(tally_open_bins, nodes, features, masks, rules), bins.parts)
-    tallies = rows.link.merged(partial(merge_tallies), parts)
+    tallies = rows.link.merged(merge_tallies, parts)
     return rows.link.submit(partial(_sweep, tuple(runs), nodes, rules), tallies)
 
 
