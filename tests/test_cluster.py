@@ -129,6 +129,26 @@ def test_parquet_with_declared_categories(client, tmp_path):
     assert_same_model(model.fit(lazy.drop(columns="y"), lazy["y"]), expected)
 
 
+def in_any_order(rows):
+    order = np.random.default_rng().permutation(len(rows))
+    return rows[order] if isinstance(rows, np.ndarray) else rows.iloc[order]
+
+
+@pytest.mark.parametrize("kind", ["frame", "array"])
+def test_x_and_y_share_one_run_of_an_unseeded_shuffle(client, kind):
+    X, _, y = numbers()
+    rows = np.column_stack([X, y, np.arange(N_ROWS) % 3])
+    if kind == "frame":
+        lazy = spread(pd.DataFrame(rows), CUTS).map_partitions(in_any_order)
+        inputs = lazy[[0, 1, 2]], lazy[3], lazy[4]
+    else:
+        lazy = spread(rows, CUTS).map_blocks(in_any_order, dtype=float)
+        inputs = lazy[:, :3], lazy[:, 3], lazy[:, 4]
+    model, expected = (DecisionTreeClassifier(max_depth=2) for _ in range(2))
+    assert_same_model(model.fit(*inputs), expected.fit(X, rows[:, 3], rows[:, 4]))
+    assert model.score(*inputs) == pytest.approx(expected.score(X, y, rows[:, 4]), rel=1e-12)
+
+
 def test_inputs_need_not_be_cut_alike(client):
     X, _, y = numbers()
     weights, model = np.arange(N_ROWS) % 3, DecisionTreeClassifier(max_depth=2)

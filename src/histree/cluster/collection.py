@@ -1,6 +1,7 @@
 """Recognise Dask's collections, and take them apart."""
 
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from histree_kernels.records import Array
@@ -18,21 +19,37 @@ def refuse_collections(what: str, *values: object) -> None:
         raise TypeError(f"{what} does not take a Dask collection; compute it first.")
 
 
-def partitions_of(collection: Any, name: str) -> list[Any]:
-    """Return a Delayed for each run of whole rows, in order."""
-    if _is_frame(collection):
-        return list(collection.to_delayed())
-    return _in_whole_rows(collection, name).to_delayed().ravel().tolist()
+def partitions_of(collections: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Return, for each named collection, a Delayed for each run of whole rows, in order.
+
+    They are optimised together. Apart, X and y would each repeat the steps that they share, and
+    their rows would not match if one of those steps gave another order each time.
+    """
+    from dask.base import collections_to_expr
+    from dask.core import flatten
+    from dask.delayed import Delayed
+    from dask.highlevelgraph import HighLevelGraph
+
+    whole = {name: _in_whole_rows(collection, name) for name, collection in collections.items()}
+    partitions = {}
+    for are_frames in True, False:  # Dask cannot optimise frames with arrays
+        if names := [name for name in whole if _is_frame(whole[name]) == are_frames]:
+            plan = collections_to_expr([whole[name] for name in names]).optimize()
+            layer = f"histree_input-{uuid.uuid4().hex}"
+            graph = HighLevelGraph.from_collections(layer, dict(plan.__dask_graph__()))
+            for name, keys in zip(names, plan.__dask_keys__(), strict=True):
+                partitions[name] = [Delayed(key, graph, layer=layer) for key in flatten(keys)]
+    return partitions
 
 
 def map_rows(function: Callable[[Any, Any], Array], held: object, X: Any, like: Array) -> Any:
     """Return the lazy array of `function(partition, held)`, with the type and columns of `like`."""
     from dask.delayed import delayed
 
+    X = _in_whole_rows(X, "X")
     shared = delayed(held, traverse=False)  # so that it travels once to each worker
     if _is_frame(X):
         return X.map_partitions(function, shared, meta=like, enforce_metadata=False)
-    X = _in_whole_rows(X, "X")
     chunks, dropped = (X.chunks[0], *like.shape[1:]), [1] if like.ndim == 1 else []
     return X.map_blocks(function, shared, meta=like, chunks=chunks, drop_axis=dropped)
 
@@ -41,9 +58,11 @@ def _is_frame(collection: Any) -> bool:
     return hasattr(type(collection), "divisions")
 
 
-def _in_whole_rows(array: Any, name: str) -> Any:
-    if not hasattr(type(array), "chunks"):
-        raise TypeError(f"{name} must be a Dask array or DataFrame, not {type(array).__name__}.")
-    if array.ndim not in ((2,) if name == "X" else (1, 2)):
-        raise ValueError(f"{name} cannot have the shape {array.shape}.")
-    return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
+def _in_whole_rows(collection: Any, name: str) -> Any:
+    if not hasattr(type(collection), "ndim"):
+        kind = type(collection).__name__
+        raise TypeError(f"{name} must be a Dask array or DataFrame, not {kind}.")
+    if collection.ndim not in ((2,) if name == "X" else (1, 2)):
+        raise ValueError(f"{name} cannot be {collection.ndim}-dimensional.")
+    is_cut = not _is_frame(collection) and collection.ndim == 2 and collection.numblocks[1] > 1
+    return collection.rechunk({1: -1}) if is_cut else collection

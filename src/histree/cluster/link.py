@@ -7,7 +7,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import Any, Self, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -53,13 +53,16 @@ class Link:
         """The number of threads that the workers have now, or 1."""
         return max(sum(self._client.nthreads().values()), 1)
 
-    def start(self, function: Function, parts: Sequence[Any]) -> list[Future]:
-        """Call a function on each of some Delayed."""
+    def start(self, jobs: Sequence[tuple[Function, Sequence[Any]]]) -> list[list[Future]]:
+        """Call each function on each of its Delayed. Steps that those share run once."""
         from dask.delayed import delayed
 
-        call = delayed(function, name=self._key(function), traverse=False)
-        calls = [call(part, dask_key_name=self._key(function)) for part in parts]
-        return self._tracked(self._client.compute(calls, optimize_graph=False))
+        calls = []
+        for function, parts in jobs:
+            call = delayed(function, name=self._key(function), traverse=False)
+            calls += [call(part, dask_key_name=self._key(function)) for part in parts]
+        futures = iter(self._tracked(self._client.compute(calls, optimize_graph=False)))
+        return [list(islice(futures, len(parts))) for _, parts in jobs]
 
     def submit(self, function: Function, *futures: Future) -> Future:
         """Call a function on the results of futures. Dask does not look into what is bound."""

@@ -1,7 +1,7 @@
 """Read one partition of X, y or the weights, and agree on what all of them hold."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
@@ -28,6 +28,9 @@ class Piece(NamedTuple):
     checksum: int
     facts: Any  # what the client needs to know; None if there are no rows
     arrays: list[Array]
+
+
+Reader = Callable[[Any], Piece]
 
 
 def _piece(arrays: Sequence[Array], facts: Any) -> Piece:
@@ -65,6 +68,11 @@ def read_row_weights(weights: Any) -> Piece:
     if len(weights) == 0:
         return _NO_ROWS
     return _piece([read_weights(to_host(weights), len(weights))], ())
+
+
+def read_predictions(predict: Callable[[Any], Array], X: Any) -> Piece:
+    """Predict for a partition of X."""
+    return _piece([to_host(predict(X))], ()) if len(X) else _NO_ROWS
 
 
 def without_rows(piece: Piece) -> Piece:

@@ -1,6 +1,6 @@
 """Read X, y and the weights on the workers, so that they come out as in one process."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from histree.cluster import pieces
 from histree.cluster.collection import is_collection, partitions_of
 from histree.cluster.link import Future, Link
-from histree.cluster.pieces import Piece
+from histree.cluster.pieces import Piece, Reader
 from histree.cluster.shard import Shard
 from histree.data.examples import Examples
 from histree.data.limits import check_shape
@@ -42,15 +42,20 @@ class SpreadExamples(NamedTuple):
 
 
 class Vector(NamedTuple):
-    """y or the weights, in pieces that need not match those of X."""
+    """An input in pieces, which need not match those of the others."""
 
     pieces: list[Future]  # or, for input in memory, the one Piece
     summaries: list[Piece]
     positions: Sequence[Array | None]  # of each piece's classes among all
 
+    @property
+    def bounds(self) -> Array:
+        """Each piece's first row, and then the number of rows."""
+        return np.cumsum([0, *(summary.n_rows for summary in self.summaries)])
+
     def cut(self, link: Link, bounds: Array, name: str) -> list[Future]:
         """Return a future for each run of rows between the bounds."""
-        starts = np.cumsum([0, *(summary.n_rows for summary in self.summaries)])
+        starts = self.bounds
         if starts[-1] != bounds[-1]:
             raise ValueError(
                 f"X and {name} differ in length: {bounds[-1]:,} rows and {starts[-1]:,}."
@@ -74,36 +79,41 @@ def _joined(*arrays: Array) -> Array:
     return np.concatenate(arrays)
 
 
-def start_reading(link: Link, read: partial[Piece], values: Any, name: str) -> Callable[[], Vector]:
-    """Set the workers to read, and return a function that waits for the pieces that have rows."""
-    if not is_collection(values):
-        if not hasattr(values, "__len__"):
+def read_pieces(link: Link, inputs: Mapping[str, tuple[Reader, Any]]) -> list[Vector]:
+    """Read named inputs, each by its function, and return the pieces that have rows."""
+    lazy, vectors = {}, {}
+    for name, (read, values) in inputs.items():
+        if is_collection(values):
+            lazy[name] = values
+        elif not hasattr(values, "__len__"):
             raise ValueError(f"{name} must have a value for each row, but it is {values!r}.")
-        piece = read(values)
-        return lambda: Vector([piece], [piece], [None]) if piece.n_rows else Vector([], [], [])
-    futures = link.start(read, partitions_of(values, name))
-    summaries = link.map(pieces.without_rows, futures)
+        else:
+            piece = read(values)
+            vectors[name] = _with_rows([piece], [piece])
+    parts = partitions_of(lazy)
+    started = link.start([(inputs[name][0], parts[name]) for name in lazy])
+    for name, futures in zip(lazy, started, strict=True):
+        vectors[name] = _with_rows(futures, link.gather(link.map(pieces.without_rows, futures)))
+    return [vectors[name] for name in inputs]
 
-    def finish() -> Vector:
-        found = link.gather(summaries)
-        kept = [i for i, summary in enumerate(found) if summary.n_rows]
-        return Vector([futures[i] for i in kept], [found[i] for i in kept], [None] * len(kept))
 
-    return finish
+def _with_rows(parts: list[Future], summaries: list[Piece]) -> Vector:
+    kept = [i for i, summary in enumerate(summaries) if summary.n_rows]
+    return Vector([parts[i] for i in kept], [summaries[i] for i in kept], [None] * len(kept))
 
 
 def read_spread(link: Link, inputs: tuple[Any, Any, Any], reading: Reading) -> SpreadExamples:
     """Make a Shard of each partition of X that has rows."""
     X, y, weights = inputs
     has_row_weights = weights is not None and (is_collection(weights) or np.ndim(weights) > 0)
-    waiting = [
-        start_reading(link, partial(pieces.read_features, reading.categorical_features), X, "X"),
-        start_reading(link, partial(pieces.read_y, reading.has_classes), y, "y"),
-    ]
+    named: dict[str, tuple[Reader, Any]] = {
+        "X": (partial(pieces.read_features, reading.categorical_features), X),
+        "y": (partial(pieces.read_y, reading.has_classes), y),
+    }
     if has_row_weights:
-        waiting += [start_reading(link, pieces.read_row_weights, weights, "sample_weight")]
-    features, y, *row_weights = (finish() for finish in waiting)
-    bounds = np.cumsum([0, *(summary.n_rows for summary in features.summaries)])
+        named["sample_weight"] = pieces.read_row_weights, weights
+    features, y, *row_weights = read_pieces(link, named)
+    bounds = features.bounds
     check_shape(int(bounds[-1]), len(X.columns) if hasattr(X, "columns") else X.shape[1])
     if not y.summaries:
         raise ValueError("y has no rows.")

@@ -1,5 +1,6 @@
-"""Score lazy predictions from a few sums for each partition."""
+"""Score a model from a few sums for each partition."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -7,28 +8,32 @@ import numpy as np
 
 from histree.cluster import pieces
 from histree.cluster.link import Link
-from histree.cluster.reading import common_classes, start_reading
+from histree.cluster.reading import common_classes, read_pieces
 from histree.data.limits import check_shape
 from histree.data.targets import match_labels
 from histree_kernels.records import Array
 
 
-def score(predicted: Any, y: Any, weights: Any, classes: Array | None) -> float:
-    """Return the accuracy of positions among the classes, or else the R² of quantities."""
+def score(
+    predict: Callable[[Any], Array], inputs: tuple[Any, Any, Any], classes: Array | None
+) -> float:
+    """Return the accuracy of predicted positions among the classes, or else the R²."""
+    X, y, weights = inputs
+    named: dict[str, tuple[pieces.Reader, Any]] = {
+        "X": (partial(pieces.read_predictions, predict), X),
+        "y": (partial(pieces.read_y, classes is not None), y),
+    }
+    if weights is not None:
+        named["sample_weight"] = pieces.read_row_weights, weights
     with Link() as link:
-        guesses = start_reading(link, partial(pieces.read_y, False), predicted, "predictions")()
-        bounds = np.cumsum([0, *(summary.n_rows for summary in guesses.summaries)])
-        check_shape(int(bounds[-1]), 1)
-        truth = start_reading(link, partial(pieces.read_y, classes is not None), y, "y")()
+        guesses, truth, *others = read_pieces(link, named)
+        check_shape(int(guesses.bounds[-1]), 1)
         if classes is not None and truth.summaries:
             truth, found, _, _ = common_classes(truth)
             known = match_labels(found, len(found), classes, needs_any=False)
             truth = truth._replace(positions=[known[own] for own in truth.positions])
-        vectors = {"predictions": guesses, "y": truth}
-        if weights is not None:
-            read = pieces.read_row_weights
-            vectors["sample_weight"] = start_reading(link, read, weights, "sample_weight")()
-        runs = (vector.cut(link, bounds, name) for name, vector in vectors.items())
+        vectors = zip(named, [guesses, truth, *others], strict=True)
+        runs = (vector.cut(link, guesses.bounds, name) for name, vector in vectors)
         sums = np.array(link.gather(link.map(_sums, *runs)))
     weight, correct, errors, means, spreads = sums.T
     if not weight.any():

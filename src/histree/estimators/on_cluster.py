@@ -93,19 +93,22 @@ def predict_lazily(
     model: "Model", method: str, X: Any, dtype: DTypeLike, width: int | None = None
 ) -> Any:
     """Return the Dask array of what a method gives for each partition."""
-    model._check_fitted()
-    snapshot = copy.copy(model)  # a later fit must not reach it
-    snapshot.n_jobs = _devices(model).n_jobs
     nothing = np.empty(0 if width is None else (0, width), dtype)
-    return map_rows(partial(_predict, method, nothing), snapshot, X, nothing)
+    return map_rows(partial(_predict, method, nothing), _for_workers(model), X, nothing)
 
 
 def score_on_cluster(model: "Model", X: Any, y: Any, weights: Any) -> float:
     """Return the accuracy or the R² of a model."""
-    if not is_classifier(model):
-        return scoring.score(predict_lazily(model, "predict", X, np.float64), y, weights, None)
-    positions = predict_lazily(model, "_predict_positions", X, np.intp)
-    return scoring.score(positions, y, weights, vars(model)["classes_"])
+    method = "_predict_positions" if is_classifier(model) else "predict"
+    predict = getattr(_for_workers(model), method)
+    return scoring.score(predict, (X, y, weights), vars(model).get("classes_"))
+
+
+def _for_workers(model: "Model") -> "Model":
+    model._check_fitted()
+    snapshot = copy.copy(model)  # a later fit must not reach it
+    snapshot.n_jobs = _devices(model).n_jobs
+    return snapshot
 
 
 def _predict(method: str, nothing: Array, X: Any, model: "Model") -> Array:
