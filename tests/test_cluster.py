@@ -215,21 +215,35 @@ def test_workers_use_their_own_cards(client):
     assert sum(launches.values()) > 0
 
 
-def test_predictions_are_lazy_and_scores_are_global(client):
-    X, signal, labels = frame()
+@pytest.mark.parametrize("kind", ["frame", "array"])
+def test_predictions_are_lazy_and_scores_are_global(client, kind):
+    X, signal, labels = frame() if kind == "frame" else numbers()
     lazy, weights = spread(X, CUTS), np.arange(N_ROWS) % 3
     classifier = RandomForestClassifier(2, random_state=0).fit(X, np.array(list("abc"))[labels])
     regressor = DecisionTreeRegressor(max_depth=3).fit(X, signal)
     methods = classifier.predict, classifier.predict_proba, classifier.apply, regressor.predict
     results = [method(lazy) for method in methods]
-    assert all(isinstance(result, da.Array) for result in results)
+    assert all(map(dask.is_dask_collection, results))
     expected = [method(X) for method in methods]
-    for model, y in (classifier, np.array(list("abd"))[labels]), (regressor, signal):
+    for model, y in (classifier, np.array(list("adc"))[labels]), (regressor, signal):
         score = model.score(lazy, spread(y, [200]), spread(weights, CUTS))
         assert score == pytest.approx(model.score(X, y, weights), rel=1e-12)
     regressor.fit(X, -signal)
     for result, values in zip(dask.compute(*results), expected, strict=True):
-        np.testing.assert_array_equal(result, values, strict=True)
+        np.testing.assert_array_equal(result, values, strict=kind == "array")
+
+
+def test_predictions_line_up_with_a_parquet_frame(client, tmp_path):
+    X, _, labels = frame()
+    X["y"], X.index = np.array(list("abc"))[labels], 2 * X.index
+    dd.from_pandas(X, npartitions=6).to_parquet(tmp_path / "in")
+    lazy, model = dd.read_parquet(tmp_path / "in"), DecisionTreeClassifier().fit(X[["a"]], X["y"])
+    guesses, shares = model.predict(lazy[["a"]]), model.predict_proba(lazy[["a"]])
+    lazy.assign(guess=guesses, share=shares["c"]).to_parquet(tmp_path / "out")
+    found = pd.read_parquet(tmp_path / "out")
+    np.testing.assert_array_equal(found.index, X.index)
+    np.testing.assert_array_equal(found["guess"], model.predict(X[["a"]]))
+    np.testing.assert_array_equal(found["share"], model.predict_proba(X[["a"]])[:, 2])
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from histree_kernels.records import Array
@@ -42,16 +43,40 @@ def partitions_of(collections: Mapping[str, Any]) -> dict[str, list[Any]]:
     return partitions
 
 
-def map_rows(function: Callable[[Any, Any], Array], held: object, X: Any, like: Array) -> Any:
-    """Return the lazy array of `function(partition, held)`, with the type and columns of `like`."""
+def map_rows(
+    function: Callable[[Any, Any], Array], held: object, X: Any, like: Array, columns: Array | None
+) -> Any:
+    """Return `function(partition, held)` lazily, with values and rows such as those of `like`.
+
+    A frame gives a Series or DataFrame with its index. An array would not line up with the frame,
+    whose partitions Dask may join when it reads only some columns.
+    """
     from dask.delayed import delayed
 
     X = _in_whole_rows(X, "X")
     shared = delayed(held, traverse=False)  # so that it travels once to each worker
     if _is_frame(X):
-        return X.map_partitions(function, shared, meta=like, enforce_metadata=False)
+        label = partial(_with_index, like, columns)
+        meta, call = label(like[:0], X._meta.index), partial(_call_on_frame, function, label)
+        return X.map_partitions(call, shared, meta=meta, enforce_metadata=False)
     chunks, dropped = (X.chunks[0], *like.shape[1:]), [1] if like.ndim == 1 else []
-    return X.map_blocks(function, shared, meta=like, chunks=chunks, drop_axis=dropped)
+    return X.map_blocks(function, shared, meta=like[:0], chunks=chunks, drop_axis=dropped)
+
+
+def _call_on_frame(
+    function: Callable[[Any, Any], Array], label: Callable[..., Any], frame: Any, held: object
+) -> Any:
+    return label(function(frame, held), frame.index)
+
+
+def _with_index(like: Array, columns: Array | None, values: Array, index: Any) -> Any:
+    import pandas as pd
+
+    if columns is not None:
+        return pd.DataFrame(values, index, columns)
+    # pandas would guess a type in each partition, and Dask cannot write objects to Parquet.
+    is_text = pd.api.types.infer_dtype(like) == "string"
+    return pd.Series(values, index, "string" if is_text else pd.Series(like).dtype)
 
 
 def _is_frame(collection: Any) -> bool:

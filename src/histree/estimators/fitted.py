@@ -133,7 +133,7 @@ class Classifier(ClassifierMixin, Model):
         -------
         ndarray of shape (n_samples,)
             Labels. Of classes that tie, the first: in the order that y's type declared, if it was
-            categorical, or else in `classes_`. For a Dask collection, a lazy Dask array.
+            categorical, or else in `classes_`. For a Dask collection, a lazy one.
         """
         if is_collection(X):
             self._check_fitted()
@@ -157,7 +157,7 @@ class Classifier(ClassifierMixin, Model):
         """
         if is_collection(X):
             self._check_fitted()
-            return predict_lazily(self, "predict_proba", X, np.float64, len(self.classes_))
+            return predict_lazily(self, "predict_proba", X, np.float64, self.classes_)
         with working_beside(X):
             return self._predict_values(X)
 
@@ -176,7 +176,7 @@ class Classifier(ClassifierMixin, Model):
         """
         if is_collection(X):
             self._check_fitted()
-            return predict_lazily(self, "predict_log_proba", X, np.float64, len(self.classes_))
+            return predict_lazily(self, "predict_log_proba", X, np.float64, self.classes_)
         with working_beside(X), np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
@@ -206,7 +206,7 @@ class Regressor(RegressorMixin, Model):
         Returns
         -------
         ndarray of shape (n_samples,)
-            Weighted means. For a Dask collection, a lazy Dask array.
+            Weighted means. For a Dask collection, a lazy one.
         """
         if is_collection(X):
             return predict_lazily(self, "predict", X, np.float64)

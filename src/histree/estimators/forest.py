@@ -106,7 +106,7 @@ class BaseForest(CartSettings, Saving):
         """
         trees, n_jobs = self._trees(), parameters.job_count(self.n_jobs)
         if is_collection(X):
-            return predict_lazily(self, "apply", X, np.intp, len(trees))
+            return predict_lazily(self, "apply", X, np.intp, np.arange(len(trees)))
         with working_beside(X):
             table = self._read_features(X, self._schema)
             return np.stack([apply_tree(tree, table, n_jobs) for tree in trees], axis=1)

@@ -90,11 +90,12 @@ def fit_forest(model: "BaseForest", inputs: _Inputs, n_trees: int) -> None:
 
 
 def predict_lazily(
-    model: "Model", method: str, X: Any, dtype: DTypeLike, width: int | None = None
+    model: "Model", method: str, X: Any, dtype: DTypeLike, columns: Array | None = None
 ) -> Any:
-    """Return the Dask array of what a method gives for each partition."""
-    nothing = np.empty(0 if width is None else (0, width), dtype)
-    return map_rows(partial(_predict, method, nothing), _for_workers(model), X, nothing)
+    """Return the Dask collection of what a method gives for each partition."""
+    nothing = np.empty(0 if columns is None else (0, len(columns)), dtype)
+    like = vars(model)["classes_"] if nothing.dtype == object else nothing
+    return map_rows(partial(_predict, method, nothing), _for_workers(model), X, like, columns)
 
 
 def score_on_cluster(model: "Model", X: Any, y: Any, weights: Any) -> float:
