@@ -20,6 +20,8 @@ from distributed.comm import tcp
 from histree import DecisionTreeClassifier
 
 MB = 1e6
+COLUMNS = ["Rows", "Files", "Parquet", "Depth", "Nodes", "Tasks"]
+COLUMNS += ["To the workers", "To the client", "Client's peak"]
 
 
 def count_arrivals():
@@ -64,18 +66,32 @@ def in_new_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
+def measure(observer, folder, depth, cap):
+    """Return the last columns of a row of the table."""
+    scheduler = observer.cluster.scheduler
+    observer.run(count_arrivals)
+    n_earlier = scheduler.n_tasks
+    n_nodes, to_client, peak = in_new_process(fit_as_client, scheduler.address, folder, depth, cap)
+    sizes = sum(observer.run(count_arrivals).values()), to_client, peak
+    counts = depth, n_nodes, scheduler.n_tasks - n_earlier
+    return [*(f"{n:,}" for n in counts), *(f"{n / MB:,.1f} MB" for n in sizes)]
+
+
+def table_row(cells):
+    return f"| {' | '.join(cells)} |"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--files", type=int, default=8)
-    parser.add_argument("--depth", type=int, default=6)
+    parser.add_argument("--depths", type=int, nargs="+", default=[3, 8, 16])
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--cap", type=int, default=1000, help="on the client's memory, in MB")
     options = parser.parse_args()
     # Arrow's own allocator reserves a gigabyte that it does not use, which the cap would count.
     os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
-    print("| Rows | Parquet | Nodes | To the workers | To the client | Client's peak memory |")
-    print("| ---: | ---: | ---: | ---: | ---: | ---: |")
+    print(table_row(COLUMNS), table_row(["---:"] * len(COLUMNS)), sep="\n")
     with (
         LocalCluster(
             n_workers=options.workers,
@@ -89,17 +105,10 @@ def main():
         for n_rows in options.rows:
             with tempfile.TemporaryDirectory() as folder:
                 size = write_parquet(Path(folder), n_rows, options.files)
-                observer.run(count_arrivals)
-                n_nodes, to_client, peak = in_new_process(
-                    fit_as_client,
-                    cluster.scheduler_address,
-                    folder,
-                    options.depth,
-                    int(options.cap * MB),
-                )
-                to_workers = sum(observer.run(count_arrivals).values())
-            sizes = " | ".join(f"{n / MB:,.1f} MB" for n in (to_workers, to_client, peak))
-            print(f"| {n_rows:,} | {size / MB:,.0f} MB | {n_nodes:,} | {sizes} |", flush=True)
+                data = [f"{n_rows:,}", str(options.files), f"{size / MB:,.0f} MB"]
+                for depth in options.depths:
+                    found = measure(observer, folder, depth, int(options.cap * MB))
+                    print(table_row(data + found), flush=True)
 
 
 if __name__ == "__main__":
