@@ -304,8 +304,30 @@ def kill_the_holder_of_a_shard(client, cluster_backend):
         os.kill(pid, signal.SIGKILL)
 
 
-def test_ctrl_c_leaves_nothing_on_the_workers(client, monkeypatch):
-    interfere(monkeypatch, lambda _: signal.raise_signal(signal.SIGINT))
+class InterruptsWhenFreed:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+
+@pytest.fixture
+def usual_ctrl_c():
+    """Restore Python's handler, since a job in the background starts with the signal ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
+
+
+@pytest.mark.parametrize(
+    "press",
+    [
+        lambda _: signal.raise_signal(signal.SIGINT),
+        lambda _: [signal.raise_signal(signal.SIGINT) for _ in range(2)],
+        lambda _: InterruptsWhenFreed(),
+    ],
+    ids=["once", "twice", "in a finaliser"],
+)
+def test_ctrl_c_leaves_nothing_on_the_workers(client, monkeypatch, usual_ctrl_c, press):
+    calls = interfere(monkeypatch, press)
     X, _, y = numbers()
     model = DecisionTreeClassifier()
     with pytest.raises(KeyboardInterrupt) as caught:
@@ -313,6 +335,7 @@ def test_ctrl_c_leaves_nothing_on_the_workers(client, monkeypatch):
     assert eventually(lambda: holds_nothing(client))
     assert caught.traceback  # which keeps every frame of the fit alive
     assert not hasattr(model, "tree_")
+    assert len(calls) == 2
 
 
 def test_persisted_input_outlives_the_fit(client):

@@ -2,6 +2,8 @@
 
 import asyncio
 import concurrent.futures
+import signal
+import threading
 import time
 import uuid
 from collections import deque
@@ -17,13 +19,17 @@ Future: TypeAlias = Any  # of dask.distributed
 Function: TypeAlias = Callable[..., Any]  # a plain one, or a partial of one
 
 NO_WORKER_SECONDS = 30.0  # Dask itself would wait for ever
-_POLL_SECONDS = 1.0
+_POLL_SECONDS = 0.25
 _FAN_IN = 8
 _JOBS_PER_THREAD = 2
 
 
 class Link:
-    """One fit's use of the current Client. When it ends, the workers drop all that it made."""
+    """One fit's use of the current Client. When it ends, the workers drop all that it made.
+
+    A first Ctrl-C is held back until the next wait. Raised at once, it would often land in a
+    future's finaliser, where Python ignores it.
+    """
 
     def __init__(self) -> None:
         try:
@@ -40,13 +46,25 @@ class Link:
             raise RuntimeError("Dask collections need a Client with asynchronous=False.")
         self._futures: WeakValueDictionary[str, Future] = WeakValueDictionary()
         self._token, self._numbers = uuid.uuid4().hex, count()
+        self._is_interrupted = False
+        self._holds_interrupts = (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
 
     def __enter__(self) -> Self:
+        if self._holds_interrupts:
+            signal.signal(signal.SIGINT, self._hold_interrupt)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for future in list(self._futures.values()):  # a traceback would keep them alive
-            future.release()
+        try:
+            for future in list(self._futures.values()):  # a traceback would keep them alive
+                future.release()
+        finally:
+            if self._holds_interrupts:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+        self._raise_interrupt()
 
     @property
     def n_threads(self) -> int:
@@ -110,7 +128,9 @@ class Link:
         )
         last_seen = time.monotonic()
         try:
+            self._raise_interrupt()
             while not concurrent.futures.wait([pending], _POLL_SECONDS).done:
+                self._raise_interrupt()
                 if client.status != "running":
                     raise RuntimeError("The Dask client has lost its scheduler.")
                 if client.nthreads():
@@ -122,8 +142,15 @@ class Link:
             return [_usable(result) for result in pending.result()]
         except (KilledWorker, concurrent.futures.CancelledError) as error:
             raise RuntimeError(f"Dask lost work that it cannot repeat: {error!r}") from error
-        finally:
-            pending.cancel()
+
+    def _hold_interrupt(self, *signal_and_frame: object) -> None:
+        self._raise_interrupt()
+        self._is_interrupted = True
+
+    def _raise_interrupt(self) -> None:
+        if self._is_interrupted:
+            self._is_interrupted = False
+            raise KeyboardInterrupt
 
     def _key(self, function: Function) -> str:
         name = partial(function).func.__name__.strip("_")
