@@ -1,26 +1,35 @@
 """On a Dask cluster of worker processes, every model is the one that a single process fits."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import uuid
 
+import dask
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import histree
 from cases import CRITERIA, estimator, random_case, random_frame
 from clusters import (
+    CUTS,
+    N_ROWS,
+    PATIENCE,
     assert_same_model,
-    da,
-    dask,
-    dd,
     eventually,
     fit_both_ways,
+    frame,
     holds_nothing,
+    interfere,
+    kill_the_holder_of_a_shard,
     local_client,
+    numbers,
     spread,
 )
 from histree import (
@@ -35,9 +44,6 @@ from histree import (
 from histree.cluster import backend, fitting, link, search
 from histree.pruning import ErrorBased
 
-N_ROWS = 600
-CUTS = [30, 30, 300]
-
 
 @pytest.fixture(scope="module")
 def shared_client():
@@ -50,26 +56,10 @@ def shared_client():
 def client(shared_client, monkeypatch):
     """Provide a cluster on which a node of some 150 rows is small, and must end up empty."""
     monkeypatch.setattr(backend, "SMALL_NODE_BYTES", 6000)
+    monkeypatch.setattr(link, "NO_WORKER_SECONDS", PATIENCE)
     yield shared_client
+    shared_client.wait_for_workers(2, PATIENCE)
     assert eventually(lambda: holds_nothing(shared_client))
-
-
-def numbers(n_rows=N_ROWS):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(n_rows, 3))
-    signal = X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=n_rows) / 2
-    X[rng.random(n_rows) < 0.1, 1] = np.nan
-    return X, signal, (signal > 0).astype(int)
-
-
-def frame():
-    X, signal, _ = numbers()
-    rng = np.random.default_rng(1)
-    town = np.where(signal + rng.normal(size=N_ROWS) > 0, "Oslo", rng.choice(list("BCD"), N_ROWS))
-    X = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "town": town})
-    X.loc[rng.random(N_ROWS) < 0.2, "town"] = None
-    X.loc[rng.random(N_ROWS) < 0.1, "a"] = np.nan
-    return X, signal, np.digitize(signal, [-0.5, 0.7])
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
@@ -94,6 +84,21 @@ def test_small_batches(client, monkeypatch):
     X, signal, labels = numbers()
     fit_both_ways(DecisionTreeRegressor(max_bins=8, max_depth=4), X, signal)
     fit_both_ways(ID3Classifier(max_depth=3), X, labels)
+
+
+def test_only_sums_reach_the_client(client, monkeypatch):
+    gather, sizes = link.Link.gather, []
+
+    def measured(self, futures):
+        results = gather(self, futures)
+        sizes.append(len(pickle.dumps(results)))
+        return results
+
+    monkeypatch.setattr(link.Link, "gather", measured)
+    monkeypatch.setattr(backend, "pack", None)  # which moves rows between workers
+    X, _, y = numbers(200_000)
+    fit_both_ways(DecisionTreeClassifier(max_depth=2), X, y)
+    assert 0 < sum(sizes) < len(X)  # less than a byte for each row
 
 
 def test_progress_is_shown(client, capsys):
@@ -193,6 +198,18 @@ def test_pruning_by_rows_in_memory(client):
     assert_same_model(model, expected.fit(X[:400], y[:400], **given))
 
 
+@pytest.mark.parametrize(
+    "model", [C45Classifier(max_depth=2), RandomForestRegressor(2, max_depth=2)]
+)
+def test_a_model_from_a_cluster_saves_and_loads(client, tmp_path, model):
+    X, _, y = frame()
+    fitted = clone(model).fit(spread(X, CUTS), y)
+    fitted.save(tmp_path / "model.histree")
+    loaded = histree.load(tmp_path / "model.histree")
+    assert_same_model(loaded, fitted)
+    np.testing.assert_array_equal(loaded.predict(X), fitted.predict(X))
+
+
 def use_emulated_card(is_used):
     if not is_used:
         return sys.modules.pop("cupy").counts["launches"]
@@ -284,26 +301,6 @@ def test_bad_input(client):
             call()
 
 
-def interfere(monkeypatch, action):
-    """Do something in the middle of a fit, once the root's children have been split."""
-    original, calls = backend.ClusterBackend.pass_on, []
-
-    def pass_on(self, *arguments):
-        calls.append(None)
-        if len(calls) == 2:
-            action(self)
-        original(self, *arguments)
-
-    monkeypatch.setattr(backend.ClusterBackend, "pass_on", pass_on)
-    return calls
-
-
-def kill_the_holder_of_a_shard(client, cluster_backend):
-    shard = cluster_backend._rows.shards[0]
-    for pid in client.run(os.getpid, workers=client.who_has([shard])[shard.key]).values():
-        os.kill(pid, signal.SIGKILL)
-
-
 class InterruptsWhenFreed:
     def __del__(self):
         signal.raise_signal(signal.SIGINT)
@@ -350,7 +347,6 @@ def test_a_killed_worker_does_not_change_the_tree(client, monkeypatch):
     X, _, y = numbers()
     fit_both_ways(DecisionTreeClassifier(), X, y)
     assert len(calls) > 2
-    client.wait_for_workers(2)
 
 
 def test_rows_that_come_back_different_are_an_error(client, monkeypatch):
@@ -361,7 +357,6 @@ def test_rows_that_come_back_different_are_an_error(client, monkeypatch):
     X = da.from_delayed(dask.delayed(unseeded)(), (N_ROWS, 3), float)
     with pytest.raises(RuntimeError, match="other rows in its place"):
         DecisionTreeRegressor().fit(X, np.arange(N_ROWS))
-    client.wait_for_workers(2)
 
 
 def test_scattered_rows_that_are_lost_are_an_error(client, monkeypatch):
@@ -375,7 +370,6 @@ def test_scattered_rows_that_are_lost_are_an_error(client, monkeypatch):
     with pytest.raises(RuntimeError, match="cannot repeat"):
         DecisionTreeRegressor().fit(lazy, y)
     del lazy
-    client.wait_for_workers(2)
 
 
 def test_a_cluster_without_workers_is_an_error(monkeypatch):
