@@ -2,27 +2,34 @@
 
 import asyncio
 import concurrent.futures
+import signal
+import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import Any, Self, TypeAlias
 from weakref import WeakValueDictionary
 
 import numpy as np
 
 Future: TypeAlias = Any  # of dask.distributed
+Function: TypeAlias = Callable[..., Any]  # a plain one, or a partial of one
 
 NO_WORKER_SECONDS = 30.0  # Dask itself would wait for ever
-_POLL_SECONDS = 1.0
+_POLL_SECONDS = 0.25
 _FAN_IN = 8
 _JOBS_PER_THREAD = 2
 
 
 class Link:
-    """One fit's use of the current Client. When it ends, the workers drop all that it made."""
+    """One fit's use of the current Client. When it ends, the workers drop all that it made.
+
+    A first Ctrl-C is held back until the next wait. Raised at once, it would often land in a
+    future's finaliser, where Python ignores it.
+    """
 
     def __init__(self) -> None:
         try:
@@ -39,45 +46,60 @@ class Link:
             raise RuntimeError("Dask collections need a Client with asynchronous=False.")
         self._futures: WeakValueDictionary[str, Future] = WeakValueDictionary()
         self._token, self._numbers = uuid.uuid4().hex, count()
+        self._is_interrupted = False
+        self._holds_interrupts = (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
 
     def __enter__(self) -> Self:
+        if self._holds_interrupts:
+            signal.signal(signal.SIGINT, self._hold_interrupt)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for future in list(self._futures.values()):  # a traceback would keep them alive
-            future.release()
+        try:
+            for future in list(self._futures.values()):  # a traceback would keep them alive
+                future.release()
+        finally:
+            if self._holds_interrupts:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+        self._raise_interrupt()
 
     @property
     def n_threads(self) -> int:
         """The number of threads that the workers have now, or 1."""
         return max(sum(self._client.nthreads().values()), 1)
 
-    def start(self, function: partial[Any], parts: Sequence[Any]) -> list[Future]:
-        """Call a function on each of some Delayed."""
+    def start(self, jobs: Sequence[tuple[Function, Sequence[Any]]]) -> list[list[Future]]:
+        """Call each function on each of its Delayed. Steps that those share run once."""
         from dask.delayed import delayed
 
-        call = delayed(function, name=self._key(function), traverse=False)
-        calls = [call(part, dask_key_name=self._key(function)) for part in parts]
-        return self._tracked(self._client.compute(calls, optimize_graph=False))
+        calls = []
+        for function, parts in jobs:
+            call = delayed(function, name=self._key(function), traverse=False)
+            calls += [call(part, dask_key_name=self._key(function)) for part in parts]
+        futures = iter(self._tracked(self._client.compute(calls, optimize_graph=False)))
+        return [list(islice(futures, len(parts))) for _, parts in jobs]
 
-    def submit(self, function: partial[Any], *futures: Future) -> Future:
+    def submit(self, function: Function, *futures: Future) -> Future:
         """Call a function on the results of futures. Dask does not look into what is bound."""
         future = self._client.submit(partial(_call, function), *futures, key=self._key(function))
         return self._tracked([future])[0]
 
-    def map(self, function: partial[Any], *futures: Sequence[Future]) -> list[Future]:
+    def map(self, function: Function, *futures: Sequence[Future]) -> list[Future]:
         """Call a function once for each partition, on that partition's futures."""
         keys = [self._key(function) for _ in futures[0]]
         return self._tracked(self._client.map(partial(_call, function), *futures, key=keys))
 
-    def merged(self, merge: partial[Any], futures: Sequence[Future]) -> Future:
+    def merged(self, merge: Function, futures: Sequence[Future]) -> Future:
         """Merge results on the workers, a few neighbours at a time."""
         while len(futures) > 1:
             starts = range(0, len(futures), _FAN_IN)
             futures = [self.submit(merge, *futures[i : i + _FAN_IN]) for i in starts]
         return futures[0]
 
-    def total(self, function: partial[Any], merge: partial[Any], *futures: Sequence[Future]) -> Any:
+    def total(self, function: Function, merge: Function, *futures: Sequence[Future]) -> Any:
         """Map, merge, and return the result."""
         return self.gather([self.merged(merge, self.map(function, *futures))])[0]
 
@@ -106,7 +128,9 @@ class Link:
         )
         last_seen = time.monotonic()
         try:
+            self._raise_interrupt()
             while not concurrent.futures.wait([pending], _POLL_SECONDS).done:
+                self._raise_interrupt()
                 if client.status != "running":
                     raise RuntimeError("The Dask client has lost its scheduler.")
                 if client.nthreads():
@@ -118,11 +142,18 @@ class Link:
             return [_usable(result) for result in pending.result()]
         except (KilledWorker, concurrent.futures.CancelledError) as error:
             raise RuntimeError(f"Dask lost work that it cannot repeat: {error!r}") from error
-        finally:
-            pending.cancel()
 
-    def _key(self, function: partial[Any]) -> str:
-        name = function.func.__name__.strip("_")
+    def _hold_interrupt(self, *signal_and_frame: object) -> None:
+        self._raise_interrupt()
+        self._is_interrupted = True
+
+    def _raise_interrupt(self) -> None:
+        if self._is_interrupted:
+            self._is_interrupted = False
+            raise KeyboardInterrupt
+
+    def _key(self, function: Function) -> str:
+        name = partial(function).func.__name__.strip("_")
         return f"histree_{name}-{self._token}-{next(self._numbers)}"
 
     def _tracked(self, futures: list[Future]) -> list[Future]:
@@ -130,9 +161,9 @@ class Link:
         return futures
 
 
-def _call(function: partial[Any], *results: Any) -> Any:
-    bound = {name: _usable(value) for name, value in function.keywords.items()}
-    return function.func(*map(_usable, function.args), *map(_usable, results), **bound)
+def _call(function: Function, *results: Any) -> Any:
+    call = partial(function, *results)
+    return call.func(*map(_usable, call.args), **call.keywords)
 
 
 def _usable(value: Any) -> Any:
