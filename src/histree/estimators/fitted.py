@@ -1,4 +1,4 @@
-"""What every fitted estimator does with new rows."""
+"""What every estimator does to read rows, grow trees and become fitted."""
 
 import warnings
 from collections.abc import Sequence
@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import accuracy_score, r2_score
 
 from histree import parameters
-from histree.cluster.collection import is_collection, refuse_collections
-from histree.data.arrays import look_up, to_host, working_beside
+from histree.cluster.collection import refuse_collections
+from histree.data.arrays import working_beside
 from histree.data.examples import Examples
 from histree.data.features import read_features, read_training_features
 from histree.data.schema import Schema
@@ -21,7 +20,6 @@ from histree.data.table import Table
 from histree.data.targets import declared_classes, match_labels, read_labels, read_targets
 from histree.data.weights import read_weights
 from histree.dispatch.fitting import fit_trees
-from histree.estimators.on_cluster import predict_lazily, score_on_cluster
 from histree.estimators.progress import report_progress
 from histree.estimators.settings import Settings
 from histree.growing.task import Task
@@ -111,111 +109,3 @@ class Model(Settings):
     def _predict_positions(self, X: ArrayLike) -> Array:
         """Return each row's position in `classes_`."""
         raise NotImplementedError
-
-
-class Classifier(ClassifierMixin, Model):
-    """Predicts classes."""
-
-    if TYPE_CHECKING:
-        classes_: Array
-
-    def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Predict each row's most probable class.
-
-        Parameters
-        ----------
-        X : array-like or data frame of shape (n_samples, n_features)
-            The rows. A frame's columns are matched by name, and levels by value.
-        check_input : bool, default=True
-            Accepted for scikit-learn's sake. Input is always checked.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Labels. Of classes that tie, the first: in the order that y's type declared, if it was
-            categorical, or else in `classes_`. For a Dask collection, a lazy one.
-        """
-        if is_collection(X):
-            self._check_fitted()
-            return predict_lazily(self, "predict", X, self.classes_.dtype)
-        with working_beside(X):
-            positions = self._predict_positions(X)
-            return look_up(self.classes_, positions)
-
-    def predict_proba(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Predict each class's share of the weight in each row's leaf.
-
-        Parameters
-        ----------
-        X, check_input
-            As for `predict`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            Probabilities, in the order of `classes_`.
-        """
-        if is_collection(X):
-            self._check_fitted()
-            return predict_lazily(self, "predict_proba", X, np.float64, self.classes_)
-        with working_beside(X):
-            return self._predict_values(X)
-
-    def predict_log_proba(self, X: ArrayLike) -> Array:
-        """Predict the natural logarithm of `predict_proba`.
-
-        Parameters
-        ----------
-        X
-            As for `predict`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            Minus infinity for a class that is absent from the leaf.
-        """
-        if is_collection(X):
-            self._check_fitted()
-            return predict_lazily(self, "predict_log_proba", X, np.float64, self.classes_)
-        with working_beside(X), np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy of `predict` on X, on any device, against y."""
-        if is_collection(X):
-            return score_on_cluster(self, X, y, sample_weight)
-        with working_beside(X, y, sample_weight):
-            predicted, weights = to_host(self._predict_positions(X)), to_host(sample_weight)
-            labels = match_labels(to_host(y), len(predicted), self.classes_, needs_any=False)
-        return float(accuracy_score(labels, predicted, sample_weight=weights))
-
-
-class Regressor(RegressorMixin, Model):
-    """Predicts quantities."""
-
-    def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Predict the mean target in each row's leaf.
-
-        Parameters
-        ----------
-        X : array-like or data frame of shape (n_samples, n_features)
-            The rows. A frame's columns are matched by name, and levels by value.
-        check_input : bool, default=True
-            Accepted for scikit-learn's sake. Input is always checked.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Weighted means. For a Dask collection, a lazy one.
-        """
-        if is_collection(X):
-            return predict_lazily(self, "predict", X, np.float64)
-        with working_beside(X):
-            return self._predict_values(X).ravel()
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the R² of `predict` on X, on any device, against y."""
-        if is_collection(X):
-            return score_on_cluster(self, X, y, sample_weight)
-        predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
-        return float(r2_score(to_host(y), predicted, sample_weight=weights))

@@ -1,40 +1,34 @@
 """Random forests of CART trees."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_matrix, hstack
 from sklearn.base import is_classifier
-from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 
 from histree import parameters
-from histree.cluster.collection import is_collection, refuse_collections
-from histree.data.arrays import to_host, working_beside
+from histree.cluster.collection import is_collection
+from histree.data.arrays import to_host
 from histree.data.examples import Examples
-from histree.dispatch.devices import apply_tree, mean_values
 from histree.dispatch.fitting import read_input
+from histree.estimators.averaging import Averaging
 from histree.estimators.base import BaseTree
 from histree.estimators.cart import CartSettings, DecisionTreeClassifier, DecisionTreeRegressor
 from histree.estimators.docs import with_shared_docs
-from histree.estimators.fitted import Classifier, Regressor
-from histree.estimators.keeping import Saving
-from histree.estimators.on_cluster import fit_forest, predict_lazily
+from histree.estimators.on_cluster import fit_forest
+from histree.estimators.out_of_bag import score_out_of_bag
+from histree.estimators.predicting import Classifier, Regressor
+from histree.estimators.saving import Saving
 from histree.growing.bootstrap import MAX_RATE, ForestTasks
 from histree.growing.task import Task
-from histree.tree.grove import cached_grove, grove_of
-from histree.tree.paths import paths_to
-from histree.tree.structure import Tree
 from histree_kernels.records import Array, Sample
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BaseForest(CartSettings, Saving):
+class BaseForest(CartSettings, Averaging, Saving):
     """The base of the estimators that average many trees."""
 
     n_estimators: int = field(default=100, kw_only=False)
@@ -42,9 +36,6 @@ class BaseForest(CartSettings, Saving):
     max_samples: float | None = None
     oob_score: bool | Callable[[Array, Array], float] = False
     warm_start: bool = False
-
-    if TYPE_CHECKING:
-        estimators_: list[BaseTree] = field(init=False)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the trees.
@@ -79,95 +70,25 @@ class BaseForest(CartSettings, Saving):
         rate = self._bootstrap_rate(len(task.sample.rows))
         if kept:
             self._check_warm_start(kept, task, rate)
-        added, balances = self._new_trees(len(kept), n_trees), self._balances_bootstraps()
-        tasks = ForestTasks(task, [model._key(draws=True) for model in added], rate, balances)
+        added = self._new_trees(len(kept), n_trees)
+        tasks = self._draws(added, task, rate)
         trees, device = self._grow(tasks) if added else ([], vars(self)["device_"])
         by_class = self._class_weights(examples)
         for model, tree in zip(added, trees, strict=True):
             model._hold(tree, examples, task, device, by_class)
         models, out_of_bag = kept + added, {}
         if self.oob_score:
-            tasks = ForestTasks(task, [model._key(draws=True) for model in models], rate, False)
-            out_of_bag = self._score_out_of_bag(
-                [m.tree_ for m in models], tasks, examples.on_host()
+            out_of_bag = score_out_of_bag(
+                [model.tree_ for model in models],
+                self._draws(models, task, rate),
+                examples.on_host(),
+                self.oob_score if callable(self.oob_score) else None,
+                parameters.job_count(self.n_jobs),
             )
         self._set_fitted(
             examples.schema, examples.classes, estimators_=models, device_=device, **out_of_bag
         )
         return self
-
-    def apply(self, X: ArrayLike) -> Array:
-        """Return the leaf that each row reaches in each tree.
-
-        Parameters
-        ----------
-        X
-            As for `predict`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_estimators)
-        """
-        trees, n_jobs = self._trees(), parameters.job_count(self.n_jobs)
-        if is_collection(X):
-            return predict_lazily(self, "apply", X, np.intp, np.arange(len(trees)))
-        with working_beside(X):
-            table = self._read_features(X, self._schema)
-            return np.stack([apply_tree(tree, table, n_jobs) for tree in trees], axis=1)
-
-    def decision_path(self, X: ArrayLike) -> tuple[csr_matrix, Array]:
-        """Return the nodes that each row passes through, in every tree.
-
-        Parameters
-        ----------
-        X
-            As for `predict`.
-
-        Returns
-        -------
-        indicator : scipy.sparse.csr_matrix of shape (n_samples, n_nodes)
-            1 where a row passes through a node.
-        n_nodes_ptr : ndarray of shape (n_estimators + 1,)
-            Tree i has the columns from ``n_nodes_ptr[i]`` up to ``n_nodes_ptr[i + 1]``.
-        """
-        refuse_collections("decision_path", X)
-        trees, leaves = self._trees(), to_host(self.apply(X))
-        paths = [paths_to(tree, leaves[:, i].copy()) for i, tree in enumerate(trees)]
-        return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
-
-    def __len__(self) -> int:
-        return len(self._trees())
-
-    def __bool__(self) -> bool:  # or `if model` would ask an unfitted one for its length
-        return True
-
-    def __getitem__(self, index: Any) -> Any:
-        self._check_fitted()
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[BaseTree]:
-        self._check_fitted()
-        return iter(self.estimators_)
-
-    @property
-    def feature_importances_(self) -> Array:
-        """The mean of the trees' importances, over those that have a split."""
-        totals: Array = np.sum(
-            [tree.compute_feature_importances() for tree in self._trees()], axis=0
-        )
-        return totals / totals.sum() if totals.any() else totals
-
-    def _trees(self) -> list[Tree]:
-        self._check_fitted()
-        return [model.tree_ for model in self.estimators_]
-
-    def _predict_values(self, X: ArrayLike) -> Array:
-        grove, n_jobs = cached_grove(self, self._trees()), parameters.job_count(self.n_jobs)
-        return mean_values(grove, self._read_features(X, self._schema), n_jobs)
-
-    def _predict_positions(self, X: ArrayLike) -> Array:
-        shares = self._predict_values(X)
-        return self.estimators_[0].tree_._first_best(shares)
 
     def _read_again(self, X: Any, y: Any, weights: Any) -> Examples:
         classes = vars(self).get("classes_")
@@ -184,13 +105,17 @@ class BaseForest(CartSettings, Saving):
         if not self.oob_score:
             return
         # A higher rate only adds to a draw, so the same number of rows means the same rows.
-        draws = ForestTasks(task, [model._key(draws=True) for model in kept], rate, False)
+        draws = self._draws(kept, task, rate)
         for model, draw in zip(kept, draws, strict=True):
             if draw.n_entries != model.tree_.n_node_samples[0]:
                 raise ValueError(
                     "With warm_start, oob_score needs the rows, bootstrap and max_samples that "
                     "the earlier trees had, to tell which rows they left out."
                 )
+
+    def _draws(self, models: list[BaseTree], task: Task, rate: float | None) -> ForestTasks:
+        keys = [model._key(draws=True) for model in models]
+        return ForestTasks(task, keys, rate, self._balances_bootstraps())
 
     def _class_weight(self) -> Any:
         weight = super()._class_weight()
@@ -228,35 +153,6 @@ class BaseForest(CartSettings, Saving):
         if self.max_samples is None:
             return 1.0
         return parameters.fraction("max_samples", self.max_samples, MAX_RATE)
-
-    def _score_out_of_bag(
-        self, trees: list[Tree], tasks: ForestTasks, examples: Examples
-    ) -> dict[str, Any]:
-        table, n_jobs = examples.table, parameters.job_count(self.n_jobs)
-        sums, counts = np.zeros((table.n_rows, trees[0].max_n_classes)), np.zeros(table.n_rows)
-        for tree, task in zip(trees, tasks, strict=True):
-            is_out = np.ones(table.n_rows)
-            is_out[task.sample.rows] = 0
-            sums += mean_values(grove_of([tree]), table, n_jobs) * is_out[:, None]
-            counts += is_out
-        is_scored = (counts > 0) & (True if examples.weights is None else examples.weights > 0)
-        if not is_scored.any():
-            raise ValueError("Every tree drew every row, so there is no out-of-bag score.")
-        if n_always_in := np.count_nonzero(counts == 0):
-            warnings.warn(
-                f"{n_always_in:,} rows were drawn by every tree, so the out-of-bag score leaves "
-                "them out, and they are given the mean of all rows. Use more trees.",
-                stacklevel=3,
-            )
-        prior = np.mean([tree.value[0, 0] for tree in trees], axis=0)
-        values = np.where(counts[:, None] > 0, sums / np.maximum(counts, 1)[:, None], prior)
-        y, metric = examples.y[is_scored], self.oob_score if callable(self.oob_score) else None
-        if examples.classes is None:
-            score = (metric or r2_score)(y, values[is_scored, 0])
-            return {"oob_score_": score, "oob_prediction_": values[:, 0]}
-        predicted, classes = trees[0]._first_best(values[is_scored]), examples.classes
-        score = metric(classes[y], classes[predicted]) if metric else float(np.mean(y == predicted))
-        return {"oob_score_": score, "oob_decision_function_": values}
 
 
 @with_shared_docs

@@ -8,7 +8,7 @@ from histree import parameters
 from histree.data.examples import Examples
 from histree.estimators.base import BaseTree
 from histree.estimators.docs import with_shared_docs
-from histree.estimators.fitted import Classifier, Regressor
+from histree.estimators.predicting import Classifier, Regressor
 from histree.growing.task import Task
 from histree.pruning import ErrorBased
 from histree.pruning.base import Pruner

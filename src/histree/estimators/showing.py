@@ -11,14 +11,14 @@ from histree.data.encoding import as_coded
 from histree.data.features import Source
 from histree.data.schema import Schema
 from histree.dispatch.devices import apply_tree, mean_values
-from histree.estimators.fitted import Model
+from histree.estimators.walking import Walking
 from histree.export.description import Description
 from histree.export.explanation import Explanation
 from histree.export.notebook import tree_html
 from histree.tree.grove import cached_grove
 
 
-class Showing(Model):
+class Showing(Walking):
     """The methods that explain and display a tree."""
 
     def explain(self, X: ArrayLike) -> Explanation:

@@ -1,0 +1,50 @@
+"""Score a forest on the rows that its trees did not draw."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import r2_score
+
+from histree.data.examples import Examples
+from histree.dispatch.devices import mean_values
+from histree.growing.bootstrap import ForestTasks
+from histree.tree.grove import grove_of
+from histree.tree.structure import Tree
+from histree_kernels.records import Array
+
+
+def score_out_of_bag(
+    trees: list[Tree],
+    tasks: ForestTasks,
+    examples: Examples,
+    metric: Callable[[Array, Array], float] | None,
+    n_jobs: int | None,
+) -> dict[str, Any]:
+    """Return the fitted attributes that `oob_score` adds. The rows are on the host."""
+    n_rows = examples.table.n_rows
+    sums, counts = np.zeros((n_rows, trees[0].max_n_classes)), np.zeros(n_rows)
+    for tree, task in zip(trees, tasks, strict=True):
+        is_out = np.ones(n_rows)
+        is_out[task.sample.rows] = 0
+        sums += mean_values(grove_of([tree]), examples.table, n_jobs) * is_out[:, None]
+        counts += is_out
+    is_scored = (counts > 0) & (True if examples.weights is None else examples.weights > 0)
+    if not is_scored.any():
+        raise ValueError("Every tree drew every row, so there is no out-of-bag score.")
+    if n_always_in := np.count_nonzero(counts == 0):
+        warnings.warn(
+            f"{n_always_in:,} rows were drawn by every tree, so the out-of-bag score leaves "
+            "them out, and they are given the mean of all rows. Use more trees.",
+            stacklevel=3,
+        )
+    prior = np.mean([tree.value[0, 0] for tree in trees], axis=0)
+    values = np.where(counts[:, None] > 0, sums / np.maximum(counts, 1)[:, None], prior)
+    y = examples.y[is_scored]
+    if examples.classes is None:
+        score = (metric or r2_score)(y, values[is_scored, 0])
+        return {"oob_score_": score, "oob_prediction_": values[:, 0]}
+    predicted, classes = trees[0]._first_best(values[is_scored]), examples.classes
+    score = metric(classes[y], classes[predicted]) if metric else float(np.mean(y == predicted))
+    return {"oob_score_": score, "oob_decision_function_": values}
