@@ -11,6 +11,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import histree
 from cases import assert_same_tree, random_case, random_frame
 from drawing import SEEDS, for_random
 from histree import RandomForestClassifier, RandomForestRegressor
@@ -166,6 +167,10 @@ def test_rows_that_are_never_out_of_bag():
     is_out = bootstrap_counts(tree._key(draws=True), np.arange(200, dtype=np.uint32), 1.0) == 0
     assert model.oob_score_ == balanced_accuracy_score(Y[is_out], tree.predict(X[is_out]))
     assert np.isfinite(model.oob_decision_function_).all()
+    with pytest.warns(UserWarning, match="rows were drawn by every tree"):
+        model = forest("squared_error", 1, oob_score=True).fit(X, Y)
+    assert model.oob_score_ == model.score(X[is_out], Y[is_out])
+    assert np.isfinite(model.oob_prediction_).all()
 
 
 @each_kind
@@ -182,13 +187,76 @@ def test_a_warm_start_gives_the_forest_of_one_fit(criterion):
 
 
 @pytest.mark.parametrize(
-    "change", [{"missing": "fractional"}, {"max_samples": 0.5}, {"bootstrap": False}], ids=str
+    "change",
+    [
+        {"missing": "fractional"},
+        {"categorical_features": [1]},
+        {"max_samples": 0.5},
+        {"bootstrap": False},
+    ],
+    ids=str,
 )
 def test_a_warm_start_refuses_changes_that_would_mislead(change):
     model = forest("gini", warm_start=True, **change).fit(X, Y)
     model.set_params(**forest("gini", 30, warm_start=True, oob_score=True).get_params())
     with pytest.raises(ValueError, match=f"With warm_start.* {next(iter(change))}"):
         model.fit(X, Y)
+
+
+@each_kind
+@pytest.mark.parametrize("missing", ["learn", "surrogate", "fractional"])
+def test_a_warm_start_scores_out_of_bag_only_on_the_same_rows(criterion, missing):
+    X, y, weights = random_frame(3, criterion, 200)
+    model = forest(criterion, 25, warm_start=True, missing=missing).fit(X, y, weights)
+    model.set_params(n_estimators=26, oob_score=True).fit(X, y, weights)
+    with pytest.raises(ValueError, match="rows in the same order"):
+        model.set_params(n_estimators=27).fit(X[::-1], y[::-1], weights)
+
+
+def test_a_warm_start_that_adds_no_trees_says_so():
+    model = forest("gini", warm_start=True).fit(X, Y)
+    with pytest.warns(UserWarning, match="adds no trees"):
+        model.fit(X, 1 - Y)
+
+
+def test_forests_on_the_same_columns_can_be_joined():
+    model, other = forest("gini").fit(X[:100], Y[:100]), forest("gini").fit(X[100:], Y[100:])
+    expected = (model.predict_proba(X) + other.predict_proba(X)) / 2
+    model.estimators_ += other.estimators_
+    np.testing.assert_allclose(model.predict_proba(X), expected)
+
+
+def test_trees_that_do_not_suit_a_forest_are_refused():
+    model = forest("gini").fit(X, Y)
+    own = model.estimators_
+    for other in [
+        forest("gini").fit(np.column_stack([X, Y]), Y),
+        forest("gini").fit(X, Y + 1),
+        forest("squared_error").fit(X, Y),
+        forest("gini", missing="fractional").fit(X, Y),
+        ensemble.RandomForestClassifier(1).fit(X, Y),
+    ]:
+        model.estimators_ = own + other.estimators_
+        for method in model.predict, model.apply:
+            with pytest.raises(ValueError, match=r"estimators_\[3\] does not suit"):
+                method(X)
+    model.estimators_ = []
+    with pytest.raises(ValueError, match="no trees"):
+        model.predict(X)
+
+
+@each_kind
+def test_each_tree_is_one_that_the_exports_take(criterion, tmp_path):
+    X, y, weights = random_frame(1, criterion, 80)
+    tree = forest(criterion, max_depth=2).fit(X, y, weights)[1]
+    column = X.columns[tree.tree_.feature[0]]
+    assert column in histree.export_text(tree)
+    assert column in histree.export_graphviz(tree)
+    assert column in histree.export_sql(tree, dialect="sqlite")
+    assert column in histree.export_rules(tree)[0]["conditions"]
+    np.testing.assert_array_equal(tree.explain(X).prediction, tree.predict(X))
+    tree.save(tmp_path / "tree")
+    assert_same_tree(histree.load(tmp_path / "tree").tree_, tree.tree_)
 
 
 def test_a_forest_is_a_sequence_of_trees_with_paths():
@@ -213,6 +281,7 @@ def test_each_bootstrap_can_be_balanced():
         {"max_samples": 0},
         {"max_samples": -0.5},
         {"bootstrap": 2},
+        {"class_weight": "balanced_bootstrap"},
     ],
     ids=str,
 )

@@ -1,6 +1,6 @@
 """What a fitted forest does with its trees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -88,8 +88,28 @@ class Averaging(Model):
         return totals / totals.sum() if totals.any() else totals
 
     def _trees(self) -> list[Tree]:
+        """Return the trees. Users join and trim `estimators_`, and kernels check no index."""
         self._check_fitted()
+        if len(self.estimators_) == 0:
+            raise ValueError("estimators_ is empty, so the forest has no trees.")
+        for i, model in enumerate(self.estimators_):
+            if not self._suits(vars(model)):
+                raise ValueError(
+                    f"estimators_[{i}] does not suit this forest. It must be a fitted histree tree "
+                    "with the columns, levels and classes of the forest, and the `missing` of its "
+                    "first tree."
+                )
         return [model.tree_ for model in self.estimators_]
+
+    def _suits(self, member: Mapping[str, Any]) -> bool:
+        schema = member.get("_schema")
+        classes, own_classes = member.get("classes_", ()), vars(self).get("classes_", ())
+        return (
+            "tree_" in member
+            and (schema is self._schema or schema == self._schema)
+            and (classes is own_classes or np.array_equal(classes, own_classes))
+            and member["tree_"].spreads_missing == self.estimators_[0].tree_.spreads_missing
+        )
 
     def _predict_values(self, X: ArrayLike) -> Array:
         grove, n_jobs = cached_grove(self, self._trees()), parameters.job_count(self.n_jobs)

@@ -76,18 +76,21 @@ n_estimators : int, default=100
     The number of trees.
 bootstrap : bool, default=True
     Whether each tree takes each row a random number of times, drawn from a Poisson distribution,
-    which multiplies its weight. A draw of no rows takes one row at random.
+    which multiplies its weight. Weights do not change a row's chance of being drawn. A draw of no
+    rows takes one row at random.
 max_samples : int or float, default=None
     The expected size of a bootstrap, or its ratio to the rows. None is the number of rows.
 oob_score : bool or callable, default=False
     Whether to score each row by the trees that did not draw it; or a ``metric(y, predicted)``.
 warm_start : bool, default=False
-    Whether ``fit`` keeps the trees that it has, and adds more up to `n_estimators`. `missing`
-    must stay the same; with `oob_score`, so must the rows, `bootstrap` and `max_samples`.
+    Whether ``fit`` keeps the trees that it has, and adds more up to `n_estimators`. The columns,
+    levels and classes stay those of the first fit, so a new level is missing. `missing` must stay
+    the same; with `oob_score`, so must the rows, their order, `bootstrap` and `max_samples`.
 """,
     "trees": """
 estimators_ : list
-    The trees, each an ordinary fitted model.
+    The trees, each an ordinary fitted model. Trees may be removed, or added from a forest that has
+    the same columns, levels, classes and `missing`.
 oob_score_ : float
     If `oob_score` is set, the score on the rows that some tree did not draw.
 """,

@@ -1,10 +1,12 @@
 """Random forests of CART trees."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
@@ -19,7 +21,7 @@ from histree.estimators.base import BaseTree
 from histree.estimators.cart import CartSettings, DecisionTreeClassifier, DecisionTreeRegressor
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.on_cluster import fit_forest
-from histree.estimators.out_of_bag import score_out_of_bag
+from histree.estimators.out_of_bag import check_same_rows, score_out_of_bag
 from histree.estimators.predicting import Classifier, Regressor
 from histree.estimators.saving import Saving
 from histree.growing.bootstrap import MAX_RATE, ForestTasks
@@ -55,7 +57,7 @@ class BaseForest(CartSettings, Averaging, Saving):
         self
         """
         is_warm = parameters.flag("warm_start", self.warm_start) and "estimators_" in vars(self)
-        kept = self.estimators_ if is_warm else []
+        kept = list(self.estimators_) if is_warm else []
         n_trees = parameters.integer("n_estimators", self.n_estimators, max(len(kept), 1))
         if is_collection(X):
             fit_forest(self, (X, y, sample_weight), n_trees)
@@ -69,7 +71,9 @@ class BaseForest(CartSettings, Averaging, Saving):
         examples, task = read_input(read, (X, y, sample_weight), self.device)
         rate = self._bootstrap_rate(len(task.sample.rows))
         if kept:
-            self._check_warm_start(kept, task, rate)
+            self._check_warm_start(n_trees)
+            if self.oob_score:
+                check_same_rows(kept, self._draws(kept, task, rate))
         added = self._new_trees(len(kept), n_trees)
         tasks = self._draws(added, task, rate)
         trees, device = self._grow(tasks) if added else ([], vars(self)["device_"])
@@ -97,21 +101,18 @@ class BaseForest(CartSettings, Averaging, Saving):
             raise ValueError("With warm_start, y may have only the classes of the first fit.")
         return examples
 
-    def _check_warm_start(self, kept: list[BaseTree], task: Task, rate: float | None) -> None:
-        if (missing := getattr(kept[0], "missing", self.missing)) != self.missing:
-            raise ValueError(
-                f"With warm_start, missing must stay {missing!r}, as in the first fit."
-            )
-        if not self.oob_score:
-            return
-        # A higher rate only adds to a draw, so the same number of rows means the same rows.
-        draws = self._draws(kept, task, rate)
-        for model, draw in zip(kept, draws, strict=True):
-            if draw.n_entries != model.tree_.n_node_samples[0]:
+    def _check_warm_start(self, n_trees: int) -> None:
+        n_kept = len(self._trees())
+        for name in "missing", "categorical_features":
+            first = getattr(self.estimators_[0], name)
+            if not np.array_equal(first, getattr(self, name)):
                 raise ValueError(
-                    "With warm_start, oob_score needs the rows, bootstrap and max_samples that "
-                    "the earlier trees had, to tell which rows they left out."
+                    f"With warm_start, {name} must stay {first!r}, as in the first fit."
                 )
+        if n_trees == n_kept:
+            warnings.warn(
+                "With warm_start, a fit adds no trees unless n_estimators is raised.", stacklevel=3
+            )
 
     def _draws(self, models: list[BaseTree], task: Task, rate: float | None) -> ForestTasks:
         keys = [model._key(draws=True) for model in models]
@@ -119,9 +120,10 @@ class BaseForest(CartSettings, Averaging, Saving):
 
     def _class_weight(self) -> Any:
         weight = super()._class_weight()
-        if isinstance(weight, str) and weight == "balanced_subsample":
-            return None if self.bootstrap else "balanced"
-        return weight
+        if not isinstance(weight, str):
+            return weight
+        by_name = {"balanced": False, "balanced_subsample": self.bootstrap}
+        return None if parameters.option("class_weight", weight, by_name) else "balanced"
 
     def _balances_bootstraps(self) -> bool:
         return getattr(self, "class_weight", None) == "balanced_subsample"

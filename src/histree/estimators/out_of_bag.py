@@ -8,11 +8,30 @@ import numpy as np
 from sklearn.metrics import r2_score
 
 from histree.data.examples import Examples
-from histree.dispatch.devices import mean_values
+from histree.dispatch.devices import mean_values, on_host
+from histree.estimators.base import BaseTree
 from histree.growing.bootstrap import ForestTasks
+from histree.pruning.held_out import HeldOut
+from histree.pruning.recognition import Likeness, recognise
 from histree.tree.grove import grove_of
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
+
+
+def check_same_rows(models: list[BaseTree], tasks: ForestTasks) -> None:
+    """Refuse draws that some trees did not grow from: they would be scored on their own rows."""
+    first = on_host(tasks[0])
+    rows = HeldOut(first.table, first.sample, first.rules.weight_unit)
+    likeness = recognise(models[0].tree_, models[0]._criterion, rows)
+    # A higher rate only adds to a draw, so the same number of rows means the same draw.
+    if likeness not in (Likeness.SAME, Likeness.REWEIGHTED) or any(
+        task.n_entries != model.tree_.n_node_samples[0]
+        for model, task in zip(models, tasks, strict=True)
+    ):
+        raise ValueError(
+            "With warm_start, oob_score needs the rows, bootstrap and max_samples that the earlier "
+            "trees had, with the rows in the same order, to tell which rows they left out."
+        )
 
 
 def score_out_of_bag(
