@@ -13,6 +13,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.base import clone
 
 import histree
@@ -298,6 +299,7 @@ def test_bad_input(client):
     X, signal, y = numbers()
     lazy, model = spread(X, CUTS), DecisionTreeClassifier(max_depth=1).fit(X, y)
     mixed = np.array([[1.0], [2.0], ["x"], ["y"]], object)
+    sparse = lazy.map_blocks(csr_matrix)
     for call, error, message in [
         (lambda: model.fit(lazy, spread(y[1:], CUTS)), ValueError, "differ in length"),
         (lambda: model.fit(lazy, spread(signal, CUTS)), ValueError, "continuous"),
@@ -305,12 +307,27 @@ def test_bad_input(client):
         (lambda: model.fit(lazy, None), ValueError, "y must have a value for each row"),
         (lambda: model.fit(lazy[:0], y[:0]), ValueError, "no rows"),
         (lambda: model.fit(spread(mixed, [2]), y[:4]), ValueError, "same type in all partitions"),
+        (lambda: model.fit(sparse, y), TypeError, "Sparse input is not supported"),
         (lambda: model.fit(X, spread(y, CUTS)), TypeError, "compute it first"),
         (lambda: model.decision_path(lazy), TypeError, "compute it first"),
         (lambda: model.prune("reduced_error", lazy, y), TypeError, "compute it first"),
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+@pytest.mark.parametrize("kind", [np.array, pd.DataFrame])
+def test_large_integers_in_two_partitions_do_not_merge(client, kind):
+    y = np.array([0, 0, 1, 1])
+    with pytest.raises(ValueError, match="Column 0 has different values that are equal"):
+        DecisionTreeClassifier().fit(spread(kind(2**53 + y[:, None]), [2]), y)
+    fit_both_ways(DecisionTreeClassifier(), kind(2**53 + 1 + 2 * y[:, None]), y, cuts=[1])
+
+
+def test_the_score_on_a_constant_target(client):
+    X, signal, _ = numbers()
+    model = DecisionTreeRegressor(max_depth=1).fit(X, signal)
+    assert model.score(spread(X, CUTS), np.full(N_ROWS, 0.1)) == 0
 
 
 class InterruptsWhenFreed:

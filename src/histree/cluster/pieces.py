@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from histree.data.arrays import to_host
+from histree.data.columns import Coded, Quantities
 from histree.data.encoding import in_order
-from histree.data.features import read_training_features
+from histree.data.features import Source, read_training_features
 from histree.data.limits import MAX_LEVELS
+from histree.data.numbers import WHOLE_DOUBLES, refuse_merged_values
 from histree.data.schema import Feature, Kind, Schema
 from histree.data.table import Table
 from histree.data.targets import declared_classes, read_labels, read_targets
@@ -19,6 +21,7 @@ from histree.data.weights import read_weights
 from histree_kernels.records import Array
 
 _WIDER = {Kind.BOOLEAN: Kind.NUMBER, Kind.DATE: Kind.DATETIME}
+_EXTREMES = 32
 
 
 class Piece(NamedTuple):
@@ -28,6 +31,15 @@ class Piece(NamedTuple):
     checksum: int
     facts: Any  # what the client needs to know; None if there are no rows
     arrays: list[Array]
+
+
+class Columns(NamedTuple):
+    """What a partition's columns are like."""
+
+    schema: Schema
+    is_blank: list[bool]
+    # The lowest and highest that are past 2**53, where doubles may merge them with another's.
+    large_integers: list[list[int]]
 
 
 Reader = Callable[[Any], Piece]
@@ -44,12 +56,26 @@ _NO_ROWS = Piece(0, 0, None, [])
 
 
 def read_features(categorical: Any, X: Any) -> Piece:
-    """Read a partition of X. The facts are its Schema, and which columns have no value."""
-    if len(X) == 0:
+    """Read a partition of X. The facts are its Columns."""
+    if X.shape[0] == 0:
         return _NO_ROWS
-    table, schema = read_training_features(to_host(X), categorical)
+    X = to_host(X)
+    table, schema = read_training_features(X, categorical)
     is_blank = [bool(np.isnan(c[0]) and np.isnan(c).all()) for c in table.each_column()]
-    return _piece(table.blocks, (schema, is_blank))
+    source = Source(X)
+    large = [
+        _large_integers(source.column(key)) if feature.kind == Kind.NUMBER else []
+        for key, feature in zip(source.keys, schema.features, strict=True)
+    ]
+    return _piece(table.blocks, Columns(schema, is_blank, large))
+
+
+def _large_integers(column: Quantities | Coded) -> list[int]:
+    if not isinstance(column, Quantities) or column.values.dtype.kind not in "iu":
+        return []
+    values = column.values
+    large = np.unique(values[(values >= WHOLE_DOUBLES) | (values <= -WHOLE_DOUBLES)])
+    return np.union1d(large[:_EXTREMES], large[-_EXTREMES:]).tolist()
 
 
 def read_y(has_classes: bool, y: Any) -> Piece:
@@ -90,14 +116,16 @@ def verified(piece: Piece, checksum: int) -> list[Array]:
     return piece.arrays
 
 
-def common_schema(facts: Sequence[tuple[Schema, list[bool]]]) -> Schema:
+def common_schema(facts: Sequence[Columns]) -> Schema:
     """Return the Schema that the partitions would have if they were joined."""
-    first = facts[0][0]
-    if any((s.names, len(s.features)) != (first.names, len(first.features)) for s, _ in facts):
+    first = facts[0].schema
+    if any((s.names, len(s.features)) != (first.names, len(first.features)) for s, *_ in facts):
         raise ValueError("The partitions of X do not all have the same columns.")
     features = []
     for i, name in enumerate(first.names or range(len(first.features))):
-        seen = [(s.features[i], is_blank[i]) for s, is_blank in facts]
+        large = np.array([v for f in facts for v in f.large_integers[i]], object)[:, None]
+        refuse_merged_values(large, large.astype(np.float64), [name])
+        seen = [(f.schema.features[i], f.is_blank[i]) for f in facts]
         # A column with no value has whichever type was guessed for it.
         telling = [f for f, is_blank in seen if not is_blank or f.is_declared]
         telling = telling or [f for f, _ in seen if f.kind != Kind.EMPTY] or [seen[0][0]]
@@ -122,7 +150,7 @@ def _common_feature(features: list[Feature], what: str) -> Feature:
 
 def recoded_features(schema: Schema, checksum: int, piece: Piece) -> list[Array]:
     """Return the blocks of a piece of X, with levels numbered as in the common Schema."""
-    blocks, own_features = verified(piece, checksum), piece.facts[0].features
+    blocks, own_features = verified(piece, checksum), piece.facts.schema.features
     if not any(own.has_levels for own in own_features):
         return blocks
     recoded = []

@@ -41,7 +41,9 @@ def score(
     if classes is not None:
         return float(correct.sum() / weight.sum())
     spread = spreads.sum() + weight @ (means - np.average(means, weights=weight)) ** 2
-    return float(1 - errors.sum() / spread) if spread else float(not errors.any())
+    # The partitions' means are rounded, which would leave a constant y some spread.
+    varies = spread and np.ptp([summary.facts for summary in truth.summaries])
+    return float(1 - errors.sum() / spread) if varies else float(not errors.any())
 
 
 def _sums(predicted: Array, y: Array, weights: Array | None = None) -> Array:
