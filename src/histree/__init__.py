@@ -1,4 +1,8 @@
-"""Exact decision trees at histogram speed."""
+"""Exact decision trees at histogram speed.
+
+The public names are those in ``__all__`` here, in `histree.ops` and in `histree.pruning`. The other
+modules, and ``histree_kernels``, may change in any release.
+"""
 
 from histree import ops, pruning
 from histree.config import show_config
@@ -34,3 +38,7 @@ __all__ = [
     "pruning",
     "show_config",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -160,7 +160,7 @@ class BaseForest(CartSettings, Averaging, Saving):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class RandomForestClassifier(BaseForest, Classifier):
-    """The mean of the probabilities of many randomised `DecisionTreeClassifier`s.
+    """The mean of the probabilities of many randomised CART classifiers.
 
     The forest is the same for a `random_state` on any device and number of threads.
 
@@ -202,7 +202,7 @@ class RandomForestClassifier(BaseForest, Classifier):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class RandomForestRegressor(BaseForest, Regressor):
-    """The mean of the predictions of many randomised `DecisionTreeRegressor`s.
+    """The mean of the predictions of many randomised CART regressors.
 
     The forest is the same for a `random_state` on any device and number of threads.
 

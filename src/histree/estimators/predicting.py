@@ -45,7 +45,7 @@ class Classifier(ClassifierMixin, Model):
             return look_up(self.classes_, positions)
 
     def predict_proba(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Predict each class's share of the weight in each row's leaf.
+        """Predict each class's share of the weight in each row's leaf, or its mean in a forest.
 
         Parameters
         ----------
@@ -83,7 +83,21 @@ class Classifier(ClassifierMixin, Model):
             return np.log(self.predict_proba(X))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy of `predict` on X, on any device, against y."""
+        """Return the accuracy of `predict`.
+
+        Parameters
+        ----------
+        X
+            As for `predict`. For a Dask collection, the score is computed at once, on the cluster.
+        y : array-like of shape (n_samples,)
+            The true labels. One that is not in `classes_` is a mistake.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights.
+
+        Returns
+        -------
+        float
+        """
         if is_collection(X):
             return score_on_cluster(self, X, y, sample_weight)
         with working_beside(X, y, sample_weight):
@@ -96,7 +110,7 @@ class Regressor(RegressorMixin, Model):
     """Predicts quantities."""
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Predict the mean target in each row's leaf.
+        """Predict the mean target in each row's leaf, or its mean in a forest.
 
         Parameters
         ----------
@@ -116,7 +130,21 @@ class Regressor(RegressorMixin, Model):
             return self._predict_values(X).ravel()
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the R² of `predict` on X, on any device, against y."""
+        """Return the R² of `predict`.
+
+        Parameters
+        ----------
+        X
+            As for `predict`. For a Dask collection, the score is computed at once, on the cluster.
+        y : array-like of shape (n_samples,)
+            The true targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights.
+
+        Returns
+        -------
+        float
+        """
         if is_collection(X):
             return score_on_cluster(self, X, y, sample_weight)
         predicted, weights = to_host(self.predict(X)), to_host(sample_weight)

@@ -30,7 +30,17 @@ class Pruning(Walking):
         _weights_by_class: Array = field(init=False)
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. Those of a pruner object are ``pruning__alpha`` and so on."""
+        """Set parameters.
+
+        Parameters
+        ----------
+        **params
+            Values by name. Those of a pruner object are ``pruning__alpha`` and so on.
+
+        Returns
+        -------
+        self
+        """
         pruning = params.get("pruning", self.pruning)
         nested = [name for name in params if name.startswith("pruning__")]
         if nested and not isinstance(pruning, Pruner):

@@ -22,3 +22,7 @@ __all__ = [
     "score_thresholds",
     "target_histograms",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -52,7 +52,13 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Many cuts: the attributes of `Split`, each as an array with an element for every cut."""
+    """Many cuts. ``vars(candidates)`` is what a data frame takes.
+
+    Attributes
+    ----------
+    feature, threshold, missing_go_to_left, gain : ndarray of shape (n_cuts,)
+        As in `Split`, with an element for every cut.
+    """
 
     feature: Array
     threshold: Array

@@ -143,12 +143,34 @@ class Tree:
         return _frozen((self.missing_branch == 0).view(np.uint8))
 
     def children(self, node: int) -> Array:
-        """Return a node's children, in the order of its branches."""
+        """Return a node's children, in the order of its branches.
+
+        Parameters
+        ----------
+        node : int
+            The node's position in the arrays.
+
+        Returns
+        -------
+        ndarray of int
+            Empty for a leaf.
+        """
         route = self._routes[node]
         return self._paths.children[route["first_child"] :][: route["n_children"]]
 
     def tests(self, node: int) -> list[NodeTest]:
-        """Return a node's split and then its surrogates. The first that decides a row routes it."""
+        """Return a node's split and then its surrogates. The first that decides a row routes it.
+
+        Parameters
+        ----------
+        node : int
+            The node's position in the arrays.
+
+        Returns
+        -------
+        list of NodeTest
+            Empty for a leaf.
+        """
         route = self._routes[node]
         tests = self._all_tests[route["first_test"] : route["stop_test"]]
         return [describe_test(test, self._levels, route["n_children"]) for test in tests]
@@ -158,7 +180,17 @@ class Tree:
         return self._depths + 1
 
     def compute_feature_importances(self, normalize: bool = True) -> Array:
-        """Return the sum of `gain` for each feature, by default as shares of the total."""
+        """Return the sum of `gain` for each feature.
+
+        Parameters
+        ----------
+        normalize : bool, default=True
+            Whether to give each as a share of the total.
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+        """
         is_split = self.feature >= 0
         gains = np.bincount(self.feature[is_split], self.gain[is_split], self.n_features)
         return gains / gains.sum() if normalize and gains.any() else gains.astype(np.float64)
