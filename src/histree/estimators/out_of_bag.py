@@ -11,8 +11,7 @@ from histree.data.examples import Examples
 from histree.dispatch.devices import mean_values, on_host
 from histree.estimators.base import BaseTree
 from histree.growing.bootstrap import ForestTasks
-from histree.pruning.held_out import HeldOut
-from histree.pruning.recognition import Likeness, recognise
+from histree.pruning.held_out import HeldOut, count_rows
 from histree.tree.grove import grove_of
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
@@ -20,11 +19,10 @@ from histree_kernels.records import Array
 
 def check_same_rows(models: list[BaseTree], tasks: ForestTasks) -> None:
     """Refuse draws that some trees did not grow from: they would be scored on their own rows."""
-    first = on_host(tasks[0])
+    tree, first = models[0].tree_, on_host(tasks[0])
     rows = HeldOut(first.table, first.sample, first.rules.weight_unit)
-    likeness = recognise(models[0].tree_, models[0]._criterion, rows)
     # A higher rate only adds to a draw, so the same number of rows means the same draw.
-    if likeness not in (Likeness.SAME, Likeness.REWEIGHTED) or any(
+    if not np.array_equal(count_rows(tree, rows), tree.n_node_samples) or any(
         task.n_entries != model.tree_.n_node_samples[0]
         for model, task in zip(models, tasks, strict=True)
     ):
