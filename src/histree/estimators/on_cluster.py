@@ -18,7 +18,6 @@ from histree.cluster.rows import Devices
 from histree.data.arrays import to_host
 from histree.dispatch.choice import Choice, check_request
 from histree.estimators.progress import report_progress
-from histree.estimators.trials import hold_out
 from histree.growing.task import Task
 from histree.pruning.base import Evidence, Needs, Pruner
 from histree.tree.structure import Tree
@@ -57,8 +56,7 @@ def fit_tree(
         data, task = _read(link, model, inputs)
         held_out, table, examples = None, None, data.examples
         if validation is not None:
-            rows = model._read_more(*validation, examples.schema, examples.classes)
-            held_out = hold_out(rows, data.by_class)
+            held_out = model._read_validation(validation, examples, data.by_class)
         if needs.training_rows and task.n_entries * data.row_bytes > fitting.RAISING_BYTES:
             _refuse(
                 f"Subtree raising on more than {fitting.RAISING_BYTES >> 20:,} MiB of rows",

@@ -10,12 +10,11 @@ from histree.data.columns import Coded
 from histree.data.encoding import as_coded
 from histree.data.features import Source
 from histree.data.schema import Schema
-from histree.dispatch.devices import apply_tree, mean_values
+from histree.dispatch.devices import apply_tree
 from histree.estimators.walking import Walking
 from histree.export.description import Description
 from histree.export.explanation import Explanation
 from histree.export.notebook import tree_html
-from histree.tree.grove import cached_grove
 
 
 class Showing(Walking):
@@ -39,12 +38,7 @@ class Showing(Walking):
         self._check_fitted()
         model, n_jobs, X = Description(self), parameters.job_count(self.n_jobs), to_host(X)
         tree, table = model.tree, self._read_features(X, self._schema)
-        leaves = apply_tree(tree, table, n_jobs)
-        values = (
-            mean_values(cached_grove(self, [tree]), table, n_jobs)
-            if tree.spreads_missing
-            else tree.value[leaves, 0]
-        )
+        leaves, values = apply_tree(tree, table, n_jobs), self._values_of(table)
         predictions = self.classes_[tree._first_best(values)] if model.classes else values[:, 0]
         return Explanation(model, table, _given_levels(X, self._schema), leaves, predictions)
 

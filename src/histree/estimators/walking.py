@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 from histree import parameters
 from histree.cluster.collection import is_collection, refuse_collections
 from histree.data.arrays import look_up, to_host, working_beside
+from histree.data.table import Table
 from histree.dispatch.devices import apply_tree, mean_values
 from histree.estimators.fitted import Model
 from histree.estimators.on_cluster import predict_lazily
@@ -81,8 +82,11 @@ class Walking(Model):
         return self.tree_
 
     def _predict_values(self, X: ArrayLike) -> Array:
-        tree, n_jobs = self._fitted_tree(), parameters.job_count(self.n_jobs)
-        table = self._read_features(X, self._schema)
+        self._check_fitted()
+        return self._values_of(self._read_features(X, self._schema))
+
+    def _values_of(self, table: Table) -> Array:
+        tree, n_jobs = self.tree_, parameters.job_count(self.n_jobs)
         if tree.spreads_missing:
             return mean_values(cached_grove(self, [tree]), table, n_jobs)
         return look_up(tree.value[:, 0], apply_tree(tree, table, n_jobs))
