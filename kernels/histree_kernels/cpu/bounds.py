@@ -14,6 +14,7 @@ from histree_kernels.cpu.criteria import imbalance, log2, xlogx
 from histree_kernels.cpu.intrinsics import reinterpret
 from histree_kernels.cpu.profile import ROOM, SQUARES, Profile, padded, profile_space
 from histree_kernels.cpu.quantise import weight_unit
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.logarithm import logs_for
 from histree_kernels.records import BEST, MOMENTS, NO_SCORE, ROWS, WEIGHT, Array, Record, Rules
 
@@ -22,14 +23,21 @@ PADDING = 1e-11
 _NO_SCORE_BITS = int(np.float64(NO_SCORE).view(np.int64))
 
 
-class BoundSpace(NamedTuple):
-    """One thread's scratch arrays, by edge or by bin. Most serve one side of the missing rows."""
+class Edges(NamedTuple):
+    """What is known by edge or by bin, with the missing rows on one side."""
 
     left: Array  # weight on each side of each edge
     right: Array
     lows: Array  # at most each edge's score
     highs: Array  # at least that
     insides: Array  # at least the score of any cut inside each bin
+
+
+@by_reference
+class BoundSpace(NamedTuple):
+    """One thread's scratch arrays."""
+
+    edges: Edges
     work: Array  # (2, edges)
     ceilings: Array  # the result: each bin's bound
     profile: Profile
@@ -39,8 +47,7 @@ class BoundSpace(NamedTuple):
 def bound_space(rules: Rules) -> BoundSpace:
     """Allocate a BoundSpace."""
     real = np.empty((8, ROOM))
-    vectors = real[0], real[1], real[2], real[3], real[4]
-    return BoundSpace(*vectors, real[5:7], real[7], profile_space(rules), logs_for(rules))
+    return BoundSpace(Edges(*real[:5]), real[5:7], real[7], profile_space(rules), logs_for(rules))
 
 
 @inline
@@ -52,7 +59,7 @@ def _two_class_score(ones: int, all_ones: int, left: float, right: float, weight
 @helper
 def _bound_two_classes(n_edges: int, side: int, space: BoundSpace) -> None:
     """Bound Gini by the best that a bin allows: all its rows of one class before the others."""
-    (sums, missing, total), lows, highs, insides = space.profile, *space[2:5]
+    (sums, missing, total), (_, _, lows, highs, insides) = space.profile, space.edges
     weights, ones, weight, all_ones = sums[WEIGHT], sums[MOMENTS + 1], total[WEIGHT], total[-1]
     extra_weight, extra_ones = side * missing[WEIGHT], side * missing[MOMENTS + 1]
     padding, whole = PADDING * min(all_ones, weight - all_ones), float(weight)
@@ -72,7 +79,7 @@ def _bound_two_classes(n_edges: int, side: int, space: BoundSpace) -> None:
 def _bound_squared_error(
     n_edges: int, side: int, node: Record, rules: Rules, space: BoundSpace
 ) -> None:
-    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space[:5]
+    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space.edges
     roots, squared_sums = space.work[0], space.work[1]
     for j in range(n_edges):
         roots[j] = squared_sums[j] = 0.0
@@ -104,7 +111,7 @@ def _bound_squared_error(
 
 @helper
 def _bound_entropy(n_edges: int, side: int, space: BoundSpace) -> None:
-    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space[:5]
+    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space.edges
     half_slopes, terms, weights = space.work[0], space.work[1], sums[WEIGHT]
     base = xlogx(float(total[WEIGHT]))
     padding = PADDING * (base + total[WEIGHT])
@@ -159,7 +166,7 @@ def bound_feature(
 
     Return a score that some allowed cut reaches, and one that none exceeds.
     """
-    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space[:5]
+    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space.edges
     n_bins, rows, weights, n_rows = len(is_mixed) - 1, sums[ROWS], sums[WEIGHT], total[ROWS]
     n_edges, unit, weight = padded(n_bins), weight_unit(node), total[WEIGHT]
     lightest, looks_inside = rules.min_leaf_weight, rules.splitter == BEST

@@ -7,6 +7,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.intrinsics import load, mask_between, stay_scalar
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.records import Array, Bins, Record, Sample
 
 # Positions in records.VALUE_TYPES. Numba would compile a helper anew for each plain int.
@@ -16,6 +17,7 @@ LOOK_AHEAD = 48  # rows; enough to hide a trip to main memory
 _CACHED_ROWS = 1 << 13  # the codes of this many stay in the cache once they are counted
 
 
+@by_reference
 class Dataset(NamedTuple):
     """Everything that is known about the rows."""
 

@@ -1,6 +1,7 @@
 """The decorators that compile every CPU kernel, and the options they compile with."""
 
 import contextlib
+import gc
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,9 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from histree_kernels.cpu.references import by_reference
+from histree_kernels.records import Bins, Rules, Sample
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: scores must round the same way on every device. No runtime (_nrt): kernels never
@@ -20,6 +24,9 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 _SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:16]
+
+for _shared in Bins, Rules, Sample:  # their own module serves every device
+    by_reference(_shared)
 
 
 class _DigestCache(FunctionCache):
@@ -48,6 +55,17 @@ class _SourceLibrary(JITCodeLibrary):
         return SimpleNamespace(set_env=lambda *_: None)  # no machine code, so no globals to set
 
 
+class _KernelCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        was_collecting = gc.isenabled()
+        gc.disable()  # looking for garbage among the compiler's objects would add a tenth
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
 class _HelperCompiler(Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _SourceLibrary(self.state.targetctx.codegen(), function.__qualname__)
@@ -59,7 +77,7 @@ _HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _Hel
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=_KernelCompiler, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # raised when no cache folder is writable
         compiled._cache = _DigestCache(function)
     return compiled

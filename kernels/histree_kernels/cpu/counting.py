@@ -11,6 +11,7 @@ from histree_kernels.cpu.amounts import BLOCK_ROWS, amount_space, stage_amounts
 from histree_kernels.cpu.columns import LOOK_AHEAD
 from histree_kernels.cpu.compilation import helper, inline, spliced
 from histree_kernels.cpu.intrinsics import add_vector, prefetch, stay_scalar
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.records import Array, Bins, Record, Rules, Sample, bin_bytes, bin_layout
 
 GROUP_BYTES, MOST_FEATURES = 768 << 10, 64
@@ -21,6 +22,7 @@ _STRIDE = (
 _LISTED, _RUN, _KEPT, _REGRESSION = np.array([0, 1, 2, 4])
 
 
+@by_reference
 class CountSpace(NamedTuple):
     """One thread's scratch arrays."""
 

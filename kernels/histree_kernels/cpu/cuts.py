@@ -29,6 +29,7 @@ from histree_kernels.cpu.orders import (
     rank_by_bin,
 )
 from histree_kernels.cpu.quantise import gain_of, weight_unit
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.cpu.sweep import Sweep, id_of, sweep_space
 from histree_kernels.records import (
     AGREEMENT,
@@ -64,6 +65,7 @@ class Limits(NamedTuple):
     user_weight: float
 
 
+@by_reference
 class CutSpace(NamedTuple):
     """One thread's scratch arrays."""
 

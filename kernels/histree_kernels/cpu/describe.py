@@ -20,12 +20,14 @@ from histree_kernels.cpu.quantise import (
     keep_or_rescale,
     power_of_two,
 )
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.records import GINI, Array, Record, Rules, Sample, n_moments
 
 LIMB = 2.0**31
 _BLOCK_ROWS = 4096  # whose labels or targets are gathered at once, for vector loops to read
 
 
+@by_reference
 class DescribeSpace(NamedTuple):
     """One thread's scratch arrays."""
 

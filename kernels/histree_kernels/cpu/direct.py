@@ -14,6 +14,7 @@ from histree_kernels.cpu.compilation import helper, inline, kernel, spliced
 from histree_kernels.cpu.counting import CountSpace, count_group, count_space, counted, group_size
 from histree_kernels.cpu.profile import accumulate
 from histree_kernels.cpu.quantise import gain_of
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.cpu.refine import RefineSpace, refine_feature, refine_space
 from histree_kernels.records import NO_FEATURE, NO_SCORE, REFINE_JOB, Array, Record, Rules
 
@@ -21,6 +22,7 @@ NOT_KEPT = -1
 _FEW_FEATURES = 8  # to keep the codes of so many costs less than to fetch some again
 
 
+@by_reference
 class DirectSpace(NamedTuple):
     """One thread's scratch arrays, and the Rules that it counts by."""
 
@@ -82,7 +84,7 @@ def search_directly(
     node: Record, is_drawn: Array, data: Dataset, split: Record, space: DirectSpace
 ) -> int:
     """Offer a node's best cut, and return the place at which its feature was counted."""
-    (_, bins, sample), rules, size, n_drawn = data, space.rules, space.group_size, 0
+    bins, sample, rules, size, n_drawn = data.bins, data.sample, space.rules, space.group_size, 0
     for feature in range(len(is_drawn)):
         space.features[np.uintp(n_drawn)] = feature
         n_drawn += is_drawn[feature]

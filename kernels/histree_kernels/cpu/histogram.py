@@ -49,7 +49,7 @@ def count_histograms(
     """
     for job in jobs:
         group, entries = features[job.first_feature : job.stop_feature], (job.start, job.stop)
-        count_group(nodes[job.node], entries, group, 0, sample, bins, rules, space)
+        count_group(nodes[job.node], entries, group, np.int64(0), sample, bins, rules, space)
         for j in range(len(group)):
             first, last = bins.offsets[group[j]], bins.offsets[group[j] + 1]
             counts = counted(j, last - first, sample, space)

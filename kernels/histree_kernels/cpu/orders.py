@@ -8,6 +8,7 @@ from histree_kernels.cpu.columns import gather, value_at
 from histree_kernels.cpu.compilation import helper, inline
 from histree_kernels.cpu.criteria import midpoint
 from histree_kernels.cpu.histogram import clear
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.cpu.sorting import SortSpace, sort_by_value, sort_space
 from histree_kernels.cpu.sweep import (
     MISSING_RANK,
@@ -24,6 +25,7 @@ from histree_kernels.cpu.sweep import (
 from histree_kernels.records import MISSING_UNSEEN, Array, Int, Record, Rules
 
 
+@by_reference
 class OrderSpace(NamedTuple):
     """One thread's scratch arrays."""
 

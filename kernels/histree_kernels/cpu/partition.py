@@ -9,12 +9,14 @@ from histree_kernels.cpu.columns import Dataset, find_codes, gather_codes, value
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.draws import child_key
 from histree_kernels.cpu.intrinsics import prefetch_address
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.records import MISSING_LEFT, TILE, Array, Record, Sample
 
 _LEFT, _RIGHT = range(2)
 _BLOCK_ROWS = 1024
 
 
+@by_reference
 class DivideSpace(NamedTuple):
     """One thread's scratch arrays, and the Sample that all copy entries to."""
 

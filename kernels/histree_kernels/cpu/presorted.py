@@ -20,6 +20,7 @@ from histree_kernels.cpu.orders import (
 )
 from histree_kernels.cpu.partition import goes_right
 from histree_kernels.cpu.random_cuts import RandomCutSpace, offer_random_cut, random_cut_space
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.cpu.sweep import Sweep, add_cell, fill_cell, rank_of, sweep_space
 from histree_kernels.records import HIST, NODE, RANDOM, Array, Record, Rules, Sample
 
@@ -28,6 +29,7 @@ _STILL_VARIES = np.iinfo(np.int64).max
 _SORT_COST = 8
 
 
+@by_reference
 class Members(NamedTuple):
     """The rows of the small node. Each has a cell, whose id is its position on arrival."""
 
@@ -38,6 +40,7 @@ class Members(NamedTuple):
     waiting_weights: Array
 
 
+@by_reference
 class PresortedSpace(NamedTuple):
     """One thread's scratch arrays."""
 
@@ -86,7 +89,7 @@ def search_presorted(
     random: RandomCutSpace | None,
 ) -> None:
     """Offer the best cut of the small node or one below it. Only "hist" reads the bins."""
-    (columns, bins, sample), top = data, space.top[0]
+    columns, bins, sample, top = data.columns, data.bins, data.sample, space.top[0]
     first, last, depth = node.start - top.start, node.stop - top.start, node.depth
     rows, ids = sample.rows[node.start : node.stop], space.members.ids[first:last]
     sweep, row_of, is_kept = space.sweep, space.members.row_of, len(space.orders) == 2

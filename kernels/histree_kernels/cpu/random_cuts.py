@@ -10,6 +10,7 @@ from histree_kernels.cpu.criteria import cut_score, is_allowed
 from histree_kernels.cpu.draws import draw_fraction
 from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.quantise import gain_of
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.cpu.sweep import CELL, add_cell, fill_cell, offer
 from histree_kernels.logarithm import logs_for
 from histree_kernels.records import (
@@ -30,6 +31,7 @@ from histree_kernels.records import (
 _LEFT, _RIGHT, _MISSING, _TOTAL = range(4)
 
 
+@by_reference
 class RandomCutSpace(NamedTuple):
     """One thread's scratch arrays."""
 

@@ -10,6 +10,7 @@ from histree_kernels.cpu.criteria import cut_score, is_allowed, midpoint
 from histree_kernels.cpu.intrinsics import prefetch, prefetch_address
 from histree_kernels.cpu.profile import Profile, accumulate, load_edge, rows_in
 from histree_kernels.cpu.quantise import gain_of
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.cpu.sorting import SortSpace, sort_by_value, sort_space
 from histree_kernels.cpu.sweep import (
     NO_CUT,
@@ -39,6 +40,7 @@ from histree_kernels.records import (
 _BLOCK_ROWS = 2048
 
 
+@by_reference
 class RefineSpace(NamedTuple):
     """One thread's scratch arrays."""
 
@@ -226,7 +228,7 @@ def refine_bins(
     for i in range(len(jobs)):
         job, split = jobs[i], splits[i]
         histogram = histograms[job.slot][offsets[job.feature] : offsets[job.feature + 1]]
-        accumulate(histogram, True, rules, space.profile)
+        accumulate(histogram, np.bool_(True), rules, space.profile)
         split.node, split.feature, split.score = job.node, NO_FEATURE, NO_SCORE
         refine_feature(
             job,

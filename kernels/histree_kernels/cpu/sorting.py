@@ -6,12 +6,14 @@ import numpy as np
 
 from histree_kernels.cpu.compilation import helper
 from histree_kernels.cpu.quantise import as_ordered, bit_length, from_ordered
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.records import Array, Int
 
 SHORT = 20  # a run that insertion sorts faster than another scatter
 MAX_BUCKETS = 1 << 14
 
 
+@by_reference
 class SortSpace(NamedTuple):
     """One thread's scratch arrays."""
 

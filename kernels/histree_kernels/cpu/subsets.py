@@ -8,6 +8,7 @@ from histree_kernels.cpu.compilation import helper, inline
 from histree_kernels.cpu.criteria import cut_score, is_allowed
 from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.intrinsics import stay_scalar
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.cpu.sorting import SortSpace, sort_by_value
 from histree_kernels.records import MOMENTS, NO_SCORE, ROWS, WEIGHT, Array, Int, Record, Rules
 
@@ -15,6 +16,7 @@ MAX_EXHAUSTIVE = 12  # groups, of which every subset is tried
 MAX_ORDERS = 16  # above that, the groups are ordered by the share of each of the heaviest classes
 
 
+@by_reference
 class LevelSpace(NamedTuple):
     """One thread's scratch arrays. Most have a place for each row of the longest tally."""
 

@@ -21,6 +21,7 @@ from histree_kernels.cpu.presorted import (
     search_presorted,
 )
 from histree_kernels.cpu.quantise import gain_of
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.records import (
     GROWN,
     NO_FEATURE,
@@ -39,6 +40,7 @@ _CALL_CELLS = 1 << 22  # Ctrl-C is only noticed between calls
 _LEVELS_TO_REPAY = 4  # with fewer to go, sorting pays only in smaller nodes
 
 
+@by_reference
 class Counting(NamedTuple):
     """What nodes of more than `sorted_rows` need."""
 
@@ -47,6 +49,7 @@ class Counting(NamedTuple):
     divide: DivideSpace
 
 
+@by_reference
 class SubtreeSpace(NamedTuple):
     """One thread's scratch arrays."""
 
@@ -98,7 +101,7 @@ def _split_node(
     data: Dataset, rules: Rules, split: Record, space: SubtreeSpace, counting: Counting | None
 ) -> int:
     """Search and divide the node in hand, and return how many entries go left."""
-    (columns, _, sample), node, presorted = data, space.stack[0], space.presorted
+    columns, sample, node, presorted = data.columns, data.sample, space.stack[0], space.presorted
     if rules.max_features < len(columns):
         draw_node_features(node, columns, sample, rules.max_features, space.is_drawn, space.deck)
     split.feature, split.score, is_sorted = NO_FEATURE, NO_SCORE, _is_within(node, presorted.top[0])

@@ -21,6 +21,7 @@ from histree_kernels.cpu.criteria import (
 )
 from histree_kernels.cpu.intrinsics import stay_scalar
 from histree_kernels.cpu.quantise import entry_moment, entry_weight
+from histree_kernels.cpu.references import by_reference
 from histree_kernels.logarithm import TABLE_LIMIT, TABLE_UNIT, logs_for
 from histree_kernels.records import (
     MOMENTS,
@@ -42,6 +43,7 @@ _JUST_UNDER_ONE = 1.0 - 2.0**-48
 _EPSILON = 2.0**-52
 
 
+@by_reference
 class Sweep(NamedTuple):
     """What a sweep reads besides the order."""
 
