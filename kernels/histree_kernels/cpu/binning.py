@@ -7,7 +7,13 @@ import numpy as np
 from histree_kernels.cpu.columns import FLOAT32, FLOAT64, UINT8, load_value
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.guides import Guides, grid_cell
-from histree_kernels.cpu.intrinsics import load, prefetch_address, stay_scalar, transpose_bytes
+from histree_kernels.cpu.intrinsics import (
+    address_of,
+    load,
+    prefetch_address,
+    stay_scalar,
+    transpose_square,
+)
 from histree_kernels.records import Array, Bins, Int, Record
 
 TILE_ROWS = 1024
@@ -19,6 +25,7 @@ class BinningSpace(NamedTuple):
 
     values: Array  # float64, TILE_ROWS long
     cells: Array  # uint32, as long
+    strip: Array  # float32: a tile of each of _SQUARE features that lie side by side
     byte_codes: Array  # (features of a block, 256): in a column of bytes, each value's code
     is_seen: Array  # and whether it occurs
 
@@ -26,7 +33,8 @@ class BinningSpace(NamedTuple):
 def binning_space(n_features: int) -> BinningSpace:
     """Allocate a BinningSpace."""
     tables = np.empty((2, n_features, 256), np.uint8)
-    return BinningSpace(np.empty(TILE_ROWS), np.empty(TILE_ROWS, np.uint32), tables[0], tables[1])
+    strip = np.empty((_SQUARE, TILE_ROWS + 16), np.float32)  # padded to spread over the cache
+    return BinningSpace(np.empty(TILE_ROWS), np.empty(TILE_ROWS, np.uint32), strip, *tables)
 
 
 @inline
@@ -58,6 +66,22 @@ def _read_tile(column: Record, first_row: int, values: Array) -> None:
         _read_as(FLOAT64, address, column.stride, values)
     else:
         _read_as(column.value_type, address, column.stride, values)
+
+
+@inline
+def _read_strip(columns: Array, first_row: int, strip: Array) -> bool:
+    """If features are float32 that lie side by side, read a whole tile of each, in squares."""
+    address, stride = columns[0].address, columns[0].stride
+    for j in range(_SQUARE):
+        stay_scalar()
+        column = columns[j]
+        is_beside = column.address == address + 4 * j and column.stride == stride
+        if column.value_type != FLOAT32 or not is_beside:
+            return False
+    for row in range(0, TILE_ROWS, _SQUARE):
+        source, target = address + (first_row + row) * stride, address_of(strip) + 4 * row
+        transpose_square(source, stride, target, strip.strides[0], np.float32)
+    return True
 
 
 @helper
@@ -150,8 +174,9 @@ def _copy_by_row(bins: Bins, start: int, stop: int, first: int, last: int) -> No
         feature = min(some_feature, last - _SQUARE)
         for some_row in range(start, stop, _SQUARE):
             row = min(some_row, stop - _SQUARE)
-            source, target = feature * n_rows + row, row * n_features + feature
-            transpose_bytes(bins.by_column, source, n_rows, bins.by_row, target, n_features)
+            source = address_of(bins.by_column) + feature * n_rows + row
+            target = address_of(bins.by_row) + row * n_features + feature
+            transpose_square(source, n_rows, target, n_features, np.uint8)
 
 
 @inline
@@ -187,19 +212,24 @@ def bin_block(
             )
     for start in range(rows[0], rows[1], TILE_ROWS):
         stop = min(start + TILE_ROWS, rows[1])
+        may_strip, strip_stop = stop - start == TILE_ROWS and last - first >= _SQUARE, first
         for feature in range(first, last):
-            column, codes, j = (
-                columns[feature],
-                bins.by_column[feature][start:stop],
-                feature - first,
-            )
+            column, codes = columns[feature], bins.by_column[feature][start:stop]
+            j, values = feature - first, space.values[: stop - start]
             _look_ahead(columns, first, last, j, stop)
+            if may_strip and feature == strip_stop:
+                strip_stop = min(feature + _SQUARE, last)
+                may_strip = _read_strip(columns[strip_stop - _SQUARE :], start, space.strip)
             if column.value_type == UINT8:
                 _encode_bytes(column, start, space.byte_codes[j], space.is_seen[j], codes)
+                continue
+            if may_strip:
+                own = space.strip[feature + _SQUARE - strip_stop]
+                for i in range(TILE_ROWS):
+                    values[i] = own[i]
             else:
-                values = space.values[: stop - start]
                 _read_tile(column, start, values)
-                _encode_tile(feature, values, bins, guides, codes, space.cells)
+            _encode_tile(feature, values, bins, guides, codes, space.cells)
         _copy_by_row(bins, start, stop, first, last)
     for feature in range(first, last):
         for value in range(256 if columns[feature].value_type == UINT8 else 0):

@@ -107,35 +107,44 @@ def add_vector(typing: Any, array: Any, index: Any, amounts: Any) -> Any:
 
 
 @intrinsic
-def transpose_bytes(
-    typing: Any, source: Any, first: Any, stride: Any, target: Any, first_to: Any, stride_to: Any
+def transpose_square(
+    typing: Any, source: Any, stride: Any, target: Any, stride_to: Any, number_class: Any
 ) -> Any:
-    """Transpose 8 x 8 bytes between contiguous arrays, given flat indices and strides."""
-    word = ir.IntType(64)
+    """Transpose 8 x 8 numbers of a NumPy type, given addresses and strides in bytes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def line(kind: Any, array: Any, start: Any, step: Any, i: int) -> Any:
-            index = builder.add(start, builder.mul(step, word(i)))
-            return builder.bitcast(
-                _element(context, builder, kind, array, index), word.as_pointer()
-            )
+        line = ir.VectorType(context.get_value_type(number_class.instance_type), 8)
 
-        words = ir.Constant(ir.VectorType(word, 8), ir.Undefined)
-        for i in range(8):
-            words = builder.insert_element(
-                words, builder.load(line(source, args[0], args[1], args[2], i), align=1), _INT32(i)
-            )
-        square = builder.bitcast(words, ir.VectorType(ir.IntType(8), 64))
-        order = ir.Constant(ir.VectorType(_INT32, 64), [i % 8 * 8 + i // 8 for i in range(64)])
-        words = builder.bitcast(builder.shuffle_vector(square, square, order), words.type)
-        for i in range(8):
-            builder.store(
-                builder.extract_element(words, _INT32(i)),
-                line(target, args[3], args[4], args[5], i),
-                align=1,
-            )
+        def pointer(first: Any, step: Any, i: int) -> Any:
+            address = builder.add(first, builder.mul(step, step.type(i)))
+            return builder.inttoptr(address, line.as_pointer())
 
-    return types.void(source, types.int64, types.int64, target, types.int64, types.int64), emit
+        def shuffle(first: Any, second: Any, lanes: Any) -> Any:
+            order = ir.Constant(ir.VectorType(_INT32, len(lanes)), list(lanes))
+            return builder.shuffle_vector(first, second, order)
+
+        lines = [builder.load(pointer(args[0], args[1], i), align=1) for i in range(8)]
+        for _ in range(3):  # each round interleaves the first four lines with the last four
+            lines = [
+                shuffle(lines[i], lines[i + 4], [half + j // 2 + j % 2 * 8 for j in range(8)])
+                for i in range(4)
+                for half in (0, 4)
+            ]
+        for i in range(8):
+            builder.store(lines[i], pointer(args[2], args[3], i), align=1)
+
+    return types.void(types.int64, types.int64, types.int64, types.int64, number_class), emit
+
+
+@intrinsic
+def address_of(typing: Any, array: Any) -> Any:
+    """Return the address of an array's first element."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = context.make_array(array)(context, builder, args[0]).data
+        return builder.ptrtoint(first, ir.IntType(64))
+
+    return types.int64(array), emit
 
 
 @intrinsic
