@@ -8,7 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.intrinsics import load, mask_between, stay_scalar
 from histree_kernels.cpu.references import by_reference
-from histree_kernels.records import Array, Bins, Record, Sample
+from histree_kernels.records import Array, Bins, Int, Record, Sample
 
 # Positions in records.VALUE_TYPES. Numba would compile a helper anew for each plain int.
 FLOAT32, FLOAT64, UINT8, INT64, INT32, INT16, INT8, UINT16, UINT32, UINT64 = np.arange(10)
@@ -44,7 +44,7 @@ def _load_integer(address: int, value_type: int) -> float:
 
 
 @inline
-def load_value(address: int, value_type: int) -> float:
+def load_value(address: Int, value_type: Int) -> float:
     """Return the value at an address."""
     if value_type == FLOAT32:
         return np.float64(load(address, np.float32))
@@ -62,7 +62,7 @@ def value_at(column: Record, row: int) -> float:
 
 
 @inline
-def _gather_as(value_type: int, address: int, stride: int, rows: Array, values: Array) -> None:
+def _gather_as(value_type: Int, address: int, stride: int, rows: Array, values: Array) -> None:
     for i in range(len(rows)):
         stay_scalar()
         values[i] = load_value(address + np.int64(rows[i]) * stride, value_type) + 0.0
@@ -87,7 +87,7 @@ def take(source: Array, rows: Array, target: Array) -> None:
 
 
 @helper
-def gather_codes(bins: Bins, feature: int, node: Record, rows: Array, codes: Array) -> None:
+def gather_codes(bins: Bins, feature: Int, node: Record, rows: Array, codes: Array) -> None:
     """Copy the codes of some of a node's rows."""
     is_cached = node.stop - node.start <= _CACHED_ROWS
     if is_cached:

@@ -12,7 +12,7 @@ from histree_kernels.cpu.columns import LOOK_AHEAD
 from histree_kernels.cpu.compilation import helper, inline, spliced
 from histree_kernels.cpu.intrinsics import add_vector, prefetch, stay_scalar
 from histree_kernels.cpu.references import by_reference
-from histree_kernels.records import Array, Bins, Record, Rules, Sample, bin_bytes, bin_layout
+from histree_kernels.records import Array, Bins, Int, Record, Rules, Sample, bin_bytes, bin_layout
 
 GROUP_BYTES, MOST_FEATURES = 768 << 10, 64
 _STRIDE = (
@@ -128,7 +128,7 @@ def count_group(
     node: Record,
     entries: tuple[int, int],
     features: Array,
-    place: int,
+    place: Int,
     sample: Sample,
     bins: Bins,
     rules: Rules,

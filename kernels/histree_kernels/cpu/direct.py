@@ -55,7 +55,12 @@ def direct_space(n_cells: int, n_features: int, rules: Rules) -> DirectSpace:
 
 @helper
 def _bound(
-    node: Record, feature: int, place: int, is_new_node: bool, data: Dataset, space: DirectSpace
+    node: Record,
+    feature: int,
+    place: int,
+    is_new_node: bool | np.bool_,
+    data: Dataset,
+    space: DirectSpace,
 ) -> tuple[float, float]:
     first, last = data.bins.offsets[feature], data.bins.offsets[feature + 1]
     histogram = counted(place, last - first, data.sample, space.counts)

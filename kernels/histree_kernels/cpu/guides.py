@@ -68,13 +68,13 @@ def _snap(edges: Array, middle: float, scale: float, precision: int) -> int:
 
 
 @kernel
-def build_guides(all_edges: Array, guides: Guides) -> None:
-    """Fill the guides from rows of edges padded with NaN. `is_snapped` comes as a permission."""
-    for feature in range(len(all_edges)):
+def build_guides(first: int, all_edges: Array, guides: Guides) -> None:
+    """Fill guides from `first` on, by rows of edges padded with NaN. `is_snapped` may turn off."""
+    for feature in range(first, first + len(all_edges)):
         n_edges = 0
-        while not np.isnan(all_edges[feature, n_edges]):
+        while not np.isnan(all_edges[feature - first, n_edges]):
             n_edges += 1
-        edges = all_edges[feature][:n_edges]
+        edges = all_edges[feature - first][:n_edges]
         middle = edges[n_edges // 2]
         middle = middle if np.isfinite(middle) else 0.0
         reach = 1e-290

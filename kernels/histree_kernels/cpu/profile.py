@@ -58,7 +58,9 @@ def _run(counters: Array, channel: int, profile: Profile) -> None:
 
 
 @helper
-def accumulate(histogram: Array, is_new_node: bool, rules: Rules, profile: Profile) -> None:
+def accumulate(
+    histogram: Array, is_new_node: bool | np.bool_, rules: Rules, profile: Profile
+) -> None:
     """Fill a Profile from a (bins, channels) histogram, whose last bin has the missing rows."""
     sums, missing, total = profile
     n_bins = len(histogram) - 1

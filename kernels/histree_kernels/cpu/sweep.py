@@ -88,7 +88,7 @@ def rank_values(values: Array, ids: Array, order: Array) -> None:
 
 
 @inline
-def fill_cell(cell: Record, node: Record, sample: Sample, entry: int) -> None:
+def fill_cell(cell: Record, node: Record, sample: Sample, entry: Int) -> None:
     """Quantise an entry."""
     row = sample.rows[np.uintp(entry)]
     cell.weight = entry_weight(node, sample, entry)

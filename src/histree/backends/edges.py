@@ -24,7 +24,7 @@ def edge_rows(task: Task) -> Array:
 
 def pick_entries(n_entries: int) -> Array:
     """Take an entry from each of many equal stretches, at offsets that follow no period."""
-    size = min(max(n_entries // 16, 1024), 16384)
+    size = min(max(n_entries // 16, 1024), 8192)
     if n_entries <= size:
         return np.arange(n_entries)
     turns = np.arange(size)

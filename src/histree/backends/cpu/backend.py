@@ -36,9 +36,7 @@ from histree_kernels.records import (
 )
 
 SMALL_NODE_ROWS = 1024  # the most that are sorted
-CACHED_NODE_ROWS = int(
-    __import__("os").environ.get("CR", 1 << 14)
-)  # the most that one thread finishes alone
+CACHED_NODE_ROWS = 1 << 13  # the most that one thread finishes alone
 BATCH_BYTES = 16 << 20  # of histograms
 BATCH_ENTRIES = 1 << 18
 _MAX_BATCH_NODES, _NODE_BYTES = 512, 1024

@@ -14,7 +14,7 @@ from histree_kernels.records import Array, Bins
 _BLOCK_ROWS = 16 * TILE_ROWS
 _BLOCK_FEATURES = 64  # a cache line of codes
 _SNAPPING_ROWS = 1 << 16
-_SAMPLE_COST, _CELL_COST = 20.0, 1.0  # nanoseconds
+_SAMPLE_COST, _GUIDE_COST, _CELL_COST = 20.0, 4000.0, 1.0  # nanoseconds
 
 
 def bin_table(
@@ -36,7 +36,11 @@ def bin_by_edges(
     first_bins = np.empty((n_features, 2 * OCTAVES << precision), np.uint8)
     guides = Guides(np.empty(n_features), np.empty(n_features), is_snapped, first_bins, precision)
     edges = np.array(edges, order="C")
-    build_guides(edges, guides)
+    workers.run(
+        lambda part, _: build_guides(part.start, edges[part], guides),
+        _GUIDE_COST * (1 + 20 * is_snapped),
+        lambda: None,
+    )
     is_used, offsets = lay_out_bins(edges)
     bins = Bins(
         by_row=np.empty((n_rows, n_features), np.uint8),

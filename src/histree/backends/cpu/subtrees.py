@@ -1,6 +1,5 @@
 """Finish nodes whose rows fit in the cache, each on one thread."""
 
-import os
 from collections.abc import Callable
 
 import numpy as np
@@ -26,9 +25,7 @@ _CELL_COST = 30.0  # nanoseconds
 def rows_worth_sorting(mean_bins: float, n_features: int, rules: Rules) -> int:
     """Return the size of node at which a feature costs as much to sort as to count and bound."""
     bounding = (mean_bins + 30) * (2 + n_moments(rules)) * (3 if rules.criterion == ENTROPY else 1)
-    return int(
-        float(os.environ.get("SF", 1)) * bounding / (6 if keeps_orders(n_features, rules) else 24)
-    )
+    return int(bounding / (4 if keeps_orders(n_features, rules) else 20))
 
 
 def finish_subtrees(
