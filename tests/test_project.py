@@ -7,6 +7,7 @@ import pkgutil
 import re
 import runpy
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 
@@ -72,6 +73,13 @@ def test_python_blocks_in_the_docs_run(tmp_path, monkeypatch):
     for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         names = {}
         for block in re.findall(r"```python\n(.*?)```", path.read_text("utf-8"), re.DOTALL):
-            exec(compile(block, path.name, "exec"), names)
+            exec(compile(dedent(block), path.name, "exec"), names)
             n_blocks += 1
     assert n_blocks > 0
+
+
+def test_the_docs_name_files_that_exist():
+    folders = ROOT, ROOT / "src" / "histree", ROOT / "kernels" / "histree_kernels"
+    for path in ROOT.glob("docs/*.md"):
+        for name in re.findall(r"`([\w/]+/\w+\.(?:py|cuh?))`", path.read_text("utf-8")):
+            assert any((folder / name).exists() for folder in folders), f"{path.name}: {name}"
