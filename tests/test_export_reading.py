@@ -15,6 +15,7 @@ import pytest
 import sklearn.tree
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
 
 from engines import require
 from histree import (
@@ -259,5 +260,11 @@ def test_bad_input(export):
         export(DecisionTreeClassifier())
     with pytest.raises(TypeError, match="histree model"):
         export(sklearn.tree.DecisionTreeClassifier().fit([[0]], [0]))
+    with pytest.raises(TypeError, match="Pass its last step"):
+        export(make_pipeline(DecisionTreeClassifier()).fit([[0]], [0]))
+    with pytest.raises(TypeError, match=r"histree model of one tree, not \S+Tree\.$"):
+        export(fit([1, 2], [0, 1]).tree_)
+    with pytest.raises(TypeError, match="list of all 1 names"):
+        export(fit([1, 2], [0, 1]), feature_names={"feature_0": "age"})
     with pytest.raises(ValueError, match="must have 1 names"):
         export(fit([1, 2], [0, 1]), feature_names=["a", "b"])

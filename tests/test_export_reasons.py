@@ -139,3 +139,8 @@ def test_a_very_deep_tree_and_a_root():
 def test_explaining_needs_a_fit():
     with pytest.raises(NotFittedError):
         DecisionTreeClassifier().explain([[0]])
+
+
+def test_a_number_as_a_label_is_called_a_class():
+    model = DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+    assert model.explain([[0]]).text(0).startswith("Row 0: class 0, probability 1")

@@ -197,7 +197,7 @@ def test_sqlite_does_not_take_an_absent_column_for_text():
     [
         ({"dialect": "oracle"}, "choose from"),
         ({"output": "odds"}, "choose from"),
-        ({"output": "probability"}, "class_label must be"),
+        ({"output": "probability"}, "needs one of the classes as class_label"),
         ({"class_label": 1}, "only for"),
         ({"feature_names": ["a", "A"]}, "cannot tell"),
         ({"feature_names": ["", "b"]}, "cannot name"),

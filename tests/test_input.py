@@ -2,6 +2,7 @@
 
 import decimal
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -214,3 +215,13 @@ def test_targets_whose_squares_leave_the_doubles_are_refused():
 
 def test_numbers_held_as_objects_can_be_scored():
     assert DecisionTreeClassifier().fit(SMALL, np.array(B, object)).score(SMALL, B) == 1
+
+
+def test_dicts_and_queries_are_told_what_to_do():
+    model = DecisionTreeClassifier().fit(pd.DataFrame(SMALL, columns=["a"]), B)
+    for rows in {"a": 1}, {"a": [1, 2]}, [{"a": 1}]:
+        with pytest.raises(ValueError, match=r"pandas\.DataFrame"):
+            model.predict(rows)
+    for query in pl.LazyFrame({"a": [1]}), duckdb.sql("SELECT 1 AS a"):
+        with pytest.raises(TypeError, match="Run it first"):
+            model.predict(query)

@@ -37,8 +37,9 @@ def learn_column(
         column = as_coded(column, what)
     elif is_categorical is False:
         raise ValueError(
-            f"{what} holds text or categories, such as {column.values[:3]}, but only numbers are "
-            "supported in a column that is not among the categorical features."
+            f"{what} holds text or categories, such as {column.values[:3]}, but is not among the "
+            "categorical features. Unless categorical_features is 'from_dtype', it must name every "
+            "such column."
         )
     if len(column.values) > MAX_LEVELS:
         raise ValueError(f"{what} has {len(column.values):,} levels; the limit is {MAX_LEVELS:,}.")

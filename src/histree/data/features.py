@@ -1,6 +1,6 @@
 """Read X, an array, a list of rows or a data frame, as a Table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -94,7 +94,18 @@ def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
         return None
     if issparse(X):
         raise TypeError("Sparse input is not supported; pass X.toarray().")
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    first = X[0] if isinstance(X, list | tuple) and X else X
+    if isinstance(first, Mapping):
+        raise ValueError(
+            "X holds a dict, but must be a data frame or a 2D array. Convert it, as with "
+            "pandas.DataFrame(columns) or pandas.DataFrame([row])."
+        )
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(
+            f"X is a {type(X).__name__}, which is a query. Run it first, as with polars' "
+            "collect() or DuckDB's df()."
+        )
     return frame if isinstance(frame, nw.DataFrame) else None
 
 

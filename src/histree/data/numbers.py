@@ -30,8 +30,8 @@ def _objects_as_numbers(values: Array, what: str) -> Array:
     except (TypeError, ValueError, OverflowError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(
-            f"{what} must hold numbers, text or times: {error}. To use other objects as levels, "
-            "name the column in categorical_features."
+            f"{what} must hold numbers, text or times: {str(error).rstrip('.')}. To use other "
+            "objects as levels, name the column in categorical_features."
         ) from error
 
 

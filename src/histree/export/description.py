@@ -1,7 +1,7 @@
 """A model's splits in the user's columns and levels. Every export reads them from here."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,11 @@ from histree.tree.trimming import subtree_sums
 from histree_kernels.records import DEVIATION, ENTROPY, GINI, SQUARED_ERROR, Array
 
 _IMPURITIES = {GINI: "gini", ENTROPY: "entropy", SQUARED_ERROR: "squared_error", DEVIATION: "std"}
+_WRAPPERS = {
+    "estimators_": "Pass one of its estimators_.",
+    "best_estimator_": "Pass its best_estimator_.",
+    "steps": "Pass its last step, pipeline[-1].",
+}
 
 
 @dataclass(frozen=True)
@@ -104,12 +109,7 @@ class Description:
     """A fitted model of one tree, with the names that its features and classes are to go by."""
 
     def __init__(self, model: Any, feature_names: Any = None, class_names: Any = None) -> None:
-        check_is_fitted(model)
-        if not isinstance(getattr(model, "tree_", None), Tree):
-            raise TypeError(
-                f"Expected a histree model of one tree, not {type(model).__module__}."
-                f"{type(model).__name__}. For a forest, pass one of its estimators_."
-            )
+        _check_model(model)
         self.tree: Tree = model.tree_
         self.features: tuple[Feature, ...] = model._schema.features
         self.names = name_features(model, feature_names)
@@ -150,6 +150,15 @@ class Description:
         return subtree_sums(self.tree, self.tree.feature < 0).astype(np.int64)
 
 
+def _check_model(model: Any) -> None:
+    if hasattr(model, "fit"):
+        check_is_fitted(model)
+    if not isinstance(getattr(model, "tree_", None), Tree):
+        name = f"{type(model).__module__}.{type(model).__name__}"
+        hints = [hint for member, hint in _WRAPPERS.items() if hasattr(model, member)]
+        raise TypeError(" ".join([f"Expected a histree model of one tree, not {name}.", *hints]))
+
+
 def name_features(model: Any, given: Any) -> list[str]:
     """Return the names that were given, or those of the fit, or else numbered ones."""
     if given is not None:
@@ -159,8 +168,9 @@ def name_features(model: Any, given: Any) -> list[str]:
 
 
 def _names(parameter: str, given: Any, count: int) -> list[str]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        raise TypeError(f"{parameter} must be a list of names, not {given!r}.")
+    # A dict would give its keys, and a set any order.
+    if isinstance(given, str | Mapping | set | frozenset) or not isinstance(given, Iterable):
+        raise TypeError(f"{parameter} must be a list of all {count} names in order, not {given!r}.")
     names = [str(name) for name in given]
     if len(names) != count:
         raise ValueError(f"{parameter} must have {count} names, but it has {len(names)}.")

@@ -131,8 +131,11 @@ class Explanation:
             credits = credits[:, column]
         words = Wording(model, [], 3, None, "<=")
         total = words.number(np.round(baseline[column] + credits.sum(), 15))
-        result = value_text(model.class_names[column]) if model.classes else None
-        result = f"{result}, probability {total}" if result else words.number(self.prediction[row])
+        if model.classes:
+            kind = "" if isinstance(model.classes[column], str) else "class "
+            result = f"{kind}{value_text(model.class_names[column])}, probability {total}"
+        else:
+            result = words.number(self.prediction[row])
         lines = [f"Row {row}: {result} (leaf {self.leaf[row]})"]
         indents = {0: 1}
         for step in self.path(row):

@@ -92,7 +92,8 @@ def _position(model: Description, label: Any) -> int:
         raise ValueError("output='probability' needs a classifier.")
     if label not in model.classes:
         raise ValueError(
-            f"class_label must be a class, such as {model.classes[:5]}, not {label!r}."
+            "output='probability' needs one of the classes as class_label, such as "
+            f"{model.classes[-1]!r}, not {label!r}."
         )
     return model.classes.index(label)
 
