@@ -12,7 +12,9 @@ myst_heading_anchors = 3
 default_role = "literal"
 autodoc_typehints = "none"  # the docstrings give the types
 autodoc_member_order = "groupwise"
-napoleon_use_ivar, napoleon_use_rtype = True, False
+napoleon_custom_sections, napoleon_use_rtype = [("Attributes", "params_style")], False
+strip_signature_backslash = True  # or a name such as tree_ would lose its underscore
+smartquotes = False  # quotes in docstrings are Python's
 
 
 def use_readme(app, name, source):
