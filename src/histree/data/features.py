@@ -103,8 +103,8 @@ def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(
-            f"X is a {type(X).__name__}, which is a query. Run it first, as with polars' "
-            "collect() or DuckDB's df()."
+            f"X is a lazy {type(X).__name__}. Run it first, as with polars' collect(), "
+            "DuckDB's df() or Dask's compute()."
         )
     return frame if isinstance(frame, nw.DataFrame) else None
 
