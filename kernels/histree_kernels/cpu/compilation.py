@@ -1,13 +1,20 @@
 """The decorators that compile every CPU kernel, and the options they compile with."""
 
 import contextlib
+import gc
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+from histree_kernels.cpu.references import by_reference
+from histree_kernels.records import Bins, Rules, Sample
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,6 +24,9 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 _SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:16]
+
+for _shared in Bins, Rules, Sample:  # their own module serves every device
+    by_reference(_shared)
 
 
 class _DigestCache(FunctionCache):
@@ -28,9 +38,46 @@ class _DigestCache(FunctionCache):
         self._cache_file = IndexDataCacheFile(self._cache_path, name, _DIGEST)
 
 
+class _SourceLibrary(JITCodeLibrary):
+    """Code that is only ever linked into kernels, and is optimised and assembled there.
+
+    Numba would do both for each helper with all that it calls, which doubles the time to compile.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda *_: None)  # no machine code, so no globals to set
+
+
+class _KernelCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        was_collecting = gc.isenabled()
+        gc.disable()  # looking for garbage among the compiler's objects would add a tenth
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _SourceLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=_KernelCompiler, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # raised when no cache folder is writable
         compiled._cache = _DigestCache(function)
     return compiled
@@ -38,12 +85,12 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_HELPER_OPTIONS)(function)
 
 
 def inline(function: Function) -> Function:
     """Compile a helper that must melt into its caller's loop."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return numba.njit(forceinline=True, **_HELPER_OPTIONS)(function)
 
 
 def spliced(function: Function) -> Function:
