@@ -32,6 +32,7 @@ ROUTES = {
         "cpu.histograms._TILE_ROWS": 16,
         "cpu.partition._TILE_ROWS": 16,
         "cpu.search._JOB_CELLS": 4,
+        "cpu.subtrees._FIRST_VALUES": 1,
         "cpu.workers._WORTH_SHARING": 0,
         "cpu.workers._SHORTEST_CALL": 1,
         "cuda.backend.SMALL_NODE_ROWS": 7,

@@ -307,3 +307,11 @@ def test_an_interrupt_stops_every_thread(monkeypatch):
         model.fit(X, Y)
     assert len(grown) < 10
     assert not hasattr(model, "estimators_")
+
+
+@pytest.mark.parametrize("n_rows", [129, 1000, 9000])
+def test_threads_share_a_prediction_without_changing_it(n_rows):
+    X = np.random.default_rng(0).random((n_rows, 4))
+    model = RandomForestRegressor(40, max_depth=3, n_jobs=1).fit(X[:100], X[:100, 0])
+    alone = model.predict(X)
+    assert np.array_equal(model.set_params(n_jobs=3).predict(X), alone)

@@ -134,3 +134,16 @@ def test_a_shallow_fit_takes_less_memory_than_its_input():
         assert X.size < tracemalloc.get_traced_memory()[1] < X.nbytes
     finally:
         tracemalloc.stop()
+
+
+def test_a_small_tree_of_many_classes_reserves_little():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((100_000, 9), np.float32), rng.integers(0, 200, 100_000)
+    model = DecisionTreeClassifier(max_features=3, min_weight_fraction_leaf=0.2, n_jobs=1)
+    model.fit(X[:2000], y[:2000])
+    tracemalloc.start()
+    try:
+        model.fit(X, y)
+        assert tracemalloc.get_traced_memory()[1] < 40e6  # room for a leaf a row would be 320 MB
+    finally:
+        tracemalloc.stop()

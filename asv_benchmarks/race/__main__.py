@@ -16,22 +16,26 @@ from asv_benchmarks.race.timing import time_runners
 
 
 def main() -> None:
-    heats = _parse_arguments()
+    heats, chart = _parse_arguments()
     peers = list(dict.fromkeys(peer for heat in heats for peer in heat.rivals))
     if commands := _install_commands(heats, peers):
         sys.exit(f"The race needs more to be installed: {' && '.join(commands)}")
 
     print(report.HEADER, flush=True)
+    rows = []
     for workload, its_heats in groupby(heats, lambda heat: heat.workload):
         data = LOADERS[workload]()
         for heat in its_heats:
             ours, *theirs = time_runners([HISTREE, *heat.rivals], data, heat.depth)
             fastest = min(theirs, key=lambda result: result.seconds)
             print(report.table_row(heat, ours, fastest), flush=True)
+            rows.append((heat, ours, fastest))
     print(f"\n{report.conditions([HISTREE, *peers])}")
+    if chart:
+        report.draw_chart(rows, chart)
 
 
-def _parse_arguments() -> list[Heat]:
+def _parse_arguments() -> tuple[list[Heat], str | None]:
     parser = argparse.ArgumentParser("python -m asv_benchmarks.race", description=__doc__)
     parser.add_argument(
         "selectors",
@@ -40,11 +44,13 @@ def _parse_arguments() -> list[Heat]:
         metavar="WORKLOAD[:DEPTH]",
         help=f"any of {', '.join(LOADERS)}, as in 'binary:8 fashion:full regression'; default: all",
     )
-    selectors = parser.parse_args().selectors
+    parser.add_argument("--chart", metavar="PATH", help="also draw the ratios, with Matplotlib")
+    arguments = parser.parse_args()
     try:
-        return [heat for selector in selectors for heat in select_heats(selector)]
+        heats = [heat for selector in arguments.selectors for heat in select_heats(selector)]
     except ValueError as error:
         parser.error(str(error))
+    return heats, arguments.chart
 
 
 def _install_commands(heats: list[Heat], peers: list[Runner]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Write the results as Markdown."""
+"""Write the results as Markdown, and as a chart."""
 
 import platform
 import re
@@ -27,6 +27,23 @@ def table_row(heat: Heat, ours: Result, peer: Result) -> str:
         f"{peer.score:.4f}",
     ]
     return f"| {' | '.join(cells)} |"
+
+
+def draw_chart(rows: list[tuple[Heat, Result, Result]], path: str) -> None:
+    """Save a bar of each heat's ratio."""
+    from matplotlib.figure import Figure
+
+    names = [f"{heat.workload}, depth {heat.depth or 'unlimited'}" for heat, _, _ in rows]
+    ratios = [peer.seconds / ours.seconds for _, ours, peer in rows]
+    labels = [f"{ratio:.1f}x {peer.name}" for ratio, (*_, peer) in zip(ratios, rows, strict=True)]
+    figure = Figure((7, 0.8 + 0.3 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    axes.bar_label(axes.barh(names, ratios), labels, padding=4)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set(xlim=(0, 1.3 * max(ratios)), xlabel="Times as fast as the fastest peer")
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path)
 
 
 def conditions(runners: list[Runner]) -> str:

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.columns import FLOAT32, FLOAT64, UINT8, load_value
+from histree_kernels.cpu.columns import FLOAT32, FLOAT64, UINT8, load_value, take
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.guides import Guides, grid_cell
+from histree_kernels.cpu.guides import FINEST, Guides, grid_cell
 from histree_kernels.cpu.intrinsics import (
     address_of,
     load,
+    prefetch,
     prefetch_address,
     stay_scalar,
     transpose_square,
@@ -115,6 +116,16 @@ def _encode_two_values(values: Array, edges: Array, codes: Array) -> bool:
     return n_others == 0
 
 
+@inline
+def _find_cells(values: Array, middle: float, scale: float, precision: int, cells: Array) -> int:
+    """Fill each value's cell of the grid, and return the number of NaN."""
+    n_missing = 0
+    for i in range(len(values)):
+        cells[i] = grid_cell(values[i], middle, scale, precision)
+        n_missing += np.isnan(values[i])
+    return n_missing
+
+
 @helper
 def _encode_tile(
     feature: int, values: Array, bins: Bins, guides: Guides, codes: Array, cells: Array
@@ -128,14 +139,12 @@ def _encode_tile(
         guides.scales[feature],
         guides.first_bins[feature],
     )
-    n_missing = 0
-    for i in range(len(values)):
-        cells[i] = grid_cell(values[i], middle, scale, guides.precision)
-        n_missing += np.isnan(values[i])
+    if guides.precision == FINEST:  # a constant shift is faster
+        n_missing = _find_cells(values, middle, scale, FINEST, cells)
+    else:
+        n_missing = _find_cells(values, middle, scale, guides.precision, cells)
     if guides.is_snapped[feature]:
-        for i in range(len(values)):
-            stay_scalar()
-            codes[i] = first_bins[cells[i]]
+        take(first_bins, cells[: len(values)], codes)
         for i in range(len(values) if n_missing else 0):
             codes[i] = len(edges) - 1 if np.isnan(values[i]) else codes[i]
         return
@@ -216,6 +225,8 @@ def bin_block(
         for feature in range(first, last):
             column, codes = columns[feature], bins.by_column[feature][start:stop]
             j, values = feature - first, space.values[: stop - start]
+            for row in range(start, stop, _LINE):
+                prefetch(bins.by_column[feature], row)
             _look_ahead(columns, first, last, j, stop)
             if may_strip and feature == strip_stop:
                 strip_stop = min(feature + _SQUARE, last)

@@ -6,7 +6,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.intrinsics import load, mask_between, stay_scalar
+from histree_kernels.cpu.intrinsics import load, mask_between, prefetch, stay_scalar
 from histree_kernels.cpu.references import by_reference
 from histree_kernels.records import Array, Bins, Int, Record, Sample
 
@@ -14,6 +14,7 @@ from histree_kernels.records import Array, Bins, Int, Record, Sample
 FLOAT32, FLOAT64, UINT8, INT64, INT32, INT16, INT8, UINT16, UINT32, UINT64 = np.arange(10)
 
 LOOK_AHEAD = 48  # rows; enough to hide a trip to main memory
+_FAR_AHEAD = 256  # the same, where a row takes a cycle or two
 _CACHED_ROWS = 1 << 13  # the codes of this many stay in the cache once they are counted
 
 
@@ -81,19 +82,31 @@ def gather(column: Record, rows: Array, values: Array) -> None:
 @inline
 def take(source: Array, rows: Array, target: Array) -> None:
     """Copy the elements of scattered rows. In a loop of its own, the waits for memory overlap."""
-    for i in range(len(rows)):
+    n_paired = len(rows) & -4
+    for quarter in range(n_paired >> 2):
         stay_scalar()
-        target[i] = source[rows[i]]
+        i = 4 * quarter
+        first, second = source[rows[i]], source[rows[i + 1]]
+        third, fourth = source[rows[i + 2]], source[rows[i + 3]]
+        target[i], target[i + 1], target[i + 2], target[i + 3] = first, second, third, fourth
+    for j in range(len(rows) & 3):
+        stay_scalar()
+        target[np.uintp(n_paired + j)] = source[rows[np.uintp(n_paired + j)]]
 
 
 @helper
-def gather_codes(bins: Bins, feature: Int, node: Record, rows: Array, codes: Array) -> None:
-    """Copy the codes of some of a node's rows."""
-    is_cached = node.stop - node.start <= _CACHED_ROWS
-    if is_cached:
-        take(bins.by_row[:, feature], rows, codes)
-    else:
-        take(bins.by_column[feature], rows, codes)
+def gather_codes(data: Dataset, feature: Int, node: Record, start: int, codes: Array) -> None:
+    """Fill `codes` for a node's entries from `start` on."""
+    rows = data.sample.rows[start : node.stop]
+    if node.stop - node.start <= _CACHED_ROWS:
+        take(data.bins.by_row[:, feature], rows[: len(codes)], codes)
+        return
+    column = data.bins.by_column[feature]
+    later = rows[_FAR_AHEAD:] if len(rows) >= len(codes) + _FAR_AHEAD else rows
+    for i in range(len(codes)):
+        stay_scalar()
+        prefetch(column, np.int64(later[i]))
+        codes[i] = column[rows[i]]
 
 
 @helper

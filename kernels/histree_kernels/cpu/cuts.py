@@ -19,7 +19,6 @@ from histree_kernels.cpu.classic_criteria import (
 )
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.criteria import log2, midpoint, xlogx
-from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.intrinsics import stay_scalar
 from histree_kernels.cpu.orders import (
     OrderSpace,
@@ -30,7 +29,7 @@ from histree_kernels.cpu.orders import (
 )
 from histree_kernels.cpu.quantise import gain_of, weight_unit
 from histree_kernels.cpu.references import by_reference
-from histree_kernels.cpu.sweep import Sweep, id_of, sweep_space
+from histree_kernels.cpu.sweep import Sweep, clear, id_of, sweep_space
 from histree_kernels.records import (
     AGREEMENT,
     C45,

@@ -5,10 +5,17 @@ import numpy as np
 from histree_kernels.cpu.columns import value_at
 from histree_kernels.cpu.compilation import kernel
 from histree_kernels.cpu.criteria import cut_score, midpoint
-from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.orders import OrderSpace, build_order
 from histree_kernels.cpu.quantise import gain_of
-from histree_kernels.cpu.sweep import MISSING_RANK, Sweep, add_cell, fill_cell, id_of, rank_of
+from histree_kernels.cpu.sweep import (
+    MISSING_RANK,
+    Sweep,
+    add_cell,
+    clear,
+    fill_cell,
+    id_of,
+    rank_of,
+)
 from histree_kernels.records import NO_FEATURE, WEIGHT, Array, Rules, Sample
 
 

@@ -16,6 +16,7 @@ from histree_kernels.cpu.quantise import as_ordered, from_ordered
 from histree_kernels.records import Array, Int
 
 OCTAVES = 16  # on each side of the middle
+FINEST = 8  # the highest precision
 _MANTISSA_BITS = 23
 _MOST_MERGED = 0.25  # of the bins, that snapping may lose
 
@@ -35,9 +36,10 @@ def grid_cell(value: float, middle: float, scale: float, precision: int) -> Int:
     """Map a value to its cell. Every step is monotone, which is all that correctness needs."""
     distance = np.float32((value - middle + 0.0) * scale)  # -0.0 shares the cell of 0.0
     bits = reinterpret(distance, np.int32)
-    magnitude = reinterpret(np.abs(distance) + np.float32(1.0), np.int32) - (127 << _MANTISSA_BITS)
+    magnitude = reinterpret(np.abs(distance) + np.float32(1.0), np.uint32)
     half = OCTAVES << precision
-    step = np.int32(min(np.int32(magnitude >> (_MANTISSA_BITS - precision)), np.int32(half - 1)))
+    step = np.int32(np.int32(magnitude >> (_MANTISSA_BITS - precision)) - (127 << precision))
+    step = np.int32(min(step, np.int32(half - 1)))  # the casts keep vectors' lanes narrow
     return np.int32(half + (step ^ (bits >> 31)))
 
 

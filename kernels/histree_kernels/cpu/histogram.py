@@ -2,15 +2,10 @@
 
 import numpy as np
 
-from histree_kernels.cpu.compilation import helper, inline, kernel
+from histree_kernels.cpu.compilation import helper, kernel
 from histree_kernels.cpu.counting import CountSpace, count_group, counted
 from histree_kernels.cpu.intrinsics import atomic_add, stay_scalar
 from histree_kernels.records import (
-    BIN_ROWS,
-    BIN_WEIGHT,
-    MOMENTS,
-    ROWS,
-    WEIGHT,
     Array,
     Bins,
     Record,
@@ -57,43 +52,3 @@ def count_histograms(
                 _deliver(job, counts, 1, histograms[job.add_to][first:last])
             if job.take_from >= 0:
                 _deliver(job, counts, -1, histograms[job.take_from][first:last])
-
-
-@inline
-def bin_size(histogram: Array, code: int, rules: Rules) -> tuple[int, int]:
-    """Return the rows and the weight in a bin of one feature's (bins, channels) histogram."""
-    counters = histogram[np.uintp(code)]
-    if rules.n_classes == 0:
-        return counters[BIN_ROWS], counters[BIN_WEIGHT]
-    weight = 0
-    for k in range(rules.n_classes):
-        stay_scalar()
-        weight += counters[k]
-    return (counters[np.uintp(rules.n_classes)] if rules.is_weighted else weight), weight
-
-
-@helper
-def add_bin(sums: Array, histogram: Array, code: int, rules: Rules) -> None:
-    """Add a bin to a sums vector."""
-    rows, weight = bin_size(histogram, code, rules)
-    sums[ROWS] += rows
-    sums[WEIGHT] += weight
-    for k in range(len(sums) - MOMENTS):
-        stay_scalar()
-        sums[MOMENTS + k] += histogram[code, k]
-
-
-@inline
-def clear(sums: Array) -> None:
-    """Empty a sums vector."""
-    for k in range(len(sums)):
-        stay_scalar()
-        sums[k] = 0
-
-
-@helper
-def sum_bins(total: Array, histogram: Array, rules: Rules) -> None:
-    """Total one feature's histogram, which gives the node's sums."""
-    clear(total)
-    for code in range(len(histogram)):
-        add_bin(total, histogram, code, rules)

@@ -8,11 +8,11 @@ import numpy as np
 from histree_kernels.cpu.classic_criteria import purity, user_weight
 from histree_kernels.cpu.compilation import helper, kernel
 from histree_kernels.cpu.criteria import xlogx
-from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.quantise import gain_of, weight_unit
 from histree_kernels.cpu.rare_levels import mark_rare_levels
 from histree_kernels.cpu.sorting import sort_by_value, sort_space
 from histree_kernels.cpu.subsets import LevelSpace, add_sums, best_subset, score_left
+from histree_kernels.cpu.sweep import clear
 from histree_kernels.logarithm import logs_for
 from histree_kernels.records import (
     AGREEMENT,

@@ -7,7 +7,6 @@ import numpy as np
 from histree_kernels.cpu.columns import gather, value_at
 from histree_kernels.cpu.compilation import helper, inline
 from histree_kernels.cpu.criteria import midpoint
-from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.references import by_reference
 from histree_kernels.cpu.sorting import SortSpace, sort_by_value, sort_space
 from histree_kernels.cpu.sweep import (
@@ -16,6 +15,7 @@ from histree_kernels.cpu.sweep import (
     Sweep,
     add_cell,
     best_cut,
+    clear,
     id_of,
     make_item,
     offer,

@@ -71,7 +71,7 @@ def _divide_tile(
         rows, weights = sample.rows[start:stop], sample.weights[start:stop]
         codes = kept[start - node.start :] if len(kept) else space.codes
         if len(kept) == 0:
-            gather_codes(data.bins, np.int64(split.feature), node, rows, codes)
+            gather_codes(data, np.int64(split.feature), node, start, codes[: len(rows)])
         _find_sides(split, rows, codes, data, space)
         for i in range(len(rows)):
             # Writing both ends costs less than a branch that cannot be predicted.

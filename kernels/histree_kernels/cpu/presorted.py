@@ -9,7 +9,6 @@ import numpy as np
 
 from histree_kernels.cpu.columns import Dataset, value_at
 from histree_kernels.cpu.compilation import helper
-from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.orders import (
     OrderSpace,
     build_order,
@@ -21,7 +20,7 @@ from histree_kernels.cpu.orders import (
 from histree_kernels.cpu.partition import goes_right
 from histree_kernels.cpu.random_cuts import RandomCutSpace, offer_random_cut, random_cut_space
 from histree_kernels.cpu.references import by_reference
-from histree_kernels.cpu.sweep import Sweep, add_cell, fill_cell, rank_of, sweep_space
+from histree_kernels.cpu.sweep import Sweep, add_cell, clear, fill_cell, rank_of, sweep_space
 from histree_kernels.records import HIST, NODE, RANDOM, Array, Record, Rules, Sample
 
 _STILL_VARIES = np.iinfo(np.int64).max

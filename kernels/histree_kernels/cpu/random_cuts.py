@@ -8,10 +8,9 @@ from histree_kernels.cpu.columns import gather
 from histree_kernels.cpu.compilation import helper, kernel
 from histree_kernels.cpu.criteria import cut_score, is_allowed
 from histree_kernels.cpu.draws import draw_fraction
-from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.quantise import gain_of
 from histree_kernels.cpu.references import by_reference
-from histree_kernels.cpu.sweep import CELL, add_cell, fill_cell, offer
+from histree_kernels.cpu.sweep import CELL, add_cell, clear, fill_cell, offer
 from histree_kernels.logarithm import logs_for
 from histree_kernels.records import (
     MISSING_UNSEEN,

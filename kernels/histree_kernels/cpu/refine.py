@@ -107,7 +107,7 @@ def _find_cells(
         rows = data.sample.rows[start : min(start + _BLOCK_ROWS, node.stop)]
         codes = kept[start - node.start :] if len(kept) else space.block_codes
         if len(kept) == 0:
-            gather_codes(data.bins, feature, node, rows, codes)
+            gather_codes(data, feature, node, start, codes[: len(rows)])
         for i in places[: find_codes(codes[: len(rows)], low, high, places)]:
             space.order[np.uintp(n_found)] = make_item(codes[i], start + i)
             n_found += space.is_gathered[codes[i]]

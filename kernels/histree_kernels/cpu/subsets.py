@@ -6,10 +6,10 @@ import numpy as np
 
 from histree_kernels.cpu.compilation import helper, inline
 from histree_kernels.cpu.criteria import cut_score, is_allowed
-from histree_kernels.cpu.histogram import clear
 from histree_kernels.cpu.intrinsics import stay_scalar
 from histree_kernels.cpu.references import by_reference
 from histree_kernels.cpu.sorting import SortSpace, sort_by_value
+from histree_kernels.cpu.sweep import clear
 from histree_kernels.records import MOMENTS, NO_SCORE, ROWS, WEIGHT, Array, Int, Record, Rules
 
 MAX_EXHAUSTIVE = 12  # groups, of which every subset is tried

@@ -91,6 +91,14 @@ def growth_for(n_roots: int, n_nodes: int, rules: Rules) -> Growth:
     return Growth(splits, np.empty(n_nodes, GROWN), values, np.zeros(3, np.int64))
 
 
+def with_room(growth: Growth) -> Growth:
+    """Return a Growth that can take another pair of nodes."""
+    if growth.progress[-1] + 2 <= len(growth.nodes):
+        return growth
+    nodes, values = (np.concatenate([part, np.empty_like(part)]) for part in growth[1:3])
+    return growth._replace(nodes=nodes, values=values)
+
+
 @inline
 def _is_within(node: Record, top: Record) -> bool:
     return top.start <= node.start and node.stop <= top.stop
@@ -141,6 +149,8 @@ def grow_subtrees(
     stack, split, top, effort = space.stack, growth.splits[-1], space.presorted.top[0], 0
     n_begun, height, n_grown = growth.progress[0], growth.progress[1], growth.progress[2]
     while (height or n_begun < len(roots)) and effort < _CALL_CELLS:
+        if n_grown + 2 > len(growth.nodes):
+            break
         if height == 0:
             stack[1] = roots[n_begun]
             stack[1].id, top.stop, n_begun, height = ~stack[1].id, 0, n_begun + 1, 1

@@ -101,6 +101,14 @@ def fill_cell(cell: Record, node: Record, sample: Sample, entry: Int) -> None:
 
 
 @inline
+def clear(sums: Array) -> None:
+    """Empty a sums vector."""
+    for k in range(len(sums)):
+        stay_scalar()
+        sums[k] = 0
+
+
+@inline
 def add_cell(sums: Array, cell: Record, rules: Rules) -> None:
     """Add a cell to a sums vector."""
     sums[ROWS] += 1

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from histree.backends.cpu.search import Batch
 from histree.backends.cpu.workers import Workers
 from histree.backends.levels import find_level_splits
 from histree.backends.store import HistogramStore
@@ -18,7 +19,7 @@ from histree.cluster.describe import describe
 from histree.cluster.histograms import add_counts, count_part
 from histree.cluster.link import Future
 from histree.cluster.rows import Devices, Rows, by, in_groups
-from histree.cluster.search import Counted, search
+from histree.cluster.search import search
 from histree.cluster.tallies import merge_tallies, tally_levels
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, SpreadRows, Subtrees, new_root
@@ -110,7 +111,7 @@ class ClusterBackend(SpreadRows):
         adds, takes = jobs["add_to"] >= 0, jobs["take_from"] >= 0
         histograms[jobs["add_to"][adds]] = counts[adds]
         histograms[jobs["take_from"][takes]] -= counts[takes]
-        return search(Counted(nodes, slots, histograms), is_drawn, self._bins(), rules, self._rows)
+        return search(Batch(nodes, slots, histograms, is_drawn), self._bins(), rules, self._rows)
 
     def find_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
         """Send the values of each few features to one worker, which sorts them."""

@@ -5,25 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histree.backends.cpu.search import Batch, open_bins
+from histree.backends.cpu.workers import Workers
 from histree.cluster.binning import SpreadBins
 from histree.cluster.link import Future
 from histree.cluster.rows import Rows, in_groups
 from histree.cluster.tallies import Tally, merge_tallies, tally_open_bins
-from histree_kernels.cpu.bounds import bound_space
-from histree_kernels.cpu.scan import scan_histograms
 from histree_kernels.cpu.sweep import sweep_space
 from histree_kernels.cpu.tallied import sweep_open_bins
-from histree_kernels.records import NO_SCORE, SCAN_JOB, SPLIT, Array, Bins, Rules, n_channels
+from histree_kernels.records import SPLIT, Array, Bins, Rules, n_channels
 
 _GROUP_BYTES = 32 << 20  # of tallies that one worker sweeps at once, unless one bin has more
-
-
-class Counted(NamedTuple):
-    """Nodes and their histograms over all partitions."""
-
-    nodes: Array
-    slots: Array
-    histograms: Array
 
 
 class _Run(NamedTuple):
@@ -35,35 +27,21 @@ class _Run(NamedTuple):
     n_cells: int
 
 
-def search(batch: Counted, is_drawn: Array, bins: SpreadBins, rules: Rules, rows: Rows) -> Array:
+def search(batch: Batch, bins: SpreadBins, rules: Rules, rows: Rows) -> Array:
     """Return the best SPLITs of every feature that might hold its node's winner."""
     most_cells = max(_GROUP_BYTES // (8 * n_channels(rules) + 8), 1)
-    runs = _open_runs(batch, is_drawn, bins.layout, rules, most_cells)
+    runs = _open_runs(batch, bins.layout, rules, most_cells)
     groups = in_groups(np.array([run.n_cells + 1 for run in runs], np.int64), most_cells)
     futures = (_refine(runs[group], batch.nodes, bins, rules, rows) for group in groups)
     return np.concatenate([np.empty(0, SPLIT), *rows.link.in_waves(futures)], dtype=SPLIT)
 
 
-def _open_runs(
-    batch: Counted, is_drawn: Array, layout: Bins, rules: Rules, most_cells: int
-) -> list[_Run]:
-    brackets = np.empty((*is_drawn.shape, 2))
-
-    def scan(nodes: Array, firsts: Array | int, stops: Array | int, reports: Array) -> None:
-        jobs = np.empty(len(nodes), SCAN_JOB)
-        jobs["node"], jobs["slot"] = nodes, batch.slots[nodes]
-        jobs["first_feature"], jobs["stop_feature"] = firsts, stops
-        shared = batch.nodes, batch.histograms, layout, rules, is_drawn, brackets
-        scan_histograms(jobs, *shared, reports, bound_space(rules))
-
-    scan(np.arange(len(batch.nodes)), 0, is_drawn.shape[1], np.empty((0, 2, 256)))
-    bars = np.maximum(brackets[:, :, 0].max(axis=1), 0.0)
-    nodes, features = np.nonzero(brackets[:, :, 1] >= bars[:, None])
-    reports, runs = np.full((len(nodes), 2, 256), NO_SCORE), []
-    scan(nodes, features, features + 1, reports)
-    for node, feature, (ceilings, n_cells) in zip(nodes, features, reports, strict=True):
-        own = slice(*layout.offsets[feature : feature + 2])
-        codes = np.flatnonzero(ceilings >= bars[node])
+def _open_runs(batch: Batch, layout: Bins, rules: Rules, most_cells: int) -> list[_Run]:
+    contenders, opened, cells = open_bins(batch, layout, rules, Workers(1))
+    runs = []
+    for i in np.argsort(contenders["node"], kind="stable"):
+        node, feature, n_cells = contenders["node"][i], contenders["first_feature"][i], cells[i]
+        own, codes = slice(*layout.offsets[feature : feature + 2]), np.flatnonzero(opened[i])
         histogram = batch.histograms[batch.slots[node], own].copy()
         for part in in_groups(n_cells[codes].astype(np.int64), most_cells):
             is_open = np.zeros(len(histogram), np.bool_)

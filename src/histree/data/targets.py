@@ -69,7 +69,7 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     if vector.dtype.kind in "biu":
         low, high = int(vector.min()), int(vector.max())
         if low >= 0 and high < MAX_CLASSES:
-            return _encode_small_integers(vector)
+            return _encode_small_integers(vector, low, high)
     classes = np.unique(vector)
     _check_classes(classes)
     return to_host(classes), np.searchsorted(classes, vector).astype(np.uint16)
@@ -96,9 +96,11 @@ def declared_classes(y: Any) -> list[Any] | None:
     return declared_levels(series) if isinstance(series, nw.Series) else None
 
 
-def _encode_small_integers(vector: Array) -> tuple[Array, Array]:
+def _encode_small_integers(vector: Array, low: int, high: int) -> tuple[Array, Array]:
     """Encode without a sort, which would take a large share of a shallow fit."""
     labels = vector.astype(np.uint16)
+    if (low, high) == (0, 1):
+        return np.arange(2).astype(vector.dtype), labels
     is_present = np.bincount(labels) > 0
     if not is_present.all():
         labels = (np.cumsum(is_present) - 1).astype(np.uint16)[labels]

@@ -96,4 +96,5 @@ def new_root(task: Task) -> Array:
 
 def most_descendants(nodes: Array, rules: Rules) -> Array:
     """Return a bound on the number of nodes that can grow below each one."""
-    return 2 * np.minimum(n_rows_of(nodes), 1 << np.minimum(rules.max_depth - nodes["depth"], 32))
+    most_leaves = np.maximum(n_rows_of(nodes) // rules.min_leaf_rows, 1)
+    return 2 * np.minimum(most_leaves, 1 << np.minimum(rules.max_depth - nodes["depth"], 32))

@@ -8,7 +8,7 @@ from histree.data.table import Table
 from histree_kernels.cpu.binning import TILE_ROWS, BinningSpace, bin_block, binning_space
 from histree_kernels.cpu.columns import UINT8, gather_columns
 from histree_kernels.cpu.edges import choose_edges
-from histree_kernels.cpu.guides import OCTAVES, Guides, build_guides
+from histree_kernels.cpu.guides import FINEST, OCTAVES, Guides, build_guides
 from histree_kernels.records import Array, Bins
 
 _BLOCK_ROWS = 16 * TILE_ROWS
@@ -30,7 +30,7 @@ def bin_by_edges(
 ) -> Bins:
     """Bin every row by each feature's row of lower edges, which ends with one or more NaN."""
     n_rows, n_features = table.n_rows, table.n_features
-    precision = min(max(n_rows.bit_length() - 9, 0), 8)  # a finer guide must repay its making
+    precision = min(max(n_rows.bit_length() - 9, 0), FINEST)  # a fine guide must repay its making
     is_snapped = is_mixed.all(axis=1) & (may_snap and n_rows >= _SNAPPING_ROWS)
     is_snapped &= table.columns["value_type"] != UINT8
     first_bins = np.empty((n_features, 2 * OCTAVES << precision), np.uint8)

@@ -13,7 +13,7 @@ from histree_kernels.cpu.predict import LANES, add_leaves, find_leaves
 from histree_kernels.cpu.routing import blend_leaves, walk_routes
 from histree_kernels.records import Array
 
-_TILE_ROWS = 4096
+_TILE_ROWS, _LEAST_TILE_ROWS = 4096, 128
 _ROW_COST = 50.0  # nanoseconds
 
 
@@ -47,14 +47,16 @@ def mean_values(grove: Grove, table: Table, n_jobs: int | None) -> Array:
 def _fill(
     results: Array, fill_rows: Callable[[int, Array], object], n_jobs: int | None, n_trees: int = 1
 ) -> Array:
-    def fill(tiles: slice, _: None) -> None:
-        start = tiles.start * _TILE_ROWS
-        fill_rows(start, results[start : tiles.stop * _TILE_ROWS])
-
-    if len(results) <= _TILE_ROWS:
+    if len(results) * n_trees <= _TILE_ROWS or len(results) <= _LEAST_TILE_ROWS:
         fill_rows(0, results)
         return results
     with Workers(n_jobs) as workers:
-        costs = np.full(-(-len(results) // _TILE_ROWS), _ROW_COST * _TILE_ROWS * n_trees)
+        # The longer a tile, the less often each tree has to come into the cache.
+        size = min(max(-(-len(results) // workers.n_threads), _LEAST_TILE_ROWS), _TILE_ROWS)
+
+        def fill(tiles: slice, _: None) -> None:
+            fill_rows(tiles.start * size, results[tiles.start * size : tiles.stop * size])
+
+        costs = np.full(-(-len(results) // size), _ROW_COST * size * n_trees)
         workers.run(fill, costs, lambda: None)
     return results

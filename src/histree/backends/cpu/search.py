@@ -21,6 +21,7 @@ from histree_kernels.records import (
     SCAN_JOB,
     SPLIT,
     Array,
+    Bins,
     Rules,
     n_moments,
     n_rows_of,
@@ -41,40 +42,48 @@ class Batch(NamedTuple):
 
 def search(batch: Batch, data: Dataset, rules: Rules, workers: Workers) -> Array:
     """Return the best SPLITs of every feature that might hold its node's winner."""
+    contenders, is_open, n_cells = open_bins(batch, data.bins, rules, workers)
+    if len(contenders) == 0:
+        return np.empty(0, SPLIT)
+    return _refine(contenders, is_open, n_cells, batch, data, rules, workers)
+
+
+def open_bins(
+    batch: Batch, bins: Bins, rules: Rules, workers: Workers
+) -> tuple[Array, Array, Array]:
+    """Return a SCAN_JOB for each feature that might win, its open bins, and their rows to read."""
     brackets = np.empty((*batch.is_drawn.shape, 2))
-    blocks = feature_groups(len(data.columns), rules)
+    blocks = feature_groups(len(bins.offsets) - 1, rules)
     grid = np.empty((len(batch.nodes), len(blocks) - 1), SCAN_JOB)
     grid["node"], grid["slot"] = np.arange(len(grid))[:, None], batch.slots[:, None]
     grid["first_feature"], grid["stop_feature"] = blocks[:-1], blocks[1:]
-    _scan(grid.ravel(), batch, data, rules, brackets, np.empty((0, 2, 256)), workers)
+    _scan(grid.ravel(), batch, bins, rules, brackets, np.empty((0, 2, 256)), workers)
 
     # No real score is below 0, so this also leaves out what has no allowed cut.
     bars = np.maximum(brackets[:, :, 0].max(axis=1), 0.0)
     features, nodes = np.nonzero(bars <= brackets[:, :, 1].T)  # so a feature's codes stay cached
-    if len(nodes) == 0:
-        return np.empty(0, SPLIT)
     contenders = np.empty(len(nodes), SCAN_JOB)
     contenders["node"], contenders["slot"] = nodes, batch.slots[nodes]
     contenders["first_feature"], contenders["stop_feature"] = features, features + 1
     reports = np.full((len(nodes), 2, 256), NO_SCORE)
-    _scan(contenders, batch, data, rules, brackets, reports, workers)
+    _scan(contenders, batch, bins, rules, brackets, reports, workers)
 
     is_open = reports[:, 0] >= bars[nodes, None]
-    return _refine(contenders, is_open, reports[:, 1] * is_open, batch, data, rules, workers)
+    return contenders, is_open, reports[:, 1] * is_open
 
 
 def _scan(
     jobs: Array,
     batch: Batch,
-    data: Dataset,
+    bins: Bins,
     rules: Rules,
     brackets: Array,
     reports: Array,
     workers: Workers,
 ) -> None:
-    offsets = data.bins.offsets
+    offsets = bins.offsets
     n_bins = offsets[jobs["stop_feature"]] - offsets[jobs["first_feature"]]
-    shared = batch.nodes, batch.histograms, data.bins, rules, batch.is_drawn, brackets
+    shared = batch.nodes, batch.histograms, bins, rules, batch.is_drawn, brackets
     workers.run(
         lambda part, space: scan_histograms(jobs[part], *shared, reports[part], space),
         _COUNTER_COST * n_bins * (n_moments(rules) + 2),
@@ -94,7 +103,8 @@ def _refine(
     """Search the open bins, in runs that are short enough to share and to hold in the cache."""
     n_rows = n_rows_of(batch.nodes)[contenders["node"]]
     # Every run reads all of its node's codes, so a large node gets longer ones.
-    run_cells = np.maximum(n_rows // 12, _JOB_CELLS)
+    n_open = n_cells.sum(axis=1) + 1
+    run_cells = np.ceil(n_open / np.ceil(n_open / np.maximum(n_rows // 12, _JOB_CELLS))).astype(int)
     masks, codes = np.nonzero(is_open)
     cells = n_cells[masks, codes].astype(np.int64)
     before = np.cumsum(cells) - cells

@@ -16,10 +16,12 @@ from histree_kernels.cpu.subtree import (
     grow_subtrees,
     growth_for,
     subtree_space,
+    with_room,
 )
 from histree_kernels.records import ENTROPY, Array, Rules, Sample, n_moments, n_rows_of
 
 _CELL_COST = 30.0  # nanoseconds
+_FIRST_VALUES = 1 << 18  # of nodes, that a call has room for at first; most need far from the bound
 
 
 def rows_worth_sorting(mean_bins: float, n_features: int, rules: Rules) -> int:
@@ -39,12 +41,13 @@ def finish_subtrees(
     """Grow all below some nodes. `counting` is the most rows to sort, and the spare Sample."""
     nodes = nodes[np.argsort(-n_rows_of(nodes))]  # so that the threads end together
     n_rows, room, n_features = n_rows_of(nodes), most_descendants(nodes, rules), len(data.columns)
-    groups = []
+    first_room, groups = max(_FIRST_VALUES // n_moments(rules), 2), []
 
     def finish(part: slice, space: SubtreeSpace) -> None:
         roots = nodes[part]
-        growth = growth_for(len(roots), int(room[part].sum()), rules)
+        growth = growth_for(len(roots), min(int(room[part].sum()), first_room), rules)
         while not grow_subtrees(roots, data, rules, growth, space):
+            growth = with_room(growth)
             on_progress(0)
         n_grown = growth.progress[-1]
         grown, values = growth.nodes[:n_grown].copy(), growth.values[:n_grown].copy()
