@@ -16,7 +16,7 @@ import pytest
 
 from cases import assert_same_tree
 from histree import DecisionTreeClassifier, DecisionTreeRegressor
-from histree.backends.cpu import backend
+from histree.backends.cpu import subtrees
 from histree.backends.cpu.workers import count_threads
 
 rng = np.random.default_rng(0)
@@ -108,7 +108,7 @@ def test_an_interrupt_stops_the_threads_and_changes_nothing(monkeypatch, was_fit
     if was_fitted:
         model.fit(X[:9, :2], Y[:9])
     before, threads_before, n_rows_seen = dict(vars(model)), threading.active_count(), []
-    grow_subtrees, once = backend.grow_subtrees, threading.Lock()
+    grow_subtrees, once = subtrees.grow_subtrees, threading.Lock()
 
     def interrupt(roots, *arguments):
         if once.acquire(blocking=False):
@@ -116,7 +116,7 @@ def test_an_interrupt_stops_the_threads_and_changes_nothing(monkeypatch, was_fit
         n_rows_seen.append((roots["stop"] - roots["start"]).sum())
         return grow_subtrees(roots, *arguments)
 
-    monkeypatch.setattr(backend, "grow_subtrees", interrupt)
+    monkeypatch.setattr(subtrees, "grow_subtrees", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(np.tile(X, 4), Y)
     assert sum(n_rows_seen) < len(X)

@@ -9,12 +9,16 @@ from collections.abc import Callable
 from functools import partial
 from unittest import mock
 
+from histree.backends.cpu import backend
 from histree.backends.cpu.predict import apply_tree
 from histree.data.table import Table
+
+from .sizes import BASE_ROWS
 
 Call = Callable[[], object]
 
 _DEPTH = 3  # a batch here has several nodes, and their rows are scattered
+_CACHED = min(backend.CACHED_NODE_ROWS, BASE_ROWS // 32)  # so that small data has such batches too
 
 
 def binning(fit: Call) -> Call:
@@ -87,7 +91,7 @@ def _stop_at(name: str, fit: Call, when: Callable[..., bool] = lambda *_: True) 
         return stage(*args)
 
     try:
-        with mock.patch(target, intercept):
+        with mock.patch(target, intercept), mock.patch.object(backend, "CACHED_NODE_ROWS", _CACHED):
             fit()
     except _Stopped as stopped:
         return stopped.args[0]
