@@ -22,13 +22,13 @@ def seconds(code, cache):
 
 
 def main():
-    baseline = min(seconds(BASELINE, {}) for _ in range(REPEATS))
     print("| Rows | Cold cache | Warm cache |\n| ---: | ---: | ---: |")
     for n_rows in 150, 20_000:
         with tempfile.TemporaryDirectory() as folder:
             code, cache = FIRST_FIT.format(n_rows=n_rows), {"NUMBA_CACHE_DIR": folder}
-            cold, *warm = (seconds(code, cache) - baseline for _ in range(1 + REPEATS))
-        print(f"| {n_rows:,} | {cold:.1f} s | {min(warm):.2f} s |")
+            turns = [(seconds(code, cache), seconds(BASELINE, {})) for _ in range(1 + REPEATS)]
+        (cold, *warm), baseline = (fit for fit, _ in turns), min(base for _, base in turns)
+        print(f"| {n_rows:,} | {cold - baseline:.1f} s | {min(warm) - baseline:.2f} s |")
     print(f"\nThe baseline took {baseline:.2f} s.")
 
 
