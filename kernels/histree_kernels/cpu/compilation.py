@@ -12,6 +12,7 @@ import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
 
 from histree_kernels.cpu.references import by_reference
 from histree_kernels.records import Bins, Rules, Sample
@@ -36,6 +37,12 @@ class _DigestCache(FunctionCache):
         super().__init__(function)
         name = f"{self._impl.filename_base}-{_DIGEST}"
         self._cache_file = IndexDataCacheFile(self._cache_path, name, _DIGEST)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's would first import all that it can compile, which doubles the time to start.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _SourceLibrary(JITCodeLibrary):

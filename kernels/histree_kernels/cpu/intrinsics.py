@@ -80,6 +80,18 @@ def reinterpret(typing: Any, value: Any, number_class: Any) -> Any:
 
 
 @intrinsic
+def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Pick one of two integers with no branch, on a condition that cannot be predicted."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), emit
+
+
+@intrinsic
 def atomic_add(typing: Any, array: Any, index: Any, amount: Any) -> Any:
     """Add to an element of an integer array that other threads add to."""
 

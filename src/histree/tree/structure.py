@@ -259,6 +259,9 @@ class Tree:
             return None
         steps = np.empty(self.node_count, STEP)
         steps["threshold"] = with_tolerance(self.threshold, self.tolerance)
-        steps["right"] = np.maximum(self.children_right, 0)
+        steps["right"] = self.children_right
         steps["feature_and_side"] = 2 * self.feature + self.missing_go_to_left
+        leaves = np.flatnonzero(self.feature < 0)
+        steps[leaves] = np.nan, 0, 0  # a leaf sends every row right, which is back to itself
+        steps["right"][leaves] = leaves
         return steps

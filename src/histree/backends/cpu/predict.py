@@ -24,7 +24,7 @@ def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
         return _fill(ends, partial(walk_routes, tree._routing, tree._paths, columns), n_jobs)
 
     def walk(start: int, leaves: Array) -> None:
-        find_leaves(steps, columns, start, leaves, np.empty(LANES, np.uint32))
+        find_leaves(steps, columns, start, leaves, np.empty((3, LANES), np.int64))
 
     return _fill(ends, walk, n_jobs)
 
@@ -37,7 +37,7 @@ def mean_values(grove: Grove, table: Table, n_jobs: int | None) -> Array:
         if routing is not None and paths is not None:
             blend_leaves(firsts, routing, paths, values, spreads, table.columns, start, sums)
         elif steps is not None:
-            space = np.empty(len(sums), np.intp), np.empty(LANES, np.uint32)
+            space = np.empty(len(sums), np.intp), np.empty((3, LANES), np.int64)
             add_leaves(firsts, steps, values, table.columns, start, sums, space)
         sums /= len(firsts)
 
