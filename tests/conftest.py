@@ -1,4 +1,5 @@
 import importlib
+import signal
 import sys
 from pathlib import Path
 
@@ -62,6 +63,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     drawing.effort["option"] = config.getoption("--effort")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
 
 def pytest_collection_modifyitems(items):

@@ -47,7 +47,8 @@ def test_scikit_learn_checks(estimator, check):
 @each_estimator
 def test_takes_scikit_learns_parameters_with_its_defaults(kind):
     theirs = getattr(sklearn_tree, kind.__name__)
-    assert theirs().get_params().items() <= kind().get_params().items()
+    defaults = theirs().get_params() | {"categorical_features": "from_dtype"}  # None since 1.10
+    assert defaults.items() <= kind().get_params().items()
     for method in "fit", "predict", "apply", "decision_path":
         names = [list(inspect.signature(getattr(c, method)).parameters) for c in (kind, theirs)]
         assert names[0][: len(names[1])] == names[1]

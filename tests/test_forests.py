@@ -47,7 +47,8 @@ def test_scikit_learn_checks(estimator, check):
 @each_kind
 def test_takes_scikit_learns_parameters_with_its_defaults(criterion):
     theirs = getattr(ensemble, KINDS[criterion].__name__)
-    assert theirs().get_params().items() <= KINDS[criterion]().get_params().items()
+    defaults = theirs().get_params() | {"categorical_features": "from_dtype"}  # None since 1.10
+    assert defaults.items() <= KINDS[criterion]().get_params().items()
 
 
 @each_kind

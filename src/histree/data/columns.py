@@ -95,7 +95,9 @@ def declared_levels(series: nw.Series[Any]) -> list[Any] | None:
     native = series.to_native()
     if series.implementation.is_pandas_like() and native.dtype == "category":
         return native.cat.categories.tolist()
-    if series.dtype == nw.Enum or nw.is_ordered_categorical(series):
+    if isinstance(series.dtype, nw.Enum):
+        return list(series.dtype.categories)
+    if series.implementation.is_pyarrow() and nw.is_ordered_categorical(series):
         return series.cat.get_categories().to_list()
     return None
 

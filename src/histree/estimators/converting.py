@@ -97,18 +97,19 @@ class Converting(Walking):
 
     def _as_sklearn(self) -> Any:
         shared = {name: getattr(self, name) for name in _SHARED_WITH_SKLEARN}
+        # A fit on one row sets whichever private attributes this release of scikit-learn needs.
+        one_row = np.zeros((1, self.n_features_in_)), [0]
         if isinstance(self, ClassifierMixin):
-            converted = sklearn_tree.DecisionTreeClassifier(
-                criterion="entropy" if self._criterion == ENTROPY else "gini",
-                class_weight=self.class_weight,
-                **shared,
-            )
+            criterion = "entropy" if self._criterion == ENTROPY else "gini"
+            converted = sklearn_tree.DecisionTreeClassifier(criterion=criterion).fit(*one_row)
+            converted.set_params(class_weight=self.class_weight, **shared)
             converted.classes_, converted.n_classes_ = self.classes_.copy(), len(self.classes_)
         else:
-            converted = sklearn_tree.DecisionTreeRegressor(**shared)
+            converted = sklearn_tree.DecisionTreeRegressor().fit(*one_row).set_params(**shared)
         if self._schema.names is not None:
             converted.feature_names_in_ = self.feature_names_in_.copy()
-        converted.n_features_in_, converted.n_outputs_ = self.n_features_in_, 1
         converted.max_features_ = self.max_features_
-        converted.tree_ = sklearn_trees.build_sklearn_tree(self.tree_, self._criterion)
+        converted.tree_ = sklearn_trees.build_sklearn_tree(
+            self.tree_, self._criterion, converted.tree_
+        )
         return converted

@@ -38,9 +38,14 @@ def _rests(tree: Tree) -> bool:
     return bool(np.any(tree.missing_branch[tree.feature >= 0] == STAYS))
 
 
-def build_sklearn_tree(tree: Tree, criterion: int) -> _tree.Tree:
-    """Return a binary tree of thresholds as scikit-learn's ``tree_``, with the same nodes."""
+def build_sklearn_tree(tree: Tree, criterion: int, stump: _tree.Tree) -> _tree.Tree:
+    """Return a binary tree of thresholds as scikit-learn's ``tree_``, with the same nodes.
+
+    `stump` is one leaf on as many features. It supplies what differs between releases.
+    """
+    _, (n_features, _, *arguments), state = stump.__reduce__()
     nodes, weight = np.zeros(tree.node_count, _tree.NODE_DTYPE), tree.weighted_n_node_samples
+    nodes[tree.feature < 0] = state["nodes"][0]
     if _rests(tree):  # SHAP's values add up only if a node weighs what its children do
         weight = subtree_sums(tree, weight * (tree.feature < 0))
     nodes["left_child"], nodes["right_child"] = tree.children_left, tree.children_right
@@ -48,7 +53,7 @@ def build_sklearn_tree(tree: Tree, criterion: int) -> _tree.Tree:
     nodes["impurity"] = tree.impurity**2 if criterion == DEVIATION else tree.impurity
     nodes["n_node_samples"], nodes["weighted_n_node_samples"] = tree.n_node_samples, weight
     nodes["missing_go_to_left"] = tree.missing_go_to_left
-    built = _tree.Tree(tree.n_features, tree.n_classes.astype(np.intp), 1)
+    built = _tree.Tree(n_features, tree.n_classes.astype(np.intp), *arguments)
     size = {"max_depth": tree.max_depth, "node_count": tree.node_count}
     built.__setstate__(size | {"nodes": nodes, "values": _with_ties_decided(tree)})
     return built
