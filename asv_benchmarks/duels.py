@@ -143,11 +143,10 @@ def scale():
     print(
         f"10,000,000 rows take {peak_bytes(partial(fit, X, y)) / X.nbytes:.2f}x the input's memory."
     )
-    duel(
-        "Two threads; one",
-        partial(fit, *one_million),
-        partial(cart(max_depth=8, n_jobs=1).fit, *one_million),
-    )
+    for depth in 8, 16:
+        fits = (cart(max_depth=depth, n_jobs=n_jobs).fit for n_jobs in (2, 1))
+        calls = (partial(each, *one_million) for each in fits)
+        duel(f"Two threads at depth {depth}; one", *calls, rounds=15)
     for name, shapes in (
         ("28 features; 280", [(28, 2), (280, 2)]),
         ("4 classes; 40", [(28, 4), (28, 40)]),
