@@ -24,7 +24,7 @@ from histree.pruning import CostComplexity
 
 OPTIONS = {"n_jobs": THREADS, "device": "cpu"}
 cart = partial(histree.DecisionTreeClassifier, **OPTIONS)
-_SECONDS = 4  # a side that has used these sits out the remaining rounds
+_SECONDS = 10  # a side that has used these sits out the remaining rounds
 
 
 def duel(name, ours, theirs, rounds=5):
@@ -117,7 +117,7 @@ def worst():
         models = (
             kind(criterion=criterion, max_depth=12) for kind in (cart, tree.DecisionTreeClassifier)
         )
-        duel(f"{name}; scikit-learn", *(partial(model.fit, X, y) for model in models), rounds=2)
+        duel(f"{name}; scikit-learn", *(partial(model.fit, X, y) for model in models), rounds=1)
 
 
 def small():

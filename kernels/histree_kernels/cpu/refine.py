@@ -37,7 +37,7 @@ from histree_kernels.records import (
     Sample,
 )
 
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS, _WARMED_CELLS = 2048, 1 << 16
 
 
 @by_reference
@@ -172,6 +172,8 @@ def _walk_bins(
             break
         if space.is_gathered[code] and rules.splitter == BEST:
             start, stop = space.starts[code], space.stops[code]
+            for cell in range(start, min(stop, start + _WARMED_CELLS), 2):
+                prefetch(sweep.cells, cell)  # in their own order, before the sweep leaps about
             to_beat = np.nextafter(split.score, NO_SCORE)  # a tie may have a lower threshold
             score, at = best_cut(space.order[start:stop], sweep, sweep.logs, node, rules, to_beat)
             if at != NO_CUT:

@@ -35,7 +35,7 @@ def count(
     share = (
         int(n_rows_of(jobs).sum()) * (len(groups) - 1) // (_TILES_PER_THREAD * workers.n_threads)
     )
-    tile_rows = min(max(share, _TILE_ROWS), 16 * _TILE_ROWS)
+    tile_rows = min(max(share + 1, _TILE_ROWS), 16 * _TILE_ROWS)
     jobs["is_shared"] = n_rows_of(jobs) > tile_rows
     histograms[jobs["add_to"][jobs["is_shared"] & (jobs["add_to"] >= 0)]] = 0
     grid = np.repeat(tile_jobs(jobs, tile_rows)[:, None], len(groups) - 1, axis=1)
