@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import drawing
+import histree
 from cases import assert_same_tree
 from histree.dispatch import fitting
 from histree.estimators import fitted
@@ -128,3 +129,24 @@ def place(device, request):
         return lambda array: array
     cupy = request.getfixturevalue("cupy")
     return lambda array: None if array is None else cupy.asarray(array)
+
+
+@pytest.fixture(scope="module")
+def shared_client():
+    import clusters  # here, so that other tests run without Dask
+
+    with clusters.local_client() as client:
+        assert set(client.run(lambda: histree.__file__).values()) == {histree.__file__}
+        yield client
+
+
+@pytest.fixture
+def client(shared_client, monkeypatch):
+    """Provide a cluster on which a node of some 150 rows is small, and must end up empty."""
+    import clusters
+
+    monkeypatch.setattr("histree.cluster.backend.SMALL_NODE_BYTES", 6000)
+    monkeypatch.setattr("histree.cluster.link.NO_WORKER_SECONDS", clusters.PATIENCE)
+    yield shared_client
+    shared_client.wait_for_workers(2, clusters.PATIENCE)
+    assert clusters.eventually(lambda: clusters.holds_nothing(shared_client))

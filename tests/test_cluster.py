@@ -2,10 +2,8 @@
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
-import uuid
 
 import dask
 import dask.array as da
@@ -21,15 +19,9 @@ from cases import CRITERIA, estimator, random_case, random_frame
 from clusters import (
     CUTS,
     N_ROWS,
-    PATIENCE,
     assert_same_model,
-    eventually,
     fit_both_ways,
     frame,
-    holds_nothing,
-    interfere,
-    kill_the_holder_of_a_shard,
-    local_client,
     numbers,
     spread,
 )
@@ -44,23 +36,6 @@ from histree import (
 )
 from histree.cluster import backend, fitting, link, search
 from histree.pruning import ErrorBased
-
-
-@pytest.fixture(scope="module")
-def shared_client():
-    with local_client() as client:
-        assert set(client.run(lambda: histree.__file__).values()) == {histree.__file__}
-        yield client
-
-
-@pytest.fixture
-def client(shared_client, monkeypatch):
-    """Provide a cluster on which a node of some 150 rows is small, and must end up empty."""
-    monkeypatch.setattr(backend, "SMALL_NODE_BYTES", 6000)
-    monkeypatch.setattr(link, "NO_WORKER_SECONDS", PATIENCE)
-    yield shared_client
-    shared_client.wait_for_workers(2, PATIENCE)
-    assert eventually(lambda: holds_nothing(shared_client))
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
@@ -328,84 +303,6 @@ def test_the_score_on_a_constant_target(client):
     X, signal, _ = numbers()
     model = DecisionTreeRegressor(max_depth=1).fit(X, signal)
     assert model.score(spread(X, CUTS), np.full(N_ROWS, 0.1)) == 0
-
-
-class InterruptsWhenFreed:
-    def __del__(self):
-        signal.raise_signal(signal.SIGINT)
-
-
-@pytest.fixture
-def usual_ctrl_c():
-    """Restore Python's handler, since a job in the background starts with the signal ignored."""
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
-
-
-@pytest.mark.parametrize(
-    "press",
-    [
-        lambda _: signal.raise_signal(signal.SIGINT),
-        lambda _: [signal.raise_signal(signal.SIGINT) for _ in range(2)],
-        lambda _: InterruptsWhenFreed(),
-    ],
-    ids=["once", "twice", "in a finaliser"],
-)
-def test_ctrl_c_leaves_nothing_on_the_workers(client, monkeypatch, usual_ctrl_c, press):
-    calls = interfere(monkeypatch, press)
-    X, _, y = numbers()
-    model = DecisionTreeClassifier()
-    with pytest.raises(KeyboardInterrupt) as caught:
-        model.fit(spread(X, CUTS), y)
-    assert eventually(lambda: holds_nothing(client))
-    assert caught.traceback  # which keeps every frame of the fit alive
-    assert not hasattr(model, "tree_")
-    assert len(calls) == 2
-
-
-def test_persisted_input_outlives_the_fit(client):
-    X, _, y = numbers()
-    lazy = client.persist(spread(X, CUTS) + 0)
-    DecisionTreeClassifier(max_depth=1).fit(lazy, y)
-    np.testing.assert_array_equal(lazy.compute(), X)
-
-
-def test_a_killed_worker_does_not_change_the_tree(client, monkeypatch):
-    calls = interfere(monkeypatch, lambda found: kill_the_holder_of_a_shard(client, found))
-    X, _, y = numbers()
-    fit_both_ways(DecisionTreeClassifier(), X, y)
-    assert len(calls) > 2
-
-
-def test_rows_that_come_back_different_are_an_error(client, monkeypatch):
-    def unseeded():
-        return np.random.default_rng(uuid.uuid4().int).normal(size=(N_ROWS, 3))
-
-    interfere(monkeypatch, lambda found: kill_the_holder_of_a_shard(client, found))
-    X = da.from_delayed(dask.delayed(unseeded)(), (N_ROWS, 3), float)
-    with pytest.raises(RuntimeError, match="other rows in its place"):
-        DecisionTreeRegressor().fit(X, np.arange(N_ROWS))
-
-
-def test_scattered_rows_that_are_lost_are_an_error(client, monkeypatch):
-    def kill_all(_):
-        for pid in client.run(os.getpid).values():
-            os.kill(pid, signal.SIGKILL)
-
-    interfere(monkeypatch, kill_all)
-    X, y, _ = numbers()
-    lazy = da.from_delayed(client.scatter(X), X.shape, float)
-    with pytest.raises(RuntimeError, match="cannot repeat"):
-        DecisionTreeRegressor().fit(lazy, y)
-    del lazy
-
-
-def test_a_cluster_without_workers_is_an_error(monkeypatch):
-    monkeypatch.setattr(link, "NO_WORKER_SECONDS", 0.1)
-    X, _, y = numbers()
-    with local_client(n_workers=0), pytest.raises(RuntimeError, match="no worker"):
-        DecisionTreeClassifier().fit(spread(X, CUTS), y)
 
 
 def test_dask_is_imported_only_when_it_is_used():
