@@ -61,7 +61,8 @@ def partition(fit: Call) -> Call:
 
 def small_nodes(fit: Call) -> Call:
     """Grow the subtrees of all small nodes."""
-    return _stop_at("backend.CpuBackend.grow_subtrees", fit)
+    call = _stop_at("backend.CpuBackend.grow_subtrees", fit)
+    return partial(call.func, *call.args[:-1], lambda n_rows: None)  # the fit has stopped listening
 
 
 def predict(model, X) -> Call:
