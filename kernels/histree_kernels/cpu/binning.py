@@ -8,7 +8,6 @@ from histree_kernels.cpu.columns import FLOAT32, FLOAT64, UINT8, load_value, tak
 from histree_kernels.cpu.compilation import helper, inline, kernel
 from histree_kernels.cpu.guides import FINEST, Guides, grid_cell
 from histree_kernels.cpu.intrinsics import (
-    address_of,
     load,
     prefetch,
     prefetch_address,
@@ -80,7 +79,7 @@ def _read_strip(columns: Array, first_row: int, strip: Array) -> bool:
         if column.value_type != FLOAT32 or not is_beside:
             return False
     for row in range(0, TILE_ROWS, _SQUARE):
-        source, target = address + (first_row + row) * stride, address_of(strip) + 4 * row
+        source, target = address + (first_row + row) * stride, np.int64(strip.ctypes.data) + 4 * row
         transpose_square(source, stride, target, strip.strides[0], np.float32)
     return True
 
@@ -179,12 +178,13 @@ def _copy_by_row(bins: Bins, start: int, stop: int, first: int, last: int) -> No
                     np.uintp(feature), np.uintp(row)
                 ]
         return
+    by_column, by_row = np.int64(bins.by_column.ctypes.data), np.int64(bins.by_row.ctypes.data)
     for some_feature in range(first, last, _SQUARE):
         feature = min(some_feature, last - _SQUARE)
         for some_row in range(start, stop, _SQUARE):
             row = min(some_row, stop - _SQUARE)
-            source = address_of(bins.by_column) + feature * n_rows + row
-            target = address_of(bins.by_row) + row * n_features + feature
+            source = by_column + feature * n_rows + row
+            target = by_row + row * n_features + feature
             transpose_square(source, n_rows, target, n_features, np.uint8)
 
 

@@ -82,8 +82,8 @@ def gather(column: Record, rows: Array, values: Array) -> None:
 @inline
 def take(source: Array, rows: Array, target: Array) -> None:
     """Copy the elements of scattered rows. In a loop of its own, the waits for memory overlap."""
-    n_paired = len(rows) & -4
-    for quarter in range(n_paired >> 2):
+    n_in_fours = len(rows) & -4
+    for quarter in range(n_in_fours >> 2):
         stay_scalar()
         i = 4 * quarter
         first, second = source[rows[i]], source[rows[i + 1]]
@@ -91,7 +91,7 @@ def take(source: Array, rows: Array, target: Array) -> None:
         target[i], target[i + 1], target[i + 2], target[i + 3] = first, second, third, fourth
     for j in range(len(rows) & 3):
         stay_scalar()
-        target[np.uintp(n_paired + j)] = source[rows[np.uintp(n_paired + j)]]
+        target[np.uintp(n_in_fours + j)] = source[rows[np.uintp(n_in_fours + j)]]
 
 
 @helper

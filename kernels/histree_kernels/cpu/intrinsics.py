@@ -149,17 +149,6 @@ def transpose_square(
 
 
 @intrinsic
-def address_of(typing: Any, array: Any) -> Any:
-    """Return the address of an array's first element."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = context.make_array(array)(context, builder, args[0]).data
-        return builder.ptrtoint(first, ir.IntType(64))
-
-    return types.int64(array), emit
-
-
-@intrinsic
 def mask_between(typing: Any, array: Any, index: Any, low: Any, high: Any) -> Any:
     """Return a bit for each of 64 consecutive bytes, set if it lies from `low` to `high`."""
     line = ir.VectorType(ir.IntType(8), 64)
