@@ -1,6 +1,8 @@
 """Ways to store a model and to compare what comes back."""
 
 import pickle
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -42,8 +44,10 @@ def reloaded(model, path):
     return load(path)
 
 
-def assert_survives(model, path):
-    assert_same(reloaded(model, path), model)
+def assert_survives(model, path=None):
+    """Assert that a model comes back whole from a file and from a pickle."""
+    with TemporaryDirectory() as folder:
+        assert_same(reloaded(model, path or Path(folder, "model.histree")), model)
     assert_same(pickle.loads(pickle.dumps(model)), model)
 
 

@@ -77,7 +77,9 @@ def _check_tests(tree: Tree, n_children: Array) -> None:
         "a split and its test do not match",
     )
     require(is_split[kinds == BY_LEVEL], "a surrogate has a branch for each level")
-    require(n_children[nodes[kinds != BY_LEVEL]] == 2, "a test does not have two branches")
+    # A split by a list has more if it is a multiway one, whose absent levels share a branch.
+    require(n_children[nodes] >= 2, "a test has only one branch")
+    require(n_children[nodes[~is_split]] == 2, "a surrogate does not have two branches")
     require(np.isin(tests["low_branch"], (0, 1)), "low values take a branch that does not exist")
     require(tests["other_branch"] < n_children[nodes], "other levels' branch does not exist")
     agreement = tests["agreement"]
@@ -97,7 +99,8 @@ def _check_levels(tree: Tree, bounds: Bounds, n_children: Array) -> None:
     owners, positions = np.repeat(np.arange(len(tests)), sizes), levels["level"]
     require((positions >= 0) & (positions < n_levels[owners]), "a test's level does not exist")
     require((np.diff(positions) > 0) | (np.diff(owners) > 0), "a test's levels are not in order")
-    require(np.isin(levels["branch"], (0, 1)), "a level takes a branch that does not exist")
+    branches, n_branches = levels["branch"], n_children[tests["node"]][owners]
+    require((branches >= 0) & (branches < n_branches), "a level takes a branch that does not exist")
 
 
 def _check_thresholds(tree: Tree, bounds: Bounds) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -61,7 +61,7 @@ def for_file(value: Any) -> Any:
     if kind in _COLLECTIONS.values() or kind is range:
         tag = "list" if kind is range else word_for(kind, _COLLECTIONS)
         return {"type": tag, "value": [for_file(item) for item in value]}
-    if kind is dict:
+    if isinstance(value, Mapping):
         return {"type": "dict", "value": [[for_file(k), for_file(v)] for k, v in value.items()]}
     return _encode_object(value)
 
