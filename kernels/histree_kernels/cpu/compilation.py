@@ -2,18 +2,15 @@
 
 import contextlib
 import gc
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.runtime import rtsys
 
+from histree_kernels.cpu.cache import KernelCache
 from histree_kernels.cpu.references import by_reference
 from histree_kernels.records import Bins, Rules, Sample
 
@@ -23,26 +20,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # allocate, and its atomic reference counts would make threads fight over shared arrays.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
-_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:16]
-
 for _shared in Bins, Rules, Sample:  # their own module serves every device
     by_reference(_shared)
-
-
-class _DigestCache(FunctionCache):
-    """Numba's cache, keyed on all kernel sources; its own misses an edit to another file."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        name = f"{self._impl.filename_base}-{_DIGEST}"
-        self._cache_file = IndexDataCacheFile(self._cache_path, name, _DIGEST)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's would first import all that it can compile, which doubles the time to start.
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
 
 
 class _SourceLibrary(JITCodeLibrary):
@@ -86,7 +65,7 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     compiled = numba.njit(pipeline_class=_KernelCompiler, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # raised when no cache folder is writable
-        compiled._cache = _DigestCache(function)
+        compiled._cache = KernelCache(function)
     return compiled
 
 
