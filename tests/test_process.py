@@ -15,9 +15,10 @@ import numpy as np
 import pytest
 
 from cases import assert_same_tree
+from clusters import eventually
 from histree import DecisionTreeClassifier, DecisionTreeRegressor
 from histree.backends.cpu import subtrees
-from histree.backends.cpu.workers import count_threads
+from histree.backends.cpu.workers import Workers, count_threads
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(40_000, 6))
@@ -87,6 +88,62 @@ def test_runs_with_no_writable_cache_folder():
     assert run_python(code).split() == ["[7]", "True"]
 
 
+LARGE_FIT = """
+        import numpy as np, threading
+        from histree import DecisionTreeRegressor, RandomForestRegressor
+        X = np.random.default_rng(0).random((20_000, 5))
+        def fit(n_jobs):
+            options = {"max_depth": 6, "n_jobs": n_jobs, "random_state": 0}
+            for model in DecisionTreeRegressor(**options), RandomForestRegressor(9, **options):
+                print(model.fit(X, X.sum(axis=1)).predict(X).sum())
+"""
+
+
+def test_a_fit_in_a_thread_that_outlives_the_script():
+    code = """
+        def later():
+            threading.main_thread().join()
+            fit(3)
+            fit(1)
+        threading.Thread(target=later).start()
+    """
+    sums = run_python(LARGE_FIT + code, timeout=600).split()
+    assert (len(sums), sums[:2]) == (4, sums[2:])
+
+
+def test_the_caller_does_the_work_if_the_system_refuses_threads():
+    code = """
+        fit(3)
+        threading.stack_size(2**60)
+        try:
+            threading.Thread().start()
+        except RuntimeError:
+            fit(3)
+    """
+    sums = run_python(LARGE_FIT + code, timeout=600).split()
+    assert (len(sums), sums[:2]) == (4, sums[2:])
+
+
+def test_a_thread_that_dies_as_it_starts_is_not_waited_for(monkeypatch):
+    expected, lost = fit(), []
+    monkeypatch.setattr("_thread.start_new_thread", lambda *call: lost.append(call))
+    assert_same_tree(fit().tree_, expected.tree_)
+    assert lost
+
+
+def test_a_helpers_error_reaches_the_caller():
+    caller, has_helped = threading.get_ident(), threading.Event()
+
+    def task(part, space):
+        if threading.get_ident() != caller:
+            has_helped.set()
+            raise MemoryError
+        has_helped.wait(60)
+
+    with Workers(2) as workers, pytest.raises(MemoryError):
+        workers.run(task, np.full(10, 1e9), lambda: None)
+
+
 def test_a_second_process_compiles_nothing():
     fit().predict(X)
     code = """
@@ -107,7 +164,7 @@ def test_an_interrupt_stops_the_threads_and_changes_nothing(monkeypatch, was_fit
     model = DecisionTreeRegressor(n_jobs=3)
     if was_fitted:
         model.fit(X[:9, :2], Y[:9])
-    before, threads_before, n_rows_seen = dict(vars(model)), threading.active_count(), []
+    before, threads_before, n_rows_seen = dict(vars(model)), set(sys._current_frames()), []
     grow_subtrees, once = subtrees.grow_subtrees, threading.Lock()
 
     def interrupt(roots, *arguments):
@@ -121,7 +178,7 @@ def test_an_interrupt_stops_the_threads_and_changes_nothing(monkeypatch, was_fit
         model.fit(np.tile(X, 4), Y)
     assert sum(n_rows_seen) < len(X)
     assert vars(model) == before
-    assert threading.active_count() == threads_before
+    assert eventually(lambda: set(sys._current_frames()) <= threads_before)
 
 
 def test_a_shallow_fit_takes_less_memory_than_its_input():

@@ -6,13 +6,13 @@ Numba's own thread pools do not survive a fork or joblib's threads, and nor woul
 import os
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
 from typing import Self, TypeVar
 
 import joblib
 import numpy as np
 
+from histree.backends.cpu.threads import Helpers
 from histree_kernels.records import Array
 
 Space = TypeVar("Space")
@@ -38,14 +38,13 @@ class Workers:
 
     def __init__(self, n_jobs: int | None) -> None:
         self._n_jobs = n_jobs
-        self._pool: ThreadPoolExecutor | None = None
+        self._helpers = Helpers()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown()
+        self._helpers.close()
 
     @cached_property
     def n_threads(self) -> int:
@@ -77,16 +76,7 @@ class Workers:
             finally:
                 parts.clear()  # after an error, the others stop too
 
-        n_helpers = min(self.n_threads, len(parts)) - 1
-        if n_helpers and self._pool is None:
-            self._pool = ThreadPoolExecutor(self.n_threads - 1, "histree")
-        helpers = [self._pool.submit(work) for _ in range(n_helpers)] if self._pool else []
-        try:
-            work()
-        finally:
-            wait(helpers)
-        for helper in helpers:
-            helper.result()
+        self._helpers.share(work, min(self.n_threads, len(parts)) - 1)
 
 
 def _take(parts: deque[slice]) -> slice | None:
