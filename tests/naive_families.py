@@ -79,7 +79,8 @@ class Twin:
         if self.model.missing != "learn":
             return [np.where(is_missing, UNDECIDED, branches) for branches in found]
         if self.is_categorical[feature] and self.is_multiway:
-            return [np.where(is_missing, b, branches) for branches in found for b in known]
+            joined = [np.where(is_missing, b, branches) for branches in found for b in known]
+            return joined or [is_missing.astype(int)]
         either = [np.where(is_missing, side, branches) for branches in found for side in (0, 1)]
         is_one_level = self.is_categorical[feature] and self.model.categorical_split != "subset"
         return either if is_one_level else [*either, is_missing.astype(int)]

@@ -188,6 +188,11 @@ def split_levels(
                 found.missing = space.levels[found.missing] if found.missing >= 0 else NO_BRANCH
             else:
                 found.n_branches, found.other_branch = n_known + 1, n_known
+        elif n_present > 1:
+            # One level and some missing rows, which have no other branch to join. They get their
+            # own, as at a numeric feature's infinite threshold, and every level takes the first.
+            _split_by_level(n_present, n_present, node, rules, found, space)
+            found.other_branch, found.missing = 0, 1
         found.node, found.gain = job.node, gain_of(found.score, node, rules)
         found.feature = job.feature if found.score >= 0 else NO_FEATURE
         n_listed *= found.score >= 0
