@@ -207,3 +207,62 @@ def test_bad_requests(options, message):
     model = DecisionTreeClassifier().fit([[0, 0], [1, 0]], [0, 1])
     with pytest.raises(ValueError, match=message):
         export_sql(model, **{"dialect": "duckdb"} | options)
+
+
+IGNORING_CASE = {
+    "duckdb": ["NOCASE", "NOCASE.NOACCENT"],
+    "sqlite": ["NOCASE", "RTRIM"],
+    "postgresql": ["lenient"],
+}
+LENIENT = """CREATE COLLATION IF NOT EXISTS lenient
+    (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"""
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_columns_collation_does_not_merge_levels(engine, kind):
+    levels = ["us", "US", "de", "dé", "de ", *"abcdefgh", *"ABCDEFGH"]
+    X = pl.DataFrame({"x": levels * 2})
+    model = MODELS[kind]().fit(X, ([0, 1, 0, 1, 1] + [0] * 8 + [1] * 8) * 2)
+    assert model.predict(X[:3]).tolist() == [0, 1, 0]
+    X = pl.DataFrame({"x": [*levels, "Us", None]})
+    rows = ", ".join(f"({i}, {x!r})" for i, x in enumerate(X["x"])).replace("None", "NULL")
+    if engine.dialect == "postgresql":
+        engine.connection.execute(LENIENT)
+    for collation in IGNORING_CASE[engine.dialect]:
+        engine.connection.execute("DROP TABLE IF EXISTS t")
+        engine.connection.execute(f"CREATE TABLE t (row_number INT, x TEXT COLLATE {collation})")
+        engine.connection.execute(f"INSERT INTO t VALUES {rows}")
+        assert_same_predictions(engine, model, X)
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeRegressor, ID3Regressor])
+@pytest.mark.parametrize("declared", ["REAL", "INTEGER", "TEXT", ""])
+@pytest.mark.parametrize(
+    "stored",
+    [
+        {-np.inf: "-inf", -1.5: -1.5, 0.0: " 0 ", 20.0: "2e1", np.inf: "Infinity"},
+        {False: 0, True: 1},
+        {False: "false", True: "True"},
+        {dt.timedelta(0): 0, dt.timedelta(seconds=1): "1000000"},
+        {dt.time(0): "00:00:00", dt.time(9): "09:00:00"},
+        {dt.date(1970, 1, 1): "1970-01-01", dt.date(2024, 3, 1): "2024-03-01"},
+    ],
+    ids=lambda stored: str(list(stored.values())[-1]),
+)
+def test_sqlite_takes_text_that_is_no_value_as_missing(kind, declared, stored):
+    gaps = ["", " ", "NaN", "n/a", "3 or so", None]
+    X = pl.DataFrame({"x": [*stored, *[None] * len(gaps)]})
+    model = kind(min_samples_split=2).fit(X, np.minimum(np.arange(len(X)), len(stored)))
+    with CONNECTIONS["sqlite"]() as database:
+        database.execute(f"CREATE TABLE t (row_number, x {declared})")
+        database.executemany("INSERT INTO t VALUES (?, ?)", enumerate([*stored.values(), *gaps]))
+        assert_same_predictions(Engine("sqlite", database), model, X)
+
+
+@pytest.mark.parametrize("n_unused", [0, 300])
+def test_id3s_missing_rows_beside_one_level_or_many(engine, n_unused):
+    levels = pl.Enum(["a", "b", "c", *(f"unused {i}" for i in range(n_unused))])
+    X = pl.DataFrame({"x": pl.Series(["a", "b", None, "c"], dtype=levels)})
+    engine.load(X)
+    for missing in "learn", "fractional":
+        assert_same_predictions(engine, ID3Classifier(missing=missing).fit(X[:3], [0, 1, 2]), X)

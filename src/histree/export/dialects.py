@@ -13,6 +13,7 @@ class Dialect:
     """What the engines share."""
 
     true, false, greatest = "TRUE", "FALSE", "GREATEST"
+    exact_collation = '"C"'
     ignores_case = True  # in the names of columns, even quoted ones
     max_guards = math.inf  # the CASEs that may be nested just to skip work
     max_columns = math.inf
@@ -44,6 +45,17 @@ class Dialect:
     def as_number(self, column: str) -> str:
         """Read a column as doubles, lest a threshold be rounded to float32, and NaN as NULL."""
         return f"NULLIF(CAST({column} AS FLOAT8), 'NaN')"
+
+    def as_boolean(self, column: str) -> str:
+        """Read a column of booleans as 0 and 1."""
+        return f"CAST({column} AS INTEGER)"
+
+    def as_text(self, column: str) -> str:
+        """Read a column as text that equals only the same text, whatever its own collation.
+
+        The cast is for an enum, which would refuse to be compared with a level that it lacks.
+        """
+        return f"CAST({column} AS TEXT) COLLATE {self.exact_collation}"
 
     def as_microseconds(self, column: str, feature: Feature) -> str:
         """Read a column of times as a Table holds them, whatever the session's time zone."""
@@ -108,6 +120,7 @@ class SQLite(Dialect):
     """SQLite, which stores NaN as NULL and times as ISO 8601 text."""
 
     true, false, greatest = "1", "0", "max"
+    exact_collation = "BINARY"
     max_guards = 5
 
     def number(self, number: float) -> str:
@@ -128,14 +141,30 @@ class SQLite(Dialect):
         return f"({int(fraction * 2**53)} * 1.0{powers})"
 
     def as_number(self, column: str) -> str:
-        """Read a column as doubles."""
-        return f"CAST({column} AS REAL)"
+        """Read a column as doubles, and text that is no number, such as '' or 'NaN', as NULL.
+
+        Any column may hold text, and a cast alone makes 0 of it. A comparison with a number
+        converts only text that is a number as a whole.
+        """
+        return (
+            f"CASE WHEN {column} = CAST({column} AS NUMERIC) THEN CAST({column} AS REAL) "
+            f"WHEN {column} LIKE 'inf%' THEN 9e999 WHEN {column} LIKE '-inf%' THEN -9e999 END"
+        )
+
+    def as_boolean(self, column: str) -> str:
+        """Read a column of booleans, which may be words, and any other text as NULL."""
+        return (
+            f"CASE WHEN {column} = CAST({column} AS NUMERIC) THEN CAST({column} AS INTEGER) "
+            f"WHEN {column} LIKE 'true' THEN 1 WHEN {column} LIKE 'false' THEN 0 END"
+        )
 
     def as_microseconds(self, column: str, feature: Feature) -> str:
         """Read a column of times."""
         if feature.kind == Kind.DURATION:
-            return column
-        text = f"'1970-01-01 ' || {column}" if feature.kind == Kind.TIME else column
+            return self.as_number(column)
+        text = column
+        if feature.kind == Kind.TIME:  # a blank must not leave the date, which reads as midnight
+            text = f"'1970-01-01 ' || NULLIF(trim({column}), '')"
         # Its date functions round to milliseconds, so they get the text without its fraction.
         whole = f"substr({text}, 1, 19) || ltrim(substr({text}, 20), '.0123456789')"
         fraction = f"round(CAST(substr({text}, 20, 7) AS REAL) * 1e6)"

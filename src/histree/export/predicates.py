@@ -65,7 +65,7 @@ class Predicates:
         if feature.kind == Kind.NUMBER:
             return self.dialect.as_number(name)
         if feature.kind == Kind.BOOLEAN:
-            return f"CAST({name} AS INTEGER)"
+            return self.dialect.as_boolean(name)
         return self.dialect.as_microseconds(name, feature)
 
     def _level_reader(self, position: int) -> tuple[str, Callable[[Any], str]]:
@@ -81,8 +81,8 @@ class Predicates:
         def are_all(*types: type) -> bool:
             return all(isinstance(level, types) for level in levels)
 
-        if are_all(str):  # an enum would refuse to be compared with a level that it lacks
-            return f"CAST({dialect.name(name)} AS TEXT)", dialect.constant
+        if are_all(str):
+            return dialect.as_text(dialect.name(name)), dialect.constant
         if are_all(bytes) or are_all(bool):
             return dialect.name(name), dialect.constant
         if are_all(int, float) and all(level % 1 == 0 and abs(level) < 2**63 for level in levels):
