@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn.tree
+from matplotlib import font_manager
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
@@ -80,7 +81,7 @@ def fit(values, y, kind=DecisionTreeClassifier, **parameters):
 
 
 def require_chinese_font():
-    require(any("CJK" in name for name in plt.matplotlib.font_manager.get_font_names()), "Noto CJK")
+    require(any("CJK" in path for path in font_manager.findSystemFonts()), "Noto CJK")
 
 
 def branches(model, **options):
@@ -212,6 +213,39 @@ def test_nothing_in_a_plot_overlaps_or_is_cut_off(kind, figure_size):
     for text in texts:
         around = [ax.figure.bbox, *(box for box in boxes if box.overlaps(text))]
         assert all(box.contains(*text.min) and box.contains(*text.max) for box in around)
+
+
+@pytest.fixture
+def _before_any_font_was_installed(monkeypatch):
+    """Leave Matplotlib's list with only its own fonts, and one that has since been removed."""
+    fonts = font_manager.fontManager.ttflist
+    own = [font for font in fonts if "mpl-data" in font.fname]
+    removed = font_manager.FontEntry("removed.ttf", name="A Sans", weight=400)
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", [*own, removed])
+
+
+def draw_chinese(plot):
+    model = ID3Classifier().fit(pd.DataFrame({"色泽": ["青绿", "乌黑"]}), ["是", "否"])
+    plot(model)
+    plt.savefig(io.BytesIO())
+
+
+@pytest.mark.usefixtures("_before_any_font_was_installed")
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("plot", [plot_tree, plot_importances])
+def test_a_font_that_was_installed_later_is_found(plot):
+    require_chinese_font()
+    draw_chinese(plot)
+    assert any("CJK" in name for name in font_manager.get_font_names())
+
+
+@pytest.mark.usefixtures("_before_any_font_was_installed")
+@pytest.mark.parametrize("plot", [plot_tree, plot_importances])
+def test_with_no_such_font_there_is_one_warning(plot, monkeypatch):
+    monkeypatch.setattr(font_manager, "findSystemFonts", list)
+    with pytest.warns(UserWarning, match="No installed font .*色.* fonts-noto-cjk") as caught:
+        draw_chinese(plot)
+    assert len(caught) == 1
 
 
 def test_plots_share_a_figure_only_if_it_is_blank():
