@@ -146,7 +146,6 @@ def client(shared_client, monkeypatch):
     import clusters
 
     monkeypatch.setattr("histree.cluster.backend.SMALL_NODE_BYTES", 6000)
-    monkeypatch.setattr("histree.cluster.link.NO_WORKER_SECONDS", clusters.PATIENCE)
     yield shared_client
     shared_client.wait_for_workers(2, clusters.PATIENCE)
     assert clusters.eventually(lambda: clusters.holds_nothing(shared_client))

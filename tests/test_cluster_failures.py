@@ -3,6 +3,7 @@
 import os
 import signal
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import dask
 import dask.array as da
@@ -92,8 +93,12 @@ def test_scattered_rows_that_are_lost_are_an_error(client, monkeypatch):
     del lazy
 
 
-def test_a_cluster_without_workers_is_an_error(monkeypatch):
+def test_a_fit_waits_for_the_first_worker(monkeypatch, caplog):
     monkeypatch.setattr(link, "NO_WORKER_SECONDS", 0.1)
     X, _, y = numbers()
-    with local_client(n_workers=0), pytest.raises(RuntimeError, match="no worker"):
-        DecisionTreeClassifier().fit(spread(X, CUTS), y)
+    with local_client(n_workers=0) as client, ThreadPoolExecutor(1) as pool:
+        fit = pool.submit(fit_both_ways, DecisionTreeClassifier(max_depth=2), X, y)
+        assert eventually(lambda: fit.done() or "has no worker" in caplog.text)
+        client.cluster.scale(1)
+        assert fit.result().get_depth() == 2
+    assert caplog.text.count("has no worker") == 1

@@ -2,6 +2,8 @@
 
 import asyncio
 import concurrent.futures
+import logging
+import math
 import signal
 import threading
 import time
@@ -18,10 +20,11 @@ import numpy as np
 Future: TypeAlias = Any  # of dask.distributed
 Function: TypeAlias = Callable[..., Any]  # a plain one, or a partial of one
 
-NO_WORKER_SECONDS = 30.0  # Dask itself would wait for ever
+NO_WORKER_SECONDS = 30.0  # after this long without a worker, the user is told why a fit waits
 _POLL_SECONDS = 0.25
 _FAN_IN = 8
 _JOBS_PER_THREAD = 2
+_LOG = logging.getLogger("histree")
 
 
 class Link:
@@ -119,7 +122,7 @@ class Link:
         yield from self.gather(list(waiting))
 
     def gather(self, futures: Sequence[Future]) -> list[Any]:
-        """Wait for results, for as long as the cluster has a worker."""
+        """Wait for results, and for a worker if there is none, as Dask's `compute` does."""
         from distributed import KilledWorker
 
         client = self._client
@@ -136,9 +139,8 @@ class Link:
                 if client.nthreads():
                     last_seen = time.monotonic()
                 elif time.monotonic() - last_seen > NO_WORKER_SECONDS:
-                    raise RuntimeError(
-                        f"The Dask cluster has had no worker for {NO_WORKER_SECONDS:g} seconds."
-                    )
+                    last_seen = math.inf  # so that it is said once
+                    _LOG.warning("histree is waiting, because the Dask cluster has no worker.")
             return [_usable(result) for result in pending.result()]
         except (KilledWorker, concurrent.futures.CancelledError) as error:
             raise RuntimeError(f"Dask lost work that it cannot repeat: {error!r}") from error
