@@ -1,4 +1,8 @@
-"""Read the worked examples and reference results that are kept outside the repository."""
+"""Read worked examples and reference results.
+
+The project's own `edge_*` sets, each of which pins one rule of C4.5, are in reference/. The other
+data have terms of their own, and are kept outside the repository.
+"""
 
 import json
 import os
@@ -9,6 +13,7 @@ import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[2] / "shared" / "oracles"
+EDGE_CASES = Path(__file__).with_name("reference")
 
 needs_oracles = pytest.mark.skipif(
     not ROOT.is_dir() and not os.environ.get("CI"), reason="../shared/oracles is absent"
@@ -33,17 +38,18 @@ def textbook(name):
     return X, y, figures, example["trees"]
 
 
-def reference_runs(tool):
+def reference_runs(tool, folder=ROOT / "reference"):
     """List the data sets and runs of a tool, or just one of each if the oracles are absent."""
-    paths = sorted(ROOT.glob(f"reference/*.{tool}.json"))
+    paths = sorted(folder.glob(f"*.{tool}.json"))
     runs = [(p, run) for p in paths for run in json.loads(p.read_text("utf-8")).get("runs", [""])]
     return [(path.name.partition(".")[0], run) for path, run in runs] or [("absent", "")]
 
 
 def reference(name, tool):
     """Return a tool's results, their features and target, and the probes' features."""
-    results = json.loads((ROOT / "reference" / f"{name}.{tool}.json").read_text("utf-8"))
-    X, y = read_data((ROOT / "reference" / results["data"]).resolve())
+    folder = EDGE_CASES if name.startswith("edge_") else ROOT / "reference"
+    results = json.loads((folder / f"{name}.{tool}.json").read_text("utf-8"))
+    X, y = read_data((folder / results["data"]).resolve())
     probes = results.get("probes", [])
     is_blank = [[i in probe["blank"] for i in range(X.shape[1])] for probe in probes]
     probed = X.iloc[[probe["row"] for probe in probes]].reset_index(drop=True)

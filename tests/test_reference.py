@@ -6,9 +6,14 @@ from numpy.testing import assert_allclose
 
 from histree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from histree.pruning import CostComplexity, ErrorBased
-from oracles import by_declared_class, depth_first, needs_oracles, reference, reference_runs
-
-pytestmark = needs_oracles
+from oracles import (
+    EDGE_CASES,
+    by_declared_class,
+    depth_first,
+    needs_oracles,
+    reference,
+    reference_runs,
+)
 
 J48_PRUNING = {
     "unpruned": None,
@@ -27,6 +32,7 @@ def class_weights(model, declared):
     return by_declared_class(model, weights, declared)
 
 
+@needs_oracles
 def test_every_run_is_there():
     assert [len(reference_runs(tool)) for tool in ("j48", "id3", "rpart")] == [72, 8, 30]
 
@@ -49,16 +55,26 @@ def check_j48(name, run):
     assert np.count_nonzero(model.predict(X) == y) == expected["n_correct"]
 
 
-@pytest.mark.parametrize(("name", "run"), reference_runs("j48"))
+@pytest.mark.parametrize(("name", "run"), reference_runs("j48", EDGE_CASES))
+def test_j48s_edge_cases(route, name, run):
+    check_j48(name, run)
+
+
+@needs_oracles
+@pytest.mark.parametrize(
+    ("name", "run"), [case for case in reference_runs("j48") if not case[0].startswith("edge_")]
+)
 def test_j48(name, run):
     check_j48(name, run)
 
 
-@pytest.mark.parametrize("name", ["labor", "cu_summary", "edge_min_side_known", "edge_many_values"])
+@needs_oracles
+@pytest.mark.parametrize("name", ["labor", "cu_summary"])
 def test_j48_by_every_route(route, name):
     check_j48(name, "default")
 
 
+@needs_oracles
 @pytest.mark.parametrize("name", [name for name, _ in reference_runs("id3")])
 def test_id3(name):
     expected, X, y, _ = reference(name, "id3")
@@ -154,11 +170,13 @@ def check_rpart(name, run):
     assert table.is_chosen[part][-1]
 
 
+@needs_oracles
 @pytest.mark.parametrize(("name", "run"), reference_runs("rpart"))
 def test_rpart(name, run):
     check_rpart(name, run)
 
 
+@needs_oracles
 @pytest.mark.parametrize("name", ["labor", "cu_summary", "car_test_frame"])
 def test_rpart_by_every_route(route, name):
     check_rpart(name, "deep")

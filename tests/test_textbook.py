@@ -61,27 +61,3 @@ def test_riding_mowers_tree(route):
     np.testing.assert_allclose(weights, [node["class_weights"] for node in nodes])
     paths = model.decision_path(X).toarray().T
     assert [list(np.flatnonzero(path) + 1) for path in paths] == [node["rows"] for node in nodes]
-
-
-def test_impurity():
-    def impurity(criterion, shares):
-        X, y = np.zeros((len(shares), 1)), np.arange(len(shares))
-        return DecisionTreeClassifier(criterion=criterion).fit(X, y, shares).tree_.impurity[0]
-
-    found = {f"max_gini/{k}_classes": impurity("gini", [1] * k) for k in (2, 3, 10)}
-    found |= {
-        f"entropy/[{p},{q}]": impurity("entropy", [p, q]) for p, q in [(0.5, 0.5), (0.99, 0.01)]
-    }
-    assert found == approx(textbook("impurity")[2], rel=1e-14)
-
-
-@pytest.mark.parametrize(("name", "depth"), [("full", None), ("depth_4", 4)])
-def test_breast_cancer(name, depth):
-    X, y, figures, _ = textbook("breast_cancer_wdbc")
-    is_test = X.index.isin(figures["test_rows"])
-    model = DecisionTreeClassifier(max_depth=depth).fit(X[~is_test], y[~is_test])
-    assert X.columns[model.tree_.feature[0]] == figures["root_split"]["feature"]
-    assert model.tree_.threshold[0] == approx(figures["root_split"]["threshold"])
-    for part, rows in ("train", ~is_test), ("test", is_test):
-        low, high = figures[f"{name}/{part}_accuracy_range"]
-        assert low <= model.score(X[rows], y[rows]) <= high

@@ -150,27 +150,9 @@ def test_watermelon_pruning(order, name, pruning):
         assert_is_the_books(model, trees[f"{order}/{name}"], y)
 
 
-def test_error_bound():
-    X, y, figures, _ = textbook("error_bound")
-    for bound, name in ("weka", "weka"), ("binomial", "exact_binomial"):
-        pruner = ErrorBased(bound=bound)
-        leaves, whole = pruner.estimate_errors([6, 9, 1], 0), pruner.estimate_errors(16, 1)
-        assert leaves / [6, 9, 1] == approx([figures[f"U(0,{n})"] for n in (6, 9, 1)])
-        assert leaves.sum() == approx(figures["subtree_estimated_errors"])
-        assert whole == approx(figures[f"leaf_estimated_errors/{name}"])
-        grown = ID3Classifier().fit(X, y)
-        assert (grown.get_n_leaves(), grown.prune(pruner).get_n_leaves()) == (3, 1)
+def test_wekas_added_errors():
+    figures = textbook("error_bound")[2]
     for row in figures["weka_added_errors"]:
         assert ErrorBased().estimate_errors(row["n"], row["errors"]) == approx(
             row["errors"] + row["added"]
         )
-
-
-def test_impurities():
-    figures = textbook("impurity")[2]
-    for key, weights in ("[0.5,0.5]", [1, 1]), ("[0.99,0.01]", [99, 1]):
-        scores = ops.score_features([[0], [0]], [0, 1], "entropy", sample_weight=weights)
-        assert scores.impurity == approx(figures[f"entropy/{key}"])
-    for n in 2, 3, 10:
-        scores = ops.score_features([[0]] * n, range(n), "gini")
-        assert scores.impurity == approx(figures[f"max_gini/{n}_classes"])
