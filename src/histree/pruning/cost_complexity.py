@@ -1,6 +1,6 @@
 """CART's pruning, and the choice of its alpha."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +39,8 @@ class CostComplexity(Pruner):
         A regression tree's error and loss are squared errors.
     cv : int, splitter or iterable, default=None
         The folds, as for scikit-learn's ``cross_val_score``; so a number does not shuffle. None
-        means the validation rows if there are any, and otherwise 5 folds.
+        means the validation rows if there are any, and otherwise 5 folds. A generator of folds is
+        read at once, and kept as a list.
     rule : {"min", "one_se"}, default="min"
         Keep the smallest tree that has the least loss, or is within one standard error of it.
     validation_fraction : float, default=None
@@ -60,6 +61,12 @@ class CostComplexity(Pruner):
     cv: Any = None
     rule: str = "min"
     validation_fraction: float | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Keep a generator of folds as a list, which can be used again, cloned and saved."""
+        is_folds = name == "cv" and isinstance(value, Iterable) and not hasattr(value, "split")
+        is_lasting = isinstance(value, Sequence | np.ndarray)
+        super().__setattr__(name, list(value) if is_folds and not is_lasting else value)
 
     def _needs(self, is_regression: bool) -> Needs:
         parameters.option("risk", self.risk, _RISKS)
