@@ -272,3 +272,29 @@ def test_the_declared_order_of_classes_breaks_ties(kind, order):
     for labels in y, y.array, pl.Series(list(y), dtype=pl.Enum(order)):
         model = kind().fit([[0], [0]], labels)
         assert (model.classes_.tolist(), model.predict([[0]])[0]) == (["no", "yes"], order[0])
+
+
+@pytest.mark.parametrize("form", [*FORMS, "rows"])
+def test_a_few_rows_are_read_as_many_are(form, monkeypatch):
+    X = FORMS[form]() if form in FORMS else list(zip(*COLUMNS.values(), strict=True))
+    model = DecisionTreeClassifier().fit(X, Y)
+    few = model.apply(X)
+    monkeypatch.setattr("histree.data.features._FEW_ROWS", 0)
+    np.testing.assert_array_equal(few, model.apply(X))
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_runs_of_numbers_between_other_columns(make, monkeypatch):
+    rng, kinds = np.random.default_rng(0), ["f4", "u8", "O", "O", "i1", "?", "f8", "O", "i8", "f4"]
+    codes = rng.integers(0, 3, (len(kinds), N))
+    columns = {
+        f"x{i}": np.array([*"abc"])[own].tolist() if kind == "O" else (own * 1.1).astype(kind)
+        for i, (kind, own) in enumerate(zip(kinds, codes, strict=True))
+    }
+    y = codes.sum(axis=0)
+    model = DecisionTreeClassifier().fit(make(columns), y)
+    assert set(model.tree_.feature) == {-2, *range(len(kinds))}
+    backwards = make(dict(reversed(columns.items())))
+    few = model.apply(backwards)
+    monkeypatch.setattr("histree.data.features._FEW_ROWS", 0)
+    np.testing.assert_array_equal(few, model.apply(backwards))

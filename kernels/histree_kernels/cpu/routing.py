@@ -44,9 +44,10 @@ def branch_of(route: Record, routing: Routing, columns: Array, row: Int) -> int:
             continue
         if test.kind == BY_THRESHOLD:
             return np.int64(test.low_branch ^ (value > test.threshold))  # type: ignore[return-value]
-        if test.kind == BY_LEVEL:
-            return int(value)
-        branch = _listed_branch(test, routing.levels, int(value))
+        if test.kind == BY_LEVEL:  # the value is an index, so it is never taken on trust
+            branch = int(value) if 0 <= value < route.n_children else NO_BRANCH
+        else:
+            branch = _listed_branch(test, routing.levels, int(value))
         if branch != NO_BRANCH:
             return branch
     return NO_BRANCH

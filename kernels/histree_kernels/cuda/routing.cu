@@ -19,8 +19,12 @@ __device__ inline i32 branch_of(const Route& route, const Routing& routing, cons
         const double value = value_at(columns[test.feature], row);
         if (value != value) continue;
         if (test.kind == BY_THRESHOLD) return test.low_branch ^ (value > test.threshold);
-        if (test.kind == BY_LEVEL) return i32(value);
-        const i32 branch = listed_branch(test, routing.levels, i32(value));
+        i32 branch;
+        if (test.kind == BY_LEVEL) {  // the value is an index, so it is never taken on trust
+            branch = value >= 0 && value < route.n_children ? i32(value) : NO_BRANCH;
+        } else {
+            branch = listed_branch(test, routing.levels, i32(value));
+        }
         if (branch != NO_BRANCH) return branch;
     }
     return NO_BRANCH;

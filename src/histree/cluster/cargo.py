@@ -67,7 +67,7 @@ def unpack(task: Task, nodes: Array, parts: Sequence[Cargo]) -> tuple[Task, Arra
     sample = Sample(rows, weights[rows[: len(weights)]], labels, targets)
     nodes = with_sizes(nodes, n_rows_of(nodes))
     sizes = tuple(zip(nodes["key"].tolist(), n_rows_of(nodes).tolist(), strict=True))
-    return task._replace(table=Table([values]), sample=sample, parts=sizes), nodes
+    return task._replace(table=Table([values], task.table.names), sample=sample, parts=sizes), nodes
 
 
 def _on_own_device(work: Callable[[Backend], Result], task: Task, devices: Devices) -> Result:

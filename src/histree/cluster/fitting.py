@@ -18,7 +18,7 @@ from histree.growing.backend import new_root
 from histree.growing.bootstrap import bootstrap_counts, drawn_sample, tickets
 from histree.growing.grower import grow
 from histree.growing.stopping import lightest_weights, weight_floor
-from histree.growing.task import Task
+from histree.growing.task import Task, WholeTree
 from histree.pruning.base import Evidence, Pruner
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
@@ -55,11 +55,12 @@ def grow_trees(
     for start in range(0, len(draws.keys), step):
         some = draws._replace(keys=draws.keys[start : start + step])
         rows = _plant(link, data, some, task.rules.n_classes)
-        sizes, lightest = rows.total(_measure, _merge_measures)
+        sizes, weight, lightest = rows.total(_measure, _merge_measures)
+        n_entries = int(sizes.sum())
         joined = task._replace(
-            sample=task.sample._replace(rows=np.broadcast_to(np.uint32(0), sizes.sum())),
+            sample=task.sample._replace(rows=np.broadcast_to(np.uint32(0), n_entries)),
             parts=tuple(zip(some.keys, sizes.tolist(), strict=True)),
-            whole=(int(sizes.sum()), weight_floor(lightest, int(sizes.sum()))),
+            whole=WholeTree(n_entries, weight or n_entries, weight_floor(lightest, n_entries)),
         )
         backend = ClusterBackend(joined, rows, bin_once, data.row_bytes, devices)
         del rows  # or the workers would keep the roots' entries to the end
@@ -120,10 +121,13 @@ def _root_entries(draws: Draws, totals: Array | None, lowest: Array, shard: Shar
     return entries_of(samples)
 
 
-def _measure(shard: Shard, entries: Entries) -> tuple[Array, Array]:
-    return entries.sizes, lightest_weights(entries.weights)
+_Measures = tuple[Array, float, Array]  # each tree's entries, their weight if any, and the lightest
 
 
-def _merge_measures(*parts: tuple[Array, Array]) -> tuple[Array, Array]:
-    sizes, lightest = zip(*parts, strict=True)
-    return np.sum(sizes, axis=0), lightest_weights(np.concatenate(lightest))
+def _measure(shard: Shard, entries: Entries) -> _Measures:
+    return entries.sizes, float(entries.weights.sum()), lightest_weights(entries.weights)
+
+
+def _merge_measures(*parts: _Measures) -> _Measures:
+    sizes, weights, lightest = zip(*parts, strict=True)
+    return np.sum(sizes, axis=0), sum(weights), lightest_weights(np.concatenate(lightest))

@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from histree.data.arrays import to_host
+from histree.data.bad_rows import BadRowsError
 from histree.data.columns import Coded, Quantities
 from histree.data.encoding import in_order
-from histree.data.features import Source, read_training_features
+from histree.data.features import learn_features
 from histree.data.limits import MAX_LEVELS
 from histree.data.numbers import WHOLE_DOUBLES, refuse_merged_values
+from histree.data.recoding import levels_of_rows, recoded
 from histree.data.schema import Feature, Kind, Schema
+from histree.data.source import Source
 from histree.data.table import Table
 from histree.data.targets import declared_classes, read_labels, read_targets
 from histree.data.weights import read_weights
@@ -40,6 +43,7 @@ class Columns(NamedTuple):
     is_blank: list[bool]
     # The lowest and highest that are past 2**53, where doubles may merge them with another's.
     large_integers: list[list[int]]
+    n_texts: Array  # what `warn_of_text` needs
 
 
 Reader = Callable[[Any], Piece]
@@ -59,15 +63,14 @@ def read_features(categorical: Any, X: Any) -> Piece:
     """Read a partition of X. The facts are its Columns."""
     if X.shape[0] == 0:
         return _NO_ROWS
-    X = to_host(X)
-    table, schema = read_training_features(X, categorical)
+    source = Source(to_host(X))
+    table, schema, n_texts = learn_features(source, categorical)
     is_blank = [bool(np.isnan(c[0]) and np.isnan(c).all()) for c in table.each_column()]
-    source = Source(X)
     large = [
         _large_integers(source.column(key)) if feature.kind == Kind.NUMBER else []
         for key, feature in zip(source.keys, schema.features, strict=True)
     ]
-    return _piece(table.blocks, Columns(schema, is_blank, large))
+    return _piece(table.blocks, Columns(schema, is_blank, large, n_texts))
 
 
 def _large_integers(column: Quantities | Coded) -> list[int]:
@@ -79,14 +82,14 @@ def _large_integers(column: Quantities | Coded) -> list[int]:
 
 
 def read_y(has_classes: bool, y: Any) -> Piece:
-    """Read a partition of y. The facts are its classes, their sizes and order, or its range."""
+    """Read a partition of y. The facts are its classes and their order, or its range."""
     if len(y) == 0:
         return _NO_ROWS
     if not has_classes:
         targets = read_targets(to_host(y), len(y))
         return _piece([targets], (targets.min(), targets.max()))
     classes, labels = read_labels(to_host(y), len(y))
-    return _piece([labels], (classes, np.bincount(labels), declared_classes(y)))
+    return _piece([labels], (classes, declared_classes(y)))
 
 
 def read_row_weights(weights: Any) -> Piece:
@@ -99,6 +102,24 @@ def read_row_weights(weights: Any) -> Piece:
 def read_predictions(predict: Callable[[Any], Array], X: Any) -> Piece:
     """Predict for a partition of X."""
     return _piece([to_host(predict(X))], ()) if len(X) else _NO_ROWS
+
+
+def read_or_note(read: Reader, values: Any) -> Piece:
+    """Read a partition. If rows are bad, the error is its facts: only the client can place them."""
+    try:
+        return read(values)
+    except BadRowsError as error:
+        return Piece(error.n_rows, 0, error, [])
+
+
+def refuse_bad_rows(summaries: Sequence[Piece]) -> None:
+    """Raise the first error that `read_or_note` noted, for the rows of all partitions."""
+    starts = np.cumsum([0, *(piece.n_rows for piece in summaries)]).tolist()
+    errors = [(i, p.facts) for i, p in enumerate(summaries) if isinstance(p.facts, BadRowsError)]
+    if errors:
+        i, first = errors[0]
+        count = sum(error.count for _, error in errors if error.problem == first.problem)
+        raise BadRowsError(first.problem, count, starts[i] + first.first, starts[-1])
 
 
 def without_rows(piece: Piece) -> Piece:
@@ -119,10 +140,10 @@ def verified(piece: Piece, checksum: int) -> list[Array]:
 def common_schema(facts: Sequence[Columns]) -> Schema:
     """Return the Schema that the partitions would have if they were joined."""
     first = facts[0].schema
-    if any((s.names, len(s.features)) != (first.names, len(first.features)) for s, *_ in facts):
+    if any(schema.keys != first.keys for schema, *_ in facts):
         raise ValueError("The partitions of X do not all have the same columns.")
     features = []
-    for i, name in enumerate(first.names or range(len(first.features))):
+    for i, name in enumerate(first.keys):
         large = np.array([v for f in facts for v in f.large_integers[i]], object)[:, None]
         refuse_merged_values(large, large.astype(np.float64), [name])
         seen = [(f.schema.features[i], f.is_blank[i]) for f in facts]
@@ -130,7 +151,7 @@ def common_schema(facts: Sequence[Columns]) -> Schema:
         telling = [f for f, is_blank in seen if not is_blank or f.is_declared]
         telling = telling or [f for f, _ in seen if f.kind != Kind.EMPTY] or [seen[0][0]]
         features.append(_common_feature(list(dict.fromkeys(telling)), f"Column {name!r}"))
-    return Schema(tuple(features), first.names)
+    return replace(first, features=tuple(features))
 
 
 def _common_feature(features: list[Feature], what: str) -> Feature:
@@ -148,20 +169,15 @@ def _common_feature(features: list[Feature], what: str) -> Feature:
     return replace(first, levels=tuple(levels if first.is_declared else in_order(levels)))
 
 
+def weighty_levels(checksum: int, piece: Piece, weights: Array) -> list[set[Any]]:
+    """Return each column's levels among the rows of a piece of X whose weight is not 0."""
+    table = Table(verified(piece, checksum))
+    return levels_of_rows(table, piece.facts.schema, np.flatnonzero(weights))
+
+
 def recoded_features(schema: Schema, checksum: int, piece: Piece) -> list[Array]:
     """Return the blocks of a piece of X, with levels numbered as in the common Schema."""
-    blocks, own_features = verified(piece, checksum), piece.facts.schema.features
-    if not any(own.has_levels for own in own_features):
-        return blocks
-    recoded = []
-    for column, own, common in zip(
-        Table(blocks).each_column(), own_features, schema.features, strict=True
-    ):
-        if own.levels != common.levels:
-            positions = np.array([*(common.positions[v] for v in own.levels), np.nan], np.float32)
-            column = positions[np.nan_to_num(column, nan=len(own.levels)).astype(np.intp)]
-        recoded.append(column[:, None])
-    return recoded
+    return list(recoded(Table(verified(piece, checksum)), piece.facts.schema, schema).blocks)
 
 
 def recoded_slice(positions: Array | None, checksum: int, part: slice, piece: Piece) -> Array:

@@ -11,12 +11,22 @@ from histree.cluster import pieces
 from histree.cluster.collection import is_collection, partitions_of
 from histree.cluster.link import Future, Link
 from histree.cluster.pieces import Piece, Reader
+from histree.cluster.rows import by
 from histree.cluster.shard import Shard
 from histree.data.examples import Examples
 from histree.data.limits import check_shape
+from histree.data.recoding import with_only
+from histree.data.schema import Schema
 from histree.data.table import Table
 from histree.data.targets import read_labels, read_targets
-from histree.data.weights import make_sample, read_weights, times_class_weights, weigh_classes
+from histree.data.text_warnings import warn_of_text
+from histree.data.weights import (
+    count_classes,
+    make_sample,
+    read_weights,
+    times_class_weights,
+    weigh_classes,
+)
 from histree_kernels.records import LIGHTEST, Array, Sample
 
 
@@ -91,13 +101,16 @@ def read_pieces(link: Link, inputs: Mapping[str, tuple[Reader, Any]]) -> list[Ve
             piece = read(values)
             vectors[name] = _with_rows([piece], [piece])
     parts = partitions_of(lazy)
-    started = link.start([(inputs[name][0], parts[name]) for name in lazy])
+    started = link.start(
+        [(partial(pieces.read_or_note, inputs[name][0]), parts[name]) for name in lazy]
+    )
     for name, futures in zip(lazy, started, strict=True):
         vectors[name] = _with_rows(futures, link.gather(link.map(pieces.without_rows, futures)))
     return [vectors[name] for name in inputs]
 
 
 def _with_rows(parts: list[Future], summaries: list[Piece]) -> Vector:
+    pieces.refuse_bad_rows(summaries)
     kept = [i for i, summary in enumerate(summaries) if summary.n_rows]
     return Vector([parts[i] for i in kept], [summaries[i] for i in kept], [None] * len(kept))
 
@@ -117,23 +130,29 @@ def read_spread(link: Link, inputs: tuple[Any, Any, Any], reading: Reading) -> S
     check_shape(int(bounds[-1]), len(X.columns) if hasattr(X, "columns") else X.shape[1])
     if not y.summaries:
         raise ValueError("y has no rows.")
-    schema = pieces.common_schema([summary.facts for summary in features.summaries])
-    examples = Examples(Table([np.empty((0, len(schema.features)))]), schema, np.empty(0), None)
-    by_class = None
+    columns = [summary.facts for summary in features.summaries]
+    schema, classes, declared = pieces.common_schema(columns), None, None
+    warn_of_text(schema, np.sum([facts.n_texts for facts in columns], axis=0))
     if reading.has_classes:
-        y, classes, declared, sizes = common_classes(y)
-        examples = examples._replace(classes=classes, declared_classes=declared)
-        by_class = _class_weights(reading.class_weight, classes, sizes)
+        y, classes, declared = common_classes(y)
     else:
         read_targets(np.ravel([s.facts for s in y.summaries]), 2 * len(y.summaries))
-
-    blocks = [
-        link.submit(partial(pieces.recoded_features, schema, summary.checksum), piece)
-        for piece, summary in zip(features.pieces, features.summaries, strict=True)
-    ]
     vectors = [
         y.cut(link, bounds, "y"),
         *(w.cut(link, bounds, "sample_weight") for w in row_weights),
+    ]
+    if has_row_weights and any(feature.has_levels for feature in schema.features):
+        schema = _without_weightless_levels(link, schema, features, vectors[1])
+    by_class = None
+    if classes is not None and reading.class_weight is not None:
+        sizes = link.total(partial(_count_classes, len(classes)), by(np.add), *vectors)
+        by_class = weigh_classes(reading.class_weight, classes, sizes)
+
+    no_rows = Table([np.empty((0, len(schema.features)))], schema.keys)
+    examples = Examples(no_rows, schema, np.empty(0), None, classes, declared)
+    blocks = [
+        link.submit(partial(pieces.recoded_features, schema, summary.checksum), piece)
+        for piece, summary in zip(features.pieces, features.summaries, strict=True)
     ]
     uniform = None if weights is None or has_row_weights else read_weights(weights, 1)[0]
     weighed = link.map(partial(_weigh, by_class, uniform), blocks, *vectors)
@@ -141,22 +160,31 @@ def read_spread(link: Link, inputs: tuple[Any, Any, Any], reading: Reading) -> S
     return SpreadExamples(shards, examples, outline, unit, by_class, row_bytes)
 
 
-def common_classes(y: Vector) -> tuple[Vector, Array, list[Any] | None, Array]:
-    """Return y with its classes renumbered, the classes, their declared order and their sizes."""
-    own_classes, sizes, declared = zip(*(summary.facts for summary in y.summaries), strict=True)
+def common_classes(y: Vector) -> tuple[Vector, Array, list[Any] | None]:
+    """Return y with its classes renumbered, the classes, and their declared order."""
+    own_classes, declared = zip(*(summary.facts for summary in y.summaries), strict=True)
     classes, positions = read_labels(np.concatenate(own_classes), sum(map(len, own_classes)))
     order = None if None in declared else list(dict.fromkeys(chain.from_iterable(declared)))
-    totals = np.bincount(positions, np.concatenate(sizes)).astype(np.int64)
     by_piece = np.split(positions, np.cumsum(list(map(len, own_classes)))[:-1])
-    return y._replace(positions=by_piece), classes, order, totals
+    return y._replace(positions=by_piece), classes, order
 
 
-def _class_weights(class_weight: Any, classes: Array, sizes: Array) -> Array | None:
-    if class_weight is None:
-        return None
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        return np.append(sizes.sum() / (len(sizes) * sizes), 1.0)
-    return weigh_classes(class_weight, classes, np.empty(0, np.uint16))
+def _count_classes(n_classes: int, labels: Array, weights: Array | None = None) -> Array:
+    return count_classes(labels, weights, n_classes)
+
+
+def _without_weightless_levels(
+    link: Link, schema: Schema, features: Vector, weights: list[Future]
+) -> Schema:
+    found = [
+        link.submit(partial(pieces.weighty_levels, summary.checksum), piece, own)
+        for piece, summary, own in zip(features.pieces, features.summaries, weights, strict=True)
+    ]
+    return with_only(schema, link.gather([link.merged(_unions, found)])[0])
+
+
+def _unions(*parts: list[set[Any]]) -> list[set[Any]]:
+    return [set().union(*levels) for levels in zip(*parts, strict=True)]
 
 
 _Weighed = tuple[list[Array], Array, Array | None]  # blocks, y, and weights times those of classes

@@ -29,7 +29,7 @@ def score(
         guesses, truth, *others = read_pieces(link, named)
         check_shape(int(guesses.bounds[-1]), 1)
         if classes is not None and truth.summaries:
-            truth, found, _, _ = common_classes(truth)
+            truth, found, _ = common_classes(truth)
             known = match_labels(found, len(found), classes, needs_any=False)
             truth = truth._replace(positions=[known[own] for own in truth.positions])
         vectors = zip(named, [guesses, truth, *others], strict=True)

@@ -34,16 +34,16 @@ class Coded(NamedTuple):
     is_text: bool = False  # and not a categorical type
 
 
-def read_series(series: nw.Series[Any], what: str) -> Quantities | Coded:
-    """Read a column of a frame."""
-    series = _in_plain_arrow(series)
+def read_series(series: nw.Series[Any], what: str, is_for_fit: bool) -> Quantities | Coded:
+    """Read a column of a frame. Only a fit needs all the levels that its type declares."""
+    series = _in_plain_arrow(series if is_for_fit else _short_enum_as_text(series))
     dtype = series.dtype
     if dtype.is_float():
         return Quantities(series.to_numpy())
     if dtype in (nw.String, nw.Categorical, nw.Enum, nw.Binary):
         # pandas guesses the type of a column of objects from its first few.
         if not (series.implementation.is_pandas() and series.to_native().dtype == object):
-            return _factorise(series)
+            return _factorise(series, is_for_fit)
         return read_vector(series.to_numpy(), what)
     if series.null_count() == len(series):  # whatever type was guessed for it
         return _empty(len(series))
@@ -65,6 +65,16 @@ def read_series(series: nw.Series[Any], what: str) -> Quantities | Coded:
     column = read_vector(known.to_numpy(), what)
     assert isinstance(column, Quantities)
     return column._replace(is_null=is_null)
+
+
+def _short_enum_as_text(series: nw.Series[Any]) -> nw.Series[Any]:
+    """Recast a polars Enum that has more categories than rows: narwhals would hash them all."""
+    if not series.implementation.is_polars():
+        return series
+    polars, native = nw.dependencies.get_polars(), series.to_native()
+    if isinstance(dtype := native.dtype, polars.Enum) and len(dtype.categories) > len(native):
+        return nw.from_native(native.cast(polars.String), series_only=True)
+    return series
 
 
 def _arrow_type(series: nw.Series[Any]) -> str:
@@ -102,8 +112,8 @@ def declared_levels(series: nw.Series[Any]) -> list[Any] | None:
     return None
 
 
-def _factorise(series: nw.Series[Any]) -> Coded:
-    declared, is_text = declared_levels(series), series.dtype == nw.String
+def _factorise(series: nw.Series[Any], is_for_fit: bool) -> Coded:
+    declared, is_text = declared_levels(series) if is_for_fit else None, series.dtype == nw.String
     kind = None
     if declared is not None:
         kind = Kind.ORDERED if nw.is_ordered_categorical(series) else Kind.CATEGORY
@@ -111,6 +121,8 @@ def _factorise(series: nw.Series[Any]) -> Coded:
         native = series.to_native()
         if declared is not None:
             return Coded(native.cat.codes.to_numpy(), declared, kind)
+        if native.dtype.name == "category":
+            return _used_categories(native.cat.codes.to_numpy(), native.cat.categories)
         codes, distinct = native.factorize()
         return Coded(codes, distinct.tolist(), None, is_text)
     if series.implementation.is_pyarrow() and series.dtype == nw.Categorical:
@@ -121,6 +133,15 @@ def _factorise(series: nw.Series[Any]) -> Coded:
         return Coded(np.full(len(series), -1), values, kind, is_text)
     positions = series.replace_strict(values, list(range(len(values))), return_dtype=nw.Int32)
     return Coded(positions.fill_null(-1).to_numpy(), values, kind, is_text)
+
+
+def _used_categories(codes: Array, categories: Any) -> Coded:
+    """Leave out a pandas index's unused categories if it has more than there are rows."""
+    if len(categories) <= len(codes):
+        return Coded(codes, categories.tolist())
+    used = np.unique(codes[codes >= 0])
+    positions = np.where(codes < 0, -1, np.searchsorted(used, codes))
+    return Coded(positions, categories.take(used).tolist())
 
 
 def read_vector(values: Array, what: str) -> Quantities | Coded:

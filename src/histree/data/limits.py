@@ -7,6 +7,9 @@ MAX_CLASSES = 4096  # every node stores a share for each
 MAX_TARGET, MIN_TARGET_RANGE = 1e150, 1e-140  # impurities and gains are squares of these
 # A fractional split may make this many parts of rows, or MAX_PARTS_A_ROW of each if that is more.
 MAX_PARTS, MAX_PARTS_A_ROW = 50_000_000, 16
+# Each split may also add this many parts for each row that its node weighs. What the splits of a
+# tree add beyond that may come to MAX_PARTS in all.
+FREE_PARTS_A_ROW = 1000
 
 
 def check_shape(n_rows: int, n_features: int) -> None:

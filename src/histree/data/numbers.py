@@ -11,28 +11,29 @@ WHOLE_DOUBLES = 2**53  # above this, doubles skip integers
 _NULL_TYPES = {"NoneType", "NAType", "NaTType"}  # by name, so that pandas need not be imported
 
 
-def as_numbers(values: Array, what: str) -> Array:
-    """Return values of a type in VALUE_TYPES, without a copy if they have one."""
+def as_numbers(values: Array, what: str, advice: str = "") -> Array:
+    """Return values of a type in VALUE_TYPES, without a copy if they have one.
+
+    `advice` ends the error for objects that are no numbers.
+    """
     if values.dtype in VALUE_TYPES:
         return values
     if values.dtype.kind == "b":
         return values.view(np.uint8)
     if values.dtype.kind == "O":
-        return _objects_as_numbers(values, what)
+        return _objects_as_numbers(values, what, advice)
     if values.dtype.kind not in "iuf":
         raise ValueError(f"{what} has the type {values.dtype}, but only numbers are supported.")
     return values.astype(np.float32 if values.dtype.itemsize <= 2 else np.float64)
 
 
-def _objects_as_numbers(values: Array, what: str) -> Array:
+def _objects_as_numbers(values: Array, what: str, advice: str) -> Array:
     try:
         return values.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(
-            f"{what} must hold numbers, text or times: {str(error).rstrip('.')}. To use other "
-            "objects as levels, name the column in categorical_features."
-        ) from error
+        problem = f"{what} holds objects that are not numbers: {str(error).rstrip('.')}."
+        raise kind(f"{problem} {advice}".strip()) from error
 
 
 def null_mask(values: Array) -> Array:

@@ -2,13 +2,16 @@
 
 import datetime as dt
 import math
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from histree.data.levels import loosened
 from histree_kernels.records import Array
 
 
@@ -48,6 +51,13 @@ class Feature:
         """Each level's position."""
         return {level: i for i, level in enumerate(self.levels)}
 
+    @cached_property
+    def loose_positions(self) -> dict[Any, int]:
+        """The position of each level by its `loosened` form, if no other level has that form."""
+        forms = list(map(loosened, self.levels))
+        counts = Counter(forms)
+        return {form: i for i, form in enumerate(forms) if counts[form] == 1}
+
     def value_of(self, number: float) -> Any:
         """Return the value that a number in a Table stands for. A zoned time comes in UTC."""
         if self.has_levels:
@@ -66,15 +76,42 @@ NUMBER = Feature(Kind.NUMBER)
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns of X, and their names if all had one."""
+    """The columns of X, and what they were called if X was a frame."""
 
     features: tuple[Feature, ...]
-    names: tuple[str, ...] | None = None
+    names: tuple[str, ...] | None = None  # if the frame's labels were text
+    # Or else the `label_text` of each. Older models lack these, so `agrees_with` compares them.
+    column_labels: tuple[str, ...] | None = field(default=None, compare=False)
+
+    @cached_property
+    def is_numbered(self) -> bool:
+        """Whether X was a frame with the labels that pandas makes up: 0, 1, 2 and so on."""
+        labels = self.column_labels
+        return labels is not None and all(text == str(i) for i, text in enumerate(labels))
+
+    @property
+    def keys(self) -> Sequence[str | int]:
+        """What messages call each column."""
+        labels = None if self.is_numbered else self.column_labels
+        return self.names or labels or range(len(self.features))
+
+    @cached_property
+    def is_number(self) -> Array:
+        """Whether each column is read as it is."""
+        kinds = Kind.NUMBER, Kind.BOOLEAN
+        return np.array([f is NUMBER or f.kind in kinds for f in self.features])
 
     @cached_property
     def is_numeric(self) -> bool:
         """Whether every column is read as it is."""
-        return all(f is NUMBER or f.kind in (Kind.NUMBER, Kind.BOOLEAN) for f in self.features)
+        return bool(self.is_number.all())
+
+    def agrees_with(self, other: "Schema") -> bool:
+        """Tell whether trees of both can read one Table."""
+        if other is self:
+            return True
+        labels = {self.column_labels, other.column_labels} - {None}
+        return self == other and len(labels) < 2
 
     def count_levels(self, cuts_ordered: bool) -> Array | None:
         """Return each feature's number of levels, 0 if it gets thresholds, or None if all do."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from histree.data.arrays import is_on_device
-from histree_kernels.records import COLUMN, VALUE_TYPES
+from histree_kernels.records import COLUMN, VALUE_TYPES, Array
 
 
 class Table:
@@ -15,11 +15,13 @@ class Table:
     Each has any layout and a type in VALUE_TYPES.
     """
 
-    def __init__(self, blocks: Sequence[Any], names: Sequence[str] | None = None) -> None:
+    def __init__(self, blocks: Sequence[Any], names: Sequence[object] | None = None) -> None:
         self.blocks = blocks  # the addresses below are good for as long as these live
-        self.names = names
+        self.names = names  # of the columns, for messages
         self.is_on_device = is_on_device(blocks[0])
         self.n_rows = len(blocks[0])
+        if any(len(block) != self.n_rows for block in blocks):
+            raise ValueError("X's columns differ in length. Was it changed while it was read?")
         self.n_features = sum(block.shape[1] for block in blocks)
         self.columns = np.empty(self.n_features, COLUMN)
         first = 0
@@ -32,6 +34,14 @@ class Table:
             columns["stride"] = block.strides[0]
             columns["value_type"] = VALUE_TYPES.index(block.dtype)
             first += len(columns)
+
+    def columns_for(self, n_features: int) -> Array:
+        """Return `columns` for a kernel that walks trees of so many features, and checks none."""
+        if n_features != self.n_features:
+            raise ValueError(
+                f"The tree was grown on {n_features:,} features, but is given {self.n_features:,}."
+            )
+        return self.columns
 
     def each_column(self) -> Iterator[Any]:
         """Yield a view of each feature's values."""

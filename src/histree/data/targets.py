@@ -9,11 +9,14 @@ from scipy.sparse import issparse
 from sklearn.utils import column_or_1d
 
 from histree.data.arrays import as_array, look_up, to_host
+from histree.data.bad_rows import refuse_non_finite, refuse_rows
 from histree.data.columns import declared_levels
 from histree.data.encoding import in_order
 from histree.data.limits import MAX_CLASSES, MAX_TARGET, MIN_TARGET_RANGE
 from histree.data.numbers import null_mask
 from histree_kernels.records import Array
+
+_MISSING = "y contains missing labels"
 
 
 def _read_vector(y: Any, n_rows: int) -> Array:
@@ -21,8 +24,6 @@ def _read_vector(y: Any, n_rows: int) -> Array:
         raise ValueError("A tree requires y to be passed, but the target y is None.")
     if issparse(y):
         raise TypeError("A sparse y is not supported.")
-    if np.ma.is_masked(y):
-        raise ValueError("y contains missing values.")
     vector = as_array(y)
     if vector.dtype.kind == "U" and isinstance(y, list) and not all(isinstance(v, str) for v in y):
         vector = np.asarray(y, dtype=object)  # or a NaN among text would become the label "nan"
@@ -35,25 +36,36 @@ def _read_vector(y: Any, n_rows: int) -> Array:
         raise ValueError(f"X and y differ in length: {n_rows:,} rows and {len(vector):,}.")
     if vector.dtype.kind == "c":
         raise ValueError("Complex data not supported in y.")
+    if np.ma.is_masked(y):
+        refuse_rows(np.ma.getmask(y).ravel(), _MISSING)
+    if vector.dtype.kind in "mM":
+        refuse_rows(np.isnat(vector), _MISSING)
+    if vector.dtype.kind == "f":
+        refuse_non_finite(vector, "Input y")
+    if hasattr(vector.dtype, "na_object"):  # NumPy's text with a marker for gaps
+        refuse_rows(null_mask(vector.astype(object)), _MISSING)
     return vector
 
 
-def _refuse_non_finite(values: Array) -> None:
-    if not np.isfinite(values).all():
-        raise ValueError(f"Input y contains {'NaN' if np.isnan(values).any() else 'infinity'}.")
-
-
-def read_targets(y: Any, n_rows: int) -> Array:
-    """Return regression targets as a new array of doubles."""
+def as_targets(y: Any, n_rows: int) -> Array:
+    """Return y as a new array of finite doubles."""
     vector = _read_vector(y, n_rows)
     if vector.dtype.kind in "mM":
         raise ValueError(f"y must hold numbers for regression, not {vector.dtype}.")
     try:
         targets = vector.astype(np.float64)
     except (TypeError, ValueError) as error:
+        refuse_rows(null_mask(vector), _MISSING)
         raise ValueError(f"y must hold only numbers for regression: {error}") from error
+    if vector.dtype.kind not in "biuf":  # None has become NaN
+        refuse_non_finite(targets, "Input y")
+    return targets
+
+
+def read_targets(y: Any, n_rows: int) -> Array:
+    """Return `as_targets`, if they are within the limits of a fit."""
+    targets = as_targets(y, n_rows)
     extremes = np.array([float(targets.min()), float(targets.max())])
-    _refuse_non_finite(extremes)
     if np.abs(extremes).max() > MAX_TARGET:
         raise ValueError(f"y has values beyond the limit of ±{MAX_TARGET:g}; rescale it.")
     if 0 < extremes[1] - extremes[0] < MIN_TARGET_RANGE:
@@ -109,22 +121,23 @@ def _encode_small_integers(vector: Array, low: int, high: int) -> tuple[Array, A
 
 def _encode_objects(vector: Array) -> tuple[Array, Array]:
     try:
-        distinct = in_order(list(dict.fromkeys(vector)))
+        distinct = list(dict.fromkeys(vector))
     except TypeError as error:
         raise ValueError(f"Unknown label type: labels must be hashable ({error}).") from error
+    if null_mask(np.fromiter(distinct, object)).any():
+        refuse_rows(null_mask(vector), _MISSING)
+    distinct = in_order(distinct)
     classes = np.fromiter(distinct, object, len(distinct))
-    if null_mask(classes).any():
-        raise ValueError("y has missing labels.")
     if all(isinstance(label, Real) for label in distinct):
         classes = np.array(distinct)  # scikit-learn's metrics refuse numbers held as objects
+    if classes.dtype.kind == "f" and np.isinf(classes).any():
+        refuse_non_finite(vector.astype(np.float64), "Input y")
     _check_classes(classes)
     position = {label: i for i, label in enumerate(distinct)}
     return classes, np.fromiter(map(position.__getitem__, vector), np.uint16, len(vector))
 
 
 def _check_classes(classes: Array) -> None:
-    if classes.dtype.kind in "fmM":
-        _refuse_non_finite(classes)
     if classes.dtype.kind == "f" and np.any(classes != np.floor(classes)):
         raise ValueError("Unknown label type: continuous. For such a y, use a regressor.")
     if len(classes) > MAX_CLASSES:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from histree.data.arrays import as_array, beside, is_on_device, namespace_of, to_host, together
+from histree.data.bad_rows import BadRowsError, refuse_non_finite, refuse_rows
 from histree_kernels.records import LIGHTEST, Array, Sample
 
 
@@ -23,22 +24,28 @@ def read_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -
         weights = np.full(n_rows, float(weights))
     if weights.shape != (n_rows,):
         raise ValueError(f"{name} has the shape {weights.shape}, but X has {n_rows:,} rows.")
-    if not np.isfinite(weights).all():
-        raise ValueError(f"{name} contains {'NaN' if np.isnan(weights).any() else 'infinity'}.")
-    if weights.min() < 0:
-        raise ValueError(f"Negative values in {name} are not allowed.")
+    refuse_non_finite(weights, name)
+    refuse_rows(weights < 0, f"Negative values in {name} are not allowed, but there is one")
     return weights
 
 
-def weigh_classes(class_weight: Any, classes: Array, labels: Array, is_part: bool = False) -> Array:
+def count_classes(labels: Array, weights: Array | None, n_classes: int) -> Array:
+    """Return the number of rows in each class, without those of weight 0."""
+    if weights is not None:
+        labels, weights = together(labels, weights)
+        labels = labels[weights > 0]
+    return to_host(np.bincount(labels, minlength=n_classes)) if len(labels) else np.zeros(n_classes)
+
+
+def weigh_classes(class_weight: Any, classes: Array, sizes: Array, is_part: bool = False) -> Array:
     """Return a weight for each class, and then 1 for any other label.
 
-    `is_part` says that these are only some of a fit's rows, so they may lack some of its classes.
+    `sizes` is what `count_classes` gave. `is_part` says that those are only some of a fit's rows,
+    so they may lack some of its classes.
     """
     by_class: Any
     if isinstance(class_weight, str) and class_weight == "balanced":
-        counts = to_host(np.bincount(labels, minlength=len(classes)))
-        by_class = len(labels) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+        by_class = sizes.sum() / np.maximum(np.count_nonzero(sizes) * np.maximum(sizes, 1), 1)
     elif isinstance(class_weight, Mapping):
         # NumPy's scalars and Python's are not always equal keys: a datetime64 may become an int.
         forms = zip(classes, classes.tolist(), strict=True)
@@ -54,7 +61,10 @@ def weigh_classes(class_weight: Any, classes: Array, labels: Array, is_part: boo
         by_class = [class_weight.get(key, 1.0) for key in keys]
     else:
         raise ValueError(f"class_weight must be a dict, 'balanced' or None, not {class_weight!r}.")
-    return np.append(read_weights(by_class, len(classes), "class_weight"), 1.0)
+    try:
+        return np.append(read_weights(by_class, len(classes), "class_weight"), 1.0)
+    except BadRowsError as error:  # these are classes, and not rows
+        raise ValueError(f"{error.problem} for {classes.tolist()[error.first]!r}.") from None
 
 
 def times_class_weights(weights: Array | None, by_class: Array | None, y: Array) -> Array | None:

@@ -7,14 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix, hstack
 
-from histree import parameters
 from histree.cluster.collection import is_collection, refuse_collections
 from histree.data.arrays import to_host, working_beside
-from histree.dispatch.devices import apply_tree, mean_values
 from histree.estimators.base import BaseTree
 from histree.estimators.fitted import Model
 from histree.estimators.on_cluster import predict_lazily
-from histree.tree.grove import cached_grove
 from histree.tree.paths import paths_to
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
@@ -38,12 +35,11 @@ class Averaging(Model):
         -------
         ndarray of shape (n_samples, n_estimators)
         """
-        trees, n_jobs = self._trees(), parameters.job_count(self.n_jobs)
         if is_collection(X):
-            return predict_lazily(self, "apply", X, np.intp, np.arange(len(trees)))
+            return predict_lazily(self, "apply", X)
+        fitted = self._predictor()
         with working_beside(X):
-            table = self._read_features(X, self._schema)
-            return np.stack([apply_tree(tree, table, n_jobs) for tree in trees], axis=1)
+            return np.stack(fitted.leaves(fitted.read(X)), axis=1)
 
     def decision_path(self, X: ArrayLike) -> tuple[csr_matrix, Array]:
         """Return the nodes that each row passes through, in every tree.
@@ -61,9 +57,11 @@ class Averaging(Model):
             Tree i has the columns from ``n_nodes_ptr[i]`` up to ``n_nodes_ptr[i + 1]``.
         """
         refuse_collections("decision_path", X)
-        trees, leaves = self._trees(), to_host(self.apply(X))
-        paths = [paths_to(tree, leaves[:, i].copy()) for i, tree in enumerate(trees)]
-        return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
+        fitted = self._predictor()
+        with working_beside(X):
+            leaves = map(to_host, fitted.leaves(fitted.read(X)))
+            paths = list(map(paths_to, fitted.trees, leaves))
+        return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in fitted.trees)])
 
     def __len__(self) -> int:
         return len(self._trees())
@@ -88,33 +86,30 @@ class Averaging(Model):
         return totals / totals.sum() if totals.any() else totals
 
     def _trees(self) -> list[Tree]:
-        """Return the trees. Users join and trim `estimators_`, and kernels check no index."""
         self._check_fitted()
-        if len(self.estimators_) == 0:
+        return self._trees_in(vars(self))
+
+    def _trees_in(self, state: Mapping[str, Any]) -> list[Tree]:
+        """Return the trees, checked, since users join and trim `estimators_`."""
+        members = [vars(model) for model in state["estimators_"]]
+        if not members:
             raise ValueError("estimators_ is empty, so the forest has no trees.")
-        for i, model in enumerate(self.estimators_):
-            if not self._suits(vars(model)):
+        for i, member in enumerate(members):
+            if not _suits(member, state, members[0]):
                 raise ValueError(
                     f"estimators_[{i}] does not suit this forest. It must be a fitted histree tree "
                     "with the columns, levels and classes of the forest, and the `missing` of its "
                     "first tree."
                 )
-        return [model.tree_ for model in self.estimators_]
+        return [member["tree_"] for member in members]
 
-    def _suits(self, member: Mapping[str, Any]) -> bool:
-        schema = member.get("_schema")
-        classes, own_classes = member.get("classes_", ()), vars(self).get("classes_", ())
-        return (
-            "tree_" in member
-            and (schema is self._schema or schema == self._schema)
-            and (classes is own_classes or np.array_equal(classes, own_classes))
-            and member["tree_"].spreads_missing == self.estimators_[0].tree_.spreads_missing
-        )
 
-    def _predict_values(self, X: ArrayLike) -> Array:
-        grove, n_jobs = cached_grove(self, self._trees()), parameters.job_count(self.n_jobs)
-        return mean_values(grove, self._read_features(X, self._schema), n_jobs)
-
-    def _predict_positions(self, X: ArrayLike) -> Array:
-        shares = self._predict_values(X)
-        return self.estimators_[0].tree_._first_best(shares)
+def _suits(member: Mapping[str, Any], forest: Mapping[str, Any], first: Mapping[str, Any]) -> bool:
+    classes, own_classes = member.get("classes_", ()), forest.get("classes_", ())
+    return (
+        "tree_" in member
+        and "_schema" in member
+        and member["_schema"].agrees_with(forest["_schema"])
+        and (classes is own_classes or np.array_equal(classes, own_classes))
+        and member["tree_"].spreads_missing == first["tree_"].spreads_missing
+    )

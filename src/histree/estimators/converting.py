@@ -1,5 +1,6 @@
 """How one tree is handed to scikit-learn."""
 
+import copy
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn import tree as sklearn_tree
 from sklearn.base import ClassifierMixin
 
-from histree import parameters
 from histree.data.arrays import to_host, working_beside
 from histree.data.schema import Kind
-from histree.dispatch.devices import apply_tree
 from histree.estimators.walking import Walking
 from histree.storage import sklearn_trees
 from histree_kernels.records import ENTROPY
@@ -52,20 +51,22 @@ class Converting(Walking):
             change a training row's. Also if missing values are spread or follow surrogates, which
             scikit-learn cannot do.
         """
-        self._check_fitted()
-        for i, feature in enumerate(self._schema.features):
+        return copy.copy(self)._convert(X)  # a fit in another thread cannot change the copy
+
+    def _convert(self, X: ArrayLike | None) -> Any:
+        for i, feature in enumerate(self._predictor().schema.features):
             if feature.kind not in (Kind.NUMBER, Kind.BOOLEAN, Kind.EMPTY):
                 raise ValueError(
                     f"scikit-learn's trees take only numbers, but column {self._name_of(i)!r} is a "
                     f"{feature.kind}. Encode it as numbers, and fit again."
                 )
         if problem := self._doubt_thresholds() if X is None else self._doubt_rows(X):
-            warnings.warn(f"scikit-learn rounds its input to float32, {problem}", stacklevel=2)
+            warnings.warn(f"scikit-learn rounds its input to float32, {problem}", stacklevel=3)
         if not sklearn_trees.routes_missing_alike(self.tree_):
             warnings.warn(
                 "scikit-learn sends all of a split's missing values one way, and this tree does "
                 "not, so predictions may differ for rows that have any.",
-                stacklevel=2,
+                stacklevel=3,
             )
         return self._as_sklearn()
 
@@ -82,11 +83,11 @@ class Converting(Walking):
         )
 
     def _doubt_rows(self, X: ArrayLike) -> str | None:
-        n_jobs = parameters.job_count(self.n_jobs)
+        fitted = self._predictor()
         with working_beside(X):
-            table = self._read_features(X, self._schema).moved(to_host)
+            table = fitted.read(X).moved(to_host)
         rounded = table.moved(sklearn_trees.to_float32)
-        ends = [apply_tree(self.tree_, rows, n_jobs) for rows in (table, rounded)]
+        ends = [fitted.leaves(rows)[0] for rows in (table, rounded)]
         changed = np.flatnonzero(ends[0] != ends[1])
         if len(changed) == 0:
             return None

@@ -27,8 +27,8 @@ monotonic_cst : None
     "class_weight": """
 class_weight : dict, "balanced" or None, default=None
     A weight for each label, which multiplies `sample_weight`. "balanced" gives weights in inverse
-    proportion to the number of rows. A label that the dict lacks weighs 1, and then a key that is
-    no label is an error.
+    proportion to the number of rows whose weight is not 0. A label that the dict lacks weighs 1,
+    and then a key that is no label is an error.
 """,
     "pruning": """
 pruning : str, pruner or None, default=None
@@ -60,6 +60,9 @@ ccp_alpha : float, default=0.0
 categorical_features : "from_dtype", array-like or None, default="from_dtype"
     The features that are split by their levels: those of text, category or enum type; or the
     names, the indices or a mask of some columns; or none.
+handle_unknown : {"missing", "warn", "error"}, default="missing"
+    What a category that is not in ``categories_`` does in later rows: count as missing; count as
+    missing, with a warning; or raise ValueError. The message names the nearest known category.
 max_bins : int, default=255
     Bins for each feature, from 2 to 255, where histograms are used. It never changes an exact tree.
 n_jobs : int, default=None
@@ -84,7 +87,7 @@ oob_score : bool or callable, default=False
     Whether to score each row by the trees that did not draw it; or a ``metric(y, predicted)``.
 warm_start : bool, default=False
     Whether ``fit`` keeps the trees that it has, and adds more up to `n_estimators`. The columns,
-    levels and classes stay those of the first fit, so a new level is missing. `missing` must stay
+    levels and classes stay those of the first fit, so a new level is unknown. `missing` must stay
     the same; with `oob_score`, so must the rows, their order, `bootstrap` and `max_samples`.
 """,
     "trees": """
@@ -92,7 +95,9 @@ estimators_ : list
     The trees, each an ordinary fitted model. Trees may be removed, or added from a forest that has
     the same columns, levels, classes and `missing`.
 oob_score_ : float
-    If `oob_score` is set, the score on the rows that some tree did not draw.
+    If `oob_score` is set, the score on the rows that some tree did not draw. It is unweighted:
+    each row counts once, whatever `sample_weight` and `class_weight` are, unless its
+    `sample_weight` is 0.
 """,
     "max_features": """
 max_features : int, float, {"sqrt", "log2"} or None, default=None

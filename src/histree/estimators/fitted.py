@@ -1,12 +1,10 @@
 """What every estimator does to read rows, grow trees and become fitted."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
@@ -16,10 +14,10 @@ from histree.data.arrays import working_beside
 from histree.data.examples import Examples
 from histree.data.features import read_features, read_training_features
 from histree.data.schema import Schema
-from histree.data.table import Table
 from histree.data.targets import declared_classes, match_labels, read_labels, read_targets
 from histree.data.weights import read_weights
 from histree.dispatch.fitting import fit_trees
+from histree.estimators.predictor import Predictor
 from histree.estimators.progress import report_progress
 from histree.estimators.settings import Settings
 from histree.growing.task import Task
@@ -45,14 +43,27 @@ class Model(Settings):
         if "_schema" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
 
+    def _predictor(self) -> Predictor:
+        """Return the fitted state. A fit replaces the whole `__dict__`, so it is read just once."""
+        self._check_fitted()
+        state, n_jobs = vars(self), parameters.job_count(self.n_jobs)
+        fitted = state["_schema"], state.get("classes_"), self._trees_in(state)
+        return Predictor(self, *fitted, n_jobs, self._unknown_policy())
+
+    def _trees_in(self, state: Mapping[str, Any]) -> list[Tree]:
+        """Return the trees among some fitted attributes."""
+        raise NotImplementedError
+
     def _read(self, X: Any, y: Any, weights: Any) -> Examples:
         refuse_collections("With X in memory, fit", y, weights)
         table, schema = read_training_features(X, self.categorical_features)
         weights = None if weights is None else read_weights(weights, table.n_rows)
         if not isinstance(self, ClassifierMixin):
-            return Examples(table, schema, read_targets(y, table.n_rows), weights)
-        classes, labels = read_labels(y, table.n_rows)
-        return Examples(table, schema, labels, weights, classes, declared_classes(y))
+            examples = Examples(table, schema, read_targets(y, table.n_rows), weights)
+        else:
+            classes, labels = read_labels(y, table.n_rows)
+            examples = Examples(table, schema, labels, weights, classes, declared_classes(y))
+        return examples.without_weightless_levels()
 
     def _read_more(
         self, X: Any, y: Any, weights: Any, schema: Schema, classes: Array | None
@@ -60,24 +71,12 @@ class Model(Settings):
         """Read further rows, on the host, by the columns and classes of a fit."""
         refuse_collections("Validation, prune or warm_start", X, y, weights)
         with working_beside(X, y, weights):
-            table = self._read_features(X, schema)
+            table = read_features(X, schema, type(self).__name__, self._unknown_policy())
             weights = None if weights is None else read_weights(weights, table.n_rows)
             if classes is None:
                 return Examples(table, schema, read_targets(y, table.n_rows), weights).on_host()
             labels = match_labels(y, table.n_rows, classes)
             return Examples(table, schema, labels, weights, classes, declared_classes(y)).on_host()
-
-    def _read_features(self, X: ArrayLike, schema: Schema) -> Table:
-        refuse_collections("This method", X)
-        model = type(self).__name__
-        table = read_features(X, schema, model)
-        if schema.names is not None and table.names is None:
-            problem = f"X does not have valid feature names, but {model} was fitted with"
-            warnings.warn(f"{problem} feature names", stacklevel=4)
-        if schema.names is None and table.names is not None:
-            problem = f"X has feature names, but {model} was fitted without"
-            warnings.warn(f"{problem} feature names", stacklevel=4)
-        return table
 
     def _grow(self, tasks: Sequence[Task]) -> tuple[list[Tree], str]:
         """Return the trees, pruned by `ccp_alpha`, and the device that grew them."""
@@ -93,7 +92,7 @@ class Model(Settings):
         return [weakest_links(tree, criterion, False).pruned(self.ccp_alpha) for tree in trees]
 
     def _set_fitted(self, schema: Schema, classes: Array | None, **attributes: Any) -> None:
-        """Replace all that an earlier fit left, in one step, so that Ctrl-C cannot leave half."""
+        """Replace all that an earlier fit left, in one step: Ctrl-C and threads see no half."""
         state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         state |= {"_schema": schema, "n_features_in_": len(schema.features), "n_outputs_": 1}
         if schema.names is not None:
@@ -101,11 +100,3 @@ class Model(Settings):
         if classes is not None:
             state |= {"classes_": classes, "n_classes_": len(classes)}
         self.__dict__ = state | {name: v for name, v in attributes.items() if v is not None}
-
-    def _predict_values(self, X: ArrayLike) -> Array:
-        """Return each row's class shares, or a column of means."""
-        raise NotImplementedError
-
-    def _predict_positions(self, X: ArrayLike) -> Array:
-        """Return each row's position in `classes_`."""
-        raise NotImplementedError

@@ -56,15 +56,17 @@ class BaseForest(CartSettings, Averaging, Saving):
         -------
         self
         """
-        is_warm = parameters.flag("warm_start", self.warm_start) and "estimators_" in vars(self)
-        kept = list(self.estimators_) if is_warm else []
+        earlier = vars(self)  # read once, since a fit in another thread would replace it
+        is_warm = parameters.flag("warm_start", self.warm_start) and "estimators_" in earlier
+        kept = list(earlier["estimators_"]) if is_warm else []
         n_trees = parameters.integer("n_estimators", self.n_estimators, max(len(kept), 1))
         if is_collection(X):
             fit_forest(self, (X, y, sample_weight), n_trees)
             return self
 
         def read(X: Any, y: Any, weights: Any) -> tuple[Examples, Task]:
-            examples = self._read_again(X, y, weights) if is_warm else self._read(X, y, weights)
+            rows = X, y, weights
+            examples = self._read_again(rows, earlier) if is_warm else self._read(*rows)
             task = self._task(examples)
             return examples, task._replace(sample=Sample(*map(to_host, task.sample)))
 
@@ -76,7 +78,7 @@ class BaseForest(CartSettings, Averaging, Saving):
                 check_same_rows(kept, self._draws(kept, task, rate))
         added = self._new_trees(len(kept), n_trees)
         tasks = self._draws(added, task, rate)
-        trees, device = self._grow(tasks) if added else ([], vars(self)["device_"])
+        trees, device = self._grow(tasks) if added else ([], earlier["device_"])
         by_class = self._class_weights(examples)
         for model, tree in zip(added, trees, strict=True):
             model._hold(tree, examples, task, device, by_class)
@@ -94,9 +96,9 @@ class BaseForest(CartSettings, Averaging, Saving):
         )
         return self
 
-    def _read_again(self, X: Any, y: Any, weights: Any) -> Examples:
-        classes = vars(self).get("classes_")
-        examples = self._read_more(X, y, weights, self._schema, classes)
+    def _read_again(self, rows: tuple[Any, Any, Any], earlier: Mapping[str, Any]) -> Examples:
+        classes = earlier.get("classes_")
+        examples = self._read_more(*rows, earlier["_schema"], classes)
         if classes is not None and examples.y.max() == len(classes):
             raise ValueError("With warm_start, y may have only the classes of the first fit.")
         return examples
@@ -173,7 +175,7 @@ class RandomForestClassifier(BaseForest, Classifier):
         How many features each node draws at random; a float is a fraction.
     class_weight : dict, "balanced", "balanced_subsample" or None, default=None
         A weight for each label, which multiplies `sample_weight`. The names give weights in inverse
-        proportion to the number of rows: in all, or in each bootstrap.
+        proportion to the number of rows whose weight is not 0: in all, or in each bootstrap.
     {cart}
     {min_samples_split}
     {settings}

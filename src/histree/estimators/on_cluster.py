@@ -87,20 +87,35 @@ def fit_forest(model: "BaseForest", inputs: _Inputs, n_trees: int) -> None:
     model._set_fitted(examples.schema, examples.classes, estimators_=members, device_=_DEVICE)
 
 
-def predict_lazily(
-    model: "Model", method: str, X: Any, dtype: DTypeLike, columns: Array | None = None
-) -> Any:
+def predict_lazily(model: "Model", method: str, X: Any) -> Any:
     """Return the Dask collection of what a method gives for each partition."""
+    model = _for_workers(model)
+    dtype, columns = _form_of_result(model, method)
     nothing = np.empty(0 if columns is None else (0, len(columns)), dtype)
     like = vars(model)["classes_"] if nothing.dtype == object else nothing
-    return map_rows(partial(_predict, method, nothing), _for_workers(model), X, like, columns)
+    return map_rows(partial(_predict, method, nothing), model, X, like, columns)
 
 
 def score_on_cluster(model: "Model", X: Any, y: Any, weights: Any) -> float:
     """Return the accuracy or the R² of a model."""
-    method = "_predict_positions" if is_classifier(model) else "predict"
-    predict = getattr(_for_workers(model), method)
+    model = _for_workers(model)
+    predict = partial(_positions, model) if is_classifier(model) else model.predict
     return scoring.score(predict, (X, y, weights), vars(model).get("classes_"))
+
+
+def _form_of_result(model: "Model", method: str) -> tuple[DTypeLike, Array | None]:
+    """Return the type of a method's values, and its columns if it gives a matrix."""
+    fitted = model._predictor()
+    if method == "apply":
+        return np.intp, np.arange(len(fitted.trees)) if hasattr(model, "estimators_") else None
+    if method == "predict" and fitted.classes is not None:
+        return fitted.classes.dtype, None
+    return np.float64, fitted.classes
+
+
+def _positions(model: "Model", X: Any) -> Array:
+    fitted = model._predictor()
+    return fitted.positions(fitted.read(X))
 
 
 def _for_workers(model: "Model") -> "Model":

@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from histree.cluster.collection import is_collection
 from histree.data.arrays import look_up, to_host, working_beside
-from histree.data.targets import match_labels
+from histree.data.targets import as_targets, match_labels
 from histree.estimators.fitted import Model
 from histree.estimators.on_cluster import predict_lazily, score_on_cluster
 from histree_kernels.records import Array
@@ -38,11 +38,11 @@ class Classifier(ClassifierMixin, Model):
             categorical, or else in `classes_`. For a Dask collection, a lazy one.
         """
         if is_collection(X):
-            self._check_fitted()
-            return predict_lazily(self, "predict", X, self.classes_.dtype)
+            return predict_lazily(self, "predict", X)
+        fitted = self._predictor()
+        assert fitted.classes is not None
         with working_beside(X):
-            positions = self._predict_positions(X)
-            return look_up(self.classes_, positions)
+            return look_up(fitted.classes, fitted.positions(fitted.read(X)))
 
     def predict_proba(self, X: ArrayLike, check_input: bool = True) -> Array:
         """Predict each class's share of the weight in each row's leaf, or its mean in a forest.
@@ -58,10 +58,10 @@ class Classifier(ClassifierMixin, Model):
             Probabilities, in the order of `classes_`.
         """
         if is_collection(X):
-            self._check_fitted()
-            return predict_lazily(self, "predict_proba", X, np.float64, self.classes_)
+            return predict_lazily(self, "predict_proba", X)
+        fitted = self._predictor()
         with working_beside(X):
-            return self._predict_values(X)
+            return fitted.values(fitted.read(X))
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Predict the natural logarithm of `predict_proba`.
@@ -77,8 +77,7 @@ class Classifier(ClassifierMixin, Model):
             Minus infinity for a class that is absent from the leaf.
         """
         if is_collection(X):
-            self._check_fitted()
-            return predict_lazily(self, "predict_log_proba", X, np.float64, self.classes_)
+            return predict_lazily(self, "predict_log_proba", X)
         with working_beside(X), np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
@@ -100,9 +99,11 @@ class Classifier(ClassifierMixin, Model):
         """
         if is_collection(X):
             return score_on_cluster(self, X, y, sample_weight)
+        fitted = self._predictor()
+        assert fitted.classes is not None
         with working_beside(X, y, sample_weight):
-            predicted, weights = to_host(self._predict_positions(X)), to_host(sample_weight)
-            labels = match_labels(to_host(y), len(predicted), self.classes_, needs_any=False)
+            predicted, weights = to_host(fitted.positions(fitted.read(X))), to_host(sample_weight)
+            labels = match_labels(to_host(y), len(predicted), fitted.classes, needs_any=False)
         return float(accuracy_score(labels, predicted, sample_weight=weights))
 
 
@@ -125,9 +126,10 @@ class Regressor(RegressorMixin, Model):
             Weighted means. For a Dask collection, a lazy one.
         """
         if is_collection(X):
-            return predict_lazily(self, "predict", X, np.float64)
+            return predict_lazily(self, "predict", X)
+        fitted = self._predictor()
         with working_beside(X):
-            return self._predict_values(X).ravel()
+            return fitted.values(fitted.read(X)).ravel()
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the R² of `predict`.
@@ -148,4 +150,6 @@ class Regressor(RegressorMixin, Model):
         if is_collection(X):
             return score_on_cluster(self, X, y, sample_weight)
         predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
-        return float(r2_score(to_host(y), predicted, sample_weight=weights))
+        return float(
+            r2_score(as_targets(to_host(y), len(predicted)), predicted, sample_weight=weights)
+        )

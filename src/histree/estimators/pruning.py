@@ -84,8 +84,9 @@ class Pruning(Walking):
         UserWarning
             If rows that are used for validation seem to be, or to overlap with, the training rows.
         """
-        tree, method = self._fitted_tree(), self._as_pruner(pruner)
-        needs, evidence = method._needs(is_regressor(self)), Evidence(self._criterion)
+        pruned = copy.copy(self)  # first, so that a fit in another thread cannot change it
+        fitted, method = pruned._predictor(), pruned._as_pruner(pruner)
+        needs, evidence = method._needs(is_regressor(self)), Evidence(pruned._criterion)
         if (X is None) != (y is None):
             raise ValueError("prune takes both X and y, or neither.")
         needs_rows = needs.cv is not None or needs.held_out_share is not None
@@ -93,12 +94,11 @@ class Pruning(Walking):
             raise ValueError(f"{method!r} needs rows to judge the tree by; pass X and y to prune.")
         if groups is not None and needs.cv is None:
             raise ValueError(f"groups was given, but {method!r} does not cross-validate.")
-        self._check_total_weight(needs.counts_rows)
+        pruned._check_total_weight(needs.counts_rows)
         if X is not None and (needs_rows or needs.training_rows):
-            rows = self._read_more(X, y, sample_weight, self._schema, vars(self).get("classes_"))
-            evidence = self._gather_evidence(rows, needs, groups)
-        pruned = copy.copy(self)
-        pruned.tree_, table = method._prune(tree, evidence)
+            rows = pruned._read_more(X, y, sample_weight, fitted.schema, fitted.classes)
+            evidence = pruned._gather_evidence(rows, needs, groups)
+        pruned.tree_, table = method._prune(fitted.trees[0], evidence)
         pruned.__dict__.pop("pruning_table_", None)
         if table is not None:
             pruned.pruning_table_ = table

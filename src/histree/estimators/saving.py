@@ -47,7 +47,7 @@ class Saving(Model):
         try:
             if not self._is_built_in():
                 raise UnsavableError(f"the class {type(self).__name__}, which is not histree's")
-            state = encode_model(self, for_file, _loading().ESTIMATORS)
+            state = encode_model(Saving.__copy__(self), for_file, _loading().ESTIMATORS)
             _loading().model_of(state)  # so that no good file gives way to one that will not load
         except UnsavableError as error:
             raise TypeError(f"Cannot save {error}. Replace it, or use pickle.") from None
@@ -64,9 +64,9 @@ class Saving(Model):
         return super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
-        return other_attributes(self) | {
-            _STATE: encode_model(self, for_pickle, _loading().ESTIMATORS)
-        }
+        model = Saving.__copy__(self)
+        state = encode_model(model, for_pickle, _loading().ESTIMATORS)
+        return other_attributes(model) | {_STATE: state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         others = dict(state)
@@ -78,7 +78,10 @@ class Saving(Model):
         self.__dict__.update(others)
 
     def __copy__(self) -> Self:
-        """Share the attributes, where the default would encode and check them all."""
+        """Share the attributes, where the default would encode and check them all.
+
+        A fit in another thread cannot change the copy, so what is stored is of one fit.
+        """
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
         return twin

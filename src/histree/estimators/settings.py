@@ -8,10 +8,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from histree import parameters
-from histree.data.arrays import beside, namespace_of
+from histree.data.arrays import namespace_of
 from histree.data.examples import Examples, rows_with_a_value
 from histree.data.features import FROM_DTYPE
-from histree.data.weights import make_sample, times_class_weights, weigh_classes
+from histree.data.unknown import POLICIES
+from histree.data.weights import count_classes, make_sample, times_class_weights, weigh_classes
 from histree.growing.task import Task
 from histree_kernels.records import (
     CART,
@@ -40,6 +41,7 @@ class Settings(BaseEstimator):
     min_impurity_split: float = 0.0
     ccp_alpha: float = 0.0
     categorical_features: Any = FROM_DTYPE
+    handle_unknown: str = "missing"
     max_bins: int = 255
     n_jobs: int | None = None
     device: str = "auto"
@@ -54,6 +56,9 @@ class Settings(BaseEstimator):
         """Set what the subclass's own parameters decide."""
         raise NotImplementedError
 
+    def _unknown_policy(self) -> str:
+        return parameters.option("handle_unknown", self.handle_unknown, POLICIES)
+
     def _class_weight(self) -> Any:
         return getattr(self, "class_weight", None)
 
@@ -61,8 +66,11 @@ class Settings(BaseEstimator):
         class_weight = self._class_weight()
         if class_weight is None or examples.classes is None:
             return None
-        labels = examples.y if rows is None else examples.y[beside(rows, examples.y)]
-        return weigh_classes(class_weight, examples.classes, labels, is_part=rows is not None)
+        labels, weights = examples.y, examples.weights
+        if rows is not None:  # then all are on the host
+            labels, weights = labels[rows], None if weights is None else weights[rows]
+        sizes = count_classes(labels, weights, len(examples.classes))
+        return weigh_classes(class_weight, examples.classes, sizes, is_part=rows is not None)
 
     def _task(self, examples: Examples, rows: Array | None = None) -> Task:
         """Return the task of a fit on some of the rows, by default all."""
@@ -108,6 +116,7 @@ class Settings(BaseEstimator):
 
     def _limits(self, n_rows: int, n_features: int) -> Rules:
         parameters.real("ccp_alpha", self.ccp_alpha)
+        self._unknown_policy()
         max_depth = UNLIMITED if self.max_depth is None else self.max_depth
         leaf_rows = parameters.row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
         split_rows = parameters.row_count("min_samples_split", self.min_samples_split, 2, n_rows)

@@ -1,16 +1,15 @@
 """What a model of one tree can tell of itself."""
 
+import copy
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from histree import parameters
 from histree.data.arrays import to_host
 from histree.data.columns import Coded
 from histree.data.encoding import as_coded
-from histree.data.features import Source
 from histree.data.schema import Schema
-from histree.dispatch.devices import apply_tree
+from histree.data.source import Source
 from histree.estimators.walking import Walking
 from histree.export.description import Description
 from histree.export.explanation import Explanation
@@ -35,12 +34,15 @@ class Showing(Walking):
             that lead to it from the ``baseline``. ``path(row)`` and ``text(row)`` give the tests
             that a row met.
         """
-        self._check_fitted()
-        model, n_jobs, X = Description(self), parameters.job_count(self.n_jobs), to_host(X)
-        tree, table = model.tree, self._read_features(X, self._schema)
-        leaves, values = apply_tree(tree, table, n_jobs), self._values_of(table)
-        predictions = self.classes_[tree._first_best(values)] if model.classes else values[:, 0]
-        return Explanation(model, table, _given_levels(X, self._schema), leaves, predictions)
+        model, X = copy.copy(self), to_host(X)  # a fit in another thread cannot change the copy
+        fitted = model._predictor()
+        table = fitted.read(X)
+        if fitted.classes is None:
+            predictions = fitted.values(table)[:, 0]
+        else:
+            predictions = fitted.classes[fitted.positions(table)]
+        given, (leaves,) = _given_levels(X, fitted.schema), fitted.leaves(table)
+        return Explanation(Description(model), table, given, leaves, predictions)
 
     def _repr_html_inner(self) -> str:
         return tree_html(self) if "tree_" in vars(self) else super()._repr_html_inner()
@@ -57,7 +59,7 @@ def _given_levels(X: Any, schema: Schema) -> dict[int, Coded]:
     positions = [i for i, feature in enumerate(schema.features) if feature.has_levels]
     if not positions:
         return {}
-    source, given = Source(X, schema.names), {}
+    source, given = Source(X, schema), {}
     for position in positions:
         column = source.column(source.keys[position])
         coded = column if isinstance(column, Coded) else as_coded(column, "X")

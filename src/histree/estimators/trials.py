@@ -14,6 +14,7 @@ from histree.growing.task import Task
 from histree.pruning import CostComplexity, ErrorBased, MinimumError, Pessimistic, ReducedError
 from histree.pruning.base import Pruner
 from histree.pruning.held_out import HeldOut
+from histree.pruning.sorted_rows import warn_of_sorted_rows
 from histree_kernels.records import Array
 
 PRUNERS: dict[str, Callable[[], Pruner]] = {
@@ -60,6 +61,8 @@ def make_folds(model: Settings, examples: Examples, cv: Any, groups: Any) -> lis
             folds.append(Fold(model._task(seen, train), held_out))
     if not folds:
         raise ValueError("cv gives no fold that has rows both to train on and to test on.")
+    if isinstance(cv, Integral):  # whoever passes a splitter has chosen how the rows are parted
+        warn_of_sorted_rows(examples, [fold.held_out.sample.rows for fold in folds])
     return folds
 
 

@@ -1,5 +1,6 @@
 """A model's splits in the user's columns and levels. Every export reads them from here."""
 
+import copy
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -110,6 +111,7 @@ class Description:
 
     def __init__(self, model: Any, feature_names: Any = None, class_names: Any = None) -> None:
         _check_model(model)
+        model = copy.copy(model)  # which a fit in another thread cannot change
         self.tree: Tree = model.tree_
         self.features: tuple[Feature, ...] = model._schema.features
         self.names = name_features(model, feature_names)

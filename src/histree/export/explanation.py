@@ -13,7 +13,7 @@ from histree.data.table import Table
 from histree.export.description import Condition, Description, Split
 from histree.export.wording import Wording, counted, number_text, value_text
 from histree_kernels.cpu.contributions import credit_features
-from histree_kernels.records import NO_BRANCH, ROUTE, Array
+from histree_kernels.records import NO_BRANCH, Array
 
 # A node that a row reaches, with what share of the row, and the test that decided there or -1.
 _VISIT = np.dtype([("node", "i8"), ("share", "f8"), ("test", "i8")])
@@ -55,7 +55,7 @@ class Explanation:
         self._routing = tree._routing._replace(routes=tree._routes.copy())
         if tree.spreads_missing:
             self._routing.routes["missing_branch"] = NO_BRANCH
-        self._lone_routes = np.zeros(len(self._routing.tests), ROUTE)
+        self._lone_routes = tree._routes[self._routing.tests["node"]]
         self._lone_routes["first_test"] = np.arange(len(self._lone_routes))
         self._lone_routes["stop_test"] = self._lone_routes["first_test"] + 1
 
@@ -160,7 +160,7 @@ class Explanation:
         tree = self._model.tree
         visits, values = np.empty(tree.node_count, _VISIT), tree.value.reshape(tree.node_count, -1)
         routes = self._routing, self._lone_routes, tree._paths
-        columns = Table(self._blocks).columns
+        columns = Table(self._blocks).columns_for(tree.n_features)
         return visits[: credit_features(*routes, values, columns, first_row, visits, credits)]
 
     def _value(self, row: int, feature: int) -> Any:

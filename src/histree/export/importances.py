@@ -1,5 +1,6 @@
 """Draw feature importances as bars."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any
 
@@ -36,6 +37,7 @@ def plot_importances(
     -------
     matplotlib.axes.Axes
     """
+    model = copy.copy(model)  # which a fit in another thread cannot change
     plt, importances = pyplot(), model.feature_importances_
     names, order = name_features(model, feature_names), np.argsort(-importances, kind="stable")
     shown, others = np.split(order, [parameters.integer("max_features", max_features, 1)])

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree.data.limits import MAX_PARTS, MAX_PARTS_A_ROW
 from histree.growing.backend import Backend, NewNodes
 from histree.growing.candidates import Candidates
+from histree.growing.row_parts import PartsBudget
 from histree.growing.surrogates import find_surrogates
 from histree.growing.task import Task
 from histree.tree.splits import in_node_order, missing_branches, pack_levels
@@ -18,7 +18,6 @@ from histree_kernels.records import (
     ROUTE,
     SURROGATE,
     Array,
-    Record,
     Routing,
     n_moments,
     n_rows_of,
@@ -32,7 +31,9 @@ class Division(NamedTuple):
     children: NewNodes
 
 
-def divide(backend: Backend, nodes: Array, winners: Candidates, task: Task, base: int) -> Division:
+def divide(
+    backend: Backend, nodes: Array, winners: Candidates, task: Task, base: int, budget: PartsBudget
+) -> Division:
     """Divide each node by its winner.
 
     Children take their parent's range of entries. Fractional rows need more room than that, so
@@ -61,9 +62,8 @@ def divide(backend: Backend, nodes: Array, winners: Candidates, task: Task, base
     else:
         shares = (branches == routes["missing_branch"][owners]).astype(np.float64)
     sizes = n_rows + n_undecided[owners] * (shares > 0)
-    if sizes.sum() > max(MAX_PARTS, MAX_PARTS_A_ROW * n_rows_of(nodes).sum()):
-        worst = np.add.reduceat(sizes, firsts).argmax()
-        raise ValueError(_too_many_parts(splits[worst], n_undecided[worst], task))
+    if missing == FRACTIONAL:
+        budget.spend(nodes, splits, n_undecided, np.add.reduceat(sizes, firsts))
     starts = np.cumsum(sizes) - sizes
     starts += base if missing == FRACTIONAL else (nodes["start"] - starts[firsts])[owners]
 
@@ -74,16 +74,6 @@ def divide(backend: Backend, nodes: Array, winners: Candidates, task: Task, base
         children["heaviest"] = np.inf  # the parent's scale does not suit the new weights
     backend.scatter(nodes, routes, shares, children)
     return Division(routing, _describe(backend, children, task))
-
-
-def _too_many_parts(split: Record, n_undecided: int, task: Task) -> str:
-    name = (task.table.names or range(task.table.n_features))[split["feature"]]
-    return (
-        f"A split on column {name!r} would send {n_undecided:,} rows that lack its value down "
-        f"each of up to {split['n_branches']:,} branches. With missing='fractional', the limit is "
-        f"{MAX_PARTS:,} parts of rows at a time. Fill the gaps with a level of their own, merge "
-        "levels, or drop the column."
-    )
 
 
 def _with_tests(routes: Array, tests: Array, levels: Array) -> Routing:

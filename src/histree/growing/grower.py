@@ -12,6 +12,7 @@ from histree.growing.candidates import as_splits, find_candidates
 from histree.growing.division import divide
 from histree.growing.finishing import finish, highest_values
 from histree.growing.frontier import Frontier
+from histree.growing.row_parts import PartsBudget
 from histree.growing.selection import choose_winners
 from histree.growing.stopping import is_open, least_node_weight
 from histree.growing.task import Task
@@ -79,6 +80,7 @@ class _Grower:
         self._small = self._to_finish if finishes else self._to_sort
         self._root, self._root_weight, self._rules = roots, float(roots.nodes["weight"][0]), rules
         self._least_weight = least_node_weight(task) * _SLACK
+        self._parts = PartsBudget(task, self._root_weight)
 
     def grow(self) -> Assembler:
         backend, task = self._backend, self._task
@@ -109,7 +111,7 @@ class _Grower:
                 children = backend.describe(backend.partition(parents, as_splits(splits)))
             else:
                 winners, base = found._replace(splits=splits), int(batch["start"].min())
-                routing, children = divide(backend, parents, winners, task, base)
+                routing, children = divide(backend, parents, winners, task, base, self._parts)
                 self._assembler.set_routing(parents["id"], routing)
             if by_histograms and rules.splitter != RANDOM:
                 backend.pass_on(children.nodes, rules)

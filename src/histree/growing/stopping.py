@@ -38,7 +38,7 @@ def least_node_weight(task: Task) -> float:
     if task.rules.missing != FRACTIONAL or task.rules.algorithm == C45:
         return 0.0
     if task.whole is not None:
-        return task.whole[1]
+        return task.whole.weight_floor
     return weight_floor(lightest_weights(task.sample.weights), task.n_entries)
 
 

@@ -9,6 +9,14 @@ from histree.data.table import Table
 from histree_kernels.records import CART, FRACTIONAL, LEARN, Array, Rules, Sample
 
 
+class WholeTree(NamedTuple):
+    """What must be known of all of a tree's rows where only some are at hand."""
+
+    n_entries: int
+    weight: float
+    weight_floor: float  # see stopping.py
+
+
 class Task(NamedTuple):
     """One tree to grow. It has the limits that no kernel needs, beside the Rules."""
 
@@ -29,13 +37,12 @@ class Task(NamedTuple):
     forest_rows: Array | None = None  # that a bootstrap drew from; they choose the bins
     # If the Sample holds the entries of several trees in turn: each one's key and number of them.
     parts: tuple[tuple[int, int], ...] = ()
-    # If the Sample is that of some subtrees: the tree's number of entries and its weight floor.
-    whole: tuple[int, float] | None = None
+    whole: WholeTree | None = None  # if the Sample is that of some subtrees
 
     @property
     def n_entries(self) -> int:
         """The number of entries at the root."""
-        return len(self.sample.rows) if self.whole is None else self.whole[0]
+        return len(self.sample.rows) if self.whole is None else self.whole.n_entries
 
     @property
     def can_be_joined(self) -> bool:

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from histree import parameters
 from histree.backends.primitives import N_CODES
 from histree.data.arrays import beside, to_host, working_beside
-from histree.data.features import read_training_features
 from histree.dispatch.devices import primitives_beside
+from histree.ops.reading import read_numbers
 from histree_kernels.records import Array
 
 MISSING_CODE = 255
@@ -49,7 +49,7 @@ def bin_features(
     """
     max_bins = parameters.integer("max_bins", max_bins, 2, MISSING_CODE)
     with working_beside(X), primitives_beside(X, parameters.job_count(n_jobs)) as primitives:
-        table, _ = read_training_features(X)
+        table = read_numbers(X)
         lower_edges = None if edges is None else _lower_edges(to_host(edges), table.n_features)
         codes, offsets, all_edges = primitives.bin(table, max_bins, lower_edges)
         missing_codes = beside((np.diff(offsets) - 1).astype(np.uint8), codes)

@@ -9,12 +9,11 @@ from numpy.typing import ArrayLike
 from histree import parameters
 from histree.backends.primitives import N_CODES
 from histree.data.arrays import as_array, card_of, namespace_of, working_beside
-from histree.data.features import read_training_features
 from histree.data.limits import MAX_CLASSES
 from histree.dispatch.devices import grow_on, primitives_beside
 from histree.growing.task import Task
 from histree.ops.binning import MISSING_CODE
-from histree.ops.reading import read_task
+from histree.ops.reading import read_numbers, read_task
 from histree_kernels.records import (
     GINI,
     MOMENTS,
@@ -212,4 +211,4 @@ def _as_sums_vectors(histograms: Array, rules: Rules) -> tuple[Array, Array | fl
 
 def _read(X: Any, y: Any, criterion: str, sample_weight: Any) -> Task:
     code = parameters.option("criterion", criterion, _CRITERIA)
-    return read_task(read_training_features(X)[0], y, code, sample_weight)
+    return read_task(read_numbers(X), y, code, sample_weight)

@@ -3,11 +3,22 @@
 from typing import Any
 
 from histree.data.arrays import to_host
+from histree.data.features import read_training_features
 from histree.data.table import Table
 from histree.data.targets import read_labels, read_targets
 from histree.data.weights import make_sample, read_weights
 from histree.growing.task import Task
 from histree_kernels.records import DEVIATION, SQUARED_ERROR, Rules, Sample
+
+_ONLY_NUMBERS = (
+    "This function takes only numbers. Encode or drop the column; or use ops.score_features or an "
+    "estimator, which split categories."
+)
+
+
+def read_numbers(X: Any) -> Table:
+    """Read features for a function that has only thresholds."""
+    return read_training_features(X, None, _ONLY_NUMBERS)[0]
 
 
 def read_task(table: Table, y: Any, code: int, sample_weight: Any) -> Task:

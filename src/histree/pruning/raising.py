@@ -25,7 +25,8 @@ def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
     routing = tree._routing._replace(routes=routes)
     scale = math.ldexp(1.0, 60 - len(state.rows).bit_length())
     terms, height = Terms(bound, scale, task.rules.weight_unit / scale), 1
-    while height := prune_some(routing, task.table.columns, terms, state, height, _CALL_EFFORT):
+    columns = task.table.columns_for(tree.n_features)
+    while height := prune_some(routing, columns, terms, state, height, _CALL_EFFORT):
         if state.frames["first_saved"][height] + len(state.rows) > len(state.saved_rows):
             rows, weights = (
                 np.resize(a, 2 * len(a)) for a in (state.saved_rows, state.saved_weights)

@@ -85,7 +85,7 @@ def _encode_member(tree: Any, forest: Any, encode: Encoder, estimators: Estimato
     is_ordinary = (
         type(tree) in estimators.values()
         and "tree_" in attributes
-        and tree._schema == forest._schema
+        and tree._schema.agrees_with(forest._schema)
         and np.array_equal(attributes.get("classes_", ()), vars(forest).get("classes_", ()))
         and (encode is for_file or not other_attributes(tree))
     )

@@ -1,10 +1,10 @@
 """Records of the columns and the classes of a fit."""
 
-import datetime as dt
 from typing import Any
 
 import numpy as np
 
+from histree.data.levels import LEVEL_TYPES
 from histree.data.limits import MAX_CLASSES, MAX_FEATURES, MAX_LEVELS
 from histree.data.schema import NUMBER, Feature, Kind, Schema
 from histree.storage.fields import (
@@ -30,7 +30,6 @@ _KINDS = {
     "duration": Kind.DURATION,
     "empty": Kind.EMPTY,
 }
-_LEVEL_TYPES = str, bytes, int, float, dt.date, dt.time, dt.timedelta
 _AS_BASE: dict[type, Any] = {str: str.__str__, int: int.__int__, float: float.__float__}
 
 
@@ -39,6 +38,7 @@ def encode_schema(schema: Schema, encode: Encoder) -> Fields:
     return {
         "features": [_encode_feature(feature, encode) for feature in schema.features],
         "feature_names": None if schema.names is None else list(map(str.__str__, schema.names)),
+        "column_labels": None if schema.column_labels is None else list(schema.column_labels),
     }
 
 
@@ -60,12 +60,20 @@ def _without_subclass(level: Any) -> Any:
 
 def decode_schema(state: Fields) -> Schema:
     """Return the columns that a state describes."""
-    features, names = take(state, "features", list), take_optional(state, "feature_names", list)
+    features = take(state, "features", list)
     require(1 <= len(features) <= MAX_FEATURES, f"it has {len(features):,} features")
-    if names is not None:
-        require(all(type(name) is str for name in names), "a feature's name is not text")
-        require(len(set(names)) == len(names) == len(features), "features and names do not match")
-    return Schema(tuple(map(_decode_feature, features)), None if names is None else tuple(names))
+    names = _decode_names(state, "feature_names", len(features))
+    column_labels = _decode_names(state, "column_labels", len(features))
+    return Schema(tuple(map(_decode_feature, features)), names, column_labels)
+
+
+def _decode_names(state: Fields, field: str, n_features: int) -> tuple[str, ...] | None:
+    names = take_optional(state, field, list)
+    if names is None:
+        return None
+    require(all(type(name) is str for name in names), "a feature's name is not text")
+    require(len(set(names)) == len(names) == n_features, "features and names do not match")
+    return tuple(names)
 
 
 def _decode_feature(record: Fields) -> Feature:
@@ -76,7 +84,7 @@ def _decode_feature(record: Fields) -> Feature:
     levels = tuple(map(decode, take(record, "levels", list)))
     require(1 <= len(levels) <= MAX_LEVELS, f"a feature has {len(levels):,} levels")
     require(
-        all(issubclass(kind, _LEVEL_TYPES) for kind in set(map(type, levels))),
+        all(issubclass(kind, LEVEL_TYPES) for kind in set(map(type, levels))),
         "a level is not text, a number or a time",
     )
     require(len(set(levels)) == len(levels), "a feature has the same level twice")

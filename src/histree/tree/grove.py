@@ -19,6 +19,7 @@ class Grove(NamedTuple):
     routing: Routing | None
     paths: Paths | None
     spreads_missing: bool
+    n_features: int
 
 
 _GROVES: WeakKeyDictionary[object, tuple[tuple[Tree, ...], Grove]] = WeakKeyDictionary()
@@ -26,6 +27,9 @@ _GROVES: WeakKeyDictionary[object, tuple[tuple[Tree, ...], Grove]] = WeakKeyDict
 
 def grove_of(trees: Sequence[Tree]) -> Grove:
     """Join trees of one kind."""
+    n_features = trees[0].n_features
+    if any(tree.n_features != n_features for tree in trees):
+        raise ValueError("The trees were not all grown on the same number of features.")
     spreads_missing, sizes = trees[0].spreads_missing, np.zeros((len(trees), 4), np.int64)
     sizes[:, 0] = [tree.node_count for tree in trees]
     values = _joined([tree.value[:, 0] for tree in trees])
@@ -36,7 +40,8 @@ def grove_of(trees: Sequence[Tree]) -> Grove:
         sizes[:, 1:] = [(*map(len, tree._routing[1:]), tree.node_count - 1) for tree in trees]
     else:
         steps = _joined([tree._steps for tree in trees if tree._steps is not None])
-    return Grove(np.cumsum(sizes, axis=0) - sizes, values, steps, routing, paths, spreads_missing)
+    firsts = np.cumsum(sizes, axis=0) - sizes
+    return Grove(firsts, values, steps, routing, paths, spreads_missing, n_features)
 
 
 def cached_grove(owner: object, trees: Sequence[Tree]) -> Grove:

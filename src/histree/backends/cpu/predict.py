@@ -19,7 +19,8 @@ _ROW_COST = 50.0  # nanoseconds
 
 def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
     """Return the node at which each row comes to rest."""
-    ends, steps, columns = np.empty(table.n_rows, np.intp), tree._steps, table.columns
+    columns = table.columns_for(tree.n_features)
+    ends, steps = np.empty(table.n_rows, np.intp), tree._steps
     if steps is None:
         return _fill(ends, partial(walk_routes, tree._routing, tree._paths, columns), n_jobs)
 
@@ -31,14 +32,15 @@ def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
 
 def mean_values(grove: Grove, table: Table, n_jobs: int | None) -> Array:
     """Return the mean of the values that some trees give each row."""
-    firsts, values, steps, routing, paths, spreads = grove
+    firsts, values, steps, routing, paths, spreads, n_features = grove
+    columns = table.columns_for(n_features)
 
     def add(start: int, sums: Array) -> None:
         if routing is not None and paths is not None:
-            blend_leaves(firsts, routing, paths, values, spreads, table.columns, start, sums)
+            blend_leaves(firsts, routing, paths, values, spreads, columns, start, sums)
         elif steps is not None:
             space = np.empty(len(sums), np.intp), np.empty((3, LANES), np.int64)
-            add_leaves(firsts, steps, values, table.columns, start, sums, space)
+            add_leaves(firsts, steps, values, columns, start, sums, space)
         sums /= len(firsts)
 
     return _fill(np.zeros((table.n_rows, values.shape[1])), add, n_jobs, len(firsts))

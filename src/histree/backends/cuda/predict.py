@@ -12,12 +12,13 @@ from histree_kernels.records import Paths, Routing
 
 def apply_tree(tree: Tree, table: Table) -> DeviceArray:
     """Return the node at which each row of a table on the device comes to rest."""
+    columns = table.columns_for(tree.n_features)
     n_blocks, ends = blocks_for(table.n_rows), empty(table.n_rows, np.int64)
     if tree._steps is None:
         splits = _uploaded(tree._routing, tree._paths)
-        launch("walk_routes", n_blocks, BLOCK, *splits, table.columns, table.n_rows, ends)
+        launch("walk_routes", n_blocks, BLOCK, *splits, columns, table.n_rows, ends)
     else:
-        launch("find_leaves", n_blocks, BLOCK, tree._steps, table.columns, table.n_rows, ends)
+        launch("find_leaves", n_blocks, BLOCK, tree._steps, columns, table.n_rows, ends)
     return ends
 
 
@@ -25,7 +26,7 @@ def mean_values(grove: Grove, table: Table) -> DeviceArray:
     """Return the mean of the values that some trees give each row."""
     n_rows, width, trees = table.n_rows, grove.values.shape[1], (grove.firsts, len(grove.firsts))
     sums = zeros(n_rows * width, np.float64)
-    shared = grove.values, width, table.columns, n_rows, sums
+    shared = grove.values, width, table.columns_for(grove.n_features), n_rows, sums
     if grove.routing is None or grove.paths is None:
         launch("add_leaves", blocks_for(n_rows), BLOCK, *trees, grove.steps, *shared)
     else:

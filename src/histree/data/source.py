@@ -1,0 +1,90 @@
+"""Take X, an array, a list of rows or a data frame, apart into columns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import check_array
+
+from histree.data.arrays import as_array, is_on_device
+from histree.data.column_labels import find_columns, name_columns
+from histree.data.columns import Coded, Quantities, read_series, read_vector
+from histree.data.limits import check_shape
+from histree.data.numbers import WHOLE_DOUBLES
+from histree.data.schema import NUMBER, Schema
+
+
+class Source:
+    """X as a frame or a matrix, and the columns to read: all, or those of an earlier fit."""
+
+    def __init__(self, X: Any, fitted: Schema | None = None) -> None:
+        self.frame = _as_frame(X)
+        self.matrix = _as_matrix(X) if self.frame is None else np.empty((0, 0))
+        self.n_rows = len(self.matrix if self.frame is None else self.frame)
+        self.is_masked = np.ma.is_masked(X)
+        self.mask: Any = X.mask if self.is_masked else None
+        self._is_for_fit = fitted is None
+        labels = range(self.matrix.shape[1]) if self.frame is None else self.frame.columns
+        found = None if self.frame is None or fitted is None else find_columns(labels, fitted)
+        self.is_matched_by_label = found is not None
+        self.places: Sequence[int] = range(len(labels)) if found is None else found
+        self.keys: Sequence[Any] = labels if found is None else [labels[i] for i in found]
+        check_shape(self.n_rows, len(self.keys))
+        # What a Schema would call the columns, unless they were found by those of the fit.
+        is_new_frame = self.frame is not None and found is None
+        self.names, self.column_labels = name_columns(labels) if is_new_frame else (None, None)
+
+    @property
+    def is_numeric_matrix(self) -> bool:
+        """Whether all columns can be read at once, as they are."""
+        return self.frame is None and self.matrix.dtype.kind not in "OSTUmM" and not self.is_masked
+
+    def column(self, key: Any) -> Quantities | Coded:
+        """Read the column that one of `keys` stands for."""
+        if self.frame is not None:
+            return read_series(self.frame.get_column(key), f"Column {key!r}", self._is_for_fit)
+        values = self.matrix[:, key]
+        if self.is_masked and self.mask[:, key].any():
+            if values.dtype.kind in "biuf":
+                return Quantities(values[~self.mask[:, key]], NUMBER, self.mask[:, key])
+            values = np.where(self.mask[:, key], np.array(None), values.astype(object))
+        return read_vector(values, f"Column {key!r}")
+
+
+def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
+    if isinstance(X, np.ndarray) or is_on_device(X):
+        return None
+    if issparse(X):
+        raise TypeError("Sparse input is not supported; pass X.toarray().")
+    first = X[0] if isinstance(X, list | tuple) and X else X
+    if isinstance(first, Mapping):
+        raise ValueError(
+            "X holds a dict, but must be a data frame or a 2D array. Convert it, as with "
+            "pandas.DataFrame(columns) or pandas.DataFrame([row])."
+        )
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(
+            f"X is a lazy {type(X).__name__}. Run it first, as with polars' collect(), "
+            "DuckDB's df() or Dask's compute()."
+        )
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def _as_matrix(X: Any) -> Any:
+    if is_on_device(X):
+        matrix = as_array(X)
+        if matrix.ndim != 2:
+            raise ValueError(f"Expected a 2D array for X, but it has the shape {matrix.shape}.")
+        return matrix
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind != "c":
+        return np.asarray(X)
+    options = {"ensure_min_samples": 0, "ensure_min_features": 0, "ensure_all_finite": False}
+    matrix = check_array(X, dtype=None, input_name="X", **options)
+    # Beside text, NumPy has made text of numbers, and beside a float it has rounded integers.
+    kind = matrix.dtype.kind
+    if kind in "SU" or (kind == "f" and np.any(abs(matrix) >= WHOLE_DOUBLES)):
+        return np.array(X, dtype=object)
+    return matrix

@@ -1,0 +1,62 @@
+"""Point out text that became a category, but is more likely to be dates, numbers or an ID."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from histree.data.schema import Schema
+from histree_kernels.records import Array
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(st|nd|rd|th)?"
+_DATE = "|".join(
+    [
+        r"\d{4}[-/.]\d\d?[-/.]\d\d?",  # 2024-03-01
+        r"\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d{4}",  # 3/1/24, 01.03.2024
+        r"(19|20)\d\d[-/](0[1-9]|1[0-2])|(0?[1-9]|1[0-2])[-/](19|20)\d\d",  # 2024-03, 3/2024
+        rf"({_DAY}[-/ ]?)?{_MONTH}[-/ ]?({_DAY},? )?\d\d(\d\d)?",  # 01-Mar-24, March 1, 2024
+        r"\d{4}年\d\d?月(\d\d?日)?",
+    ]
+)
+_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|gmt|[-+]\d\d(:?\d\d)?))?"
+_TIME = re.compile(rf"([a-z]{{3,9}},? )?({_DATE})((t|,? ){_CLOCK})?|{_CLOCK}", re.I)
+_NUMBER = re.compile(r"[-+]?[$€£]?\s*\d[\d.,' ]*(e[-+]?\d+)?\s*[%€]?|[-+]?\.\d+", re.I)
+_SAMPLE = 200  # levels that are looked at
+# Text counts as nearly all different from this share of distinct values, among at least so many.
+_DISTINCT_SHARE, _FEWEST_VALUES = 0.9, 20
+
+
+def warn_of_text(schema: Schema, n_texts: Array) -> None:
+    """Warn once for each doubtful column.
+
+    `n_texts` is the number of values in each column that is a category only for holding text.
+    """
+    for i in np.flatnonzero(n_texts).tolist():
+        levels = schema.features[i].levels
+        if doubt := _doubt(levels, n_texts[i]):
+            found, remedy = doubt
+            warnings.warn(
+                f"Column {schema.keys[i]!r} holds {found}, and is used as a category of "
+                f"{len(levels):,} levels. {remedy} or, if that is meant, convert it to a "
+                "categorical type.",
+                stacklevel=2,
+            )
+
+
+def _doubt(levels: Sequence[Any], n_values: int) -> tuple[str, str] | None:
+    """Return what a column seems to hold and what to do about it, or None if it seems right."""
+    some = levels[:: len(levels) // _SAMPLE + 1]
+    for pattern, kind, remedy in (
+        (_TIME, "dates or times", "Parse it, as with pandas.to_datetime,"),
+        (_NUMBER, "numbers", "Convert it to numbers"),
+    ):
+        alike = [level for level in some if pattern.fullmatch(str(level)[:100].strip())]
+        if len(alike) > max(len(some) / 2, 1):
+            return f"text that looks like {kind}, such as {alike[:3]}", remedy
+    if n_values >= _FEWEST_VALUES and len(levels) >= _DISTINCT_SHARE * n_values:
+        found = f"text in which nearly all of the {n_values:,} values are different, like an ID"
+        return found, "A tree can only memorise such a column. Drop it"
+    return None

@@ -1,0 +1,83 @@
+"""`handle_unknown`: tell of the categories that a fit did not see, and what they may stand for."""
+
+import difflib
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from histree.data.arrays import to_host
+from histree.data.columns import Coded
+from histree.data.levels import plain
+from histree.data.schema import Feature
+
+POLICIES = {name: name for name in ("missing", "warn", "error")}
+_HANDFUL = 10  # of rows, all of which may well have new levels
+_MOST_SHOWN = 3
+_MOST_COMPARED = 200  # levels that difflib, which is slow, is asked about
+_LONGEST = 80  # characters of a value that are compared, or shown
+
+
+def report_unknown(
+    column: Coded, found: Sequence[int | None], feature: Feature, what: str, policy: str
+) -> None:
+    """Warn or raise, as a policy says, if rows have a value whose position is None."""
+    is_unknown = np.array([position is None for position in found])
+    codes = to_host(column.codes)
+    if policy == "missing" and len(codes) <= _HANDFUL:
+        return
+    n_rows = np.bincount(codes[codes >= 0], minlength=len(found))
+    n_unknown = n_rows[is_unknown].sum()
+    if n_unknown == 0:  # the column's type only declares such values
+        return
+    by_rows = np.argsort(-n_rows * is_unknown, kind="stable")
+    unknown = by_rows[: np.count_nonzero(n_rows[is_unknown])]
+    shown = [plain(column.values[i]) for i in unknown[:_MOST_SHOWN]]
+    if policy == "missing":
+        if n_unknown == n_rows.sum() > _HANDFUL:
+            warnings.warn(
+                f"{what} has none of its levels at fit, such as {list(feature.levels[:3])}, but "
+                f"values such as {shown}. All of them count as missing.",
+                stacklevel=2,
+            )
+        return
+    pairs = [f"{_short(v)} (nearest known: {_short(_nearest(v, feature.levels))})" for v in shown]
+    if len(unknown) > len(shown):
+        pairs.append(f"and {len(unknown) - len(shown):,} more")
+    problem = (
+        f"{what} has categories that the fit did not see, in {n_unknown:,} of {len(codes):,} rows: "
+        f"{', '.join(pairs)}."
+    )
+    if policy == "error":
+        raise ValueError(f"{problem} Correct them, or set handle_unknown='missing' or 'warn'.")
+    warnings.warn(f"{problem} They count as missing.", stacklevel=2)
+
+
+def _short(value: Any) -> str:
+    text = repr(value) if isinstance(value, str | bytes) else str(value)
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
+
+
+def _nearest(value: Any, levels: Sequence[Any]) -> Any:
+    """Return the level that is closest to a number or a time, or else is spelled most alike."""
+    try:
+        return min(levels, key=lambda level: abs(level - value))
+    except (TypeError, OverflowError):
+        pass
+    text = _folded(value)
+    by_text = {_folded(level): level for level in reversed(levels)}  # the first of equals stays
+    if text in by_text:
+        return by_text[text]
+    # A slip spoils few pairs of letters, so the levels that share most of them are the candidates.
+    pairs = _letter_pairs(text)
+    texts = sorted(by_text, key=lambda other: len(pairs ^ _letter_pairs(other)))[:_MOST_COMPARED]
+    return by_text[difflib.get_close_matches(text, texts, n=1, cutoff=0)[0]]
+
+
+def _folded(value: Any) -> str:
+    return str(value).strip().casefold()[:_LONGEST]
+
+
+def _letter_pairs(text: str) -> set[tuple[str, str]]:
+    return set(zip(f" {text}", f"{text} ", strict=True))

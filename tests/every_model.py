@@ -1,0 +1,20 @@
+"""Run a test on a small model of every public class."""
+
+from functools import partial
+
+import pytest
+
+from histree.estimators.loading import ESTIMATORS
+
+# What it takes for each to learn a few rows by heart.
+_UNLIMITED = {
+    "C45Classifier": {"pruning": None, "min_branch_weight": 1},
+    "ID3Regressor": {"min_samples_split": 2, "min_variation": 0},
+    "RandomForestClassifier": {"n_estimators": 3, "bootstrap": False, "max_features": None},
+    "RandomForestRegressor": {"n_estimators": 3, "bootstrap": False},
+}
+MAKERS = {name: partial(kind, **_UNLIMITED.get(name, {})) for name, kind in ESTIMATORS.items()}
+
+each_model = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
+_CLASSIFIERS = {name: make for name, make in MAKERS.items() if name.endswith("Classifier")}
+each_classifier = pytest.mark.parametrize("make", _CLASSIFIERS.values(), ids=_CLASSIFIERS)
