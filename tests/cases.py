@@ -17,8 +17,11 @@ class Case(NamedTuple):
     weights: np.ndarray | None
     criterion: str
 
+    def fit_model(self, **parameters):
+        return estimator(self.criterion, **parameters).fit(self.X, self.y, self.weights)
+
     def fit(self, **parameters):
-        return estimator(self.criterion, **parameters).fit(self.X, self.y, self.weights).tree_
+        return self.fit_model(**parameters).tree_
 
     def take(self, rows):
         weights = None if self.weights is None else self.weights[rows]
@@ -68,8 +71,11 @@ def random_case(seed, criterion, n_rows, *, is_whole=False):
     return Case(X, y, options[rng.integers(2 if is_whole else 4)], criterion)
 
 
-def random_frame(seed, criterion, n_rows, most_levels=7):
-    """Draw a frame of numbers and categories with gaps, and whole targets and weights."""
+def random_frame(seed, criterion, n_rows, most_levels=7, n_unused=0):
+    """Draw a frame of numbers and categories with gaps, and whole targets and weights.
+
+    Each category also declares `n_unused` levels that no row has.
+    """
     pd = pytest.importorskip("pandas")  # a bare GPU machine may lack it
 
     rng = np.random.default_rng(seed)
@@ -79,6 +85,7 @@ def random_frame(seed, criterion, n_rows, most_levels=7):
         codes = np.where(rng.random(n_rows) < 0.4, case.y, rng.integers(0, 99, n_rows)) % n_levels
         codes[rng.random(n_rows) < rng.choice([0, 0.1, 0.5])] = -1
         levels = rng.permutation([f"level {j}" for j in range(n_levels + rng.integers(2))])
+        levels = [*levels, *(f"unused {j}" for j in range(n_unused))]
         columns |= {f"x{i}": numbers, f"c{i}": pd.Categorical.from_codes(codes.astype(int), levels)}
     return pd.DataFrame(columns)[rng.permutation(list(columns))], case.y, case.weights
 

@@ -7,6 +7,7 @@ from sklearn import tree as sklearn_tree
 import naive
 from cases import CRITERIA, estimator, random_case
 from drawing import SEEDS, for_random
+from saved.round_trips import assert_survives
 
 each_criterion = pytest.mark.parametrize("criterion", CRITERIA)
 
@@ -35,7 +36,7 @@ def test_every_split_is_the_best(
     min_weight_share,
 ):
     case = random_case(seed, criterion, n_rows, is_whole=is_whole)
-    tree = case.fit(
+    model = case.fit_model(
         max_bins=max_bins,
         max_depth=max_depth,
         min_samples_split=min_split_rows,
@@ -43,8 +44,9 @@ def test_every_split_is_the_best(
         min_weight_fraction_leaf=min_weight_share,
     )
     problem = naive.Problem(*case, min_rows, min_weight_share)
-    naive.check_statistics(tree, problem)
-    naive.check_splits(tree, problem, max_depth, min_split_rows, ties_are_exact=is_whole)
+    naive.check_statistics(model.tree_, problem)
+    naive.check_splits(model.tree_, problem, max_depth, min_split_rows, ties_are_exact=is_whole)
+    assert_survives(model)
 
 
 @each_criterion

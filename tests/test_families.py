@@ -11,9 +11,11 @@ from histree import (
     ID3Classifier,
     ID3Regressor,
     RandomForestClassifier,
+    export_text,
 )
 from histree_kernels.cpu import level_splits
 from naive_families import Twin, rare_levels
+from saved.round_trips import assert_survives
 
 pd = pytest.importorskip("pandas")
 
@@ -39,6 +41,7 @@ def check(model, criterion, X, y, weights, max_depth=None):
     )
     if max_depth:
         twin.check_splits(max_depth)
+    assert_survives(model)
 
 
 @pytest.mark.parametrize("missing", ["learn", "surrogate", "fractional"])
@@ -51,15 +54,16 @@ def test_cart(route, missing, seed, criterion, n_rows, split):
 
 
 @pytest.mark.parametrize("name", ["id3", "id3, learn", "sd"])
-@for_random(20, seed=SEEDS, n_rows=range(4, 70))
-def test_id3(route, name, seed, n_rows):
-    data = random_frame(seed, "squared_error" if name == "sd" else "entropy", n_rows)
+@for_random(20, seed=SEEDS, n_rows=range(4, 70), n_unused=[0, 0, 300])
+def test_id3(route, name, seed, n_rows, n_unused):
+    criterion = "squared_error" if name == "sd" else "entropy"
+    data = random_frame(seed, criterion, n_rows, n_unused=n_unused)
     check(MODELS[name](max_depth=3), "sd" if name == "sd" else "entropy", *data, 3)
 
 
-@for_random(30, seed=SEEDS, n_rows=range(20, 200))
-def test_c45s_nodes_describe_their_rows_after_raising(seed, n_rows):
-    X, y, weights = random_frame(seed, "entropy", n_rows)
+@for_random(30, seed=SEEDS, n_rows=range(20, 200), n_unused=[0, 0, 300])
+def test_c45s_nodes_describe_their_rows_after_raising(seed, n_rows, n_unused):
+    X, y, weights = random_frame(seed, "entropy", n_rows, n_unused=n_unused)
     check(C45Classifier(), "entropy", X, y, weights)
 
 
@@ -71,7 +75,8 @@ def test_the_engines_sizes_leave_no_trace(
     X, y, weights = random_frame(seed, "entropy", 300)
     options = {"max_features": max_features, "max_leaf_nodes": max_leaf_nodes, "max_depth": 4}
     options |= {"min_samples_leaf": leaf_rows, "random_state": 0}
-    tree = MODELS[name](n_jobs=3, **options).fit(X, y, weights).tree_
+    model = MODELS[name](n_jobs=3, **options).fit(X, y, weights)
+    tree = model.tree_
     assert tree.n_leaves <= (max_leaf_nodes or np.inf)
     assert tree.n_node_samples[tree.n_node_samples > 0].min() >= leaf_rows
     if name != "cart, hist":
@@ -79,6 +84,7 @@ def test_the_engines_sizes_leave_no_trace(
         other = MODELS[name](max_bins=3, n_jobs=1, device="cpu", **options)
         other.fit(X.iloc[rows], y[rows], None if weights is None else weights[rows])
         assert_same_tree(tree, other.tree_)
+    assert_survives(model)
 
 
 @pytest.mark.parametrize("name", ["cart", "surrogate", "id3", "id3, learn", "sd", "c4.5"])
@@ -110,6 +116,23 @@ def test_id3_stops_at_a_gain_and_an_empty_branch_predicts_as_its_parent():
     assert model.tree_.n_node_samples.tolist() == [5, 2, 3, 0]
     assert model.predict_proba(pd.DataFrame({"sky": ["c"]})).tolist() == [[0.4, 0.6]]
     assert ID3Classifier(min_gain=0.98).fit(X, [0, 0, 1, 1, 1]).get_n_leaves() == 1
+
+
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        (["k", "k", None, None], [0, 0, 1, 1]),
+        (["a", "b", None], [0, 1, 2]),  # the missing row joins a level, and is parted from it below
+        (pd.Categorical(["k", "k", None, None], [*"jkl"]), [0, 0, 1, 1]),
+        (pd.Categorical([7, 7, None, None], range(300), ordered=True), [0, 0, 1, 1]),
+    ],
+)
+def test_id3_parts_one_level_from_the_missing_rows(device, x, y):
+    X = pd.DataFrame({"x": x})
+    model = ID3Classifier(missing="learn").fit(X, y)
+    assert model.predict(X).tolist() == y
+    assert "x is missing" in export_text(model)
+    assert_survives(model)
 
 
 def test_absent_levels_of_a_large_feature_share_a_branch():
@@ -189,6 +212,33 @@ def test_too_many_parts_of_rows_are_refused():
     ids = np.append(np.arange(20_000) // 2, np.full(20_000, np.nan))
     with pytest.raises(ValueError, match=r"column 'id' would send 20,000 rows .* 50,000,000 parts"):
         ID3Classifier(categorical_features=["id"]).fit(pd.DataFrame({"id": ids}), ids % 2 == 0)
+
+
+def gappy_categories(n_rows, n_levels):
+    rng = np.random.default_rng(0)
+    codes = np.where(rng.random((3, n_rows)) < 0.2, -1, rng.integers(0, n_levels, (3, n_rows)))
+    columns = [pd.Categorical.from_codes(own, range(n_levels)) for own in codes]
+    return pd.DataFrame(dict(zip("abc", columns, strict=True))), rng.integers(0, 2, n_rows)
+
+
+@pytest.mark.parametrize(
+    ("kind", "n_rows"),
+    [(ID3Classifier, 20_000), (ID3Regressor, 20_000), (C45Classifier, 200_000)],
+)
+def test_parts_that_multiply_at_every_depth_are_refused(kind, n_rows):
+    with pytest.raises(ValueError, match=r"column '[abc]' .* missing='learn'.* max_depth"):
+        kind().fit(*gappy_categories(n_rows, 200))
+
+
+@pytest.mark.parametrize("remedy", [{"missing": "learn"}, {"max_depth": 2}])
+def test_what_that_refusal_advises_works(remedy):
+    assert ID3Classifier(**remedy).fit(*gappy_categories(20_000, 200)).get_depth() > 1
+
+
+def test_parts_in_proportion_to_the_rows_are_not_counted(monkeypatch):
+    X, y = gappy_categories(20_000, 10)
+    monkeypatch.setattr("histree.growing.row_parts.MAX_PARTS", 0)
+    assert ID3Classifier().fit(X, y, np.where(y, 1e-9, 1e-3)).get_depth() == 3
 
 
 @each_model

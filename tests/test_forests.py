@@ -18,6 +18,7 @@ from histree import RandomForestClassifier, RandomForestRegressor
 from histree.backends.cpu import backend as cpu_backend
 from histree.dispatch import devices
 from histree.growing.bootstrap import bootstrap_counts
+from saved.round_trips import assert_survives
 
 KINDS = {"gini": RandomForestClassifier, "squared_error": RandomForestRegressor}
 each_kind = pytest.mark.parametrize("criterion", KINDS)
@@ -78,6 +79,7 @@ def test_each_tree_is_that_of_its_bootstrap(
     each = [getattr(tree, method)(X) for tree in model.estimators_]
     np.testing.assert_allclose(getattr(model, method)(X), np.mean(each, axis=0), atol=1e-12)
     np.testing.assert_array_equal(model.apply(X).T, [tree.apply(X) for tree in model.estimators_])
+    assert_survives(model)
 
 
 @each_kind

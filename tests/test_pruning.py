@@ -29,7 +29,7 @@ from histree.pruning import (
 )
 from histree.tree.trimming import keep_splits
 from naive_families import Twin
-from oracles import needs_oracles, textbook
+from saved.round_trips import assert_survives
 
 X, Y = load_breast_cancer(return_X_y=True)
 FAMILIES = [*CRITERIA, "id3"]
@@ -150,10 +150,9 @@ def test_the_binomial_bound_is_scipys(weight, share, confidence):
     )
 
 
-@needs_oracles
 def test_one_standard_error():
-    figures = textbook("one_se_rule")[2]
-    n_rows, x = figures["n_validation"], np.arange(4)[:, None]
+    """The figures are from Shmueli, Patel and Bruce, Data Mining for Business Intelligence."""
+    n_rows, x = 202, np.arange(4)[:, None]
     model = DecisionTreeClassifier().fit(
         np.repeat(x, [9, 1, 9, 9], axis=0), np.repeat([0, 1, 0, 1], [9, 1, 9, 9])
     )
@@ -166,8 +165,8 @@ def test_one_standard_error():
             CostComplexity(risk="error", rule="one_se"), X_val, np.ones(n_rows, int)
         )
         table = pruned.pruning_table_
-        assert table.loss[0] == approx(figures["min_error"], abs=1e-4)
-        assert table.loss[0] + table.standard_error[0] == approx(figures["error_limit"], abs=1e-4)
+        assert table.loss[0] == approx(0.1485, abs=1e-4)
+        assert table.loss[0] + table.standard_error[0] == approx(0.1735, abs=1e-4)
         assert pruned.get_n_leaves() == n_leaves
 
 
@@ -187,6 +186,7 @@ def test_a_pruned_model_is_whole(name, seed, kind):
     Twin(pruned, X, y, weights, "entropy").check_statistics()
     assert_same_tree(keep_splits(tree, tree.feature >= 0), tree)
     assert set(np.flatnonzero(pruned.feature_importances_)) <= set(tree.feature)
+    assert_survives(pruned)
     if not tree.spreads_missing:
         np.testing.assert_array_equal(pruned.predict_proba(X), tree.value[pruned.apply(X), 0])
     if not is_held_out:

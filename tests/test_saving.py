@@ -5,9 +5,14 @@ import json
 import os
 import pickle
 import pickletools
+from collections import defaultdict
 
+import joblib
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.base import clone
+from sklearn.model_selection import KFold
 
 import histree
 from cases import CRITERIA, estimator, random_case
@@ -19,10 +24,10 @@ from histree import (
     RandomForestRegressor,
 )
 from histree.estimators.loading import ESTIMATORS, load
-from histree.pruning import ReducedError
+from histree.pruning import CostComplexity, ReducedError
 from histree.storage.recipes import PRUNERS
 from histree.storage.versions import FORMAT_VERSION
-from saved import examples
+from saved import examples, first_release
 from saved.round_trips import assert_same, assert_survives, fit_labels, reloaded
 
 X4 = np.arange(4.0)[:, None]
@@ -50,6 +55,45 @@ def test_models_of_earlier_releases_open(stored):
         is_computed = isinstance(expected[0], float)
         assert found[name] == (pytest.approx(expected, rel=1e-12) if is_computed else expected)
     assert_same(model.get_params(), examples.models()[stored.stem].get_params())
+
+
+@pytest.mark.parametrize("name", first_release.CASES)
+def test_the_first_releases_models_predict_as_they_did(name):
+    stored = first_release.FOLDER / f"{name}.pickle"
+    models = [pickle.loads(stored.read_bytes())]
+    models += map(load, first_release.FOLDER.glob(f"{name}.histree"))
+    expected = json.loads(stored.with_suffix(".json").read_text())
+    for model in models:
+        assert model.predict(first_release.CASES[name][2]) == pytest.approx(expected, rel=1e-12)
+        assert model.handle_unknown == "missing"
+        assert_survives(model)
+
+
+@pytest.mark.parametrize("kind", [C45Classifier, ID3Classifier, histree.ID3Regressor])
+@pytest.mark.parametrize("n_levels", [255, 256, 70_000])
+def test_a_split_on_many_categories_comes_back(kind, n_levels, path):
+    X = pd.DataFrame({"x": pd.Categorical([0, 0, 1, 1], categories=range(n_levels))})
+    model = kind().fit(X, [0, 0, 1, 1])
+    assert_survives(model, path)
+    joblib.dump(model, path)
+    for twin in copy.deepcopy(model), joblib.load(path):
+        assert twin.predict(X).tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("hold", [iter, lambda folds: dict(enumerate(folds)).values()])
+def test_folds_from_a_generator_are_kept(hold, path):
+    X, y, _ = examples.rows()
+    expected = histree.DecisionTreeClassifier(pruning=CostComplexity(cv=KFold(3))).fit(X, y)
+    given = clone(expected).set_params(pruning=CostComplexity(cv=hold(KFold(3).split(X))))
+    for model in given, clone(expected).set_params(pruning__cv=hold(KFold(3).split(X))):
+        assert_survives(model.fit(X, y), path)
+        for again in model, clone(model), load(path):
+            assert_same(again.fit(X, y).pruning_table_, expected.pruning_table_)
+
+
+def test_any_mapping_of_class_weights_is_saved_as_a_dict(path):
+    model = ID3Classifier(class_weight=defaultdict(lambda: 1.0, {0: 2.0})).fit(X4, [0, 0, 1, 1])
+    assert reloaded(model, path).class_weight == {0: 2.0}
 
 
 def test_every_estimator_and_pruner_can_be_stored():
