@@ -18,6 +18,7 @@ from sklearn.metrics import roc_auc_score
 import histree
 from asv_benchmarks.benchmarks import workloads
 from asv_benchmarks.benchmarks.memory import peak_bytes
+from asv_benchmarks.benchmarks.one_row import FRAMES, OneRow
 from asv_benchmarks.race import fashion, flights
 from asv_benchmarks.race.runners import ONEDAL, THREADS
 from histree.pruning import CostComplexity
@@ -135,6 +136,16 @@ def small():
     )
 
 
+def one_row():
+    calls = []
+    for name in FRAMES:
+        benchmark = OneRow()
+        benchmark.setup(name)
+        calls.append(benchmark.time_predict)
+    duel("One row of 100,000 categories; of text", calls[1], calls[0], rounds=200)
+    duel("One row of 10,000 columns, one of text; all numbers", calls[3], calls[2], rounds=200)
+
+
 def scale():
     fit = cart(max_depth=8).fit
     X, y, _, _ = workloads.binary(10_000_000)
@@ -154,7 +165,9 @@ def scale():
         duel(name, *(partial(fit, *workloads.graded(500_000, *shape)[:2]) for shape in shapes))
 
 
-SECTIONS = {section.__name__: section for section in (c45, forests, pruning, worst, small, scale)}
+SECTIONS = {
+    section.__name__: section for section in (c45, forests, pruning, worst, small, one_row, scale)
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):
