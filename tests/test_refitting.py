@@ -33,7 +33,7 @@ QUESTIONS = {
     "decision_path": lambda model: repr(model.decision_path(WIDE)),
     "explain": lambda model: (lambda e: (e.prediction, e.contributions))(model.explain(WIDE)),
     "prune": lambda model: export_text(model.prune(CostComplexity(alpha=0.01))),
-    "to_sklearn": lambda model: model.to_sklearn().classes_,
+    "to_sklearn": lambda model: model.to_sklearn().tree_.value.tolist(),
     "get_depth": export_text,
     "fit": lambda model: pickle.loads(pickle.dumps(model)).predict(WIDE),
 }

@@ -77,8 +77,10 @@ def _from_polars(frame: Any, places: Array) -> tuple[Array, Array]:
     is_plain = np.array(
         [type(dtypes[place]).__name__ in _POLARS_TYPES for place in places.tolist()]
     )
+    if not is_plain.any():  # polars would take an empty list for rows, and keep every column
+        return is_plain, np.empty((len(frame), 0))
     numbers = frame[[names[place] for place in places[is_plain].tolist()]].to_numpy()
-    return is_plain, numbers.astype(np.float64).reshape(len(frame), is_plain.sum())
+    return is_plain, numbers.astype(np.float64)
 
 
 def _from_arrow(table: Any, places: Array) -> tuple[Array, Array]:

@@ -141,22 +141,22 @@ class SQLite(Dialect):
         return f"({int(fraction * 2**53)} * 1.0{powers})"
 
     def as_number(self, column: str) -> str:
-        """Read a column as doubles, and text that is no number, such as '' or 'NaN', as NULL.
-
-        Any column may hold text, and a cast alone makes 0 of it. A comparison with a number
-        converts only text that is a number as a whole.
-        """
-        return (
-            f"CASE WHEN {column} = CAST({column} AS NUMERIC) THEN CAST({column} AS REAL) "
-            f"WHEN {column} LIKE 'inf%' THEN 9e999 WHEN {column} LIKE '-inf%' THEN -9e999 END"
-        )
+        """Read a column as doubles, and text that is no number, such as '' or 'NaN', as NULL."""
+        return self._as_doubles(column, {"inf%": "9e999", "-inf%": "-9e999"})
 
     def as_boolean(self, column: str) -> str:
         """Read a column of booleans, which may be words, and any other text as NULL."""
-        return (
-            f"CASE WHEN {column} = CAST({column} AS NUMERIC) THEN CAST({column} AS INTEGER) "
-            f"WHEN {column} LIKE 'true' THEN 1 WHEN {column} LIKE 'false' THEN 0 END"
-        )
+        return self._as_doubles(column, {"true": "1", "false": "0"})
+
+    def _as_doubles(self, column: str, words: dict[str, str]) -> str:
+        """Read numbers, and the text that some LIKE patterns give a number to.
+
+        Any column may hold text, and a cast alone makes 0 of it. A comparison with a number
+        converts only text that is a number as a whole. Adding 0.0, in place of a second cast,
+        spares the parser's stack, which limits a tree's depth.
+        """
+        others = "".join(f" WHEN {column} LIKE '{word}' THEN {n}" for word, n in words.items())
+        return f"CASE WHEN CAST({column} AS NUMERIC) = {column} THEN {column} + 0.0{others} END"
 
     def as_microseconds(self, column: str, feature: Feature) -> str:
         """Read a column of times."""
