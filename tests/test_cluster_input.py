@@ -27,6 +27,14 @@ def test_doubtful_text_is_pointed_out_to_the_client(client):
     assert len(caught) == 1
 
 
+def test_parts_that_multiply_are_refused(client, monkeypatch):
+    monkeypatch.setattr("histree.growing.row_parts.FREE_PARTS_A_ROW", 1)
+    monkeypatch.setattr("histree.growing.row_parts.MAX_PARTS", 1000)
+    X = pd.DataFrame({"x": [f"level {i % 20}" if i % 3 else None for i in range(N_ROWS)]})
+    with pytest.raises(ValueError, match="column 'x' would send 200 rows"):
+        ID3Classifier().fit(spread(X, CUTS), np.arange(N_ROWS) % 2)
+
+
 def test_rows_of_no_weight_count_for_nothing(client):
     X, _, y = frame()
     weights = ((X["town"] != "B") & ((y > 0) | (np.arange(N_ROWS) % 3 > 0))).to_numpy() * 1.0

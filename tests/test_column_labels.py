@@ -85,6 +85,12 @@ def test_labels_that_say_nothing_leave_the_order_and_a_warning(fitted, given):
     assert caught[0].filename == __file__
 
 
+def test_names_that_are_digits_do_not_match_the_numbers_that_pandas_makes_up():
+    model = DecisionTreeClassifier().fit(YEARS.set_axis(["1", "0"], axis=1), B)
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        assert model.predict(pd.DataFrame(YEARS.to_numpy())).tolist() == B
+
+
 def test_a_wider_numbered_frame_is_still_refused():
     model = DecisionTreeClassifier().fit(pd.DataFrame(YEARS.to_numpy()), B)
     with pytest.raises(ValueError, match="X has 3 features"):

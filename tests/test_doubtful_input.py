@@ -107,6 +107,12 @@ def test_bad_weights_are_counted_and_placed(place, bad):
         DecisionTreeRegressor().fit(place(SIX), place(Y[:6]), place(weights))
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_regressor_scores_a_column_of_targets():
+    X = pd.DataFrame({"x": [0.0, 1, 2]})
+    assert DecisionTreeRegressor().fit(X, X["x"]).score(X, X) == 1
+
+
 def test_a_bad_class_weight_is_named():
     with pytest.raises(ValueError, match="class_weight contains NaN for 'b'"):
         DecisionTreeClassifier(class_weight={"b": np.nan}).fit(SIX, list("ababab"))

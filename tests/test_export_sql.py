@@ -250,7 +250,7 @@ def test_a_columns_collation_does_not_merge_levels(engine, kind):
     ids=lambda stored: str(list(stored.values())[-1]),
 )
 def test_sqlite_takes_text_that_is_no_value_as_missing(kind, declared, stored):
-    gaps = ["", " ", "NaN", "n/a", "3 or so", None]
+    gaps = ["", " ", "NaN", "n/a", "info", "3 or so", None]
     X = pl.DataFrame({"x": [*stored, *[None] * len(gaps)]})
     model = kind(min_samples_split=2).fit(X, np.minimum(np.arange(len(X)), len(stored)))
     with CONNECTIONS["sqlite"]() as database:

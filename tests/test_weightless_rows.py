@@ -59,3 +59,14 @@ def test_the_out_of_bag_score_counts_every_other_row_once():
     assert (
         forest.oob_score_ == is_right[weights > 0].mean() != np.average(is_right, weights=weights)
     )
+
+
+def test_their_categories_are_not_refused_when_the_rows_come_again():
+    X, y = pd.DataFrame({"x": [*"ab" * 10, "c"]}), [0, 1] * 10 + [0]
+    weights = [1] * 20 + [0]
+    tree = ID3Classifier(handle_unknown="error").fit(X, y, weights)
+    assert tree.prune("error_based", X, y, weights).get_n_leaves() == 2
+    forest = RandomForestClassifier(1, warm_start=True, handle_unknown="error").fit(X, y, weights)
+    assert len(forest.set_params(n_estimators=2).fit(X, y, weights)) == 2
+    with pytest.raises(ValueError, match="in 1 of 21 rows: 'c'"):
+        tree.prune("error_based", X, y, np.ones(21))

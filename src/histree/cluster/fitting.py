@@ -57,10 +57,11 @@ def grow_trees(
         rows = _plant(link, data, some, task.rules.n_classes)
         sizes, weight, lightest = rows.total(_measure, _merge_measures)
         n_entries = int(sizes.sum())
+        weight = weight or n_entries  # it is 0 if entries carry no weights, and so weigh 1 each
         joined = task._replace(
             sample=task.sample._replace(rows=np.broadcast_to(np.uint32(0), n_entries)),
             parts=tuple(zip(some.keys, sizes.tolist(), strict=True)),
-            whole=WholeTree(n_entries, weight or n_entries, weight_floor(lightest, n_entries)),
+            whole=WholeTree(n_entries, weight, weight_floor(lightest, n_entries)),
         )
         backend = ClusterBackend(joined, rows, bin_once, data.row_bytes, devices)
         del rows  # or the workers would keep the roots' entries to the end
@@ -121,13 +122,18 @@ def _root_entries(draws: Draws, totals: Array | None, lowest: Array, shard: Shar
     return entries_of(samples)
 
 
-_Measures = tuple[Array, float, Array]  # each tree's entries, their weight if any, and the lightest
+class _Measures(NamedTuple):
+    sizes: Array  # each tree's number of entries
+    weight: float
+    lightest: Array
 
 
 def _measure(shard: Shard, entries: Entries) -> _Measures:
-    return entries.sizes, float(entries.weights.sum()), lightest_weights(entries.weights)
+    return _Measures(entries.sizes, float(entries.weights.sum()), lightest_weights(entries.weights))
 
 
 def _merge_measures(*parts: _Measures) -> _Measures:
     sizes, weights, lightest = zip(*parts, strict=True)
-    return np.sum(sizes, axis=0), sum(weights), lightest_weights(np.concatenate(lightest))
+    return _Measures(
+        np.sum(sizes, axis=0), sum(weights), lightest_weights(np.concatenate(lightest))
+    )

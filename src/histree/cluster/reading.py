@@ -131,8 +131,9 @@ def read_spread(link: Link, inputs: tuple[Any, Any, Any], reading: Reading) -> S
     if not y.summaries:
         raise ValueError("y has no rows.")
     columns = [summary.facts for summary in features.summaries]
-    schema, classes, declared = pieces.common_schema(columns), None, None
+    schema = pieces.common_schema(columns)
     warn_of_text(schema, np.sum([facts.n_texts for facts in columns], axis=0))
+    classes = declared = None
     if reading.has_classes:
         y, classes, declared = common_classes(y)
     else:

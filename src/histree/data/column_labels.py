@@ -47,6 +47,8 @@ def find_columns(labels: Sequence[Any], schema: Schema) -> Sequence[int] | None:
         return None
     if tuple(labels) == schema.names:
         return range(len(labels))
+    if schema.names is not None and _is_numbered(labels):  # even if some names are digits
+        return None
     texts = [label if type(label) is str else label_text(label) for label in labels]
     places = dict(zip(texts, range(len(texts)), strict=True))
     if len(places) < len(texts):  # as with 1 and "1": the label of the fit's own kind is meant

@@ -11,7 +11,7 @@ from histree.data.levels import loosened, plain
 from histree.data.limits import MAX_LEVELS
 from histree.data.numbers import WHOLE_DOUBLES, as_numbers, refuse_merged_values
 from histree.data.schema import Feature, Kind
-from histree.data.unknown import report_unknown
+from histree.data.unknown import UnknownPolicy, report_unknown
 from histree_kernels.records import Array
 
 _COMPARABLE = {Kind.BOOLEAN: Kind.NUMBER, Kind.DATE: Kind.DATETIME}
@@ -41,7 +41,7 @@ def learn_column(
 
 
 def encode_column(
-    column: Quantities | Coded, name: object, feature: Feature, handle_unknown: str
+    column: Quantities | Coded, name: object, feature: Feature, policy: UnknownPolicy
 ) -> Array:
     """Return a column of a Table, read as `feature` was."""
     what = f"Column {name!r}"
@@ -59,7 +59,7 @@ def encode_column(
     if feature.has_levels:
         column = column if isinstance(column, Coded) else as_coded(column, what)
         _refuse_other_type(column.values, feature, what)
-        return _match_levels(column, feature, what, handle_unknown)
+        return _match_levels(column, feature, what, policy)
     if isinstance(column, Coded):
         raise ValueError(f"{what} was a {feature.kind} at fit, but now holds {column.values[:3]}.")
     found = column.feature
@@ -105,10 +105,10 @@ def as_coded(column: Quantities, what: str) -> Coded:
     return Coded(filled, distinct)
 
 
-def _match_levels(column: Coded, feature: Feature, what: str, handle_unknown: str) -> Array:
+def _match_levels(column: Coded, feature: Feature, what: str, policy: UnknownPolicy) -> Array:
     found = [_position_of(value, feature) for value in column.values]
     if None in found:
-        report_unknown(column, found, feature, what, handle_unknown)
+        report_unknown(column, found, feature, what, policy)
     return _as_positions(column, found)
 
 

@@ -15,6 +15,7 @@ from histree.data.schema import NUMBER, Schema
 from histree.data.source import Source
 from histree.data.table import Table
 from histree.data.text_warnings import warn_of_text
+from histree.data.unknown import UnknownPolicy
 from histree_kernels.records import Array
 
 FROM_DTYPE = "from_dtype"
@@ -61,7 +62,7 @@ def learn_features(
     return Table(blocks, schema.keys), schema, n_texts
 
 
-def read_features(X: Any, schema: Schema, model: str, handle_unknown: str) -> Table:
+def read_features(X: Any, schema: Schema, model: str, policy: UnknownPolicy) -> Table:
     """Read features as those of a fit were. If both have labels, columns are matched by them."""
     source = Source(X, schema)
     if len(source.keys) != len(schema.features):
@@ -72,13 +73,13 @@ def read_features(X: Any, schema: Schema, model: str, handle_unknown: str) -> Ta
     if schema.is_numeric and source.is_numeric_matrix:
         table = Table([as_numbers(source.matrix, "X")])
     else:
-        table = Table(list(_blocks(source, schema, handle_unknown)), schema.keys)
+        table = Table(list(_blocks(source, schema, policy)), schema.keys)
     if not source.is_matched_by_label:
         _warn_of_order(source, schema, model)
     return table
 
 
-def _blocks(source: Source, schema: Schema, handle_unknown: str) -> Iterator[Array]:
+def _blocks(source: Source, schema: Schema, policy: UnknownPolicy) -> Iterator[Array]:
     """Yield the runs of columns that can be copied together, and each other column between them."""
     is_copied, numbers = copy_numbers(source, schema.is_number & (source.n_rows <= _FEW_ROWS))
     start = 0  # of the next run, in `numbers`
@@ -86,7 +87,7 @@ def _blocks(source: Source, schema: Schema, handle_unknown: str) -> Iterator[Arr
         stop, key = i - n_others, source.keys[i]
         if start < stop:
             yield numbers[:, start:stop]
-        yield encode_column(source.column(key), key, schema.features[i], handle_unknown)
+        yield encode_column(source.column(key), key, schema.features[i], policy)
         start = stop
     if start < numbers.shape[1]:
         yield numbers[:, start:]

@@ -80,7 +80,8 @@ class Schema:
 
     features: tuple[Feature, ...]
     names: tuple[str, ...] | None = None  # if the frame's labels were text
-    # Or else the `label_text` of each. Older models lack these, so `agrees_with` compares them.
+    # The `label_text` of labels that were not text. A model of the first release has none, yet its
+    # trees may join a newer forest. So `==` ignores these, and `agrees_with` compares any it finds.
     column_labels: tuple[str, ...] | None = field(default=None, compare=False)
 
     @cached_property

@@ -3,7 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,22 +11,32 @@ from histree.data.arrays import to_host
 from histree.data.columns import Coded
 from histree.data.levels import plain
 from histree.data.schema import Feature
+from histree.data.weights import read_weights
 
-POLICIES = {name: name for name in ("missing", "warn", "error")}
+ACTIONS = {name: name for name in ("missing", "warn", "error")}
 _HANDFUL = 10  # of rows, all of which may well have new levels
 _MOST_SHOWN = 3
 _MOST_COMPARED = 200  # levels that difflib, which is slow, is asked about
 _LONGEST = 80  # characters of a value that are compared, or shown
 
 
+class UnknownPolicy(NamedTuple):
+    """What to do about unknown categories, and in which rows."""
+
+    action: str  # one of ACTIONS
+    sample_weight: Any = None  # rows of weight 0 are left out, so they may hold anything
+
+
 def report_unknown(
-    column: Coded, found: Sequence[int | None], feature: Feature, what: str, policy: str
+    column: Coded, found: Sequence[int | None], feature: Feature, what: str, policy: UnknownPolicy
 ) -> None:
     """Warn or raise, as a policy says, if rows have a value whose position is None."""
     is_unknown = np.array([position is None for position in found])
     codes = to_host(column.codes)
-    if policy == "missing" and len(codes) <= _HANDFUL:
+    if policy.action == "missing" and len(codes) <= _HANDFUL:
         return
+    if policy.sample_weight is not None:
+        codes = np.where(to_host(read_weights(policy.sample_weight, len(codes))) > 0, codes, -1)
     n_rows = np.bincount(codes[codes >= 0], minlength=len(found))
     n_unknown = n_rows[is_unknown].sum()
     if n_unknown == 0:  # the column's type only declares such values
@@ -34,7 +44,7 @@ def report_unknown(
     by_rows = np.argsort(-n_rows * is_unknown, kind="stable")
     unknown = by_rows[: np.count_nonzero(n_rows[is_unknown])]
     shown = [plain(column.values[i]) for i in unknown[:_MOST_SHOWN]]
-    if policy == "missing":
+    if policy.action == "missing":
         if n_unknown == n_rows.sum() > _HANDFUL:
             warnings.warn(
                 f"{what} has none of its levels at fit, such as {list(feature.levels[:3])}, but "
@@ -49,7 +59,7 @@ def report_unknown(
         f"{what} has categories that the fit did not see, in {n_unknown:,} of {len(codes):,} rows: "
         f"{', '.join(pairs)}."
     )
-    if policy == "error":
+    if policy.action == "error":
         raise ValueError(f"{problem} Correct them, or set handle_unknown='missing' or 'warn'.")
     warnings.warn(f"{problem} They count as missing.", stacklevel=2)
 

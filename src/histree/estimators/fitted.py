@@ -46,9 +46,15 @@ class Model(Settings):
     def _predictor(self) -> Predictor:
         """Return the fitted state. A fit replaces the whole `__dict__`, so it is read just once."""
         self._check_fitted()
-        state, n_jobs = vars(self), parameters.job_count(self.n_jobs)
-        fitted = state["_schema"], state.get("classes_"), self._trees_in(state)
-        return Predictor(self, *fitted, n_jobs, self._unknown_policy())
+        state = vars(self)
+        return Predictor(
+            model=self,
+            schema=state["_schema"],
+            classes=state.get("classes_"),
+            trees=self._trees_in(state),
+            n_jobs=parameters.job_count(self.n_jobs),
+            unknown_policy=self._unknown_policy(),
+        )
 
     def _trees_in(self, state: Mapping[str, Any]) -> list[Tree]:
         """Return the trees among some fitted attributes."""
@@ -71,7 +77,7 @@ class Model(Settings):
         """Read further rows, on the host, by the columns and classes of a fit."""
         refuse_collections("Validation, prune or warm_start", X, y, weights)
         with working_beside(X, y, weights):
-            table = read_features(X, schema, type(self).__name__, self._unknown_policy())
+            table = read_features(X, schema, type(self).__name__, self._unknown_policy(weights))
             weights = None if weights is None else read_weights(weights, table.n_rows)
             if classes is None:
                 return Examples(table, schema, read_targets(y, table.n_rows), weights).on_host()

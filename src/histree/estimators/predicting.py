@@ -150,6 +150,7 @@ class Regressor(RegressorMixin, Model):
         if is_collection(X):
             return score_on_cluster(self, X, y, sample_weight)
         predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
-        return float(
-            r2_score(as_targets(to_host(y), len(predicted)), predicted, sample_weight=weights)
-        )
+        y = to_host(y)
+        if np.shape(y)[1:] == (1,):  # r2_score takes a column, so this is no cause for a warning
+            y = np.ravel(y)
+        return float(r2_score(as_targets(y, len(predicted)), predicted, sample_weight=weights))

@@ -10,6 +10,7 @@ from histree.data.arrays import look_up
 from histree.data.features import read_features
 from histree.data.schema import Schema
 from histree.data.table import Table
+from histree.data.unknown import UnknownPolicy
 from histree.dispatch.devices import apply_tree, mean_values
 from histree.tree.grove import cached_grove
 from histree.tree.structure import Tree
@@ -25,7 +26,7 @@ class Predictor:
     classes: Array | None
     trees: list[Tree]
     n_jobs: int | None
-    handle_unknown: str
+    unknown_policy: UnknownPolicy
 
     def __post_init__(self) -> None:
         """Refuse fitted attributes that were replaced by those of another fit."""
@@ -41,7 +42,7 @@ class Predictor:
     def read(self, X: ArrayLike) -> Table:
         """Read rows as the fit did."""
         refuse_collections("This method", X)
-        return read_features(X, self.schema, type(self.model).__name__, self.handle_unknown)
+        return read_features(X, self.schema, type(self.model).__name__, self.unknown_policy)
 
     def leaves(self, table: Table) -> list[Any]:
         """Return, for each tree, the node at which each row comes to rest."""

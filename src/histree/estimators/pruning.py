@@ -85,7 +85,8 @@ class Pruning(Walking):
             If rows that are used for validation seem to be, or to overlap with, the training rows.
         """
         pruned = copy.copy(self)  # first, so that a fit in another thread cannot change it
-        fitted, method = pruned._predictor(), pruned._as_pruner(pruner)
+        fitted = pruned._predictor()
+        method = pruned._as_pruner(pruner)
         needs, evidence = method._needs(is_regressor(self)), Evidence(pruned._criterion)
         if (X is None) != (y is None):
             raise ValueError("prune takes both X and y, or neither.")

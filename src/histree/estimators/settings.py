@@ -11,7 +11,7 @@ from histree import parameters
 from histree.data.arrays import namespace_of
 from histree.data.examples import Examples, rows_with_a_value
 from histree.data.features import FROM_DTYPE
-from histree.data.unknown import POLICIES
+from histree.data.unknown import ACTIONS, UnknownPolicy
 from histree.data.weights import count_classes, make_sample, times_class_weights, weigh_classes
 from histree.growing.task import Task
 from histree_kernels.records import (
@@ -56,8 +56,9 @@ class Settings(BaseEstimator):
         """Set what the subclass's own parameters decide."""
         raise NotImplementedError
 
-    def _unknown_policy(self) -> str:
-        return parameters.option("handle_unknown", self.handle_unknown, POLICIES)
+    def _unknown_policy(self, sample_weight: Any = None) -> UnknownPolicy:
+        action = parameters.option("handle_unknown", self.handle_unknown, ACTIONS)
+        return UnknownPolicy(action, sample_weight)
 
     def _class_weight(self) -> Any:
         return getattr(self, "class_weight", None)
@@ -116,7 +117,7 @@ class Settings(BaseEstimator):
 
     def _limits(self, n_rows: int, n_features: int) -> Rules:
         parameters.real("ccp_alpha", self.ccp_alpha)
-        self._unknown_policy()
+        self._unknown_policy()  # so that the fit refuses a bad value, and not the first prediction
         max_depth = UNLIMITED if self.max_depth is None else self.max_depth
         leaf_rows = parameters.row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
         split_rows = parameters.row_count("min_samples_split", self.min_samples_split, 2, n_rows)

@@ -34,14 +34,16 @@ class Showing(Walking):
             that lead to it from the ``baseline``. ``path(row)`` and ``text(row)`` give the tests
             that a row met.
         """
-        model, X = copy.copy(self), to_host(X)  # a fit in another thread cannot change the copy
+        model = copy.copy(self)  # which a fit in another thread cannot change
         fitted = model._predictor()
+        X = to_host(X)
         table = fitted.read(X)
         if fitted.classes is None:
             predictions = fitted.values(table)[:, 0]
         else:
             predictions = fitted.classes[fitted.positions(table)]
-        given, (leaves,) = _given_levels(X, fitted.schema), fitted.leaves(table)
+        given = _given_levels(X, fitted.schema)
+        (leaves,) = fitted.leaves(table)
         return Explanation(Description(model), table, given, leaves, predictions)
 
     def _repr_html_inner(self) -> str:

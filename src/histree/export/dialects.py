@@ -142,18 +142,19 @@ class SQLite(Dialect):
 
     def as_number(self, column: str) -> str:
         """Read a column as doubles, and text that is no number, such as '' or 'NaN', as NULL."""
-        return self._as_doubles(column, {"inf%": "9e999", "-inf%": "-9e999"})
+        infinities = {"inf": "9e999", "infinity": "9e999", "-inf": "-9e999", "-infinity": "-9e999"}
+        return self._as_doubles(column, infinities)
 
     def as_boolean(self, column: str) -> str:
         """Read a column of booleans, which may be words, and any other text as NULL."""
         return self._as_doubles(column, {"true": "1", "false": "0"})
 
     def _as_doubles(self, column: str, words: dict[str, str]) -> str:
-        """Read numbers, and the text that some LIKE patterns give a number to.
+        """Read numbers, and some words for numbers, in upper or lower case.
 
         Any column may hold text, and a cast alone makes 0 of it. A comparison with a number
-        converts only text that is a number as a whole. Adding 0.0, in place of a second cast,
-        spares the parser's stack, which limits a tree's depth.
+        converts only text that is a number as a whole. A second cast, or lower() with IN, would
+        take more of the parser's stack, which limits a tree's depth.
         """
         others = "".join(f" WHEN {column} LIKE '{word}' THEN {n}" for word, n in words.items())
         return f"CASE WHEN CAST({column} AS NUMERIC) = {column} THEN {column} + 0.0{others} END"

@@ -77,7 +77,7 @@ def _check_tests(tree: Tree, n_children: Array) -> None:
         "a split and its test do not match",
     )
     require(is_split[kinds == BY_LEVEL], "a surrogate has a branch for each level")
-    # A split by a list has more if it is a multiway one, whose absent levels share a branch.
+    # A split by a list may have many branches: that of ID3 or C4.5, on very many levels, does.
     require(n_children[nodes] >= 2, "a test has only one branch")
     require(n_children[nodes[~is_split]] == 2, "a surrogate does not have two branches")
     require(np.isin(tests["low_branch"], (0, 1)), "low values take a branch that does not exist")
