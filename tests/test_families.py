@@ -214,9 +214,9 @@ def test_too_many_parts_of_rows_are_refused():
         ID3Classifier(categorical_features=["id"]).fit(pd.DataFrame({"id": ids}), ids % 2 == 0)
 
 
-def gappy_categories(n_rows, n_levels):
+def gappy_categories(n_rows, n_levels, gaps=0.2):
     rng = np.random.default_rng(0)
-    codes = np.where(rng.random((3, n_rows)) < 0.2, -1, rng.integers(0, n_levels, (3, n_rows)))
+    codes = np.where(rng.random((3, n_rows)) < gaps, -1, rng.integers(0, n_levels, (3, n_rows)))
     columns = [pd.Categorical.from_codes(own, range(n_levels)) for own in codes]
     return pd.DataFrame(dict(zip("abc", columns, strict=True))), rng.integers(0, 2, n_rows)
 
@@ -228,6 +228,19 @@ def gappy_categories(n_rows, n_levels):
 def test_parts_that_multiply_at_every_depth_are_refused(kind, n_rows):
     with pytest.raises(ValueError, match=r"column '[abc]' .* missing='learn'.* max_depth"):
         kind().fit(*gappy_categories(n_rows, 200))
+
+
+@pytest.mark.parametrize("gaps", [0.02, 0.05])
+def test_nodes_that_multiply_with_few_gaps_are_refused(gaps):
+    with pytest.raises(ValueError, match=r"1,000,000 branches.* missing='learn'.* max_depth"):
+        ID3Classifier().fit(*gappy_categories(20_000, 200, gaps))
+
+
+def test_branches_of_whole_rows_are_not_counted(monkeypatch):
+    monkeypatch.setattr("histree.growing.row_parts.MAX_PART_BRANCHES", 0)
+    monkeypatch.setattr("histree.growing.row_parts.PART_BRANCHES_A_ROW", 0)
+    X, y = gappy_categories(2000, 20, gaps=0)
+    assert ID3Classifier().fit(X, y, np.where(X["a"] == 0, 100, 1)).get_depth() == 3
 
 
 @pytest.mark.parametrize("remedy", [{"missing": "learn"}, {"max_depth": 2}])

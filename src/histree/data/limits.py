@@ -10,6 +10,9 @@ MAX_PARTS, MAX_PARTS_A_ROW = 50_000_000, 16
 # Each split may also add this many parts for each row that its node weighs. What the splits of a
 # tree add beyond that may come to MAX_PARTS in all.
 FREE_PARTS_A_ROW = 1000
+# The multiway splits of a tree's nodes that hold mostly parts may have this many branches in all,
+# or PART_BRANCHES_A_ROW for each row if that is more.
+MAX_PART_BRANCHES, PART_BRANCHES_A_ROW = 1_000_000, 16
 
 
 def check_shape(n_rows: int, n_features: int) -> None:
