@@ -5,7 +5,7 @@ import json
 import os
 import pickle
 import pickletools
-from collections import defaultdict
+from collections import defaultdict, deque
 
 import joblib
 import numpy as np
@@ -80,7 +80,7 @@ def test_a_split_on_many_categories_comes_back(kind, n_levels, path):
         assert twin.predict(X).tolist() == [0, 0, 1, 1]
 
 
-@pytest.mark.parametrize("hold", [iter, lambda folds: dict(enumerate(folds)).values()])
+@pytest.mark.parametrize("hold", [iter, deque, lambda folds: dict(enumerate(folds)).values()])
 def test_folds_from_a_generator_are_kept(hold, path):
     X, y, _ = examples.rows()
     expected = histree.DecisionTreeClassifier(pruning=CostComplexity(cv=KFold(3))).fit(X, y)
@@ -89,6 +89,26 @@ def test_folds_from_a_generator_are_kept(hold, path):
         assert_survives(model.fit(X, y), path)
         for again in model, clone(model), load(path):
             assert_same(again.fit(X, y).pruning_table_, expected.pruning_table_)
+
+
+def test_folds_in_an_array_are_kept(path):
+    pruning = CostComplexity(cv=np.array(list(KFold(2).split(X4))))
+    assert_survives(histree.DecisionTreeClassifier(pruning=pruning).fit(X4, [0, 1, 0, 1]), path)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        pd.cut(np.arange(4), 2),
+        pd.cut(np.arange(4), [0, 2, np.inf], right=False),
+        pd.cut(pd.date_range("2024", periods=4, tz="Asia/Tokyo"), 3),
+        pd.cut(pd.to_timedelta(np.arange(4), "D"), 3),
+        pd.period_range("2024", periods=4, freq="Q"),
+    ],
+)
+def test_labels_that_pandas_makes_are_kept(y, path):
+    model = ID3Classifier().fit(X4, pd.Series(y))
+    assert reloaded(model, path).predict(X4).tolist() == list(y)
 
 
 def test_any_mapping_of_class_weights_is_saved_as_a_dict(path):

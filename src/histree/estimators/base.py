@@ -141,7 +141,9 @@ def _check_extra_rows(needs: Needs, X_val: Any, y_val: Any, weights: Any, groups
     has_validation = X_val is not None
     if has_validation != (y_val is not None) or (weights is not None and not has_validation):
         raise ValueError("Validation rows need both X_val and y_val.")
-    takes_rows = needs.held_out_share is not None or (needs.cv and not needs.prefers_folds)
+    takes_rows = needs.held_out_share is not None or (
+        needs.cv is not None and not needs.prefers_folds
+    )
     if has_validation and not takes_rows:
         raise ValueError("X_val and y_val were given, but `pruning` has no use for them.")
     if groups is not None and (needs.cv is None or has_validation):

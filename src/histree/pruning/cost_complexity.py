@@ -65,7 +65,7 @@ class CostComplexity(Pruner):
     def __setattr__(self, name: str, value: Any) -> None:
         """Keep a generator of folds as a list, which can be used again, cloned and saved."""
         is_folds = name == "cv" and isinstance(value, Iterable) and not hasattr(value, "split")
-        is_lasting = isinstance(value, Sequence | np.ndarray)
+        is_lasting = isinstance(value, list | tuple | np.ndarray)
         super().__setattr__(name, list(value) if is_folds and not is_lasting else value)
 
     def _needs(self, is_regression: bool) -> Needs:

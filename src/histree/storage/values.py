@@ -1,7 +1,9 @@
 """Write labels, levels and parameters as JSON's own values, or as records that name a type."""
 
+import datetime as dt
 import math
 import operator
+import sys
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
@@ -68,6 +70,7 @@ def for_file(value: Any) -> Any:
 
 def _encode_object(value: Any) -> Fields:
     kind = type(value)
+    pandas = sys.modules.get("pandas")  # no value is of its types unless it has been imported
     if isinstance(value, tuple(TIME_TYPES.values())):
         record = encode_time(value)
         if value == value and decode_time(record) == value:
@@ -85,6 +88,11 @@ def _encode_object(value: Any) -> Fields:
         return _encode_recipe("pruner", value, PRUNERS, for_file)
     elif kind in SPLITTERS.values():
         return _encode_recipe("splitter", value, SPLITTERS, for_file)
+    elif pandas is not None and kind is pandas.Interval:
+        parts = value.left, value.right, value.closed
+        return {"type": "interval", "value": list(map(for_file, parts))}
+    elif pandas is not None and kind is pandas.Period:
+        return {"type": "period", "value": [value.ordinal, value.freqstr]}
     elif hasattr(value, "__array__") and not np.ma.isMaskedArray(value):
         return _encode_array(np.asarray(value))
     raise UnsavableError(f"{value!r:.80}, of the type {kind.__name__}")
@@ -154,6 +162,24 @@ def _decode_random_state(record: Fields) -> np.random.RandomState:
     return generator
 
 
+def _decode_interval(record: Fields) -> Any:
+    import pandas
+
+    *ends, closed = _items(record)
+    for kind, own_kind in (dt.datetime, pandas.Timestamp), (dt.timedelta, pandas.Timedelta):
+        ends = [own_kind(end) if isinstance(end, kind) else end for end in ends]
+    left, right = ends
+    return pandas.Interval(left, right, closed)
+
+
+def _decode_period(record: Fields) -> Any:
+    import pandas
+
+    ordinal, frequency = take(record, "value", list)
+    require(type(ordinal) is int and type(frequency) is str, "a period is malformed")
+    return pandas.Period(ordinal=ordinal, freq=frequency)
+
+
 def _decode_splitter(record: Fields) -> Any:
     arguments = decode_parameters(record)
     # Their constructors compute with these, which for a Decimal such as 1e999999 would not end.
@@ -174,6 +200,8 @@ _DECODERS: dict[str, Callable[[Fields], Any]] = {
     "complex": lambda record: complex(take(record, "value", str)),
     **dict.fromkeys(_COLLECTIONS, lambda record: _COLLECTIONS[record["type"]](_items(record))),
     **dict.fromkeys(TIME_TYPES, decode_time),
+    "interval": _decode_interval,
+    "period": _decode_period,
     "dict": _decode_dict,
     "array": _decode_array,
     "scalar": lambda record: _decode_array(record).reshape(())[()],
