@@ -259,6 +259,14 @@ def test_sqlite_takes_text_that_is_no_value_as_missing(kind, declared, stored):
         assert_same_predictions(Engine("sqlite", database), model, X)
 
 
+@pytest.mark.parametrize("types", [(pl.Float32, pl.Float64), (pl.Float64, pl.Float32)])
+def test_levels_of_floats_match_in_the_other_precision(engine, types):
+    fitted, given = (pl.DataFrame({"x": [0.1, 0.2, 0.5, None]}, {"x": kind}) for kind in types)
+    model = DecisionTreeRegressor(categorical_features=["x"]).fit(fitted, [0, 1, 2, 7])
+    engine.load(given)
+    assert select(engine, model) == [0, 1, 2, 7]
+
+
 @pytest.mark.parametrize("n_unused", [0, 300])
 def test_id3s_missing_rows_beside_one_level_or_many(engine, n_unused):
     levels = pl.Enum(["a", "b", "c", *(f"unused {i}" for i in range(n_unused))])

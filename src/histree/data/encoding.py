@@ -7,7 +7,7 @@ import numpy as np
 
 from histree.data.arrays import beside, is_on_device, to_host
 from histree.data.columns import Coded, Quantities, code_objects
-from histree.data.levels import loosened, plain
+from histree.data.levels import plain
 from histree.data.limits import MAX_LEVELS
 from histree.data.numbers import WHOLE_DOUBLES, as_numbers, refuse_merged_values
 from histree.data.schema import Feature, Kind
@@ -106,20 +106,10 @@ def as_coded(column: Quantities, what: str) -> Coded:
 
 
 def _match_levels(column: Coded, feature: Feature, what: str, policy: UnknownPolicy) -> Array:
-    found = [_position_of(value, feature) for value in column.values]
+    found = list(map(feature.position_of, column.values))
     if None in found:
         report_unknown(column, found, feature, what, policy)
     return _as_positions(column, found)
-
-
-def _position_of(value: Any, feature: Feature) -> int | None:
-    """Return the position of the level that equals a value. Text must match to the letter."""
-    if isinstance(value, str):
-        return feature.positions.get(value)
-    level = plain(value)
-    if level in feature.positions:
-        return feature.positions[level]
-    return feature.loose_positions.get(loosened(level))
 
 
 def _as_positions(column: Coded, found: list[Any]) -> Array:

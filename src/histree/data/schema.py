@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from histree.data.levels import loosened
+from histree.data.levels import loosened, plain
 from histree_kernels.records import Array
 
 
@@ -52,11 +52,20 @@ class Feature:
         return {level: i for i, level in enumerate(self.levels)}
 
     @cached_property
-    def loose_positions(self) -> dict[Any, int]:
+    def _loose_positions(self) -> dict[Any, int]:
         """The position of each level by its `loosened` form, if no other level has that form."""
         forms = list(map(loosened, self.levels))
         counts = Counter(forms)
         return {form: i for i, form in enumerate(forms) if counts[form] == 1}
+
+    def position_of(self, value: Any) -> int | None:
+        """Return the position of the level that equals a value. Text must match to the letter."""
+        if isinstance(value, str):
+            return self.positions.get(value)
+        level = plain(value)
+        if level in self.positions:
+            return self.positions[level]
+        return self._loose_positions.get(loosened(level))
 
     def value_of(self, number: float) -> Any:
         """Return the value that a number in a Table stands for. A zoned time comes in UTC."""

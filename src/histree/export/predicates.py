@@ -5,7 +5,10 @@ import math
 from collections.abc import Callable, Collection
 from typing import Any
 
+import numpy as np
+
 from histree.data.columns import in_microseconds
+from histree.data.levels import loosened
 from histree.data.schema import NUMBER, Feature, Kind
 from histree.export.description import Condition, Description, Split
 from histree.export.dialects import Dialect
@@ -49,7 +52,8 @@ class Predicates:
         feature, dialect = self.model.features[condition.feature], self.dialect
         if feature.has_levels:
             column, write = self._level_reader(condition.feature)
-            levels = [write(feature.levels[i]) for i in condition.positions(len(feature.levels))]
+            positions = condition.positions(len(feature.levels))
+            levels = [write(value) for i in positions for value in _matching(feature, i)]
             if len(levels) == 1:
                 return f"{column} = {levels[0]}"
             return f"{column} IN ({', '.join(levels)})" if levels else dialect.false
@@ -83,8 +87,10 @@ class Predicates:
 
         if are_all(str):
             return dialect.as_text(dialect.name(name)), dialect.constant
-        if are_all(bytes) or are_all(bool):
+        if are_all(bytes):
             return dialect.name(name), dialect.constant
+        if are_all(bool):
+            return dialect.as_boolean(dialect.name(name)), lambda level: str(int(level))
         if are_all(int, float) and all(level % 1 == 0 and abs(level) < 2**63 for level in levels):
             return dialect.name(name), lambda level: str(int(level))
         if are_all(int, float):
@@ -94,6 +100,15 @@ class Predicates:
             column = self._column(position, Feature(kind, zone=zone or None))
             return column, lambda level: str(in_microseconds(level, name)[0])
         raise ValueError(f"Column {name!r} has levels of several types, which no SQL column can.")
+
+
+def _matching(feature: Feature, position: int) -> list[Any]:
+    """Return a level and, for a fraction, what it is in a column of the other float type."""
+    level = feature.levels[position]
+    if not isinstance(level, float) or not abs(level) < 2**24:
+        return [level]
+    forms = dict.fromkeys([level, loosened(level), float(np.float32(level))])
+    return [form for form in forms if feature.position_of(form) == position]
 
 
 def _others(split: Split, branches: Collection[int]) -> set[int]:
