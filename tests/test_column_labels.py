@@ -23,6 +23,8 @@ LABELS = {
     "booleans": [True, False],
     "tuples": pd.MultiIndex.from_tuples([("sales", 2023), ("sales", 2024)]),
     "timestamps": pd.date_range("2024", periods=2, tz="Asia/Tokyo"),
+    "dates": pd.to_datetime(["2024-01-01", None]),
+    "whole floats": [400.0, 400.5],
     "periods": pd.period_range("2024", periods=2),
     "intervals": pd.interval_range(0, 2),
 }
@@ -38,6 +40,28 @@ def test_swapped_columns_are_found(make, labels, tmp_path):
         for rows in X.iloc[:, ::-1], X.to_numpy():
             assert kept.predict(rows).tolist() == B
     assert model.predict(pd.concat([X.iloc[:, ::-1]] * 300)).tolist() == B * 300
+
+
+@pytest.mark.parametrize("name", [name for name in LABELS if name != "numbered"])
+def test_labels_match_the_text_that_they_print_as(name):
+    frames = [YEARS.set_axis(own, axis=1) for own in (LABELS[name], list(map(str, LABELS[name])))]
+    for fitted, given in frames, frames[::-1]:
+        assert DecisionTreeClassifier().fit(fitted, B).predict(given.iloc[:, ::-1]).tolist() == B
+
+
+@pytest.mark.parametrize("name", ["floats", "tuples", "dates", "periods", "intervals"])
+@pytest.mark.parametrize("hold", [list, lambda labels: labels])
+def test_categorical_features_takes_labels(name, hold, tmp_path):
+    X = YEARS.set_axis(LABELS[name], axis=1)
+    model = DecisionTreeClassifier(categorical_features=hold(X.columns[:1])).fit(X, B)
+    assert reloaded(model, tmp_path / "model").fit(X, B).categories_ == [[0, 1, 2, 3], None]
+
+
+def test_reordering_the_numbers_that_pandas_makes_up_gets_a_warning():
+    X = YEARS.set_axis([1, 0], axis=1)
+    with pytest.warns(UserWarning, match=r"matched to those of the fit, \['1', '0'\]") as caught:
+        assert DecisionTreeClassifier().fit(X, B).predict(X[[0, 1]]).tolist() == B
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize(

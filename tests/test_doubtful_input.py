@@ -32,7 +32,9 @@ def only_warning(call, match):
     [
         *("%Y-%m-%d", "%Y/%m/%d", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%Y", "%B %d, %Y", "%b %Y"),
         *("%Y-%m", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S.%f%z", "%m/%d/%Y %I:%M %p"),
-        *("%a, %d %b %Y %H:%M:%S GMT", "%Y年%m月%d日", "%H:%M"),
+        *("%a, %d %b %Y %H:%M:%S GMT", "%Y年%m月%d日", "%H:%M", "%d.%m.%y", "%Y-%b-%d"),
+        *("%Y-%m-%d %H:%M:%S EST", "%a %b %d %H:%M:%S %Y", "%d/%b/%Y:%H:%M:%S +0000"),
+        *("%d%b%Y:%H:%M:%S", "%Y%m%dT%H%M%S"),
     ],
 )
 def test_dates_left_as_text_are_pointed_out(layout):
@@ -98,6 +100,20 @@ def test_gaps_in_y_are_counted_and_placed(make, y):
 def test_gaps_among_other_labels(make, hold):
     with pytest.raises(ValueError, match=f"missing labels {WHERE}"):
         make().fit(SIX, hold([None if v is None else f"202{v}" for v in GAPS]))
+
+
+@pytest.mark.parametrize("hold", [list, tuple])
+def test_nan_among_text_does_not_become_a_class(hold):
+    with pytest.raises(ValueError, match=f"missing labels {WHERE}"):
+        DecisionTreeClassifier().fit(SIX, hold(np.nan if v is None else f"c{v}" for v in GAPS))
+
+
+@pytest.mark.parametrize("bad", ["Total", "", pd.NA])
+def test_what_is_no_number_is_counted_and_placed(bad):
+    values = pd.Series([bad if v is None else 1 for v in GAPS])
+    for y, weights in (values, None), (Y[:6], values):
+        with pytest.raises(ValueError, match=WHERE):
+            DecisionTreeRegressor().fit(SIX, y, weights)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -1])

@@ -33,3 +33,21 @@ def refuse_non_finite(values: Any, name: str) -> None:
     if not np.isfinite(values).all():
         refuse_rows(np.isnan(values), f"{name} contains NaN")
         refuse_rows(np.isinf(to_host(values)), f"{name} contains infinity")
+
+
+def non_numbers(values: Any, rule: str, error: Exception) -> ValueError:
+    """Return the error for values that could not be converted to numbers."""
+    objects = np.asarray(to_host(values), object)
+    is_bad = [not _is_number(value) for value in objects] if objects.ndim == 1 else []
+    if not any(is_bad):
+        return ValueError(f"{rule}: {error}")
+    problem = f"{rule}, but has something else"
+    return BadRowsError(problem, sum(is_bad), is_bad.index(True), len(is_bad))
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        float(value)
+    except (TypeError, ValueError):
+        return False
+    return True

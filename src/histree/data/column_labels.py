@@ -1,5 +1,6 @@
 """Name a frame's columns at fit, and find them again in another frame."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -23,7 +24,8 @@ def label_text(label: Any) -> str:
     value = plain(label)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return value if isinstance(value, str) else str(loosened(value))
+    is_gap = value != value  # NaN or NaT
+    return str(value if is_gap or isinstance(value, str) else loosened(value))
 
 
 def name_columns(labels: Sequence[Any]) -> tuple[Texts, Texts]:
@@ -45,25 +47,54 @@ def find_columns(labels: Sequence[Any], schema: Schema) -> Sequence[int] | None:
     wanted = schema.names or schema.column_labels
     if wanted is None:
         return None
-    if tuple(labels) == schema.names:
+    if tuple(labels) == (tuple(range(len(wanted))) if schema.is_numbered else schema.names):
         return range(len(labels))
     if schema.names is not None and _is_numbered(labels):  # even if some names are digits
         return None
-    texts = [label if type(label) is str else label_text(label) for label in labels]
-    places = dict(zip(texts, range(len(texts)), strict=True))
-    if len(places) < len(texts):  # as with 1 and "1": the label of the fit's own kind is meant
-        is_named = schema.names is not None
-        places |= {texts[i]: i for i, v in enumerate(labels) if isinstance(v, str) == is_named}
-    found = list(map(places.get, wanted))
-    if None not in found:
-        # Of two frames that pandas numbered, the wider may have its extra columns anywhere.
-        is_in_doubt = len(texts) > len(wanted) and _is_numbered(labels) and schema.is_numbered
-        return None if is_in_doubt else cast(list[int], found)
-    absent = [text for text in wanted if text not in places]
+    found = _places_of(wanted, labels, wants_text=schema.names is not None)
+    absent = [text for text, place in zip(wanted, found, strict=True) if place is None]
+    if not absent:
+        if not _is_numbered(labels):
+            return cast(list[int], found)
+        if schema.is_numbered:  # X is wider, and may have its extra columns anywhere
+            return None
+        if len(labels) == len(wanted):
+            warnings.warn(
+                f"X has the column labels 0, 1 and so on, which are matched to those of the fit, "
+                f"{list(wanted[:5])}. If its columns are in the fit's order, pass X.to_numpy().",
+                stacklevel=6,
+            )
+        return cast(list[int], found)
     if _has_only_its_order(labels, schema, len(absent)):
         return None
     advice = "" if schema.names else " To match the columns by their order, pass X.to_numpy()."
     raise ValueError(f"X lacks columns that were present at fit: {absent}.{advice}")
+
+
+def _places_of(wanted: Sequence[str], labels: Sequence[Any], wants_text: bool) -> list[int | None]:
+    """Return the position among some labels of each wanted `label_text`, or None."""
+    texts = [label if type(label) is str else label_text(label) for label in labels]
+    places = dict(zip(texts, range(len(texts)), strict=True))
+    if len(places) < len(texts):  # as with 1 and "1": the label of the fit's own kind is meant
+        places |= {texts[i]: i for i, v in enumerate(labels) if isinstance(v, str) == wants_text}
+    found = list(map(places.get, wanted))
+    if None in found:
+        # Labels on one side may have become text, as in a CSV file or an Arrow table.
+        taken = set(found)
+        others = {
+            _unformatted(texts[i]): i
+            for i, label in enumerate(labels)
+            if isinstance(label, str) != wants_text and i not in taken
+        }
+        for i, text in enumerate(wanted):
+            if found[i] is None:
+                found[i] = others.pop(_unformatted(text), None)
+    return found
+
+
+def _unformatted(text: str) -> str:
+    """Return what a label's `str` and its `label_text` have in common."""
+    return loosened(text.replace("'", "").removesuffix(" 00:00:00"))
 
 
 def _has_only_its_order(labels: Sequence[Any], schema: Schema, n_absent: int) -> bool:

@@ -115,9 +115,11 @@ def _categorical_mask(categorical: Any, source: Source) -> Array | None:
         return None
     mask = np.zeros(len(source.keys), np.bool_)
     chosen = np.asarray([] if categorical is None else categorical)
-    if chosen.ndim == 1 and chosen.size and chosen.dtype.kind in "OU":
-        present = source.names or source.column_labels or ()
-        texts = [label_text(label) for label in chosen.tolist()]
+    present = source.names or source.column_labels or ()
+    is_text = chosen.ndim == 1 and chosen.dtype.kind in "OU"
+    is_other_label = chosen.ndim == 2 or (chosen.ndim == 1 and chosen.dtype.kind not in "biu")
+    if chosen.size and (is_text or (is_other_label and source.column_labels)):
+        texts = list(map(label_text, categorical))
         if unknown := [text for text in texts if text not in present]:
             raise ValueError(f"categorical_features names columns that X lacks: {unknown}.")
         return np.isin(np.array(present, object), np.array(texts, object))

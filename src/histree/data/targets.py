@@ -1,5 +1,6 @@
 """Read y: class labels or regression targets. They stay on the host or device that they are on."""
 
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,7 +10,7 @@ from scipy.sparse import issparse
 from sklearn.utils import column_or_1d
 
 from histree.data.arrays import as_array, look_up, to_host
-from histree.data.bad_rows import refuse_non_finite, refuse_rows
+from histree.data.bad_rows import non_numbers, refuse_non_finite, refuse_rows
 from histree.data.columns import declared_levels
 from histree.data.encoding import in_order
 from histree.data.limits import MAX_CLASSES, MAX_TARGET, MIN_TARGET_RANGE
@@ -25,7 +26,8 @@ def _read_vector(y: Any, n_rows: int) -> Array:
     if issparse(y):
         raise TypeError("A sparse y is not supported.")
     vector = as_array(y)
-    if vector.dtype.kind == "U" and isinstance(y, list) and not all(isinstance(v, str) for v in y):
+    text_type = {"U": str, "S": bytes}.get(vector.dtype.kind)
+    if text_type and isinstance(y, Sequence) and not all(isinstance(v, text_type) for v in y):
         vector = np.asarray(y, dtype=object)  # or a NaN among text would become the label "nan"
     if vector.ndim == 2 and vector.shape[1] > 1:
         raise ValueError(f"Several outputs are not supported, but y has the shape {vector.shape}.")
@@ -56,7 +58,7 @@ def as_targets(y: Any, n_rows: int) -> Array:
         targets = vector.astype(np.float64)
     except (TypeError, ValueError) as error:
         refuse_rows(null_mask(vector), _MISSING)
-        raise ValueError(f"y must hold only numbers for regression: {error}") from error
+        raise non_numbers(vector, "y must hold only numbers for regression", error) from error
     if vector.dtype.kind not in "biuf":  # None has become NaN
         refuse_non_finite(targets, "Input y")
     return targets

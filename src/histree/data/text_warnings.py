@@ -12,17 +12,20 @@ from histree_kernels.records import Array
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(st|nd|rd|th)?"
+_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?([a-z]{1,4})?([-+]\d\d(:?\d\d)?)?)"
 _DATE = "|".join(
     [
-        r"\d{4}[-/.]\d\d?[-/.]\d\d?",  # 2024-03-01
-        r"\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d{4}",  # 3/1/24, 01.03.2024
+        rf"\d{{4}}[-/.](\d\d?|{_MONTH})[-/.]\d\d?",  # 2024-03-01, 2024-Mar-01
+        r"\d\d?[-/]\d\d?[-/]\d\d(\d\d)?",  # 3/1/24
+        r"\d\d?\.\d\d?\.\d{4}|[0-3]\d\.[01]\d\.\d\d",  # 1.3.2024, 01.03.24
         r"(19|20)\d\d[-/](0[1-9]|1[0-2])|(0?[1-9]|1[0-2])[-/](19|20)\d\d",  # 2024-03, 3/2024
         rf"({_DAY}[-/ ]?)?{_MONTH}[-/ ]?({_DAY},? )?\d\d(\d\d)?",  # 01-Mar-24, March 1, 2024
+        rf"{_MONTH} +{_DAY} {_CLOCK} \d{{4}}",  # Mar 01 03:00:00 2024
+        r"\d{8}t\d{6}z?",  # 20240301T030000
         r"\d{4}年\d\d?月(\d\d?日)?",
     ]
 )
-_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|gmt|[-+]\d\d(:?\d\d)?))?"
-_TIME = re.compile(rf"([a-z]{{3,9}},? )?({_DATE})((t|,? ){_CLOCK})?|{_CLOCK}", re.I)
+_TIME = re.compile(rf"([a-z]{{3,9}},? )?({_DATE})((t|:|,? ){_CLOCK})?|{_CLOCK}", re.I)
 _NUMBER = re.compile(r"[-+]?[$€£]?\s*\d[\d.,' ]*(e[-+]?\d+)?\s*[%€]?|[-+]?\.\d+", re.I)
 _SAMPLE = 200  # levels that are looked at
 # Text counts as nearly all different from this share of distinct values, among at least so many.
@@ -53,10 +56,15 @@ def _doubt(levels: Sequence[Any], n_values: int) -> tuple[str, str] | None:
         (_TIME, "dates or times", "Parse it, as with pandas.to_datetime,"),
         (_NUMBER, "numbers", "Convert it to numbers"),
     ):
-        alike = [level for level in some if pattern.fullmatch(str(level)[:100].strip())]
+        alike = [level for level in some if pattern.fullmatch(_as_text(level))]
         if len(alike) > max(len(some) / 2, 1):
             return f"text that looks like {kind}, such as {alike[:3]}", remedy
     if n_values >= _FEWEST_VALUES and len(levels) >= _DISTINCT_SHARE * n_values:
         found = f"text in which nearly all of the {n_values:,} values are different, like an ID"
         return found, "A tree can only memorise such a column. Drop it"
     return None
+
+
+def _as_text(level: Any) -> str:
+    text = level.decode("latin-1") if isinstance(level, bytes) else str(level)
+    return text[:100].strip()

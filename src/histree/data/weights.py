@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from histree.data.arrays import as_array, beside, is_on_device, namespace_of, to_host, together
-from histree.data.bad_rows import BadRowsError, refuse_non_finite, refuse_rows
+from histree.data.bad_rows import BadRowsError, non_numbers, refuse_non_finite, refuse_rows
 from histree_kernels.records import LIGHTEST, Array, Sample
 
 
@@ -19,13 +19,13 @@ def read_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -
         else:
             weights = np.ma.filled(np.asanyarray(sample_weight, dtype=np.float64), np.nan)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold only numbers: {error}") from error
+        raise non_numbers(sample_weight, f"{name} must hold only numbers", error) from error
     if weights.ndim == 0:
         weights = np.full(n_rows, float(weights))
     if weights.shape != (n_rows,):
         raise ValueError(f"{name} has the shape {weights.shape}, but X has {n_rows:,} rows.")
     refuse_non_finite(weights, name)
-    refuse_rows(weights < 0, f"Negative values in {name} are not allowed, but there is one")
+    refuse_rows(weights < 0, f"Negative values in {name} are not allowed, but are found")
     return weights
 
 
