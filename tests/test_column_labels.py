@@ -23,7 +23,7 @@ LABELS = {
     "booleans": [True, False],
     "tuples": pd.MultiIndex.from_tuples([("sales", 2023), ("sales", 2024)]),
     "timestamps": pd.date_range("2024", periods=2, tz="Asia/Tokyo"),
-    "dates": pd.to_datetime(["2024-01-01", None]),
+    "dates": pd.to_datetime(["2024-01-01", None]).as_unit("ns"),
     "whole floats": [400.0, 400.5],
     "periods": pd.period_range("2024", periods=2),
     "intervals": pd.interval_range(0, 2),

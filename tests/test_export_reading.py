@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from xml.etree import ElementTree
 
+import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -114,6 +115,7 @@ def test_a_tree_that_is_only_a_root(view):
 
 
 @pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.filterwarnings("ignore:.*like an ID")
 def test_a_large_tree_is_cut_off_and_says_so(view):
     shown = VIEWS[view](chain()[0])
     assert "Cut off: the whole tree has 3,000 leaves and a depth of 2,999." in shown
@@ -168,6 +170,7 @@ def test_levels_that_could_be_misread_are_quoted():
     ]
 
 
+@pytest.mark.filterwarnings("ignore:.*like an ID")
 def test_long_sets_of_levels_are_shortened():
     model = fit([f"v{i:02}" for i in range(40)], np.arange(40) % 2, pool_rare_levels=False)
     assert "x in {v00, v02, v04, v06, v08, v10, v12, v14, … 12 more}" in export_text(model)
@@ -239,6 +242,7 @@ def test_a_font_that_was_installed_later_is_found(plot):
     assert any("CJK" in name for name in font_manager.get_font_names())
 
 
+@pytest.mark.skipif(matplotlib.__version_info__ < (3, 11), reason="it warns of each box itself")
 @pytest.mark.usefixtures("_before_any_font_was_installed")
 @pytest.mark.parametrize("plot", [plot_tree, plot_importances])
 def test_with_no_such_font_there_is_one_warning(plot, monkeypatch):

@@ -152,7 +152,7 @@ def test_a_root_and_a_very_deep_tree(n_rows, path):
     assert_survives(model, path)
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:The weights of 4 rows")
 @pytest.mark.parametrize("weight", [5e-324, 4e307])
 def test_extreme_weights(weight, path):
     assert_survives(DecisionTreeRegressor().fit(X4, [0, 1, 1e150, 3], np.full(4, weight)), path)

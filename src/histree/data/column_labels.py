@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, cast
 
+import numpy as np
+
 from histree.data.levels import loosened, plain
 from histree.data.schema import Schema
 
@@ -21,6 +23,8 @@ def label_text(label: Any) -> str:
         return str(label)
     if isinstance(label, tuple):
         return str(tuple(map(label_text, label)))
+    if isinstance(label, np.datetime64):  # in nanoseconds, it would become an integer
+        label = label.astype("datetime64[us]")
     value = plain(label)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
