@@ -1,4 +1,5 @@
 import importlib
+import re
 import signal
 import sys
 from pathlib import Path
@@ -65,6 +66,17 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     drawing.effort["option"] = config.getoption("--effort")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """On a GPU machine, which may have no network, skip the files that need an absent package."""
+    report = yield
+    if report.failed and collector.config.getoption("--hardware"):
+        absent = re.search(r"No module named '(dask|duckdb|polars|psycopg|shap)'", report.longreprtext)
+        if absent:
+            report.outcome, report.longrepr = "skipped", (str(collector.path), 0, absent[0])
+    return report
 
 
 def pytest_collection_modifyitems(items):
