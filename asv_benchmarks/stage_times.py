@@ -30,10 +30,10 @@ STAGES = {  # by the module that shares out the jobs
     "histograms": "Count",
     "search": "Scan, refine",
     "partition": "Partition",
-    "describe": "Describe",
+    "statistics": "Node statistics",
     "subtrees": "Subtrees",
-    "cuts": "Levels, sorts",
-    "levels": "Levels, sorts",
+    "full_sort_search": "Levels, sorts",
+    "categories": "Levels, sorts",
 }
 DEPTH, CORES, ROUNDS = 8, 64, 5
 ROW_BYTES = 4  # of a row's number

@@ -23,15 +23,15 @@ ROUTES = {
         "cuda.backend.SMALL_NODE_ROWS": 1,
     },
     "cramped": {
-        "store.BATCHES_KEPT": 2,
+        "histogram_pool.BATCHES_KEPT": 2,
         "cpu.backend.SMALL_NODE_ROWS": 5,
         "cpu.backend.CACHED_NODE_ROWS": 25,
         "cpu.backend._SUBTREES_PER_HELPER": 0,
-        "levels._TABLE_BYTES": 300,
+        "categories._TABLE_BYTES": 300,
         "cpu.backend.BATCH_BYTES": 1,
         "cpu.backend.BATCH_ENTRIES": 30,
         "cpu.binning._SNAPPING_ROWS": 0,
-        "cpu.cuts._JOB_CELLS": 40,
+        "cpu.full_sort_search._JOB_CELLS": 40,
         "cpu.histograms._TILE_ROWS": 16,
         "cpu.partition._TILE_ROWS": 16,
         "cpu.search._JOB_CELLS": 4,
@@ -41,9 +41,9 @@ ROUTES = {
         "cuda.backend.SMALL_NODE_ROWS": 7,
         "cuda.backend.BATCH_BYTES": 1,
         "cuda.backend.BATCH_ENTRIES": 50,
-        "cuda.cuts._TILE_ROWS": 40,
+        "cuda.full_sort_search._TILE_ROWS": 40,
         "cuda.binning._TILE_ROWS": 50,
-        "cuda.describe._TILE_ROWS": 40,
+        "cuda.statistics._TILE_ROWS": 40,
         "cuda.draws._TILE_ROWS": 40,
         "cuda.histograms._TILE_ROWS": 40,
         "cuda.histograms.HISTOGRAM_WORDS": 100,
@@ -73,7 +73,9 @@ def pytest_make_collect_report(collector):
     """On a GPU machine, which may have no network, skip the files that need an absent package."""
     report = yield
     if report.failed and collector.config.getoption("--hardware"):
-        absent = re.search(r"No module named '(dask|duckdb|polars|psycopg|shap)'", report.longreprtext)
+        absent = re.search(
+            r"No module named '(dask|duckdb|polars|psycopg|shap)'", report.longreprtext
+        )
         if absent:
             report.outcome, report.longrepr = "skipped", (str(collector.path), 0, absent[0])
     return report
@@ -130,7 +132,7 @@ def route(request, device, monkeypatch):
         if device == "cpu" or not name.startswith("cpu"):
             monkeypatch.setattr(f"histree.backends.{name}", value)
     if request.param == "cramped" and device == "cpu":
-        monkeypatch.setattr("histree_kernels.cpu.counting.MOST_FEATURES", 2)
+        monkeypatch.setattr("histree_kernels.cpu.histograms.count.MOST_FEATURES", 2)
     return request.param
 
 

@@ -1,6 +1,6 @@
 """Whole fits and predictions on each device, with the data already there."""
 
-from histree.backends.cuda.cards import CudaUnavailableError, find_card
+from histree.backends.cuda.gpus import CudaUnavailableError, find_card
 from histree.data.arrays import to_device, to_host
 
 from . import workloads

@@ -58,7 +58,7 @@ NODE = _record(
     impurity="f8",
     is_pure="?",
     is_rescaled="?",  # the fields below are its own and not its parent's
-    # How weights and targets become integers; see cpu/quantise.py.
+    # How weights and targets become integers; see cpu/statistics/quantise.py.
     is_whole="?",
     heaviest="f8",
     weight_factor="f8",

@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import version
 
 from histree.backends.cpu.workers import count_threads
-from histree.backends.cuda.cards import CudaUnavailableError, count_cards, describe_card
+from histree.backends.cuda.gpus import CudaUnavailableError, count_cards, describe_card
 from histree.version import __version__
 from histree_kernels.cuda.launcher import cupy
 from histree_kernels.cuda.signatures import source_digest

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from histree_kernels.cpu.compilation import helper, inline, kernel
-from histree_kernels.cpu.intrinsics import load, mask_between, prefetch, stay_scalar
-from histree_kernels.cpu.references import by_reference
+from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit.intrinsics import load, mask_between, prefetch, stay_scalar
+from histree_kernels.cpu.jit.references import by_reference
 from histree_kernels.records import Array, Bins, Int, Record, Sample
 
 # Positions in records.VALUE_TYPES. Numba would compile a helper anew for each plain int.

@@ -77,7 +77,7 @@ def signatures() -> dict[str, Signature]:
     """Return every kernel's signature, by name."""
     return {
         name: Signature(path, [_declared(parameter)[0] for parameter in parameters.split(",")])
-        for path in sorted(FOLDER.glob("*.cu"))
+        for path in sorted(FOLDER.rglob("*.cu"))
         for name, parameters in _KERNEL.findall(path.read_text("utf-8"))
     }
 
@@ -93,5 +93,5 @@ def fields_of(struct: str) -> list[Parameter]:
 @cache
 def source_digest() -> str:
     """Return a short hash of all CUDA sources."""
-    sources = "".join(path.read_text("utf-8") for path in sorted(FOLDER.glob("*.cu*")))
+    sources = "".join(path.read_text("utf-8") for path in sorted(FOLDER.rglob("*.cu*")))
     return hashlib.sha256(sources.encode()).hexdigest()[:12]

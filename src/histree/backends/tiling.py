@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from histree_kernels.cpu.partition import make_children
+from histree_kernels.cpu.partition.binary import make_children
 from histree_kernels.records import TILE, Array, n_rows_of
 
 

@@ -8,26 +8,26 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from histree.backends.categories import find_level_splits
 from histree.backends.cpu.search import Batch
 from histree.backends.cpu.workers import Workers
-from histree.backends.levels import find_level_splits
-from histree.backends.store import HistogramStore
+from histree.backends.histogram_pool import HistogramStore
 from histree.cluster import shard
 from histree.cluster.binning import SpreadBins
-from histree.cluster.cargo import finish_subtrees, pack, sort_features
-from histree.cluster.describe import describe
+from histree.cluster.gathering import finish_subtrees, pack, sort_features
 from histree.cluster.histograms import add_counts, count_part
 from histree.cluster.link import Future
 from histree.cluster.rows import Devices, Rows, by, in_groups
 from histree.cluster.search import search
-from histree.cluster.tallies import merge_tallies, tally_levels
+from histree.cluster.statistics import describe
+from histree.cluster.value_sums import merge_tallies, tally_levels
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, SpreadRows, Subtrees, new_root
 from histree.growing.finishing import highest_values
 from histree.growing.task import Task
 from histree.tree.splits import threshold_tests
-from histree_kernels.cpu.draws import draw_features
-from histree_kernels.cpu.partition import make_children
+from histree_kernels.cpu.grow.draws import draw_features
+from histree_kernels.cpu.partition.binary import make_children
 from histree_kernels.records import (
     AGREEMENT,
     CANDIDATE,

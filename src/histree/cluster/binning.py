@@ -10,8 +10,8 @@ from histree.backends.cpu.workers import Workers
 from histree.backends.edges import bin_spacing, pick_entries
 from histree.cluster.link import Future, Link
 from histree.cluster.shard import Shard
+from histree_kernels.cpu.binning.edges import choose_edges
 from histree_kernels.cpu.columns import gather_columns
-from histree_kernels.cpu.edges import choose_edges
 from histree_kernels.records import Array, Bins
 
 

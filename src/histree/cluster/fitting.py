@@ -9,7 +9,7 @@ import numpy as np
 from histree.backends.edges import affordable_bins
 from histree.cluster.backend import ClusterBackend, without_rows
 from histree.cluster.binning import bin_shards
-from histree.cluster.cargo import Cargo, pack, unpack
+from histree.cluster.gathering import Cargo, pack, unpack
 from histree.cluster.link import Link
 from histree.cluster.reading import SpreadExamples
 from histree.cluster.rows import Devices, Rows, by

@@ -8,7 +8,7 @@ from histree.backends.cuda import histograms as on_cuda
 from histree.backends.cuda.dataset import with_sample
 from histree.cluster.rows import Devices
 from histree.cluster.shard import Entries, Shard, sample_of, with_sizes
-from histree.cluster.tallies import narrowed
+from histree.cluster.value_sums import narrowed
 from histree.dispatch.choice import Choice
 from histree.dispatch.fitting import on_chosen_device
 from histree.growing.task import Task

@@ -10,9 +10,9 @@ from histree.backends.cpu.workers import Workers
 from histree.cluster.binning import SpreadBins
 from histree.cluster.link import Future
 from histree.cluster.rows import Rows, in_groups
-from histree.cluster.tallies import Tally, merge_tallies, tally_open_bins
-from histree_kernels.cpu.sweep import sweep_space
-from histree_kernels.cpu.tallied import sweep_open_bins
+from histree.cluster.value_sums import Tally, merge_tallies, tally_open_bins
+from histree_kernels.cpu.search.best_threshold import sweep_space
+from histree_kernels.cpu.search.refine_merged import sweep_open_bins
 from histree_kernels.records import SPLIT, Array, Bins, Rules, n_channels
 
 _GROUP_BYTES = 32 << 20  # of tallies that one worker sweeps at once, unless one bin has more

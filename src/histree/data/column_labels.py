@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from histree.data.levels import loosened, plain
+from histree.data.categories import loosened, plain
 from histree.data.schema import Schema
 
 Texts = tuple[str, ...] | None

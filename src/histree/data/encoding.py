@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from histree.data.arrays import beside, is_on_device, to_host
+from histree.data.categories import plain
 from histree.data.columns import Coded, Quantities, code_objects
-from histree.data.levels import plain
 from histree.data.limits import MAX_LEVELS
 from histree.data.numbers import WHOLE_DOUBLES, as_numbers, refuse_merged_values
 from histree.data.schema import Feature, Kind

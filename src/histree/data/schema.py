@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from histree.data.levels import loosened, plain
+from histree.data.categories import loosened, plain
 from histree_kernels.records import Array
 
 

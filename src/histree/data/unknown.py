@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from histree.data.arrays import to_host
+from histree.data.categories import plain
 from histree.data.columns import Coded
-from histree.data.levels import plain
 from histree.data.schema import Feature
 from histree.data.weights import read_weights
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from histree.backends.cpu.workers import count_threads
-from histree.backends.cuda.cards import CudaUnavailableError, find_card
+from histree.backends.cuda.gpus import CudaUnavailableError, find_card
 from histree.data.arrays import card_of
 from histree.dispatch import costs, trust
 from histree.growing.task import Task

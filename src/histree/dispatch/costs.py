@@ -8,7 +8,7 @@ import math
 
 from histree.backends.cuda.backend import BATCH_BYTES
 from histree.backends.edges import affordable_bins
-from histree.backends.store import BATCHES_KEPT
+from histree.backends.histogram_pool import BATCHES_KEPT
 from histree.growing.task import Task
 from histree_kernels.cuda.records import BLOCK
 from histree_kernels.records import bin_bytes, n_moments

@@ -21,7 +21,7 @@ from histree.data.table import Table
 from histree.growing.backend import Backend
 from histree.growing.grower import grow
 from histree.growing.task import Task, joined
-from histree.tree.grove import Grove
+from histree.tree.packed import Grove
 from histree.tree.structure import Tree
 from histree_kernels.cuda import launcher
 from histree_kernels.records import HIST, Sample

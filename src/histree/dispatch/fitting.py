@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
-from histree.backends.cuda.cards import free_bytes, is_out_of_memory, release_cached_memory
+from histree.backends.cuda.gpus import free_bytes, is_out_of_memory, release_cached_memory
 from histree.data.arrays import card_of, to_host, working_beside
 from histree.dispatch import costs, trust
 from histree.dispatch.choice import Choice, choose_device

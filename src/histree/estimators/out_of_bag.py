@@ -12,7 +12,7 @@ from histree.dispatch.devices import mean_values, on_host
 from histree.estimators.base import BaseTree
 from histree.growing.bootstrap import ForestTasks
 from histree.pruning.held_out import HeldOut, count_rows
-from histree.tree.grove import grove_of
+from histree.tree.packed import grove_of
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 

@@ -12,7 +12,7 @@ from histree.data.schema import Schema
 from histree.data.table import Table
 from histree.data.unknown import UnknownPolicy
 from histree.dispatch.devices import apply_tree, mean_values
-from histree.tree.grove import cached_grove
+from histree.tree.packed import cached_grove
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 

@@ -12,7 +12,7 @@ from histree.data.schema import Kind
 from histree.data.table import Table
 from histree.export.description import Condition, Description, Split
 from histree.export.wording import Wording, counted, number_text, value_text
-from histree_kernels.cpu.contributions import credit_features
+from histree_kernels.cpu.predict.contributions import credit_features
 from histree_kernels.records import NO_BRANCH, Array
 
 # A node that a row reaches, with what share of the row, and the test that decided there or -1.

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from histree.data.categories import loosened
 from histree.data.columns import in_microseconds
-from histree.data.levels import loosened
 from histree.data.schema import NUMBER, Feature, Kind
 from histree.export.description import Condition, Description, Split
 from histree.export.dialects import Dialect

@@ -9,7 +9,7 @@ from histree.growing.task import Task
 from histree.tree.splits import in_node_order, missing_branches, pack_levels
 from histree.tree.structure import Tree
 from histree.tree.trimming import heaviest_branches
-from histree_kernels.cpu.topology import number_depth_first
+from histree_kernels.cpu.grow.topology import number_depth_first
 from histree_kernels.records import (
     BY_THRESHOLD,
     DEVIATION,

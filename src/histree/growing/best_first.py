@@ -10,7 +10,7 @@ from collections import defaultdict
 import numpy as np
 
 from histree.tree.structure import Tree
-from histree_kernels.cpu.topology import cap_by_ancestors
+from histree_kernels.cpu.grow.topology import cap_by_ancestors
 from histree_kernels.records import NO_FEATURE, Array
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import pdtr
 
 from histree.growing.task import Task
-from histree_kernels.cpu.draws import draw_counts
+from histree_kernels.cpu.grow.draws import draw_counts
 from histree_kernels.records import Array, Sample
 
 MAX_RATE = 100

@@ -10,7 +10,7 @@ from histree.growing.row_parts import PartsBudget
 from histree.growing.surrogates import find_surrogates
 from histree.growing.task import Task
 from histree.tree.splits import in_node_order, missing_branches, pack_levels
-from histree_kernels.cpu.partition import make_branches
+from histree_kernels.cpu.partition.binary import make_branches
 from histree_kernels.records import (
     BY_THRESHOLD,
     FRACTIONAL,

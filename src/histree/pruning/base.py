@@ -11,7 +11,7 @@ from histree.pruning.held_out import HeldOut
 from histree.pruning.table import PruningTable
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits
-from histree_kernels.cpu.pruning import prune_upwards
+from histree_kernels.cpu.prune.passes import prune_upwards
 from histree_kernels.records import Array
 
 ROUNDING = 1e-10  # risks and losses that differ by less than this share are equal

@@ -17,8 +17,8 @@ from histree.pruning.base import (
 )
 from histree.pruning.raising import prune_with_raising
 from histree.tree.structure import Tree
-from histree_kernels.cpu.error_bounds import Bound, estimate_errors
-from histree_kernels.cpu.raising import MARGIN
+from histree_kernels.cpu.prune.error_bounds import Bound, estimate_errors
+from histree_kernels.cpu.prune.raising import MARGIN
 from histree_kernels.records import Array
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from histree.data.table import Table
 from histree.tree.structure import Tree
-from histree_kernels.cpu.pruning import AS_LEAF, AT_REST, add_losses
+from histree_kernels.cpu.prune.passes import AS_LEAF, AT_REST, add_losses
 from histree_kernels.records import Array, Paths, Sample
 
 _CALL_ROWS = 1 << 16  # Ctrl-C is only noticed between calls

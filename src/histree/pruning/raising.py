@@ -9,8 +9,8 @@ from scipy.special import entr
 from histree.growing.task import Task
 from histree.tree.structure import Tree
 from histree.tree.trimming import heaviest_branches, keep_nodes, with_gains_of_children
-from histree_kernels.cpu.error_bounds import Bound
-from histree_kernels.cpu.raising import FRAME, Pruning, Terms, prune_some
+from histree_kernels.cpu.prune.error_bounds import Bound
+from histree_kernels.cpu.prune.raising import FRAME, Pruning, Terms, prune_some
 from histree_kernels.records import GINI, NO_BRANCH, STAYS, Array
 
 _CALL_EFFORT = 1 << 21  # rows; Ctrl-C is only noticed between calls

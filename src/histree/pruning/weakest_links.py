@@ -7,8 +7,8 @@ import numpy as np
 from histree.pruning.base import ROUNDING
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits
-from histree_kernels.cpu.pruning import find_weakest_links
-from histree_kernels.cpu.topology import cap_by_ancestors
+from histree_kernels.cpu.grow.topology import cap_by_ancestors
+from histree_kernels.cpu.prune.passes import find_weakest_links
 from histree_kernels.records import DEVIATION, SQUARED_ERROR, Array
 
 

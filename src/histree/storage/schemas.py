@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from histree.data.levels import LEVEL_TYPES
+from histree.data.categories import LEVEL_TYPES
 from histree.data.limits import MAX_CLASSES, MAX_FEATURES, MAX_LEVELS
 from histree.data.schema import NUMBER, Feature, Kind, Schema
 from histree.storage.fields import (

@@ -7,7 +7,7 @@ import numpy as np
 from histree.data.schema import Kind, Schema
 from histree.storage.fields import require
 from histree.tree.structure import Tree
-from histree_kernels.cpu.topology import number_depth_first
+from histree_kernels.cpu.grow.topology import number_depth_first
 from histree_kernels.records import BY_LEVEL, BY_LIST, BY_THRESHOLD, STAYS, Array
 
 _SHARE_ROUNDING = 1e-6

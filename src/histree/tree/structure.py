@@ -14,7 +14,7 @@ from histree.tree.splits import (
     threshold_tests,
     with_tolerance,
 )
-from histree_kernels.cpu.topology import measure_depths
+from histree_kernels.cpu.grow.topology import measure_depths
 from histree_kernels.records import LEVEL, ROUTE, STAYS, STEP, TEST, Array, Paths, Routing
 
 NO_CHILD = -1

@@ -6,7 +6,11 @@ import numpy as np
 
 from histree.tree.splits import pack_levels
 from histree.tree.structure import Tree
-from histree_kernels.cpu.topology import add_up_subtrees, cap_by_ancestors, find_heaviest_branches
+from histree_kernels.cpu.grow.topology import (
+    add_up_subtrees,
+    cap_by_ancestors,
+    find_heaviest_branches,
+)
 from histree_kernels.records import NO_FEATURE, STAYS, Array
 
 

@@ -6,22 +6,22 @@ from threading import Lock
 
 import numpy as np
 
+from histree.backends.categories import find_level_splits
 from histree.backends.cpu.binning import bin_table
-from histree.backends.cpu.cuts import best_cuts, tally
-from histree.backends.cpu.describe import describe
+from histree.backends.cpu.full_sort_search import best_cuts, tally
 from histree.backends.cpu.histograms import count
 from histree.backends.cpu.partition import partition, route, scatter
 from histree.backends.cpu.search import Batch, search, search_few
+from histree.backends.cpu.statistics import describe
 from histree.backends.cpu.subtrees import finish_subtrees, rows_worth_sorting
 from histree.backends.cpu.workers import Workers
 from histree.backends.edges import affordable_bins, edge_rows
-from histree.backends.levels import find_level_splits
-from histree.backends.store import HistogramStore
+from histree.backends.histogram_pool import HistogramStore
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.task import Task
 from histree_kernels.cpu.columns import Dataset
-from histree_kernels.cpu.draws import draw_features
-from histree_kernels.cpu.random_cuts import random_cut_space, score_random_cuts
+from histree_kernels.cpu.grow.draws import draw_features
+from histree_kernels.cpu.search.random_thresholds import random_cut_space, score_random_cuts
 from histree_kernels.records import (
     BEST,
     HIST,

@@ -5,10 +5,10 @@ import numpy as np
 from histree.backends.cpu.workers import Workers
 from histree.backends.edges import bin_spacing, lay_out_bins, pick_entries
 from histree.data.table import Table
-from histree_kernels.cpu.binning import TILE_ROWS, BinningSpace, bin_block, binning_space
+from histree_kernels.cpu.binning.edges import choose_edges
+from histree_kernels.cpu.binning.encode import TILE_ROWS, BinningSpace, bin_block, binning_space
+from histree_kernels.cpu.binning.lookup import FINEST, OCTAVES, Guides, build_guides
 from histree_kernels.cpu.columns import UINT8, gather_columns
-from histree_kernels.cpu.edges import choose_edges
-from histree_kernels.cpu.guides import FINEST, OCTAVES, Guides, build_guides
 from histree_kernels.records import Array, Bins
 
 _BLOCK_ROWS = 16 * TILE_ROWS

@@ -4,8 +4,8 @@ import numpy as np
 
 from histree.backends.cpu.workers import Workers
 from histree.backends.tiling import tile_jobs
-from histree_kernels.cpu.counting import count_space, group_size
-from histree_kernels.cpu.histogram import count_histograms
+from histree_kernels.cpu.histograms.count import count_space, group_size
+from histree_kernels.cpu.histograms.subtract import count_histograms
 from histree_kernels.records import Array, Bins, Rules, Sample, n_rows_of
 
 _TILE_ROWS, _TILES_PER_THREAD = 1 << 15, 3

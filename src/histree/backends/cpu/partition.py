@@ -5,8 +5,8 @@ import numpy as np
 from histree.backends.cpu.workers import Workers
 from histree.backends.tiling import place_tiles, tiles_of
 from histree_kernels.cpu.columns import Dataset
-from histree_kernels.cpu.partition import collect_tiles, divide_space, divide_tiles
-from histree_kernels.cpu.routing import route_entries, scatter_entries
+from histree_kernels.cpu.partition.binary import collect_tiles, divide_space, divide_tiles
+from histree_kernels.cpu.partition.routing import route_entries, scatter_entries
 from histree_kernels.records import Array, Routing, Sample, n_rows_of
 
 _TILE_ROWS = 1 << 16

@@ -7,10 +7,10 @@ import numpy as np
 
 from histree.backends.cpu.workers import Workers
 from histree.data.table import Table
-from histree.tree.grove import Grove
+from histree.tree.packed import Grove
 from histree.tree.structure import Tree
-from histree_kernels.cpu.predict import LANES, add_leaves, find_leaves
-from histree_kernels.cpu.routing import blend_leaves, walk_routes
+from histree_kernels.cpu.partition.routing import blend_leaves, walk_routes
+from histree_kernels.cpu.predict.binary import LANES, add_leaves, find_leaves
 from histree_kernels.records import Array
 
 _TILE_ROWS, _LEAST_TILE_ROWS = 4096, 128

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from histree.backends.cpu.binning import bin_by_edges, bin_table
-from histree.backends.cpu.describe import describe
 from histree.backends.cpu.histograms import count
+from histree.backends.cpu.statistics import describe
 from histree.backends.cpu.workers import Workers
 from histree.backends.primitives import N_CODES, jobs_for
 from histree.data.table import Table
 from histree.growing.backend import new_root
 from histree.growing.task import Task
-from histree_kernels.cpu.every_cut import score_every_threshold, score_sums
-from histree_kernels.cpu.orders import order_space
-from histree_kernels.cpu.sweep import sweep_space
+from histree_kernels.cpu.search.all_thresholds import score_every_threshold, score_sums
+from histree_kernels.cpu.search.best_threshold import sweep_space
+from histree_kernels.cpu.search.sorted_rows import order_space
 from histree_kernels.logarithm import logs_for
 from histree_kernels.records import (
     MISSING_LEFT,

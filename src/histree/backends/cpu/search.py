@@ -8,13 +8,13 @@ from histree.backends.cpu.histograms import feature_groups
 from histree.backends.cpu.workers import Workers
 from histree.data.limits import MAX_ROWS
 from histree.growing.selection import whole_weights
-from histree_kernels.cpu.bounds import bound_space
 from histree_kernels.cpu.columns import Dataset
-from histree_kernels.cpu.direct import DirectSpace, direct_space, search_nodes
-from histree_kernels.cpu.profile import profile_space
-from histree_kernels.cpu.quantise import COLLAPSE
-from histree_kernels.cpu.refine import refine_bins, refine_space
-from histree_kernels.cpu.scan import scan_histograms
+from histree_kernels.cpu.histograms.cumulative import profile_space
+from histree_kernels.cpu.search.bounds import bound_space
+from histree_kernels.cpu.search.histogram_search import DirectSpace, direct_space, search_nodes
+from histree_kernels.cpu.search.refine import refine_bins, refine_space
+from histree_kernels.cpu.search.scan_histograms import scan_histograms
+from histree_kernels.cpu.statistics.quantise import COLLAPSE
 from histree_kernels.records import (
     NO_SCORE,
     REFINE_JOB,

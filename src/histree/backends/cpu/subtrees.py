@@ -8,9 +8,7 @@ from histree.backends.cpu.search import direct_space_for
 from histree.backends.cpu.workers import Workers
 from histree.growing.backend import Subtrees, most_descendants
 from histree_kernels.cpu.columns import Dataset
-from histree_kernels.cpu.partition import divide_space
-from histree_kernels.cpu.presorted import keeps_orders
-from histree_kernels.cpu.subtree import (
+from histree_kernels.cpu.grow.subtree import (
     Counting,
     SubtreeSpace,
     grow_subtrees,
@@ -18,6 +16,8 @@ from histree_kernels.cpu.subtree import (
     subtree_space,
     with_room,
 )
+from histree_kernels.cpu.partition.binary import divide_space
+from histree_kernels.cpu.search.presorted_search import keeps_orders
 from histree_kernels.records import ENTROPY, Array, Rules, Sample, n_moments, n_rows_of
 
 _CELL_COST = 30.0  # nanoseconds

@@ -5,19 +5,19 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from histree.backends.categories import find_level_splits
 from histree.backends.cpu.workers import Workers
 from histree.backends.cuda.binning import Binned, bin_by_edges, choose_edges
-from histree.backends.cuda.cuts import best_cuts, tally
 from histree.backends.cuda.dataset import dataset_of, with_sample
-from histree.backends.cuda.describe import describe
 from histree.backends.cuda.draws import draw_features, random_cut_words, score_random_cuts
+from histree.backends.cuda.full_sort_search import best_cuts, tally
 from histree.backends.cuda.histograms import count, feature_groups
 from histree.backends.cuda.partition import partition, route, scatter
 from histree.backends.cuda.search import batch_of, search
+from histree.backends.cuda.statistics import describe
 from histree.backends.cuda.subtrees import grow_subtrees
 from histree.backends.edges import affordable_bins, edge_rows
-from histree.backends.levels import find_level_splits
-from histree.backends.store import HistogramStore
+from histree.backends.histogram_pool import HistogramStore
 from histree.data.arrays import to_device
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, Subtrees

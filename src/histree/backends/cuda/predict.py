@@ -3,7 +3,7 @@
 import numpy as np
 
 from histree.data.table import Table
-from histree.tree.grove import Grove
+from histree.tree.packed import Grove
 from histree.tree.structure import Tree
 from histree_kernels.cuda.launcher import blocks_for, empty, launch, upload, zeros
 from histree_kernels.cuda.records import BLOCK, DeviceArray

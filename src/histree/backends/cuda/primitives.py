@@ -4,9 +4,9 @@ import numpy as np
 
 from histree.backends.cuda.binning import bin_by_edges, choose_edges
 from histree.backends.cuda.dataset import dataset_of, with_sample
-from histree.backends.cuda.describe import describe
 from histree.backends.cuda.histograms import count, feature_groups
 from histree.backends.cuda.search import batch_of, sweeps
+from histree.backends.cuda.statistics import describe
 from histree.backends.primitives import N_CODES, jobs_for
 from histree.data.table import Table
 from histree.growing.backend import new_root

@@ -1,0 +1,1 @@
+"""Choose bin edges, and turn raw values into one-byte codes."""

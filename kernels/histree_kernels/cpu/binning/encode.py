@@ -1,0 +1,249 @@
+"""Turn raw values into one-byte bin codes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree_kernels.cpu.binning.lookup import FINEST, Guides, grid_cell
+from histree_kernels.cpu.columns import FLOAT32, FLOAT64, UINT8, load_value, take
+from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit.intrinsics import (
+    load,
+    prefetch,
+    prefetch_address,
+    stay_scalar,
+    transpose_square,
+)
+from histree_kernels.records import Array, Bins, Int, Record
+
+TILE_ROWS = 1024
+_SQUARE, _LINE = 8, 64
+
+
+class BinningSpace(NamedTuple):
+    """One thread's scratch arrays."""
+
+    values: Array  # float64, TILE_ROWS long
+    cells: Array  # uint32, as long
+    strip: Array  # float32: a tile of each of _SQUARE features that lie side by side
+    byte_codes: Array  # (features of a block, 256): in a column of bytes, each value's code
+    is_seen: Array  # and whether it occurs
+
+
+def binning_space(n_features: int) -> BinningSpace:
+    """Allocate a BinningSpace."""
+    tables = np.empty((2, n_features, 256), np.uint8)
+    strip = np.empty((_SQUARE, TILE_ROWS + 16), np.float32)  # padded to spread over the cache
+    return BinningSpace(np.empty(TILE_ROWS), np.empty(TILE_ROWS, np.uint32), strip, *tables)
+
+
+@inline
+def find_bin(edges: Array, value: float) -> int:
+    """Return the bin of a value, given a feature's edges with the NaN bin's last."""
+    low, high = 0, len(edges) - 1
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if value >= edges[middle]:
+            low = middle
+        else:
+            high = middle
+    return len(edges) - 1 if np.isnan(value) else low
+
+
+@inline
+def _read_as(value_type: Int, address: int, stride: int, values: Array) -> None:
+    for i in range(len(values)):
+        values[i] = load_value(address + i * stride, value_type)
+
+
+@helper
+def _read_tile(column: Record, first_row: int, values: Array) -> None:
+    address = column.address + first_row * column.stride
+    # A constant type takes the test of the type out of the loop.
+    if column.value_type == FLOAT32:
+        _read_as(FLOAT32, address, column.stride, values)
+    elif column.value_type == FLOAT64:
+        _read_as(FLOAT64, address, column.stride, values)
+    else:
+        _read_as(column.value_type, address, column.stride, values)
+
+
+@inline
+def _read_strip(columns: Array, first_row: int, strip: Array) -> bool:
+    """If features are float32 that lie side by side, read a whole tile of each, in squares."""
+    address, stride = columns[0].address, columns[0].stride
+    for j in range(_SQUARE):
+        stay_scalar()
+        column = columns[j]
+        is_beside = column.address == address + 4 * j and column.stride == stride
+        if column.value_type != FLOAT32 or not is_beside:
+            return False
+    for row in range(0, TILE_ROWS, _SQUARE):
+        source, target = address + (first_row + row) * stride, np.int64(strip.ctypes.data) + 4 * row
+        transpose_square(source, stride, target, strip.strides[0], np.float32)
+    return True
+
+
+@helper
+def _encode(values: Array, cells: Array, first_bins: Array, edges: Array, codes: Array) -> None:
+    upper_edges = edges[1:]  # the last is NaN, which no value reaches
+    for i in range(len(values)):
+        value = values[i]
+        code = np.uintp(first_bins[cells[i]])
+        code += np.uintp(value >= upper_edges[code])
+        codes[i] = code
+        if value >= upper_edges[code] or np.isnan(value):
+            codes[i] = find_bin(edges, value)
+
+
+@helper
+def _note_mixed_bins(values: Array, codes: Array, edges: Array, is_mixed: Array) -> None:
+    for i in range(len(values)):
+        code = codes[i]
+        # Threads may race here, but they all write True.
+        if (values[i] != edges[code]) & ~is_mixed[code]:
+            is_mixed[code] = True
+
+
+@inline
+def _encode_two_values(values: Array, edges: Array, codes: Array) -> bool:
+    """Encode a feature of one or two bins, and tell whether its values were just their edges."""
+    low, high, n_others = edges[0], edges[1], 0
+    for i in range(len(values)):
+        codes[i] = values[i] >= high
+        n_others += (values[i] != low) & (values[i] != high)
+    return n_others == 0
+
+
+@inline
+def _find_cells(values: Array, middle: float, scale: float, precision: int, cells: Array) -> int:
+    """Fill each value's cell of the grid, and return the number of NaN."""
+    n_missing = 0
+    for i in range(len(values)):
+        cells[i] = grid_cell(values[i], middle, scale, precision)
+        n_missing += np.isnan(values[i])
+    return n_missing
+
+
+@helper
+def _encode_tile(
+    feature: int, values: Array, bins: Bins, guides: Guides, codes: Array, cells: Array
+) -> None:
+    first, last = bins.offsets[feature], bins.offsets[feature + 1]
+    edges, is_mixed = bins.edges[first:last], bins.is_mixed[first:last]
+    if len(edges) <= 3 and _encode_two_values(values, edges, codes):
+        return
+    middle, scale, first_bins = (
+        guides.middles[feature],
+        guides.scales[feature],
+        guides.first_bins[feature],
+    )
+    if guides.precision == FINEST:  # a constant shift is faster
+        n_missing = _find_cells(values, middle, scale, FINEST, cells)
+    else:
+        n_missing = _find_cells(values, middle, scale, guides.precision, cells)
+    if guides.is_snapped[feature]:
+        take(first_bins, cells[: len(values)], codes)
+        for i in range(len(values) if n_missing else 0):
+            codes[i] = len(edges) - 1 if np.isnan(values[i]) else codes[i]
+        return
+    _encode(values, cells, first_bins, edges, codes)
+    n_mixed = 0
+    for code in range(len(is_mixed)):
+        n_mixed += is_mixed[code]
+    if n_mixed < len(is_mixed):
+        _note_mixed_bins(values, codes, edges, is_mixed)
+
+
+@inline
+def _encode_bytes(
+    column: Record, first_row: int, table: Array, is_seen: Array, codes: Array
+) -> None:
+    address, stride = column.address + first_row * column.stride, column.stride
+    for i in range(len(codes)):
+        stay_scalar()
+        value = load(address + i * stride, np.uint8)
+        codes[i], is_seen[value] = table[value], 1
+
+
+@helper
+def _copy_by_row(bins: Bins, start: int, stop: int, first: int, last: int) -> None:
+    """Transpose codes in squares. The last square of each kind overlaps the one before it."""
+    n_rows, n_features = bins.by_row.shape
+    if min(stop - start, last - first) < _SQUARE:
+        for feature in range(first, last):
+            for row in range(start, stop):
+                stay_scalar()
+                bins.by_row[np.uintp(row), np.uintp(feature)] = bins.by_column[
+                    np.uintp(feature), np.uintp(row)
+                ]
+        return
+    by_column, by_row = np.int64(bins.by_column.ctypes.data), np.int64(bins.by_row.ctypes.data)
+    for some_feature in range(first, last, _SQUARE):
+        feature = min(some_feature, last - _SQUARE)
+        for some_row in range(start, stop, _SQUARE):
+            row = min(some_row, stop - _SQUARE)
+            source = by_column + feature * n_rows + row
+            target = by_row + row * n_features + feature
+            transpose_square(source, n_rows, target, n_features, np.uint8)
+
+
+@inline
+def _look_ahead(columns: Array, first: int, last: int, turn: int, next_row: int) -> None:
+    """If rows are contiguous, load a share of the next tile while this feature is encoded."""
+    address, stride = columns[first].address, columns[first].stride
+    span, share = columns[last - 1].address - address, TILE_ROWS // (last - first) + 1
+    if 0 < span < stride:
+        for row in range(next_row + turn * share, next_row + (turn + 1) * share):
+            for offset in range(0, span + 1, _LINE):
+                prefetch_address(address + row * stride + offset)
+
+
+@kernel
+def bin_block(
+    columns: Array,
+    bins: Bins,
+    guides: Guides,
+    rows: tuple[int, int],
+    features: tuple[int, int],
+    space: BinningSpace,
+) -> None:
+    """Fill both copies of the codes for a block, and note the bins that prove to be mixed."""
+    first, last = features
+    for feature in range(first, last):
+        edges, code = bins.edges[bins.offsets[feature] : bins.offsets[feature + 1]], 0
+        for value in range(256 if columns[feature].value_type == UINT8 else 0):
+            while value >= edges[code + 1]:
+                code += 1
+            space.byte_codes[feature - first, value], space.is_seen[feature - first, value] = (
+                code,
+                0,
+            )
+    for start in range(rows[0], rows[1], TILE_ROWS):
+        stop = min(start + TILE_ROWS, rows[1])
+        may_strip, strip_stop = stop - start == TILE_ROWS and last - first >= _SQUARE, first
+        for feature in range(first, last):
+            column, codes = columns[feature], bins.by_column[feature][start:stop]
+            j, values = feature - first, space.values[: stop - start]
+            for row in range(start, stop, _LINE):
+                prefetch(bins.by_column[feature], row)
+            _look_ahead(columns, first, last, j, stop)
+            if may_strip and feature == strip_stop:
+                strip_stop = min(feature + _SQUARE, last)
+                may_strip = _read_strip(columns[strip_stop - _SQUARE :], start, space.strip)
+            if column.value_type == UINT8:
+                _encode_bytes(column, start, space.byte_codes[j], space.is_seen[j], codes)
+                continue
+            if may_strip:
+                own = space.strip[feature + _SQUARE - strip_stop]
+                for i in range(TILE_ROWS):
+                    values[i] = own[i]
+            else:
+                _read_tile(column, start, values)
+            _encode_tile(feature, values, bins, guides, codes, space.cells)
+        _copy_by_row(bins, start, stop, first, last)
+    for feature in range(first, last):
+        for value in range(256 if columns[feature].value_type == UINT8 else 0):
+            own_bin = bins.offsets[feature] + space.byte_codes[feature - first, value]
+            if space.is_seen[feature - first, value] and value != bins.edges[own_bin]:
+                bins.is_mixed[own_bin] = True

@@ -1,0 +1,102 @@
+"""Guides, which make binning cheap.
+
+A binary search costs several times what the rest of a shallow fit does. So each feature has a grid
+that is logarithmic in the distance from its middle edge, with the first bin of every grid cell in a
+table. One comparison then nearly always finishes the search, and none is needed if the edges have
+been *snapped* to the borders of cells.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit.intrinsics import reinterpret
+from histree_kernels.cpu.statistics.quantise import as_ordered, from_ordered
+from histree_kernels.records import Array, Int
+
+OCTAVES = 16  # on each side of the middle
+FINEST = 8  # the highest precision
+_MANTISSA_BITS = 23
+_MOST_MERGED = 0.25  # of the bins, that snapping may lose
+
+
+class Guides(NamedTuple):
+    """Every feature's grid."""
+
+    middles: Array  # float64
+    scales: Array  # float64; brings the outer edges within 2**OCTAVES of the middle
+    is_snapped: Array
+    first_bins: Array  # uint8, (features, 2 * OCTAVES << precision)
+    precision: int  # an octave has 2**precision cells
+
+
+@inline
+def grid_cell(value: float, middle: float, scale: float, precision: int) -> Int:
+    """Map a value to its cell. Every step is monotone, which is all that correctness needs."""
+    distance = np.float32((value - middle + 0.0) * scale)  # -0.0 shares the cell of 0.0
+    bits = reinterpret(distance, np.int32)
+    magnitude = reinterpret(np.abs(distance) + np.float32(1.0), np.uint32)
+    half = OCTAVES << precision
+    step = np.int32(np.int32(magnitude >> (_MANTISSA_BITS - precision)) - (127 << precision))
+    step = np.int32(min(step, np.int32(half - 1)))  # the casts keep vectors' lanes narrow
+    return np.int32(half + (step ^ (bits >> 31)))
+
+
+@helper
+def _snap(edges: Array, middle: float, scale: float, precision: int) -> int:
+    """Lower each edge to the least value of its cell, and return how many are left, or 0."""
+    n_cells, previous = 1, grid_cell(edges[0], middle, scale, precision)
+    for edge in edges[1:]:
+        cell = grid_cell(edge, middle, scale, precision)
+        n_cells, previous = n_cells + (cell != previous), cell
+    if n_cells < (1 - _MOST_MERGED) * len(edges):
+        return 0
+    n_kept = 1
+    for edge in edges[1:]:
+        cell, below = grid_cell(edge, middle, scale, precision), edges[n_kept - 1]
+        if cell == grid_cell(below, middle, scale, precision):
+            continue
+        low, high = as_ordered(below), as_ordered(edge)
+        while low + 1 < high:
+            probe = (low >> 1) + (high >> 1) + (low & high & 1)
+            is_below = grid_cell(from_ordered(probe), middle, scale, precision) < cell
+            low, high = (probe, high) if is_below else (low, probe)
+        edges[n_kept] = from_ordered(high)
+        n_kept += 1
+    for code in range(n_kept, len(edges)):
+        edges[code] = np.nan
+    return n_kept
+
+
+@kernel
+def build_guides(first: int, all_edges: Array, guides: Guides) -> None:
+    """Fill guides from `first` on, by rows of edges padded with NaN. `is_snapped` may turn off."""
+    for feature in range(first, first + len(all_edges)):
+        n_edges = 0
+        while not np.isnan(all_edges[feature - first, n_edges]):
+            n_edges += 1
+        edges = all_edges[feature - first][:n_edges]
+        middle = edges[n_edges // 2]
+        middle = middle if np.isfinite(middle) else 0.0
+        reach = 1e-290
+        for edge in edges[n_edges // 64 : n_edges - n_edges // 64]:
+            if np.isfinite(edge - middle):
+                reach = max(reach, abs(edge - middle))
+        scale = 2.0 ** (OCTAVES - 3) / reach
+        guides.middles[feature], guides.scales[feature] = middle, scale
+        n_snapped = (
+            _snap(edges, middle, scale, guides.precision) if guides.is_snapped[feature] else 0
+        )
+        guides.is_snapped[feature], n_edges = n_snapped > 0, n_snapped or n_edges
+
+        first_bins, start = guides.first_bins[feature], 0
+        for code in range(n_edges):
+            stop = len(first_bins)
+            if code + 1 < n_edges:
+                stop = grid_cell(edges[code + 1], middle, scale, guides.precision) + (
+                    n_snapped == 0
+                )
+            for cell in range(start, stop):
+                first_bins[cell] = code
+            start = stop

@@ -1,0 +1,70 @@
+"""Random draws. Each hashes a node's key, so none depends on the order of growth."""
+
+import numpy as np
+
+from histree_kernels.cpu.columns import varies
+from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.records import Array, Int, Record, Sample
+
+_CHILD, _FEATURE, _THRESHOLD, _ROW = np.arange(4)
+
+
+@inline
+def _hash(key: np.uint64, purpose: Int, index: Int) -> np.uint64:
+    """Return an output of SplitMix64 (Steele, Lea and Flood, 2014) seeded with `key`."""
+    state = key + np.uint64(4 * index + purpose + 1) * np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+@inline
+def child_key(key: np.uint64, branch: int) -> np.uint64:
+    """Return the key of a node's child."""
+    return _hash(key, _CHILD, branch)
+
+
+@inline
+def draw_fraction(key: np.uint64, feature: int) -> float:
+    """Return a number in [0, 1) that places a feature's random threshold."""
+    return float(_hash(key, _THRESHOLD, feature) >> np.uint64(11)) * 2.0**-53
+
+
+@helper
+def draw_node_features(
+    node: Record, columns: Array, sample: Sample, n_wanted: int, is_drawn: Array, deck: Array
+) -> None:
+    """Draw `n_wanted` features, and go on drawing until one of them varies in the node."""
+    for feature in range(len(columns)):
+        deck[feature], is_drawn[feature] = feature, False
+    rows, any_varies = sample.rows[node.start : node.stop], False
+    for turn in range(len(columns)):
+        if turn >= n_wanted and any_varies:
+            break
+        pick = turn + np.int64(_hash(node.key, _FEATURE, turn) % np.uint64(len(columns) - turn))
+        feature = deck[pick]
+        deck[pick], is_drawn[feature] = deck[turn], True
+        any_varies = any_varies or varies(columns[feature], rows)
+
+
+@kernel
+def draw_features(
+    nodes: Array, columns: Array, sample: Sample, n_wanted: int, is_drawn: Array, deck: Array
+) -> None:
+    """Fill each node's row of `is_drawn`. `deck` is scratch for one integer a feature."""
+    for i in range(len(nodes)):
+        draw_node_features(nodes[i], columns, sample, n_wanted, is_drawn[i], deck)
+
+
+@kernel
+def draw_counts(key: np.uint64, rows: Array, first_row: int, limits: Array, counts: Array) -> None:
+    """Fill how often a bootstrap takes each row: the number of `limits` that its hash reaches.
+
+    The last limit must be the largest integer. `first_row` is the global number of row 0.
+    """
+    for i in range(len(rows)):
+        drawn = np.int64(_hash(key, _ROW, first_row + np.int64(rows[i])) >> np.uint64(2))
+        count = np.int64(drawn >= limits[0]) + (drawn >= limits[1]) + (drawn >= limits[2])
+        while drawn >= limits[np.uintp(count)]:
+            count += 1
+        counts[i] = count

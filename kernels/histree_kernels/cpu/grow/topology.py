@@ -1,0 +1,57 @@
+"""Passes over a tree given as each node's parent, with parents before their children."""
+
+from histree_kernels.cpu.jit.compilation import kernel
+from histree_kernels.records import Array
+
+
+@kernel
+def number_depth_first(parents: Array, numbers: Array, sizes: Array) -> None:
+    """Give each node its place in a depth-first walk that keeps siblings in order.
+
+    Several roots are walked in turn. `sizes` is scratch that starts as ones.
+    """
+    for node in range(len(parents) - 1, 0, -1):
+        if parents[node] >= 0:
+            sizes[parents[node]] += sizes[node]
+    n_numbered = 0
+    for node in range(len(parents)):
+        # Once a node is numbered, its size gives way to the next free number below it.
+        if parents[node] < 0:
+            numbers[node], n_numbered = n_numbered, n_numbered + sizes[node]
+        else:
+            numbers[node] = sizes[parents[node]]
+            sizes[parents[node]] += sizes[node]
+        sizes[node] = numbers[node] + 1
+
+
+@kernel
+def measure_depths(parents: Array, depths: Array) -> None:
+    """Fill each node's depth."""
+    depths[0] = 0
+    for node in range(1, len(parents)):
+        depths[node] = depths[parents[node]] + 1
+
+
+@kernel
+def cap_by_ancestors(parents: Array, values: Array) -> None:
+    """Lower each node's value to the least on its path from the root."""
+    for node in range(1, len(parents)):
+        values[node] = min(values[node], values[parents[node]])
+
+
+@kernel
+def add_up_subtrees(parents: Array, values: Array) -> None:
+    """Add to each node's row of `values` those of all nodes below it."""
+    for node in range(len(parents) - 1, 0, -1):
+        for k in range(values.shape[1]):
+            values[parents[node], k] += values[node, k]
+
+
+@kernel
+def find_heaviest_branches(parents: Array, weights: Array, branches: Array, seen: Array) -> None:
+    """Fill the branch of each node's last heaviest child. `seen` is (nodes, 2) zeros."""
+    for node in range(1, len(parents)):
+        parent = parents[node]
+        if weights[node] >= seen[parent, 1]:
+            branches[parent], seen[parent, 1] = seen[parent, 0], weights[node]
+        seen[parent, 0] += 1

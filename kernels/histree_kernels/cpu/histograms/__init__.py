@@ -1,0 +1,1 @@
+"""Count the rows of a node by bin."""

@@ -1,0 +1,1 @@
+"""Compile kernels with Numba, and cache them. Nothing outside this folder imports Numba."""

@@ -1,0 +1,1 @@
+"""Send the rows of split nodes to their children."""

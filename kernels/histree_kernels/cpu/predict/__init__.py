@@ -1,0 +1,1 @@
+"""Walk rows down finished trees."""

@@ -1,0 +1,114 @@
+"""Walk rows down a finished tree."""
+
+import numpy as np
+
+from histree_kernels.cpu.columns import FLOAT32, load_value, value_at
+from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit.intrinsics import choose, stay_scalar
+from histree_kernels.records import Array, Int
+
+LANES = 64
+_STRIDE = 4  # steps between two looks at which rows have arrived
+_FRAME = np.int64(-1)  # in place of a type, for columns that do not form one matrix
+
+
+@inline
+def _matrix_type(columns: Array) -> Int:
+    """Return the type of columns that are alike and evenly spaced, or else _FRAME."""
+    first, spacing = columns[0], columns[min(1, len(columns) - 1)].address - columns[0].address
+    is_matrix = True
+    for j in range(len(columns)):
+        stay_scalar()
+        is_matrix &= columns[j].address == first.address + j * spacing
+        is_matrix &= (columns[j].stride == first.stride) & (
+            columns[j].value_type == first.value_type
+        )
+    return np.int64(first.value_type) if is_matrix else _FRAME
+
+
+@inline
+def _step_all(kind: Int, steps: Array, columns: Array, nodes: Array, places: Array) -> None:
+    """Move rows down a level. `places` are their addresses or, in a _FRAME, their numbers."""
+    spacing = columns[min(1, len(columns) - 1)].address - columns[0].address
+    for i in range(len(nodes)):
+        stay_scalar()
+        node, step = nodes[i], steps[np.uintp(nodes[i])]
+        feature = np.int64(np.uint32(step.feature_and_side) >> 1)
+        if kind == _FRAME:
+            value = value_at(columns[np.uintp(feature)], places[i])
+        else:
+            value = load_value(places[i] + feature * spacing, kind)
+        nodes[i] = choose(value <= step.threshold, node + 1, step.right)
+        if np.isnan(value):
+            stay_scalar()  # this rare case must stay a branch
+            nodes[i] = choose(step.feature_and_side & 1 > 0, node + 1, step.right)
+
+
+@helper
+def _walk(
+    kind: Int, steps: Array, columns: Array, first_row: int, leaves: Array, space: Array
+) -> None:
+    """Let rows take turns to make a step, so that their waits for memory overlap."""
+    origin, stride = (0, 1) if kind == _FRAME else (columns[0].address, columns[0].stride)
+    nodes, places, numbers = space[0], space[1], space[2]
+    for start in range(0, len(leaves), LANES):
+        n_walking = min(LANES, len(leaves) - start)
+        for i in range(n_walking):
+            nodes[i], places[i], numbers[i] = (
+                0,
+                origin + (first_row + start + i) * stride,
+                start + i,
+            )
+        while n_walking:
+            walking, n_walking = nodes[:n_walking], 0
+            for _ in range(_STRIDE):
+                stay_scalar()
+                if kind == FLOAT32:
+                    _step_all(FLOAT32, steps, columns, walking, places)
+                elif kind == _FRAME:
+                    _step_all(_FRAME, steps, columns, walking, places)
+                else:
+                    _step_all(kind, steps, columns, walking, places)
+            for i in range(len(walking)):
+                stay_scalar()
+                node, kept = nodes[i], np.uintp(n_walking)
+                leaves[np.uintp(numbers[i])] = node
+                nodes[kept], places[kept], numbers[kept] = node, places[i], numbers[i]
+                n_walking += steps[np.uintp(node)].right != node
+
+
+@kernel
+def find_leaves(steps: Array, columns: Array, first_row: int, leaves: Array, lanes: Array) -> None:
+    """Fill `leaves` for the rows from `first_row` on. `lanes` is scratch for (3, LANES) int64."""
+    _walk(_matrix_type(columns), steps, columns, first_row, leaves, lanes)
+
+
+@kernel
+def add_leaves(
+    firsts: Array,
+    steps: Array,
+    values: Array,
+    columns: Array,
+    first_row: int,
+    sums: Array,
+    space: tuple[Array, Array],
+) -> None:
+    """Add to `sums` the values that each tree of a Grove gives the rows from `first_row` on."""
+    (leaves, lanes), kind = space, _matrix_type(columns)
+    for tree in range(len(firsts)):
+        own_values = values[firsts[tree, 0] :]
+        _walk(kind, steps[firsts[tree, 0] :], columns, first_row, leaves, lanes)
+        for i in range(len(sums)):
+            for k in range(sums.shape[1]):
+                stay_scalar()
+                sums[i, k] += own_values[np.uintp(leaves[i]), k]
+
+
+@kernel
+def trace_paths(parents: Array, leaves: Array, row_starts: Array, paths: Array) -> None:
+    """Write the nodes from the root to each row's leaf in that row's range of `paths`."""
+    for row in range(len(leaves)):
+        node = leaves[row]
+        for i in range(row_starts[row + 1] - 1, row_starts[row] - 1, -1):
+            paths[i] = node
+            node = parents[node]

@@ -1,0 +1,1 @@
+"""The passes over a finished tree that pruners need."""

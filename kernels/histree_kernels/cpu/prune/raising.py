@@ -1,0 +1,218 @@
+"""C4.5's error-based pruning, in which a node's heaviest child may be raised into its place.
+
+Rows are poured down the tree depth-first, by a loop over explicit frames that can stop and resume.
+Each frame owns a range of one array of rows, and a row's weight is scaled in place on its way into
+a branch and restored on its way out, so memory does not grow with the depth times the rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit.intrinsics import stay_scalar
+from histree_kernels.cpu.partition.routing import branch_of, find_branches
+from histree_kernels.cpu.prune.error_bounds import Bound, estimated_errors
+from histree_kernels.records import C45_TOLERANCE, NO_BRANCH, Array, Record, Routing
+
+ENTER, NEXT_CHILD, AFTER_CHILD, AFTER_TRIAL = range(4)
+MARGIN = 0.1 + C45_TOLERANCE  # the smaller tree wins unless it is expected to err this much more
+
+# One visit to a node. A trial only estimates the errors of its rows in a subtree as it stands.
+FRAME = np.dtype(
+    [
+        *((name, "i8") for name in ("node", "start", "stop", "step", "is_trial", "branch")),
+        *((name, "i8") for name in ("missing_at", "n_missing", "first_tally", "first_saved")),
+        ("has_new_shares", "i8"),  # a trial has divided some rows, so their weights may differ
+        *((name, "f8") for name in ("known_weight", "as_leaf", "below", "returned")),
+    ]
+)
+
+
+class Terms(NamedTuple):
+    """How leaves are judged."""
+
+    bound: Bound
+    scale: float  # turns a weight into an integer, so that sums ignore the order of the rows
+    unit: float  # the user's weight that 1 stands for in those integers
+
+
+class Pruning(NamedTuple):
+    """The tree as it is being pruned, and the rows in flight."""
+
+    children: Array
+    parents: Array
+    is_removed: Array  # a node that has given way to its child
+    class_weights: Array  # (nodes, classes) integers
+    n_rows: Array
+    estimates: Array  # of the errors of each pruned subtree
+    rows: Array
+    spare_rows: Array
+    branches: Array  # by position in `rows`
+    weights: Array  # by row
+    labels: Array  # by row
+    saved_rows: Array  # a stack of the rows that lack a value on the path, and their weights
+    saved_weights: Array
+    tallies: Array  # a stack of (rows, weight, cursor) for the branches of the nodes on the path
+    trial_weights: Array
+    frames: Array
+
+
+@inline
+def _branch(route: Record, routing: Routing, columns: Array, row: int) -> int:
+    """Return a row's branch, or NO_BRANCH if it goes down all."""
+    branch = branch_of(route, routing, columns, row)
+    return route.missing_branch if branch == NO_BRANCH else branch
+
+
+@helper
+def _estimate_as_leaf(frame: Record, terms: Terms, state: Pruning) -> float:
+    totals = state.trial_weights if frame.is_trial else state.class_weights[frame.node]
+    for k in range(len(totals)):
+        stay_scalar()
+        totals[k] = 0
+    for row in state.rows[frame.start : frame.stop]:
+        totals[state.labels[row]] += int(state.weights[row] * terms.scale)
+    weight = heaviest = 0
+    for k in range(len(totals)):
+        stay_scalar()
+        weight, heaviest = weight + totals[k], max(heaviest, totals[k])
+    if not frame.is_trial:
+        state.n_rows[frame.node] = frame.stop - frame.start
+    return estimated_errors(weight * terms.unit, (weight - heaviest) * terms.unit, terms.bound)
+
+
+@helper
+def _sort_by_branch(
+    frame: Record, routing: Routing, columns: Array, terms: Terms, state: Pruning
+) -> None:
+    """Put the rows that lack the value first, and then each branch's."""
+    route, rows = routing.routes[frame.node], state.rows[frame.start : frame.stop]
+    tallies = state.tallies[frame.first_tally :][: route.n_children + 1]
+    for i in range(len(tallies)):
+        stay_scalar()
+        tallies[i, 0] = tallies[i, 1] = 0
+    find_branches(route, routing, columns, rows, state.branches)
+    for i in range(len(rows)):
+        branch = route.missing_branch if state.branches[i] == NO_BRANCH else state.branches[i]
+        place = np.uintp(branch + 1)
+        state.branches[i], state.spare_rows[i] = place, rows[i]
+        tallies[place, 0] += 1
+        tallies[place, 1] += int(state.weights[rows[i]] * terms.scale)
+    filled, known_weight = 0, -tallies[0, 1]
+    for i in range(len(tallies)):
+        tallies[i, 2], filled = filled, filled + tallies[i, 0]
+        known_weight += tallies[i, 1]
+    for i in range(len(rows)):
+        place = np.uintp(state.branches[i])
+        rows[np.uintp(tallies[place, 2])] = state.spare_rows[i]
+        tallies[place, 2] += 1
+    frame.missing_at, frame.n_missing, frame.known_weight = frame.start, tallies[0, 0], known_weight
+    for i in range(frame.n_missing):
+        state.saved_rows[frame.first_saved + i] = rows[i]
+        state.saved_weights[frame.first_saved + i] = state.weights[rows[i]]
+
+
+@helper
+def _restore_missing(
+    frame: Record, stop: int, routing: Routing, columns: Array, state: Pruning
+) -> None:
+    """Move the rows that lack the value to the end of the range that a child has shuffled."""
+    route, kept = routing.routes[frame.node], frame.missing_at
+    for row in state.rows[frame.missing_at : stop]:
+        state.rows[kept] = row
+        kept += _branch(route, routing, columns, row) != NO_BRANCH
+    for i in range(frame.n_missing):
+        row = state.rows[kept + i] = state.saved_rows[frame.first_saved + i]
+        state.weights[row] = state.saved_weights[frame.first_saved + i]
+
+
+@inline
+def _call(frame: Record, callee: Record, node: int, start: int, stop: int, n_tallies: int) -> None:
+    callee.node, callee.start, callee.stop, callee.step = node, start, stop, ENTER
+    callee.first_tally, callee.is_trial = frame.first_tally + n_tallies, frame.is_trial
+    callee.first_saved = frame.first_saved + frame.n_missing
+    callee.has_new_shares = (frame.n_missing > 0) | (frame.is_trial & frame.has_new_shares)
+
+
+@helper
+def _heaviest_child(frame: Record, route: Record, terms: Terms, state: Pruning) -> int:
+    heaviest, most = 0, 0.0
+    for branch in range(route.n_children):
+        weight = state.tallies[frame.first_tally + 1 + branch, 1] * terms.unit
+        if weight > most - C45_TOLERANCE:  # the last wins a tie
+            heaviest, most = branch, weight
+    return state.children[route.first_child + heaviest]
+
+
+@kernel
+def prune_some(
+    routing: Routing, columns: Array, terms: Terms, state: Pruning, height: int, effort: int
+) -> int:
+    """Go on from `height` frames, and return their number when done, at 0, or to be called again.
+
+    It also returns if `saved_rows` may not hold a frame's rows. Pruned routes lose their children.
+    """
+    while height > 0 and effort > 0:
+        frame, callee = state.frames[height], state.frames[height + 1]
+        route = routing.routes[frame.node]
+        if frame.step == ENTER:
+            if frame.first_saved + frame.stop - frame.start > len(state.saved_rows):
+                break
+            is_unchanged = frame.stop - frame.start == state.n_rows[frame.node]
+            if frame.is_trial and is_unchanged and not frame.has_new_shares:
+                # No row of a sibling came here. Pouring the rest again would be cubic in a chain.
+                height -= 1
+                state.frames[height].returned = state.estimates[frame.node]
+                continue
+            effort -= frame.stop - frame.start + 1
+            is_leaf = route.n_children == 0 or frame.start == frame.stop
+            if is_leaf or not frame.is_trial:
+                frame.as_leaf = _estimate_as_leaf(frame, terms, state)
+            if is_leaf:
+                route.n_children *= frame.is_trial
+                height -= 1
+                state.frames[height].returned = frame.as_leaf
+                continue
+            _sort_by_branch(frame, routing, columns, terms, state)
+            frame.branch, frame.below, frame.step = 0, 0.0, NEXT_CHILD
+        elif frame.step == AFTER_CHILD:
+            if not frame.is_trial:
+                state.estimates[callee.node] = frame.returned
+            if callee.stop - callee.start >= frame.n_missing > 0:
+                _restore_missing(frame, callee.stop, routing, columns, state)
+            frame.missing_at += state.tallies[frame.first_tally + 1 + frame.branch, 0]
+            frame.branch, frame.below = frame.branch + 1, frame.below + frame.returned
+            frame.step = NEXT_CHILD
+        elif frame.step == NEXT_CHILD and frame.branch < route.n_children:
+            tally, start = state.tallies[frame.first_tally + 1 + frame.branch], frame.missing_at
+            share = tally[1] / frame.known_weight if frame.known_weight else 1 / route.n_children
+            stop = start + frame.n_missing + tally[0] if share > 0 or tally[0] else start
+            for row in state.rows[start : min(start + frame.n_missing, stop)]:
+                state.weights[row] *= share
+            child = state.children[route.first_child + frame.branch]
+            _call(frame, callee, child, start, stop, route.n_children + 1)
+            frame.step, height = AFTER_CHILD, height + 1
+        elif frame.is_trial:
+            height -= 1
+            state.frames[height].returned = frame.below
+        elif frame.step == NEXT_CHILD:
+            child = _heaviest_child(frame, route, terms, state)
+            _call(frame, callee, child, frame.start, frame.stop, route.n_children + 1)
+            frame.step, callee.is_trial, height = AFTER_TRIAL, 1, height + 1
+        elif frame.as_leaf < min(frame.below, frame.returned) + MARGIN:
+            route.n_children, height = 0, height - 1
+            state.frames[height].returned = frame.as_leaf
+        elif frame.returned < frame.below + MARGIN:
+            above = state.frames[height - 1]
+            state.parents[callee.node], state.is_removed[frame.node] = (
+                state.parents[frame.node],
+                True,
+            )
+            if height > 1:
+                state.children[routing.routes[above.node].first_child + above.branch] = callee.node
+            frame.node, frame.step = callee.node, ENTER
+        else:
+            height -= 1
+            state.frames[height].returned = frame.below
+    return height

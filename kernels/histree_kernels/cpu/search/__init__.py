@@ -1,0 +1,1 @@
+"""Find the best threshold of numeric features."""

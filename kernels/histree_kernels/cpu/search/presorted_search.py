@@ -1,0 +1,170 @@
+"""Search and divide the nodes below a small one, where a histogram would cost more than the rows.
+
+The small node's rows are sorted once by each feature, and each split divides those orders.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree_kernels.cpu.columns import Dataset, value_at
+from histree_kernels.cpu.jit.compilation import helper
+from histree_kernels.cpu.jit.references import by_reference
+from histree_kernels.cpu.partition.binary import goes_right
+from histree_kernels.cpu.search.best_threshold import (
+    Sweep,
+    add_cell,
+    clear,
+    fill_cell,
+    rank_of,
+    sweep_space,
+)
+from histree_kernels.cpu.search.random_thresholds import (
+    RandomCutSpace,
+    offer_random_cut,
+    random_cut_space,
+)
+from histree_kernels.cpu.search.sorted_rows import (
+    OrderSpace,
+    build_order,
+    divide_order,
+    offer_best_cut,
+    order_space,
+    rank_by_bin,
+)
+from histree_kernels.records import HIST, NODE, RANDOM, Array, Record, Rules, Sample
+
+_STILL_VARIES = np.iinfo(np.int64).max
+# Sorting a feature costs about as much as dividing this many orders.
+_SORT_COST = 8
+
+
+@by_reference
+class Members(NamedTuple):
+    """The rows of the small node. Each has a cell, whose id is its position on arrival."""
+
+    row_of: Array  # by id
+    sides: Array  # by id: 1 if the latest split sent it right
+    ids: Array  # by entry, from the small node's first
+    waiting: Array  # (row, id) of entries on their way right
+    waiting_weights: Array
+
+
+@by_reference
+class PresortedSpace(NamedTuple):
+    """One thread's scratch arrays."""
+
+    top: Array  # the small NODE
+    orders: Array  # (2, features or 1, rows): a node's are in half `depth % 2`
+    constant_since: Array  # by feature: the depth at which it became constant on this path
+    members: Members
+    sweep: Sweep
+    order: OrderSpace
+    random: RandomCutSpace | None  # with None, no code for random cuts is compiled
+
+
+def keeps_orders(n_features: int, rules: Rules) -> bool:
+    """Tell whether all features are sorted once. If nodes draw few, each sorts just those."""
+    return rules.splitter != RANDOM and rules.max_features * _SORT_COST >= n_features
+
+
+def presorted_space(n_rows: int, n_features: int, rules: Rules) -> PresortedSpace:
+    """Allocate a PresortedSpace."""
+    shape = (2, n_features) if keeps_orders(n_features, rules) else (1, 1)
+    return PresortedSpace(
+        top=np.zeros(1, NODE),
+        orders=np.empty((*shape, n_rows), np.int64),
+        constant_since=np.empty(n_features, np.int64),
+        members=Members(
+            row_of=np.empty(n_rows, np.uint32),
+            sides=np.empty(n_rows, np.uint8),
+            ids=np.empty(n_rows, np.uint32),
+            waiting=np.empty((n_rows, 2), np.uint32),
+            waiting_weights=np.empty(n_rows),
+        ),
+        sweep=sweep_space(n_rows, rules),
+        order=order_space(n_rows),
+        random=random_cut_space(n_rows, rules) if rules.splitter == RANDOM else None,
+    )
+
+
+@helper
+def search_presorted(
+    node: Record,
+    is_drawn: Array,
+    data: Dataset,
+    rules: Rules,
+    split: Record,
+    space: PresortedSpace,
+    random: RandomCutSpace | None,
+) -> None:
+    """Offer the best cut of the small node or one below it. Only "hist" reads the bins."""
+    columns, bins, sample, top = data.columns, data.bins, data.sample, space.top[0]
+    first, last, depth = node.start - top.start, node.stop - top.start, node.depth
+    rows, ids = sample.rows[node.start : node.stop], space.members.ids[first:last]
+    sweep, row_of, is_kept = space.sweep, space.members.row_of, len(space.orders) == 2
+    is_top = depth == top.depth
+    clear(sweep.total)
+    for i in range(len(ids)):
+        if is_top:
+            ids[i], row_of[i] = i, rows[i]
+        if is_top or node.is_rescaled:
+            fill_cell(sweep.cells[ids[i]], node, sample, node.start + i)
+        add_cell(sweep.total, sweep.cells[ids[i]], rules)
+
+    orders = space.orders[depth % len(space.orders)]
+    for feature in range(len(columns)):
+        if not (is_kept or is_drawn[feature]):
+            continue
+        if random is not None:
+            offer_random_cut(node, feature, columns, sample, rules, split, random)
+            continue
+        # A mark at this depth or below was left by another branch.
+        if not is_top and space.constant_since[feature] < depth and is_kept:
+            continue
+        order = orders[feature if is_kept else 0][first:last]
+        if is_top or not is_kept:
+            build_order(columns[feature], rows, ids, order, space.order)
+            if rules.splitter == HIST:
+                rank_by_bin(order, row_of, bins.by_column[feature])
+        is_constant = rank_of(order[0]) == rank_of(order[-1])
+        space.constant_since[feature] = depth if is_constant else _STILL_VARIES
+        if is_drawn[feature] and not is_constant:
+            offer_best_cut(order, feature, columns[feature], row_of, sweep, node, rules, split)
+
+
+@helper
+def divide_members(
+    node: Record, column: Record, split: Record, sample: Sample, space: PresortedSpace
+) -> int:
+    """Partition a node's entries in place, and return how many go left."""
+    first, members = node.start - space.top[0].start, space.members
+    rows, weights = sample.rows[node.start : node.stop], sample.weights[node.start : node.stop]
+    ids, waiting, n_left = members.ids[first:], members.waiting, 0
+    for i in range(len(rows)):
+        row, cell_id, left, right = rows[i], ids[i], np.uintp(n_left), np.uintp(i - n_left)
+        side = goes_right(value_at(column, row), split)
+        members.sides[cell_id] = side
+        rows[left] = waiting[right, 0] = row
+        ids[left] = waiting[right, 1] = cell_id
+        if len(weights):
+            weights[left] = members.waiting_weights[right] = weights[i]
+        n_left += 1 - side
+    for i in range(len(rows) - n_left):
+        rows[n_left + i], ids[n_left + i] = waiting[i, 0], waiting[i, 1]
+        if len(weights):
+            weights[n_left + i] = members.waiting_weights[i]
+    return n_left
+
+
+@helper
+def divide_orders(node: Record, n_left: int, space: PresortedSpace) -> None:
+    """Divide the orders, if they are kept, as `divide_members` did the entries."""
+    if len(space.orders) < 2:
+        return
+    source, target = space.orders[node.depth % 2], space.orders[1 - node.depth % 2]
+    first, last = node.start - space.top[0].start, node.stop - space.top[0].start
+    for feature in range(len(source)):
+        if space.constant_since[feature] > node.depth:
+            order, divided = source[feature][first:last], target[feature][first:last]
+            divide_order(order, space.members.sides, n_left, divided)

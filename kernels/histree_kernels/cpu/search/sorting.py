@@ -1,0 +1,100 @@
+"""Sort values with their ids: scatter them into many buckets, then finish by insertion."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree_kernels.cpu.jit.compilation import helper
+from histree_kernels.cpu.jit.references import by_reference
+from histree_kernels.cpu.statistics.quantise import as_ordered, bit_length, from_ordered
+from histree_kernels.records import Array, Int
+
+SHORT = 20  # a run that insertion sorts faster than another scatter
+MAX_BUCKETS = 1 << 14
+
+
+@by_reference
+class SortSpace(NamedTuple):
+    """One thread's scratch arrays."""
+
+    values: Array
+    ids: Array
+    buckets: Array  # of each value
+    cursors: Array  # of each bucket
+    pending: Array  # (start, stop) of runs that are still long
+
+
+def sort_space(n_values: int) -> SortSpace:
+    """Allocate a SortSpace."""
+    return SortSpace(
+        np.empty(n_values),
+        np.empty(n_values, np.uint32),
+        np.empty(n_values, np.uint32),
+        np.empty(min(2 * n_values, MAX_BUCKETS) + 1, np.uint32),
+        np.empty((n_values // SHORT + 1, 2), np.int64),
+    )
+
+
+@helper
+def _assign_buckets(values: Array, by_value: bool, buckets: Array) -> Int:
+    """Return the number of buckets, or 0 if all values are equal."""
+    first = last = as_ordered(values[0])
+    for i in range(len(values)):
+        first, last = min(first, as_ordered(values[i])), max(last, as_ordered(values[i]))
+    if first == last:
+        return 0
+    n_buckets, low = min(2 * len(values), MAX_BUCKETS), from_ordered(first)
+    scale = (n_buckets - 1) / (from_ordered(last) - low)
+    if by_value and 0.0 < scale < np.inf:
+        for i in range(len(values)):
+            buckets[i] = np.int32((values[i] - low) * scale)
+        return n_buckets
+    # Buckets of equal width in the bits cope with any distribution within a few rounds.
+    width = np.uint64(last) - np.uint64(first)
+    shift = np.uint64(max(bit_length(float(width)) - bit_length(n_buckets) + 1, 0))
+    for i in range(len(values)):
+        buckets[i] = (np.uint64(as_ordered(values[i])) - np.uint64(first)) >> shift
+    return np.int64(width >> shift) + 1
+
+
+@helper
+def sort_by_value(values: Array, ids: Array, space: SortSpace) -> None:
+    """Sort in place. There must be no NaN and no -0.0."""
+    pending, cursors, buckets = space.pending, space.cursors, space.buckets
+    pending[0, 0], pending[0, 1] = 0, len(values)
+    n_pending, is_first_round = int(len(values) > SHORT), True
+    while n_pending:
+        n_pending -= 1
+        start, stop = pending[n_pending, 0], pending[n_pending, 1]
+        run, run_ids = values[start:stop], ids[start:stop]
+        n_buckets = _assign_buckets(run, is_first_round, buckets)
+        is_first_round = False
+        if n_buckets == 0:
+            continue
+        for bucket in range(n_buckets):
+            cursors[bucket] = 0
+        for i in range(len(run)):
+            cursors[buckets[i]] += 1
+            space.values[i], space.ids[i] = run[i], run_ids[i]
+        filled = 0
+        for bucket in range(n_buckets):
+            size = cursors[bucket]
+            cursors[bucket] = filled
+            if size > SHORT:
+                pending[n_pending, 0], pending[n_pending, 1] = start + filled, start + filled + size
+                n_pending += 1
+            filled += size
+        for i in range(len(run)):
+            place = cursors[buckets[i]]
+            cursors[buckets[i]] = place + 1
+            run[place], run_ids[place] = space.values[i], space.ids[i]
+
+    for i in range(1, len(values)):
+        value = values[np.uintp(i)]
+        if value < values[np.uintp(i - 1)]:
+            moving, j = ids[np.uintp(i)], i
+            while j > 0 and value < values[np.uintp(j - 1)]:
+                values[np.uintp(j)] = values[np.uintp(j - 1)]
+                ids[np.uintp(j)] = ids[np.uintp(j - 1)]
+                j -= 1
+            values[np.uintp(j)], ids[np.uintp(j)] = value, moving

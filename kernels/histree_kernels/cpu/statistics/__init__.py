@@ -1,0 +1,1 @@
+"""Turn weights and targets into integers, and total them for each node."""

@@ -1,0 +1,43 @@
+// Sort the cells of each segment by key: within tiles, then by merging runs of doubling length.
+#include "search/segments.cuh"
+
+extern "C" __global__ void __launch_bounds__(BLOCK) sort_tiles(Cells cells) {
+    __shared__ u64 keys[BLOCK];
+    const Place place = place_of_thread(cells);
+    const i64 first = place.cell - threadIdx.x;
+    u32 id = 0;
+    if (place.is_cell()) {
+        keys[threadIdx.x] = cells.keys[place.cell];
+        id = cells.ids[place.cell];
+    }
+    __syncthreads();
+    if (!place.is_cell()) return;
+    const i64 to =
+        first + rank_in_block(keys, int(min(i64(blockDim.x), place.segment.stop - first)));
+    cells.keys[to] = keys[threadIdx.x];
+    cells.ids[to] = id;
+}
+
+// Each cell finds its place by a binary search of the run that its own is paired with.
+extern "C" __global__ void __launch_bounds__(BLOCK)
+    merge_runs(Cells cells, i64 run_length, Cells merged) {
+    const Place place = place_of_thread(cells);
+    if (!place.is_cell()) return;
+    const i64 start = place.segment.start, offset = place.cell - start;
+    const i64 own_run = offset & -run_length, other_run = own_run ^ run_length;
+    const u64 key = cells.keys[place.cell];
+    const i64 first = start + other_run;
+    i64 low = first, high = min(first + run_length, place.segment.stop);
+    while (low < high) {
+        const i64 middle = (low + high) / 2;
+        const u64 other = cells.keys[middle];
+        if (other < key || (other == key && other_run < own_run)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    const i64 to = start + min(own_run, other_run) + (offset - own_run) + (low - first);
+    merged.keys[to] = key;
+    merged.ids[to] = cells.ids[place.cell];
+}

@@ -1,0 +1,170 @@
+// The passes that fill a node's Summary. Any number of blocks may share each one.
+#pragma once
+
+#include "block.cuh"
+#include "statistics/summary.cuh"
+
+constexpr int CLASS_WINDOW = 64;  // classes that one reading of the entries weighs
+
+struct Limbs {
+    i64 high = 0, low = 0;
+
+    __device__ void add(double term) {
+        const double upper = rint(term * LIMB);
+        high += i64(upper);
+        low += i64(rint((term * LIMB - upper) * LIMB));
+    }
+};
+
+__device__ inline u64 common_divisor(u64 a, u64 b) {
+    while (a > 1) {
+        const u64 rest = b % a;
+        b = a;
+        a = rest;
+    }
+    return a == 1 ? 1 : b;
+}
+
+__device__ inline void gather_sum(u64& total, i64 own) {
+    const i64 sum = block_sum(own);
+    if (threadIdx.x == 0) atomicAdd(&total, u64(sum));
+}
+
+__device__ inline void gather_max(u64& most, u64 own) {
+    const u64 key = block_max(own);
+    if (threadIdx.x == 0) atomicMax(&most, key);
+}
+
+__device__ inline void gather_divisor(u64& divisor, u64 own) {
+    own = block_reduce(own, [](u64 a, u64 b) { return common_divisor(a, b); });
+    if (threadIdx.x != 0) return;
+    for (u64 expected = 0, seen;; expected = seen) {
+        seen = atomicCAS(&divisor, expected, common_divisor(expected, own));
+        if (seen == expected) return;
+    }
+}
+
+// A block's share of a node's entries.
+struct Entries {
+    i64 start, stop;
+    const Dataset& data;
+
+    // Call `visit(weight, target)` for this thread's entries.
+    template <class Visit>
+    __device__ void each(Visit visit) const {
+        for (i64 entry = start + threadIdx.x; entry < stop; entry += blockDim.x) {
+            visit(data.weights ? data.weights[entry] : 1.0,
+                  data.targets ? data.targets[data.rows[entry]] : 0.0);
+        }
+    }
+};
+
+__device__ inline void find_extremes(const Entries& entries, Summary& summary) {
+    u64 inverse_low = 0, high = 0, heaviest = 0;
+    entries.each([&](double weight, double target) {
+        heaviest = max(heaviest, key_of(weight));
+        inverse_low = max(inverse_low, ~key_of(target));
+        high = max(high, key_of(target));
+    });
+    gather_max(summary.heaviest, heaviest);
+    gather_max(summary.inverse_low, inverse_low);
+    gather_max(summary.high, high);
+}
+
+__device__ inline void find_centre(const Entries& entries, const Frame& frame, Summary& summary) {
+    u64 inverse_centre = 0;
+    entries.each([&](double weight, double target) {
+        if (weight == frame.heaviest) inverse_centre = max(inverse_centre, ~key_of(target));
+    });
+    gather_max(summary.inverse_centre, inverse_centre);
+}
+
+__device__ inline void find_frame(const Entries& entries, const Frame& frame, Summary& summary) {
+    double pull = 0.0, square = 0.0;
+    entries.each([&](double weight, double target) {
+        const double offset = fabs(target - frame.centre) * frame.factor;
+        pull = fmax(pull, weight * offset);
+        square = fmax(square, weight * offset * offset);
+    });
+    gather_max(summary.pull, key_of(pull));
+    gather_max(summary.square, key_of(square));
+}
+
+__device__ inline void sum_targets(const Entries& entries, const Frame& frame, Summary& summary) {
+    Limbs weights, sums, squares;
+    entries.each([&](double weight, double target) {
+        const double offset = (target - frame.centre) * frame.factor * frame.zoom;
+        weight *= frame.weight_factor;
+        weights.add(weight);
+        sums.add(weight * offset);
+        squares.add(weight * offset * offset);
+    });
+    if (entries.data.weights) gather_sum(summary.weight_high, weights.high);
+    if (entries.data.weights) gather_sum(summary.weight_low, weights.low);
+    gather_sum(summary.sum_high, sums.high);
+    gather_sum(summary.sum_low, sums.low);
+    gather_sum(summary.square_high, squares.high);
+    gather_sum(summary.square_low, squares.low);
+}
+
+// Call `deliver(class, high, low)` once for each class. Without weights, `high` counts rows.
+template <class Deliver>
+__device__ void weigh_classes(const Entries& entries, const Frame& frame, int n_classes,
+                              Deliver deliver) {
+    __shared__ u32 halves[CLASS_WINDOW][4];
+    const Dataset& data = entries.data;
+    for (int first = 0; first < n_classes; first += CLASS_WINDOW) {
+        const int width = min(int(CLASS_WINDOW), n_classes - first);
+        __syncthreads();
+        for (int i = threadIdx.x; i < 4 * width; i += blockDim.x) halves[i / 4][i % 4] = 0;
+        __syncthreads();
+        for (i64 entry = entries.start + threadIdx.x; entry < entries.stop; entry += blockDim.x) {
+            const int k = data.labels[data.rows[entry]] - first;
+            if (k < 0 || k >= width) continue;
+            Limbs limbs{!data.weights, 0};
+            if (data.weights) {
+                limbs.add(fmax(data.weights[entry] * frame.weight_factor, 1 / LIMB / LIMB));
+            }
+            add_in_halves(halves[k], limbs.high);
+            if (limbs.low != 0) add_in_halves(halves[k] + 2, limbs.low);
+        }
+        __syncthreads();
+        for (int k = threadIdx.x; k < width; k += blockDim.x) {
+            deliver(first + k, join_halves(halves[k]), join_halves(halves[k] + 2));
+        }
+    }
+}
+
+__device__ inline void find_divisor(int pass, const Entries& entries, Node node, Summary& summary) {
+    keep_or_rescale(node, summary, entries.data, pass);
+    if (!node.is_rescaled || (pass == TARGET_DIVISOR && !node.is_whole)) return;
+    u64 divisor = 0, total = 0;
+    entries.each([&](double weight, double target) {
+        const double whole =
+            pass == WEIGHT_DIVISOR ? whole_weight(node, weight) : whole_target(node, target);
+        divisor = common_divisor(divisor, u64(whole));
+        total += u64(whole);
+    });
+    gather_divisor(pass == WEIGHT_DIVISOR ? summary.weight_divisor : summary.target_divisor,
+                   divisor);
+    if (pass == WEIGHT_DIVISOR) gather_sum(summary.whole_weight, i64(total));
+}
+
+template <class Deliver>
+__device__ void make_pass(int pass, i64 start, i64 stop, const Node& node, const Dataset& data,
+                          const Rules& rules, Summary& summary, Deliver deliver) {
+    const Entries entries{start, stop, data};
+    if (pass == EXTREMES) {
+        if (data.weights || data.targets) find_extremes(entries, summary);
+    } else if (pass == CENTRE) {
+        if (data.weights && data.targets) find_centre(entries, Frame(summary, data, pass), summary);
+    } else if (pass == FRAME) {
+        if (data.weights && data.targets) find_frame(entries, Frame(summary, data, pass), summary);
+    } else if (pass == SUMS && data.targets) {
+        sum_targets(entries, Frame(summary, data, pass), summary);
+    } else if (pass == SUMS) {
+        weigh_classes(entries, Frame(summary, data, pass), int(rules.n_classes), deliver);
+    } else if (pass == WEIGHT_DIVISOR ? data.weights != nullptr : data.targets != nullptr) {
+        find_divisor(pass, entries, node, summary);
+    }
+}

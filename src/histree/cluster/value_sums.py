@@ -1,0 +1,106 @@
+"""Sum rows by their distinct values: the levels of a category, or what lies in open bins."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree.backends.cpu.full_sort_search import tally
+from histree.backends.cpu.workers import Workers
+from histree.cluster.shard import Entries, Shard, find_branches, share_of
+from histree.data.table import Table
+from histree_kernels.cpu.columns import gather_columns
+from histree_kernels.records import (
+    ROWS,
+    TALLY_JOB,
+    Array,
+    Bins,
+    Routing,
+    Rules,
+    Sample,
+    n_channels,
+    n_rows_of,
+)
+
+
+class Tally(NamedTuple):
+    """The distinct values of one feature in one node, in rising order, and their sums vectors."""
+
+    values: Array
+    sums: Array
+
+
+def narrowed(integers: Array) -> Array:
+    """Return integers in the narrowest signed type that holds them, for the journey."""
+    reach = max(int(integers.max(initial=0)), -int(integers.min(initial=0)))
+    return integers.astype(np.min_scalar_type(-reach - 1))
+
+
+def merge_tallies(*parts: list[Tally]) -> list[Tally]:
+    """Add up the partitions' tallies of the same jobs."""
+    return [
+        _merged(*map(np.concatenate, zip(*tallies, strict=True)))
+        for tallies in zip(*parts, strict=True)
+    ]
+
+
+def _merged(values: Array, sums: Array) -> Tally:
+    order = np.argsort(values, kind="stable")
+    values = values[order]
+    is_first = np.ones(len(values), np.bool_)
+    is_first[1:] = values[1:] != values[:-1]
+    sums = np.add.reduceat(sums[order], np.flatnonzero(is_first), dtype=np.int64)
+    return Tally(values[is_first], narrowed(sums))
+
+
+def tally_levels(
+    jobs: Array, nodes: Array, rules: Rules, routing: Routing | None, shard: Shard, entries: Entries
+) -> list[Tally]:
+    """Run TALLY_JOBs. To find surrogates, `routing` has the splits that they are to mimic."""
+    (nodes, sample), table = share_of(nodes, shard, entries), shard.table
+    branches = np.empty(0, np.int32)
+    if routing is not None:
+        branches = find_branches(nodes, routing, np.empty(0, np.int64), table, sample)[0]
+    jobs, sizes = jobs.copy(), np.minimum(n_rows_of(nodes)[jobs["node"]], jobs["n_levels"] + 1)
+    jobs["start"], jobs["stop"] = np.cumsum(sizes) - sizes, np.cumsum(sizes)
+    levels, sums = tally(jobs, nodes, (table.columns, sample, branches), rules, Workers(1))
+    filled = np.flatnonzero(sums[:, ROWS])
+    parts = np.split(filled, np.searchsorted(filled, jobs["start"][1:]))
+    return [_merged(levels[part], sums[part]) for part in parts]
+
+
+def tally_open_bins(
+    nodes: Array,
+    features: Array,
+    masks: Array,
+    rules: Rules,
+    shard: Shard,
+    entries: Entries,
+    bins: Bins,
+) -> list[Tally]:
+    """Tally, for each node, the values of its feature in the bins that its mask marks."""
+    table, tallies, stops = shard.table, [], np.cumsum(entries.sizes)
+    for i, (node_id, feature, mask) in enumerate(zip(nodes["id"], features, masks, strict=True)):
+        own = slice(stops[node_id] - entries.sizes[node_id], stops[node_id])
+        rows, weights = entries.rows[own], entries.weights[own]
+        picks = np.flatnonzero(mask.take(bins.by_column[feature].take(rows)) if mask.any() else ())
+        rows, weights = rows[picks], weights[picks[: len(weights)]]
+        values = np.empty((1, len(rows)))
+        gather_columns(table.columns[feature : feature + 1], rows, values)
+        labels, targets = (y[rows[: len(y)]] for y in shard.sample[2:])
+        picked = Sample(np.arange(len(rows), dtype=np.uint32), weights, labels, targets)
+        tallies.append(_tally_values(values[0], nodes[i : i + 1].copy(), picked, rules))
+    return tallies
+
+
+def _tally_values(values: Array, node: Array, sample: Sample, rules: Rules) -> Tally:
+    """Sum by value, with each value's rank as its level."""
+    distinct, ranks = np.unique(values, return_inverse=True)
+    if len(distinct) == 0:
+        return Tally(distinct.astype(np.float32), np.empty((0, n_channels(rules)), np.int8))
+    job, table = np.zeros(1, TALLY_JOB), Table([ranks[:, None]])
+    job["n_levels"], job["stop"] = len(distinct) - 1, len(distinct)
+    node["start"], node["stop"] = 0, len(values)
+    sums = tally(job, node, (table.columns, sample, np.empty(0, np.int32)), rules, Workers(1))[1]
+    with np.errstate(over="ignore"):
+        singles = distinct.astype(np.float32)
+    return Tally(singles if np.all(singles == distinct) else distinct, narrowed(sums))

@@ -1,0 +1,84 @@
+"""No bin's bound is below the score of a cut in it, and the bounds are tight enough to help."""
+
+import numpy as np
+import pytest
+
+import naive
+from cases import CRITERIA, Case, random_case
+from drawing import SEEDS, for_random
+from histree import ops
+from histree.backends.cpu import backend, search
+from histree_kernels.cpu.search.bounds import bound_space
+from histree_kernels.cpu.search.scan_histograms import scan_histograms
+from histree_kernels.records import SCAN_JOB
+
+
+def root_bounds(case, max_bins):
+    """Return each feature's edges, the ceiling of each of its bins, and its floor, as gains."""
+    found = []
+
+    def spy(batch, data, rules, workers):
+        n_features, root = len(data.columns), batch.nodes[0]
+        jobs = np.array([(0, batch.slots[0], f, f + 1) for f in range(n_features)], SCAN_JOB)
+        brackets, reports = np.empty((1, n_features, 2)), np.zeros((n_features, 2, 256))
+        shared = batch.nodes, batch.histograms, data.bins, rules, batch.is_drawn
+        scan_histograms(jobs, *shared, brackets, reports, bound_space(rules))
+        unit = root["weight_divisor"] / root["weight_factor"] / root["weight"]
+        if case.criterion == "squared_error":
+            unit *= (root["target_divisor"] / root["target_factor"] / root["moment_factor"]) ** 2
+        elif case.criterion == "gini" and rules.n_classes == 2:
+            unit *= 2
+        for f, edges in enumerate(np.split(data.bins.edges, data.bins.offsets[1:-1])):
+            found.append((edges[:-1], reports[f, 0] * unit, brackets[0, f, 0] * unit))
+        return search.search(batch, data, rules, workers)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(backend, "SMALL_NODE_ROWS", 1)
+        patch.setattr(backend, "CACHED_NODE_ROWS", 1)
+        patch.setattr(backend, "search", spy)
+        case.fit(max_depth=1, max_bins=max_bins)
+    return found
+
+
+def bin_of(edges, value):
+    return max(np.searchsorted(edges, value, side="right") - 1, 0)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@for_random(300, seed=SEEDS, n_rows=range(2, 81), max_bins=range(2, 13))
+def test_no_cut_beats_its_bound(criterion, seed, n_rows, max_bins):
+    case = random_case(seed, criterion, n_rows)
+    problem = naive.Problem(*case)
+    rows, weight = problem.all_rows, float(problem.weights.sum())
+    true_cuts = problem.cuts(rows)
+    scored = ops.score_thresholds(case.X, case.y, criterion, sample_weight=case.weights)
+    for feature, (edges, ceilings, floor) in enumerate(root_bounds(case, max_bins)):
+        values = np.unique(case.X[rows, feature])
+        best = -np.inf
+        for cut, rounded_gain in zip(true_cuts, scored.gain, strict=True):
+            if cut.feature == feature:
+                best, true_gain = max(best, rounded_gain), cut.gain - problem.rounding(rows, cut)
+                # A cut at an edge is found from the bins on both sides of it.
+                for value in [
+                    *values[values <= cut.threshold][-1:],
+                    *values[values > cut.threshold][:1],
+                ]:
+                    assert ceilings[bin_of(edges, value)] >= true_gain / weight
+                    assert ceilings[bin_of(edges, value)] >= rounded_gain
+        assert floor <= best or floor < 0
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_few_bins_stay_open(criterion):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100_000, 10))
+    y = X[:, 0] + 0.5 * X[:, 1] + rng.normal(size=len(X))
+    bounds = root_bounds(
+        Case(X, y if criterion == "squared_error" else y > 0, None, criterion), 255
+    )
+    bar = max(floor for _, _, floor in bounds)
+    assert (
+        0
+        < np.mean([np.mean(ceilings[: len(edges)] >= bar) for edges, ceilings, _ in bounds])
+        < 0.02
+    )

@@ -1,0 +1,228 @@
+"""A stand-in for the part of CuPy that histree uses, on the emulator's memory.
+
+Its arrays are opaque, as CuPy's are: NumPy cannot read them, they do not mix with host arrays, and
+they serve only the functions listed here. Every wait for the device is counted.
+"""
+
+import contextlib
+import ctypes
+import operator
+from collections import Counter
+from functools import partial
+from types import ModuleType, SimpleNamespace
+
+import numpy as np
+
+from emulator import Emulator, Pointer
+from histree_kernels.cuda.launcher import COMPILE_OPTIONS
+from histree_kernels.cuda.signatures import DTYPES, FOLDER, signatures
+
+# NumPy functions that reach CuPy's own through its array protocols.
+FUNCTIONS = """absolute add any argsort bincount concatenate copyto cumsum divide equal floor frexp
+    greater greater_equal isfinite isnan ldexp less less_equal log maximum multiply not_equal rint
+    searchsorted sort stack subtract unique where""".split()  # noqa: SIM905
+METHODS = "all any argmax astype copy max min ravel reshape sum take view".split()  # noqa: SIM905
+CREATORS = ["arange", "ascontiguousarray", "asarray", "empty", "from_dlpack", "zeros"]
+
+
+class OutOfMemoryError(MemoryError):
+    pass
+
+
+class CUDARuntimeError(RuntimeError):
+    pass
+
+
+class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
+    def __init__(self, cupy, buffer, view, card):
+        self._cupy, self._buffer, self._view = cupy, buffer, view
+        self.device = SimpleNamespace(id=card)
+        self.data = SimpleNamespace(ptr=view.ctypes.data)
+
+    def __getattr__(self, name):
+        if name in ("dtype", "flags", "itemsize", "nbytes", "ndim", "shape", "size", "strides"):
+            return getattr(self._view, name)
+        if name == "T":
+            return self._apply(np.transpose, self)
+        if name in METHODS:
+            return partial(self._apply, getattr(np.ndarray, name), self)
+        raise AttributeError(name)
+
+    @property
+    def __cuda_array_interface__(self):
+        self._cupy.cards_by_address[self.data.ptr] = self.device.id
+        return {"version": 3, "data": (self.data.ptr, False), "array": self}
+
+    def __dlpack__(self, stream):
+        return self
+
+    def __array__(self, *arguments, **options):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed.")
+
+    def __array_function__(self, function, types, arguments, options):
+        assert function.__name__ in FUNCTIONS, f"{function.__name__} is not listed"
+        return self._apply(function, *arguments, **options)
+
+    def __array_ufunc__(self, ufunc, method, *arguments, out=None):
+        result = self.__array_function__(ufunc, None, arguments, {})
+        if out is None:
+            return result
+        out[0][...] = result
+        return out[0]
+
+    def __len__(self):
+        return len(self._view)
+
+    def __iter__(self):
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, index):
+        return self._apply(operator.getitem, self, index)
+
+    def __setitem__(self, index, value):
+        # Through the emulator, which so learns that the bytes are initialised.
+        self._view[self._unwrap(index)] = self._unwrap(value)
+        low, high = np.lib.array_utils.byte_bounds(self._view)
+        self._cupy.emulator.write(low, self._cupy.emulator.read(low, high - low))
+
+    def __bool__(self):
+        return bool(self.get())
+
+    def __int__(self):
+        return int(self.get())
+
+    def __float__(self):
+        return float(self.get())
+
+    def get(self, order="C"):
+        if not (self.flags.c_contiguous or (order == "A" and self.flags.f_contiguous)):
+            self._cupy.empty(self.shape, self.dtype)  # CuPy packs it on the card first
+        self._cupy.counts["read-backs"] += 1
+        self._cupy.counts["bytes read back"] += self.nbytes
+        return self._view.copy(order)
+
+    def set(self, array):
+        assert (array.shape, array.dtype) == (self.shape, self.dtype)
+        self._cupy.emulator.write(self.data.ptr, array.T if self.flags.fnc else array)
+
+    def _unwrap(self, value):
+        if isinstance(value, list | tuple):
+            return type(value)(map(self._unwrap, value))
+        if isinstance(value, np.ndarray):
+            raise TypeError("Unsupported type <class 'numpy.ndarray'>")
+        if isinstance(value, DeviceArray):
+            assert value.device.id == self._cupy.current_card, "the array is on another card"
+            return value._view
+        return value
+
+    def _apply(self, function, *arguments, **options):
+        options = {name: self._unwrap(value) for name, value in options.items()}
+        return self._wrap(function(*self._unwrap(arguments), **options))
+
+    def _wrap(self, result):
+        if result is None:
+            return None
+        if isinstance(result, tuple):
+            return tuple(map(self._wrap, result))
+        result = np.asarray(result)
+        if result.size and np.may_share_memory(result, self._view):
+            return DeviceArray(self._cupy, self._buffer, result, self.device.id)
+        return self._cupy.asarray(result)
+
+
+class EmulatedCupy(ModuleType):
+    """Put one in `sys.modules["cupy"]`."""
+
+    __version__ = "emulated"
+    ndarray = DeviceArray
+
+    def __init__(self, n_cards=1, **options):
+        super().__init__("cupy")
+        self.emulator, self.counts, self.current_card = Emulator(**options), Counter(), 0
+        self.cards_by_address = {}
+        runtime = SimpleNamespace(
+            CUDARuntimeError=CUDARuntimeError,
+            driverGetVersion=lambda: 13000,
+            getDevice=lambda: self.current_card,
+            getDeviceCount=lambda: n_cards,
+            getDeviceProperties=lambda card: {"name": b"Emulator", "totalGlobalMem": 8 << 30},
+            memGetInfo=lambda: (8 << 30, 8 << 30),
+            pointerGetAttributes=lambda at: SimpleNamespace(device=self.cards_by_address[at]),
+        )
+        self.cuda = SimpleNamespace(runtime=runtime, Device=self._using_card)
+
+    def empty(self, shape, dtype=float, order="C"):
+        n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        try:
+            buffer = self.emulator.allocate(n_bytes)
+        except MemoryError as error:
+            raise OutOfMemoryError(str(error)) from None
+        memory = (ctypes.c_char * n_bytes).from_address(buffer.address)
+        view = np.ndarray(shape, dtype, memory, order=order)
+        return DeviceArray(self, buffer, view, self.current_card)
+
+    def zeros(self, shape, dtype=float):
+        array = self.empty(shape, dtype)
+        self.emulator.fill(array.data.ptr, array.nbytes, 0)
+        return array
+
+    def arange(self, stop, dtype=None):
+        return self.asarray(np.arange(stop, dtype=dtype))
+
+    def asarray(self, array):
+        if hasattr(array, "__cuda_array_interface__"):
+            array = array.__cuda_array_interface__["array"]
+            return array if array.device.id == self.current_card else self.asarray(array._view)
+        array = np.asarray(array)
+        copy = self.empty(array.shape, array.dtype, "F" if array.flags.fnc else "C")
+        if array.size:
+            copy.set(array)
+        return copy
+
+    def ascontiguousarray(self, array):
+        return array if array.flags.c_contiguous else array.copy()
+
+    def from_dlpack(self, array):
+        return array.__dlpack__(stream=1)
+
+    def get_default_memory_pool(self):
+        def free_all_blocks():
+            self.counts["bytes held at release"] = self.emulator.bytes_in_use
+
+        return SimpleNamespace(
+            free_bytes=lambda: 0,
+            used_bytes=lambda: self.emulator.bytes_in_use,
+            free_all_blocks=free_all_blocks,
+        )
+
+    def RawModule(self, *, code, options):
+        assert options == COMPILE_OPTIONS
+        (path,) = (
+            path for path in FOLDER.rglob("*.cu") if code.startswith(path.read_text("utf-8"))
+        )
+        module = self.emulator.load(path, FOLDER.resolve())
+        return SimpleNamespace(get_function=lambda name: partial(self._launch, module, name))
+
+    def _launch(self, module, name, grid, block, arguments):
+        self.counts["launches"] += 1
+        # Records travel as bytes; the product's launcher has checked their type.
+        types = (
+            DTYPES.get(parameter.type, np.uint8) for parameter in signatures()[name].parameters
+        )
+        module.launch(name, *grid, *block, list(map(self._argument, arguments, types)))
+
+    def _argument(self, value, declared):
+        if value is None:
+            return Pointer(0, declared)
+        if not isinstance(value, DeviceArray):
+            return value
+        assert value.device.id == self.current_card, "the array is on another card"
+        return Pointer(value.data.ptr, declared if np.dtype(declared).names else value.dtype)
+
+    @contextlib.contextmanager
+    def _using_card(self, card):
+        previous, self.current_card = self.current_card, card
+        try:
+            yield
+        finally:
+            self.current_card = previous
