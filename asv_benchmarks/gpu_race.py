@@ -1,4 +1,4 @@
-"""Time one tree on a card, from data already there, beside the CPU path and XGBoost's GPU hist."""
+"""Time one tree on a GPU, from data already there, beside the CPU path and XGBoost's GPU hist."""
 
 import argparse
 from importlib.util import find_spec
@@ -28,7 +28,7 @@ def best_seconds(fit):
     times = []
     for _ in range(1 + REPEATS):
         start = perf_counter()
-        fit()  # each learner waits for the card before it returns its model
+        fit()  # each learner waits for the GPU before it returns its model
         times.append(perf_counter() - start)
     return min(times[1:])
 
@@ -40,19 +40,17 @@ def main():
     parser.add_argument("--depth", type=int, default=12)
     options = parser.parse_args()
     X, y, _, _ = workloads.graded(options.rows, options.features, 2)
-    X_on_card, y_on_card = to_device(X), to_device(y)
-    on_card, on_cpu = (
+    X_on_gpu, y_on_gpu = to_device(X), to_device(y)
+    on_gpu, on_cpu = (
         DecisionTreeClassifier(max_depth=options.depth, device=name) for name in ("cuda", "cpu")
     )
     fits = {
-        "histree, data on the card": lambda: on_card.fit(X_on_card, y_on_card),
-        "histree on the card, data on the host": lambda: on_card.fit(X, y),
+        "histree, data on the GPU": lambda: on_gpu.fit(X_on_gpu, y_on_gpu),
+        "histree on the GPU, data on the host": lambda: on_gpu.fit(X, y),
         "histree on the CPU": lambda: on_cpu.fit(X, y),
     }
     if find_spec("xgboost"):
-        fits["XGBoost, data on the card"] = lambda: xgboost_tree(
-            X_on_card, y_on_card, options.depth
-        )
+        fits["XGBoost, data on the GPU"] = lambda: xgboost_tree(X_on_gpu, y_on_gpu, options.depth)
     else:
         print("XGBoost is not installed, so it is left out.\n")
     print(f"| {options.rows:,} x {options.features}, depth {options.depth} | ms |\n| --- | ---: |")
@@ -61,9 +59,9 @@ def main():
         seconds[name] = best_seconds(fit)
         print(f"| {name} | {1000 * seconds[name]:.1f} |", flush=True)
     for name in "feature", "threshold", "value":
-        np.testing.assert_array_equal(getattr(on_card.tree_, name), getattr(on_cpu.tree_, name))
-    ours = seconds["histree, data on the card"]
-    ratio = seconds.get("XGBoost, data on the card", np.nan) / ours
+        np.testing.assert_array_equal(getattr(on_gpu.tree_, name), getattr(on_cpu.tree_, name))
+    ours = seconds["histree, data on the GPU"]
+    ratio = seconds.get("XGBoost, data on the GPU", np.nan) / ours
     print(f"\n{ratio:.2f}x XGBoost. Targets: {LEAST_RATIO:g}x, and {1000 * MOST_SECONDS:g} ms.")
     return int(ours > MOST_SECONDS or ratio < LEAST_RATIO)
 

@@ -32,8 +32,8 @@ STAGES = {  # by the module that shares out the jobs
     "partition": "Partition",
     "statistics": "Node statistics",
     "subtrees": "Subtrees",
-    "full_sort_search": "Levels, sorts",
-    "categories": "Levels, sorts",
+    "full_sort_search": "Categories, sorts",
+    "categories": "Categories, sorts",
 }
 DEPTH, CORES, ROUNDS = 8, 64, 5
 ROW_BYTES = 4  # of a row's number

@@ -58,7 +58,7 @@ EMULATOR_EFFORT = 0.08
 
 
 def pytest_addoption(parser):
-    parser.addoption("--hardware", action="store_true", help="use a real card, not the emulator")
+    parser.addoption("--hardware", action="store_true", help="use a real GPU, not the emulator")
     parser.addoption("--no-pool", action="store_true", help="let sanitizers see each allocation")
     parser.addoption("--effort", type=float, default=1.0, help="a factor on the random cases")
 
@@ -100,7 +100,7 @@ def _cupy_module(request):
 
 @pytest.fixture
 def cupy(_cupy_module, monkeypatch):
-    """Provide CuPy: on a real card with --hardware, or else on the emulator."""
+    """Provide CuPy: on a real GPU with --hardware, or else on the emulator."""
     monkeypatch.setitem(sys.modules, "cupy", _cupy_module)
     if hasattr(_cupy_module, "emulator"):
         monkeypatch.setitem(drawing.effort, "device", EMULATOR_EFFORT)

@@ -39,12 +39,12 @@ def histree_imports(path):
 
 
 def test_imports_point_down():
-    level = {part: i for i, layer in enumerate(LAYERS) for part in layer}
+    category = {part: i for i, layer in enumerate(LAYERS) for part in layer}
     package = ROOT / "src" / "histree"
     for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
         own = path.relative_to(package).parts[0].removesuffix(".py")
         for part in histree_imports(path):
-            assert part == own or level[part] > level[own], f"{path} imports {part}"
+            assert part == own or category[part] > category[own], f"{path} imports {part}"
 
 
 def test_kernels_never_import_histree():

@@ -41,7 +41,7 @@ def sibling_subtraction(fit: Call) -> Call:
 
 
 def scan_and_bound(fit: Call) -> Call:
-    """Bracket the best score of every feature, from its histogram."""
+    """BinBounds the best score of every feature, from its histogram."""
     return _stop_at("search._scan", fit, lambda jobs, batch, *_: _is_deep(batch.nodes))
 
 

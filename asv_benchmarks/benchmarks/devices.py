@@ -1,6 +1,6 @@
 """Whole fits and predictions on each device, with the data already there."""
 
-from histree.backends.cuda.gpus import CudaUnavailableError, find_card
+from histree.backends.cuda.gpus import CudaUnavailableError, find_gpu
 from histree.data.arrays import to_device, to_host
 
 from . import workloads
@@ -16,7 +16,7 @@ class ByDevice:
     def setup(self, device, workload, rows, depth):
         if device == "cuda":
             try:
-                find_card(None)
+                find_gpu(None)
             except CudaUnavailableError as error:
                 raise NotImplementedError(str(error)) from None  # which asv takes as a skip
         X, y, _, _ = workloads.SYNTHETIC[workload](rows)
@@ -29,4 +29,4 @@ class ByDevice:
         self.model.fit(self.X, self.y)
 
     def time_predict(self, *_):
-        to_host(self.model.predict(self.X)[:1])  # reading a value waits for the card
+        to_host(self.model.predict(self.X)[:1])  # reading a value waits for the GPU

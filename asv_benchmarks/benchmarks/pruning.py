@@ -27,7 +27,7 @@ class ManyLeaves:
 
 
 class Chain:
-    """A tree with a level for each of 3,000 rows."""
+    """A tree with a depth of 3,000, for as many rows."""
 
     param_names = ("pruner",)
     params = (["cost_complexity", "reduced_error", "pessimistic", "error_based", "minimum_error"],)

@@ -2,7 +2,7 @@
 
 import os
 
-# Small must still give nodes that are large enough for histograms a few levels down.
+# Small must still give nodes that are large enough for histograms a few splits down.
 _BASE_ROWS = {"full": 500_000, "small": 20_000}
 
 _size = os.environ.get("HISTREE_BENCH_SIZE", "full")

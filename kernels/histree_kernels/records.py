@@ -14,7 +14,7 @@ GINI, ENTROPY, SQUARED_ERROR, DEVIATION, AGREEMENT = range(5)  # the last finds 
 BEST, HIST, RANDOM = range(3)
 LEARN, SURROGATE, FRACTIONAL = range(3)  # what becomes of a row that lacks a split's value
 SUBSET, ONE_VS_REST, MULTIWAY = range(3)  # how a categorical feature is split
-BY_THRESHOLD, BY_LIST, BY_LEVEL = range(3)  # how a TEST picks a branch
+BY_THRESHOLD, BY_LIST, BY_CATEGORY = range(3)  # how a TEST picks a branch
 MISSING_RIGHT, MISSING_LEFT, MISSING_UNSEEN = 0, 1, -1
 NO_BRANCH, STAYS = -1, -2  # a row that no test decides, and one that goes to no child
 NO_FEATURE = -2  # scikit-learn's marker for a leaf
@@ -65,7 +65,7 @@ NODE = _record(
     weight_divisor="f8",
     origin="f8",
     span="f8",
-    pull="f8",
+    largest_moment="f8",
     target_factor="f8",
     target_divisor="f8",
     moment_factor="f8",
@@ -91,36 +91,36 @@ CANDIDATE = _record(
     branch_terms="f8",  # x log2 x of each branch's weight, summed
     kind="i4",
     n_branches="i4",
-    first_level="i8",
-    stop_level="i8",
+    first_category="i8",
+    stop_category="i8",
     other_branch="i8",
 )
 
 # The one description of a split or a surrogate. BY_THRESHOLD sends values up to the threshold to
-# `low_branch`, and the rest to the other of two. BY_LIST looks a level up in a sorted range of
-# LEVELs, with `other_branch` for the rest. BY_LEVEL has a branch for each level.
+# `low_branch`, and the rest to the other of two. BY_LIST looks a category up in a sorted range of
+# CATEGORY_BRANCHes, with `other_branch` for the rest. BY_CATEGORY has a branch for each category.
 TEST = _record(
     node="i8",
     threshold="f8",
     agreement="f8",
-    first_level="i8",
-    stop_level="i8",
+    first_category="i8",
+    stop_category="i8",
     feature="i4",
     kind="i4",
     low_branch="i4",
     other_branch="i4",
 )
-LEVEL = _record(level="i4", branch="i4")
+CATEGORY_BRANCH = _record(category="i4", branch="i4")
 
 # A node's tests, which are tried in turn, and its children.
 ROUTE = _record(
     first_test="i8", stop_test="i8", first_child="i8", n_children="i4", missing_branch="i4"
 )
 
-# Rows start:stop of a table of sums by level, for one categorical feature in one node. If the node
-# has more entries than there are levels, row i is level i, and the last the missing. Otherwise
-# each entry has a row.
-TALLY_JOB = _record(node="i8", feature="i8", n_levels="i8", start="i8", stop="i8")
+# Rows start:stop of a table of sums by category, for one categorical feature in one node. If the
+# node has more entries than there are categories, row i is category i, and the last the missing.
+# Otherwise each entry has a row.
+CATEGORY_JOB = _record(node="i8", feature="i8", n_categories="i8", start="i8", stop="i8")
 
 # A node of the finished tree, in the order of growth: parents first, siblings left to right.
 GROWN = _record(
@@ -160,7 +160,7 @@ TILE = _record(node="i8", start="i8", stop="i8", n_left="i8", left_to="i8", righ
 STEP = _record(threshold="f8", right="u4", feature_and_side="i4")
 
 
-class Rules(NamedTuple):
+class SplitParams(NamedTuple):
     """What to optimise and which splits are allowed."""
 
     criterion: int
@@ -176,8 +176,8 @@ class Rules(NamedTuple):
     min_impurity: float = 0.0  # a node below this counts as pure
     algorithm: int = CART
     missing: int = LEARN
-    level_split: int = SUBSET
-    pools_rare_levels: bool = False
+    category_split: int = SUBSET
+    pools_rare_categories: bool = False
     # C4.5's limits are absolute, in the user's weights.
     weight_unit: float = 1.0  # the user's weight that 1 stands for in the Sample
     min_branch_weight: float = 0.0
@@ -208,7 +208,7 @@ class Routing(NamedTuple):
 
     routes: Array  # ROUTE, by node
     tests: Array
-    levels: Array
+    categories: Array
 
 
 class Paths(NamedTuple):
@@ -220,32 +220,32 @@ class Paths(NamedTuple):
     shares: Array  # of the weight of a node and its siblings
 
 
-def n_channels(rules: Rules) -> int:
+def n_channels(params: SplitParams) -> int:
     """Return the length of a sums vector."""
-    return MOMENTS + n_moments(rules) + (rules.criterion == DEVIATION)
+    return MOMENTS + n_moments(params) + (params.criterion == DEVIATION)
 
 
-def n_moments(rules: Rules) -> int:
+def n_moments(params: SplitParams) -> int:
     """Return the number of moments in a sums vector or a bin."""
-    return max(rules.n_classes, 1)
+    return max(params.n_classes, 1)
 
 
-def bin_layout(rules: Rules) -> tuple[int, type[np.signedinteger[Any]]]:
+def bin_layout(params: SplitParams) -> tuple[int, type[np.signedinteger[Any]]]:
     """Return the number and the type of the counters in a histogram bin."""
-    if rules.criterion == SQUARED_ERROR:
+    if params.criterion == SQUARED_ERROR:
         return 4, np.int64
-    return (rules.n_classes + 1, np.int64) if rules.is_weighted else (rules.n_classes, np.int32)
+    return (params.n_classes + 1, np.int64) if params.is_weighted else (params.n_classes, np.int32)
 
 
-def bin_bytes(rules: Rules) -> int:
+def bin_bytes(params: SplitParams) -> int:
     """Return the size of a histogram bin."""
-    n_channels, counter = bin_layout(rules)
+    n_channels, counter = bin_layout(params)
     return n_channels * np.dtype(counter).itemsize
 
 
-def may_split(depth: Any, n_rows: Any, is_pure: Any, rules: Rules) -> Any:
+def may_split(depth: Any, n_rows: Any, is_pure: Any, params: SplitParams) -> Any:
     """Tell whether a split is to be sought: for arrays of nodes, or compiled for one."""
-    return (depth < rules.max_depth) & (n_rows >= rules.min_split_rows) & ~is_pure
+    return (depth < params.max_depth) & (n_rows >= params.min_split_rows) & ~is_pure
 
 
 def n_rows_of(ranges: Array) -> Array:

@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import version
 
 from histree.backends.cpu.workers import count_threads
-from histree.backends.cuda.gpus import CudaUnavailableError, count_cards, describe_card
+from histree.backends.cuda.gpus import CudaUnavailableError, count_gpus, describe_gpu
 from histree.version import __version__
 from histree_kernels.cuda.launcher import cupy
 from histree_kernels.cuda.signatures import source_digest
@@ -20,7 +20,7 @@ def show_config() -> None:
     lines |= {"platform": platform.platform(), "threads": str(count_threads(None))}
     lines["CUDA sources"] = source_digest()
     try:
-        lines |= {f"cuda:{card}": describe_card(card) for card in range(count_cards())}
+        lines |= {f"cuda:{gpu}": describe_gpu(gpu) for gpu in range(count_gpus())}
         lines["cupy"] = cupy().__version__
     except CudaUnavailableError as error:
         lines["CUDA"] = f"not available: {error}"

@@ -1,4 +1,4 @@
-"""Check the parameters that the estimators and `ops` share, and turn them into Rules."""
+"""Check the parameters that the estimators and `ops` share, and turn them into SplitParams."""
 
 import math
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ CLASS_CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
 TARGET_CRITERIA = {"squared_error": SQUARED_ERROR, "friedman_mse": SQUARED_ERROR}
 SPLITTERS = {"best": BEST, "hist": HIST, "random": RANDOM}
 MISSING = {"learn": LEARN, "surrogate": SURROGATE, "fractional": FRACTIONAL}
-LEVEL_SPLITS = {"subset": SUBSET, "one_vs_rest": ONE_VS_REST}
+CATEGORY_SPLITS = {"subset": SUBSET, "one_vs_rest": ONE_VS_REST}
 
 
 def option(name: str, value: Any, meanings: Mapping[str, Meaning]) -> Meaning:

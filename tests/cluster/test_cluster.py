@@ -91,7 +91,7 @@ def test_weighted_targets_with_an_outlier(client, weights):
     fit_both_ways(DecisionTreeRegressor(max_depth=4), X, y, weights)
 
 
-def test_a_class_and_a_level_that_one_partition_has(client):
+def test_a_class_and_a_category_that_one_partition_has(client):
     X, _, labels = frame()
     y = pd.Series(np.array(["low", "middle", "high"])[labels])
     X.loc[585:, "town"], y[590:] = "Aba", "apart"
@@ -198,7 +198,7 @@ def test_a_model_from_a_cluster_saves_and_loads(client, tmp_path, model):
     np.testing.assert_array_equal(loaded.predict(X), fitted.predict(X))
 
 
-def use_emulated_card(is_used):
+def use_emulated_gpu(is_used):
     if not is_used:
         return sys.modules.pop("cupy").counts["launches"]
     from emulated_cupy import EmulatedCupy
@@ -208,15 +208,15 @@ def use_emulated_card(is_used):
 
 
 @pytest.mark.cuda
-def test_workers_use_their_own_cards(client):
+def test_workers_use_their_own_gpus(client):
     X, signal, labels = frame()
-    client.run(use_emulated_card, True)
+    client.run(use_emulated_gpu, True)
     try:
         fit_both_ways(DecisionTreeRegressor(device="cuda", max_depth=3), X[["a", "b"]], signal)
         model = DecisionTreeClassifier(device="cuda", missing="surrogate", max_depth=1)
         fit_both_ways(model, X, labels)
     finally:
-        launches = client.run(use_emulated_card, False)
+        launches = client.run(use_emulated_gpu, False)
     assert sum(launches.values()) > 0
 
 

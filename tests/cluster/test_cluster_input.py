@@ -30,7 +30,7 @@ def test_doubtful_text_is_pointed_out_to_the_client(client):
 def test_parts_that_multiply_are_refused(client, monkeypatch):
     monkeypatch.setattr("histree.growing.row_parts.FREE_PARTS_A_ROW", 1)
     monkeypatch.setattr("histree.growing.row_parts.MAX_PARTS", 1000)
-    X = pd.DataFrame({"x": [f"level {i % 20}" if i % 3 else None for i in range(N_ROWS)]})
+    X = pd.DataFrame({"x": [f"category {i % 20}" if i % 3 else None for i in range(N_ROWS)]})
     with pytest.raises(ValueError, match="column 'x' would send 200 rows"):
         ID3Classifier().fit(spread(X, CUTS), np.arange(N_ROWS) % 2)
 
@@ -53,6 +53,6 @@ def test_labels_and_unknown_categories_at_prediction(client):
         model.predict(spread(X.replace("Oslo", "oslo"), CUTS)).compute()
 
 
-def test_one_level_against_the_missing_rows(client):
+def test_one_category_against_the_missing_rows(client):
     X = pd.DataFrame({"x": ["k", "k", None] * 200})
     assert fit_both_ways(ID3Classifier(missing="learn"), X, X["x"].isna()).get_n_leaves() == 2

@@ -108,7 +108,7 @@ def test_one_tree_on_all_rows_and_features_is_the_single_tree(device, criterion)
 
 
 @pytest.mark.parametrize("missing", ["learn", "surrogate", "fractional"])
-def test_a_card_predicts_the_same_bits(cupy, missing):
+def test_a_gpu_predicts_the_same_bits(cupy, missing):
     gappy = np.where(np.random.default_rng(0).random(X.shape) < 0.3, np.nan, X.round())
     for categorical in None, [1, 2]:
         model = forest("gini", missing=missing, categorical_features=categorical).fit(gappy, Y)
@@ -116,7 +116,7 @@ def test_a_card_predicts_the_same_bits(cupy, missing):
             np.testing.assert_array_equal(method(cupy.asarray(gappy)).get(), method(gappy))
 
 
-def test_a_batch_on_a_card_holds_many_trees(cupy):
+def test_a_batch_on_a_gpu_holds_many_trees(cupy):
     if not hasattr(cupy, "counts"):
         pytest.skip("only the emulator counts launches")
     launches = []
@@ -130,7 +130,7 @@ def test_a_batch_on_a_card_holds_many_trees(cupy):
 @pytest.mark.parametrize(
     ("criterion", "load"), [("gini", load_digits), ("squared_error", load_diabetes)]
 )
-def test_scores_are_level_with_scikit_learns(criterion, load):
+def test_scores_match_scikit_learns(criterion, load):
     X, X_test, y, y_test = train_test_split(*load(return_X_y=True), test_size=0.4, random_state=0)
     ours = forest(criterion, 100, oob_score=True).fit(X, y)
     theirs = getattr(ensemble, type(ours).__name__)(oob_score=True, random_state=0).fit(X, y)

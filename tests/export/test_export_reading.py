@@ -90,7 +90,7 @@ def branches(model, **options):
 
 
 @each_view
-def test_names_levels_and_labels_are_shown_as_typed(view):
+def test_names_categories_and_labels_are_shown_as_typed(view):
     require_chinese_font()
     name = '<i>$色$&amp;\\l"'
     model = ID3Classifier().fit(pd.DataFrame({name: AWKWARD}), [f"{v}!" for v in AWKWARD])
@@ -159,7 +159,7 @@ def test_an_ordered_category_is_cut_by_its_names():
     assert [rule.removesuffix(" or missing") for rule in rules] == ["x <= S", "S < x <= M", "x > M"]
 
 
-def test_levels_that_could_be_misread_are_quoted():
+def test_categories_that_could_be_misread_are_quoted():
     model = fit(["", "None", "a,b", "missing", "two\nlines"], range(5), ID3Classifier)
     assert branches(model) == [
         'x = ""',
@@ -171,7 +171,7 @@ def test_levels_that_could_be_misread_are_quoted():
 
 
 @pytest.mark.filterwarnings("ignore:.*like an ID")
-def test_long_sets_of_levels_are_shortened():
+def test_long_sets_of_categories_are_shortened():
     model = fit([f"v{i:02}" for i in range(40)], np.arange(40) % 2, pool_rare_levels=False)
     assert "x in {v00, v02, v04, v06, v08, v10, v12, v14, … 12 more}" in export_text(model)
 

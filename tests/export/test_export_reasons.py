@@ -103,7 +103,7 @@ def test_a_surrogate_gets_the_credit_for_its_decision():
     ]
 
 
-def test_a_new_level_is_spread_and_named():
+def test_a_new_category_is_spread_and_named():
     model = ID3Classifier().fit(pd.DataFrame({"sky": ["sun"] * 3 + ["rain"]}), [*"yyyn"])
     assert repr(model.explain(pd.DataFrame({"sky": ["fog"]}))).splitlines() == [
         "Row 0: y, probability 0.75 (leaf 2)",

@@ -99,7 +99,7 @@ def test_sqlite_reads_every_double_exactly():
 
 
 @pytest.mark.parametrize(
-    "levels",
+    "categories",
     [
         [2**60, 2**60 + 1, -5],
         [0.1, 2.0, 1e-30],
@@ -108,12 +108,12 @@ def test_sqlite_reads_every_double_exactly():
         [dt.date(2020, 1, day) for day in (1, 2, 3)],
         [dt.timedelta(hours=hours) for hours in (-1, 2, 30)],
     ],
-    ids=lambda levels: type(levels[0]).__name__,
+    ids=lambda categories: type(categories[0]).__name__,
 )
-def test_levels_that_are_not_text(engine, levels):
-    X = pl.DataFrame({"x": [*levels, None]})
+def test_categories_that_are_not_text(engine, categories):
+    X = pl.DataFrame({"x": [*categories, None]})
     model = ID3Regressor(categorical_features=["x"], min_samples_split=2)
-    assert model.fit(X, np.arange(len(X))).get_n_leaves() == len(levels)
+    assert model.fit(X, np.arange(len(X))).get_n_leaves() == len(categories)
     engine.load(X)
     assert_same_predictions(engine, model, X)
 
@@ -127,7 +127,7 @@ def test_other_units_of_time_than_at_fit(engine):
         assert select(engine, model) == model.predict(pl.DataFrame({"x": x})).tolist()
 
 
-def test_a_blend_over_many_levels_with_splits_below(engine):
+def test_a_blend_over_many_categories_with_splits_below(engine):
     rng = np.random.default_rng(0)
     X = pl.DataFrame({"id": np.repeat(np.arange(100), 4).astype(str), "x": np.arange(400.0) % 4})
     y = np.repeat(np.arange(100) * 10, 4) + (X["x"].to_numpy() > 1) + 1
@@ -170,7 +170,7 @@ def test_a_tree_that_is_only_a_root(engine, kind):
 
 
 def test_limits_are_named():
-    X = pl.DataFrame({"x": [f"level {i % 2}" for i in range(3400)]})
+    X = pl.DataFrame({"x": [f"category {i % 2}" for i in range(3400)]})
     model = ID3Classifier().fit(X, np.arange(3400) % 1700)
     with pytest.raises(ValueError, match="limit of 1,664 columns"):
         export_sql(model, dialect="postgresql")
@@ -219,12 +219,12 @@ LENIENT = """CREATE COLLATION IF NOT EXISTS lenient
 
 
 @pytest.mark.parametrize("kind", MODELS)
-def test_a_columns_collation_does_not_merge_levels(engine, kind):
-    levels = ["us", "US", "de", "dé", "de ", *"abcdefgh", *"ABCDEFGH"]
-    X = pl.DataFrame({"x": levels * 2})
+def test_a_columns_collation_does_not_merge_categories(engine, kind):
+    categories = ["us", "US", "de", "dé", "de ", *"abcdefgh", *"ABCDEFGH"]
+    X = pl.DataFrame({"x": categories * 2})
     model = MODELS[kind]().fit(X, ([0, 1, 0, 1, 1] + [0] * 8 + [1] * 8) * 2)
     assert model.predict(X[:3]).tolist() == [0, 1, 0]
-    X = pl.DataFrame({"x": [*levels, "Us", None]})
+    X = pl.DataFrame({"x": [*categories, "Us", None]})
     rows = ", ".join(f"({i}, {x!r})" for i, x in enumerate(X["x"])).replace("None", "NULL")
     if engine.dialect == "postgresql":
         engine.connection.execute(LENIENT)
@@ -260,7 +260,7 @@ def test_sqlite_takes_text_that_is_no_value_as_missing(kind, declared, stored):
 
 
 @pytest.mark.parametrize("types", [(pl.Float32, pl.Float64), (pl.Float64, pl.Float32)])
-def test_levels_of_floats_match_in_the_other_precision(engine, types):
+def test_categories_of_floats_match_in_the_other_precision(engine, types):
     fitted, given = (pl.DataFrame({"x": [0.1, 0.2, 0.5, None]}, {"x": kind}) for kind in types)
     model = DecisionTreeRegressor(categorical_features=["x"]).fit(fitted, [0, 1, 2, 7])
     engine.load(given)
@@ -268,9 +268,9 @@ def test_levels_of_floats_match_in_the_other_precision(engine, types):
 
 
 @pytest.mark.parametrize("n_unused", [0, 300])
-def test_id3s_missing_rows_beside_one_level_or_many(engine, n_unused):
-    levels = pl.Enum(["a", "b", "c", *(f"unused {i}" for i in range(n_unused))])
-    X = pl.DataFrame({"x": pl.Series(["a", "b", None, "c"], dtype=levels)})
+def test_id3s_missing_rows_beside_one_category_or_many(engine, n_unused):
+    categories = pl.Enum(["a", "b", "c", *(f"unused {i}" for i in range(n_unused))])
+    X = pl.DataFrame({"x": pl.Series(["a", "b", None, "c"], dtype=categories)})
     engine.load(X)
     for missing in "learn", "fractional":
         assert_same_predictions(engine, ID3Classifier(missing=missing).fit(X[:3], [0, 1, 2]), X)

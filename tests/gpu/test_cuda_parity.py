@@ -1,4 +1,4 @@
-"""Shapes that only a card finds hard. The `device` fixture compares each tree with the CPU's."""
+"""Shapes that only a GPU finds hard. The `device` fixture compares each tree with the CPU's."""
 
 import numpy as np
 import pytest
@@ -60,9 +60,9 @@ def test_entropy_at_the_end_of_its_table(device, n_rows):
 def test_every_score_has_the_same_bits(device, place, criterion, seed):
     X, y, weights, _ = random_case(seed, criterion, 400)
     on_cpu = ops.score_thresholds(X, y, criterion, sample_weight=weights)
-    on_card = ops.score_thresholds(place(X), y, criterion, sample_weight=weights)
+    on_gpu = ops.score_thresholds(place(X), y, criterion, sample_weight=weights)
     for name, expected in vars(on_cpu).items():
-        np.testing.assert_array_equal(getattr(on_card, name).get(), expected, strict=True)
+        np.testing.assert_array_equal(getattr(on_gpu, name).get(), expected, strict=True)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])

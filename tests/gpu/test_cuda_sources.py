@@ -1,4 +1,4 @@
-"""The CUDA sources compile for real cards, as CuPy would compile them, and mirror the records."""
+"""The CUDA sources compile for real GPUs, as CuPy would compile them, and mirror the records."""
 
 import re
 from functools import cache
@@ -82,5 +82,5 @@ def test_records_and_constants_match():
     for struct in RECORD_TYPES.keys() - {"Summary"}:
         declared = [(field.name, kinds[field.type]) for field in fields_of(struct)]
         assert declared == [(name, code[1:]) for name, code in RECORD_TYPES[struct].descr if name]
-    for struct in records.Rules, cuda_records.Dataset, cuda_records.Batch, cuda_records.Cells:
+    for struct in records.SplitParams, cuda_records.Dataset, cuda_records.Batch, cuda_records.Cells:
         assert tuple(field.name for field in fields_of(struct.__name__)) == struct._fields

@@ -1,4 +1,4 @@
-"""What crosses between the host and the card, as counted on the emulator."""
+"""What crosses between the host and the GPU, as counted on the emulator."""
 
 import sys
 
@@ -21,11 +21,11 @@ def emulated(monkeypatch):
     ("small_node_rows", "splitter", "launches", "read_backs"),
     [(1, "best", 18, 5), (1, "random", 10, 4), (256, "best", 1, 1)],
 )
-def test_a_level_costs_the_same_for_any_number_of_nodes(
+def test_a_depth_costs_the_same_for_any_number_of_nodes(
     emulated, monkeypatch, small_node_rows, splitter, launches, read_backs
 ):
     monkeypatch.setattr(backend, "SMALL_NODE_ROWS", small_node_rows)
-    bits = np.arange(256)[:, None] >> np.arange(8) & 1  # each level doubles the nodes
+    bits = np.arange(256)[:, None] >> np.arange(8) & 1  # each depth doubles the nodes
     totals = []
     for depth in range(1, 8):
         emulated.counts.clear()
@@ -35,7 +35,7 @@ def test_a_level_costs_the_same_for_any_number_of_nodes(
     assert np.diff(totals, axis=0).tolist() == [[launches, read_backs]] * 6
 
 
-def test_rows_on_the_card_are_never_copied_to_the_host(emulated):
+def test_rows_on_the_gpu_are_never_copied_to_the_host(emulated):
     rng, n_rows = np.random.default_rng(0), 60_000
     X = rng.integers(0, 9, (n_rows, 2))
     X, y, weights = map(emulated.asarray, (X, X[:, 0] % 3, rng.random(n_rows)))

@@ -1,4 +1,4 @@
-"""Arrays on a card go in as they are, and numeric results stay there."""
+"""Arrays on a GPU go in as they are, and numeric results stay there."""
 
 import gc
 import pickle
@@ -36,7 +36,7 @@ class OnlyDlpack:
 
 @pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("wrap", [lambda array: array, OnlyInterface, OnlyDlpack])
-def test_fit_and_predict_on_the_card(cupy, criterion, wrap):
+def test_fit_and_predict_on_the_gpu(cupy, criterion, wrap):
     data = [wrap(cupy.asarray(array)) for array in (X, Y, WEIGHTS)]
     model = estimator(criterion, max_depth=3, device="cuda").fit(*data)
     expected = estimator(criterion, max_depth=3, device="cpu").fit(X, Y, WEIGHTS)
@@ -50,11 +50,11 @@ def test_fit_and_predict_on_the_card(cupy, criterion, wrap):
     assert (model.decision_path(data[0]) != expected.decision_path(X)).nnz == 0
 
 
-@pytest.mark.parametrize("on_card", [(0,), (1,), (2,), (0, 2), (0, 1, 2)], ids=str)
+@pytest.mark.parametrize("on_gpu", [(0,), (1,), (2,), (0, 2), (0, 1, 2)], ids=str)
 @pytest.mark.parametrize("request_", ["cpu", "cuda"])
 @pytest.mark.parametrize("class_weight", ["balanced", {0: 3.0}])
-def test_any_mix_of_host_and_card(cupy, on_card, request_, class_weight):
-    data = [cupy.asarray(a) if i in on_card else a for i, a in enumerate((X, Y - 0.0, WEIGHTS))]
+def test_any_mix_of_host_and_gpu(cupy, on_gpu, request_, class_weight):
+    data = [cupy.asarray(a) if i in on_gpu else a for i, a in enumerate((X, Y - 0.0, WEIGHTS))]
     model = DecisionTreeClassifier(max_depth=2, class_weight=class_weight)
     expected = model.fit(X, Y, WEIGHTS).tree_
     assert_same_tree(model.set_params(device=request_).fit(*data).tree_, expected)
@@ -89,17 +89,17 @@ def test_text_labels_come_back_on_the_host(cupy):
         ((X, Y, 0 * WEIGHTS), "All weights are zero"),
     ],
 )
-def test_bad_input_on_the_card_is_named(cupy, data, message):
+def test_bad_input_on_the_gpu_is_named(cupy, data, message):
     with pytest.raises(ValueError, match=message):
         DecisionTreeClassifier(device="cuda").fit(*map(cupy.asarray, data))
 
 
-def test_a_model_holds_no_device_memory_and_needs_no_card(cupy):
-    on_card = cupy.asarray(X)
+def test_a_model_holds_no_device_memory_and_needs_no_gpu(cupy):
+    on_gpu = cupy.asarray(X)
     gc.collect()
     before = cupy.get_default_memory_pool().used_bytes()
-    model = DecisionTreeClassifier(max_depth=3, device="cuda").fit(on_card, Y)
-    expected = model.predict(on_card).get().tolist()
+    model = DecisionTreeClassifier(max_depth=3, device="cuda").fit(on_gpu, Y)
+    expected = model.predict(on_gpu).get().tolist()
     assert cupy.get_default_memory_pool().used_bytes() == before
     code = """if True:
         import pickle, sys
@@ -116,19 +116,19 @@ def test_a_model_holds_no_device_memory_and_needs_no_card(cupy):
 @pytest.fixture
 def real_cupy(cupy):
     if hasattr(cupy, "emulator"):
-        pytest.skip("needs a real card")
+        pytest.skip("needs a real GPU")
     return cupy
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_auto_trusts_a_real_card(real_cupy):
+def test_auto_trusts_a_real_gpu(real_cupy):
     assert DecisionTreeClassifier().fit(real_cupy.asarray(X), Y).device_.startswith("cuda")
 
 
 def test_work_is_queued_on_the_current_stream(real_cupy):
     expected = DecisionTreeClassifier(device="cpu").fit(X, Y)
     with real_cupy.cuda.Stream(non_blocking=True):
-        on_card = real_cupy.asarray(np.tile(X, (20_000, 1))).copy()[-len(X) :]  # takes a while
-        model = DecisionTreeClassifier(device="cuda").fit(on_card, Y)
-        np.testing.assert_array_equal(model.predict(on_card).get(), expected.predict(X))
+        on_gpu = real_cupy.asarray(np.tile(X, (20_000, 1))).copy()[-len(X) :]  # takes a while
+        model = DecisionTreeClassifier(device="cuda").fit(on_gpu, Y)
+        np.testing.assert_array_equal(model.predict(on_gpu).get(), expected.predict(X))
     assert_same_tree(model.tree_, expected.tree_)

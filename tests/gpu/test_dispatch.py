@@ -21,7 +21,7 @@ from histree.dispatch import costs, trust
 from histree.dispatch.choice import choose_device
 from histree.dispatch.devices import grow_on
 from histree.growing.task import Task
-from histree_kernels.records import GINI, Rules
+from histree_kernels.records import GINI, SplitParams
 
 X = np.random.default_rng(0).normal(size=(600, 3))
 Y = X[:, 0] * X[:, 1] > 0
@@ -45,7 +45,7 @@ def install(monkeypatch):
 
 
 @pytest.fixture
-def worth_a_card(monkeypatch):
+def worth_a_gpu(monkeypatch):
     monkeypatch.setattr(costs, "_CPU_CELL_SECONDS", 1.0)
 
 
@@ -87,47 +87,47 @@ def test_importing_and_small_fits_never_touch_cupy():
 def test_auto_weighs_size_threads_and_start_up(install, shape, n_jobs, is_started, device, reason):
     install(EmulatedCupy())
     if is_started:
-        trust._passed[0].add((Rules(GINI, 2), False))
+        trust._passed[0].add((SplitParams(GINI, 2), False))
     sample, _ = make_sample(np.zeros(shape[0], np.uint16), None)
     task = Task(
-        Table([np.broadcast_to(np.float32(0), shape)]), sample, Rules(GINI, 2, max_depth=12)
+        Table([np.broadcast_to(np.float32(0), shape)]), sample, SplitParams(GINI, 2, max_depth=12)
     )
     choice = choose_device("auto", task, n_jobs)
     assert choice.device == device
     assert reason in choice.reason
 
 
-def test_auto_follows_the_data_and_checks_the_card_once(install, fit):
-    cupy = install(EmulatedCupy(n_cards=2))
+def test_auto_follows_the_data_and_checks_the_gpu_once(install, fit):
+    cupy = install(EmulatedCupy(n_gpus=2))
     with cupy.cuda.Device(1):
-        on_card = cupy.asarray(X)
+        on_gpu = cupy.asarray(X)
     launches = []
     for request in "auto", "auto", "cuda":
         cupy.counts.clear()
-        device, said = fit(on_card, device=request)
+        device, said = fit(on_gpu, device=request)
         assert device == "cuda:1"
         assert ("because the data is there" in said) == (request == "auto")
         launches.append(cupy.counts["launches"])
     assert launches[0] > launches[1] == launches[2]
     with pytest.raises(ValueError, match="the input is on cuda:1"):
-        fit(on_card, device="cuda:0")
+        fit(on_gpu, device="cuda:0")
     with pytest.raises(ValueError, match=r"different CUDA devices: \[0, 1\]"):
-        DecisionTreeClassifier().fit(on_card, cupy.asarray(Y))
+        DecisionTreeClassifier().fit(on_gpu, cupy.asarray(Y))
 
 
-def test_an_interface_on_another_card_is_not_copied(install, fit):
-    cupy = install(EmulatedCupy(n_cards=2))
+def test_an_interface_on_another_gpu_is_not_copied(install, fit):
+    cupy = install(EmulatedCupy(n_gpus=2))
     with cupy.cuda.Device(1):
-        on_card = cupy.asarray(X)
-    held = SimpleNamespace(__cuda_array_interface__=on_card.__cuda_array_interface__)
+        on_gpu = cupy.asarray(X)
+    held = SimpleNamespace(__cuda_array_interface__=on_gpu.__cuda_array_interface__)
     assert fit(held, device="cuda")[0] == "cuda:1"
     assert fit(held, device="cpu")[0] == "cpu"
 
 
-def test_a_card_by_number(install, fit):
-    install(EmulatedCupy(n_cards=2))
+def test_a_gpu_by_number(install, fit):
+    install(EmulatedCupy(n_gpus=2))
     assert fit(device="cuda:1")[0] == "cuda:1"
-    with pytest.raises(RuntimeError, match="there is no card 2; the driver sees 2"):
+    with pytest.raises(RuntimeError, match="there is no GPU 2; the driver sees 2"):
         fit(device="cuda:2")
 
 
@@ -157,12 +157,12 @@ def real_cupy_with_no_driver():
         (lambda: None, "CuPy is not installed; install histree's extra `cuda12` or `cuda13`"),
         (real_cupy_with_no_driver, "no NVIDIA driver was found; install"),
         (lambda: failing("cudaErrorInsufficientDriver", 12040), "supports only CUDA 12"),
-        (lambda: failing("cudaErrorNoDevice", 13000), "sees no card"),
+        (lambda: failing("cudaErrorNoDevice", 13000), "sees no GPU"),
         (lambda: failing("cudaErrorInitializationError", 13000), "CUDA fails to start"),
     ],
 )
 def test_what_is_missing_is_named_but_auto_is_silent(
-    install, worth_a_card, fit, capsys, make_cupy, message
+    install, worth_a_gpu, fit, capsys, make_cupy, message
 ):
     install(make_cupy())
     assert DecisionTreeClassifier().fit(X, Y).device_ == "cpu"
@@ -184,14 +184,14 @@ def test_a_broken_cupy_is_named(monkeypatch, tmp_path, fit, error):
 
 
 def test_device_input_without_cupy(install, fit):
-    on_card = EmulatedCupy().asarray(X)
+    on_gpu = EmulatedCupy().asarray(X)
     install(None)
     with pytest.raises(RuntimeError, match="on a CUDA device, but CuPy is not installed"):
-        fit(on_card)
+        fit(on_gpu)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_auto_passes_over_a_full_card(install, worth_a_card, fit):
+def test_auto_passes_over_a_full_gpu(install, worth_a_gpu, fit):
     cupy = install(EmulatedCupy())
     cupy.cuda.runtime.memGetInfo = lambda: (1000, 8 << 30)
     device, said = fit()
@@ -199,7 +199,7 @@ def test_auto_passes_over_a_full_card(install, worth_a_card, fit):
     assert "cuda:0 has 0 free" in said
 
 
-def test_running_out_of_memory(install, worth_a_card, fit):
+def test_running_out_of_memory(install, worth_a_gpu, fit):
     cupy = install(EmulatedCupy())
     assert fit()[0] == "cuda:0"
     cupy.emulator.memory_limit = 2 * X.nbytes
@@ -215,7 +215,7 @@ def test_running_out_of_memory(install, worth_a_card, fit):
 
 
 @pytest.mark.parametrize("layout", ["C", "F", "strided"])
-def test_a_card_that_the_input_has_filled(install, layout):
+def test_a_gpu_that_the_input_has_filled(install, layout):
     cupy = install(EmulatedCupy())
     wide = cupy.asarray(np.repeat(X, 2, axis=1))[:, ::2]
     X_held = wide if layout == "strided" else cupy.asarray(X.copy(layout))
@@ -229,7 +229,7 @@ def test_a_card_that_the_input_has_filled(install, layout):
         DecisionTreeClassifier(device="cuda").fit(X_held, y_held)
 
 
-def test_the_drivers_lack_of_memory_is_no_lasting_fault(install, worth_a_card, fit, monkeypatch):
+def test_the_drivers_lack_of_memory_is_no_lasting_fault(install, worth_a_gpu, fit, monkeypatch):
     def fail(*arguments):
         raise CUDARuntimeError("cudaErrorMemoryAllocation: out of memory")
 
@@ -247,13 +247,13 @@ def test_the_drivers_lack_of_memory_is_no_lasting_fault(install, worth_a_card, f
 def test_the_estimate_of_memory_suffices(install, n_classes):
     cupy, rng = install(EmulatedCupy()), np.random.default_rng(0)
     sample, _ = make_sample(rng.integers(0, n_classes, 600).astype(np.uint16), None)
-    task = Task(Table([X]), sample, Rules(GINI, n_classes, max_depth=2))
-    cupy.emulator.memory_limit = costs.card_bytes(task)
+    task = Task(Table([X]), sample, SplitParams(GINI, n_classes, max_depth=2))
+    cupy.emulator.memory_limit = costs.gpu_bytes(task)
     assert grow_on(0, [task], 1)[0].max_depth == 2
 
 
 @pytest.mark.parametrize("fault", ["differed from the CPU's", "CUDARuntimeError: illegal address"])
-def test_auto_gives_up_on_a_card_that_goes_wrong(install, worth_a_card, fit, monkeypatch, fault):
+def test_auto_gives_up_on_a_gpu_that_goes_wrong(install, worth_a_gpu, fit, monkeypatch, fault):
     cupy, find_candidates = install(EmulatedCupy()), CudaBackend.find_candidates
 
     def go_wrong(*arguments):
@@ -273,7 +273,7 @@ def test_auto_gives_up_on_a_card_that_goes_wrong(install, worth_a_card, fit, mon
 
 
 def test_show_config(install, capsys):
-    install(EmulatedCupy(n_cards=2))
+    install(EmulatedCupy(n_gpus=2))
     histree.show_config()
     shown = dict(line.strip().split(": ", 1) for line in capsys.readouterr().out.splitlines())
     assert shown["histree"] == histree.__version__

@@ -13,8 +13,8 @@ from histree import (
     RandomForestClassifier,
     export_text,
 )
-from histree_kernels.cpu.categories import splits as level_splits
-from naive_families import Twin, rare_levels
+from histree_kernels.cpu.categories import splits as category_splits
+from naive_families import Twin, rare_categories
 from saved.round_trips import assert_survives
 
 pd = pytest.importorskip("pandas")
@@ -89,7 +89,7 @@ def test_the_engines_sizes_leave_no_trace(
 
 @pytest.mark.parametrize("name", ["cart", "surrogate", "id3", "id3, learn", "sd", "c4.5"])
 def test_nodes_of_many_tiles(device, name):
-    X, y, _ = random_frame(3, "entropy", 2500, most_levels=400)
+    X, y, _ = random_frame(3, "entropy", 2500, most_categories=400)
     weights = np.random.default_rng(0).random(len(y))
     assert MODELS[name](max_depth=2).fit(X, y, weights).get_n_leaves() > 1
 
@@ -122,12 +122,15 @@ def test_id3_stops_at_a_gain_and_an_empty_branch_predicts_as_its_parent():
     ("x", "y"),
     [
         (["k", "k", None, None], [0, 0, 1, 1]),
-        (["a", "b", None], [0, 1, 2]),  # the missing row joins a level, and is parted from it below
+        (
+            ["a", "b", None],
+            [0, 1, 2],
+        ),  # the missing row joins a category, and is parted from it below
         (pd.Categorical(["k", "k", None, None], [*"jkl"]), [0, 0, 1, 1]),
         (pd.Categorical([7, 7, None, None], range(300), ordered=True), [0, 0, 1, 1]),
     ],
 )
-def test_id3_parts_one_level_from_the_missing_rows(device, x, y):
+def test_id3_parts_one_category_from_the_missing_rows(device, x, y):
     X = pd.DataFrame({"x": x})
     model = ID3Classifier(missing="learn").fit(X, y)
     assert model.predict(X).tolist() == y
@@ -135,21 +138,23 @@ def test_id3_parts_one_level_from_the_missing_rows(device, x, y):
     assert_survives(model)
 
 
-def test_absent_levels_of_a_large_feature_share_a_branch():
-    n_levels = level_splits.MAX_EMPTY_BRANCHES + 1
-    X = pd.DataFrame({"id": pd.Categorical([5, 9, 9], range(n_levels))})
+def test_absent_categories_of_a_large_feature_share_a_branch():
+    n_categories = category_splits.MAX_EMPTY_BRANCHES + 1
+    X = pd.DataFrame({"id": pd.Categorical([5, 9, 9], range(n_categories))})
     model = ID3Classifier().fit(X, [0, 1, 1])
     assert model.tree_.n_node_samples.tolist() == [3, 1, 2, 0]
     assert model.apply(pd.DataFrame({"id": [5, 9, 0, 77]})).tolist() == [1, 2, 3, 3]
 
 
-def test_many_classes_and_levels_are_cut_in_order_of_a_class():
-    levels = np.arange(2000) % 20
-    model = DecisionTreeClassifier(categorical_features=[0]).fit(levels[:, None], levels % 4)
-    assert (model.get_n_leaves(), model.score(levels[:, None], levels % 4)) == (4, 1.0)
+def test_many_classes_and_categories_are_cut_in_order_of_a_class():
+    categories = np.arange(2000) % 20
+    model = DecisionTreeClassifier(categorical_features=[0]).fit(
+        categories[:, None], categories % 4
+    )
+    assert (model.get_n_leaves(), model.score(categories[:, None], categories % 4)) == (4, 1.0)
 
 
-def test_the_guard_keeps_rare_levels_from_being_memorised(device):
+def test_the_guard_keeps_rare_categories_from_being_memorised(device):
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.integers(0, 400, 1500), rng.normal(size=1500)])
     X[:200, 0] = 0
@@ -171,16 +176,16 @@ def test_the_guard_keeps_a_perfect_predictor(device, criterion):
 
 
 @for_random(20, seed=SEEDS, n_classes=[0, 2, 3])
-def test_the_guard_pools_the_levels_that_the_twin_does(seed, n_classes):
+def test_the_guard_pools_the_categories_that_the_twin_does(seed, n_classes):
     rng = np.random.default_rng(seed)
-    levels = rng.integers(0, 150, 4500)
-    y = (rng.normal(size=150) * 3)[levels] + rng.normal(size=4500)
+    categories = rng.integers(0, 150, 4500)
+    y = (rng.normal(size=150) * 3)[categories] + rng.normal(size=4500)
     y = np.digitize(y, [0, 2][: n_classes - 1]) if n_classes else y
-    rare = rare_levels(levels, y, is_regression=not n_classes)
+    rare = rare_categories(categories, y, is_regression=not n_classes)
     assert 0 < len(rare) < 150
     model = estimator("gini" if n_classes else "squared_error", categorical_features=[0])
-    found = model.set_params(max_depth=1).fit(levels[:, None], y).apply(levels[:, None])
-    pooled = np.where(np.isin(levels, rare), -1, levels)[:, None]
+    found = model.set_params(max_depth=1).fit(categories[:, None], y).apply(categories[:, None])
+    pooled = np.where(np.isin(categories, rare), -1, categories)[:, None]
     expected = model.set_params(pool_rare_levels=False).fit(pooled, y).apply(pooled)
     np.testing.assert_array_equal(found, expected)
 
@@ -214,10 +219,10 @@ def test_too_many_parts_of_rows_are_refused():
         ID3Classifier(categorical_features=["id"]).fit(pd.DataFrame({"id": ids}), ids % 2 == 0)
 
 
-def gappy_categories(n_rows, n_levels, gaps=0.2):
+def gappy_categories(n_rows, n_categories, gaps=0.2):
     rng = np.random.default_rng(0)
-    codes = np.where(rng.random((3, n_rows)) < gaps, -1, rng.integers(0, n_levels, (3, n_rows)))
-    columns = [pd.Categorical.from_codes(own, range(n_levels)) for own in codes]
+    codes = np.where(rng.random((3, n_rows)) < gaps, -1, rng.integers(0, n_categories, (3, n_rows)))
+    columns = [pd.Categorical.from_codes(own, range(n_categories)) for own in codes]
     return pd.DataFrame(dict(zip("abc", columns, strict=True))), rng.integers(0, 2, n_rows)
 
 
@@ -255,7 +260,7 @@ def test_parts_in_proportion_to_the_rows_are_not_counted(monkeypatch):
 
 
 @each_model
-def test_arrays_on_a_card(cupy, name):
+def test_arrays_on_a_gpu(cupy, name):
     rng = np.random.default_rng(0)
     X = np.where(rng.random((90, 3)) < 0.2, np.nan, rng.integers(0, 4, (90, 3)) * 1.5)
     y = np.nan_to_num(X).sum(axis=1).astype(int) % 3

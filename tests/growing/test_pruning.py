@@ -102,7 +102,7 @@ def test_the_path_is_scikit_learns():
 def stump(*leaves):
     """Fit a multiway stump whose leaves have these counts of each class."""
     rows = [
-        (f"level {i}", k)
+        (f"category {i}", k)
         for i, counts in enumerate(leaves)
         for k, n in enumerate(counts)
         for _ in range(n)
@@ -196,7 +196,7 @@ def test_a_pruned_model_is_whole(name, seed, kind):
 @pytest.mark.parametrize("name", ["cart", "hist", "c4.5"])
 @for_random(6, seed=SEEDS)
 def test_each_fold_is_a_fit_on_its_rows_alone(device, monkeypatch, name, seed):
-    X, y, weights = random_frame(seed, "entropy", 90, most_levels=40)
+    X, y, weights = random_frame(seed, "entropy", 90, most_categories=40)
     X, y, folds, grown = X.astype({"c0": object}), np.append(y[:-1], 99), KFold(3), []
     options = {"min_samples_leaf": 0.03, "class_weight": "balanced", "max_bins": 5, "max_depth": 4}
     model = C45Classifier(pruning=None, **options)

@@ -106,9 +106,9 @@ def as_rpart_writes(model, test, is_mirrored):
             "threshold": pytest.approx(test.threshold),
             "below": sides[test.low_branch],
         }
-    levels = model.categories_[test.feature]
+    categories = model.categories_[test.feature]
     for branch, side in enumerate(sides):
-        written[side] = [levels[i] for i, own in test.branches.items() if own == branch]
+        written[side] = [categories[i] for i, own in test.branches.items() if own == branch]
     return written
 
 

@@ -12,10 +12,10 @@ from histree.pruning import ErrorBased
 
 
 def rows_with(counts):
-    """Return one categorical column and labels, given the rows of each class at each level."""
-    levels, labels = np.nonzero(counts)
-    sizes = np.array(counts)[levels, labels]
-    return pd.DataFrame({"x": pd.Categorical(levels.repeat(sizes))}), labels.repeat(sizes)
+    """Return one categorical column and labels, given the rows of each class at each category."""
+    categories, labels = np.nonzero(counts)
+    sizes = np.array(counts)[categories, labels]
+    return pd.DataFrame({"x": pd.Categorical(categories.repeat(sizes))}), labels.repeat(sizes)
 
 
 @pytest.mark.parametrize(

@@ -28,8 +28,8 @@ def recompute(key, X, y):
     """Return the figure that a key such as 'Outlook=Sunny/sdr/Temp' names, or None."""
     parts = key.split("/")
     for condition in (part for part in parts if "=" in part):
-        name, level = condition.split("=")
-        X, y = X[X[name] == level], y[X[name] == level]
+        name, category = condition.split("=")
+        X, y = X[X[name] == category], y[X[name] == category]
     kind, *names = (part for part in parts if "=" not in part)
     if kind in ("gain_on_known", "known_entropy"):
         X, y, kind = (
@@ -70,14 +70,14 @@ def test_tables(name, n_figures):
         assert value == approx(figures[key], abs=1e-10), key
 
 
-def test_scores_on_a_card_are_the_same(cupy):
+def test_scores_on_a_gpu_are_the_same(cupy):
     X, y, _, _ = textbook("watermelon_2_0_alpha")
     codes = X.apply(lambda column: column.cat.codes).replace(-1, np.nan).to_numpy()
-    on_cpu, on_card = (
+    on_cpu, on_gpu = (
         ops.score_features(held, y, "gini", categorical_features=[0, 1, 2])
         for held in (codes, cupy.asarray(codes))
     )
-    np.testing.assert_array_equal(on_card.gain_ratio.get(), on_cpu.gain_ratio)
+    np.testing.assert_array_equal(on_gpu.gain_ratio.get(), on_cpu.gain_ratio)
 
 
 def test_the_watermelons_branches():
@@ -86,14 +86,14 @@ def test_the_watermelons_branches():
     assert gains.mean() == approx(figures["average_gain"])
     assert list(X.columns[gains > gains.mean()]) == figures["above_average_gain"]
     stump = ID3Classifier(max_depth=1).fit(X, y)
-    for child, level in enumerate(stump.categories_[3], 1):
-        assert list(np.flatnonzero(stump.apply(X) == child) + 1) == figures[f"rows/纹理={level}"]
+    for child, category in enumerate(stump.categories_[3], 1):
+        assert list(np.flatnonzero(stump.apply(X) == child) + 1) == figures[f"rows/纹理={category}"]
 
     X, y, figures, _ = textbook("watermelon_2_0_alpha")
     weights = ID3Classifier(max_depth=1).fit(X, y).tree_.weighted_n_node_samples[1:]
-    for weight, level in zip(weights, stump.categories_[3], strict=True):
-        n_known = len(figures[f"known_rows/纹理={level}"])
-        assert (weight - n_known) / 2 == approx(figures[f"weight_of_rows_8_and_10/纹理={level}"])
+    for weight, category in zip(weights, stump.categories_[3], strict=True):
+        n_known = len(figures[f"known_rows/纹理={category}"])
+        assert (weight - n_known) / 2 == approx(figures[f"weight_of_rows_8_and_10/纹理={category}"])
 
 
 def assert_is_the_books(model, expected, y):

@@ -83,7 +83,7 @@ def test_lists_and_object_arrays(convert):
 
 
 @each_kind
-def test_columns_are_matched_by_name_and_levels_by_value(kind):
+def test_columns_are_matched_by_name_and_categories_by_value(kind):
     model = kind().fit(PLAIN, Y)
     backwards = pd.CategoricalDtype(["Rome", *model.categories_[1][::-1]], ordered=True)
     other = PLAIN[list(PLAIN)[::-1]].astype({"town": backwards}).assign(note=[[]] * N)
@@ -94,9 +94,9 @@ def test_columns_are_matched_by_name_and_levels_by_value(kind):
 
 @each_kind
 @pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
-def test_an_unseen_level_is_missing(kind, gap):
+def test_an_unseen_category_is_missing(kind, gap):
     model = kind().fit(PLAIN, Y)
-    with pytest.warns(UserWarning, match="Column 'town' has none of its levels"):
+    with pytest.warns(UserWarning, match="Column 'town' has none of its categories"):
         unseen = model.predict_proba(PLAIN.assign(town="Rome"))
     missing = model.predict_proba(PLAIN.assign(town=gap))
     model.predict(PLAIN[:10].assign(town="Rome"))  # too few rows for a warning
@@ -114,7 +114,7 @@ def test_an_unseen_level_is_missing(kind, gap):
         (np.float32([0.1, 0.7]), [0.1, 0.7]),
     ],
 )
-def test_levels_are_matched_across_related_types(forms):
+def test_categories_are_matched_across_related_types(forms):
     for fitted, given in forms, forms[::-1]:
         model = ID3Classifier(categorical_features=["x"]).fit(pd.DataFrame({"x": fitted}), [0, 1])
         assert model.predict(pd.DataFrame({"x": given})).tolist() == [0, 1]
@@ -144,24 +144,24 @@ def test_times_that_merge_are_pointed_out(make):
         [uuid.UUID(int=i) for i in B[1:3]],
     ],
 )
-def test_other_objects_are_levels_on_request(values):
+def test_other_objects_are_categories_on_request(values):
     X = pd.DataFrame({"x": values})
     with pytest.raises(TypeError, match=r"Column 'x' .* categorical_features"):
         ID3Classifier().fit(X, [0, 1])
     assert ID3Classifier(categorical_features=["x"]).fit(X, [0, 1]).score(X, [0, 1]) == 1
 
 
-@pytest.mark.parametrize("n_levels", [300, 70_000])
-def test_many_levels_are_never_merged(n_levels):
-    levels = np.repeat(np.arange(n_levels), 2)
-    X = pd.DataFrame({"id": [f"level {i}" for i in levels]})
+@pytest.mark.parametrize("n_categories", [300, 70_000])
+def test_many_categories_are_never_merged(n_categories):
+    categories = np.repeat(np.arange(n_categories), 2)
+    X = pd.DataFrame({"id": [f"category {i}" for i in categories]})
     for model in DecisionTreeClassifier(pool_rare_levels=False), ID3Classifier():
-        assert model.fit(X, levels % 3).score(X, levels % 3) == 1
+        assert model.fit(X, categories % 3).score(X, categories % 3) == 1
 
 
-def test_too_many_levels_are_refused(monkeypatch):
-    monkeypatch.setattr(encoding, "MAX_LEVELS", 4)
-    with pytest.raises(ValueError, match="'town' has 5 levels; the limit is 4"):
+def test_too_many_categories_are_refused(monkeypatch):
+    monkeypatch.setattr(encoding, "MAX_CATEGORIES", 4)
+    with pytest.raises(ValueError, match="'town' has 5 categories; the limit is 4"):
         ID3Classifier().fit(PLAIN, Y)
 
 
@@ -181,7 +181,7 @@ def test_an_ordered_category_is_cut_in_its_order(X):
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_odd_levels_and_a_null_are_four_things(make):
+def test_odd_categories_and_a_null_are_four_things(make):
     X = make({"text": ["", "a,b", "None", None]})
     assert DecisionTreeClassifier().fit(X, range(4)).predict(X).tolist() == [0, 1, 2, 3]
 
@@ -198,7 +198,7 @@ def test_numbers_read_as_text_are_pointed_out(values):
     ("change", "message"),
     [
         ({"count": "three"}, "'count' was a number at fit"),
-        ({"town": 3}, "'town' had levels such as"),
+        ({"town": 3}, "'town' had categories such as"),
         ({"day": 3}, "'day' was a date at fit"),
         ({"day": "2024-01-01"}, "'day' was a date at fit"),
         ({"count": pd.Timedelta(1)}, "'count' was a number at fit, but is now a duration"),
@@ -217,7 +217,7 @@ def test_a_column_that_was_empty_may_hold_anything():
 
 
 @pytest.mark.parametrize("chosen", [["zip"], [1], [False, True], np.array([1])], ids=str)
-def test_numbers_can_be_levels(chosen):
+def test_numbers_can_be_categories(chosen):
     X = pd.DataFrame({"x": 0.5, "zip": [30, 10, 20, 40]})
     model = DecisionTreeClassifier(categorical_features=chosen).fit(X, [0, 0, 1, 1])
     assert (model.categories_, model.get_depth()) == ([None, [10, 20, 30, 40]], 1)
@@ -241,7 +241,7 @@ def test_bad_categorical_features_are_named(chosen, message):
 Colour = enum.Enum("Colour", "RED GREEN")
 
 
-def test_members_of_an_enum_are_levels():
+def test_members_of_an_enum_are_categories():
     model = ID3Classifier().fit(pd.DataFrame({"x": [*Colour, None]}), [0, 1, 1])
     assert model.categories_ == [["Colour.GREEN", "Colour.RED"]]
 

@@ -67,24 +67,28 @@ def test_all_later_rows_are_covered_and_folds_are_not():
 @pytest.mark.parametrize(
     "declare",
     [
-        lambda values, levels: pd.DataFrame({"rate": pd.Categorical(values, levels)}),
-        lambda values, levels: pl.DataFrame({"rate": pl.Series(values, dtype=pl.Enum(levels))}),
-        lambda values, levels: pa.table({"rate": pd.Categorical(values, levels, ordered=True)}),
+        lambda values, categories: pd.DataFrame({"rate": pd.Categorical(values, categories)}),
+        lambda values, categories: pl.DataFrame(
+            {"rate": pl.Series(values, dtype=pl.Enum(categories))}
+        ),
+        lambda values, categories: pa.table(
+            {"rate": pd.Categorical(values, categories, ordered=True)}
+        ),
     ],
     ids=["pandas", "polars", "pyarrow"],
 )
 @pytest.mark.parametrize("n_copies", [1, 100])
 def test_only_categories_that_rows_have_are_unknown(declare, n_copies):
     model = DecisionTreeClassifier(handle_unknown="error").fit(X, Y)
-    levels = ["capped", "variable", "Fixed", "fixed"]
-    rows = declare(["fixed", None, "variable"] * n_copies, levels)
+    categories = ["capped", "variable", "Fixed", "fixed"]
+    rows = declare(["fixed", None, "variable"] * n_copies, categories)
     assert model.predict(rows).tolist() == [0, 1, 1] * n_copies
     with pytest.raises(ValueError, match="'Fixed'"):
-        model.predict(declare(["Fixed"] * n_copies, levels))
+        model.predict(declare(["Fixed"] * n_copies, categories))
 
 
 @pytest.mark.parametrize(
-    ("levels", "value", "nearest"),
+    ("categories", "value", "nearest"),
     [
         (["FIXER", "fixed"], " FIXED ", "'fixed'"),
         (["fixed", "tracker", "variable"], "varaible", "'variable'"),
@@ -94,9 +98,9 @@ def test_only_categories_that_rows_have_are_unknown(declare, n_copies):
         ([1, "one"], "ome", "'one'"),
     ],
 )
-def test_the_nearest_known_category(levels, value, nearest):
+def test_the_nearest_known_category(categories, value, nearest):
     model = ID3Classifier(categorical_features=["x"], handle_unknown="error")
-    model.fit(pd.DataFrame({"x": levels}), np.arange(len(levels)) % 2)
+    model.fit(pd.DataFrame({"x": categories}), np.arange(len(categories)) % 2)
     with pytest.raises(ValueError, match=rf"\(nearest known: {nearest}\)"):
         model.predict(pd.DataFrame({"x": [value]}))
 
@@ -108,7 +112,7 @@ def test_many_unknown_values_make_one_short_message():
     assert [len(str(warning.message)) < 500 for warning in caught] == [True]
 
 
-def test_unknown_categories_on_a_card(cupy):
+def test_unknown_categories_on_a_gpu(cupy):
     model = ID3Classifier(categorical_features=[0], handle_unknown="error").fit([[1], [5]], [0, 1])
     with pytest.raises(ValueError, match=r"4.0 \(nearest known: 5\)"):
         model.predict(cupy.asarray([[1.0], [4.0]]))
@@ -152,10 +156,10 @@ def test_objects_that_are_equal_match_though_they_print_differently(forms):
 
 
 @pytest.mark.parametrize(
-    ("level", "other"),
+    ("category", "other"),
     [("v 1", "v 1.0"), (("1",), ("1.0",)), (pd.Interval(0, 1), pd.Interval(0.0, 1.0, "left"))],
 )
-def test_values_that_differ_do_not_match(level, other):
+def test_values_that_differ_do_not_match(category, other):
     model = ID3Classifier(categorical_features=["x"], handle_unknown="error")
     with pytest.raises(ValueError, match="did not see"):
-        model.fit(pd.DataFrame({"x": [level]}), [0]).predict(pd.DataFrame({"x": [other]}))
+        model.fit(pd.DataFrame({"x": [category]}), [0]).predict(pd.DataFrame({"x": [other]}))

@@ -24,7 +24,7 @@ def test_they_do_not_count_towards_a_balance(make, place, y):
 @each_model
 @for_random(10, seed=SEEDS)
 def test_the_model_is_that_of_the_other_rows(make, seed):
-    X, y, _ = random_frame(seed, "entropy", 80, most_levels=40)
+    X, y, _ = random_frame(seed, "entropy", 80, most_categories=40)
     X, weights = X.astype({"c0": object}), np.random.default_rng(seed).integers(0, 3, 80)
     weights[np.unique(y, return_index=True)[1]] = 1  # a label stays a class even with no weight
     options = {"class_weight": "balanced"} if is_classifier(make()) else {}
@@ -44,7 +44,7 @@ def test_a_column_that_has_values_only_in_such_rows():
     assert_survives(model)
 
 
-def test_their_categories_are_left_out_on_a_card(cupy):
+def test_their_categories_are_left_out_on_a_gpu(cupy):
     rows = [[1.0], [2.0], [3.0]], [0, 1, 1], [1.0, 0.0, 1.0]
     model = ID3Classifier(categorical_features=[0], device="cuda").fit(*map(cupy.asarray, rows))
     assert (model.categories_, model.predict([[1], [3]]).tolist()) == ([[1, 3]], [0, 1])

@@ -8,7 +8,7 @@ from cases import CRITERIA, Case, random_case
 from drawing import SEEDS, for_random
 from histree import ops
 from histree.backends.cpu import backend, search
-from histree_kernels.cpu.search.bounds import bound_space
+from histree_kernels.cpu.search.bounds import bound_workspace
 from histree_kernels.cpu.search.scan_histograms import scan_histograms
 from histree_kernels.records import SCAN_JOB
 
@@ -17,20 +17,20 @@ def root_bounds(case, max_bins):
     """Return each feature's edges, the ceiling of each of its bins, and its floor, as gains."""
     found = []
 
-    def spy(batch, data, rules, workers):
+    def spy(batch, data, params, workers):
         n_features, root = len(data.columns), batch.nodes[0]
         jobs = np.array([(0, batch.slots[0], f, f + 1) for f in range(n_features)], SCAN_JOB)
-        brackets, reports = np.empty((1, n_features, 2)), np.zeros((n_features, 2, 256))
-        shared = batch.nodes, batch.histograms, data.bins, rules, batch.is_drawn
-        scan_histograms(jobs, *shared, brackets, reports, bound_space(rules))
+        feature_bounds, reports = np.empty((1, n_features, 2)), np.zeros((n_features, 2, 256))
+        shared = batch.nodes, batch.histograms, data.bins, params, batch.is_drawn
+        scan_histograms(jobs, *shared, feature_bounds, reports, bound_workspace(params))
         unit = root["weight_divisor"] / root["weight_factor"] / root["weight"]
         if case.criterion == "squared_error":
             unit *= (root["target_divisor"] / root["target_factor"] / root["moment_factor"]) ** 2
-        elif case.criterion == "gini" and rules.n_classes == 2:
+        elif case.criterion == "gini" and params.n_classes == 2:
             unit *= 2
         for f, edges in enumerate(np.split(data.bins.edges, data.bins.offsets[1:-1])):
-            found.append((edges[:-1], reports[f, 0] * unit, brackets[0, f, 0] * unit))
-        return search.search(batch, data, rules, workers)
+            found.append((edges[:-1], reports[f, 0] * unit, feature_bounds[0, f, 0] * unit))
+        return search.search(batch, data, params, workers)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backend, "SMALL_NODE_ROWS", 1)
@@ -52,7 +52,7 @@ def test_no_cut_beats_its_bound(criterion, seed, n_rows, max_bins):
     rows, weight = problem.all_rows, float(problem.weights.sum())
     true_cuts = problem.cuts(rows)
     scored = ops.score_thresholds(case.X, case.y, criterion, sample_weight=case.weights)
-    for feature, (edges, ceilings, floor) in enumerate(root_bounds(case, max_bins)):
+    for feature, (edges, upper_bounds, lower_bound) in enumerate(root_bounds(case, max_bins)):
         values = np.unique(case.X[rows, feature])
         best = -np.inf
         for cut, rounded_gain in zip(true_cuts, scored.gain, strict=True):
@@ -63,9 +63,9 @@ def test_no_cut_beats_its_bound(criterion, seed, n_rows, max_bins):
                     *values[values <= cut.threshold][-1:],
                     *values[values > cut.threshold][:1],
                 ]:
-                    assert ceilings[bin_of(edges, value)] >= true_gain / weight
-                    assert ceilings[bin_of(edges, value)] >= rounded_gain
-        assert floor <= best or floor < 0
+                    assert upper_bounds[bin_of(edges, value)] >= true_gain / weight
+                    assert upper_bounds[bin_of(edges, value)] >= rounded_gain
+        assert lower_bound <= best or lower_bound < 0
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
@@ -76,9 +76,11 @@ def test_few_bins_stay_open(criterion):
     bounds = root_bounds(
         Case(X, y if criterion == "squared_error" else y > 0, None, criterion), 255
     )
-    bar = max(floor for _, _, floor in bounds)
+    incumbent = max(lower_bound for _, _, lower_bound in bounds)
     assert (
         0
-        < np.mean([np.mean(ceilings[: len(edges)] >= bar) for edges, ceilings, _ in bounds])
+        < np.mean(
+            [np.mean(upper_bounds[: len(edges)] >= incumbent) for edges, upper_bounds, _ in bounds]
+        )
         < 0.02
     )

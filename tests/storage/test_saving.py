@@ -70,9 +70,9 @@ def test_the_first_releases_models_predict_as_they_did(name):
 
 
 @pytest.mark.parametrize("kind", [C45Classifier, ID3Classifier, histree.ID3Regressor])
-@pytest.mark.parametrize("n_levels", [255, 256, 70_000])
-def test_a_split_on_many_categories_comes_back(kind, n_levels, path):
-    X = pd.DataFrame({"x": pd.Categorical([0, 0, 1, 1], categories=range(n_levels))})
+@pytest.mark.parametrize("n_categories", [255, 256, 70_000])
+def test_a_split_on_many_categories_comes_back(kind, n_categories, path):
+    X = pd.DataFrame({"x": pd.Categorical([0, 0, 1, 1], categories=range(n_categories))})
     model = kind().fit(X, [0, 0, 1, 1])
     assert_survives(model, path)
     joblib.dump(model, path)

@@ -84,9 +84,11 @@ def assert_walkable(tree, categories):
             assert 0 <= test.feature < len(categories)
             branches = {test.low_branch, 1 - test.low_branch}
             if test.threshold is None:
-                levels = range(len(categories[test.feature]))
-                branches = {test.branches.get(level, test.other_branch) for level in levels}
-                assert set(test.branches) <= set(levels)
+                categories = range(len(categories[test.feature]))
+                branches = {
+                    test.branches.get(category, test.other_branch) for category in categories
+                }
+                assert set(test.branches) <= set(categories)
             assert branches <= {None, *range(len(children))}
     assert n_seen == tree.node_count
     assert np.isfinite(tree.value).all()
@@ -178,7 +180,7 @@ def test_edited_indices(seed, name, path):
         ("cart_regressor", "tree.nodes.missing_branch.0", 2, "branch that does not exist"),
         ("cart_regressor", "tree.nodes.weight.0", np.nan, "a weight"),
         ("cart_regressor", "tree.values.3", np.inf, "not finite"),
-        ("cart_regressor", "tree.levels.level.0", 4, "level does not exist"),
+        ("cart_regressor", "tree.levels.level.0", 4, "category does not exist"),
         ("cart_regressor", "tree.levels.level.1", 0, "not in order"),
         ("cart_regressor", "tree.levels.branch.0", 2, "branch that does not exist"),
         ("cart_regressor", "tree.criterion", "gini", "criterion 'gini' is unknown"),
@@ -189,7 +191,7 @@ def test_edited_indices(seed, name, path):
         ("cart_classifier", "tree.values.0", 0.9, "do not add up"),
         ("cart_classifier", "classes.value", ["a", "b"], "wrong shape"),
         ("cart_classifier", "classes.value.0", {"type": "list", "value": []}, "cannot be hashed"),
-        ("id3_classifier", "features.1.levels", list("abcde"), "a branch for each level"),
+        ("id3_classifier", "features.1.levels", list("abcde"), "a branch for each category"),
         ("id3_classifier", "features.1.kind", "number", "feature that has none"),
         ("forest_classifier", "members", [], "no trees"),
         ("forest_classifier", "members.0.estimator", "RandomForestClassifier", "not a tree"),

@@ -6,11 +6,11 @@ import pytest
 from sklearn.base import is_classifier
 
 from histree.estimators.loading import ESTIMATORS
-from histree_kernels.records import BY_LEVEL, BY_THRESHOLD, NO_BRANCH, STAYS
+from histree_kernels.records import BY_CATEGORY, BY_THRESHOLD, NO_BRANCH, STAYS
 from saved.round_trips import assert_survives
 
 N_CASES = 60
-MULTIWAY = {"threshold", "each level", "absent levels together", "empty leaf", "spread"}
+MULTIWAY = {"threshold", "each category", "absent categories together", "empty leaf", "spread"}
 CART = {
     *("threshold", "known or missing", "subset", "subset and the rest", "spread", "rows stay"),
     *("threshold as surrogate", "subset as surrogate"),
@@ -30,15 +30,15 @@ def kinds_of_split(tree):
     is_split, tests = tree.feature >= 0, tree._tests
     n_branches = tree._routes["n_children"][tests["node"]]
     is_surrogate = tests["agreement"] > 0
-    is_list = ~is_surrogate & (tests["kind"] != BY_LEVEL)
+    is_list = ~is_surrogate & (tests["kind"] != BY_CATEGORY)
     is_binary, has_rest = is_list & (n_branches == 2), tests["other_branch"] != NO_BRANCH
     found = {
         "threshold": is_split & np.isfinite(tree.threshold),
         "known or missing": tree.threshold == np.inf,
         "subset": is_binary & ~has_rest,
         "subset and the rest": is_binary & has_rest,
-        "each level": tests["kind"] == BY_LEVEL,
-        "absent levels together": is_list & (n_branches > 2),
+        "each category": tests["kind"] == BY_CATEGORY,
+        "absent categories together": is_list & (n_branches > 2),
         "threshold as surrogate": is_surrogate & (tests["kind"] == BY_THRESHOLD),
         "subset as surrogate": is_surrogate & (tests["kind"] != BY_THRESHOLD),
         "empty leaf": tree.n_node_samples == 0,

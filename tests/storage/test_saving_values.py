@@ -1,4 +1,4 @@
-"""Labels, levels and parameters are saved exactly, or refused; pickles keep them all."""
+"""Labels, categories and parameters are saved exactly, or refused; pickles keep them all."""
 
 import copy
 import dataclasses
@@ -69,7 +69,7 @@ class Colour(enum.StrEnum):
 
 
 @pytest.mark.parametrize(
-    "levels",
+    "categories",
     [
         ["", "a,b", "None", "色泽"],
         [b"a", 1, 2.5, float("inf")],
@@ -80,12 +80,12 @@ class Colour(enum.StrEnum):
     ],
     ids=str,
 )
-def test_levels_still_match(levels, path):
-    X = pd.DataFrame({'a "name"\n色泽': pd.Categorical(pd.Series(levels, dtype=object))})
-    model = ID3Classifier().fit(X, np.arange(len(levels)))
+def test_categories_still_match(categories, path):
+    X = pd.DataFrame({'a "name"\n色泽': pd.Categorical(pd.Series(categories, dtype=object))})
+    model = ID3Classifier().fit(X, np.arange(len(categories)))
     loaded = reloaded(model, path)
     assert loaded.categories_ == model.categories_
-    assert loaded.predict(X).tolist() == list(range(len(levels)))
+    assert loaded.predict(X).tolist() == list(range(len(categories)))
 
 
 def splitter(name):

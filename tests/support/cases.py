@@ -71,22 +71,29 @@ def random_case(seed, criterion, n_rows, *, is_whole=False):
     return Case(X, y, options[rng.integers(2 if is_whole else 4)], criterion)
 
 
-def random_frame(seed, criterion, n_rows, most_levels=7, n_unused=0):
+def random_frame(seed, criterion, n_rows, most_categories=7, n_unused=0):
     """Draw a frame of numbers and categories with gaps, and whole targets and weights.
 
-    Each category also declares `n_unused` levels that no row has.
+    Each category also declares `n_unused` categories that no row has.
     """
     pd = pytest.importorskip("pandas")  # a bare GPU machine may lack it
 
     rng = np.random.default_rng(seed)
     case, columns = random_case(seed, criterion, n_rows, is_whole=True), {}
     for i, numbers in enumerate(case.X.T[:2]):
-        n_levels = rng.integers(2, most_levels + 1)
-        codes = np.where(rng.random(n_rows) < 0.4, case.y, rng.integers(0, 99, n_rows)) % n_levels
+        n_categories = rng.integers(2, most_categories + 1)
+        codes = (
+            np.where(rng.random(n_rows) < 0.4, case.y, rng.integers(0, 99, n_rows)) % n_categories
+        )
         codes[rng.random(n_rows) < rng.choice([0, 0.1, 0.5])] = -1
-        levels = rng.permutation([f"level {j}" for j in range(n_levels + rng.integers(2))])
-        levels = [*levels, *(f"unused {j}" for j in range(n_unused))]
-        columns |= {f"x{i}": numbers, f"c{i}": pd.Categorical.from_codes(codes.astype(int), levels)}
+        categories = rng.permutation(
+            [f"category {j}" for j in range(n_categories + rng.integers(2))]
+        )
+        categories = [*categories, *(f"unused {j}" for j in range(n_unused))]
+        columns |= {
+            f"x{i}": numbers,
+            f"c{i}": pd.Categorical.from_codes(codes.astype(int), categories),
+        }
     return pd.DataFrame(columns)[rng.permutation(list(columns))], case.y, case.weights
 
 

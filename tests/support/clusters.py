@@ -101,15 +101,15 @@ def holds_nothing(client):
 
 def interfere(monkeypatch, action):
     """Do something in the middle of a fit, once the root's children have been split."""
-    original, calls = backend.ClusterBackend.pass_on, []
+    original, calls = backend.ClusterBackend.keep_parent_histograms, []
 
-    def pass_on(self, *arguments):
+    def keep_parent_histograms(self, *arguments):
         calls.append(None)
         if len(calls) == 2:
             action(self)
         original(self, *arguments)
 
-    monkeypatch.setattr(backend.ClusterBackend, "pass_on", pass_on)
+    monkeypatch.setattr(backend.ClusterBackend, "keep_parent_histograms", keep_parent_histograms)
     return calls
 
 

@@ -34,9 +34,9 @@ class CUDARuntimeError(RuntimeError):
 
 
 class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
-    def __init__(self, cupy, buffer, view, card):
+    def __init__(self, cupy, buffer, view, gpu):
         self._cupy, self._buffer, self._view = cupy, buffer, view
-        self.device = SimpleNamespace(id=card)
+        self.device = SimpleNamespace(id=gpu)
         self.data = SimpleNamespace(ptr=view.ctypes.data)
 
     def __getattr__(self, name):
@@ -50,7 +50,7 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
 
     @property
     def __cuda_array_interface__(self):
-        self._cupy.cards_by_address[self.data.ptr] = self.device.id
+        self._cupy.gpus_by_address[self.data.ptr] = self.device.id
         return {"version": 3, "data": (self.data.ptr, False), "array": self}
 
     def __dlpack__(self, stream):
@@ -96,7 +96,7 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
 
     def get(self, order="C"):
         if not (self.flags.c_contiguous or (order == "A" and self.flags.f_contiguous)):
-            self._cupy.empty(self.shape, self.dtype)  # CuPy packs it on the card first
+            self._cupy.empty(self.shape, self.dtype)  # CuPy packs it on the GPU first
         self._cupy.counts["read-backs"] += 1
         self._cupy.counts["bytes read back"] += self.nbytes
         return self._view.copy(order)
@@ -111,7 +111,7 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         if isinstance(value, np.ndarray):
             raise TypeError("Unsupported type <class 'numpy.ndarray'>")
         if isinstance(value, DeviceArray):
-            assert value.device.id == self._cupy.current_card, "the array is on another card"
+            assert value.device.id == self._cupy.current_gpu, "the array is on another GPU"
             return value._view
         return value
 
@@ -136,20 +136,20 @@ class EmulatedCupy(ModuleType):
     __version__ = "emulated"
     ndarray = DeviceArray
 
-    def __init__(self, n_cards=1, **options):
+    def __init__(self, n_gpus=1, **options):
         super().__init__("cupy")
-        self.emulator, self.counts, self.current_card = Emulator(**options), Counter(), 0
-        self.cards_by_address = {}
+        self.emulator, self.counts, self.current_gpu = Emulator(**options), Counter(), 0
+        self.gpus_by_address = {}
         runtime = SimpleNamespace(
             CUDARuntimeError=CUDARuntimeError,
             driverGetVersion=lambda: 13000,
-            getDevice=lambda: self.current_card,
-            getDeviceCount=lambda: n_cards,
-            getDeviceProperties=lambda card: {"name": b"Emulator", "totalGlobalMem": 8 << 30},
+            getDevice=lambda: self.current_gpu,
+            getDeviceCount=lambda: n_gpus,
+            getDeviceProperties=lambda gpu: {"name": b"Emulator", "totalGlobalMem": 8 << 30},
             memGetInfo=lambda: (8 << 30, 8 << 30),
-            pointerGetAttributes=lambda at: SimpleNamespace(device=self.cards_by_address[at]),
+            pointerGetAttributes=lambda at: SimpleNamespace(device=self.gpus_by_address[at]),
         )
-        self.cuda = SimpleNamespace(runtime=runtime, Device=self._using_card)
+        self.cuda = SimpleNamespace(runtime=runtime, Device=self._using_gpu)
 
     def empty(self, shape, dtype=float, order="C"):
         n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
@@ -159,7 +159,7 @@ class EmulatedCupy(ModuleType):
             raise OutOfMemoryError(str(error)) from None
         memory = (ctypes.c_char * n_bytes).from_address(buffer.address)
         view = np.ndarray(shape, dtype, memory, order=order)
-        return DeviceArray(self, buffer, view, self.current_card)
+        return DeviceArray(self, buffer, view, self.current_gpu)
 
     def zeros(self, shape, dtype=float):
         array = self.empty(shape, dtype)
@@ -172,7 +172,7 @@ class EmulatedCupy(ModuleType):
     def asarray(self, array):
         if hasattr(array, "__cuda_array_interface__"):
             array = array.__cuda_array_interface__["array"]
-            return array if array.device.id == self.current_card else self.asarray(array._view)
+            return array if array.device.id == self.current_gpu else self.asarray(array._view)
         array = np.asarray(array)
         copy = self.empty(array.shape, array.dtype, "F" if array.flags.fnc else "C")
         if array.size:
@@ -216,13 +216,13 @@ class EmulatedCupy(ModuleType):
             return Pointer(0, declared)
         if not isinstance(value, DeviceArray):
             return value
-        assert value.device.id == self.current_card, "the array is on another card"
+        assert value.device.id == self.current_gpu, "the array is on another GPU"
         return Pointer(value.data.ptr, declared if np.dtype(declared).names else value.dtype)
 
     @contextlib.contextmanager
-    def _using_card(self, card):
-        previous, self.current_card = self.current_card, card
+    def _using_gpu(self, gpu):
+        previous, self.current_gpu = self.current_gpu, gpu
         try:
             yield
         finally:
-            self.current_card = previous
+            self.current_gpu = previous

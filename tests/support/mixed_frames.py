@@ -15,7 +15,7 @@ from histree import (
 )
 
 AWKWARD = ["R&D <5", 'a\\"b', "O'Hare", "$x$", "色泽", "&lt;b`%s?", "<b>\\N</b>"]
-LEVELS = [*AWKWARD, "", "a,b", "None"]
+CATEGORIES = [*AWKWARD, "", "a,b", "None"]
 MODELS = {
     "cart": DecisionTreeClassifier,
     "one_vs_rest": partial(DecisionTreeClassifier, categorical_split="one_vs_rest"),
@@ -29,11 +29,11 @@ MODELS = {
     "c45": partial(C45Classifier, pruning=None),
 }
 _START = dt.datetime(1969, 12, 28, 23, 59, 59, 999_800)
-# Training takes even steps, so that the odd ones are on thresholds, or are levels that are new.
+# Training takes even steps, so that the odd ones are on thresholds, or are categories that are new.
 _COLUMNS = {
     AWKWARD[0]: (pl.Float64, lambda i: (i - 6) / 10),
     AWKWARD[1]: (pl.Float32, lambda i: 1 + i * 2.0**-24 * 2 if i < 9 else i / 7),
-    AWKWARD[2]: (pl.String, lambda i: f"new {i}" if i % 2 else LEVELS[i // 2]),
+    AWKWARD[2]: (pl.String, lambda i: f"new {i}" if i % 2 else CATEGORIES[i // 2]),
     AWKWARD[3]: (pl.Int64, lambda i: i * 1000),
     AWKWARD[4]: (pl.Boolean, lambda i: i > 8),
     AWKWARD[5]: (pl.Enum(["S", "M", "L", "XL"]), lambda i: ["S", "M", "L", "XL"][i // 5]),
@@ -81,7 +81,7 @@ def draw_case(kind, seed, gap_share=0.15):
 
 @cache
 def chain(kind=DecisionTreeClassifier, depth=2999):
-    """Return a model that parts one row from the rest at each level, and its rows."""
+    """Return a model that parts one row from the rest at each depth, and its rows."""
     X = pl.DataFrame({"x": np.arange(depth + 1.0)})
     model = kind().fit(X, np.arange(len(X)) % 2)
     assert model.get_depth() == depth

@@ -1,4 +1,4 @@
-"""A slow, plain twin for levels, multiway splits and every way of routing missing values."""
+"""A slow, plain twin for categories, multiway splits and every way of routing missing values."""
 
 from itertools import combinations, pairwise
 from typing import NamedTuple
@@ -17,11 +17,11 @@ class Option(NamedTuple):
     branches: np.ndarray  # of each row
 
 
-def rare_levels(levels, y, is_regression):
-    """List the levels that the root of an unweighted tree keeps together."""
-    known, sizes = np.unique(levels, return_counts=True)
+def rare_categories(categories, y, is_regression):
+    """List the categories that the root of an unweighted tree keeps together."""
+    known, sizes = np.unique(categories, return_counts=True)
     Y = y[:, None] if is_regression else y[:, None] == np.unique(y)
-    shares = np.array([Y[levels == level].mean(axis=0) for level in known])
+    shares = np.array([Y[categories == category].mean(axis=0) for category in known])
     expected = Y.mean(axis=0)
     if is_regression:
         reach = min(np.ptp(y), 16 * y.std())
@@ -82,8 +82,8 @@ class Twin:
             joined = [np.where(is_missing, b, branches) for branches in found for b in known]
             return joined or [is_missing.astype(int)]
         either = [np.where(is_missing, side, branches) for branches in found for side in (0, 1)]
-        is_one_level = self.is_categorical[feature] and self.model.categorical_split != "subset"
-        return either if is_one_level else [*either, is_missing.astype(int)]
+        is_one_category = self.is_categorical[feature] and self.model.categorical_split != "subset"
+        return either if is_one_category else [*either, is_missing.astype(int)]
 
     def options(self, weights):
         return [
@@ -167,8 +167,8 @@ class Twin:
             values = self.X[:, other]
             usable = decided * ~np.isnan(values)
             if self.is_categorical[other]:
-                by_level = [usable * (values == level) for level in np.unique(values)]
-                best = sum(max(w[branches == 0].sum(), w[branches == 1].sum()) for w in by_level)
+                by_category = [usable * (values == category) for category in np.unique(values)]
+                best = sum(max(w[branches == 0].sum(), w[branches == 1].sum()) for w in by_category)
                 two_rows = 2 * usable.sum() / max(np.count_nonzero(usable), 1)
                 best *= min(best, usable.sum() - best) >= two_rows
             else:

@@ -23,10 +23,12 @@ needs_oracles = pytest.mark.skipif(
 def read_data(path):
     """Return a CSV's features and target, as its schema describes them."""
     schema = json.loads(path.with_suffix(".schema.json").read_text("utf-8"))
-    levels = {c["name"]: c["categories"] for c in schema["columns"] if c["type"] == "categorical"}
-    types = {name: pd.CategoricalDtype(declared) for name, declared in levels.items()}
+    categories = {
+        c["name"]: c["categories"] for c in schema["columns"] if c["type"] == "categorical"
+    }
+    types = {name: pd.CategoricalDtype(declared) for name, declared in categories.items()}
     options = {"keep_default_na": False, "na_values": [""]}
-    frame = pd.read_csv(path, dtype=dict.fromkeys(levels, str), **options).astype(types)
+    frame = pd.read_csv(path, dtype=dict.fromkeys(categories, str), **options).astype(types)
     return frame[schema["features"]], frame[schema["target"]]
 
 

@@ -1,7 +1,7 @@
 """Print a hash of many fitted models, to show that a change to the code leaves every tree alone.
 
-Run ``python tests/support/tree_hashes.py cpu emulator dask`` before and after, and compare the outputs.
-On a GPU, ``cuda`` must print the hashes that ``cpu`` does.
+Run ``python tests/support/tree_hashes.py cpu emulator dask`` before and after, and compare the
+outputs. On a GPU, ``cuda`` must print the hashes that ``cpu`` does.
 """
 
 import argparse
@@ -25,7 +25,7 @@ SIZES = {
 }
 TREE_FIELDS = (
     *("parent", "feature", "threshold", "missing_branch", "gain", "impurity", "n_node_samples"),
-    *("weighted_n_node_samples", "value", "_tests", "_levels"),
+    *("weighted_n_node_samples", "value", "_tests", "_categories"),
 )
 
 

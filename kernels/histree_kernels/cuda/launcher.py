@@ -24,7 +24,7 @@ from histree_kernels.records import Array
 COMPILE_OPTIONS = ("--std=c++17", "--fmad=false", f"-I{FOLDER}")
 NO_CUPY = (
     "CuPy is not installed; install histree's extra `cuda12` or `cuda13`, to match the CUDA "
-    "version that nvidia-smi shows. Cards before Turing, such as the V100, need `cuda12`."
+    "version that nvidia-smi shows. GPUs before Turing, such as the V100, need `cuda12`."
 )
 _DOWNLOAD_PARTS = 64
 

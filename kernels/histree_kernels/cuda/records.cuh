@@ -12,7 +12,7 @@ enum : i64 { CART, ID3, C45 };
 enum : i64 { GINI, ENTROPY, SQUARED_ERROR, DEVIATION, AGREEMENT };
 enum : i64 { BEST, HIST, RANDOM };
 enum : i64 { LEARN, SURROGATE, FRACTIONAL };
-enum : i32 { BY_THRESHOLD, BY_LIST, BY_LEVEL };
+enum : i32 { BY_THRESHOLD, BY_LIST, BY_CATEGORY };
 enum : i32 { MISSING_RIGHT = 0, MISSING_LEFT = 1, MISSING_UNSEEN = -1 };
 enum : i32 { NO_BRANCH = -1, STAYS = -2 };
 enum : i32 { ROWS, WEIGHT, MOMENTS };
@@ -38,7 +38,8 @@ struct Node {
     double weight, impurity;
     bool is_pure, is_rescaled, is_whole;
     double heaviest, weight_factor, weight_divisor;
-    double origin, span, pull, target_factor, target_divisor, moment_factor, square_factor;
+    double origin, span, largest_moment, target_factor, target_divisor, moment_factor,
+        square_factor;
 };
 
 struct Split {
@@ -54,18 +55,18 @@ struct Candidate {
     i64 n_cuts;
     double known_weight, branch_terms;
     i32 kind, n_branches;
-    i64 first_level, stop_level, other_branch;
+    i64 first_category, stop_category, other_branch;
 };
 
 struct Test {
     i64 node;
     double threshold, agreement;
-    i64 first_level, stop_level;
+    i64 first_category, stop_category;
     i32 feature, kind, low_branch, other_branch;
 };
 
-struct Level {
-    i32 level, branch;
+struct CategoryBranch {
+    i32 category, branch;
 };
 
 struct Route {
@@ -76,7 +77,7 @@ struct Route {
 struct Routing {
     const Route* routes;
     const Test* tests;
-    const Level* levels;
+    const CategoryBranch* categories;
 };
 
 struct Paths {
@@ -86,8 +87,8 @@ struct Paths {
     const double* shares;
 };
 
-struct TallyJob {
-    i64 node, feature, n_levels, start, stop;
+struct CategoryJob {
+    i64 node, feature, n_categories, start, stop;
 };
 
 struct Grown {
@@ -111,11 +112,11 @@ struct Step {
     i32 feature_and_side;
 };
 
-struct Rules {
+struct SplitParams {
     i64 criterion, n_classes, is_weighted, splitter, max_features;
     i64 max_depth, min_split_rows, min_leaf_rows;
     double min_leaf_weight, min_gain, min_impurity;
-    i64 algorithm, missing, level_split, pools_rare_levels;
+    i64 algorithm, missing, category_split, pools_rare_categories;
     double weight_unit, min_branch_weight, side_share;
 };
 
@@ -158,17 +159,17 @@ struct Cells {
 
 // What the blocks that describe a node add up. It starts as zeros.
 struct Summary {
-    u64 inverse_low, high, heaviest, inverse_centre, pull, square;  // the largest keys
+    u64 inverse_low, high, heaviest, inverse_centre, largest_moment, square;  // the largest keys
     u64 weight_high, weight_low, sum_high, sum_low, square_high, square_low;
     u64 whole_weight, weight_divisor, target_divisor;
 };
 
-__device__ inline int n_moments(const Rules& rules) {
-    return rules.n_classes > 0 ? int(rules.n_classes) : 1;
+__device__ inline int n_moments(const SplitParams& params) {
+    return params.n_classes > 0 ? int(params.n_classes) : 1;
 }
 
-__device__ inline int n_channels(const Rules& rules) {
-    return MOMENTS + n_moments(rules) + (rules.criterion == DEVIATION);
+__device__ inline int n_channels(const SplitParams& params) {
+    return MOMENTS + n_moments(params) + (params.criterion == DEVIATION);
 }
 
 __device__ inline bool has_bit(const u32* mask, int code) {

@@ -11,15 +11,15 @@ import numpy as np
 from histree_kernels.cuda.records import SEGMENT, SUMMARY
 from histree_kernels.records import (
     CANDIDATE,
+    CATEGORY_BRANCH,
+    CATEGORY_JOB,
     COLUMN,
     COUNT_JOB,
     GROWN,
-    LEVEL,
     NODE,
     ROUTE,
     SPLIT,
     STEP,
-    TALLY_JOB,
     TEST,
     TILE,
 )
@@ -30,9 +30,9 @@ _NUMBER_TYPES = {"bool": "?", "double": "f8", "i32": "i4", "i64": "i8"}
 _NUMBER_TYPES |= {"u8": "u1", "u16": "u2", "u32": "u4", "u64": "u8"}
 RECORD_TYPES = {
     "Candidate": CANDIDATE,
-    "Level": LEVEL,
+    "CategoryBranch": CATEGORY_BRANCH,
     "Route": ROUTE,
-    "TallyJob": TALLY_JOB,
+    "CategoryJob": CATEGORY_JOB,
     "Test": TEST,
     "Column": COLUMN,
     "CountJob": COUNT_JOB,

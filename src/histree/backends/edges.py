@@ -11,9 +11,9 @@ _MAX_NODE_BYTES = 64 << 20  # of histograms; past this, the exact search makes d
 
 def affordable_bins(task: Task) -> int:
     """Return the most bins that a feature may have."""
-    if task.rules.splitter != BEST:
+    if task.params.splitter != BEST:
         return task.max_bins
-    affordable = _MAX_NODE_BYTES // (task.table.n_features * bin_bytes(task.rules))
+    affordable = _MAX_NODE_BYTES // (task.table.n_features * bin_bytes(task.params))
     return min(task.max_bins, max(affordable, 2))
 
 

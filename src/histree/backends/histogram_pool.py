@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from histree.backends.slots import Slots
+from histree.backends.slots import SlotTable
 from histree.growing.task import Task
-from histree_kernels.records import Array, Rules, bin_bytes, bin_layout, may_split, n_rows_of
+from histree_kernels.records import Array, SplitParams, bin_bytes, bin_layout, may_split, n_rows_of
 
 BATCHES_KEPT = 3  # room for the histograms of parents whose children wait
 
 
-class HistogramStore:
-    """Counters of the shape (slots, bins, channels), on any device, and their Slots."""
+class HistogramPool:
+    """Counters of the shape (slots, bins, channels), on any device, and their SlotTable."""
 
     def __init__(
         self,
@@ -22,17 +22,17 @@ class HistogramStore:
         allocate: Callable[[int, Any], Any],
     ) -> None:
         most_bytes, most_nodes = batch_limits
-        self.batch_size = min(max(most_bytes // (n_bins * bin_bytes(task.rules)), 2), most_nodes)
+        self.batch_size = min(max(most_bytes // (n_bins * bin_bytes(task.params)), 2), most_nodes)
         most_at_once = len(task.sample.rows) // (small_node_rows + 1)
-        most_at_once = min(most_at_once, task.n_trees << min(task.rules.max_depth - 1, 32))
+        most_at_once = min(most_at_once, task.n_trees << min(task.params.max_depth - 1, 32))
         capacity = max(min(BATCHES_KEPT * self.batch_size, most_at_once), 1)
-        n_channels, counter = bin_layout(task.rules)
+        n_channels, counter = bin_layout(task.params)
         flat = allocate(capacity * n_bins * n_channels, counter)
         self.counters = flat.reshape(capacity, n_bins, n_channels)
-        self.slots, self._small_node_rows = Slots(capacity), small_node_rows
+        self.slots, self._small_node_rows = SlotTable(capacity), small_node_rows
 
-    def pass_on(self, children: Array, rules: Rules) -> None:
+    def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
         """Keep the parents' histograms that these children will use."""
         n_rows = n_rows_of(children)
-        is_open = may_split(children["depth"], n_rows, children["is_pure"], rules)
-        self.slots.bequeath(children, is_open & (n_rows > self._small_node_rows))
+        is_open = may_split(children["depth"], n_rows, children["is_pure"], params)
+        self.slots.keep_for_subtraction(children, is_open & (n_rows > self._small_node_rows))

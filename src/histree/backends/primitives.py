@@ -6,7 +6,7 @@ import numpy as np
 
 from histree.data.table import Table
 from histree.growing.task import Task
-from histree_kernels.records import COUNT_JOB, Array, Rules, Sample
+from histree_kernels.records import COUNT_JOB, Array, Sample, SplitParams
 
 N_CODES = 256
 
@@ -17,10 +17,12 @@ class Primitives(Protocol):
     def bin(self, table: Table, max_bins: int, edges: Array | None) -> tuple[Any, Array, Array]:
         """Return the codes by row, and Bins' offsets and edges. `edges` are padded lower edges."""
 
-    def count(self, codes: Any, sample: Sample, rules: Rules, roots: Array) -> tuple[Any, Array]:
+    def count(
+        self, codes: Any, sample: Sample, params: SplitParams, roots: Array
+    ) -> tuple[Any, Array]:
         """Return histograms of N_CODES bins a feature for some NODEs, and those, described."""
 
-    def score_sums(self, lefts: Any, totals: Any, rules: Rules) -> Any:
+    def score_sums(self, lefts: Any, totals: Any, params: SplitParams) -> Any:
         """Score (groups, cuts) sums vectors against each group's total; NaN if a side is empty."""
 
     def score_thresholds(self, task: Task) -> tuple[Any, Any, Any, Any]:

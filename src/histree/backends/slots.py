@@ -7,7 +7,7 @@ from histree_kernels.records import COUNT_JOB, Array, n_rows_of
 _NOBODY = -1
 
 
-class Slots:
+class SlotTable:
     """The bookkeeping of a fixed number of histograms.
 
     A split node's histogram passes to its *heir*, the larger child, which subtracts its sibling's
@@ -17,41 +17,46 @@ class Slots:
     def __init__(self, capacity: int) -> None:
         self._owner = np.full(capacity, _NOBODY)  # a node of the latest batch
         self._parent = np.full(capacity, _NOBODY)  # or one whose heir has yet to come
-        self._heir_start = np.zeros(capacity, np.int64)
+        self._larger_start = np.zeros(capacity, np.int64)
         self._sibling = np.zeros((capacity, 2), np.int64)  # its range of entries
 
     def assign(self, nodes: Array) -> tuple[Array, Array]:
         """Return a slot for each node, and the COUNT_JOBs, without features, that fill them."""
         slots = _positions(nodes["parent"], self._parent)
-        is_heir = (slots >= 0) & (self._heir_start[slots] == nodes["start"])
-        inherited = slots[is_heir]
+        is_larger = (slots >= 0) & (self._larger_start[slots] == nodes["start"])
+        inherited = slots[is_larger]
         by_preference = np.argsort(self._parent, kind="stable")  # free slots, then the oldest
         is_available = np.ones(len(self._parent), np.bool_)
         is_available[inherited] = False
-        slots[~is_heir] = by_preference[is_available[by_preference]][: len(nodes) - len(inherited)]
+        slots[~is_larger] = by_preference[is_available[by_preference]][
+            : len(nodes) - len(inherited)
+        ]
         self._owner[:] = _NOBODY
         self._owner[slots], self._parent[slots] = nodes["id"], _NOBODY
 
         jobs = np.zeros(len(nodes), COUNT_JOB)
         jobs["node"] = np.arange(len(nodes))
-        jobs["start"] = np.where(is_heir, self._sibling[slots, 0], nodes["start"])
-        jobs["stop"] = np.where(is_heir, self._sibling[slots, 1], nodes["stop"])
-        jobs["add_to"] = np.where(is_heir, _NOBODY, slots)
-        jobs["take_from"] = np.where(is_heir, slots, _NOBODY)
+        jobs["start"] = np.where(is_larger, self._sibling[slots, 0], nodes["start"])
+        jobs["stop"] = np.where(is_larger, self._sibling[slots, 1], nodes["stop"])
+        jobs["add_to"] = np.where(is_larger, _NOBODY, slots)
+        jobs["take_from"] = np.where(is_larger, slots, _NOBODY)
         # One count serves both siblings, if they share a scale.
-        heirs = _positions(nodes["parent"], np.where(is_heir, nodes["parent"], _NOBODY))
-        is_merged = ~is_heir & (heirs >= 0) & ~nodes["is_rescaled"]
-        jobs["add_to"][heirs[is_merged]] = slots[is_merged]
+        larger_children = _positions(nodes["parent"], np.where(is_larger, nodes["parent"], _NOBODY))
+        is_merged = ~is_larger & (larger_children >= 0) & ~nodes["is_rescaled"]
+        jobs["add_to"][larger_children[is_merged]] = slots[is_merged]
         return slots, jobs[~is_merged]
 
-    def bequeath(self, children: Array, will_be_counted: Array) -> None:
+    def keep_for_subtraction(self, children: Array, will_be_counted: Array) -> None:
         """Keep the histograms of the latest batch that some of its children, in pairs, can use."""
         n_rows = n_rows_of(children)
         larger = np.arange(0, len(children), 2) + (n_rows[1::2] > n_rows[::2])
         larger = larger[will_be_counted[larger] & ~children["is_rescaled"][larger]]
-        heirs, siblings = children[larger], children[larger ^ 1]
-        slots = _positions(heirs["parent"], self._owner)
-        self._parent[slots], self._heir_start[slots] = heirs["parent"], heirs["start"]
+        larger_children, siblings = children[larger], children[larger ^ 1]
+        slots = _positions(larger_children["parent"], self._owner)
+        self._parent[slots], self._larger_start[slots] = (
+            larger_children["parent"],
+            larger_children["start"],
+        )
         self._sibling[slots, 0], self._sibling[slots, 1] = siblings["start"], siblings["stop"]
 
 

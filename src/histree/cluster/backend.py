@@ -8,10 +8,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from histree.backends.categories import find_level_splits
+from histree.backends.categories import find_category_splits
 from histree.backends.cpu.search import Batch
 from histree.backends.cpu.workers import Workers
-from histree.backends.histogram_pool import HistogramStore
+from histree.backends.histogram_pool import HistogramPool
 from histree.cluster import shard
 from histree.cluster.binning import SpreadBins
 from histree.cluster.gathering import finish_subtrees, pack, sort_features
@@ -19,8 +19,8 @@ from histree.cluster.histograms import add_counts, count_part
 from histree.cluster.link import Future
 from histree.cluster.rows import Devices, Rows, by, in_groups
 from histree.cluster.search import search
-from histree.cluster.statistics import describe
-from histree.cluster.value_sums import merge_tallies, tally_levels
+from histree.cluster.statistics import compute_statistics
+from histree.cluster.value_sums import merge_value_sums, sum_by_category
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, SpreadRows, Subtrees, new_root
 from histree.growing.finishing import highest_values
@@ -31,12 +31,12 @@ from histree_kernels.cpu.partition.binary import make_children
 from histree_kernels.records import (
     AGREEMENT,
     CANDIDATE,
-    LEVEL,
+    CATEGORY_BRANCH,
     MISSING_LEFT,
     ROUTE,
     Array,
     Routing,
-    Rules,
+    SplitParams,
     n_channels,
     n_rows_of,
 )
@@ -71,49 +71,49 @@ class ClusterBackend(SpreadRows):
         self._routing: Routing | None = None  # of the latest nodes to be routed
 
     @cached_property
-    def _store(self) -> HistogramStore:
+    def _pool(self) -> HistogramPool:
         n_bins, limits = len(self._bins().layout.edges), (BATCH_BYTES, _MAX_BATCH_NODES)
-        return HistogramStore(self._task, n_bins, self.small_node_rows, limits, np.empty)
+        return HistogramPool(self._task, n_bins, self.small_node_rows, limits, np.empty)
 
     def batch_size(self) -> int:
         """Return the number of histograms that fit in BATCH_BYTES."""
-        return self._store.batch_size
+        return self._pool.batch_size
 
-    def describe(self, nodes: Array) -> NewNodes:
+    def compute_statistics(self, nodes: Array) -> NewNodes:
         """Return the nodes, described."""
         if nodes["depth"][0] == 0:
             nodes["id"] = np.arange(len(nodes))
-        return describe(nodes, self._task.rules, self._rows)
+        return compute_statistics(nodes, self._task.params, self._rows)
 
-    def draw_features(self, nodes: Array, rules: Rules) -> Array:
+    def draw_features(self, nodes: Array, params: SplitParams) -> Array:
         """Draw from two made-up rows for each node, which differ wherever any of its own do."""
         n_features = self._task.table.n_features
         is_drawn = np.ones((len(nodes), n_features), np.bool_)
-        if rules.max_features < n_features:
-            found = self._rows.total(partial(shard.find_witnesses, nodes), shard.merge_witnesses)
+        if params.max_features < n_features:
+            found = self._rows.total(partial(shard.find_extremes, nodes), shard.merge_extremes)
             table = Table([found.reshape(-1, n_features)])
             sample = self._task.sample._replace(rows=np.arange(table.n_rows, dtype=np.uint32))
             pairs = shard.with_sizes(nodes, np.full(len(nodes), 2))
             deck = np.empty(n_features, np.int64)
-            draw_features(pairs, table.columns, sample, rules.max_features, is_drawn, deck)
+            draw_features(pairs, table.columns, sample, params.max_features, is_drawn, deck)
         return is_drawn
 
-    def find_candidates(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+    def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return SPLITs that include every node's winner."""
-        (slots, jobs), histograms = self._store.slots.assign(nodes), self._store.counters
+        (slots, jobs), histograms = self._pool.slots.assign(nodes), self._pool.counters
         # A sibling may have been split since, and its range is then that of several nodes.
         members = [
             np.flatnonzero((self._starts >= job["start"]) & (self._starts < job["stop"]))
             for job in jobs
         ]
-        count = partial(count_part, nodes[jobs["node"]], members, rules, self._devices)
+        count = partial(count_part, nodes[jobs["node"]], members, params, self._devices)
         counts = self._rows.total(count, add_counts, self._bins().parts)
         adds, takes = jobs["add_to"] >= 0, jobs["take_from"] >= 0
         histograms[jobs["add_to"][adds]] = counts[adds]
         histograms[jobs["take_from"][takes]] -= counts[takes]
-        return search(Batch(nodes, slots, histograms, is_drawn), self._bins(), rules, self._rows)
+        return search(Batch(nodes, slots, histograms, is_drawn), self._bins(), params, self._rows)
 
-    def find_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+    def find_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Send the values of each few features to one worker, which sorts them."""
         rows, task, features = self._rows, without_rows(self._task), np.flatnonzero(is_drawn.any(0))
         width = min(
@@ -123,29 +123,36 @@ class ClusterBackend(SpreadRows):
         def start() -> Iterator[Future]:
             for group in in_groups(np.ones_like(features), max(width, 1)):
                 is_taken = np.isin(np.arange(is_drawn.shape[1]), features[group])
-                parts = rows.map(partial(pack, nodes, is_taken, self._mimicked(rules)))
+                parts = rows.map(partial(pack, nodes, is_taken, self._mimicked(params)))
                 sort = partial(
-                    sort_features, task, nodes, is_drawn & is_taken, rules, self._devices
+                    sort_features, task, nodes, is_drawn & is_taken, params, self._devices
                 )
                 yield rows.link.submit(sort, *parts)
 
         return np.concatenate(list(rows.link.in_waves(start())), dtype=CANDIDATE)
 
-    def find_level_splits(self, nodes: Array, is_drawn: Array, rules: Rules) -> tuple[Array, Array]:
-        """Return CANDIDATEs for categorical features, and their LEVELs."""
+    def find_category_splits(
+        self, nodes: Array, is_drawn: Array, params: SplitParams
+    ) -> tuple[Array, Array]:
+        """Return CANDIDATEs for categorical features, and their CATEGORY_BRANCHes."""
 
         def tally(jobs: Array) -> tuple[Array, Array]:
             size = jobs["stop"][-1]
-            levels, sums = np.zeros(size, np.int32), np.zeros((size, n_channels(rules)), np.int64)
-            count = partial(tally_levels, jobs, nodes, rules, self._mimicked(rules))
-            tallies = self._rows.total(count, merge_tallies)
+            categories, sums = (
+                np.zeros(size, np.int32),
+                np.zeros((size, n_channels(params)), np.int64),
+            )
+            count = partial(sum_by_category, jobs, nodes, params, self._mimicked(params))
+            tallies = self._rows.total(count, merge_value_sums)
             for start, found in zip(jobs["start"], tallies, strict=True):
                 own = slice(start, start + len(found.values))
-                levels[own], sums[own] = found
-            return levels, sums
+                categories[own], sums[own] = found
+            return categories, sums
 
-        assert self._task.n_levels is not None
-        return find_level_splits(nodes, is_drawn, self._task.n_levels, rules, tally, Workers(1))
+        assert self._task.n_categories is not None
+        return find_category_splits(
+            nodes, is_drawn, self._task.n_categories, params, tally, Workers(1)
+        )
 
     def partition(self, nodes: Array, splits: Array) -> Array:
         """Partition the nodes' entries, and return the children."""
@@ -154,7 +161,7 @@ class ClusterBackend(SpreadRows):
         routes["first_child"], routes["n_children"] = 2 * positions, 2
         routes["missing_branch"] = splits["missing"] != MISSING_LEFT
         tests = threshold_tests(positions, splits["feature"], splits["threshold"])
-        routing = Routing(routes, tests, np.empty(0, LEVEL))
+        routing = Routing(routes, tests, np.empty(0, CATEGORY_BRANCH))
         n_left, n_right = self.route(nodes, routing, np.empty(0, np.int64))[:, 0].reshape(-1, 2).T
         middles = np.where(
             routes["missing_branch"], nodes["start"] + n_left, nodes["stop"] - n_right
@@ -167,7 +174,7 @@ class ClusterBackend(SpreadRows):
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
         """Return each child's tally. Branches are not kept, but found again where needed."""
         self._routing = routing = Routing(*map(np.copy, routing))
-        return self._rows.total(partial(shard.tally_children, nodes, routing, ranks), by(np.add))
+        return self._rows.total(partial(shard.sum_children, nodes, routing, ranks), by(np.add))
 
     def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
         """Move routed entries to the children, and give those the ids that the assembler will."""
@@ -178,16 +185,16 @@ class ClusterBackend(SpreadRows):
         self._starts[nodes["id"]] = -1
         self._starts = np.append(self._starts, np.where(n_rows_of(children), children["start"], -1))
 
-    def pass_on(self, children: Array, rules: Rules) -> None:
+    def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
         """Keep the parents' histograms."""
-        self._store.pass_on(children, rules)
+        self._pool.keep_parent_histograms(children, params)
 
     def grow_subtrees(
-        self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]
+        self, nodes: Array, params: SplitParams, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Send the rows of small nodes to workers, which finish them."""
         rows, sizes = self._rows, n_rows_of(nodes)
-        task = without_rows(self._task)._replace(rules=rules)
+        task = without_rows(self._task)._replace(params=params)
         most_rows = min(self.small_node_rows, -(-sizes.sum() // rows.link.n_threads))
         groups = in_groups(sizes, 1 if task.max_leaf_nodes else most_rows)
         futures = (
@@ -208,8 +215,8 @@ class ClusterBackend(SpreadRows):
         find = partial(_highest_values, features, limits)
         return self._rows.link.total(find, by(np.maximum), self._rows.shards)
 
-    def _mimicked(self, rules: Rules) -> Routing | None:
-        return self._routing if rules.criterion == AGREEMENT else None
+    def _mimicked(self, params: SplitParams) -> Routing | None:
+        return self._routing if params.criterion == AGREEMENT else None
 
 
 def _highest_values(features: Array, limits: Array, part: shard.Shard) -> Array:

@@ -9,13 +9,13 @@ import numpy as np
 from histree.backends.edges import affordable_bins
 from histree.cluster.backend import ClusterBackend, without_rows
 from histree.cluster.binning import bin_shards
-from histree.cluster.gathering import Cargo, pack, unpack
+from histree.cluster.gathering import GatheredRows, pack, unpack
 from histree.cluster.link import Link
 from histree.cluster.reading import SpreadExamples
 from histree.cluster.rows import Devices, Rows, by
 from histree.cluster.shard import Entries, Shard, entries_of
 from histree.growing.backend import new_root
-from histree.growing.bootstrap import bootstrap_counts, drawn_sample, tickets
+from histree.growing.bootstrap import bootstrap_counts, drawn_sample, row_hashes
 from histree.growing.grower import grow
 from histree.growing.stopping import lightest_weights, weight_floor
 from histree.growing.task import Task, WholeTree
@@ -45,7 +45,7 @@ def grow_trees(
 ) -> list[Tree]:
     """Grow a tree for each key."""
     if draws.rate is not None:
-        task = task._replace(rules=task.rules._replace(is_weighted=True))
+        task = task._replace(params=task.params._replace(is_weighted=True))
     bin_once = cache(
         partial(
             bin_shards, link, data.shards, task.n_entries, affordable_bins(task), devices.n_jobs
@@ -54,7 +54,7 @@ def grow_trees(
     trees, step = [], _JOINED_TREES if task.can_be_joined else 1
     for start in range(0, len(draws.keys), step):
         some = draws._replace(keys=draws.keys[start : start + step])
-        rows = _plant(link, data, some, task.rules.n_classes)
+        rows = _root_rows(link, data, some, task.params.n_classes)
         sizes, weight, lightest = rows.total(_measure, _merge_measures)
         n_entries = int(sizes.sum())
         weight = weight or n_entries  # it is 0 if entries carry no weights, and so weigh 1 each
@@ -73,22 +73,22 @@ def prune_beside_rows(
     link: Link, data: SpreadExamples, task: Task, pruner: Pruner, tree: Tree
 ) -> Tree:
     """Bring the training rows to one worker, and prune the tree there."""
-    root, rows = new_root(task), _plant(link, data, Draws([0]), task.rules.n_classes)
+    root, rows = new_root(task), _root_rows(link, data, Draws([0]), task.params.n_classes)
     prune = partial(_prune, pruner, tree, without_rows(task), root)
     return link.gather([link.submit(prune, *rows.map(partial(pack, root, None, None)))])[0]
 
 
-def _prune(pruner: Pruner, tree: Tree, task: Task, root: Array, *parts: Cargo) -> Tree:
-    return pruner._prune(tree, Evidence(task.rules.criterion, unpack(task, root, parts)[0]))[0]
+def _prune(pruner: Pruner, tree: Tree, task: Task, root: Array, *parts: GatheredRows) -> Tree:
+    return pruner._prune(tree, Evidence(task.params.criterion, unpack(task, root, parts)[0]))[0]
 
 
-def _plant(link: Link, data: SpreadExamples, draws: Draws, n_classes: int) -> Rows:
+def _root_rows(link: Link, data: SpreadExamples, draws: Draws, n_classes: int) -> Rows:
     """Give each partition its entries of the roots."""
     totals, lowest = None, np.empty(0, np.uint64)
     if draws.rate is not None:
         totals = link.total(partial(_count_draws, draws, n_classes), by(np.add), data.shards)
         if not totals.any(axis=1).all():
-            lowest = link.total(partial(_lowest_tickets, draws), by(np.minimum), data.shards)
+            lowest = link.total(partial(_lowest_hashes, draws), by(np.minimum), data.shards)
     entries = link.map(partial(_root_entries, draws, totals, lowest), data.shards)
     return Rows(link, data.shards, entries)
 
@@ -106,8 +106,10 @@ def _count_draws(draws: Draws, n_classes: int, shard: Shard) -> Array:
     return np.array(totals)
 
 
-def _lowest_tickets(draws: Draws, shard: Shard) -> Array:
-    return np.array([tickets(key, shard.sample.rows, shard.first_row).min() for key in draws.keys])
+def _lowest_hashes(draws: Draws, shard: Shard) -> Array:
+    return np.array(
+        [row_hashes(key, shard.sample.rows, shard.first_row).min() for key in draws.keys]
+    )
 
 
 def _root_entries(draws: Draws, totals: Array | None, lowest: Array, shard: Shard) -> Entries:
@@ -117,7 +119,10 @@ def _root_entries(draws: Draws, totals: Array | None, lowest: Array, shard: Shar
     for i, (key, drawn) in enumerate(zip(draws.keys, totals, strict=True)):
         counts, balances = _counts(key, draws, shard), draws.balances
         if not drawn.any():  # no tree can grow from nothing
-            counts, balances = tickets(key, shard.sample.rows, shard.first_row) == lowest[i], False
+            counts, balances = (
+                row_hashes(key, shard.sample.rows, shard.first_row) == lowest[i],
+                False,
+            )
         samples.append(drawn_sample(shard.sample, counts, drawn if balances else None))
     return entries_of(samples)
 

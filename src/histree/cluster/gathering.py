@@ -17,23 +17,23 @@ from histree.growing.grower import grow_below
 from histree.growing.task import Task
 from histree_kernels.records import (
     AGREEMENT,
-    BY_LEVEL,
-    LEVEL,
+    BY_CATEGORY,
+    CATEGORY_BRANCH,
     NO_BRANCH,
     NO_FEATURE,
     ROUTE,
     TEST,
     Array,
     Routing,
-    Rules,
     Sample,
+    SplitParams,
     n_rows_of,
 )
 
 Result = TypeVar("Result")
 
 
-class Cargo(NamedTuple):
+class GatheredRows(NamedTuple):
     """One partition's entries of some nodes, in turn, each as a row of its own."""
 
     values: Array
@@ -45,7 +45,7 @@ class Cargo(NamedTuple):
 
 def pack(
     nodes: Array, is_taken: Array | None, routing: Routing | None, shard: Shard, entries: Entries
-) -> Cargo:
+) -> GatheredRows:
     """Pack some features, or all. With `routing`, one more column has each entry's branch."""
     (nodes, sample), table = share_of(nodes, shard, entries), shard.table
     blocks = shard.blocks
@@ -56,10 +56,12 @@ def pack(
         branches = find_branches(nodes, routing, np.empty(0, np.int64), table, sample)[0]
         taken.append(np.where(branches == NO_BRANCH, np.nan, branches).astype(np.float32)[:, None])
     labels, targets = (y[sample.rows] if len(y) else y for y in sample[2:])
-    return Cargo(np.concatenate(taken, axis=1), sample.weights, labels, targets, n_rows_of(nodes))
+    return GatheredRows(
+        np.concatenate(taken, axis=1), sample.weights, labels, targets, n_rows_of(nodes)
+    )
 
 
-def unpack(task: Task, nodes: Array, parts: Sequence[Cargo]) -> tuple[Task, Array]:
+def unpack(task: Task, nodes: Array, parts: Sequence[GatheredRows]) -> tuple[Task, Array]:
     """Return the task with the rows of all partitions, and the nodes as ranges of them."""
     values, weights, labels, targets = (np.concatenate([p[i] for p in parts]) for i in range(4))
     owners = np.concatenate([np.repeat(np.arange(len(nodes)), part.sizes) for part in parts])
@@ -72,31 +74,36 @@ def unpack(task: Task, nodes: Array, parts: Sequence[Cargo]) -> tuple[Task, Arra
 
 def _on_own_device(work: Callable[[Backend], Result], task: Task, devices: Devices) -> Result:
     def run(choice: Choice) -> Result:
-        with backend_on(choice.card, task, devices.n_jobs) as backend:
+        with backend_on(choice.gpu, task, devices.n_jobs) as backend:
             return work(backend)
 
     return on_chosen_device(run, task, *devices)
 
 
-def finish_subtrees(task: Task, nodes: Array, devices: Devices, *parts: Cargo) -> Subtrees:
+def finish_subtrees(task: Task, nodes: Array, devices: Devices, *parts: GatheredRows) -> Subtrees:
     """Grow all that is below some nodes."""
     task, nodes = unpack(task, nodes, parts)
     return _on_own_device(lambda backend: grow_below(backend, task, nodes), task, devices)
 
 
 def sort_features(
-    task: Task, nodes: Array, is_drawn: Array, rules: Rules, devices: Devices, *parts: Cargo
+    task: Task,
+    nodes: Array,
+    is_drawn: Array,
+    params: SplitParams,
+    devices: Devices,
+    *parts: GatheredRows,
 ) -> Array:
     """Return what `Backend.find_cuts` does. The features that any node drew were packed."""
     features = np.flatnonzero(is_drawn.any(axis=0))
-    task, nodes = unpack(task._replace(n_levels=None), nodes, parts)
+    task, nodes = unpack(task._replace(n_categories=None), nodes, parts)
     mask = np.zeros((len(nodes), task.table.n_features), np.bool_)
     mask[:, : len(features)] = is_drawn[:, features]
 
     def work(backend: Backend) -> Array:
-        if rules.criterion == AGREEMENT:
+        if params.criterion == AGREEMENT:
             backend.route(nodes, _by_column(len(nodes), len(features)), np.empty(0, np.int64))
-        return backend.find_cuts(nodes, mask, rules)
+        return backend.find_cuts(nodes, mask, params)
 
     cuts = _on_own_device(work, task, devices)
     cuts = cuts[cuts["feature"] != NO_FEATURE]
@@ -108,5 +115,5 @@ def _by_column(n_nodes: int, column: int) -> Routing:
     """Return the binary splits that read each entry's branch from a column."""
     routes, test = np.zeros(n_nodes, ROUTE), np.zeros(1, TEST)
     routes["stop_test"], routes["first_child"], routes["n_children"] = 1, 2 * np.arange(n_nodes), 2
-    test["feature"], test["kind"] = column, BY_LEVEL
-    return Routing(routes, test, np.empty(0, LEVEL))
+    test["feature"], test["kind"] = column, BY_CATEGORY
+    return Routing(routes, test, np.empty(0, CATEGORY_BRANCH))

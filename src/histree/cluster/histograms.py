@@ -14,13 +14,13 @@ from histree.dispatch.fitting import on_chosen_device
 from histree.growing.task import Task
 from histree_kernels.cuda import launcher
 from histree_kernels.cuda.records import Dataset
-from histree_kernels.records import COUNT_JOB, Array, Bins, Rules, bin_layout
+from histree_kernels.records import COUNT_JOB, Array, Bins, SplitParams, bin_layout
 
 
 def count_part(
     nodes: Array,
     members: list[Array],
-    rules: Rules,
+    params: SplitParams,
     devices: Devices,
     shard: Shard,
     entries: Entries,
@@ -32,26 +32,26 @@ def count_part(
     jobs = with_sizes(np.zeros(len(nodes), COUNT_JOB), sizes)
     jobs["node"] = jobs["add_to"] = np.arange(len(nodes))
     jobs["take_from"] = -1
-    jobs, (n_channels, counter) = jobs[sizes > 0], bin_layout(rules)
+    jobs, (n_channels, counter) = jobs[sizes > 0], bin_layout(params)
     shape = len(nodes), len(bins.edges), n_channels
 
     def count(choice: Choice) -> Array:
-        if choice.card is None:
+        if choice.gpu is None:
             histograms = np.zeros(shape, counter)
             with Workers(devices.n_jobs) as workers:
-                on_cpu.count(jobs, nodes, sample, bins, rules, histograms, workers)
+                on_cpu.count(jobs, nodes, sample, bins, params, histograms, workers)
             return histograms
-        with launcher.cupy().cuda.Device(choice.card):
+        with launcher.cupy().cuda.Device(choice.gpu):
             codes, offsets = map(launcher.upload, (bins.by_row.ravel(), bins.offsets))
-            data = with_sample(Dataset(None, len(bins.by_column), codes, offsets), sample, rules)
-            on_card = launcher.zeros(int(np.prod(shape)), counter).reshape(shape)
-            groups = on_cuda.feature_groups(bins.offsets, rules)
-            on_cuda.count(jobs, launcher.upload(nodes), data, rules, groups, on_card)
-            return launcher.download(on_card)
+            data = with_sample(Dataset(None, len(bins.by_column), codes, offsets), sample, params)
+            on_gpu = launcher.zeros(int(np.prod(shape)), counter).reshape(shape)
+            groups = on_cuda.feature_groups(bins.offsets, params)
+            on_cuda.count(jobs, launcher.upload(nodes), data, params, groups, on_gpu)
+            return launcher.download(on_gpu)
 
     if len(jobs) == 0:
         return np.zeros(shape, np.int8)
-    stump = Task(shard.table, sample, rules._replace(max_depth=1))
+    stump = Task(shard.table, sample, params._replace(max_depth=1))
     return narrowed(on_chosen_device(count, stump, *devices))
 
 

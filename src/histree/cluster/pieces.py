@@ -13,9 +13,9 @@ from histree.data.bad_rows import BadRowsError
 from histree.data.columns import Coded, Quantities
 from histree.data.encoding import in_order
 from histree.data.features import learn_features
-from histree.data.limits import MAX_LEVELS
+from histree.data.limits import MAX_CATEGORIES
 from histree.data.numbers import WHOLE_DOUBLES, refuse_merged_values
-from histree.data.recoding import levels_of_rows, recoded
+from histree.data.recoding import categories_of_rows, recoded
 from histree.data.schema import Feature, Kind, Schema
 from histree.data.source import Source
 from histree.data.table import Table
@@ -161,22 +161,26 @@ def _common_feature(features: list[Feature], what: str) -> Feature:
     kinds = {(_WIDER.get(f.kind, f.kind), f.zone is None, f.is_declared) for f in features}
     if len(kinds) > 1 or first.kind == Kind.ORDERED:
         raise ValueError(f"{what} does not have the same type in all partitions of X.")
-    if not first.has_levels:
+    if not first.has_categories:
         return replace(first, kind=_WIDER.get(first.kind, first.kind))
-    levels = list(dict.fromkeys(chain.from_iterable(f.levels for f in features)))
-    if len(levels) > MAX_LEVELS:
-        raise ValueError(f"{what} has {len(levels):,} levels; the limit is {MAX_LEVELS:,}.")
-    return replace(first, levels=tuple(levels if first.is_declared else in_order(levels)))
+    categories = list(dict.fromkeys(chain.from_iterable(f.categories for f in features)))
+    if len(categories) > MAX_CATEGORIES:
+        raise ValueError(
+            f"{what} has {len(categories):,} categories; the limit is {MAX_CATEGORIES:,}."
+        )
+    return replace(
+        first, categories=tuple(categories if first.is_declared else in_order(categories))
+    )
 
 
-def weighty_levels(checksum: int, piece: Piece, weights: Array) -> list[set[Any]]:
-    """Return each column's levels among the rows of a piece of X whose weight is not 0."""
+def weighty_categories(checksum: int, piece: Piece, weights: Array) -> list[set[Any]]:
+    """Return each column's categories among the rows of a piece of X whose weight is not 0."""
     table = Table(verified(piece, checksum))
-    return levels_of_rows(table, piece.facts.schema, np.flatnonzero(weights))
+    return categories_of_rows(table, piece.facts.schema, np.flatnonzero(weights))
 
 
 def recoded_features(schema: Schema, checksum: int, piece: Piece) -> list[Array]:
-    """Return the blocks of a piece of X, with levels numbered as in the common Schema."""
+    """Return the blocks of a piece of X, with categories numbered as in the common Schema."""
     return list(recoded(Table(verified(piece, checksum)), piece.facts.schema, schema).blocks)
 
 

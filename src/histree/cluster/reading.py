@@ -142,8 +142,8 @@ def read_spread(link: Link, inputs: tuple[Any, Any, Any], reading: Reading) -> S
         y.cut(link, bounds, "y"),
         *(w.cut(link, bounds, "sample_weight") for w in row_weights),
     ]
-    if has_row_weights and any(feature.has_levels for feature in schema.features):
-        schema = _without_weightless_levels(link, schema, features, vectors[1])
+    if has_row_weights and any(feature.has_categories for feature in schema.features):
+        schema = _without_weightless_categories(link, schema, features, vectors[1])
     by_class = None
     if classes is not None and reading.class_weight is not None:
         sizes = link.total(partial(_count_classes, len(classes)), by(np.add), *vectors)
@@ -174,18 +174,18 @@ def _count_classes(n_classes: int, labels: Array, weights: Array | None = None) 
     return count_classes(labels, weights, n_classes)
 
 
-def _without_weightless_levels(
+def _without_weightless_categories(
     link: Link, schema: Schema, features: Vector, weights: list[Future]
 ) -> Schema:
     found = [
-        link.submit(partial(pieces.weighty_levels, summary.checksum), piece, own)
+        link.submit(partial(pieces.weighty_categories, summary.checksum), piece, own)
         for piece, summary, own in zip(features.pieces, features.summaries, weights, strict=True)
     ]
     return with_only(schema, link.gather([link.merged(_unions, found)])[0])
 
 
 def _unions(*parts: list[set[Any]]) -> list[set[Any]]:
-    return [set().union(*levels) for levels in zip(*parts, strict=True)]
+    return [set().union(*categories) for categories in zip(*parts, strict=True)]
 
 
 _Weighed = tuple[list[Array], Array, Array | None]  # blocks, y, and weights times those of classes

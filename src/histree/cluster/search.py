@@ -10,10 +10,10 @@ from histree.backends.cpu.workers import Workers
 from histree.cluster.binning import SpreadBins
 from histree.cluster.link import Future
 from histree.cluster.rows import Rows, in_groups
-from histree.cluster.value_sums import Tally, merge_tallies, tally_open_bins
-from histree_kernels.cpu.search.best_threshold import sweep_space
+from histree.cluster.value_sums import Tally, merge_value_sums, sum_open_bins
+from histree_kernels.cpu.search.best_threshold import sweep_workspace
 from histree_kernels.cpu.search.refine_merged import sweep_open_bins
-from histree_kernels.records import SPLIT, Array, Bins, Rules, n_channels
+from histree_kernels.records import SPLIT, Array, Bins, SplitParams, n_channels
 
 _GROUP_BYTES = 32 << 20  # of tallies that one worker sweeps at once, unless one bin has more
 
@@ -27,17 +27,17 @@ class _Run(NamedTuple):
     n_cells: int
 
 
-def search(batch: Batch, bins: SpreadBins, rules: Rules, rows: Rows) -> Array:
+def search(batch: Batch, bins: SpreadBins, params: SplitParams, rows: Rows) -> Array:
     """Return the best SPLITs of every feature that might hold its node's winner."""
-    most_cells = max(_GROUP_BYTES // (8 * n_channels(rules) + 8), 1)
-    runs = _open_runs(batch, bins.layout, rules, most_cells)
+    most_cells = max(_GROUP_BYTES // (8 * n_channels(params) + 8), 1)
+    runs = _open_runs(batch, bins.layout, params, most_cells)
     groups = in_groups(np.array([run.n_cells + 1 for run in runs], np.int64), most_cells)
-    futures = (_refine(runs[group], batch.nodes, bins, rules, rows) for group in groups)
+    futures = (_refine(runs[group], batch.nodes, bins, params, rows) for group in groups)
     return np.concatenate([np.empty(0, SPLIT), *rows.link.in_waves(futures)], dtype=SPLIT)
 
 
-def _open_runs(batch: Batch, layout: Bins, rules: Rules, most_cells: int) -> list[_Run]:
-    contenders, opened, cells = open_bins(batch, layout, rules, Workers(1))
+def _open_runs(batch: Batch, layout: Bins, params: SplitParams, most_cells: int) -> list[_Run]:
+    contenders, opened, cells = open_bins(batch, layout, params, Workers(1))
     runs = []
     for i in np.argsort(contenders["node"], kind="stable"):
         node, feature, n_cells = contenders["node"][i], contenders["first_feature"][i], cells[i]
@@ -52,19 +52,23 @@ def _open_runs(batch: Batch, layout: Bins, rules: Rules, most_cells: int) -> lis
     return runs
 
 
-def _refine(runs: list[_Run], nodes: Array, bins: SpreadBins, rules: Rules, rows: Rows) -> Future:
+def _refine(
+    runs: list[_Run], nodes: Array, bins: SpreadBins, params: SplitParams, rows: Rows
+) -> Future:
     nodes, masks = nodes[[run.node for run in runs]], np.zeros((len(runs), 256), np.bool_)
     for mask, (_, _, (_, _, is_open, is_mixed), _) in zip(masks, runs, strict=True):
         mask[: len(is_open)] = is_open & is_mixed
     features = np.array([run.feature for run in runs])
-    parts = rows.map(partial(tally_open_bins, nodes, features, masks, rules), bins.parts)
-    tallies = rows.link.merged(merge_tallies, parts)
-    return rows.link.submit(partial(_sweep, tuple(runs), nodes, rules), tallies)
+    parts = rows.map(partial(sum_open_bins, nodes, features, masks, params), bins.parts)
+    tallies = rows.link.merged(merge_value_sums, parts)
+    return rows.link.submit(partial(_sweep, tuple(runs), nodes, params), tallies)
 
 
-def _sweep(runs: tuple[_Run, ...], nodes: Array, rules: Rules, tallies: list[Tally]) -> Array:
-    splits, space = np.zeros(len(runs), SPLIT), sweep_space(0, rules)
+def _sweep(
+    runs: tuple[_Run, ...], nodes: Array, params: SplitParams, tallies: list[Tally]
+) -> Array:
+    splits, workspace = np.zeros(len(runs), SPLIT), sweep_workspace(0, params)
     for i, (run, (values, sums)) in enumerate(zip(runs, tallies, strict=True)):
         splits["node"][i], wide = run.node, (values.astype(np.float64), sums.astype(np.int64))
-        sweep_open_bins(nodes[i:], run.feature, run.bins, wide, rules, splits[i:], space)
+        sweep_open_bins(nodes[i:], run.feature, run.bins, wide, params, splits[i:], workspace)
     return splits

@@ -73,7 +73,7 @@ def find_branches(
     return branches, route(nodes, routing, ranks, (table.columns, sample, branches), Workers(1))
 
 
-def tally_children(
+def sum_children(
     nodes: Array, routing: Routing, ranks: Array, shard: Shard, entries: Entries
 ) -> Array:
     """Return this partition's part of what `Backend.route` returns."""
@@ -110,7 +110,7 @@ def divide_entries(
     )
 
 
-def find_witnesses(nodes: Array, shard: Shard, entries: Entries) -> Array:
+def find_extremes(nodes: Array, shard: Shard, entries: Entries) -> Array:
     """Return two values of each feature in each node, which differ if any do. NaN is a value."""
     (nodes, sample), table = share_of(nodes, shard, entries), shard.table
     found = np.empty((len(nodes), 2, table.n_features))
@@ -122,7 +122,7 @@ def find_witnesses(nodes: Array, shard: Shard, entries: Entries) -> Array:
     return found
 
 
-def merge_witnesses(*parts: Array) -> Array:
+def merge_extremes(*parts: Array) -> Array:
     """Return the witnesses of several partitions together."""
     stacked = np.stack(parts)
     return np.stack([np.fmin.reduce(stacked[:, :, 0]), stacked[:, :, 1].max(axis=0)], axis=1)

@@ -15,7 +15,7 @@ from histree.growing.backend import NewNodes
 from histree_kernels.cpu.search.refine_merged import take_xlogx
 from histree_kernels.cpu.statistics.nodes import LIMB
 from histree_kernels.cpu.statistics.quantise import COLLAPSE, EXACT_BITS, MIN_TARGET_BITS, SUM_BITS
-from histree_kernels.records import GINI, Array, Rules, n_rows_of
+from histree_kernels.records import GINI, Array, SplitParams, n_rows_of
 
 
 class _Members(NamedTuple):
@@ -42,45 +42,45 @@ class _Targets(NamedTuple):
     high: Array
     mean: Array
     variance: Array
-    pull: Array
+    largest_moment: Array
 
 
 _Ask = Callable[..., Array]  # runs a pass, given its function, how it merges, and its arguments
 
 
-def describe(nodes: Array, rules: Rules, rows: Rows) -> NewNodes:
+def compute_statistics(nodes: Array, params: SplitParams, rows: Rows) -> NewNodes:
     """Fill in each node's weight, impurity and scale, and find its value."""
 
     def ask(ids: Array, visit: Callable[..., Array], merge: np.ufunc, *arguments: Any) -> Array:
         return rows.total(partial(_make_pass, ids.copy(), visit, arguments), by(merge))
 
     ask_all, heaviest = partial(ask, nodes["id"]), np.ones(len(nodes))
-    if rules.n_classes:
-        if rules.is_weighted:
+    if params.n_classes:
+        if params.is_weighted:
             heaviest = ask_all(_extremes, np.maximum)[0]
-        values = _summarise_classes(nodes, rules, heaviest, ask_all)
+        values = _summarise_classes(nodes, params, heaviest, ask_all)
         targets = _Targets(*np.zeros((5, len(nodes))))
     else:
         heaviest, low, high = ask_all(_extremes, np.maximum)
-        targets = _summarise_targets(nodes, rules, heaviest, -low, high, ask_all)
+        targets = _summarise_targets(nodes, params, heaviest, -low, high, ask_all)
         values = targets.mean[:, None]
 
     span = targets.high - targets.low
-    pull = targets.pull * _power_of_two(_bit_length(span))
-    reach = np.maximum(nodes["pull"], heaviest * abs(targets.mean - nodes["origin"]))
+    largest_moment = targets.largest_moment * _power_of_two(_bit_length(span))
+    reach = np.maximum(nodes["largest_moment"], heaviest * abs(targets.mean - nodes["origin"]))
     has_collapsed = (heaviest < COLLAPSE * nodes["heaviest"]) | (span < COLLAPSE * nodes["span"])
-    has_collapsed |= ~nodes["is_whole"] & (pull < COLLAPSE * reach)
+    has_collapsed |= ~nodes["is_whole"] & (largest_moment < COLLAPSE * reach)
     nodes["is_rescaled"] = chosen = (nodes["depth"] == 0) | (has_collapsed & ~nodes["is_pure"])
     if chosen.any():
         own = nodes[chosen]
         own["heaviest"], ask_own = heaviest[chosen], partial(ask, own["id"])
-        spare_bits = SUM_BITS - _bit_length(_scale_weights(own, rules, ask_own))
-        if rules.n_classes == 0:
-            own["span"], own["pull"] = span[chosen], pull[chosen]
-            own["is_whole"] = (spare_bits >= MIN_TARGET_BITS) | (not rules.is_weighted)
+        spare_bits = SUM_BITS - _bit_length(_scale_weights(own, params, ask_own))
+        if params.n_classes == 0:
+            own["span"], own["largest_moment"] = span[chosen], largest_moment[chosen]
+            own["is_whole"] = (spare_bits >= MIN_TARGET_BITS) | (not params.is_weighted)
             _scale_targets(own, _Targets(*(t[chosen] for t in targets)), spare_bits, ask_own)
         nodes[chosen] = own
-    nodes["is_pure"] |= nodes["impurity"] < rules.min_impurity
+    nodes["is_pure"] |= nodes["impurity"] < params.min_impurity
     return NewNodes(nodes, values)
 
 
@@ -127,13 +127,13 @@ def _class_totals(members: _Members, n_classes: int, factor: Array | None) -> Ar
     return totals.reshape(2, n_nodes, -1)
 
 
-def _summarise_classes(nodes: Array, rules: Rules, heaviest: Array, ask: _Ask) -> Array:
-    factor = _power_of_two(-_bit_length(heaviest)) if rules.is_weighted else None
-    totals = ask(_class_totals, np.add, rules.n_classes, factor)
+def _summarise_classes(nodes: Array, params: SplitParams, heaviest: Array, ask: _Ask) -> Array:
+    factor = _power_of_two(-_bit_length(heaviest)) if params.is_weighted else None
+    totals = ask(_class_totals, np.add, params.n_classes, factor)
     totals = totals.astype(np.float64) if factor is None else _joined(totals) / factor[:, None]
     weight = np.cumsum(totals, axis=1)[:, -1:]  # np.sum would add in another order
     shares = totals / weight
-    if rules.criterion == GINI:
+    if params.criterion == GINI:
         terms = shares * ((weight - totals) / weight)
     else:
         take_xlogx(terms := shares.flatten())
@@ -148,7 +148,7 @@ def _centres(members: _Members, heaviest: Array) -> Array:
     return members.reduced(np.minimum, np.where(is_heaviest, members.y, np.inf), np.inf)
 
 
-def _pulls(members: _Members, centre: Array, factor: Array) -> Array:
+def _largest_terms(members: _Members, centre: Array, factor: Array) -> Array:
     offsets = abs(members.y - members.each(centre)) * members.each(factor)
     return members.largest(members.weights * offsets, members.weights * offsets * offsets)
 
@@ -163,14 +163,18 @@ def _moments(
 
 
 def _summarise_targets(
-    nodes: Array, rules: Rules, heaviest: Array, low: Array, high: Array, ask: _Ask
+    nodes: Array, params: SplitParams, heaviest: Array, low: Array, high: Array, ask: _Ask
 ) -> _Targets:
     factor, centre = _power_of_two(-_bit_length(high - low)), low + (high - low) / 2
-    pull, zoom, weight_factor = np.zeros(len(nodes)), np.ones(len(nodes)), np.ones(len(nodes))
-    if rules.is_weighted:
+    largest_moment, zoom, weight_factor = (
+        np.zeros(len(nodes)),
+        np.ones(len(nodes)),
+        np.ones(len(nodes)),
+    )
+    if params.is_weighted:
         weight_factor = _power_of_two(-_bit_length(heaviest))
         centre = ask(_centres, np.minimum, heaviest)
-        pull, square = ask(_pulls, np.maximum, centre, factor)
+        largest_moment, square = ask(_largest_terms, np.maximum, centre, factor)
         zoom = _power_of_two(-_bit_length(square * weight_factor) >> 1)
     weight, total, square = map(_joined, ask(_moments, np.add, centre, factor, zoom, weight_factor))
     mean, unit = total / weight, 1.0 / zoom / factor
@@ -178,7 +182,7 @@ def _summarise_targets(
     nodes["weight"], nodes["impurity"] = weight / weight_factor, variance * unit * unit
     nodes["is_pure"] = low == high
     mean = np.minimum(np.maximum(centre + mean * unit, low), high) + 0.0
-    return _Targets(low, high, mean, variance / zoom / zoom, pull)
+    return _Targets(low, high, mean, variance / zoom / zoom, largest_moment)
 
 
 def _whole_weights(members: _Members, operation: np.ufunc, factor: Array) -> Array:
@@ -186,10 +190,10 @@ def _whole_weights(members: _Members, operation: np.ufunc, factor: Array) -> Arr
     return members.reduced(operation, whole.astype(np.int64))
 
 
-def _scale_weights(nodes: Array, rules: Rules, ask: _Ask) -> Array:
+def _scale_weights(nodes: Array, params: SplitParams, ask: _Ask) -> Array:
     """Set the scale of the weights, and return their integer totals."""
     nodes["weight_factor"] = nodes["weight_divisor"] = 1.0
-    if not rules.is_weighted:
+    if not params.is_weighted:
         return n_rows_of(nodes)
     bits = np.minimum(EXACT_BITS, SUM_BITS - _bit_length(n_rows_of(nodes)))
     nodes["weight_factor"] = factor = _power_of_two(bits - _bit_length(nodes["heaviest"]))
@@ -205,8 +209,8 @@ def _target_divisors(members: _Members, origin: Array, factor: Array) -> Array:
 def _scale_targets(nodes: Array, targets: _Targets, spare_bits: Array, ask: _Ask) -> None:
     """Give every node the scale of rounded moments, and then the whole ones their own."""
     span_bits, is_whole = _bit_length(nodes["span"]), nodes["is_whole"]
-    pull = targets.pull * nodes["weight_factor"] / nodes["weight_divisor"]
-    bits = SUM_BITS - 3 - _bit_length(n_rows_of(nodes)) - _bit_length(pull)
+    largest_moment = targets.largest_moment * nodes["weight_factor"] / nodes["weight_divisor"]
+    bits = SUM_BITS - 3 - _bit_length(n_rows_of(nodes)) - _bit_length(largest_moment)
     loss_bits = SUM_BITS - spare_bits + _bit_length(targets.variance) + 2 * bits + 3
     nodes["origin"], nodes["target_factor"] = targets.mean, _power_of_two(-span_bits)
     nodes["target_divisor"], nodes["moment_factor"] = 1.0, _power_of_two(bits)

@@ -1,4 +1,4 @@
-"""Sum rows by their distinct values: the levels of a category, or what lies in open bins."""
+"""Sum rows by their distinct values: the categories of a category, or what lies in open bins."""
 
 from typing import NamedTuple
 
@@ -10,13 +10,13 @@ from histree.cluster.shard import Entries, Shard, find_branches, share_of
 from histree.data.table import Table
 from histree_kernels.cpu.columns import gather_columns
 from histree_kernels.records import (
+    CATEGORY_JOB,
     ROWS,
-    TALLY_JOB,
     Array,
     Bins,
     Routing,
-    Rules,
     Sample,
+    SplitParams,
     n_channels,
     n_rows_of,
 )
@@ -35,7 +35,7 @@ def narrowed(integers: Array) -> Array:
     return integers.astype(np.min_scalar_type(-reach - 1))
 
 
-def merge_tallies(*parts: list[Tally]) -> list[Tally]:
+def merge_value_sums(*parts: list[Tally]) -> list[Tally]:
     """Add up the partitions' tallies of the same jobs."""
     return [
         _merged(*map(np.concatenate, zip(*tallies, strict=True)))
@@ -52,27 +52,32 @@ def _merged(values: Array, sums: Array) -> Tally:
     return Tally(values[is_first], narrowed(sums))
 
 
-def tally_levels(
-    jobs: Array, nodes: Array, rules: Rules, routing: Routing | None, shard: Shard, entries: Entries
+def sum_by_category(
+    jobs: Array,
+    nodes: Array,
+    params: SplitParams,
+    routing: Routing | None,
+    shard: Shard,
+    entries: Entries,
 ) -> list[Tally]:
-    """Run TALLY_JOBs. To find surrogates, `routing` has the splits that they are to mimic."""
+    """Run CATEGORY_JOBs. To find surrogates, `routing` has the splits that they are to mimic."""
     (nodes, sample), table = share_of(nodes, shard, entries), shard.table
     branches = np.empty(0, np.int32)
     if routing is not None:
         branches = find_branches(nodes, routing, np.empty(0, np.int64), table, sample)[0]
-    jobs, sizes = jobs.copy(), np.minimum(n_rows_of(nodes)[jobs["node"]], jobs["n_levels"] + 1)
+    jobs, sizes = jobs.copy(), np.minimum(n_rows_of(nodes)[jobs["node"]], jobs["n_categories"] + 1)
     jobs["start"], jobs["stop"] = np.cumsum(sizes) - sizes, np.cumsum(sizes)
-    levels, sums = tally(jobs, nodes, (table.columns, sample, branches), rules, Workers(1))
+    categories, sums = tally(jobs, nodes, (table.columns, sample, branches), params, Workers(1))
     filled = np.flatnonzero(sums[:, ROWS])
     parts = np.split(filled, np.searchsorted(filled, jobs["start"][1:]))
-    return [_merged(levels[part], sums[part]) for part in parts]
+    return [_merged(categories[part], sums[part]) for part in parts]
 
 
-def tally_open_bins(
+def sum_open_bins(
     nodes: Array,
     features: Array,
     masks: Array,
-    rules: Rules,
+    params: SplitParams,
     shard: Shard,
     entries: Entries,
     bins: Bins,
@@ -88,19 +93,19 @@ def tally_open_bins(
         gather_columns(table.columns[feature : feature + 1], rows, values)
         labels, targets = (y[rows[: len(y)]] for y in shard.sample[2:])
         picked = Sample(np.arange(len(rows), dtype=np.uint32), weights, labels, targets)
-        tallies.append(_tally_values(values[0], nodes[i : i + 1].copy(), picked, rules))
+        tallies.append(_tally_values(values[0], nodes[i : i + 1].copy(), picked, params))
     return tallies
 
 
-def _tally_values(values: Array, node: Array, sample: Sample, rules: Rules) -> Tally:
-    """Sum by value, with each value's rank as its level."""
+def _tally_values(values: Array, node: Array, sample: Sample, params: SplitParams) -> Tally:
+    """Sum by value, with each value's rank as its category."""
     distinct, ranks = np.unique(values, return_inverse=True)
     if len(distinct) == 0:
-        return Tally(distinct.astype(np.float32), np.empty((0, n_channels(rules)), np.int8))
-    job, table = np.zeros(1, TALLY_JOB), Table([ranks[:, None]])
-    job["n_levels"], job["stop"] = len(distinct) - 1, len(distinct)
+        return Tally(distinct.astype(np.float32), np.empty((0, n_channels(params)), np.int8))
+    job, table = np.zeros(1, CATEGORY_JOB), Table([ranks[:, None]])
+    job["n_categories"], job["stop"] = len(distinct) - 1, len(distinct)
     node["start"], node["stop"] = 0, len(values)
-    sums = tally(job, node, (table.columns, sample, np.empty(0, np.int32)), rules, Workers(1))[1]
+    sums = tally(job, node, (table.columns, sample, np.empty(0, np.int32)), params, Workers(1))[1]
     with np.errstate(over="ignore"):
         singles = distinct.astype(np.float32)
     return Tally(singles if np.all(singles == distinct) else distinct, narrowed(sums))

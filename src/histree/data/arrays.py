@@ -42,23 +42,23 @@ def as_array(value: Any) -> Any:
     if _offers_dlpack(value):
         return cupy.from_dlpack(value)
     address, runtime = value.__cuda_array_interface__["data"][0], cupy.cuda.runtime
-    card = runtime.pointerGetAttributes(address).device if address else runtime.getDevice()
-    with cupy.cuda.Device(card):  # or CuPy would copy it to the current one
+    gpu = runtime.pointerGetAttributes(address).device if address else runtime.getDevice()
+    with cupy.cuda.Device(gpu):  # or CuPy would copy it to the current one
         return cupy.asarray(value)
 
 
-def card_of(*values: Any) -> int | None:
+def gpu_of(*values: Any) -> int | None:
     """Return the number of the device that holds some of the values, or None."""
-    cards = sorted({as_array(value).device.id for value in values if is_on_device(value)})
-    if len(cards) > 1:
-        raise ValueError(f"The inputs are on different CUDA devices: {cards}.")
-    return cards[0] if cards else None
+    gpus = sorted({as_array(value).device.id for value in values if is_on_device(value)})
+    if len(gpus) > 1:
+        raise ValueError(f"The inputs are on different CUDA devices: {gpus}.")
+    return gpus[0] if gpus else None
 
 
 def working_beside(*values: Any) -> AbstractContextManager[object]:
     """Make the device that holds some of the values the current one."""
-    card = card_of(*values)
-    return nullcontext() if card is None else launcher.cupy().cuda.Device(card)
+    gpu = gpu_of(*values)
+    return nullcontext() if gpu is None else launcher.cupy().cuda.Device(gpu)
 
 
 def namespace_of(array: Any) -> Any:

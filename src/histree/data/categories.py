@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-LEVEL_TYPES = str, bytes, int, float, dt.date, dt.time, dt.timedelta
+CATEGORY_TYPES = str, bytes, int, float, dt.date, dt.time, dt.timedelta
 
 # The parts of an object's text that equal objects may write differently.
 _NUMPY_SCALAR = re.compile(r"\bnp\.(?:u?int\d+|float\d+|str_)\(([^()]*)\)")
@@ -23,7 +23,7 @@ _PART = re.compile(
 
 
 def plain(value: Any) -> Any:
-    """Return a value in one of the LEVEL_TYPES, which can be printed, saved and written in SQL."""
+    """Return a value in one of the CATEGORY_TYPES, which can be printed, saved and put in SQL."""
     if type(value) is str:
         return value
     value = value.item() if isinstance(value, np.generic) else value
@@ -31,22 +31,30 @@ def plain(value: Any) -> Any:
         if value == int(value):
             return int(value)
         return number if Decimal(repr(number)) == value else str(value)
-    return value if isinstance(value, LEVEL_TYPES) else str(value)
+    return value if isinstance(value, CATEGORY_TYPES) else str(value)
 
 
-def loosened(level: Any) -> Any:
-    """Return what a level has in common with an equal value of a related type.
+def loosened(category: Any) -> Any:
+    """Return what a category has in common with an equal value of a related type.
 
     Text is taken as what `plain` made of an object: so (0, 10] becomes the same as (0.0, 10.0].
     """
-    if isinstance(level, dt.datetime):
-        return level.date() if level.tzinfo is None and level.time() == dt.time() else level
-    if isinstance(level, float) and abs(level) < 2**24 and float(np.float32(level)) == level:
-        return float(str(np.float32(level)))  # the decimal that a float32 stands for
-    if isinstance(level, str):
-        text = _PART.sub(_usual_spelling, _NUMPY_SCALAR.sub(r"\1", level))
+    if isinstance(category, dt.datetime):
+        return (
+            category.date()
+            if category.tzinfo is None and category.time() == dt.time()
+            else category
+        )
+    if (
+        isinstance(category, float)
+        and abs(category) < 2**24
+        and float(np.float32(category)) == category
+    ):
+        return float(str(np.float32(category)))  # the decimal that a float32 stands for
+    if isinstance(category, str):
+        text = _PART.sub(_usual_spelling, _NUMPY_SCALAR.sub(r"\1", category))
         return _SET.sub(lambda members: ", ".join(sorted(members[0].split(", "))), text)
-    return level
+    return category
 
 
 def _usual_spelling(part: re.Match[str]) -> str:

@@ -35,7 +35,7 @@ class Coded(NamedTuple):
 
 
 def read_series(series: nw.Series[Any], what: str, is_for_fit: bool) -> Quantities | Coded:
-    """Read a column of a frame. Only a fit needs all the levels that its type declares."""
+    """Read a column of a frame. Only a fit needs all the categories that its type declares."""
     series = _in_plain_arrow(series if is_for_fit else _short_enum_as_text(series))
     dtype = series.dtype
     if dtype.is_float():
@@ -99,8 +99,8 @@ def _in_plain_arrow(series: nw.Series[Any]) -> nw.Series[Any]:
     return nw.from_native(native, series_only=True)
 
 
-def declared_levels(series: nw.Series[Any]) -> list[Any] | None:
-    """Return the levels that a column's type lists. Other dictionaries are a detail of storage."""
+def declared_categories(series: nw.Series[Any]) -> list[Any] | None:
+    """Return the categories that a column's type lists. Other dictionaries are only storage."""
     series = _in_plain_arrow(series)
     native = series.to_native()
     if series.implementation.is_pandas_like() and native.dtype == "category":
@@ -113,7 +113,10 @@ def declared_levels(series: nw.Series[Any]) -> list[Any] | None:
 
 
 def _factorise(series: nw.Series[Any], is_for_fit: bool) -> Coded:
-    declared, is_text = declared_levels(series) if is_for_fit else None, series.dtype == nw.String
+    declared, is_text = (
+        declared_categories(series) if is_for_fit else None,
+        series.dtype == nw.String,
+    )
     kind = None
     if declared is not None:
         kind = Kind.ORDERED if nw.is_ordered_categorical(series) else Kind.CATEGORY
@@ -188,7 +191,7 @@ def code_objects(values: Array, what: str) -> Coded:
     try:
         distinct = np.fromiter(dict.fromkeys(values), object)
     except TypeError as error:
-        raise TypeError(f"{what} holds values that cannot be levels: {error}") from error
+        raise TypeError(f"{what} holds values that cannot be categories: {error}") from error
     is_null = null_mask(distinct)
     positions = dict(zip(distinct, np.where(is_null, -1, np.cumsum(~is_null) - 1), strict=True))
     codes = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))

@@ -8,7 +8,7 @@ import numpy as np
 from histree.data.arrays import beside, is_on_device, to_host
 from histree.data.categories import plain
 from histree.data.columns import Coded, Quantities, code_objects
-from histree.data.limits import MAX_LEVELS
+from histree.data.limits import MAX_CATEGORIES
 from histree.data.numbers import WHOLE_DOUBLES, as_numbers, refuse_merged_values
 from histree.data.schema import Feature, Kind
 from histree.data.unknown import UnknownPolicy, report_unknown
@@ -29,14 +29,16 @@ def learn_column(
         column = as_coded(column, what)
     elif is_categorical is False:
         raise ValueError(f"{what} holds text or categories, such as {column.values[:3]}. {advice}")
-    if len(column.values) > MAX_LEVELS:
-        raise ValueError(f"{what} has {len(column.values):,} levels; the limit is {MAX_LEVELS:,}.")
-    levels = list(dict.fromkeys(map(plain, column.values)))
-    if not levels:
+    if len(column.values) > MAX_CATEGORIES:
+        raise ValueError(
+            f"{what} has {len(column.values):,} categories; the limit is {MAX_CATEGORIES:,}."
+        )
+    categories = list(dict.fromkeys(map(plain, column.values)))
+    if not categories:
         return np.full((len(column.codes), 1), np.nan), Feature(Kind.EMPTY)
-    feature = Feature(Kind.CATEGORY, tuple(in_order(levels)))
+    feature = Feature(Kind.CATEGORY, tuple(in_order(categories)))
     if column.kind:
-        feature = Feature(column.kind, tuple(levels), is_declared=True)
+        feature = Feature(column.kind, tuple(categories), is_declared=True)
     return _as_positions(column, [feature.positions[plain(v)] for v in column.values]), feature
 
 
@@ -56,10 +58,10 @@ def encode_column(
     if is_empty or feature.kind == Kind.EMPTY:
         gaps = np.full((n_rows, 1), np.nan)
         return gaps if isinstance(column, Coded) else beside(gaps, column.values)
-    if feature.has_levels:
+    if feature.has_categories:
         column = column if isinstance(column, Coded) else as_coded(column, what)
         _refuse_other_type(column.values, feature, what)
-        return _match_levels(column, feature, what, policy)
+        return _match_categories(column, feature, what, policy)
     if isinstance(column, Coded):
         raise ValueError(f"{what} was a {feature.kind} at fit, but now holds {column.values[:3]}.")
     found = column.feature
@@ -105,7 +107,7 @@ def as_coded(column: Quantities, what: str) -> Coded:
     return Coded(filled, distinct)
 
 
-def _match_levels(column: Coded, feature: Feature, what: str, policy: UnknownPolicy) -> Array:
+def _match_categories(column: Coded, feature: Feature, what: str, policy: UnknownPolicy) -> Array:
     found = list(map(feature.position_of, column.values))
     if None in found:
         report_unknown(column, found, feature, what, policy)
@@ -113,7 +115,7 @@ def _match_levels(column: Coded, feature: Feature, what: str, policy: UnknownPol
 
 
 def _as_positions(column: Coded, found: list[Any]) -> Array:
-    """Return each row's position among the levels, given each value's or None."""
+    """Return each row's position among the categories, given each value's or None."""
     positions = np.array([*found, None], np.float32)
     if is_on_device(column.codes):
         positions = beside(positions, column.codes)
@@ -121,11 +123,12 @@ def _as_positions(column: Coded, found: list[Any]) -> Array:
 
 
 def _refuse_other_type(values: list[Any], feature: Feature, what: str) -> None:
-    """Refuse text for levels that were numbers, or the reverse: all would count as unknown."""
+    """Refuse text for categories that were numbers, or the reverse: all would count as unknown."""
     is_text = {isinstance(plain(value), str) for value in values}
-    if len(is_text) == 1 and all(isinstance(v, str) not in is_text for v in feature.levels):
+    if len(is_text) == 1 and all(isinstance(v, str) not in is_text for v in feature.categories):
         raise ValueError(
-            f"{what} had levels such as {list(feature.levels[:3])} at fit, but now holds values "
+            f"{what} had categories such as {list(feature.categories[:3])} at fit, but now "
+            "holds values "
             f"of another type, such as {values[:3]}."
         )
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from histree.data.arrays import beside, namespace_of, to_host, working_beside
-from histree.data.recoding import levels_of_rows, recoded, with_only
+from histree.data.recoding import categories_of_rows, recoded, with_only
 from histree.data.schema import Schema
 from histree.data.table import Table
 from histree_kernels.records import Array
@@ -27,25 +27,25 @@ class Examples(NamedTuple):
             table = self.table.moved(to_host) if self.table.is_on_device else self.table
             return self._replace(table=table, y=to_host(self.y), weights=to_host(self.weights))
 
-    def without_weightless_levels(self) -> "Examples":
-        """Forget the levels that only rows of weight 0 have, as a fit without those would."""
+    def without_weightless_categories(self) -> "Examples":
+        """Forget the categories that only rows of weight 0 have, as a fit without those would."""
         if self.weights is None or self.weights.min() > 0:
             return self
-        return self._with_levels_of(np.arange(self.table.n_rows))
+        return self._with_categories_of(np.arange(self.table.n_rows))
 
     def as_seen_from(self, rows: Array) -> "Examples":
-        """Forget the levels and classes that some rows lack, as a fit on those alone would."""
-        seen = self._with_levels_of(rows)
+        """Forget the categories and classes that some rows lack, as a fit on those alone would."""
+        seen = self._with_categories_of(rows)
         if self.classes is None:
             return seen
         is_seen = np.bincount(self.y[rows], minlength=len(self.classes)) > 0
         positions = np.where(is_seen, np.cumsum(is_seen) - 1, is_seen.sum()).astype(np.uint16)
         return seen._replace(y=positions[self.y], classes=self.classes[is_seen])
 
-    def _with_levels_of(self, rows: Array) -> "Examples":
+    def _with_categories_of(self, rows: Array) -> "Examples":
         if self.weights is not None:
             rows = rows[to_host(self.weights)[rows] > 0]
-        schema = with_only(self.schema, levels_of_rows(self.table, self.schema, rows))
+        schema = with_only(self.schema, categories_of_rows(self.table, self.schema, rows))
         return self._replace(table=recoded(self.table, self.schema, schema), schema=schema)
 
     def tie_order(self) -> Array:

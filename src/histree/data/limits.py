@@ -2,7 +2,7 @@
 
 MAX_ROWS = 2**31 - 1  # histograms count rows in 32 bits
 MAX_FEATURES = 2**20
-MAX_LEVELS = 2**20  # of a categorical feature
+MAX_CATEGORIES = 2**20  # of a categorical feature
 MAX_CLASSES = 4096  # every node stores a share for each
 MAX_TARGET, MIN_TARGET_RANGE = 1e150, 1e-140  # impurities and gains are squares of these
 # A fractional split may make this many parts of rows, or MAX_PARTS_A_ROW of each if that is more.

@@ -16,7 +16,7 @@ from histree_kernels.records import Array
 
 
 class Kind(StrEnum):
-    """The kinds of column. Kernels see a level's position, and times in microseconds."""
+    """The kinds of column. Kernels see a category's position, and times in microseconds."""
 
     NUMBER = "number"
     BOOLEAN = "boolean"
@@ -31,46 +31,48 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Feature:
-    """One column. Levels are text, bytes, numbers or the types of the `datetime` module."""
+    """One column. Categories are text, bytes, numbers or the types of the `datetime` module."""
 
     kind: Kind
-    levels: tuple[Any, ...] = ()
+    categories: tuple[Any, ...] = ()
     zone: str | None = None
-    is_declared: bool = False  # the column's type listed the levels, so some may have had no row
+    is_declared: bool = (
+        False  # the column's type listed the categories, so some may have had no row
+    )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Feature, (self.kind, self.levels, self.zone, self.is_declared)
+        return Feature, (self.kind, self.categories, self.zone, self.is_declared)
 
     @property
-    def has_levels(self) -> bool:
-        """Whether values are matched to levels."""
+    def has_categories(self) -> bool:
+        """Whether values are matched to categories."""
         return self.kind in (Kind.CATEGORY, Kind.ORDERED)
 
     @cached_property
     def positions(self) -> dict[Any, int]:
-        """Each level's position."""
-        return {level: i for i, level in enumerate(self.levels)}
+        """Each category's position."""
+        return {category: i for i, category in enumerate(self.categories)}
 
     @cached_property
     def _loose_positions(self) -> dict[Any, int]:
-        """The position of each level by its `loosened` form, if no other level has that form."""
-        forms = list(map(loosened, self.levels))
+        """The position of each category by its `loosened` form, if no other has that form."""
+        forms = list(map(loosened, self.categories))
         counts = Counter(forms)
         return {form: i for i, form in enumerate(forms) if counts[form] == 1}
 
     def position_of(self, value: Any) -> int | None:
-        """Return the position of the level that equals a value. Text must match to the letter."""
+        """Return the position of the category that equals a value. Text must match exactly."""
         if isinstance(value, str):
             return self.positions.get(value)
-        level = plain(value)
-        if level in self.positions:
-            return self.positions[level]
-        return self._loose_positions.get(loosened(level))
+        category = plain(value)
+        if category in self.positions:
+            return self.positions[category]
+        return self._loose_positions.get(loosened(category))
 
     def value_of(self, number: float) -> Any:
         """Return the value that a number in a Table stands for. A zoned time comes in UTC."""
-        if self.has_levels:
-            return self.levels[int(number)]
+        if self.has_categories:
+            return self.categories[int(number)]
         if self.kind in (Kind.NUMBER, Kind.BOOLEAN, Kind.EMPTY):
             return bool(number) if self.kind == Kind.BOOLEAN else number
         elapsed = dt.timedelta(microseconds=math.floor(number))
@@ -123,10 +125,10 @@ class Schema:
         labels = {self.column_labels, other.column_labels} - {None}
         return self == other and len(labels) < 2
 
-    def count_levels(self, cuts_ordered: bool) -> Array | None:
-        """Return each feature's number of levels, 0 if it gets thresholds, or None if all do."""
+    def count_categories(self, cuts_ordered: bool) -> Array | None:
+        """Return each feature's number of categories: 0 for thresholds, or None if all are 0."""
         kinds = (Kind.CATEGORY,) if cuts_ordered else (Kind.CATEGORY, Kind.ORDERED)
         if self.is_numeric:
             return None
-        counts = np.array([len(f.levels) * (f.kind in kinds) for f in self.features])
+        counts = np.array([len(f.categories) * (f.kind in kinds) for f in self.features])
         return counts if counts.any() else None

@@ -11,7 +11,7 @@ from sklearn.utils import column_or_1d
 
 from histree.data.arrays import as_array, look_up, to_host
 from histree.data.bad_rows import non_numbers, refuse_non_finite, refuse_rows
-from histree.data.columns import declared_levels
+from histree.data.columns import declared_categories
 from histree.data.encoding import in_order
 from histree.data.limits import MAX_CLASSES, MAX_TARGET, MIN_TARGET_RANGE
 from histree.data.numbers import null_mask
@@ -107,7 +107,7 @@ def declared_classes(y: Any) -> list[Any] | None:
     if hasattr(y, "categories"):
         return list(y.categories)
     series = nw.from_native(y, allow_series=True, pass_through=True)
-    return declared_levels(series) if isinstance(series, nw.Series) else None
+    return declared_categories(series) if isinstance(series, nw.Series) else None
 
 
 def _encode_small_integers(vector: Array, low: int, high: int) -> tuple[Array, Array]:

@@ -27,7 +27,7 @@ _DATE = "|".join(
 )
 _TIME = re.compile(rf"([a-z]{{3,9}},? )?({_DATE})((t|:|,? ){_CLOCK})?|{_CLOCK}", re.I)
 _NUMBER = re.compile(r"[-+]?[$€£]?\s*\d[\d.,' ]*(e[-+]?\d+)?\s*[%€]?|[-+]?\.\d+", re.I)
-_SAMPLE = 200  # levels that are looked at
+_SAMPLE = 200  # categories that are looked at
 # Text counts as nearly all different from this share of distinct values, among at least so many.
 _DISTINCT_SHARE, _FEWEST_VALUES = 0.9, 20
 
@@ -38,33 +38,33 @@ def warn_of_text(schema: Schema, n_texts: Array) -> None:
     `n_texts` is the number of values in each column that is a category only for holding text.
     """
     for i in np.flatnonzero(n_texts).tolist():
-        levels = schema.features[i].levels
-        if doubt := _doubt(levels, n_texts[i]):
+        categories = schema.features[i].categories
+        if doubt := _doubt(categories, n_texts[i]):
             found, remedy = doubt
             warnings.warn(
                 f"Column {schema.keys[i]!r} holds {found}, and is used as a category of "
-                f"{len(levels):,} levels. {remedy} or, if that is meant, convert it to a "
+                f"{len(categories):,} categories. {remedy} or, if that is meant, convert it to a "
                 "categorical type.",
                 stacklevel=2,
             )
 
 
-def _doubt(levels: Sequence[Any], n_values: int) -> tuple[str, str] | None:
+def _doubt(categories: Sequence[Any], n_values: int) -> tuple[str, str] | None:
     """Return what a column seems to hold and what to do about it, or None if it seems right."""
-    some = levels[:: len(levels) // _SAMPLE + 1]
+    some = categories[:: len(categories) // _SAMPLE + 1]
     for pattern, kind, remedy in (
         (_TIME, "dates or times", "Parse it, as with pandas.to_datetime,"),
         (_NUMBER, "numbers", "Convert it to numbers"),
     ):
-        alike = [level for level in some if pattern.fullmatch(_as_text(level))]
+        alike = [category for category in some if pattern.fullmatch(_as_text(category))]
         if len(alike) > max(len(some) / 2, 1):
             return f"text that looks like {kind}, such as {alike[:3]}", remedy
-    if n_values >= _FEWEST_VALUES and len(levels) >= _DISTINCT_SHARE * n_values:
+    if n_values >= _FEWEST_VALUES and len(categories) >= _DISTINCT_SHARE * n_values:
         found = f"text in which nearly all of the {n_values:,} values are different, like an ID"
         return found, "A tree can only memorise such a column. Drop it"
     return None
 
 
-def _as_text(level: Any) -> str:
-    text = level.decode("latin-1") if isinstance(level, bytes) else str(level)
+def _as_text(category: Any) -> str:
+    text = category.decode("latin-1") if isinstance(category, bytes) else str(category)
     return text[:100].strip()

@@ -14,9 +14,9 @@ from histree.data.schema import Feature
 from histree.data.weights import read_weights
 
 ACTIONS = {name: name for name in ("missing", "warn", "error")}
-_HANDFUL = 10  # of rows, all of which may well have new levels
+_HANDFUL = 10  # of rows, all of which may well have new categories
 _MOST_SHOWN = 3
-_MOST_COMPARED = 200  # levels that difflib, which is slow, is asked about
+_MOST_COMPARED = 200  # categories that difflib, which is slow, is asked about
 _LONGEST = 80  # characters of a value that are compared, or shown
 
 
@@ -47,12 +47,15 @@ def report_unknown(
     if policy.action == "missing":
         if n_unknown == n_rows.sum() > _HANDFUL:
             warnings.warn(
-                f"{what} has none of its levels at fit, such as {list(feature.levels[:3])}, but "
+                f"{what} has none of its categories at fit, such as "
+                f"{list(feature.categories[:3])}, but "
                 f"values such as {shown}. All of them count as missing.",
                 stacklevel=2,
             )
         return
-    pairs = [f"{_short(v)} (nearest known: {_short(_nearest(v, feature.levels))})" for v in shown]
+    pairs = [
+        f"{_short(v)} (nearest known: {_short(_nearest(v, feature.categories))})" for v in shown
+    ]
     if len(unknown) > len(shown):
         pairs.append(f"and {len(unknown) - len(shown):,} more")
     problem = (
@@ -69,17 +72,20 @@ def _short(value: Any) -> str:
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
 
 
-def _nearest(value: Any, levels: Sequence[Any]) -> Any:
-    """Return the level that is closest to a number or a time, or else is spelled most alike."""
+def _nearest(value: Any, categories: Sequence[Any]) -> Any:
+    """Return the category that is closest to a number or a time, or else is spelled most alike."""
     try:
-        return min(levels, key=lambda level: abs(level - value))
+        return min(categories, key=lambda category: abs(category - value))
     except (TypeError, OverflowError):
         pass
     text = _folded(value)
-    by_text = {_folded(level): level for level in reversed(levels)}  # the first of equals stays
+    by_text = {
+        _folded(category): category for category in reversed(categories)
+    }  # the first of equals stays
     if text in by_text:
         return by_text[text]
-    # A slip spoils few pairs of letters, so the levels that share most of them are the candidates.
+    # A slip spoils few pairs of letters, so the categories that share most of them are the
+    # candidates.
     pairs = _letter_pairs(text)
     texts = sorted(by_text, key=lambda other: len(pairs ^ _letter_pairs(other)))[:_MOST_COMPARED]
     return by_text[difflib.get_close_matches(text, texts, n=1, cutoff=0)[0]]

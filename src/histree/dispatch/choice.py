@@ -4,22 +4,22 @@ import re
 from typing import NamedTuple
 
 from histree.backends.cpu.workers import count_threads
-from histree.backends.cuda.gpus import CudaUnavailableError, find_card
-from histree.data.arrays import card_of
+from histree.backends.cuda.gpus import CudaUnavailableError, find_gpu
+from histree.data.arrays import gpu_of
 from histree.dispatch import costs, trust
 from histree.growing.task import Task
 
 
 class Choice(NamedTuple):
-    """A card's number, or None for the CPU, and why it was picked."""
+    """A GPU's number, or None for the CPU, and why it was picked."""
 
-    card: int | None
+    gpu: int | None
     reason: str
 
     @property
     def device(self) -> str:
         """The name that `device_` gives."""
-        return "cpu" if self.card is None else f"cuda:{self.card}"
+        return "cpu" if self.gpu is None else f"cuda:{self.gpu}"
 
 
 def check_request(request: object) -> str:
@@ -30,18 +30,18 @@ def check_request(request: object) -> str:
 
 
 def choose_device(request: object, task: Task, n_jobs: int | None, n_trees: int = 1) -> Choice:
-    """Pick a device. CuPy is not touched unless a card is asked for, or would be faster."""
+    """Pick a device. CuPy is not touched unless a GPU is asked for, or would be faster."""
     request = check_request(request)
     if request == "cpu":
         return Choice(None, "it was asked for")
-    home = card_of(task.table.blocks[0], *task.sample)
+    home = gpu_of(task.table.blocks[0], *task.sample)
     if request == "auto":
         return _choose_faster(task, home, n_jobs, n_trees)
     wanted = home if request == "cuda" else int(request.removeprefix("cuda:"))
     if home not in (None, wanted):
         raise ValueError(f"device={request!r} was asked for, but the input is on cuda:{home}.")
     try:
-        return Choice(find_card(wanted), "it was asked for")
+        return Choice(find_gpu(wanted), "it was asked for")
     except CudaUnavailableError as error:
         raise RuntimeError(f"device={request!r} is not available: {error}") from error
 
@@ -49,18 +49,18 @@ def choose_device(request: object, task: Task, n_jobs: int | None, n_trees: int 
 def _choose_faster(task: Task, home: int | None, n_jobs: int | None, n_trees: int) -> Choice:
     reason = "the data is there"
     if not task.table.is_on_device:
-        on_card = costs.card_seconds(task, n_trees, home is not None or trust.is_any_card_started())
+        on_gpu = costs.gpu_seconds(task, n_trees, home is not None or trust.is_any_gpu_started())
         # Counting the cores takes a good part of a tiny fit, so one thread is tried first.
-        if costs.cpu_seconds(task, n_trees, 1) < on_card:
-            return Choice(None, "the fit is too small to repay a move to a card")
+        if costs.cpu_seconds(task, n_trees, 1) < on_gpu:
+            return Choice(None, "the fit is too small to repay a move to a GPU")
         on_cpu = costs.cpu_seconds(task, n_trees, count_threads(n_jobs))
-        reason = f"it should take about {on_cpu:.2g} s on the CPU and {on_card:.2g} s on a card"
-        if on_cpu < on_card:
+        reason = f"it should take about {on_cpu:.2g} s on the CPU and {on_gpu:.2g} s on a GPU"
+        if on_cpu < on_gpu:
             return Choice(None, reason)
     try:
-        card = find_card(home)
+        gpu = find_gpu(home)
     except CudaUnavailableError as error:
         return Choice(None, str(error).rstrip("."))
-    if fault := trust.known_fault(card):
-        return Choice(None, f"cuda:{card} has failed before ({fault})")
-    return Choice(card, reason)
+    if fault := trust.known_fault(gpu):
+        return Choice(None, f"cuda:{gpu} has failed before ({fault})")
+    return Choice(gpu, reason)

@@ -1,6 +1,6 @@
 """Rough times and sizes, good enough to choose a device.
 
-The CPU's constant is fitted to docs/benchmarks.md. The card's are estimates from an H100's
+The CPU's constant is fitted to docs/benchmarks.md. The GPU's are estimates from an H100's
 bandwidths, and have not been measured.
 """
 
@@ -13,19 +13,19 @@ from histree.growing.task import Task
 from histree_kernels.cuda.records import BLOCK
 from histree_kernels.records import bin_bytes, n_moments
 
-_CPU_CELL_SECONDS = 0.25e-9  # on one thread, times the square of the number of levels
+_CPU_CELL_SECONDS = 0.25e-9  # on one thread, times the square of the depth
 _THREAD_EXPONENT = 0.8
-_CARD_CELL_SECONDS = 0.02e-9  # times the number of levels
-_CARD_LEVEL_SECONDS = 3e-3  # launches, read-backs and planning
+_GPU_CELL_SECONDS = 0.02e-9  # times the depth
+_GPU_DEPTH_SECONDS = 3e-3  # launches, read-backs and planning
 _UPLOAD_BYTES_PER_SECOND = 8e9
 _START_SECONDS = 3.0  # importing CuPy, making a context, loading kernels and checking them
 _ROW_BYTES, _MOST_SCRATCH_BYTES = 48, 1 << 30
-_MOMENTS_PER_PASS = 8  # a card sweeps the classes in turn; so many cost as much as the rest
+_MOMENTS_PER_PASS = 8  # a GPU sweeps the classes in turn; so many cost as much as the rest
 
 
-def _levels(task: Task) -> float:
-    leaves = min(len(task.sample.rows) / task.rules.min_leaf_rows, task.max_leaf_nodes or math.inf)
-    return min(task.rules.max_depth, 1.2 * math.log2(max(leaves, 2)))
+def _depth(task: Task) -> float:
+    leaves = min(len(task.sample.rows) / task.params.min_leaf_rows, task.max_leaf_nodes or math.inf)
+    return min(task.params.max_depth, 1.2 * math.log2(max(leaves, 2)))
 
 
 def _cells(task: Task) -> int:
@@ -37,25 +37,25 @@ def _upload_bytes(task: Task) -> int:
 
 
 def cpu_seconds(task: Task, n_trees: int, n_threads: int) -> float:
-    """Estimate a fit on the CPU. Even a stump pays for binning, which is like four levels."""
-    share = min(2 * task.rules.max_features / task.table.n_features, 1)
-    seconds = _CPU_CELL_SECONDS * n_trees * share * _cells(task) * max(_levels(task), 4) ** 2
+    """Estimate a fit on the CPU. Even a stump pays for binning, which is like a depth of four."""
+    share = min(2 * task.params.max_features / task.table.n_features, 1)
+    seconds = _CPU_CELL_SECONDS * n_trees * share * _cells(task) * max(_depth(task), 4) ** 2
     return seconds / n_threads**_THREAD_EXPONENT
 
 
-def card_seconds(task: Task, n_trees: int, is_started: bool) -> float:
-    """Estimate a fit on a card."""
-    cell_seconds = _CARD_CELL_SECONDS * max(n_moments(task.rules) / _MOMENTS_PER_PASS, 1)
-    growing = _levels(task) * (_CARD_LEVEL_SECONDS + cell_seconds * n_trees * _cells(task))
+def gpu_seconds(task: Task, n_trees: int, is_started: bool) -> float:
+    """Estimate a fit on a GPU."""
+    cell_seconds = _GPU_CELL_SECONDS * max(n_moments(task.params) / _MOMENTS_PER_PASS, 1)
+    growing = _depth(task) * (_GPU_DEPTH_SECONDS + cell_seconds * n_trees * _cells(task))
     upload = _upload_bytes(task) / _UPLOAD_BYTES_PER_SECOND
     return growing + upload + _START_SECONDS * (not is_started)
 
 
-def card_bytes(task: Task) -> int:
+def gpu_bytes(task: Task) -> int:
     """Estimate the device memory that a fit takes, beyond what is there already."""
     codes = task.table.n_rows * task.table.n_features
     scratch = min(64 * codes, _MOST_SCRATCH_BYTES)
-    node_bytes = task.table.n_features * (affordable_bins(task) + 1) * bin_bytes(task.rules)
-    most_at_once = min(len(task.sample.rows) // BLOCK, 2 ** min(task.rules.max_depth - 1, 32))
+    node_bytes = task.table.n_features * (affordable_bins(task) + 1) * bin_bytes(task.params)
+    most_at_once = min(len(task.sample.rows) // BLOCK, 2 ** min(task.params.max_depth - 1, 32))
     histograms = min(most_at_once * node_bytes, BATCHES_KEPT * BATCH_BYTES)
     return _upload_bytes(task) + codes + _ROW_BYTES * task.table.n_rows + histograms + scratch

@@ -21,7 +21,7 @@ from histree.data.table import Table
 from histree.growing.backend import Backend
 from histree.growing.grower import grow
 from histree.growing.task import Task, joined
-from histree.tree.packed import Grove
+from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
 from histree_kernels.cuda import launcher
 from histree_kernels.records import HIST, Sample
@@ -38,28 +38,28 @@ def on_host(task: Task) -> Task:
 
 
 @contextmanager
-def backend_on(card: int | None, task: Task, n_jobs: int | None) -> Iterator[Backend]:
-    """Yield a task's Backend on a card or, for None, on the CPU."""
+def backend_on(gpu: int | None, task: Task, n_jobs: int | None) -> Iterator[Backend]:
+    """Yield a task's Backend on a GPU or, for None, on the CPU."""
     with Workers(n_jobs) as workers:
-        if card is None:
+        if gpu is None:
             task = on_host(task)
             yield CpuBackend(task, CpuBins(task, n_jobs), workers)
         else:
-            with launcher.cupy().cuda.Device(card):
+            with launcher.cupy().cuda.Device(gpu):
                 yield CudaBackend(task, CudaBins(task), workers)
 
 
 def grow_on(
-    card: int | None,
+    gpu: int | None,
     tasks: Sequence[Task],
     n_jobs: int | None,
     on_progress: Callable[[float], object] = lambda n_rows: None,
 ) -> list[Tree]:
-    """Grow trees from some rows of one table, on a card or, for None, on the CPU."""
-    if card is None:
+    """Grow trees from some rows of one table, on a GPU or, for None, on the CPU."""
+    if gpu is None:
         return _grow_on_cpu(tasks, n_jobs, on_progress)
     trees, shared = [], None
-    with Workers(n_jobs) as workers, launcher.cupy().cuda.Device(card):
+    with Workers(n_jobs) as workers, launcher.cupy().cuda.Device(gpu):
         for task in joined(tasks, BATCH_ENTRIES):
             shared = shared if shared and _may_share_bins(task) else CudaBins(task)
             trees += grow(CudaBackend(task, shared, workers), task, on_progress)
@@ -105,7 +105,7 @@ def _grow_on_cpu(
 
 def _may_share_bins(task: Task) -> bool:
     """Tell whether bins that suit other rows would give the same tree."""
-    return task.rules.splitter != HIST or task.forest_rows is not None
+    return task.params.splitter != HIST or task.forest_rows is not None
 
 
 def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Any:
@@ -115,11 +115,11 @@ def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Any:
     return cpu_predict.apply_tree(tree, table, n_jobs)
 
 
-def mean_values(grove: Grove, table: Table, n_jobs: int | None) -> Any:
+def mean_values(packed: PackedTrees, table: Table, n_jobs: int | None) -> Any:
     """Return the mean of the values that some trees give each row."""
     if table.is_on_device:
-        return cuda_predict.mean_values(grove, table)
-    return cpu_predict.mean_values(grove, table, n_jobs)
+        return cuda_predict.mean_values(packed, table)
+    return cpu_predict.mean_values(packed, table, n_jobs)
 
 
 @contextmanager

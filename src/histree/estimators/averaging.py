@@ -98,8 +98,8 @@ class Averaging(Model):
             if not _suits(member, state, members[0]):
                 raise ValueError(
                     f"estimators_[{i}] does not suit this forest. It must be a fitted histree tree "
-                    "with the columns, levels and classes of the forest, and the `missing` of its "
-                    "first tree."
+                    "with the columns, categories and classes of the forest, and the `missing` "
+                    "of its first tree."
                 )
         return [member["tree_"] for member in members]
 

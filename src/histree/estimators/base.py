@@ -90,7 +90,7 @@ class BaseTree(Pruning, Showing, Converting, Saving):
             folds = make_folds(self, examples.on_host(), needs.cv, groups)
 
         (tree, *others), device = self._grow([task, *(fold.task for fold in folds)])
-        table, criterion = None, task.rules.criterion
+        table, criterion = None, task.params.criterion
         if pruner is not None:
             training = on_host(task) if needs.training_rows else None
             judged = [(other, fold.held_out) for other, fold in zip(others, folds, strict=True)]
@@ -113,9 +113,9 @@ class BaseTree(Pruning, Showing, Converting, Saving):
             examples.classes,
             tree_=tree,
             device_=device,
-            max_features_=task.rules.max_features,
+            max_features_=task.params.max_features,
             pruning_table_=table,
-            _criterion=task.rules.criterion,
+            _criterion=task.params.criterion,
             _weights_by_class=np.empty(0) if by_class is None else by_class,
         )
 

@@ -28,19 +28,21 @@ class CartSettings(Settings):
     def _with_algorithm(self, task: Task, examples: Examples) -> Task:
         if self.monotonic_cst is not None:
             raise ValueError("monotonic_cst is not supported; leave it at None.")
-        criteria = parameters.CLASS_CRITERIA if task.rules.n_classes else parameters.TARGET_CRITERIA
-        rules = task.rules._replace(
+        criteria = (
+            parameters.CLASS_CRITERIA if task.params.n_classes else parameters.TARGET_CRITERIA
+        )
+        params = task.params._replace(
             criterion=parameters.option("criterion", self.criterion, criteria),
             splitter=parameters.option("splitter", self.splitter, parameters.SPLITTERS),
             missing=parameters.option("missing", self.missing, parameters.MISSING),
-            level_split=parameters.option(
-                "categorical_split", self.categorical_split, parameters.LEVEL_SPLITS
+            category_split=parameters.option(
+                "categorical_split", self.categorical_split, parameters.CATEGORY_SPLITS
             ),
-            pools_rare_levels=parameters.flag("pool_rare_levels", self.pool_rare_levels),
+            pools_rare_categories=parameters.flag("pool_rare_levels", self.pool_rare_levels),
         )
-        if rules.splitter != BEST and rules.missing != LEARN:
+        if params.splitter != BEST and params.missing != LEARN:
             raise ValueError(f"splitter={self.splitter!r} needs missing='learn'.")
-        return task._replace(rules=rules)
+        return task._replace(params=params)
 
 
 @with_shared_docs

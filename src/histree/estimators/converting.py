@@ -87,8 +87,8 @@ class Converting(Walking):
         with working_beside(X):
             table = fitted.read(X).moved(to_host)
         rounded = table.moved(sklearn_trees.to_float32)
-        ends = [fitted.leaves(rows)[0] for rows in (table, rounded)]
-        changed = np.flatnonzero(ends[0] != ends[1])
+        leaves = [fitted.leaves(rows)[0] for rows in (table, rounded)]
+        changed = np.flatnonzero(leaves[0] != leaves[1])
         if len(changed) == 0:
             return None
         return (

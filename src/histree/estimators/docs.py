@@ -14,12 +14,13 @@ missing : {"learn", "surrogate", "fractional"}, default="learn"
     A row that lacks a split's value goes to the better side; or as rpart's surrogate splits say;
     or down both sides, with its weight divided.
 categorical_split : {"subset", "one_vs_rest"}, default="subset"
-    Part the levels into any two sets, or take one level from the rest. The best subset is found for
-    regression, two classes, or up to 12 levels. Otherwise levels are cut in the order of their
-    share of each of the 16 heaviest classes. An ordered category is always cut in its order.
+    Part the categories into any two sets, or take one category from the rest. The best subset is
+    found for regression, two classes, or up to 12 categories. Otherwise categories are cut in the
+    order of their share of each of the 16 heaviest classes. An ordered category is always cut in
+    its order.
 pool_rare_levels : bool, default=True
-    In a node with more than 32 levels of a feature, keep together those that have fewer than 100
-    rows and less than 1% of its rows, unless they differ from the node by far more than chance
+    In a node with more than 32 categories of a feature, keep together those that have fewer than
+    100 rows and less than 1% of its rows, unless they differ from the node by far more than chance
     allows. This stops a split from memorising them.
 monotonic_cst : None
     Not supported: any other value is refused.
@@ -58,7 +59,7 @@ min_impurity_split : float, default=0.0
 ccp_alpha : float, default=0.0
     Remove the subtrees that lower the impurity by no more than this for each leaf that they add.
 categorical_features : "from_dtype", array-like or None, default="from_dtype"
-    The features that are split by their levels: those of text, category or enum type; or the
+    The features that are split by their categories: those of text, category or enum type; or the
     names, the indices or a mask of some columns; or none.
 handle_unknown : {"missing", "warn", "error"}, default="missing"
     What a category that is not in ``categories_`` does in later rows: count as missing; count as
@@ -69,7 +70,7 @@ n_jobs : int, default=None
     Threads. None means the cores that the process may use, up to ``OMP_NUM_THREADS``; -1 means all
     of them, -2 all but one, and so on. It never changes the tree.
 device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
-    Where to fit; the tree is the same. "auto" uses a card if the data is on it or the fit would be
+    Where to fit; the tree is the same. "auto" uses a GPU if the data is on it or the fit would be
     faster there. Prediction runs, and leaves its result, where its input is.
 verbose : int or bool, default=0
     Whether to tell which device was chosen and why, and to show progress on long fits.
@@ -87,13 +88,13 @@ oob_score : bool or callable, default=False
     Whether to score each row by the trees that did not draw it; or a ``metric(y, predicted)``.
 warm_start : bool, default=False
     Whether ``fit`` keeps the trees that it has, and adds more up to `n_estimators`. The columns,
-    levels and classes stay those of the first fit, so a new level is unknown. `missing` must stay
-    the same; with `oob_score`, so must the rows, their order, `bootstrap` and `max_samples`.
+    categories and classes stay those of the first fit, so a new category is unknown. `missing` must
+    stay the same; with `oob_score`, so must the rows, their order, `bootstrap` and `max_samples`.
 """,
     "trees": """
 estimators_ : list
     The trees, each an ordinary fitted model. Trees may be removed, or added from a forest that has
-    the same columns, levels, classes and `missing`.
+    the same columns, categories, classes and `missing`.
 oob_score_ : float
     If `oob_score` is set, the score on the rows that some tree did not draw. It is unweighted:
     each row counts once, whatever `sample_weight` and `class_weight` are, unless its
@@ -122,7 +123,7 @@ max_features_ : int
 feature_importances_ : ndarray of shape (n_features,)
     Each feature's share of the drop in impurity.
 categories_ : list
-    Each feature's levels, or None if it has none.
+    Each feature's categories, or None if it has none.
 device_ : str
     The device that the fit ran on: "cpu" or "cuda:N".
 n_features_in_ : int

@@ -35,9 +35,9 @@ class Model(Settings):
 
     @property
     def categories_(self) -> list[list[Any] | None]:
-        """The levels of each feature, in the order that tests number them; None if it has none."""
+        """The categories of each feature, as tests number them; None if it has none."""
         self._check_fitted()
-        return [list(f.levels) if f.has_levels else None for f in self._schema.features]
+        return [list(f.categories) if f.has_categories else None for f in self._schema.features]
 
     def _check_fitted(self) -> None:
         if "_schema" not in vars(self):
@@ -69,7 +69,7 @@ class Model(Settings):
         else:
             classes, labels = read_labels(y, table.n_rows)
             examples = Examples(table, schema, labels, weights, classes, declared_classes(y))
-        return examples.without_weightless_levels()
+        return examples.without_weightless_categories()
 
     def _read_more(
         self, X: Any, y: Any, weights: Any, schema: Schema, classes: Array | None
@@ -90,7 +90,7 @@ class Model(Settings):
         n_rows = sum(len(task.sample.rows) for task in tasks) if verbose else 0
         report = partial(report_progress, verbose, n_rows)
         trees, device = fit_trees(tasks, self.device, parameters.job_count(self.n_jobs), report)
-        return self._cut_back(trees, tasks[0].rules.criterion), device
+        return self._cut_back(trees, tasks[0].params.criterion), device
 
     def _cut_back(self, trees: list[Tree], criterion: int) -> list[Tree]:
         if not self.ccp_alpha:

@@ -1,4 +1,4 @@
-"""ID3 and C4.5: a branch for each level."""
+"""ID3 and C4.5: a branch for each category."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ _SIDE_SHARE = 0.1  # of the mean weight of a class, which C4.5 asks of each side
 
 
 def _multiway(task: Task, algorithm: int, criterion: int, missing: int) -> Task:
-    rules = task.rules._replace(algorithm=algorithm, criterion=criterion, missing=missing)
-    return task._replace(rules=rules._replace(level_split=MULTIWAY))
+    params = task.params._replace(algorithm=algorithm, criterion=criterion, missing=missing)
+    return task._replace(params=params._replace(category_split=MULTIWAY))
 
 
 @with_shared_docs
@@ -27,8 +27,8 @@ def _multiway(task: Task, algorithm: int, criterion: int, missing: int) -> Task:
 class ID3Classifier(BaseTree, Classifier):
     """Quinlan's ID3: split on the feature with the highest information gain.
 
-    A categorical feature gets a branch for each level, and a numeric one a threshold. A branch with
-    no rows predicts as its parent does.
+    A categorical feature gets a branch for each category, and a numeric one a threshold. A branch
+    with no rows predicts as its parent does.
 
     Parameters
     ----------
@@ -74,7 +74,7 @@ class ID3Classifier(BaseTree, Classifier):
 class ID3Regressor(BaseTree, Regressor):
     """ID3 for quantities: split on the feature that most reduces the standard deviation.
 
-    A categorical feature gets a branch for each level, and a numeric one a threshold. A node's
+    A categorical feature gets a branch for each category, and a numeric one a threshold. A node's
     impurity is its standard deviation.
 
     Parameters
@@ -169,12 +169,12 @@ class C45Classifier(BaseTree, Classifier):
 
     def _with_algorithm(self, task: Task, examples: Examples) -> Task:
         missing = parameters.option("missing", self.missing, {"fractional": FRACTIONAL})
-        n_classes = len(examples.declared_classes or ()) or task.rules.n_classes
-        rules = task.rules._replace(
+        n_classes = len(examples.declared_classes or ()) or task.params.n_classes
+        params = task.params._replace(
             min_branch_weight=parameters.real("min_branch_weight", self.min_branch_weight),
             side_share=_SIDE_SHARE / n_classes,
         )
-        return _multiway(task._replace(rules=rules), C45, ENTROPY, missing)
+        return _multiway(task._replace(params=params), C45, ENTROPY, missing)
 
     def _as_pruner(self, pruner: object) -> Pruner:
         is_own = isinstance(pruner, str) and pruner == "error_based"

@@ -66,7 +66,7 @@ def fit_tree(
         if pruner is not None and needs.training_rows:
             tree = fitting.prune_beside_rows(link, data, task, pruner, tree)
         elif pruner is not None:
-            tree, table = pruner._prune(tree, Evidence(task.rules.criterion, held_out=held_out))
+            tree, table = pruner._prune(tree, Evidence(task.params.criterion, held_out=held_out))
     model._hold(tree, examples, task, _DEVICE, data.by_class, table)
 
 
@@ -159,4 +159,4 @@ def _grow(link: Link, model: "Model", data: SpreadExamples, task: Task, draws: D
     choice = _OnCluster(None, "X is a Dask collection")
     with report_progress(verbose, int(share * task.n_entries * len(draws.keys)), choice) as report:
         trees = fitting.grow_trees(link, data, task, draws, _devices(model), report)
-    return model._cut_back(trees, task.rules.criterion)
+    return model._cut_back(trees, task.params.criterion)

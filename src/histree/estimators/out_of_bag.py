@@ -12,7 +12,7 @@ from histree.dispatch.devices import mean_values, on_host
 from histree.estimators.base import BaseTree
 from histree.growing.bootstrap import ForestTasks
 from histree.pruning.held_out import HeldOut, count_rows
-from histree.tree.packed import grove_of
+from histree.tree.packed import pack_trees
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 
@@ -20,7 +20,7 @@ from histree_kernels.records import Array
 def check_same_rows(models: list[BaseTree], tasks: ForestTasks) -> None:
     """Refuse draws that some trees did not grow from: they would be scored on their own rows."""
     tree, first = models[0].tree_, on_host(tasks[0])
-    rows = HeldOut(first.table, first.sample, first.rules.weight_unit)
+    rows = HeldOut(first.table, first.sample, first.params.weight_unit)
     # A higher rate only adds to a draw, so the same number of rows means the same draw.
     if not np.array_equal(count_rows(tree, rows), tree.n_node_samples) or any(
         task.n_entries != model.tree_.n_node_samples[0]
@@ -45,7 +45,7 @@ def score_out_of_bag(
     for tree, task in zip(trees, tasks, strict=True):
         is_out = np.ones(n_rows)
         is_out[task.sample.rows] = 0
-        sums += mean_values(grove_of([tree]), examples.table, n_jobs) * is_out[:, None]
+        sums += mean_values(pack_trees([tree]), examples.table, n_jobs) * is_out[:, None]
         counts += is_out
     is_scored = (counts > 0) & (True if examples.weights is None else examples.weights > 0)
     if not is_scored.any():

@@ -27,7 +27,7 @@ class Classifier(ClassifierMixin, Model):
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            The rows. A frame's columns are matched by name, and levels by value.
+            The rows. A frame's columns are matched by name, and categories by value.
         check_input : bool, default=True
             Accepted for scikit-learn's sake. Input is always checked.
 
@@ -116,7 +116,7 @@ class Regressor(RegressorMixin, Model):
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            The rows. A frame's columns are matched by name, and levels by value.
+            The rows. A frame's columns are matched by name, and categories by value.
         check_input : bool, default=True
             Accepted for scikit-learn's sake. Input is always checked.
 

@@ -12,7 +12,7 @@ from histree.data.schema import Schema
 from histree.data.table import Table
 from histree.data.unknown import UnknownPolicy
 from histree.dispatch.devices import apply_tree, mean_values
-from histree.tree.packed import cached_grove
+from histree.tree.packed import cached_pack
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 
@@ -51,7 +51,7 @@ class Predictor:
     def values(self, table: Table) -> Array:
         """Return each row's class shares, or a column of means."""
         if self._blends:
-            return mean_values(cached_grove(self.model, self.trees), table, self.n_jobs)
+            return mean_values(cached_pack(self.model, self.trees), table, self.n_jobs)
         return look_up(self.trees[0].value[:, 0], *self.leaves(table))
 
     def positions(self, table: Table) -> Array:

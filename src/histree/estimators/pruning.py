@@ -137,7 +137,7 @@ class Pruning(Walking):
         held_out = hold_out(rows, by_class)
         is_known = rows.classes is None or rows.y.max() < len(rows.classes)
         task = self._task(rows) if is_known else None
-        as_grown = HeldOut(rows.table, task.sample, task.rules.weight_unit) if task else held_out
+        as_grown = HeldOut(rows.table, task.sample, task.params.weight_unit) if task else held_out
         likeness = recognise(self.tree_, self._criterion, as_grown)
         if task and likeness == Likeness.SAME and needs.held_out_share is None:
             if needs.training_rows:

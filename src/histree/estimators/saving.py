@@ -39,7 +39,7 @@ class Saving(Model):
         Raises
         ------
         TypeError
-            If the model is of a subclass, or a label, level or parameter is an object that the
+            If the model is of a subclass, or a label, category or parameter is an object that the
             format cannot hold. Such a model can be pickled.
         """
         self._check_fitted()

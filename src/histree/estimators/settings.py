@@ -21,8 +21,8 @@ from histree_kernels.records import (
     RANDOM,
     UNLIMITED,
     Array,
-    Rules,
     Sample,
+    SplitParams,
 )
 
 
@@ -102,26 +102,26 @@ class Settings(BaseEstimator):
             tie_order=examples.tie_order(),
         )
         task = self._with_algorithm(task, examples)
-        rules = task.rules
-        if rules.missing == FRACTIONAL and len(sample.weights) == 0:
+        params = task.params
+        if params.missing == FRACTIONAL and len(sample.weights) == 0:
             sample = sample._replace(weights=namespace_of(sample.rows).zeros(len(sample.rows)) + 1)
-        if rules.criterion == DEVIATION:  # kernels know a node's variance
-            rules = rules._replace(min_impurity=rules.min_impurity**2)
-        draws = rules.splitter == RANDOM or rules.max_features < table.n_features
+        if params.criterion == DEVIATION:  # kernels know a node's variance
+            params = params._replace(min_impurity=params.min_impurity**2)
+        draws = params.splitter == RANDOM or params.max_features < table.n_features
         return task._replace(
             sample=sample,
-            rules=rules._replace(is_weighted=len(sample.weights) > 0),
-            n_levels=examples.schema.count_levels(cuts_ordered=rules.algorithm == CART),
+            params=params._replace(is_weighted=len(sample.weights) > 0),
+            n_categories=examples.schema.count_categories(cuts_ordered=params.algorithm == CART),
             key=self._key(draws),
         )
 
-    def _limits(self, n_rows: int, n_features: int) -> Rules:
+    def _limits(self, n_rows: int, n_features: int) -> SplitParams:
         parameters.real("ccp_alpha", self.ccp_alpha)
         self._unknown_policy()  # so that the fit refuses a bad value, and not the first prediction
         max_depth = UNLIMITED if self.max_depth is None else self.max_depth
         leaf_rows = parameters.row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
         split_rows = parameters.row_count("min_samples_split", self.min_samples_split, 2, n_rows)
-        return Rules(
+        return SplitParams(
             criterion=0,
             n_classes=0,
             max_features=parameters.feature_count(self.max_features, n_features),

@@ -42,7 +42,7 @@ class Showing(Walking):
             predictions = fitted.values(table)[:, 0]
         else:
             predictions = fitted.classes[fitted.positions(table)]
-        given = _given_levels(X, fitted.schema)
+        given = _given_categories(X, fitted.schema)
         (leaves,) = fitted.leaves(table)
         return Explanation(Description(model), table, given, leaves, predictions)
 
@@ -56,9 +56,9 @@ class Showing(Walking):
         return bundle
 
 
-def _given_levels(X: Any, schema: Schema) -> dict[int, Coded]:
-    """Read the columns that have levels, with those that a Table loses because they are new."""
-    positions = [i for i, feature in enumerate(schema.features) if feature.has_levels]
+def _given_categories(X: Any, schema: Schema) -> dict[int, Coded]:
+    """Read the columns that have categories, with those that a Table loses because they are new."""
+    positions = [i for i, feature in enumerate(schema.features) if feature.has_categories]
     if not positions:
         return {}
     source, given = Source(X, schema), {}

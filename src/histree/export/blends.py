@@ -81,7 +81,7 @@ class Blend:
     def _group(self, split: Split, group: list[int], among: Collection[int], n_guards: int) -> str:
         """Write the sum over some branches, for a row that takes one of `among`, or all.
 
-        Groups within groups keep the lists of other levels short in a split with thousands.
+        Groups within groups keep the lists of other categories short in a split with thousands.
         """
         is_guarded = n_guards < self._dialect.max_guards
         if len(group) == 1:

@@ -1,4 +1,4 @@
-"""A model's splits in the user's columns and levels. Every export reads them from here."""
+"""A model's splits in the user's columns and categories. Every export reads them from here."""
 
 import copy
 import math
@@ -26,35 +26,41 @@ _WRAPPERS = {
 
 @dataclass(frozen=True)
 class Condition:
-    """Some values of one feature, as a Table holds them: an interval, or levels."""
+    """Some values of one feature, as a Table holds them: an interval, or categories."""
 
     feature: int
     above: float | None = None
     up_to: float | None = None
-    levels: frozenset[int] | None = None
-    is_rest: bool = False  # it holds for the known levels that are not in `levels`
+    categories: frozenset[int] | None = None
+    is_rest: bool = False  # it holds for the known categories that are not in `categories`
     takes_missing: bool = False
 
     def __and__(self, other: "Condition") -> "Condition":
         both = replace(self, takes_missing=self.takes_missing and other.takes_missing)
-        if self.levels is None or other.levels is None:
+        if self.categories is None or other.categories is None:
             lows = [bound for bound in (self.above, other.above) if bound is not None]
             highs = [bound for bound in (self.up_to, other.up_to) if bound is not None]
             return replace(both, above=max(lows, default=None), up_to=min(highs, default=None))
         if self.is_rest and other.is_rest:
-            return replace(both, levels=self.levels | other.levels)
+            return replace(both, categories=self.categories | other.categories)
         if self.is_rest:
-            return replace(both, levels=other.levels - self.levels, is_rest=False)
-        kept = self.levels - other.levels if other.is_rest else self.levels & other.levels
-        return replace(both, levels=kept)
+            return replace(both, categories=other.categories - self.categories, is_rest=False)
+        kept = (
+            self.categories - other.categories
+            if other.is_rest
+            else self.categories & other.categories
+        )
+        return replace(both, categories=kept)
 
-    def positions(self, n_levels: int) -> list[int]:
-        """List the levels that meet it, also if it cuts levels that have an order."""
-        if self.levels is None:
-            first = 0 if self.above is None else math.floor(min(self.above, n_levels)) + 1
-            last = min(n_levels - 1, math.inf if self.up_to is None else self.up_to)
+    def positions(self, n_categories: int) -> list[int]:
+        """List the categories that meet it, also if it cuts categories that have an order."""
+        if self.categories is None:
+            first = 0 if self.above is None else math.floor(min(self.above, n_categories)) + 1
+            last = min(n_categories - 1, math.inf if self.up_to is None else self.up_to)
             return list(range(first, math.floor(last) + 1))
-        return sorted(set(range(n_levels)) - self.levels if self.is_rest else self.levels)
+        return sorted(
+            set(range(n_categories)) - self.categories if self.is_rest else self.categories
+        )
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ class Split:
     tests: list[NodeTest]
     fallback: int | None
     is_spread: bool
-    n_levels: int  # of the first test's feature
+    n_categories: int  # of the first test's feature
 
     @property
     def feature(self) -> int:
@@ -91,18 +97,18 @@ class Split:
         if asked.threshold is not None:
             return replace(empty, above=asked.threshold)
         rest = self.missing_branch if asked.other_branch is None else asked.other_branch
-        listed = self._levels_by_branch[test]
-        is_rest = rest in chosen and (test > 0 or len(asked.branches) < self.n_levels)
+        listed = self._categories_by_branch[test]
+        is_rest = rest in chosen and (test > 0 or len(asked.branches) < self.n_categories)
         named = listed.keys() - chosen if is_rest else chosen
-        levels = frozenset(level for branch in named for level in listed.get(branch, ()))
-        return replace(empty, levels=levels, is_rest=is_rest)
+        categories = frozenset(category for branch in named for category in listed.get(branch, ()))
+        return replace(empty, categories=categories, is_rest=is_rest)
 
     @cached_property
-    def _levels_by_branch(self) -> list[dict[int, list[int]]]:
+    def _categories_by_branch(self) -> list[dict[int, list[int]]]:
         found: list[dict[int, list[int]]] = [{} for _ in self.tests]
         for test, by_branch in zip(self.tests, found, strict=True):
-            for level, branch in test.branches.items():
-                by_branch.setdefault(branch, []).append(level)
+            for category, branch in test.branches.items():
+                by_branch.setdefault(branch, []).append(category)
         return found
 
 
@@ -131,8 +137,8 @@ class Description:
         tree, tests = self.tree, self.tree.tests(node)
         is_spread, branch = tree.spreads_missing and may_spread, int(tree.missing_branch[node])
         fallback = None if is_spread or branch < 0 else branch
-        n_levels = len(self.features[tests[0].feature].levels)
-        return Split(tree.children(node).tolist(), tests, fallback, is_spread, n_levels)
+        n_categories = len(self.features[tests[0].feature].categories)
+        return Split(tree.children(node).tolist(), tests, fallback, is_spread, n_categories)
 
     def limit(self, threshold: float) -> float:
         """Return the highest value that counts as up to a threshold."""

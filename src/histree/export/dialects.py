@@ -25,7 +25,7 @@ class Dialect:
         return self._quoted(name)
 
     def constant(self, value: Any) -> str:
-        """Write a level or a label. One of a type that SQL lacks is written as text."""
+        """Write a category or a label. One of a type that SQL lacks is written as text."""
         if isinstance(value, bool):
             return self.true if value else self.false
         if isinstance(value, int):
@@ -53,7 +53,7 @@ class Dialect:
     def as_text(self, column: str) -> str:
         """Read a column as text that equals only the same text, whatever its own collation.
 
-        The cast is for an enum, which would refuse to be compared with a level that it lacks.
+        The cast is for an enum, which would refuse to be compared with a category that it lacks.
         """
         return f"CAST({column} AS TEXT) COLLATE {self.exact_collation}"
 

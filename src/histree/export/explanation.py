@@ -45,11 +45,11 @@ class Explanation:
         self,
         model: Description,
         table: Table,
-        given_levels: Mapping[int, Coded],
+        given_categories: Mapping[int, Coded],
         leaf: Array,
         prediction: Array,
     ) -> None:
-        tree, self._model, self._given_levels = model.tree, model, given_levels
+        tree, self._model, self._given_categories = model.tree, model, given_categories
         # Copies, since X may change; and not a Table, whose addresses would not survive a pickle.
         self._blocks = [np.array(block) for block in table.blocks]
         self._routing = tree._routing._replace(routes=tree._routes.copy())
@@ -164,8 +164,8 @@ class Explanation:
         return visits[: credit_features(*routes, values, columns, first_row, visits, credits)]
 
     def _value(self, row: int, feature: int) -> Any:
-        if feature in self._given_levels:
-            given = self._given_levels[feature]
+        if feature in self._given_categories:
+            given = self._given_categories[feature]
             return None if given.codes[row] < 0 else given.values[given.codes[row]]
         column = feature
         for block in self._blocks:

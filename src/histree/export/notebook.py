@@ -10,7 +10,7 @@ from histree.export.description import Description
 from histree.export.outline import Entry, Outline
 from histree.export.wording import Wording, counted, printable
 
-_OPEN_ENTRIES = 32  # whole levels are unfolded while they hold no more than this
+_OPEN_ENTRIES = 32  # whole depths are unfolded while they hold no more than this
 _MAX_COLOURS = 10
 # Colours are inherited or translucent, to suit light and dark themes.
 _STYLE = """<style>

@@ -67,10 +67,10 @@ class Outline:
             return cls(model, max_depth=12, max_tips=max_tips, max_branches=max_tips // 3)
         return cls(model, parameters.integer("max_depth", max_depth, 0))
 
-    def wording(self, decimals: int, max_levels: int, up_to: str) -> Wording:
+    def wording(self, decimals: int, max_categories: int, up_to: str) -> Wording:
         """Return the wording of the splits that are shown."""
         nodes = [entry.node for entry in self.entries if entry.split]
-        return Wording(self.model, nodes, decimals, max_levels, up_to)
+        return Wording(self.model, nodes, decimals, max_categories, up_to)
 
     def hidden(self, entry: Entry) -> str:
         """Say what is cut off below an entry, if anything."""

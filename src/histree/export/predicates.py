@@ -20,7 +20,7 @@ class Predicates:
 
     def __init__(self, model: Description, dialect: Dialect) -> None:
         self.model, self.dialect = model, dialect
-        self._level_readers: dict[int, tuple[str, Callable[[Any], str]]] = {}
+        self._category_readers: dict[int, tuple[str, Callable[[Any], str]]] = {}
 
     def takes(self, split: Split, branches: Collection[int]) -> str:
         """Write that a row takes one of some branches, and no other."""
@@ -30,7 +30,7 @@ class Predicates:
             return f"COALESCE({', '.join(verdicts + [true] * (split.fallback in branches))})"
         if split.fallback not in branches:
             return self._holds(split.condition(branches))
-        # What no other branch takes includes NULL, NaN and the levels that are new.
+        # What no other branch takes includes NULL, NaN and the categories that are new.
         others = self._holds(split.condition(_others(split, branches)))
         return f"NOT COALESCE({others}, {false})"
 
@@ -42,7 +42,7 @@ class Predicates:
     def _verdict(self, split: Split, branches: Collection[int], test: int) -> str:
         """Write whether one test picks one of some branches, with NULL if it cannot decide."""
         condition = split.condition(branches, test)
-        if not self.model.features[condition.feature].has_levels:
+        if not self.model.features[condition.feature].has_categories:
             return self._holds(condition)
         others = self._holds(split.condition(_others(split, branches), test))
         true, false = self.dialect.true, self.dialect.false
@@ -50,13 +50,13 @@ class Predicates:
 
     def _holds(self, condition: Condition) -> str:
         feature, dialect = self.model.features[condition.feature], self.dialect
-        if feature.has_levels:
-            column, write = self._level_reader(condition.feature)
-            positions = condition.positions(len(feature.levels))
-            levels = [write(value) for i in positions for value in _matching(feature, i)]
-            if len(levels) == 1:
-                return f"{column} = {levels[0]}"
-            return f"{column} IN ({', '.join(levels)})" if levels else dialect.false
+        if feature.has_categories:
+            column, write = self._category_reader(condition.feature)
+            positions = condition.positions(len(feature.categories))
+            categories = [write(value) for i in positions for value in _matching(feature, i)]
+            if len(categories) == 1:
+                return f"{column} = {categories[0]}"
+            return f"{column} IN ({', '.join(categories)})" if categories else dialect.false
         sign, bound = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
         assert bound is not None
         column, limit = self._column(condition.feature, feature), self.model.limit(bound)
@@ -72,42 +72,46 @@ class Predicates:
             return self.dialect.as_boolean(name)
         return self.dialect.as_microseconds(name, feature)
 
-    def _level_reader(self, position: int) -> tuple[str, Callable[[Any], str]]:
-        """Return a column of levels in SQL, and what writes a level to compare with it."""
-        if position not in self._level_readers:
-            self._level_readers[position] = self._choose_level_reader(position)
-        return self._level_readers[position]
+    def _category_reader(self, position: int) -> tuple[str, Callable[[Any], str]]:
+        """Return a column of categories in SQL, and what writes a category to compare with it."""
+        if position not in self._category_readers:
+            self._category_readers[position] = self._choose_category_reader(position)
+        return self._category_readers[position]
 
-    def _choose_level_reader(self, position: int) -> tuple[str, Callable[[Any], str]]:
-        levels, dialect = self.model.features[position].levels, self.dialect
+    def _choose_category_reader(self, position: int) -> tuple[str, Callable[[Any], str]]:
+        categories, dialect = self.model.features[position].categories, self.dialect
         name = self.model.names[position]
 
         def are_all(*types: type) -> bool:
-            return all(isinstance(level, types) for level in levels)
+            return all(isinstance(category, types) for category in categories)
 
         if are_all(str):
             return dialect.as_text(dialect.name(name)), dialect.constant
         if are_all(bytes):
             return dialect.name(name), dialect.constant
         if are_all(bool):
-            return dialect.as_boolean(dialect.name(name)), lambda level: str(int(level))
-        if are_all(int, float) and all(level % 1 == 0 and abs(level) < 2**63 for level in levels):
-            return dialect.name(name), lambda level: str(int(level))
+            return dialect.as_boolean(dialect.name(name)), lambda category: str(int(category))
+        if are_all(int, float) and all(
+            category % 1 == 0 and abs(category) < 2**63 for category in categories
+        ):
+            return dialect.name(name), lambda category: str(int(category))
         if are_all(int, float):
-            return self._column(position, NUMBER), lambda level: dialect.number(float(level))
+            return self._column(position, NUMBER), lambda category: dialect.number(float(category))
         if are_all(dt.date) or are_all(dt.time) or are_all(dt.timedelta):
-            _, (kind, zone) = in_microseconds(levels[0], name)
+            _, (kind, zone) = in_microseconds(categories[0], name)
             column = self._column(position, Feature(kind, zone=zone or None))
-            return column, lambda level: str(in_microseconds(level, name)[0])
-        raise ValueError(f"Column {name!r} has levels of several types, which no SQL column can.")
+            return column, lambda category: str(in_microseconds(category, name)[0])
+        raise ValueError(
+            f"Column {name!r} has categories of several types, which no SQL column can."
+        )
 
 
 def _matching(feature: Feature, position: int) -> list[Any]:
-    """Return a level and, for a fraction, what it is in a column of the other float type."""
-    level = feature.levels[position]
-    if not isinstance(level, float) or not abs(level) < 2**24:
-        return [level]
-    forms = dict.fromkeys([level, loosened(level), float(np.float32(level))])
+    """Return a category and, for a fraction, what it is in a column of the other float type."""
+    category = feature.categories[position]
+    if not isinstance(category, float) or not abs(category) < 2**24:
+        return [category]
+    forms = dict.fromkeys([category, loosened(category), float(np.float32(category))])
     return [form for form in forms if feature.position_of(form) == position]
 
 

@@ -108,9 +108,11 @@ def _paths(model: Description) -> Iterator[tuple[int, list[Condition]]]:
 def _exactly(model: Description, condition: Condition) -> dict[str, Any]:
     feature, low, high = model.features[condition.feature], condition.above, condition.up_to
     exact: dict[str, Any] = dict.fromkeys(["above", "up_to", "levels"])
-    if feature.has_levels or feature.kind == Kind.BOOLEAN:
-        levels = feature.levels or (False, True)
-        exact["levels"] = [levels[position] for position in condition.positions(len(levels))]
+    if feature.has_categories or feature.kind == Kind.BOOLEAN:
+        categories = feature.categories or (False, True)
+        exact["levels"] = [
+            categories[position] for position in condition.positions(len(categories))
+        ]
     elif low == math.inf:
         exact["levels"] = []
     else:

@@ -25,7 +25,7 @@ def export_sql(
 ) -> str:
     """Write a tree as one expression, for ``SELECT <expression> FROM t``.
 
-    NULL, NaN and levels that are new go where the model sends missing values.
+    NULL, NaN and categories that are new go where the model sends missing values.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""Put numbers, levels and conditions into words."""
+"""Put numbers, categories and conditions into words."""
 
 import datetime as dt
 import math
@@ -42,7 +42,7 @@ def number_text(number: float, decimals: int, others: Sequence[float] = ()) -> s
 
 
 def value_text(value: Any) -> str:
-    """Write a level or a time. Text is quoted only where it could be misread."""
+    """Write a category or a time. Text is quoted only where it could be misread."""
     if isinstance(value, dt.datetime):
         clock = "" if value.time() == dt.time() else f" {value_text(value.time())}"
         return f"{value.date()}{clock}" + (f" {value.tzname()}" if value.tzinfo else "")
@@ -57,13 +57,13 @@ def value_text(value: Any) -> str:
 class Wording:
     """Words the splits of some nodes, so that no two thresholds of a feature look the same.
 
-    `max_levels` of a set are named, or all for None.
+    `max_categories` of a set are named, or all for None.
     """
 
     def __init__(
-        self, model: Description, nodes: Any, decimals: int, max_levels: int | None, up_to: str
+        self, model: Description, nodes: Any, decimals: int, max_categories: int | None, up_to: str
     ) -> None:
-        self.model, self.max_levels, self.up_to = model, max_levels, up_to
+        self.model, self.max_categories, self.up_to = model, max_categories, up_to
         self.decimals = parameters.integer("The number of decimals", decimals, 0, 100)
         self._features, self._thresholds = model.tree.feature[nodes], model.tree.threshold[nodes]
         self._sorted: dict[int, Any] = {}
@@ -93,7 +93,7 @@ class Wording:
         return f"{name} {self.phrase(condition)}"
 
     def phrase(self, condition: Condition) -> str:
-        """Write what follows the feature's name, for levels or for one bound."""
+        """Write what follows the feature's name, for categories or for one bound."""
         known = self._known_values(condition)
         if known is None:
             return "is missing" if condition.takes_missing else "in {}"
@@ -135,8 +135,8 @@ class Wording:
     def _known_values(self, condition: Condition) -> str | None:
         feature = self.model.features[condition.feature]
         low, high = condition.above, condition.up_to
-        if condition.levels is not None:
-            return self._levels(feature, condition)
+        if condition.categories is not None:
+            return self._categories(feature, condition)
         if low is not None and low >= (math.inf if high is None else high):
             return None
         if low is None and high == math.inf:
@@ -148,18 +148,20 @@ class Wording:
         assert high is not None
         return f"{self.up_to} {self.bound(condition.feature, high)}"
 
-    def _levels(self, feature: Feature, condition: Condition) -> str | None:
-        assert condition.levels is not None
-        is_negated = condition.is_rest and 2 * len(condition.levels) < len(feature.levels)
-        levels = (
-            sorted(condition.levels) if is_negated else condition.positions(len(feature.levels))
+    def _categories(self, feature: Feature, condition: Condition) -> str | None:
+        assert condition.categories is not None
+        is_negated = condition.is_rest and 2 * len(condition.categories) < len(feature.categories)
+        categories = (
+            sorted(condition.categories)
+            if is_negated
+            else condition.positions(len(feature.categories))
         )
-        if not levels:
+        if not categories:
             return "is known" if is_negated else None
-        is_long = self.max_levels is not None and len(levels) > self.max_levels + 1
-        shown = levels[: self.max_levels] if is_long else levels
-        names = [value_text(feature.levels[level]) for level in shown]
-        if len(levels) == 1:
+        is_long = self.max_categories is not None and len(categories) > self.max_categories + 1
+        shown = categories[: self.max_categories] if is_long else categories
+        names = [value_text(feature.categories[category]) for category in shown]
+        if len(categories) == 1:
             return f"{'!=' if is_negated else '='} {names[0]}"
-        names += [f"… {len(levels) - len(shown):,} more"] * is_long
+        names += [f"… {len(categories) - len(shown):,} more"] * is_long
         return "not " * is_negated + "in {" + ", ".join(names) + "}"

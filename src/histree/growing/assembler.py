@@ -6,16 +6,16 @@ import numpy as np
 
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.task import Task
-from histree.tree.splits import in_node_order, missing_branches, pack_levels
+from histree.tree.splits import in_node_order, missing_branches, pack_categories
 from histree.tree.structure import Tree
 from histree.tree.trimming import heaviest_branches
 from histree_kernels.cpu.grow.topology import number_depth_first
 from histree_kernels.records import (
     BY_THRESHOLD,
+    CATEGORY_BRANCH,
     DEVIATION,
     FRACTIONAL,
     GROWN,
-    LEVEL,
     NO_BRANCH,
     NO_FEATURE,
     STAYS,
@@ -31,8 +31,8 @@ class Assembler:
 
     def __init__(self, n_moments: int) -> None:
         self._nodes, self._values = np.empty(0, GROWN), np.empty((0, n_moments))
-        self._tests, self._levels = [np.empty(0, TEST)], [np.empty(0, LEVEL)]
-        self._size = self._n_levels = 0
+        self._tests, self._categories = [np.empty(0, TEST)], [np.empty(0, CATEGORY_BRANCH)]
+        self._size = self._n_categories = 0
 
     @property
     def nodes(self) -> Array:
@@ -55,12 +55,12 @@ class Assembler:
         self._nodes["missing"][ids] = missing_branches(splits)
 
     def set_routing(self, ids: Array, routing: Routing) -> None:
-        """Record what a SPLIT cannot say: tests of levels, surrogates and where the rest go."""
-        routes, tests, levels = routing
+        """Record what a SPLIT cannot say: tests of categories, surrogates and where the rest go."""
+        routes, tests, categories = routing
         self._nodes["missing"][ids] = routes["missing_branch"]
         tests = tests[(tests["kind"] != BY_THRESHOLD) | (tests["agreement"] > 0)]
         tests["node"] = ids[tests["node"]]
-        self._add_tests(tests, levels)
+        self._add_tests(tests, categories)
 
     def graft(self, groups: list[Subtrees]) -> None:
         """Attach finished subtrees to their roots."""
@@ -75,24 +75,24 @@ class Assembler:
                 grown["missing"] = missing_branches(group.nodes)
                 continue
             self._nodes["missing"][group.root_ids] = group.splits["missing"]
-            tests, levels = group.tests
+            tests, categories = group.tests
             tests["node"] = np.where(tests["node"] < 0, ~tests["node"], tests["node"] + offset)
-            self._add_tests(tests, levels)
+            self._add_tests(tests, categories)
 
     def detach(self, root_ids: Array) -> Subtrees:
         """Return all but the first nodes, to be grafted where those have these ids."""
         n_roots, nodes, tests = len(root_ids), self.nodes, np.concatenate(self._tests, dtype=TEST)
         names, below = np.append(~root_ids, np.arange(self._size - n_roots)), nodes[n_roots:].copy()
         below["parent"], tests["node"] = names[below["parent"]], names[tests["node"]]
-        values, levels = self._values[n_roots : self._size], np.concatenate(self._levels)
-        return Subtrees(root_ids, nodes[:n_roots].copy(), below, values.copy(), (tests, levels))
+        values, categories = self._values[n_roots : self._size], np.concatenate(self._categories)
+        return Subtrees(root_ids, nodes[:n_roots].copy(), below, values.copy(), (tests, categories))
 
     def build(self, task: Task) -> list[Tree]:
         """Renumber the nodes depth-first, so that the order of growth leaves no trace."""
         numbers, order = np.empty((2, self._size), np.int64)
         number_depth_first(self.nodes["parent"].copy(), numbers, np.ones_like(numbers))
         order[numbers] = np.arange(self._size)
-        tests, levels = np.concatenate(self._tests), np.concatenate(self._levels)
+        tests, categories = np.concatenate(self._tests), np.concatenate(self._categories)
         tests["node"] = numbers[tests["node"]]
         tests, trees = in_node_order(tests), []
         for start, stop in pairwise([*numbers[: task.n_trees], self._size]):
@@ -102,13 +102,13 @@ class Assembler:
             own["node"] -= start
             parent = numbers[nodes["parent"]] - start
             parent[0] = -1
-            trees.append(_tree(nodes, parent, values, own, pack_levels(own, levels), task))
+            trees.append(_tree(nodes, parent, values, own, pack_categories(own, categories), task))
         return trees
 
-    def _add_tests(self, tests: Array, levels: Array) -> None:
+    def _add_tests(self, tests: Array, categories: Array) -> None:
         self._tests.append(tests)
-        self._levels.append(pack_levels(tests, levels, self._n_levels))
-        self._n_levels += len(self._levels[-1])
+        self._categories.append(pack_categories(tests, categories, self._n_categories))
+        self._n_categories += len(self._categories[-1])
 
     def _reserve(self, size: int) -> None:
         if size > len(self._nodes):
@@ -126,13 +126,13 @@ class Assembler:
 
 
 def _tree(
-    nodes: Array, parent: Array, values: Array, tests: Array, levels: Array, task: Task
+    nodes: Array, parent: Array, values: Array, tests: Array, categories: Array, task: Task
 ) -> Tree:
-    weight, impurity, missing, rules = (
+    weight, impurity, missing, params = (
         nodes["weight"].copy(),
         nodes["impurity"],
         nodes["missing"],
-        task.rules,
+        task.params,
     )
     is_leaf, is_empty = nodes["feature"] == NO_FEATURE, nodes["n_rows"] == 0
     values[is_empty] = values[parent[is_empty]]
@@ -144,12 +144,12 @@ def _tree(
         threshold=np.where(is_leaf, float(NO_FEATURE), nodes["threshold"]),
         missing_branch=np.where(is_leaf, STAYS, missing),
         gain=np.where(is_leaf, 0.0, nodes["gain"]) / weight[0],
-        impurity=np.sqrt(impurity) if rules.criterion == DEVIATION else impurity.copy(),
+        impurity=np.sqrt(impurity) if params.criterion == DEVIATION else impurity.copy(),
         n_node_samples=nodes["n_rows"].copy(),
-        weighted_n_node_samples=weight * rules.weight_unit,
+        weighted_n_node_samples=weight * params.weight_unit,
         value=values[:, None],
-        spreads_missing=rules.missing == FRACTIONAL,
+        spreads_missing=params.missing == FRACTIONAL,
         _tests=tests,
-        _levels=levels,
+        _categories=categories,
         _tie_order=task.tie_order,
     )

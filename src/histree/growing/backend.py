@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from histree.growing.task import Task
-from histree_kernels.records import NODE, Array, Routing, Rules, n_rows_of
+from histree_kernels.records import NODE, Array, Routing, SplitParams, n_rows_of
 
 
 class NewNodes(NamedTuple):
@@ -24,7 +24,8 @@ class Subtrees(NamedTuple):
     splits: Array  # SPLIT of each root
     nodes: Array  # GROWN descendants. A parent is a position here, or ~id for a root
     values: Array
-    # TESTs, whose nodes are named as parents are, and LEVELs. With these, `missing` is a branch.
+    # TESTs, whose nodes are named as parents are, and CATEGORY_BRANCHes. With these, `missing` is a
+    # branch.
     tests: tuple[Array, Array] | None = None
 
 
@@ -37,23 +38,25 @@ class Backend(Protocol):
     def batch_size(self) -> int:
         """Return the most nodes that find_candidates has the memory for."""
 
-    def describe(self, nodes: Array) -> NewNodes:
+    def compute_statistics(self, nodes: Array) -> NewNodes:
         """Find the weight, impurity, scale and value of nodes that have only their entries."""
 
-    def draw_features(self, nodes: Array, rules: Rules) -> Array:
+    def draw_features(self, nodes: Array, params: SplitParams) -> Array:
         """Return a mask of the features that each node may test."""
 
-    def find_candidates(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+    def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return SPLITs that include each node's best, from histograms or by random cuts.
 
         Here and below, a record's `node` is a position in `nodes`.
         """
 
-    def find_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+    def find_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return each feature's best threshold as a CANDIDATE, from the node's sorted rows."""
 
-    def find_level_splits(self, nodes: Array, is_drawn: Array, rules: Rules) -> tuple[Array, Array]:
-        """Return each categorical feature's best CANDIDATE, and the LEVELs that those list."""
+    def find_category_splits(
+        self, nodes: Array, is_drawn: Array, params: SplitParams
+    ) -> tuple[Array, Array]:
+        """Return each categorical feature's best CANDIDATE, and the branches that those list."""
 
     def partition(self, nodes: Array, splits: Array) -> Array:
         """Divide entries by splits that find_candidates gave, and return the children."""
@@ -68,11 +71,11 @@ class Backend(Protocol):
     def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
         """Move routed entries to the children's ranges; an undecided one may go to all."""
 
-    def pass_on(self, children: Array, rules: Rules) -> None:
+    def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
         """Keep the histograms of the latest batch for these pairs of children."""
 
     def grow_subtrees(
-        self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]
+        self, nodes: Array, params: SplitParams, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Finish small nodes, and report the number of their rows as they are done."""
 
@@ -94,7 +97,7 @@ def new_root(task: Task) -> Array:
     return roots
 
 
-def most_descendants(nodes: Array, rules: Rules) -> Array:
+def most_descendants(nodes: Array, params: SplitParams) -> Array:
     """Return a bound on the number of nodes that can grow below each one."""
-    most_leaves = np.maximum(n_rows_of(nodes) // rules.min_leaf_rows, 1)
-    return 2 * np.minimum(most_leaves, 1 << np.minimum(rules.max_depth - nodes["depth"], 32))
+    most_leaves = np.maximum(n_rows_of(nodes) // params.min_leaf_rows, 1)
+    return 2 * np.minimum(most_leaves, 1 << np.minimum(params.max_depth - nodes["depth"], 32))

@@ -32,11 +32,11 @@ def first_splits(tree: Tree, n_leaves: int) -> Array:
     n_fitting = np.searchsorted(np.cumsum(costs[order]), n_leaves)
     if n_fitting == tree.node_count:
         return tree.feature >= 0
-    bar = priorities[order[n_fitting]]
-    is_made = priorities > bar
+    incumbent = priorities[order[n_fitting]]
+    is_made = priorities > incumbent
     # Only among splits right at the bar does the order of growth have to be played out.
     waiting = defaultdict(list)
-    for node in np.flatnonzero(priorities == bar):
+    for node in np.flatnonzero(priorities == incumbent):
         parent = tree.parent[node]
         waiting[None if parent < 0 or is_made[parent] else parent].append((-tree.gain[node], node))
     ready, room = sorted(waiting[None]), n_leaves - 1 - costs[is_made].sum()

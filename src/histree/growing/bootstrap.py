@@ -21,7 +21,7 @@ def bootstrap_counts(key: int, rows: Array, rate: float, first_row: int = 0) -> 
     return counts
 
 
-def tickets(key: int, rows: Array, first_row: int = 0) -> Array:
+def row_hashes(key: int, rows: Array, first_row: int = 0) -> Array:
     """Return a different random number for each row. A draw of no rows takes the lowest instead."""
     odd = np.uint64(0x9E3779B97F4A7C15)
     return (((rows.astype(np.uint64) + np.uint64(first_row + 1)) * odd) ^ np.uint64(key)) * odd
@@ -55,7 +55,7 @@ class ForestTasks(Sequence[Task]):
             return task
         counts = bootstrap_counts(task.key, sample.rows, self._rate)
         if not counts.any():  # no tree can grow from nothing
-            counts[tickets(task.key, sample.rows).argmin()] = 1
+            counts[row_hashes(task.key, sample.rows).argmin()] = 1
         totals = np.bincount(sample.labels[sample.rows], counts) if self._balances else None
         sample = drawn_sample(sample, counts, totals)
-        return task._replace(sample=sample, rules=task.rules._replace(is_weighted=True))
+        return task._replace(sample=sample, params=task.params._replace(is_weighted=True))

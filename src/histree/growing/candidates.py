@@ -8,14 +8,14 @@ from histree.growing.backend import Backend
 from histree_kernels.records import (
     BY_THRESHOLD,
     CANDIDATE,
-    LEVEL,
+    CATEGORY_BRANCH,
     NO_BRANCH,
     NO_FEATURE,
     RANDOM,
     SPLIT,
     TEST,
     Array,
-    Rules,
+    SplitParams,
 )
 
 _SPLIT_FIELDS = list(SPLIT.names or ())
@@ -25,12 +25,12 @@ class Candidates(NamedTuple):
     """Splits of some nodes."""
 
     splits: Array  # CANDIDATE
-    levels: Array
+    categories: Array
 
     def as_tests(self) -> Array:
-        """Return the splits as TESTs, which point into the same LEVELs."""
+        """Return the splits as TESTs, which point into the same CATEGORY_BRANCHes."""
         tests = np.zeros(len(self.splits), TEST)
-        for name in "node", "feature", "kind", "first_level", "stop_level", "other_branch":
+        for name in "node", "feature", "kind", "first_category", "stop_category", "other_branch":
             tests[name] = self.splits[name]
         tests["threshold"] = np.where(tests["kind"] == BY_THRESHOLD, self.splits["threshold"], 0.0)
         return tests
@@ -45,22 +45,26 @@ def find_candidates(
     backend: Backend,
     nodes: Array,
     is_drawn: Array,
-    n_levels: Array | None,
-    rules: Rules,
+    n_categories: Array | None,
+    params: SplitParams,
     by_histograms: bool = False,
 ) -> Candidates:
     """Return the drawn features' candidates."""
-    is_numeric = is_drawn if n_levels is None else is_drawn & (n_levels == 0)
+    is_numeric = is_drawn if n_categories is None else is_drawn & (n_categories == 0)
     cuts = np.empty(0, CANDIDATE)
-    if by_histograms or rules.splitter == RANDOM:
-        found = backend.find_candidates(nodes, is_numeric, rules)
+    if by_histograms or params.splitter == RANDOM:
+        found = backend.find_candidates(nodes, is_numeric, params)
         cuts = np.zeros(len(found), CANDIDATE)
         cuts[_SPLIT_FIELDS] = found
     elif is_numeric.any():
-        cuts = backend.find_cuts(nodes, is_numeric, rules)
+        cuts = backend.find_cuts(nodes, is_numeric, params)
     cuts = cuts[cuts["feature"] != NO_FEATURE]
     cuts["kind"], cuts["n_branches"], cuts["other_branch"] = BY_THRESHOLD, 2, NO_BRANCH
-    if n_levels is None:
-        return Candidates(cuts, np.empty(0, LEVEL))
-    by_level, levels = backend.find_level_splits(nodes, is_drawn & (n_levels > 0), rules)
-    return Candidates(np.concatenate([cuts, by_level[by_level["feature"] != NO_FEATURE]]), levels)
+    if n_categories is None:
+        return Candidates(cuts, np.empty(0, CATEGORY_BRANCH))
+    by_category, categories = backend.find_category_splits(
+        nodes, is_drawn & (n_categories > 0), params
+    )
+    return Candidates(
+        np.concatenate([cuts, by_category[by_category["feature"] != NO_FEATURE]]), categories
+    )

@@ -9,7 +9,7 @@ from histree.growing.candidates import Candidates
 from histree.growing.row_parts import PartsBudget
 from histree.growing.surrogates import find_surrogates
 from histree.growing.task import Task
-from histree.tree.splits import in_node_order, missing_branches, pack_levels
+from histree.tree.splits import in_node_order, missing_branches, pack_categories
 from histree_kernels.cpu.partition.binary import make_branches
 from histree_kernels.records import (
     BY_THRESHOLD,
@@ -39,18 +39,22 @@ def divide(
     Children take their parent's range of entries. Fractional rows need more room than that, so
     then they are laid out from `base`, above which no waiting node may lie.
     """
-    splits, missing = winners.splits, task.rules.missing
+    splits, missing = winners.splits, task.params.missing
     tests = winners.as_tests()
     tests["node"] = np.arange(len(nodes))
     routes = np.empty(len(nodes), ROUTE)
     routes["n_children"], is_cut = splits["n_branches"], splits["kind"] == BY_THRESHOLD
     routes["missing_branch"] = np.where(is_cut, missing_branches(splits), splits["missing"])
     routes["first_child"] = firsts = np.cumsum(splits["n_branches"]) - splits["n_branches"]
-    routing = _with_tests(routes, tests, pack_levels(tests, winners.levels))
+    routing = _with_tests(routes, tests, pack_categories(tests, winners.categories))
     if missing == SURROGATE:
-        others, levels, routes["missing_branch"] = find_surrogates(backend, nodes, routing, task)
-        levels = np.concatenate([routing.levels, pack_levels(others, levels, len(routing.levels))])
-        routing = _with_tests(routes, in_node_order(tests, others), levels)
+        others, categories, routes["missing_branch"] = find_surrogates(
+            backend, nodes, routing, task
+        )
+        categories = np.concatenate(
+            [routing.categories, pack_categories(others, categories, len(routing.categories))]
+        )
+        routing = _with_tests(routes, in_node_order(tests, others), categories)
     n_rows, weights, _ = backend.route(nodes, routing, np.empty(0, np.int64)).T
 
     owners = np.repeat(np.arange(len(nodes)), routes["n_children"])
@@ -73,21 +77,21 @@ def divide(
     if missing == FRACTIONAL:
         children["heaviest"] = np.inf  # the parent's scale does not suit the new weights
     backend.scatter(nodes, routes, shares, children)
-    return Division(routing, _describe(backend, children, task))
+    return Division(routing, _with_statistics(backend, children, task))
 
 
-def _with_tests(routes: Array, tests: Array, levels: Array) -> Routing:
+def _with_tests(routes: Array, tests: Array, categories: Array) -> Routing:
     bounds = np.searchsorted(tests["node"], np.arange(len(routes) + 1))
     routes["first_test"], routes["stop_test"] = bounds[:-1], bounds[1:]
-    return Routing(routes, tests, levels)
+    return Routing(routes, tests, categories)
 
 
-def _describe(backend: Backend, children: Array, task: Task) -> NewNodes:
+def _with_statistics(backend: Backend, children: Array, task: Task) -> NewNodes:
     """Describe children, some of which may have no rows."""
     has_rows = n_rows_of(children) > 0
     if has_rows.all():
-        return backend.describe(children)
-    values = np.zeros((len(children), n_moments(task.rules)))
+        return backend.compute_statistics(children)
+    values = np.zeros((len(children), n_moments(task.params)))
     children["weight"], children["impurity"], children["is_pure"] = 0.0, 0.0, True
-    children[has_rows], values[has_rows] = backend.describe(children[has_rows])
+    children[has_rows], values[has_rows] = backend.compute_statistics(children[has_rows])
     return NewNodes(children, values)

@@ -24,9 +24,9 @@ def finish(tree: Tree, task: Task, look_up: Callable[[Array, Array], Array]) -> 
     """
     if task.max_leaf_nodes is not None:
         tree = keep_splits(tree, first_splits(tree, task.max_leaf_nodes))
-    if task.rules.algorithm == C45:
+    if task.params.algorithm == C45:
         tree = _lower_thresholds(_collapse(tree), look_up)
-    return tree if task.rules.missing == LEARN else with_gains_of_children(tree)
+    return tree if task.params.missing == LEARN else with_gains_of_children(tree)
 
 
 def _collapse(tree: Tree) -> Tree:

@@ -22,7 +22,7 @@ from histree_kernels.records import (
     FRACTIONAL,
     RANDOM,
     Array,
-    Rules,
+    SplitParams,
     n_moments,
     n_rows_of,
 )
@@ -34,11 +34,11 @@ _BATCH_CANDIDATES = 1 << 18
 
 def grow(backend: Backend, task: Task, on_progress: Callable[[float], object]) -> list[Tree]:
     """Grow a task's trees. `on_progress` is told how many more rows have reached a leaf."""
-    roots = backend.describe(new_root(task))
-    if float(roots.nodes["weight"].max()) * task.rules.weight_unit == np.inf:
+    roots = backend.compute_statistics(new_root(task))
+    if float(roots.nodes["weight"].max()) * task.params.weight_unit == np.inf:
         raise ValueError("The weights add up to more than a 64-bit float can hold; rescale them.")
-    rules = _with_limits(task, float(roots.nodes["weight"][0]))
-    trees = _Grower(backend, task, roots, rules, on_progress).grow().build(task)
+    params = _with_limits(task, float(roots.nodes["weight"][0]))
+    trees = _Grower(backend, task, roots, params, on_progress).grow().build(task)
     look_up = (
         backend.highest_values
         if isinstance(backend, SpreadRows)
@@ -48,15 +48,15 @@ def grow(backend: Backend, task: Task, on_progress: Callable[[float], object]) -
 
 
 def grow_below(backend: Backend, task: Task, nodes: Array) -> Subtrees:
-    """Finish open nodes of another grower, whose limits the task's Rules must have.
+    """Finish open nodes of another grower, whose limits the task's SplitParams must have.
 
     Under `max_leaf_nodes` they must come one at a time, since what is above them is not known.
     """
     roots = nodes.copy()
     roots["parent"] = -1
     # The other grower keeps the values. With zeros, the nodes still count as open.
-    new = NewNodes(roots, np.zeros((len(roots), n_moments(task.rules))))
-    grower = _Grower(backend, task, new, task.rules, lambda n_rows: None)
+    new = NewNodes(roots, np.zeros((len(roots), n_moments(task.params))))
+    grower = _Grower(backend, task, new, task.params, lambda n_rows: None)
     return grower.grow().detach(nodes["id"].copy())
 
 
@@ -68,17 +68,17 @@ class _Grower:
         backend: Backend,
         task: Task,
         roots: NewNodes,
-        rules: Rules,
+        params: SplitParams,
         on_progress: Callable[[float], object],
     ) -> None:
         self._backend, self._task, self._on_progress = backend, task, on_progress
-        self._assembler = Assembler(n_moments(task.rules))
+        self._assembler = Assembler(n_moments(task.params))
         self._to_count, self._to_sort, self._to_finish = Frontier(), Frontier(), Frontier()
         self._large = self._to_count if task.uses_histograms else self._to_sort
-        is_plain = task.uses_histograms and task.n_levels is None
+        is_plain = task.uses_histograms and task.n_categories is None
         finishes = is_plain or isinstance(backend, SpreadRows)
         self._small = self._to_finish if finishes else self._to_sort
-        self._root, self._root_weight, self._rules = roots, float(roots.nodes["weight"][0]), rules
+        self._root, self._root_weight, self._params = roots, float(roots.nodes["weight"][0]), params
         self._least_weight = least_node_weight(task) * _SLACK
         self._parts = PartsBudget(task, self._root_weight)
 
@@ -101,20 +101,20 @@ class _Grower:
         if len(nodes) == 0:
             self._on_progress(n_rows_done)
             return
-        rules, is_drawn = self._rules, backend.draw_features(nodes, self._rules)
-        found = find_candidates(backend, nodes, is_drawn, task.n_levels, rules, by_histograms)
-        splits = choose_winners(found.splits, nodes, task, rules)
+        params, is_drawn = self._params, backend.draw_features(nodes, self._params)
+        found = find_candidates(backend, nodes, is_drawn, task.n_categories, params, by_histograms)
+        splits = choose_winners(found.splits, nodes, task, params)
         if len(splits):
             parents = nodes[splits["node"]]
             self._assembler.set_splits(parents["id"], splits)
             if by_histograms and np.all(splits["kind"] == BY_THRESHOLD):
-                children = backend.describe(backend.partition(parents, as_splits(splits)))
+                children = backend.compute_statistics(backend.partition(parents, as_splits(splits)))
             else:
                 winners, base = found._replace(splits=splits), int(batch["start"].min())
                 routing, children = divide(backend, parents, winners, task, base, self._parts)
                 self._assembler.set_routing(parents["id"], routing)
-            if by_histograms and rules.splitter != RANDOM:
-                backend.pass_on(children.nodes, rules)
+            if by_histograms and params.splitter != RANDOM:
+                backend.keep_parent_histograms(children.nodes, params)
             n_rows_done -= self._add(children)
         self._on_progress(n_rows_done)
 
@@ -122,13 +122,13 @@ class _Grower:
         nodes = self._within_leaf_budget(batch)
         self._on_progress(self._count_rows(batch) - self._count_rows(nodes))
         if len(nodes):
-            groups = self._backend.grow_subtrees(nodes, self._rules, self._on_progress)
+            groups = self._backend.grow_subtrees(nodes, self._params, self._on_progress)
             self._assembler.graft(groups)
 
     def _add(self, new: NewNodes) -> float:
         """Record new nodes, queue those that may split, and return the number of their rows."""
         self._assembler.add_nodes(new)
-        nodes = new.nodes[is_open(new, self._task, self._rules, self._least_weight)]
+        nodes = new.nodes[is_open(new, self._task, self._params, self._least_weight)]
         # Nodes that share a frontier must stay in the order of their entries.
         is_small = (n_rows_of(nodes) <= self._backend.small_node_rows) | (
             self._small is self._large
@@ -138,7 +138,7 @@ class _Grower:
         return self._count_rows(nodes)
 
     def _count_rows(self, nodes: Array) -> float:
-        if self._rules.missing == FRACTIONAL:
+        if self._params.missing == FRACTIONAL:
             return float(nodes["weight"].sum()) / self._root_weight * self._task.n_entries
         return int(n_rows_of(nodes).sum())
 
@@ -146,16 +146,20 @@ class _Grower:
         """Drop the nodes, and forbid the gains, that best-first growth can no longer reach."""
         if self._task.max_leaf_nodes is None:
             return nodes
-        priorities, bar = priorities_and_bar(self._assembler.nodes, self._task.max_leaf_nodes - 1)
-        self._rules = self._rules._replace(min_gain=max(self._rules.min_gain, bar * _SLACK))
-        return nodes[priorities[nodes["parent"]] >= bar * _SLACK]
+        priorities, incumbent = priorities_and_bar(
+            self._assembler.nodes, self._task.max_leaf_nodes - 1
+        )
+        self._params = self._params._replace(
+            min_gain=max(self._params.min_gain, incumbent * _SLACK)
+        )
+        return nodes[priorities[nodes["parent"]] >= incumbent * _SLACK]
 
 
-def _with_limits(task: Task, root_weight: float) -> Rules:
-    rules = task.rules
+def _with_limits(task: Task, root_weight: float) -> SplitParams:
+    params = task.params
     if task.max_leaf_nodes is not None:
-        rules = rules._replace(max_depth=min(rules.max_depth, task.max_leaf_nodes - 1))
-    return rules._replace(
+        params = params._replace(max_depth=min(params.max_depth, task.max_leaf_nodes - 1))
+    return params._replace(
         min_leaf_weight=task.min_weight_fraction_leaf * root_weight * _SLACK,
         min_gain=task.min_impurity_decrease * root_weight * _SLACK,
     )

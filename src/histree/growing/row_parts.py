@@ -1,9 +1,9 @@
 """Stop a fit whose fractional rows multiply.
 
 A multiway split copies each row that lacks its value into every branch, and the next split copies
-the copies. With 200 levels and a fifth of the values missing, each depth has 40 times the parts of
-the one above, and no end comes in any useful time. With fewer gaps it is the nodes that multiply:
-the parts keep every small node impure, so each is split again into 200.
+the copies. With 200 categories and a fifth of the values missing, each depth has 40 times the parts
+of the one above, and no end comes in any useful time. With fewer gaps it is the nodes that
+multiply: the parts keep every small node impure, so each is split again into 200.
 """
 
 import numpy as np
@@ -54,6 +54,6 @@ class PartsBudget:
             f"{n_undecided[worst]:,} rows that lack its value down each of up to "
             f"{n_branches[worst]:,} branches. With missing='fractional', such copies multiply at "
             f"every depth, and here they pass the limit of {limit}. Set missing='learn', if the "
-            "estimator has it, or a lower max_depth. Or fill the gaps with a level of their own, "
-            "merge levels, or drop the column."
+            "estimator has it, or a lower max_depth. Or fill the gaps with a category of their "
+            "own, merge categories, or drop the column."
         )

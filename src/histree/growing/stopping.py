@@ -10,7 +10,7 @@ from histree_kernels.records import (
     C45_TOLERANCE,
     FRACTIONAL,
     Array,
-    Rules,
+    SplitParams,
     may_split,
     n_rows_of,
 )
@@ -35,23 +35,23 @@ def weight_floor(lightest: Array, n_rows: int) -> float:
 
 def least_node_weight(task: Task) -> float:
     """Return the `weight_floor` of a task, or 0 if it needs none."""
-    if task.rules.missing != FRACTIONAL or task.rules.algorithm == C45:
+    if task.params.missing != FRACTIONAL or task.params.algorithm == C45:
         return 0.0
     if task.whole is not None:
         return task.whole.weight_floor
     return weight_floor(lightest_weights(task.sample.weights), task.n_entries)
 
 
-def is_open(new: NewNodes, task: Task, rules: Rules, least_weight: float) -> Array:
+def is_open(new: NewNodes, task: Task, params: SplitParams, least_weight: float) -> Array:
     """Return a mask of the nodes that may split."""
     nodes = new.nodes
-    mask: Array = may_split(nodes["depth"], n_rows_of(nodes), nodes["is_pure"], rules)
+    mask: Array = may_split(nodes["depth"], n_rows_of(nodes), nodes["is_pure"], params)
     if least_weight:
         mask &= nodes["weight"] >= least_weight
     if task.min_variation:
         mask &= np.sqrt(nodes["impurity"]) >= task.min_variation * np.abs(new.values[:, 0])
-    if rules.algorithm == C45:
-        weight = nodes["weight"] * rules.weight_unit
-        mask &= weight >= 2 * rules.min_branch_weight - C45_TOLERANCE
+    if params.algorithm == C45:
+        weight = nodes["weight"] * params.weight_unit
+        mask &= weight >= 2 * params.min_branch_weight - C45_TOLERANCE
         mask &= weight * (1 - new.values.max(axis=1)) >= C45_TOLERANCE
     return mask

@@ -5,7 +5,7 @@ import numpy as np
 from histree.growing.backend import Backend
 from histree.growing.candidates import Candidates, find_candidates
 from histree.growing.task import Task
-from histree.tree.splits import pack_levels
+from histree.tree.splits import pack_categories
 from histree_kernels.records import (
     AGREEMENT,
     BY_THRESHOLD,
@@ -14,7 +14,7 @@ from histree_kernels.records import (
     SURROGATE,
     Array,
     Routing,
-    Rules,
+    SplitParams,
     n_moments,
 )
 
@@ -24,23 +24,25 @@ MAX_SURROGATES = 5
 def find_surrogates(
     backend: Backend, nodes: Array, routing: Routing, task: Task
 ) -> tuple[Array, Array, Array]:
-    """Return the surrogates' TESTs, best first, their LEVELs, and the branch of the other rows."""
-    ranks = np.argsort(task.tie_order) if len(task.tie_order) else np.arange(n_moments(task.rules))
-    _, side_weights, heights = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
+    """Return the surrogates' TESTs, best first, their categories, and the other rows' branch."""
+    ranks = np.argsort(task.tie_order) if len(task.tie_order) else np.arange(n_moments(task.params))
+    _, side_weights, rank_sums = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
     is_even, features = side_weights[:, 0] == side_weights[:, 1], routing.tests["feature"]
-    rules = Rules(AGREEMENT, 2, task.rules.is_weighted, min_leaf_rows=2, missing=SURROGATE)
+    params = SplitParams(AGREEMENT, 2, task.params.is_weighted, min_leaf_rows=2, missing=SURROGATE)
     is_other = np.arange(task.table.n_features) != features[:, None]
-    found, levels = find_candidates(backend, nodes, is_other, task.n_levels, rules)
+    found, categories = find_candidates(backend, nodes, is_other, task.n_categories, params)
     found = found[found["score"] > side_weights.max(axis=1)[found["node"]]]
     found = found[np.lexsort((found["feature"], -found["score"], found["node"]))]
     ranks = np.arange(len(found)) - np.searchsorted(found["node"], found["node"])
     found = found[ranks < MAX_SURROGATES]
-    tests = Candidates(found, levels).as_tests()
+    tests = Candidates(found, categories).as_tests()
     tests["low_branch"] = found["missing"] * (found["kind"] == BY_THRESHOLD)
     tests["agreement"] = found["score"] / side_weights.sum(axis=1)[found["node"]]
-    # A level whose rows are split evenly goes to the heavier side, or else to the higher one.
-    sides = np.where(is_even, heights[:, 1] >= heights[:, 0], side_weights.argmax(axis=1))
-    levels = pack_levels(tests, levels)
-    defaults = np.repeat(sides[tests["node"]], tests["stop_level"] - tests["first_level"])
-    levels["branch"] = np.where(levels["branch"] == NO_BRANCH, defaults, levels["branch"])
-    return tests, levels, np.where(is_even, STAYS, sides)
+    # A category whose rows are split evenly goes to the heavier side, or else to the higher one.
+    sides = np.where(is_even, rank_sums[:, 1] >= rank_sums[:, 0], side_weights.argmax(axis=1))
+    categories = pack_categories(tests, categories)
+    defaults = np.repeat(sides[tests["node"]], tests["stop_category"] - tests["first_category"])
+    categories["branch"] = np.where(
+        categories["branch"] == NO_BRANCH, defaults, categories["branch"]
+    )
+    return tests, categories, np.where(is_even, STAYS, sides)

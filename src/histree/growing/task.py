@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.data.table import Table
-from histree_kernels.records import CART, FRACTIONAL, LEARN, Array, Rules, Sample
+from histree_kernels.records import CART, FRACTIONAL, LEARN, Array, Sample, SplitParams
 
 
 class WholeTree(NamedTuple):
@@ -18,12 +18,12 @@ class WholeTree(NamedTuple):
 
 
 class Task(NamedTuple):
-    """One tree to grow. It has the limits that no kernel needs, beside the Rules."""
+    """One tree to grow. It has the limits that no kernel needs, beside the SplitParams."""
 
     table: Table
     sample: Sample
-    rules: Rules
-    n_levels: Array | None = None  # by feature, with 0 where it gets thresholds; None if all do
+    params: SplitParams
+    n_categories: Array | None = None  # by feature, with 0 where it gets thresholds; None if all do
     key: int = 0  # seeds the random draws
     max_bins: int = 255
     min_weight_fraction_leaf: float = 0.0
@@ -50,7 +50,7 @@ class Task(NamedTuple):
         has_limits = (
             self.min_weight_fraction_leaf or self.min_impurity_decrease or self.max_leaf_nodes
         )
-        return not has_limits and self.rules.missing != FRACTIONAL
+        return not has_limits and self.params.missing != FRACTIONAL
 
     @property
     def n_trees(self) -> int:
@@ -60,7 +60,7 @@ class Task(NamedTuple):
     @property
     def uses_histograms(self) -> bool:
         """Whether each row takes one branch, and only a node's best split is needed."""
-        return self.rules.algorithm == CART and self.rules.missing == LEARN
+        return self.params.algorithm == CART and self.params.missing == LEARN
 
 
 def joined(tasks: Iterable[Task], most_entries: int) -> Iterator[Task]:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from histree import parameters
 from histree.backends.primitives import N_CODES
-from histree.data.arrays import as_array, card_of, namespace_of, working_beside
+from histree.data.arrays import as_array, gpu_of, namespace_of, working_beside
 from histree.data.limits import MAX_CLASSES
 from histree.dispatch.devices import grow_on, primitives_beside
 from histree.growing.task import Task
@@ -20,7 +20,7 @@ from histree_kernels.records import (
     SQUARED_ERROR,
     WEIGHT,
     Array,
-    Rules,
+    SplitParams,
     n_moments,
 )
 
@@ -107,8 +107,8 @@ def best_split(
         leaf_rows = parameters.row_count(
             "min_samples_leaf", min_samples_leaf, 1, len(task.sample.rows)
         )
-        task = task._replace(rules=task.rules._replace(max_depth=1, min_leaf_rows=leaf_rows))
-        (tree,) = grow_on(card_of(X), [task], parameters.job_count(n_jobs))
+        task = task._replace(params=task.params._replace(max_depth=1, min_leaf_rows=leaf_rows))
+        (tree,) = grow_on(gpu_of(X), [task], parameters.job_count(n_jobs))
     if tree.node_count == 1:
         return None
     feature, goes_left = int(tree.feature[0]), bool(tree.missing_go_to_left[0])
@@ -176,32 +176,32 @@ def score_histograms(
     if sums.ndim < 2 or sums.shape[-2] != N_CODES or sums.shape[-1] not in widths:
         wanted = f"(..., {N_CODES}, {3 if is_regression else 'n_classes'})"
         raise ValueError(f"histograms must have the shape {wanted}, not {sums.shape}.")
-    rules = Rules(code, 0 if is_regression else sums.shape[-1])
+    params = SplitParams(code, 0 if is_regression else sums.shape[-1])
     with working_beside(sums), primitives_beside(sums, 1) as primitives:
         flat = sums.astype(np.float64).reshape(-1, *sums.shape[-2:])
-        bins, gain_units = _as_sums_vectors(flat, rules)
+        bins, gain_units = _as_sums_vectors(flat, params)
         lefts = np.cumsum(bins[:, :-1], axis=1) + bins[:, -1:] * int(missing_go_to_left)
         totals = bins.sum(axis=1)
-        scores = primitives.score_sums(lefts, totals, rules)
+        scores = primitives.score_sums(lefts, totals, params)
         gains = scores / np.maximum(totals[:, WEIGHT, None], 1) * gain_units
         return gains.reshape(*sums.shape[:-2], MISSING_CODE)
 
 
-def _as_sums_vectors(histograms: Array, rules: Rules) -> tuple[Array, Array | float]:
+def _as_sums_vectors(histograms: Array, params: SplitParams) -> tuple[Array, Array | float]:
     """Return each bin in the kernels' integers, and the impurity that 1 stands for in those."""
-    weights = histograms if rules.n_classes else histograms[..., :1]
+    weights = histograms if params.n_classes else histograms[..., :1]
     total = weights.sum(axis=(1, 2), keepdims=True)
     # A difference of histograms can leave a rounding error in a bin that should be empty.
     if not np.isfinite(histograms).all() or np.any(weights < -1e-9 * total):
         raise ValueError("histograms must be finite, with no negative weight.")
     weights = np.where(weights > 1e-14 * total, weights, 0.0)
     weight_bits = 52 - np.frexp(total)[1]
-    bins = namespace_of(total).zeros((*histograms.shape[:2], MOMENTS + n_moments(rules)), np.int64)
+    bins = namespace_of(total).zeros((*histograms.shape[:2], MOMENTS + n_moments(params)), np.int64)
     whole_weights = np.rint(np.ldexp(weights, weight_bits)).astype(np.int64)
     bins[..., WEIGHT] = whole_weights.sum(axis=-1)
-    if rules.n_classes:
+    if params.n_classes:
         bins[..., MOMENTS:] = whole_weights
-        return bins, 2.0 if rules.criterion == GINI and rules.n_classes == 2 else 1.0
+        return bins, 2.0 if params.criterion == GINI and params.n_classes == 2 else 1.0
     sums = np.where(weights > 0, histograms[..., 1:2], 0.0)
     sums -= weights * (sums.sum(axis=1, keepdims=True) / np.where(total > 0, total, 1.0))
     sum_bits = 52 - np.frexp(np.abs(sums).sum(axis=1, keepdims=True))[1]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from histree import parameters
-from histree.data.arrays import beside, card_of, working_beside
+from histree.data.arrays import beside, gpu_of, working_beside
 from histree.data.features import FROM_DTYPE, read_training_features
 from histree.dispatch.devices import backend_on
 from histree.growing.backend import new_root
@@ -57,7 +57,7 @@ def score_features(
     categorical_features: Any = FROM_DTYPE,
     n_jobs: int | None = None,
 ) -> FeatureScores:
-    """Score a branch for each level of every categorical feature, and the others' best thresholds.
+    """Score a branch for each category of a categorical feature, and the others' best thresholds.
 
     Parameters
     ----------
@@ -85,14 +85,16 @@ def score_features(
     with working_beside(X, y, sample_weight):
         table, schema = read_training_features(X, categorical_features)
         task = read_task(table, y, code, sample_weight)
-        rules = task.rules._replace(algorithm=ID3, missing=FRACTIONAL, level_split=MULTIWAY)
-        task = task._replace(rules=rules, n_levels=schema.count_levels(cuts_ordered=False))
-        with backend_on(card_of(X), task, n_jobs) as backend:
+        params = task.params._replace(algorithm=ID3, missing=FRACTIONAL, category_split=MULTIWAY)
+        task = task._replace(
+            params=params, n_categories=schema.count_categories(cuts_ordered=False)
+        )
+        with backend_on(gpu_of(X), task, n_jobs) as backend:
             root, is_drawn = (
-                backend.describe(new_root(task)).nodes,
+                backend.compute_statistics(new_root(task)).nodes,
                 np.ones((1, table.n_features), bool),
             )
-            splits = find_candidates(backend, root, is_drawn, task.n_levels, rules).splits
+            splits = find_candidates(backend, root, is_drawn, task.n_categories, params).splits
         impurity = float(root["impurity"][0]) ** (0.5 if code == DEVIATION else 1)
         gain, information, ratio = np.zeros((3, table.n_features))
         threshold, features = np.full(table.n_features, np.nan), splits["feature"]

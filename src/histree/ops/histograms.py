@@ -21,7 +21,7 @@ from histree_kernels.records import (
     NODE,
     SQUARED_ERROR,
     Array,
-    Rules,
+    SplitParams,
 )
 
 
@@ -80,8 +80,8 @@ def class_histograms(
     [[1.0, 1.0], [0.0, 1.0]]
     """
     n_classes = parameters.integer("n_classes", n_classes, 1, MAX_CLASSES)
-    rules = Rules(GINI, n_classes)
-    return _histograms(rules, codes, labels, sample_weight, rows, nodes, n_jobs)
+    params = SplitParams(GINI, n_classes)
+    return _histograms(params, codes, labels, sample_weight, rows, nodes, n_jobs)
 
 
 def target_histograms(
@@ -112,12 +112,12 @@ def target_histograms(
     ndarray of shape (n_features, 256, 3)
         With `nodes`, there is a first axis of length ``max(nodes) + 1``.
     """
-    rules = Rules(SQUARED_ERROR, 0)
-    return _histograms(rules, codes, targets, sample_weight, rows, nodes, n_jobs)
+    params = SplitParams(SQUARED_ERROR, 0)
+    return _histograms(params, codes, targets, sample_weight, rows, nodes, n_jobs)
 
 
 def _histograms(
-    rules: Rules, codes: Any, y: Any, weights: Any, rows: Any, nodes: Any, n_jobs: int | None
+    params: SplitParams, codes: Any, y: Any, weights: Any, rows: Any, nodes: Any, n_jobs: int | None
 ) -> Array:
     with (
         working_beside(codes, y, weights, rows, nodes),
@@ -125,15 +125,17 @@ def _histograms(
     ):
         selection = _select(as_array(codes), y, weights, rows, nodes)
         codes, sizes, filled = selection.codes, selection.sizes, np.flatnonzero(selection.sizes)
-        shape = codes.shape[1], N_CODES, rules.n_classes or 3
+        shape = codes.shape[1], N_CODES, params.n_classes or 3
         result = namespace_of(codes).zeros((len(sizes), *shape))
         if len(filled):
-            sample, unit = make_sample(_read_y(selection, rules), selection.weights, selection.rows)
-            rules = rules._replace(is_weighted=len(sample.weights) > 0)
+            sample, unit = make_sample(
+                _read_y(selection, params), selection.weights, selection.rows
+            )
+            params = params._replace(is_weighted=len(sample.weights) > 0)
             roots = np.zeros(len(filled), NODE)
             roots["stop"] = np.cumsum(sizes[filled])
             roots["start"] = roots["stop"] - sizes[filled]
-            sums = _in_user_units(*primitives.count(codes, sample, rules, roots), rules) * unit
+            sums = _in_user_units(*primitives.count(codes, sample, params, roots), params) * unit
             result[beside(filled, codes)] = sums.reshape(len(filled), *shape)
         return result[0] if nodes is None else result
 
@@ -167,24 +169,24 @@ def _select(codes: Array, y: Any, weights: Any, rows: Any, nodes: Any) -> _Selec
     return _Selection(codes, y, weights, rows, sizes)
 
 
-def _read_y(selection: _Selection, rules: Rules) -> Array:
+def _read_y(selection: _Selection, params: SplitParams) -> Array:
     """Check the labels or targets of the selected rows; the others' may be anything."""
     rows, y = selection.rows, selection.y
-    checked = namespace_of(y).zeros(len(y), np.uint16 if rules.n_classes else np.float64)
-    if rules.n_classes:
-        checked[rows] = _indices("labels", y[rows], 0, rules.n_classes).astype(np.uint16)
+    checked = namespace_of(y).zeros(len(y), np.uint16 if params.n_classes else np.float64)
+    if params.n_classes:
+        checked[rows] = _indices("labels", y[rows], 0, params.n_classes).astype(np.uint16)
     else:
         checked[rows] = read_targets(y[rows], len(rows))
     return checked
 
 
-def _in_user_units(counts: Array, nodes: Array, rules: Rules) -> Array:
+def _in_user_units(counts: Array, nodes: Array, params: SplitParams) -> Array:
     def by_node(values: Array) -> Array:
         return beside(values[:, None].copy(), counts)
 
     weight_unit = by_node(nodes["weight_divisor"] / nodes["weight_factor"])
-    if rules.n_classes:
-        return counts[..., : rules.n_classes] * weight_unit[..., None]
+    if params.n_classes:
+        return counts[..., : params.n_classes] * weight_unit[..., None]
     origin, square_factor = by_node(nodes["origin"]), by_node(nodes["square_factor"])
     unit = by_node(nodes["target_divisor"] / nodes["target_factor"] / nodes["moment_factor"])
     weights, sums = counts[..., BIN_WEIGHT] * weight_unit, counts[..., BIN_SUM] * unit * weight_unit

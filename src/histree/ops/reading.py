@@ -8,7 +8,7 @@ from histree.data.table import Table
 from histree.data.targets import read_labels, read_targets
 from histree.data.weights import make_sample, read_weights
 from histree.growing.task import Task
-from histree_kernels.records import DEVIATION, SQUARED_ERROR, Rules, Sample
+from histree_kernels.records import DEVIATION, SQUARED_ERROR, Sample, SplitParams
 
 _ONLY_NUMBERS = (
     "This function takes only numbers. Encode or drop the column; or use ops.score_features or an "
@@ -32,4 +32,4 @@ def read_task(table: Table, y: Any, code: int, sample_weight: Any) -> Task:
     sample, _ = make_sample(y, weights)
     if not table.is_on_device:
         sample = Sample(*map(to_host, sample))
-    return Task(table, sample, Rules(code, n_classes, is_weighted=len(sample.weights) > 0))
+    return Task(table, sample, SplitParams(code, n_classes, is_weighted=len(sample.weights) > 0))

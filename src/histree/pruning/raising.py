@@ -24,7 +24,7 @@ def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
     routes["missing_branch"] = NO_BRANCH if tree.spreads_missing else missing_branch
     routing = tree._routing._replace(routes=routes)
     scale = math.ldexp(1.0, 60 - len(state.rows).bit_length())
-    terms, height = Terms(bound, scale, task.rules.weight_unit / scale), 1
+    terms, height = Terms(bound, scale, task.params.weight_unit / scale), 1
     columns = task.table.columns_for(tree.n_features)
     while height := prune_some(routing, columns, terms, state, height, _CALL_EFFORT):
         if state.frames["first_saved"][height] + len(state.rows) > len(state.saved_rows):
@@ -35,7 +35,9 @@ def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
 
     totals = state.class_weights.sum(axis=1)
     shares = state.class_weights / np.maximum(totals, 1)[:, None]
-    impurity = entr(shares) / math.log(2) if task.rules.criterion != GINI else shares * (1 - shares)
+    impurity = (
+        entr(shares) / math.log(2) if task.params.criterion != GINI else shares * (1 - shares)
+    )
     is_empty = totals == 0
     shares[is_empty] = shares[state.parents[is_empty]]
     poured = replace(
@@ -43,7 +45,7 @@ def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
         missing_branch=missing_branch,
         impurity=impurity.sum(axis=1),
         n_node_samples=state.n_rows,
-        weighted_n_node_samples=totals / scale * task.rules.weight_unit,
+        weighted_n_node_samples=totals / scale * task.params.weight_unit,
         value=shares[:, None],
     )
     pruned = keep_nodes(poured, state.parents, routes["n_children"] > 0, ~state.is_removed)

@@ -52,7 +52,7 @@ def decode_tree_fit(record: Fields, bounds: Bounds) -> dict[str, Any]:
     n_classes = bounds.n_classes
     criteria = _CLASS_CRITERIA if n_classes else _TARGET_CRITERIA
     max_features, by_class = take(record, "max_features", int), np.empty(0)
-    require(1 <= max_features <= len(bounds.n_levels), "'max_features' is out of range")
+    require(1 <= max_features <= len(bounds.n_categories), "'max_features' is out of range")
     if record.get("class_weights") is not None:
         by_class = np.append(take_array(record, "class_weights", "f8", n_classes), 1.0)
         require(np.isfinite(by_class) & (by_class >= 0), "a class's weight is out of range")

@@ -38,7 +38,7 @@ def encode_model(model: Any, encode: Encoder, estimators: Estimators) -> Fields:
     state = {"format": FORMAT_VERSION, "written_by": __version__} | _encode_settings(model, encode)
     if "_schema" not in attributes:
         return state
-    state |= _named("a level", encode_schema, model._schema, encode)
+    state |= _named("a category", encode_schema, model._schema, encode)
     state["classes"] = _named("a label", encode, attributes.get("classes_"))
     state["device"] = model.device_
     if model._has_one_tree:

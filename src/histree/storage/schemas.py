@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from histree.data.categories import LEVEL_TYPES
-from histree.data.limits import MAX_CLASSES, MAX_FEATURES, MAX_LEVELS
+from histree.data.categories import CATEGORY_TYPES
+from histree.data.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_FEATURES
 from histree.data.schema import NUMBER, Feature, Kind, Schema
 from histree.storage.fields import (
     Fields,
@@ -44,18 +44,22 @@ def encode_schema(schema: Schema, encode: Encoder) -> Fields:
 
 def _encode_feature(feature: Feature, encode: Encoder) -> Fields:
     record: Fields = {"kind": word_for(feature.kind, _KINDS)}
-    if feature.has_levels:
-        levels = map(_without_subclass, feature.levels) if encode is for_file else feature.levels
-        record |= {"levels": list(map(encode, levels)), "is_declared": feature.is_declared}
+    if feature.has_categories:
+        categories = (
+            map(_without_subclass, feature.categories) if encode is for_file else feature.categories
+        )
+        record |= {"levels": list(map(encode, categories)), "is_declared": feature.is_declared}
     return record if feature.zone is None else record | {"zone": feature.zone}
 
 
-def _without_subclass(level: Any) -> Any:
-    """Return the plain value of such as an enum's member. Levels are matched only by value."""
-    if type(level) in _AS_BASE or type(level) is bool:
-        return level
-    plain = next((get(level) for base, get in _AS_BASE.items() if isinstance(level, base)), level)
-    return plain if level in {plain} else level
+def _without_subclass(category: Any) -> Any:
+    """Return the plain value of such as an enum's member. Categories are matched only by value."""
+    if type(category) in _AS_BASE or type(category) is bool:
+        return category
+    plain = next(
+        (get(category) for base, get in _AS_BASE.items() if isinstance(category, base)), category
+    )
+    return plain if category in {plain} else category
 
 
 def decode_schema(state: Fields) -> Schema:
@@ -81,14 +85,14 @@ def _decode_feature(record: Fields) -> Feature:
     if kind not in (Kind.CATEGORY, Kind.ORDERED):
         zone = take_optional(record, "zone", str)
         return NUMBER if kind == Kind.NUMBER else Feature(kind, zone=zone)
-    levels = tuple(map(decode, take(record, "levels", list)))
-    require(1 <= len(levels) <= MAX_LEVELS, f"a feature has {len(levels):,} levels")
+    categories = tuple(map(decode, take(record, "levels", list)))
+    require(1 <= len(categories) <= MAX_CATEGORIES, f"a feature has {len(categories):,} categories")
     require(
-        all(issubclass(kind, LEVEL_TYPES) for kind in set(map(type, levels))),
-        "a level is not text, a number or a time",
+        all(issubclass(kind, CATEGORY_TYPES) for kind in set(map(type, categories))),
+        "a category is not text, a number or a time",
     )
-    require(len(set(levels)) == len(levels), "a feature has the same level twice")
-    return Feature(kind, levels, is_declared=take(record, "is_declared", bool))
+    require(len(set(categories)) == len(categories), "a feature has the same category twice")
+    return Feature(kind, categories, is_declared=take(record, "is_declared", bool))
 
 
 def decode_classes(state: Fields) -> Array | None:

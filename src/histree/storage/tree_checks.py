@@ -8,7 +8,7 @@ from histree.data.schema import Kind, Schema
 from histree.storage.fields import require
 from histree.tree.structure import Tree
 from histree_kernels.cpu.grow.topology import number_depth_first
-from histree_kernels.records import BY_LEVEL, BY_LIST, BY_THRESHOLD, STAYS, Array
+from histree_kernels.records import BY_CATEGORY, BY_LIST, BY_THRESHOLD, STAYS, Array
 
 _SHARE_ROUNDING = 1e-6
 
@@ -16,16 +16,16 @@ _SHARE_ROUNDING = 1e-6
 class Bounds(NamedTuple):
     """What the trees of one model may refer to."""
 
-    n_levels: Array  # by feature
+    n_categories: Array  # by feature
     has_order: Array  # by feature
     n_classes: int  # 0 for regression
 
 
 def bounds_of(schema: Schema, n_classes: int) -> Bounds:
     """Return the Bounds of some columns and classes."""
-    n_levels = [len(feature.levels) for feature in schema.features]
+    n_categories = [len(feature.categories) for feature in schema.features]
     has_order = [feature.kind not in (Kind.CATEGORY, Kind.EMPTY) for feature in schema.features]
-    return Bounds(np.array(n_levels), np.array(has_order), n_classes)
+    return Bounds(np.array(n_categories), np.array(has_order), n_classes)
 
 
 def check_tree(tree: Tree, bounds: Bounds) -> None:
@@ -34,7 +34,7 @@ def check_tree(tree: Tree, bounds: Bounds) -> None:
     n_children = np.bincount(tree.parent[1:], minlength=tree.node_count)
     _check_nodes(tree, n_children)
     _check_tests(tree, n_children)
-    _check_levels(tree, bounds, n_children)
+    _check_categories(tree, bounds, n_children)
     _check_thresholds(tree, bounds)
     _check_statistics(tree)
     _check_values(tree, bounds.n_classes)
@@ -63,7 +63,7 @@ def _check_nodes(tree: Tree, n_children: Array) -> None:
 
 
 def _check_tests(tree: Tree, n_children: Array) -> None:
-    """Check the splits by levels, which come first among their node's tests, and the surrogates."""
+    """Check the categorical splits, which are first among their node's tests, and surrogates."""
     tests = tree._tests
     nodes, kinds, features = tests["node"], tests["kind"], tests["feature"]
     require((nodes >= 0) & (nodes < tree.node_count), "a test's node does not exist")
@@ -76,31 +76,39 @@ def _check_tests(tree: Tree, n_children: Array) -> None:
         ((kinds != BY_THRESHOLD) & (features == tree.feature[nodes]))[is_split],
         "a split and its test do not match",
     )
-    require(is_split[kinds == BY_LEVEL], "a surrogate has a branch for each level")
-    # A split by a list may have many branches: that of ID3 or C4.5, on very many levels, does.
+    require(is_split[kinds == BY_CATEGORY], "a surrogate has a branch for each category")
+    # A split by a list may have many branches: that of ID3 or C4.5, on very many categories, does.
     require(n_children[nodes] >= 2, "a test has only one branch")
     require(n_children[nodes[~is_split]] == 2, "a surrogate does not have two branches")
     require(np.isin(tests["low_branch"], (0, 1)), "low values take a branch that does not exist")
-    require(tests["other_branch"] < n_children[nodes], "other levels' branch does not exist")
+    require(tests["other_branch"] < n_children[nodes], "other categories' branch does not exist")
     agreement = tests["agreement"]
     require((agreement >= 0) & (agreement <= 1 + _SHARE_ROUNDING), "an agreement is not a share")
 
 
-def _check_levels(tree: Tree, bounds: Bounds, n_children: Array) -> None:
-    tests, levels = tree._tests, tree._levels
-    kinds, sizes = tests["kind"], tests["stop_level"] - tests["first_level"]
-    n_levels = bounds.n_levels[tests["feature"]]
-    require(n_levels[kinds != BY_THRESHOLD] > 0, "levels are tested in a feature that has none")
+def _check_categories(tree: Tree, bounds: Bounds, n_children: Array) -> None:
+    tests, categories = tree._tests, tree._categories
+    kinds, sizes = tests["kind"], tests["stop_category"] - tests["first_category"]
+    n_categories = bounds.n_categories[tests["feature"]]
     require(
-        (n_children[tests["node"]] == n_levels)[kinds == BY_LEVEL],
-        "a split does not have a branch for each level",
+        n_categories[kinds != BY_THRESHOLD] > 0, "categories are tested in a feature that has none"
     )
-    require(sizes[kinds != BY_LIST] == 0, "a test has levels that it does not use")
-    owners, positions = np.repeat(np.arange(len(tests)), sizes), levels["level"]
-    require((positions >= 0) & (positions < n_levels[owners]), "a test's level does not exist")
-    require((np.diff(positions) > 0) | (np.diff(owners) > 0), "a test's levels are not in order")
-    branches, n_branches = levels["branch"], n_children[tests["node"]][owners]
-    require((branches >= 0) & (branches < n_branches), "a level takes a branch that does not exist")
+    require(
+        (n_children[tests["node"]] == n_categories)[kinds == BY_CATEGORY],
+        "a split does not have a branch for each category",
+    )
+    require(sizes[kinds != BY_LIST] == 0, "a test has categories that it does not use")
+    owners, positions = np.repeat(np.arange(len(tests)), sizes), categories["category"]
+    require(
+        (positions >= 0) & (positions < n_categories[owners]), "a test's category does not exist"
+    )
+    require(
+        (np.diff(positions) > 0) | (np.diff(owners) > 0), "a test's categories are not in order"
+    )
+    branches, n_branches = categories["branch"], n_children[tests["node"]][owners]
+    require(
+        (branches >= 0) & (branches < n_branches), "a category takes a branch that does not exist"
+    )
 
 
 def _check_thresholds(tree: Tree, bounds: Bounds) -> None:
@@ -110,9 +118,11 @@ def _check_thresholds(tree: Tree, bounds: Bounds) -> None:
     features = np.concatenate([tree.feature[is_cut], surrogates["feature"]])
     thresholds = np.concatenate([tree.threshold[is_cut], surrogates["threshold"]])
     require(bounds.has_order[features], "a feature that has no order has a threshold")
-    n_levels = bounds.n_levels[features]
-    is_among_levels = (thresholds >= 0) & ((thresholds < n_levels) | (thresholds == np.inf))
-    require(is_among_levels[n_levels > 0], "a threshold lies outside its feature's levels")
+    n_categories = bounds.n_categories[features]
+    is_among_categories = (thresholds >= 0) & ((thresholds < n_categories) | (thresholds == np.inf))
+    require(
+        is_among_categories[n_categories > 0], "a threshold lies outside its feature's categories"
+    )
 
 
 def _check_statistics(tree: Tree) -> None:

@@ -11,13 +11,13 @@ from histree.storage.fields import (
     take_columns,
 )
 from histree.storage.tree_checks import Bounds, check_tree
-from histree.tree.splits import pack_levels
+from histree.tree.splits import pack_categories
 from histree.tree.structure import Tree
 from histree_kernels.records import (
-    BY_LEVEL,
+    BY_CATEGORY,
     BY_LIST,
     BY_THRESHOLD,
-    LEVEL,
+    CATEGORY_BRANCH,
     NO_BRANCH,
     NO_FEATURE,
     STAYS,
@@ -26,7 +26,7 @@ from histree_kernels.records import (
 )
 
 _NONE = -1  # in the format: no parent, no feature or no branch
-_TEST_KINDS = np.array([BY_THRESHOLD, BY_LIST, BY_LEVEL])  # by the format's number for each
+_TEST_KINDS = np.array([BY_THRESHOLD, BY_LIST, BY_CATEGORY])  # by the format's number for each
 _NODES = {
     "parent": "i4",
     "feature": "i4",
@@ -47,14 +47,14 @@ _TESTS = {
     "other_branch": "i4",
     "agreement": "f8",
 }
-_LEVELS = {"level": "i4", "branch": "i4"}
+_CATEGORIES = {"level": "i4", "branch": "i4"}
 _SAME_IN_TESTS = "node", "feature", "threshold", "low_branch", "agreement"
 
 
 def encode_tree(tree: Tree) -> Fields:
     """Return the fields that describe a tree."""
     tests = tree._tests.copy()
-    levels = pack_levels(tests, tree._levels)
+    categories = pack_categories(tests, tree._categories)
     return {
         "nodes": as_columns(
             _NODES,
@@ -71,11 +71,13 @@ def encode_tree(tree: Tree) -> Fields:
         "tests": as_columns(
             _TESTS,
             kind=(tests["kind"][:, None] == _TEST_KINDS).argmax(axis=1),
-            n_levels=tests["stop_level"] - tests["first_level"],
+            n_levels=tests["stop_category"] - tests["first_category"],
             other_branch=_marked(tests["other_branch"], NO_BRANCH),
             **{name: tests[name] for name in _SAME_IN_TESTS},
         ),
-        "levels": as_columns(_LEVELS, level=levels["level"], branch=levels["branch"]),
+        "levels": as_columns(
+            _CATEGORIES, level=categories["category"], branch=categories["branch"]
+        ),
         "spreads_missing": bool(tree.spreads_missing),
         "tolerance": float(tree.tolerance),
         "tie_order": tree._tie_order.astype("i4"),
@@ -85,10 +87,10 @@ def encode_tree(tree: Tree) -> Fields:
 def decode_tree(record: Fields, bounds: Bounds) -> Tree:
     """Return a tree that kernels can safely walk."""
     nodes = take_columns(take(record, "nodes", dict), _NODES)
-    levels = _decode_levels(take(record, "levels", dict))
+    categories = _decode_categories(take(record, "levels", dict))
     values = take_array(record, "values", "f8", len(nodes["parent"]), max(bounds.n_classes, 1))
     tree = Tree(
-        n_features=len(bounds.n_levels),
+        n_features=len(bounds.n_categories),
         parent=nodes["parent"].astype(np.int64),
         feature=_unmarked(nodes["feature"], NO_FEATURE).astype(np.intp),
         threshold=np.where(nodes["feature"] < 0, float(NO_FEATURE), nodes["threshold"]),
@@ -100,32 +102,32 @@ def decode_tree(record: Fields, bounds: Bounds) -> Tree:
         value=values[:, None],
         spreads_missing=take(record, "spreads_missing", bool),
         tolerance=take(record, "tolerance", float),
-        _tests=_decode_tests(take(record, "tests", dict), len(levels)),
-        _levels=levels,
+        _tests=_decode_tests(take(record, "tests", dict), len(categories)),
+        _categories=categories,
         _tie_order=take_array(record, "tie_order", "i4", None).astype(np.intp),
     )
     check_tree(tree, bounds)
     return tree
 
 
-def _decode_tests(record: Fields, n_levels: int) -> Array:
+def _decode_tests(record: Fields, n_categories: int) -> Array:
     columns = take_columns(record, _TESTS)
     sizes, tests = columns["n_levels"], np.zeros(len(columns["node"]), TEST)
     require(columns["kind"] < len(_TEST_KINDS), "a test is of an unknown kind")
-    require((sizes >= 0).all() and sizes.sum() == n_levels, "tests and levels do not match")
+    require((sizes >= 0).all() and sizes.sum() == n_categories, "tests and categories do not match")
     for name in _SAME_IN_TESTS:
         tests[name] = columns[name]
-    tests["kind"], tests["stop_level"] = _TEST_KINDS[columns["kind"]], np.cumsum(sizes)
-    tests["first_level"] = tests["stop_level"] - sizes
+    tests["kind"], tests["stop_category"] = _TEST_KINDS[columns["kind"]], np.cumsum(sizes)
+    tests["first_category"] = tests["stop_category"] - sizes
     tests["other_branch"] = _unmarked(columns["other_branch"], NO_BRANCH)
     return tests
 
 
-def _decode_levels(record: Fields) -> Array:
-    columns = take_columns(record, _LEVELS)
-    levels = np.empty(len(columns["level"]), LEVEL)
-    levels["level"], levels["branch"] = columns["level"], columns["branch"]
-    return levels
+def _decode_categories(record: Fields) -> Array:
+    columns = take_columns(record, _CATEGORIES)
+    categories = np.empty(len(columns["level"]), CATEGORY_BRANCH)
+    categories["category"], categories["branch"] = columns["level"], columns["branch"]
+    return categories
 
 
 def _marked(numbers: Array, marker: int) -> Array:

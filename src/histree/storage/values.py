@@ -1,4 +1,4 @@
-"""Write labels, levels and parameters as JSON's own values, or as records that name a type."""
+"""Write labels, categories and parameters as JSON's own values, or as records that name a type."""
 
 import datetime as dt
 import math

@@ -1,7 +1,8 @@
 """The version of the format, and the steps that bring an older state up to it.
 
 A field that older releases may ignore, and that has a default when it is absent, needs no new
-version. Any other change adds a step to `_UPGRADES`, and files of that version to tests/support/saved.
+version. Any other change adds a step to `_UPGRADES`, and files of that version to
+tests/support/saved.
 """
 
 from collections.abc import Callable

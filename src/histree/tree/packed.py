@@ -10,10 +10,10 @@ from histree.tree.structure import Tree
 from histree_kernels.records import Array, Paths, Routing
 
 
-class Grove(NamedTuple):
+class PackedTrees(NamedTuple):
     """Each tree's records keep their own numbering, from its row of `firsts` on."""
 
-    firsts: Array  # (trees, 4): its first node, test, level and child
+    firsts: Array  # (trees, 4): its first node, test, category and child
     values: Array  # (nodes, classes or 1)
     steps: Array | None  # if every tree has them and none spreads rows; then the rest are None
     routing: Routing | None
@@ -22,10 +22,10 @@ class Grove(NamedTuple):
     n_features: int
 
 
-_GROVES: WeakKeyDictionary[object, tuple[tuple[Tree, ...], Grove]] = WeakKeyDictionary()
+_PACKED: WeakKeyDictionary[object, tuple[tuple[Tree, ...], PackedTrees]] = WeakKeyDictionary()
 
 
-def grove_of(trees: Sequence[Tree]) -> Grove:
+def pack_trees(trees: Sequence[Tree]) -> PackedTrees:
     """Join trees of one kind."""
     n_features = trees[0].n_features
     if any(tree.n_features != n_features for tree in trees):
@@ -41,15 +41,15 @@ def grove_of(trees: Sequence[Tree]) -> Grove:
     else:
         steps = _joined([tree._steps for tree in trees if tree._steps is not None])
     firsts = np.cumsum(sizes, axis=0) - sizes
-    return Grove(firsts, values, steps, routing, paths, spreads_missing, n_features)
+    return PackedTrees(firsts, values, steps, routing, paths, spreads_missing, n_features)
 
 
-def cached_grove(owner: object, trees: Sequence[Tree]) -> Grove:
-    """Return the Grove of some trees, which is kept for as long as `owner` lives and has them."""
-    known, grove = _GROVES.get(owner, ((), None))
-    if grove is None or known != tuple(trees):
-        known, grove = _GROVES[owner] = tuple(trees), grove_of(trees)
-    return grove
+def cached_pack(owner: object, trees: Sequence[Tree]) -> PackedTrees:
+    """Return some trees packed, and keep that for as long as `owner` lives and has them."""
+    known, packed = _PACKED.get(owner, ((), None))
+    if packed is None or known != tuple(trees):
+        known, packed = _PACKED[owner] = tuple(trees), pack_trees(trees)
+    return packed
 
 
 def _joined(arrays: Sequence[Array]) -> Array:

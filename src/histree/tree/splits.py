@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from histree_kernels.records import (
-    BY_LEVEL,
+    BY_CATEGORY,
     BY_THRESHOLD,
     MISSING_LEFT,
     MISSING_UNSEEN,
@@ -28,13 +28,13 @@ class NodeTest:
         The column that is tested.
     threshold : float or None
         Values up to this take `low_branch`, and higher ones the other of the two branches.
-        None in a test of levels.
+        None in a test of categories.
     low_branch : int
         0, except in some surrogates.
     branches : dict
-        The branch of each level, by the level's position in the model's ``categories_``.
+        The branch of each category, by the category's position in the model's ``categories_``.
     other_branch : int or None
-        The branch of the levels that are not in `branches`, or None if they are undecided.
+        The branch of the categories that are not in `branches`, or None if they are undecided.
     agreement : float or None
         In a surrogate, the share of the weight that it sends the way that the split does.
     """
@@ -47,11 +47,11 @@ class NodeTest:
     agreement: float | None
 
 
-def describe_test(test: Record, levels: Array, n_children: int) -> NodeTest:
+def describe_test(test: Record, categories: Array, n_children: int) -> NodeTest:
     """Return what a TEST says."""
-    branches = dict(levels[test["first_level"] : test["stop_level"]].tolist())
-    if test["kind"] == BY_LEVEL:
-        branches = {level: level for level in range(n_children)}
+    branches = dict(categories[test["first_category"] : test["stop_category"]].tolist())
+    if test["kind"] == BY_CATEGORY:
+        branches = {category: category for category in range(n_children)}
     return NodeTest(
         feature=int(test["feature"]),
         threshold=float(test["threshold"]) if test["kind"] == BY_THRESHOLD else None,
@@ -83,12 +83,12 @@ def in_node_order(*tests: Array) -> Array:
     return merged[np.argsort(merged["node"], kind="stable")]
 
 
-def pack_levels(tests: Array, levels: Array, offset: int = 0) -> Array:
-    """Return just the LEVELs that some TESTs use, and point the tests at them, from `offset` on."""
-    sizes = tests["stop_level"] - tests["first_level"]
+def pack_categories(tests: Array, categories: Array, offset: int = 0) -> Array:
+    """Return just the categories that some TESTs list, and point them there, from `offset` on."""
+    sizes = tests["stop_category"] - tests["first_category"]
     starts = np.cumsum(sizes) - sizes
-    used = levels[np.repeat(tests["first_level"] - starts, sizes) + np.arange(sizes.sum())]
-    tests["first_level"], tests["stop_level"] = offset + starts, offset + starts + sizes
+    used = categories[np.repeat(tests["first_category"] - starts, sizes) + np.arange(sizes.sum())]
+    tests["first_category"], tests["stop_category"] = offset + starts, offset + starts + sizes
     return used
 
 

@@ -15,7 +15,7 @@ from histree.tree.splits import (
     with_tolerance,
 )
 from histree_kernels.cpu.grow.topology import measure_depths
-from histree_kernels.records import LEVEL, ROUTE, STAYS, STEP, TEST, Array, Paths, Routing
+from histree_kernels.records import CATEGORY_BRANCH, ROUTE, STAYS, STEP, TEST, Array, Paths, Routing
 
 NO_CHILD = -1
 _BLEND_ROUNDING = 1e-12
@@ -44,7 +44,7 @@ class Tree:
         The feature that a node tests; -2 in a leaf.
     threshold : ndarray of float
         Rows with a value up to this go left; -2 in a leaf. It is infinite in a split that
-        parts the known values from the missing, and NaN in a split by levels.
+        parts the known values from the missing, and NaN in a split by categories.
     missing_branch : ndarray of int
         The branch of the rows that no test decides; -2 if they stay at the node, as in a leaf.
     gain : ndarray of float
@@ -78,9 +78,9 @@ class Tree:
     value: Array
     spreads_missing: bool = False
     tolerance: float = 0.0
-    # The TESTs that `feature` and `threshold` cannot hold, by node: of levels, and surrogates.
+    # The TESTs that `feature` and `threshold` cannot hold, by node: of categories, and surrogates.
     _tests: Array = field(default_factory=lambda: np.empty(0, TEST))
-    _levels: Array = field(default_factory=lambda: np.empty(0, LEVEL))
+    _categories: Array = field(default_factory=lambda: np.empty(0, CATEGORY_BRANCH))
     # The classes in the order in which they win a tie; empty if that is their own order.
     _tie_order: Array = field(default_factory=lambda: np.empty(0, np.intp))
 
@@ -173,7 +173,7 @@ class Tree:
         """
         route = self._routes[node]
         tests = self._all_tests[route["first_test"] : route["stop_test"]]
-        return [describe_test(test, self._levels, route["n_children"]) for test in tests]
+        return [describe_test(test, self._categories, route["n_children"]) for test in tests]
 
     def compute_node_depths(self) -> Array:
         """Return the number of nodes on the path to each node, which is 1 for the root."""
@@ -240,7 +240,7 @@ class Tree:
         """The splits as prediction kernels read them, with the tolerance in the thresholds."""
         tests = self._all_tests.copy()
         tests["threshold"] = with_tolerance(tests["threshold"], self.tolerance)
-        return Routing(self._routes, tests, self._levels.copy())
+        return Routing(self._routes, tests, self._categories.copy())
 
     @cached_property
     def _paths(self) -> Paths:

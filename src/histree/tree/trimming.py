@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from histree.tree.splits import pack_levels
+from histree.tree.splits import pack_categories
 from histree.tree.structure import Tree
 from histree_kernels.cpu.grow.topology import (
     add_up_subtrees,
@@ -39,7 +39,7 @@ def keep_nodes(tree: Tree, parent: Array, is_split: Array, is_present: Array) ->
         n_node_samples=tree.n_node_samples[nodes],
         weighted_n_node_samples=tree.weighted_n_node_samples[nodes],
         value=tree.value[nodes],
-        _levels=pack_levels(tests, tree._levels),
+        _categories=pack_categories(tests, tree._categories),
         _tests=tests,
     )
 

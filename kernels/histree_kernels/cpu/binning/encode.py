@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.binning.lookup import FINEST, Guides, grid_cell
+from histree_kernels.cpu.binning.lookup import FINEST, BinLookup, grid_cell
 from histree_kernels.cpu.columns import FLOAT32, FLOAT64, UINT8, load_value, take
 from histree_kernels.cpu.jit.compilation import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import (
@@ -20,7 +20,7 @@ TILE_ROWS = 1024
 _SQUARE, _LINE = 8, 64
 
 
-class BinningSpace(NamedTuple):
+class BinningWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     values: Array  # float64, TILE_ROWS long
@@ -30,11 +30,11 @@ class BinningSpace(NamedTuple):
     is_seen: Array  # and whether it occurs
 
 
-def binning_space(n_features: int) -> BinningSpace:
-    """Allocate a BinningSpace."""
+def binning_workspace(n_features: int) -> BinningWorkspace:
+    """Allocate a BinningWorkspace."""
     tables = np.empty((2, n_features, 256), np.uint8)
     strip = np.empty((_SQUARE, TILE_ROWS + 16), np.float32)  # padded to spread over the cache
-    return BinningSpace(np.empty(TILE_ROWS), np.empty(TILE_ROWS, np.uint32), strip, *tables)
+    return BinningWorkspace(np.empty(TILE_ROWS), np.empty(TILE_ROWS, np.uint32), strip, *tables)
 
 
 @inline
@@ -127,22 +127,22 @@ def _find_cells(values: Array, middle: float, scale: float, precision: int, cell
 
 @helper
 def _encode_tile(
-    feature: int, values: Array, bins: Bins, guides: Guides, codes: Array, cells: Array
+    feature: int, values: Array, bins: Bins, lookup: BinLookup, codes: Array, cells: Array
 ) -> None:
     first, last = bins.offsets[feature], bins.offsets[feature + 1]
     edges, is_mixed = bins.edges[first:last], bins.is_mixed[first:last]
     if len(edges) <= 3 and _encode_two_values(values, edges, codes):
         return
     middle, scale, first_bins = (
-        guides.middles[feature],
-        guides.scales[feature],
-        guides.first_bins[feature],
+        lookup.middles[feature],
+        lookup.scales[feature],
+        lookup.first_bins[feature],
     )
-    if guides.precision == FINEST:  # a constant shift is faster
+    if lookup.precision == FINEST:  # a constant shift is faster
         n_missing = _find_cells(values, middle, scale, FINEST, cells)
     else:
-        n_missing = _find_cells(values, middle, scale, guides.precision, cells)
-    if guides.is_snapped[feature]:
+        n_missing = _find_cells(values, middle, scale, lookup.precision, cells)
+    if lookup.is_snapped[feature]:
         take(first_bins, cells[: len(values)], codes)
         for i in range(len(values) if n_missing else 0):
             codes[i] = len(edges) - 1 if np.isnan(values[i]) else codes[i]
@@ -203,10 +203,10 @@ def _look_ahead(columns: Array, first: int, last: int, turn: int, next_row: int)
 def bin_block(
     columns: Array,
     bins: Bins,
-    guides: Guides,
+    lookup: BinLookup,
     rows: tuple[int, int],
     features: tuple[int, int],
-    space: BinningSpace,
+    workspace: BinningWorkspace,
 ) -> None:
     """Fill both copies of the codes for a block, and note the bins that prove to be mixed."""
     first, last = features
@@ -215,7 +215,10 @@ def bin_block(
         for value in range(256 if columns[feature].value_type == UINT8 else 0):
             while value >= edges[code + 1]:
                 code += 1
-            space.byte_codes[feature - first, value], space.is_seen[feature - first, value] = (
+            (
+                workspace.byte_codes[feature - first, value],
+                workspace.is_seen[feature - first, value],
+            ) = (
                 code,
                 0,
             )
@@ -224,26 +227,26 @@ def bin_block(
         may_strip, strip_stop = stop - start == TILE_ROWS and last - first >= _SQUARE, first
         for feature in range(first, last):
             column, codes = columns[feature], bins.by_column[feature][start:stop]
-            j, values = feature - first, space.values[: stop - start]
+            j, values = feature - first, workspace.values[: stop - start]
             for row in range(start, stop, _LINE):
                 prefetch(bins.by_column[feature], row)
             _look_ahead(columns, first, last, j, stop)
             if may_strip and feature == strip_stop:
                 strip_stop = min(feature + _SQUARE, last)
-                may_strip = _read_strip(columns[strip_stop - _SQUARE :], start, space.strip)
+                may_strip = _read_strip(columns[strip_stop - _SQUARE :], start, workspace.strip)
             if column.value_type == UINT8:
-                _encode_bytes(column, start, space.byte_codes[j], space.is_seen[j], codes)
+                _encode_bytes(column, start, workspace.byte_codes[j], workspace.is_seen[j], codes)
                 continue
             if may_strip:
-                own = space.strip[feature + _SQUARE - strip_stop]
+                own = workspace.strip[feature + _SQUARE - strip_stop]
                 for i in range(TILE_ROWS):
                     values[i] = own[i]
             else:
                 _read_tile(column, start, values)
-            _encode_tile(feature, values, bins, guides, codes, space.cells)
+            _encode_tile(feature, values, bins, lookup, codes, workspace.cells)
         _copy_by_row(bins, start, stop, first, last)
     for feature in range(first, last):
         for value in range(256 if columns[feature].value_type == UINT8 else 0):
-            own_bin = bins.offsets[feature] + space.byte_codes[feature - first, value]
-            if space.is_seen[feature - first, value] and value != bins.edges[own_bin]:
+            own_bin = bins.offsets[feature] + workspace.byte_codes[feature - first, value]
+            if workspace.is_seen[feature - first, value] and value != bins.edges[own_bin]:
                 bins.is_mixed[own_bin] = True

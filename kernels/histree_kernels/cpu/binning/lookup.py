@@ -1,4 +1,4 @@
-"""Guides, which make binning cheap.
+"""BinLookup, which make binning cheap.
 
 A binary search costs several times what the rest of a shallow fit does. So each feature has a grid
 that is logarithmic in the distance from its middle edge, with the first bin of every grid cell in a
@@ -21,7 +21,7 @@ _MANTISSA_BITS = 23
 _MOST_MERGED = 0.25  # of the bins, that snapping may lose
 
 
-class Guides(NamedTuple):
+class BinLookup(NamedTuple):
     """Every feature's grid."""
 
     middles: Array  # float64
@@ -70,7 +70,7 @@ def _snap(edges: Array, middle: float, scale: float, precision: int) -> int:
 
 
 @kernel
-def build_guides(first: int, all_edges: Array, guides: Guides) -> None:
+def build_lookup(first: int, all_edges: Array, lookup: BinLookup) -> None:
     """Fill guides from `first` on, by rows of edges padded with NaN. `is_snapped` may turn off."""
     for feature in range(first, first + len(all_edges)):
         n_edges = 0
@@ -84,17 +84,17 @@ def build_guides(first: int, all_edges: Array, guides: Guides) -> None:
             if np.isfinite(edge - middle):
                 reach = max(reach, abs(edge - middle))
         scale = 2.0 ** (OCTAVES - 3) / reach
-        guides.middles[feature], guides.scales[feature] = middle, scale
+        lookup.middles[feature], lookup.scales[feature] = middle, scale
         n_snapped = (
-            _snap(edges, middle, scale, guides.precision) if guides.is_snapped[feature] else 0
+            _snap(edges, middle, scale, lookup.precision) if lookup.is_snapped[feature] else 0
         )
-        guides.is_snapped[feature], n_edges = n_snapped > 0, n_snapped or n_edges
+        lookup.is_snapped[feature], n_edges = n_snapped > 0, n_snapped or n_edges
 
-        first_bins, start = guides.first_bins[feature], 0
+        first_bins, start = lookup.first_bins[feature], 0
         for code in range(n_edges):
             stop = len(first_bins)
             if code + 1 < n_edges:
-                stop = grid_cell(edges[code + 1], middle, scale, guides.precision) + (
+                stop = grid_cell(edges[code + 1], middle, scale, lookup.precision) + (
                     n_snapped == 0
                 )
             for cell in range(start, stop):

@@ -1,21 +1,22 @@
-"""Tell which levels of a node have too few rows to be trusted alone.
+"""Tell which categories of a node have too few rows to be trusted alone.
 
-A small level is trusted all the same if it differs from the node by far more than chance allows.
+A small category is trusted all the same if it differs from the node by far more than chance allows.
 Its *evidence* is -log2 of Hoeffding's (1963) bound on the chance of such a difference.
 """
 
 import math
 
-from histree_kernels.cpu.categories.subsets import LevelSpace
+from histree_kernels.cpu.categories.subsets import CategoryWorkspace
 from histree_kernels.cpu.criteria.scores import log2
 from histree_kernels.cpu.jit.compilation import helper, inline
 from histree_kernels.cpu.statistics.quantise import weight_unit
-from histree_kernels.records import MOMENTS, ROWS, WEIGHT, Array, Record, Rules
+from histree_kernels.records import MOMENTS, ROWS, WEIGHT, Array, Record, SplitParams
 
-# Where a node has more than FEW_LEVELS, a level is small below both RARE_ROWS and RARE_SHARE.
-FEW_LEVELS, RARE_ROWS, RARE_SHARE = 32, 100, 0.01
+# Where a node has more than FEW_CATEGORIES, a category is small below both RARE_ROWS and
+# RARE_SHARE.
+FEW_CATEGORIES, RARE_ROWS, RARE_SHARE = 32, 100, 0.01
 MOST_REPEATS = 4  # whole weights up to this mean, such as a bootstrap's, count as rows
-LEAST_EVIDENCE = 8.0  # bits, if all levels have it; one more for each halving of those that do
+LEAST_EVIDENCE = 8.0  # bits, if all categories have it; one more for each halving of those that do
 MOST_DEVIATIONS = 16.0  # that a target is taken to lie from the mean
 
 
@@ -27,11 +28,11 @@ def _divergence(share: float, expected: float) -> float:
 
 
 @helper
-def _evidence_of_a_row(sums: Array, total: Array, node: Record, rules: Rules) -> float:
+def _evidence_of_a_row(sums: Array, total: Array, node: Record, params: SplitParams) -> float:
     most = 0.0
-    for k in range(MOMENTS + (rules.n_classes == 2), len(sums)):
+    for k in range(MOMENTS + (params.n_classes == 2), len(sums)):
         share, expected = sums[k] / sums[WEIGHT], total[k] / total[WEIGHT]
-        if rules.n_classes == 0:
+        if params.n_classes == 0:
             if node.impurity <= 0:
                 break
             # Of all targets with this variance and reach, those of two values stray the most.
@@ -45,44 +46,50 @@ def _evidence_of_a_row(sums: Array, total: Array, node: Record, rules: Rules) ->
 
 
 @helper
-def _rows_worth_one(levels: Array, total: Array, node: Record) -> float:
-    """Estimate 1 + the weights' squared coefficient of variation, from the levels' weights."""
+def _rows_worth_one(categories: Array, total: Array, node: Record) -> float:
+    """Estimate 1 + the weights' squared coefficient of variation, from the categories' weights."""
     mean, squares = total[WEIGHT] / total[ROWS], 0.0
-    for i in range(len(levels)):
-        excess = levels[i, WEIGHT] / mean - levels[i, ROWS]
-        squares += excess * excess / levels[i, ROWS]
-    # Weights that follow the levels inflate the estimate; the heaviest caps it.
-    return min(1.0 + squares / len(levels), max(node.heaviest / weight_unit(node) / mean, 1.0))
+    for i in range(len(categories)):
+        excess = categories[i, WEIGHT] / mean - categories[i, ROWS]
+        squares += excess * excess / categories[i, ROWS]
+    # Weights that follow the categories inflate the estimate; the heaviest caps it.
+    return min(1.0 + squares / len(categories), max(node.heaviest / weight_unit(node) / mean, 1.0))
 
 
 @helper
-def _evidence_needed(evidence: Array, rules: Rules) -> float:
-    """Return the lowest bar that enough levels reach, as Benjamini and Hochberg's rule does."""
-    bar, n_needed = LEAST_EVIDENCE, float(len(evidence))
-    if rules.n_classes > 2:
-        bar += log2(float(rules.n_classes))
+def _evidence_needed(evidence: Array, params: SplitParams) -> float:
+    """Return the lowest bar that enough categories reach, as Benjamini and Hochberg's rule does."""
+    incumbent, n_needed = LEAST_EVIDENCE, float(len(evidence))
+    if params.n_classes > 2:
+        incumbent += log2(float(params.n_classes))
     while True:
         n_reaching = 0
         for bits in evidence:
-            n_reaching += bits >= bar
+            n_reaching += bits >= incumbent
         if n_reaching == 0 or n_reaching >= n_needed:
-            return bar
-        bar, n_needed = bar + 1.0, n_needed / 2
+            return incumbent
+        incumbent, n_needed = incumbent + 1.0, n_needed / 2
 
 
 @helper
-def mark_rare_levels(n_known: int, node: Record, rules: Rules, space: LevelSpace) -> None:
-    """Set `space.group_of` to 1 for each rare level, and to 0 for the others."""
-    levels, total, evidence = space.sums[:n_known], space.total, space.keys[:n_known]
-    least_rows = bar = 0.0
-    if rules.pools_rare_levels and n_known > FEW_LEVELS:
+def mark_rare_categories(
+    n_known: int, node: Record, params: SplitParams, workspace: CategoryWorkspace
+) -> None:
+    """Set `workspace.group_of` to 1 for each rare category, and to 0 for the others."""
+    categories, total, evidence = (
+        workspace.sums[:n_known],
+        workspace.total,
+        workspace.keys[:n_known],
+    )
+    least_rows = incumbent = 0.0
+    if params.pools_rare_categories and n_known > FEW_CATEGORIES:
         repeats = total[WEIGHT] / total[ROWS]
         least_rows = RARE_ROWS / (repeats if repeats <= MOST_REPEATS else 1.0)
         least_rows = min(least_rows, RARE_SHARE * (node.stop - node.start))
-        rows_worth_one = _rows_worth_one(levels, total, node)
+        rows_worth_one = _rows_worth_one(categories, total, node)
         for i in range(n_known):
-            bits = _evidence_of_a_row(levels[i], total, node, rules)
-            evidence[i] = bits * levels[i, ROWS] / rows_worth_one
-        bar = _evidence_needed(evidence, rules)
+            bits = _evidence_of_a_row(categories[i], total, node, params)
+            evidence[i] = bits * categories[i, ROWS] / rows_worth_one
+        incumbent = _evidence_needed(evidence, params)
     for i in range(n_known):
-        space.group_of[i] = levels[i, ROWS] < least_rows and evidence[i] < bar
+        workspace.group_of[i] = categories[i, ROWS] < least_rows and evidence[i] < incumbent

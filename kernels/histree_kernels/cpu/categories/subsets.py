@@ -1,4 +1,4 @@
-"""Part groups of levels in two. A group is a row of sums, and its side is 0 for left."""
+"""Part groups of categories in two. A group is a row of sums, and its side is 0 for left."""
 
 from typing import NamedTuple
 
@@ -9,24 +9,24 @@ from histree_kernels.cpu.jit.compilation import helper, inline
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.jit.references import by_reference
 from histree_kernels.cpu.search.best_threshold import clear
-from histree_kernels.cpu.search.sorting import SortSpace, sort_by_value
-from histree_kernels.records import MOMENTS, NO_SCORE, ROWS, WEIGHT, Array, Int, Record, Rules
+from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value
+from histree_kernels.records import MOMENTS, NO_SCORE, ROWS, WEIGHT, Array, Int, Record, SplitParams
 
 MAX_EXHAUSTIVE = 12  # groups, of which every subset is tried
 MAX_ORDERS = 16  # above that, the groups are ordered by the share of each of the heaviest classes
 
 
 @by_reference
-class LevelSpace(NamedTuple):
+class CategoryWorkspace(NamedTuple):
     """One thread's scratch arrays. Most have a place for each row of the longest tally."""
 
-    levels: Array  # that are present, rising
+    categories: Array  # that are present, rising
     sums: Array  # of each
     group_of: Array  # of each
     sides: Array  # of each group
     keys: Array
     ids: Array
-    sort: SortSpace
+    sort: SortWorkspace
     left: Array
     total: Array
     logs: Array | None
@@ -41,62 +41,71 @@ def add_sums(sums: Array, other: Array, sign: int) -> None:
 
 
 @helper
-def score_left(node: Record, rules: Rules, space: LevelSpace) -> float:
-    """Score the cut that `space.left` describes, if it is allowed."""
-    if not is_allowed(space.left[ROWS], space.left[WEIGHT], space.total, node, rules):
+def score_left(node: Record, params: SplitParams, workspace: CategoryWorkspace) -> float:
+    """Score the cut that `workspace.left` describes, if it is allowed."""
+    if not is_allowed(workspace.left[ROWS], workspace.left[WEIGHT], workspace.total, node, params):
         return NO_SCORE
-    return cut_score(space.left, space.total, rules, space.logs)
+    return cut_score(workspace.left, workspace.total, params, workspace.logs)
 
 
 @helper
 def _cut_in_order(
-    groups: Array, channel: Int, to_beat: float, node: Record, rules: Rules, space: LevelSpace
+    groups: Array,
+    channel: Int,
+    to_beat: float,
+    node: Record,
+    params: SplitParams,
+    workspace: CategoryWorkspace,
 ) -> float:
-    keys, ids = space.keys[: len(groups)], space.ids[: len(groups)]
+    keys, ids = workspace.keys[: len(groups)], workspace.ids[: len(groups)]
     for g in range(len(groups)):
         stay_scalar()
         keys[g], ids[g] = groups[g, channel] / groups[g, WEIGHT], g
-    sort_by_value(keys, ids, space.sort)
-    clear(space.left)
+    sort_by_value(keys, ids, workspace.sort)
+    clear(workspace.left)
     best, last_left = to_beat, -1
     for i in range(len(groups) - 1):
-        add_sums(space.left, groups[ids[i]], 1)
-        score = score_left(node, rules, space)
+        add_sums(workspace.left, groups[ids[i]], 1)
+        score = score_left(node, params, workspace)
         if score > best:
             best, last_left = score, i
     for i in range(len(groups) if last_left >= 0 else 0):
-        space.sides[ids[i]] = i > last_left
+        workspace.sides[ids[i]] = i > last_left
     return best
 
 
 @helper
-def _try_every_subset(groups: Array, node: Record, rules: Rules, space: LevelSpace) -> float:
+def _try_every_subset(
+    groups: Array, node: Record, params: SplitParams, workspace: CategoryWorkspace
+) -> float:
     """Move one group at a time, by a Gray code. The last stays on the right."""
-    clear(space.left)
+    clear(workspace.left)
     best, best_subset, subset = NO_SCORE, 0, 0
     for step in range(1, 1 << (len(groups) - 1)):
         g = 0
         while not step >> g & 1:
             g += 1
         subset ^= 1 << g
-        add_sums(space.left, groups[g], 2 * (subset >> g & 1) - 1)
-        score = score_left(node, rules, space)
+        add_sums(workspace.left, groups[g], 2 * (subset >> g & 1) - 1)
+        score = score_left(node, params, workspace)
         if score > best:
             best, best_subset = score, subset
     for g in range(len(groups)):
         stay_scalar()
-        space.sides[g] = 1 - (best_subset >> g & 1)
+        workspace.sides[g] = 1 - (best_subset >> g & 1)
     return best
 
 
 @helper
-def best_subset(groups: Array, node: Record, rules: Rules, space: LevelSpace) -> float:
-    """Return the best score, and fill `space.sides`."""
-    total = space.total
-    if rules.n_classes > 2 and len(groups) <= MAX_EXHAUSTIVE:
-        return _try_every_subset(groups, node, rules, space)
+def best_subset(
+    groups: Array, node: Record, params: SplitParams, workspace: CategoryWorkspace
+) -> float:
+    """Return the best score, and fill `workspace.sides`."""
+    total = workspace.total
+    if params.n_classes > 2 and len(groups) <= MAX_EXHAUSTIVE:
+        return _try_every_subset(groups, node, params, workspace)
     # With one moment, the best subset is a cut of the groups in the order of their means.
-    best, first = NO_SCORE, MOMENTS if rules.n_classes > 2 else len(total) - 1
+    best, first = NO_SCORE, MOMENTS if params.n_classes > 2 else len(total) - 1
     for channel in range(first, len(total)):
         n_heavier = 0
         for other in range(first, len(total)):
@@ -104,6 +113,6 @@ def best_subset(groups: Array, node: Record, rules: Rules, space: LevelSpace) ->
             n_heavier += total[other] > total[channel] or (
                 total[other] == total[channel] and other < channel
             )
-        if n_heavier < MAX_ORDERS and (total[channel] > 0 or rules.n_classes <= 2):
-            best = _cut_in_order(groups, np.int64(channel), best, node, rules, space)
+        if n_heavier < MAX_ORDERS and (total[channel] > 0 or params.n_classes <= 2):
+            best = _cut_in_order(groups, np.int64(channel), best, node, params, workspace)
     return best

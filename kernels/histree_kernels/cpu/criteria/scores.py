@@ -23,7 +23,7 @@ from histree_kernels.records import (
     Array,
     Int,
     Record,
-    Rules,
+    SplitParams,
 )
 
 _log2_near_one = inline(log2_near_one)
@@ -49,9 +49,9 @@ def xlogx(value: float) -> float:
 
 
 @inline
-def first_scored_moment(rules: Rules) -> int:
+def first_scored_moment(params: SplitParams) -> int:
     """Return 1 for two-class Gini, whose classes have equal terms, and otherwise 0."""
-    return 1 if rules.criterion == GINI and rules.n_classes == 2 else 0
+    return 1 if params.criterion == GINI and params.n_classes == 2 else 0
 
 
 @inline
@@ -94,11 +94,11 @@ def entropy_score(left: Array, total: Array, logs: Array) -> float:
 
 
 @helper
-def squared_error_score(left: Array, total: Array, rules: Rules) -> float:
+def squared_error_score(left: Array, total: Array, params: SplitParams) -> float:
     """Return `cut_score` for squared error, or for Gini, which is that of one-hot labels."""
     left_weight, right_weight = float(left[WEIGHT]), float(total[WEIGHT] - left[WEIGHT])
     squares = 0.0
-    for k in range(MOMENTS + first_scored_moment(rules), len(total)):
+    for k in range(MOMENTS + first_scored_moment(params), len(total)):
         stay_scalar()
         gap = imbalance(left[k], total[k], left_weight, right_weight)
         squares += gap * gap
@@ -107,22 +107,24 @@ def squared_error_score(left: Array, total: Array, rules: Rules) -> float:
 
 
 @inline
-def cut_score(left: Array, total: Array, rules: Rules, logs: Array | None) -> float:
+def cut_score(left: Array, total: Array, params: SplitParams, logs: Array | None) -> float:
     """Score the cut that leaves the sums `left` on one side, out of the node's `total`."""
     if logs is None:
-        return squared_error_score(left, total, rules)
+        return squared_error_score(left, total, params)
     return entropy_score(left, total, logs)
 
 
 @inline
-def is_allowed(left_rows: int, left_weight: int, total: Array, node: Record, rules: Rules) -> bool:
+def is_allowed(
+    left_rows: int, left_weight: int, total: Array, node: Record, params: SplitParams
+) -> bool:
     """Tell whether both sides of a cut are large enough to be leaves."""
-    if min(left_rows, total[ROWS] - left_rows) < rules.min_leaf_rows:
+    if min(left_rows, total[ROWS] - left_rows) < params.min_leaf_rows:
         return False
-    if rules.min_leaf_weight == 0.0:
+    if params.min_leaf_weight == 0.0:
         return True
     lighter = min(left_weight, total[WEIGHT] - left_weight)
-    return lighter * weight_unit(node) >= rules.min_leaf_weight
+    return lighter * weight_unit(node) >= params.min_leaf_weight
 
 
 @inline

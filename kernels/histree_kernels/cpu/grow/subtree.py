@@ -11,16 +11,24 @@ from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.grow.draws import draw_node_features
 from histree_kernels.cpu.jit.compilation import helper, inline, kernel
 from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.cpu.partition.binary import DivideSpace, divide_node, make_child
-from histree_kernels.cpu.search.histogram_search import DirectSpace, kept_codes, search_directly
+from histree_kernels.cpu.partition.binary import DivideWorkspace, divide_node, make_child
+from histree_kernels.cpu.search.histogram_search import (
+    HistogramSearchWorkspace,
+    kept_codes,
+    search_by_histograms,
+)
 from histree_kernels.cpu.search.presorted_search import (
-    PresortedSpace,
+    PresortedWorkspace,
     divide_members,
     divide_orders,
-    presorted_space,
+    presorted_workspace,
     search_presorted,
 )
-from histree_kernels.cpu.statistics.nodes import DescribeSpace, describe_node, describe_space
+from histree_kernels.cpu.statistics.nodes import (
+    StatisticsWorkspace,
+    node_statistics,
+    statistics_workspace,
+)
 from histree_kernels.cpu.statistics.quantise import gain_of
 from histree_kernels.records import (
     GROWN,
@@ -30,14 +38,14 @@ from histree_kernels.records import (
     SPLIT,
     Array,
     Record,
-    Rules,
+    SplitParams,
     may_split,
     n_moments,
 )
 
 _may_split = inline(may_split)
 _CALL_CELLS = 1 << 22  # Ctrl-C is only noticed between calls
-_LEVELS_TO_REPAY = 4  # with fewer to go, sorting pays only in smaller nodes
+_DEPTH_TO_REPAY = 4  # with fewer to go, sorting pays only in smaller nodes
 
 
 @by_reference
@@ -45,33 +53,33 @@ class Counting(NamedTuple):
     """What nodes of more than `sorted_rows` need."""
 
     sorted_rows: int
-    search: DirectSpace
-    divide: DivideSpace
+    search: HistogramSearchWorkspace
+    divide: DivideWorkspace
 
 
 @by_reference
-class SubtreeSpace(NamedTuple):
+class SubtreeWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     stack: Array  # of NODEs to split; the first is the one in hand
     is_drawn: Array
     deck: Array
-    describing: DescribeSpace
-    presorted: PresortedSpace
+    statistics: StatisticsWorkspace
+    presorted: PresortedWorkspace
     counting: Counting | None  # with None, no code for histograms is compiled
 
 
-def subtree_space(
-    n_rows: int, n_features: int, rules: Rules, counting: Counting | None
-) -> SubtreeSpace:
-    """Allocate a SubtreeSpace."""
+def subtree_workspace(
+    n_rows: int, n_features: int, params: SplitParams, counting: Counting | None
+) -> SubtreeWorkspace:
+    """Allocate a SubtreeWorkspace."""
     n_sorted = n_rows if counting is None else counting.sorted_rows
-    return SubtreeSpace(
+    return SubtreeWorkspace(
         stack=np.empty(n_rows // 2 + 3, NODE),
         is_drawn=np.ones(n_features, np.bool_),
         deck=np.empty(n_features, np.int64),
-        describing=describe_space(rules),
-        presorted=presorted_space(n_sorted, n_features, rules),
+        statistics=statistics_workspace(params),
+        presorted=presorted_workspace(n_sorted, n_features, params),
         counting=counting,
     )
 
@@ -85,9 +93,9 @@ class Growth(NamedTuple):
     progress: Array  # the numbers of roots begun, of nodes on the stack, and of nodes grown
 
 
-def growth_for(n_roots: int, n_nodes: int, rules: Rules) -> Growth:
+def growth_for(n_roots: int, n_nodes: int, params: SplitParams) -> Growth:
     """Allocate a Growth."""
-    splits, values = np.empty(n_roots + 1, SPLIT), np.empty((n_nodes, n_moments(rules)))
+    splits, values = np.empty(n_roots + 1, SPLIT), np.empty((n_nodes, n_moments(params)))
     return Growth(splits, np.empty(n_nodes, GROWN), values, np.zeros(3, np.int64))
 
 
@@ -106,31 +114,42 @@ def _is_within(node: Record, top: Record) -> bool:
 
 @helper
 def _split_node(
-    data: Dataset, rules: Rules, split: Record, space: SubtreeSpace, counting: Counting | None
+    data: Dataset,
+    params: SplitParams,
+    split: Record,
+    workspace: SubtreeWorkspace,
+    counting: Counting | None,
 ) -> int:
     """Search and divide the node in hand, and return how many entries go left."""
-    columns, sample, node, presorted = data.columns, data.sample, space.stack[0], space.presorted
-    if rules.max_features < len(columns):
-        draw_node_features(node, columns, sample, rules.max_features, space.is_drawn, space.deck)
+    columns, sample, node, presorted = (
+        data.columns,
+        data.sample,
+        workspace.stack[0],
+        workspace.presorted,
+    )
+    if params.max_features < len(columns):
+        draw_node_features(
+            node, columns, sample, params.max_features, workspace.is_drawn, workspace.deck
+        )
     split.feature, split.score, is_sorted = NO_FEATURE, NO_SCORE, _is_within(node, presorted.top[0])
     if counting is not None and not is_sorted:
-        levels = min(rules.max_depth - node.depth, _LEVELS_TO_REPAY)
-        if (node.stop - node.start) * _LEVELS_TO_REPAY > counting.sorted_rows * levels:
-            place = search_directly(node, space.is_drawn, data, split, counting.search)
+        depth_left = min(params.max_depth - node.depth, _DEPTH_TO_REPAY)
+        if (node.stop - node.start) * _DEPTH_TO_REPAY > counting.sorted_rows * depth_left:
+            place = search_by_histograms(node, workspace.is_drawn, data, split, counting.search)
             kept = kept_codes(place, counting.search)
-            is_made = _is_worth_making(split, node, rules)
+            is_made = _is_worth_making(split, node, params)
             return divide_node(node, split, kept, data, counting.divide) if is_made else 0
     if not is_sorted:
         presorted.top[0] = node
-    search_presorted(node, space.is_drawn, data, rules, split, presorted, presorted.random)
-    is_made = _is_worth_making(split, node, rules)
+    search_presorted(node, workspace.is_drawn, data, params, split, presorted, presorted.random)
+    is_made = _is_worth_making(split, node, params)
     return divide_members(node, columns[split.feature], split, sample, presorted) if is_made else 0
 
 
 @inline
-def _is_worth_making(split: Record, node: Record, rules: Rules) -> bool:
-    split.gain = gain_of(split.score, node, rules)
-    if split.gain < rules.min_gain:
+def _is_worth_making(split: Record, node: Record, params: SplitParams) -> bool:
+    split.gain = gain_of(split.score, node, params)
+    if split.gain < params.min_gain:
         split.feature = NO_FEATURE
     return split.feature != NO_FEATURE
 
@@ -143,10 +162,10 @@ def _copy_split(split: Record, target: Record) -> None:
 
 @kernel
 def grow_subtrees(
-    roots: Array, data: Dataset, rules: Rules, growth: Growth, space: SubtreeSpace
+    roots: Array, data: Dataset, params: SplitParams, growth: Growth, workspace: SubtreeWorkspace
 ) -> bool:
     """Go on growing a subtree under each root, and tell whether all are finished."""
-    stack, split, top, effort = space.stack, growth.splits[-1], space.presorted.top[0], 0
+    stack, split, top, effort = workspace.stack, growth.splits[-1], workspace.presorted.top[0], 0
     n_begun, height, n_grown = growth.progress[0], growth.progress[1], growth.progress[2]
     while (height or n_begun < len(roots)) and effort < _CALL_CELLS:
         if n_grown + 2 > len(growth.nodes):
@@ -156,8 +175,8 @@ def grow_subtrees(
             stack[1].id, top.stop, n_begun, height = ~stack[1].id, 0, n_begun + 1, 1
         stack[0], height = stack[height], height - 1
         node, height_before = stack[0], height
-        effort += (node.stop - node.start) * min(len(data.columns), rules.max_features)
-        n_left = _split_node(data, rules, split, space, space.counting)
+        effort += (node.stop - node.start) * min(len(data.columns), params.max_features)
+        n_left = _split_node(data, params, split, workspace, workspace.counting)
         if node.id < 0:
             _copy_split(split, growth.splits[n_begun - 1])
         else:
@@ -166,13 +185,15 @@ def grow_subtrees(
             stack[height + 1] = node
             child, grown = stack[height + 1], growth.nodes[n_grown]
             make_child(child, branch, node.start + n_left)
-            describe_node(child, data.sample, rules, growth.values[n_grown], space.describing)
+            node_statistics(
+                child, data.sample, params, growth.values[n_grown], workspace.statistics
+            )
             grown.parent, grown.n_rows = node.id, child.stop - child.start
             grown.weight, grown.impurity = child.weight, child.impurity
             grown.feature, child.id = NO_FEATURE, n_grown
             n_grown += 1
-            height += _may_split(child.depth, grown.n_rows, child.is_pure, rules)
+            height += _may_split(child.depth, grown.n_rows, child.is_pure, params)
         if height > height_before and _is_within(node, top):
-            divide_orders(node, n_left, space.presorted)
+            divide_orders(node, n_left, workspace.presorted)
     growth.progress[0], growth.progress[1], growth.progress[2] = n_begun, height, n_grown
     return height == 0 and n_begun == len(roots)

@@ -15,7 +15,7 @@ from histree_kernels.records import (
     ROWS,
     WEIGHT,
     Array,
-    Rules,
+    SplitParams,
     n_moments,
 )
 
@@ -24,7 +24,7 @@ SQUARES = MOMENTS + 1  # the row that regression adds
 _LANES = 8
 
 
-class Profile(NamedTuple):
+class CumulativeHistogram(NamedTuple):
     """Bin j lies between edges j and j + 1. The rows of a class that the node lacks are unset."""
 
     sums: Array  # (channels, edges): what lies left of each edge, leaving out the missing rows
@@ -32,11 +32,11 @@ class Profile(NamedTuple):
     total: Array  # the node's sums vector
 
 
-def profile_space(rules: Rules) -> Profile:
-    """Allocate a Profile."""
-    size = MOMENTS + n_moments(rules)
+def cumulative_workspace(params: SplitParams) -> CumulativeHistogram:
+    """Allocate a CumulativeHistogram."""
+    size = MOMENTS + n_moments(params)
     sums = np.empty((size + 1, ROOM), np.int64)
-    return Profile(sums, np.empty(size + 1, np.int64), np.empty(size, np.int64))
+    return CumulativeHistogram(sums, np.empty(size + 1, np.int64), np.empty(size, np.int64))
 
 
 @inline
@@ -46,45 +46,48 @@ def padded(n_bins: int) -> int:
 
 
 @inline
-def _run(counters: Array, channel: int, profile: Profile) -> None:
-    n_bins, sums, running = len(counters) - 1, profile.sums[channel], 0
+def _run(counters: Array, channel: int, cumulative: CumulativeHistogram) -> None:
+    n_bins, sums, running = len(counters) - 1, cumulative.sums[channel], 0
     for code in range(n_bins):
         sums[code] = running
         running += counters[code]
     for edge in range(n_bins, padded(n_bins) + 1):
         stay_scalar()
         sums[np.uintp(edge)] = running
-    profile.missing[channel] = counters[np.uintp(n_bins)]
+    cumulative.missing[channel] = counters[np.uintp(n_bins)]
 
 
 @helper
 def accumulate(
-    histogram: Array, is_new_node: bool | np.bool_, rules: Rules, profile: Profile
+    histogram: Array,
+    is_new_node: bool | np.bool_,
+    params: SplitParams,
+    cumulative: CumulativeHistogram,
 ) -> None:
-    """Fill a Profile from a (bins, channels) histogram, whose last bin has the missing rows."""
-    sums, missing, total = profile
+    """Accumulate a (bins, channels) histogram, whose last bin has the missing rows."""
+    sums, missing, total = cumulative
     n_bins = len(histogram) - 1
-    if rules.n_classes == 0:
+    if params.n_classes == 0:
         for source, channel in (
             (BIN_ROWS, ROWS),
             (BIN_WEIGHT, WEIGHT),
             (BIN_SUM, MOMENTS),
             (BIN_SQUARES, SQUARES),
         ):
-            _run(histogram[:, source], channel, profile)
+            _run(histogram[:, source], channel, cumulative)
     else:
         weights, missing[WEIGHT] = sums[WEIGHT][: padded(n_bins) + 1], 0
         for edge in range(len(weights)):
             weights[edge] = 0
         for k in range(MOMENTS, len(total)):
             if is_new_node or total[k]:
-                _run(histogram[:, k - MOMENTS], k, profile)
+                _run(histogram[:, k - MOMENTS], k, cumulative)
                 missing[WEIGHT] += missing[k]
                 of_class = sums[k]
                 for edge in range(len(weights)):
                     weights[edge] += of_class[edge]
-        if rules.is_weighted:
-            _run(histogram[:, rules.n_classes], ROWS, profile)
+        if params.is_weighted:
+            _run(histogram[:, params.n_classes], ROWS, cumulative)
         else:
             rows, missing[ROWS] = sums[ROWS], missing[WEIGHT]
             for edge in range(len(weights)):
@@ -95,15 +98,17 @@ def accumulate(
 
 
 @inline
-def rows_in(code: int, profile: Profile) -> int:
+def rows_in(code: int, cumulative: CumulativeHistogram) -> int:
     """Return the number of rows in a bin."""
-    return profile.sums[ROWS, np.uintp(code + 1)] - profile.sums[ROWS, np.uintp(code)]
+    return cumulative.sums[ROWS, np.uintp(code + 1)] - cumulative.sums[ROWS, np.uintp(code)]
 
 
 @helper
-def load_edge(edge: int, side: int, rules: Rules, profile: Profile, left: Array) -> None:
+def load_edge(
+    edge: int, side: int, params: SplitParams, cumulative: CumulativeHistogram, left: Array
+) -> None:
     """Fill the sums vector left of an edge, which has the missing rows if `side` is 1."""
     for k in range(len(left)):
         stay_scalar()
-        is_set = profile.total[k] != 0 or rules.n_classes == 0
-        left[k] = profile.sums[k, np.uintp(edge)] + side * profile.missing[k] if is_set else 0
+        is_set = cumulative.total[k] != 0 or params.n_classes == 0
+        left[k] = cumulative.sums[k, np.uintp(edge)] + side * cumulative.missing[k] if is_set else 0

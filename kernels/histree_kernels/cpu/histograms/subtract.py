@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from histree_kernels.cpu.histograms.count import CountSpace, count_group, counted
+from histree_kernels.cpu.histograms.count import CountWorkspace, count_group, counted
 from histree_kernels.cpu.jit.compilation import helper, kernel
 from histree_kernels.cpu.jit.intrinsics import atomic_add, stay_scalar
 from histree_kernels.records import (
     Array,
     Bins,
     Record,
-    Rules,
     Sample,
+    SplitParams,
 )
 
 
@@ -33,10 +33,10 @@ def count_histograms(
     nodes: Array,
     sample: Sample,
     bins: Bins,
-    rules: Rules,
+    params: SplitParams,
     histograms: Array,
     features: Array,
-    space: CountSpace,
+    workspace: CountWorkspace,
 ) -> None:
     """Run COUNT_JOBs on `histograms`, which is (slots, bins, channels).
 
@@ -44,10 +44,10 @@ def count_histograms(
     """
     for job in jobs:
         group, entries = features[job.first_feature : job.stop_feature], (job.start, job.stop)
-        count_group(nodes[job.node], entries, group, np.int64(0), sample, bins, rules, space)
+        count_group(nodes[job.node], entries, group, np.int64(0), sample, bins, params, workspace)
         for j in range(len(group)):
             first, last = bins.offsets[group[j]], bins.offsets[group[j] + 1]
-            counts = counted(j, last - first, sample, space)
+            counts = counted(j, last - first, sample, workspace)
             if job.add_to >= 0:
                 _deliver(job, counts, 1, histograms[job.add_to][first:last])
             if job.take_from >= 0:

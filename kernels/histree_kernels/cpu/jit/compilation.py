@@ -12,7 +12,7 @@ from numba.core.compiler import Compiler
 
 from histree_kernels.cpu.jit.cache import KernelCache
 from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.records import Bins, Rules, Sample
+from histree_kernels.records import Bins, Sample, SplitParams
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,7 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # allocate, and its atomic reference counts would make threads fight over shared arrays.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-for _shared in Bins, Rules, Sample:  # their own module serves every device
+for _shared in Bins, SplitParams, Sample:  # their own module serves every device
     by_reference(_shared)
 
 

@@ -17,7 +17,7 @@ _BLOCK_ROWS = 1024
 
 
 @by_reference
-class DivideSpace(NamedTuple):
+class DivideWorkspace(NamedTuple):
     """One thread's scratch arrays, and the Sample that all copy entries to."""
 
     spare: Sample
@@ -27,10 +27,10 @@ class DivideSpace(NamedTuple):
     tile: Array
 
 
-def divide_space(spare: Sample) -> DivideSpace:
-    """Allocate a DivideSpace."""
+def divide_workspace(spare: Sample) -> DivideWorkspace:
+    """Allocate a DivideWorkspace."""
     codes, sides = np.empty((2, _BLOCK_ROWS), np.uint8)
-    return DivideSpace(spare, codes, sides, np.empty(_BLOCK_ROWS, np.uint32), np.zeros(1, TILE))
+    return DivideWorkspace(spare, codes, sides, np.empty(_BLOCK_ROWS, np.uint32), np.zeros(1, TILE))
 
 
 @inline
@@ -41,10 +41,10 @@ def goes_right(value: float, split: Record) -> bool:
 
 @inline
 def _find_sides(
-    split: Record, rows: Array, codes: Array, data: Dataset, space: DivideSpace
+    split: Record, rows: Array, codes: Array, data: Dataset, workspace: DivideWorkspace
 ) -> None:
     """Go by the codes. Only in the bin of the threshold must the raw value be read."""
-    bins, sides, undecided = data.bins, space.sides, space.undecided
+    bins, sides, undecided = data.bins, workspace.sides, workspace.undecided
     first, last = bins.offsets[split.feature], bins.offsets[split.feature + 1]
     cut_code = np.uint8(find_bin(bins.edges[first:last], split.threshold))
     left_code = np.uint8(last - first - 1 if split.missing == MISSING_LEFT else cut_code)
@@ -61,18 +61,23 @@ def _find_sides(
 
 @helper
 def _divide_tile(
-    tile: Record, node: Record, split: Record, kept: Array, data: Dataset, space: DivideSpace
+    tile: Record,
+    node: Record,
+    split: Record,
+    kept: Array,
+    data: Dataset,
+    workspace: DivideWorkspace,
 ) -> None:
     """Copy a TILE to the spare, left entries from the front and right ones from the back."""
-    sample, spare, sides = data.sample, space.spare, space.sides
+    sample, spare, sides = data.sample, workspace.spare, workspace.sides
     front, back = tile.start, tile.stop - 1
     for start in range(tile.start, tile.stop, _BLOCK_ROWS):
         stop = min(start + _BLOCK_ROWS, tile.stop)
         rows, weights = sample.rows[start:stop], sample.weights[start:stop]
-        codes = kept[start - node.start :] if len(kept) else space.codes
+        codes = kept[start - node.start :] if len(kept) else workspace.codes
         if len(kept) == 0:
             gather_codes(data, np.int64(split.feature), node, start, codes[: len(rows)])
-        _find_sides(split, rows, codes, data, space)
+        _find_sides(split, rows, codes, data, workspace)
         for i in range(len(rows)):
             # Writing both ends costs less than a branch that cannot be predicted.
             spare.rows[np.uintp(front)] = spare.rows[np.uintp(back)] = rows[i]
@@ -85,11 +90,13 @@ def _divide_tile(
 
 @kernel
 def divide_tiles(
-    tiles: Array, nodes: Array, splits: Array, data: Dataset, space: DivideSpace
+    tiles: Array, nodes: Array, splits: Array, data: Dataset, workspace: DivideWorkspace
 ) -> None:
     """Divide each TILE by the split of its node."""
     for tile in tiles:
-        _divide_tile(tile, nodes[tile.node], splits[tile.node], space.codes[:0], data, space)
+        _divide_tile(
+            tile, nodes[tile.node], splits[tile.node], workspace.codes[:0], data, workspace
+        )
 
 
 @inline
@@ -117,13 +124,15 @@ def collect_tiles(tiles: Array, spare: Sample, sample: Sample) -> None:
 
 
 @helper
-def divide_node(node: Record, split: Record, kept: Array, data: Dataset, space: DivideSpace) -> int:
+def divide_node(
+    node: Record, split: Record, kept: Array, data: Dataset, workspace: DivideWorkspace
+) -> int:
     """Partition a node, and return how many go left. `kept` has their codes, or is empty."""
-    tile = space.tile[0]
+    tile = workspace.tile[0]
     tile.start, tile.stop = node.start, node.stop
-    _divide_tile(tile, node, split, kept, data, space)
+    _divide_tile(tile, node, split, kept, data, workspace)
     tile.left_to, tile.right_to = node.start, node.start + tile.n_left
-    _collect_tile(tile, space.spare, data.sample)
+    _collect_tile(tile, workspace.spare, data.sample)
     return tile.n_left
 
 

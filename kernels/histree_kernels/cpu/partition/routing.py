@@ -7,7 +7,7 @@ from histree_kernels.cpu.jit.compilation import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import prefetch_address, stay_scalar
 from histree_kernels.cpu.statistics.quantise import entry_moment, entry_weight
 from histree_kernels.records import (
-    BY_LEVEL,
+    BY_CATEGORY,
     BY_THRESHOLD,
     LIGHTEST,
     NO_BRANCH,
@@ -23,15 +23,15 @@ from histree_kernels.records import (
 
 
 @inline
-def _listed_branch(test: Record, levels: Array, level: int) -> int:
-    low, size = test.first_level, test.stop_level - test.first_level
+def _listed_branch(test: Record, categories: Array, category: int) -> int:
+    low, size = test.first_category, test.stop_category - test.first_category
     if size == 0:
         return test.other_branch
     while size > 1:
         half = size >> 1
-        low += half * (levels[np.uintp(low + half)].level <= level)
+        low += half * (categories[np.uintp(low + half)].category <= category)
         size -= half
-    return levels[low].branch if levels[low].level == level else test.other_branch
+    return categories[low].branch if categories[low].category == category else test.other_branch
 
 
 @inline
@@ -44,10 +44,10 @@ def branch_of(route: Record, routing: Routing, columns: Array, row: Int) -> int:
             continue
         if test.kind == BY_THRESHOLD:
             return np.int64(test.low_branch ^ (value > test.threshold))  # type: ignore[return-value]
-        if test.kind == BY_LEVEL:  # the value is an index, so it is never taken on trust
+        if test.kind == BY_CATEGORY:  # the value is an index, so it is never taken on trust
             branch = int(value) if 0 <= value < route.n_children else NO_BRANCH
         else:
-            branch = _listed_branch(test, routing.levels, int(value))
+            branch = _listed_branch(test, routing.categories, int(value))
         if branch != NO_BRANCH:
             return branch
     return NO_BRANCH
@@ -137,10 +137,10 @@ def scatter_entries(
 
 @kernel
 def walk_routes(
-    routing: Routing, paths: Paths, columns: Array, first_row: int, ends: Array
+    routing: Routing, paths: Paths, columns: Array, first_row: int, leaves: Array
 ) -> None:
-    """Fill `ends` with the node at which each row from `first_row` on comes to rest."""
-    for i in range(len(ends)):
+    """Fill `leaves` with the node at which each row from `first_row` on comes to rest."""
+    for i in range(len(leaves)):
         node = 0
         while routing.routes[node].n_children:
             route = routing.routes[node]
@@ -149,7 +149,7 @@ def walk_routes(
             if branch == STAYS:
                 break
             node = paths.children[route.first_child + branch]
-        ends[i] = node
+        leaves[i] = node
 
 
 @helper
@@ -202,15 +202,17 @@ def blend_leaves(
     first_row: int,
     sums: Array,
 ) -> None:
-    """Add to `sums` the values that each tree of a Grove gives the rows from `first_row` on."""
+    """Add to `sums` the values that each packed tree gives the rows from `first_row` on."""
     for tree in range(len(firsts)):
-        node, test, level, child = (
+        node, test, category, child = (
             firsts[tree, 0],
             firsts[tree, 1],
             firsts[tree, 2],
             firsts[tree, 3],
         )
-        own_routing = Routing(routing.routes[node:], routing.tests[test:], routing.levels[level:])
+        own_routing = Routing(
+            routing.routes[node:], routing.tests[test:], routing.categories[category:]
+        )
         own_paths = Paths(
             paths.children[child:],
             paths.parents[node:],

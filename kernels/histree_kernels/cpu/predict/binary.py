@@ -28,7 +28,7 @@ def _matrix_type(columns: Array) -> Int:
 
 @inline
 def _step_all(kind: Int, steps: Array, columns: Array, nodes: Array, places: Array) -> None:
-    """Move rows down a level. `places` are their addresses or, in a _FRAME, their numbers."""
+    """Move rows down one step. `places` are their addresses or, in a _FRAME, their numbers."""
     spacing = columns[min(1, len(columns) - 1)].address - columns[0].address
     for i in range(len(nodes)):
         stay_scalar()
@@ -46,11 +46,11 @@ def _step_all(kind: Int, steps: Array, columns: Array, nodes: Array, places: Arr
 
 @helper
 def _walk(
-    kind: Int, steps: Array, columns: Array, first_row: int, leaves: Array, space: Array
+    kind: Int, steps: Array, columns: Array, first_row: int, leaves: Array, workspace: Array
 ) -> None:
     """Let rows take turns to make a step, so that their waits for memory overlap."""
     origin, stride = (0, 1) if kind == _FRAME else (columns[0].address, columns[0].stride)
-    nodes, places, numbers = space[0], space[1], space[2]
+    nodes, places, numbers = workspace[0], workspace[1], workspace[2]
     for start in range(0, len(leaves), LANES):
         n_walking = min(LANES, len(leaves) - start)
         for i in range(n_walking):
@@ -91,10 +91,10 @@ def add_leaves(
     columns: Array,
     first_row: int,
     sums: Array,
-    space: tuple[Array, Array],
+    workspace: tuple[Array, Array],
 ) -> None:
-    """Add to `sums` the values that each tree of a Grove gives the rows from `first_row` on."""
-    (leaves, lanes), kind = space, _matrix_type(columns)
+    """Add to `sums` the values that each packed tree gives the rows from `first_row` on."""
+    (leaves, lanes), kind = workspace, _matrix_type(columns)
     for tree in range(len(firsts)):
         own_values = values[firsts[tree, 0] :]
         _walk(kind, steps[firsts[tree, 0] :], columns, first_row, leaves, lanes)

@@ -30,8 +30,8 @@ from histree_kernels.records import (
     Array,
     Int,
     Record,
-    Rules,
     Sample,
+    SplitParams,
     n_channels,
 )
 
@@ -53,10 +53,10 @@ class Sweep(NamedTuple):
     logs: Array | None
 
 
-def sweep_space(n_cells: int, rules: Rules) -> Sweep:
+def sweep_workspace(n_cells: int, params: SplitParams) -> Sweep:
     """Allocate a Sweep."""
-    sums = np.empty((2, n_channels(rules)), np.int64)
-    return Sweep(np.empty(n_cells, CELL), sums[0], sums[1], logs_for(rules))
+    sums = np.empty((2, n_channels(params)), np.int64)
+    return Sweep(np.empty(n_cells, CELL), sums[0], sums[1], logs_for(params))
 
 
 @inline
@@ -109,45 +109,45 @@ def clear(sums: Array) -> None:
 
 
 @inline
-def add_cell(sums: Array, cell: Record, rules: Rules) -> None:
+def add_cell(sums: Array, cell: Record, params: SplitParams) -> None:
     """Add a cell to a sums vector."""
     sums[ROWS] += 1
     sums[WEIGHT] += cell.weight
-    sums[np.uintp(MOMENTS) + cell.label] += cell.weight if rules.n_classes else cell.moment
+    sums[np.uintp(MOMENTS) + cell.label] += cell.weight if params.n_classes else cell.moment
 
 
 @inline
 def _may_cut(
-    order: Array, i: int, left_weight: int, sweep: Sweep, node: Record, rules: Rules
+    order: Array, i: int, left_weight: int, sweep: Sweep, node: Record, params: SplitParams
 ) -> bool:
     return rank_of(order[i]) != rank_of(order[i + 1]) and is_allowed(
-        sweep.left[ROWS] + i + 1, left_weight, sweep.total, node, rules
+        sweep.left[ROWS] + i + 1, left_weight, sweep.total, node, params
     )
 
 
 @inline
 def _sweep_one_moment(
-    order: Array, sweep: Sweep, node: Record, rules: Rules, best: float
+    order: Array, sweep: Sweep, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
     """Sweep for squared error or two-class Gini: cut_score, with the sums in registers."""
     weight, moment = sweep.left[WEIGHT], sweep.left[-1]
     total_weight, total_moment = sweep.total[WEIGHT], sweep.total[-1]
-    position, bar = NO_CUT, best * total_weight * _JUST_UNDER_ONE
+    position, incumbent = NO_CUT, best * total_weight * _JUST_UNDER_ONE
     for i in range(len(order) - 1):
         cell = sweep.cells[id_of(order[i])]
         weight, moment = weight + cell.weight, moment + cell.moment
         left_weight, right_weight = float(weight), float(total_weight - weight)
         gap = imbalance(moment, total_moment, left_weight, right_weight)
-        if gap * gap > bar * (left_weight * right_weight):
+        if gap * gap > incumbent * (left_weight * right_weight):
             score = gap * gap / (left_weight * right_weight * float(total_weight))
-            if score > best and _may_cut(order, i, weight, sweep, node, rules):
-                best, position, bar = score, i, score * total_weight * _JUST_UNDER_ONE
+            if score > best and _may_cut(order, i, weight, sweep, node, params):
+                best, position, incumbent = score, i, score * total_weight * _JUST_UNDER_ONE
     return best, position
 
 
 @helper
 def _sweep_gini(
-    order: Array, sweep: Sweep, node: Record, rules: Rules, best: float
+    order: Array, sweep: Sweep, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
     """Sweep for Gini at a cost per row that does not grow with the classes."""
     left, total = sweep.left[MOMENTS:], sweep.total[MOMENTS:]
@@ -174,10 +174,10 @@ def _sweep_gini(
             continue
         part = float(weight)
         estimate = whole * (left_left * whole - 2.0 * left_total * part) + total_total * part * part
-        bar = best * whole * part * float(total_weight - weight)
-        if estimate > bar and _may_cut(order, i, weight, sweep, node, rules):
+        incumbent = best * whole * part * float(total_weight - weight)
+        if estimate > incumbent and _may_cut(order, i, weight, sweep, node, params):
             sweep.left[WEIGHT] = weight
-            score = squared_error_score(sweep.left, sweep.total, rules)
+            score = squared_error_score(sweep.left, sweep.total, params)
             if score > best:
                 best, position = score, i
     return best, position
@@ -185,7 +185,7 @@ def _sweep_gini(
 
 @helper
 def _sweep_tabulated_entropy(
-    order: Array, sweep: Sweep, logs: Array, node: Record, rules: Rules, best: float
+    order: Array, sweep: Sweep, logs: Array, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
     """Sweep for entropy in a light node: cut_score, kept up to date in exact integers."""
     left, total = sweep.left[MOMENTS:], sweep.total[MOMENTS:]
@@ -202,7 +202,7 @@ def _sweep_tabulated_entropy(
         fixed += tabulated_terms(before + cell.weight, of_class, logs)
         fixed -= tabulated_terms(before, of_class, logs)
         score = max((fixed - tabulated_change(weight, total_weight, logs)) * TABLE_UNIT, 0.0)
-        if score > best and _may_cut(order, i, weight, sweep, node, rules):
+        if score > best and _may_cut(order, i, weight, sweep, node, params):
             best, position = score, i
     return best, position
 
@@ -214,7 +214,7 @@ def _both_terms(left: int, total: int) -> float:
 
 @helper
 def _sweep_entropy(
-    order: Array, sweep: Sweep, logs: Array, node: Record, rules: Rules, best: float
+    order: Array, sweep: Sweep, logs: Array, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
     """Sweep for entropy at a cost per row that does not grow with the classes."""
     left, total = sweep.left[MOMENTS:], sweep.total[MOMENTS:]
@@ -230,7 +230,7 @@ def _sweep_entropy(
         left[cell.label] = before + cell.weight
         weight += cell.weight
         running += _both_terms(before + cell.weight, of_class) - _both_terms(before, of_class)
-        if _may_cut(order, i, weight, sweep, node, rules) and (
+        if _may_cut(order, i, weight, sweep, node, params) and (
             running - _both_terms(weight, total_weight) > best
         ):
             sweep.left[WEIGHT] = weight
@@ -242,16 +242,21 @@ def _sweep_entropy(
 
 @inline
 def best_cut(
-    order: Array, sweep: Sweep, logs: Array | None, node: Record, rules: Rules, to_beat: float
+    order: Array,
+    sweep: Sweep,
+    logs: Array | None,
+    node: Record,
+    params: SplitParams,
+    to_beat: float,
 ) -> tuple[float, int]:
     """Return the best score above `to_beat` and the item that its first cut follows, or NO_CUT."""
     if logs is None:
-        if rules.n_classes <= 2:
-            return _sweep_one_moment(order, sweep, node, rules, to_beat)
-        return _sweep_gini(order, sweep, node, rules, to_beat)
+        if params.n_classes <= 2:
+            return _sweep_one_moment(order, sweep, node, params, to_beat)
+        return _sweep_gini(order, sweep, node, params, to_beat)
     if sweep.total[WEIGHT] <= TABLE_LIMIT:
-        return _sweep_tabulated_entropy(order, sweep, logs, node, rules, to_beat)
-    return _sweep_entropy(order, sweep, logs, node, rules, to_beat)
+        return _sweep_tabulated_entropy(order, sweep, logs, node, params, to_beat)
+    return _sweep_entropy(order, sweep, logs, node, params, to_beat)
 
 
 @inline

@@ -10,13 +10,28 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.criteria.scores import imbalance, log2, xlogx
-from histree_kernels.cpu.histograms.cumulative import ROOM, SQUARES, Profile, padded, profile_space
+from histree_kernels.cpu.histograms.cumulative import (
+    ROOM,
+    SQUARES,
+    CumulativeHistogram,
+    cumulative_workspace,
+    padded,
+)
 from histree_kernels.cpu.jit.compilation import helper, inline
 from histree_kernels.cpu.jit.intrinsics import reinterpret
 from histree_kernels.cpu.jit.references import by_reference
 from histree_kernels.cpu.statistics.quantise import weight_unit
 from histree_kernels.logarithm import logs_for
-from histree_kernels.records import BEST, MOMENTS, NO_SCORE, ROWS, WEIGHT, Array, Record, Rules
+from histree_kernels.records import (
+    BEST,
+    MOMENTS,
+    NO_SCORE,
+    ROWS,
+    WEIGHT,
+    Array,
+    Record,
+    SplitParams,
+)
 
 # Far above the relative rounding error of a score, even one summed over thousands of classes.
 PADDING = 1e-11
@@ -34,20 +49,22 @@ class Edges(NamedTuple):
 
 
 @by_reference
-class BoundSpace(NamedTuple):
+class BoundWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     edges: Edges
     work: Array  # (2, edges)
-    ceilings: Array  # the result: each bin's bound
-    profile: Profile
+    upper_bounds: Array  # the result: each bin's bound
+    cumulative: CumulativeHistogram
     logs: Array | None
 
 
-def bound_space(rules: Rules) -> BoundSpace:
-    """Allocate a BoundSpace."""
+def bound_workspace(params: SplitParams) -> BoundWorkspace:
+    """Allocate a BoundWorkspace."""
     real = np.empty((8, ROOM))
-    return BoundSpace(Edges(*real[:5]), real[5:7], real[7], profile_space(rules), logs_for(rules))
+    return BoundWorkspace(
+        Edges(*real[:5]), real[5:7], real[7], cumulative_workspace(params), logs_for(params)
+    )
 
 
 @inline
@@ -57,9 +74,9 @@ def _two_class_score(ones: int, all_ones: int, left: float, right: float, weight
 
 
 @helper
-def _bound_two_classes(n_edges: int, side: int, space: BoundSpace) -> None:
+def _bound_two_classes(n_edges: int, side: int, workspace: BoundWorkspace) -> None:
     """Bound Gini by the best that a bin allows: all its rows of one class before the others."""
-    (sums, missing, total), (_, _, lows, highs, insides) = space.profile, space.edges
+    (sums, missing, total), (_, _, lows, highs, insides) = workspace.cumulative, workspace.edges
     weights, ones, weight, all_ones = sums[WEIGHT], sums[MOMENTS + 1], total[WEIGHT], total[-1]
     extra_weight, extra_ones = side * missing[WEIGHT], side * missing[MOMENTS + 1]
     padding, whole = PADDING * min(all_ones, weight - all_ones), float(weight)
@@ -77,22 +94,25 @@ def _bound_two_classes(n_edges: int, side: int, space: BoundSpace) -> None:
 
 @helper
 def _bound_squared_error(
-    n_edges: int, side: int, node: Record, rules: Rules, space: BoundSpace
+    n_edges: int, side: int, node: Record, params: SplitParams, workspace: BoundWorkspace
 ) -> None:
-    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space.edges
-    roots, squared_sums = space.work[0], space.work[1]
+    (sums, missing, total), (left, right, lows, highs, insides) = (
+        workspace.cumulative,
+        workspace.edges,
+    )
+    roots, squared_sums = workspace.work[0], workspace.work[1]
     for j in range(n_edges):
         roots[j] = squared_sums[j] = 0.0
     for k in range(MOMENTS, len(total)):
         moments, extra, of_node = sums[k], side * missing[k], total[k]
-        for j in range(n_edges if of_node or rules.n_classes == 0 else 0):
+        for j in range(n_edges if of_node or params.n_classes == 0 else 0):
             gap = imbalance(moments[j] + extra, of_node, left[j], right[j])
             inside = float(moments[j + 1] - moments[j])
             roots[j] += gap * gap
             squared_sums[j] += inside * inside
 
     weight, weights = float(total[WEIGHT]), sums[WEIGHT]
-    channel, unit = (WEIGHT, 1.0) if rules.n_classes else (SQUARES, 1.0 / node.square_factor)
+    channel, unit = (WEIGHT, 1.0) if params.n_classes else (SQUARES, 1.0 / node.square_factor)
     squares = sums[channel]
     padding = PADDING * np.sqrt((squares[n_edges] + missing[channel]) * unit)
     for j in range(n_edges):
@@ -110,9 +130,12 @@ def _bound_squared_error(
 
 
 @helper
-def _bound_entropy(n_edges: int, side: int, space: BoundSpace) -> None:
-    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space.edges
-    half_slopes, terms, weights = space.work[0], space.work[1], sums[WEIGHT]
+def _bound_entropy(n_edges: int, side: int, workspace: BoundWorkspace) -> None:
+    (sums, missing, total), (left, right, lows, highs, insides) = (
+        workspace.cumulative,
+        workspace.edges,
+    )
+    half_slopes, terms, weights = workspace.work[0], workspace.work[1], sums[WEIGHT]
     base = xlogx(float(total[WEIGHT]))
     padding = PADDING * (base + total[WEIGHT])
     for of_class in total[MOMENTS:]:
@@ -142,14 +165,19 @@ def _bound_entropy(n_edges: int, side: int, space: BoundSpace) -> None:
 
 @inline
 def _bound(
-    n_edges: int, side: int, node: Record, rules: Rules, space: BoundSpace, logs: Array | None
+    n_edges: int,
+    side: int,
+    node: Record,
+    params: SplitParams,
+    workspace: BoundWorkspace,
+    logs: Array | None,
 ) -> None:
     if logs is not None:
-        _bound_entropy(n_edges, side, space)
-    elif rules.n_classes == 2:
-        _bound_two_classes(n_edges, side, space)
+        _bound_entropy(n_edges, side, workspace)
+    elif params.n_classes == 2:
+        _bound_two_classes(n_edges, side, workspace)
     else:
-        _bound_squared_error(n_edges, side, node, rules, space)
+        _bound_squared_error(n_edges, side, node, params, workspace)
 
 
 @inline
@@ -160,25 +188,32 @@ def _ordered(score: float) -> int:
 
 @helper
 def bound_feature(
-    is_mixed: Array, node: Record, rules: Rules, space: BoundSpace
+    is_mixed: Array, node: Record, params: SplitParams, workspace: BoundWorkspace
 ) -> tuple[float, float]:
-    """Fill `space.ceilings` from `space.profile`.
+    """Fill `workspace.upper_bounds` from `workspace.cumulative`.
 
     Return a score that some allowed cut reaches, and one that none exceeds.
     """
-    (sums, missing, total), (left, right, lows, highs, insides) = space.profile, space.edges
+    (sums, missing, total), (left, right, lows, highs, insides) = (
+        workspace.cumulative,
+        workspace.edges,
+    )
     n_bins, rows, weights, n_rows = len(is_mixed) - 1, sums[ROWS], sums[WEIGHT], total[ROWS]
     n_edges, unit, weight = padded(n_bins), weight_unit(node), total[WEIGHT]
-    lightest, looks_inside = rules.min_leaf_weight, rules.splitter == BEST
-    ceilings, floor, ceiling = space.ceilings.view(np.int64), _NO_SCORE_BITS, _NO_SCORE_BITS
+    lightest, looks_inside = params.min_leaf_weight, params.splitter == BEST
+    upper_bounds, lower_bound, upper_bound = (
+        workspace.upper_bounds.view(np.int64),
+        _NO_SCORE_BITS,
+        _NO_SCORE_BITS,
+    )
     for side in range(2 if missing[ROWS] else 1):
         extra_weight = side * missing[WEIGHT]
         for j in range(n_edges + 1):
             left[j], right[j] = weights[j] + extra_weight, weight - weights[j] - extra_weight
-        _bound(n_edges, side, node, rules, space, space.logs)
+        _bound(n_edges, side, node, params, workspace, workspace.logs)
 
-        fewest = rules.min_leaf_rows - side * missing[ROWS]
-        most = n_rows - rules.min_leaf_rows - side * missing[ROWS]
+        fewest = params.min_leaf_rows - side * missing[ROWS]
+        most = n_rows - params.min_leaf_rows - side * missing[ROWS]
         for j in range(n_bins):
             size = rows[j + 1] - rows[j]
             has_inside = (is_mixed[j] & looks_inside) & (size > 1)
@@ -186,9 +221,12 @@ def bound_feature(
             is_in_reach &= (rows[j + 1] >= fewest) & (left[j + 1] * unit >= lightest)
             is_in_reach &= (rows[j] <= most) & (right[j] * unit >= lightest)
             ends_in_cut = is_in_reach & (rows[j + 1] <= most) & (right[j + 1] * unit >= lightest)
-            low, inside, other = _ordered(lows[j + 1]), _ordered(insides[j]), ceilings[j]
+            low, inside, other = _ordered(lows[j + 1]), _ordered(insides[j]), upper_bounds[j]
             high = max(_ordered(highs[j]), _ordered(highs[j + 1]), inside if has_inside else 0)
             high = high if is_in_reach else _NO_SCORE_BITS
-            ceilings[j] = max(high, other if side else _NO_SCORE_BITS)
-            floor, ceiling = max(floor, low if ends_in_cut else _NO_SCORE_BITS), max(ceiling, high)
-    return reinterpret(floor, np.float64), reinterpret(ceiling, np.float64)
+            upper_bounds[j] = max(high, other if side else _NO_SCORE_BITS)
+            lower_bound, upper_bound = (
+                max(lower_bound, low if ends_in_cut else _NO_SCORE_BITS),
+                max(upper_bound, high),
+            )
+    return reinterpret(lower_bound, np.float64), reinterpret(upper_bound, np.float64)

@@ -20,13 +20,13 @@ from histree_kernels.cpu.criteria.scores import log2, midpoint, xlogx
 from histree_kernels.cpu.jit.compilation import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.cpu.search.best_threshold import Sweep, clear, id_of, sweep_space
+from histree_kernels.cpu.search.best_threshold import Sweep, clear, id_of, sweep_workspace
 from histree_kernels.cpu.search.bounds import PADDING
 from histree_kernels.cpu.search.sorted_rows import (
-    OrderSpace,
+    OrderWorkspace,
     build_order,
     offer_best_cut,
-    order_space,
+    order_workspace,
     rank_by_bin,
 )
 from histree_kernels.cpu.statistics.quantise import gain_of, weight_unit
@@ -46,8 +46,8 @@ from histree_kernels.records import (
     WEIGHT,
     Array,
     Record,
-    Rules,
     Sample,
+    SplitParams,
 )
 
 _FEW_ROWS = 48  # up to here, scoring every cut costs less than bounds
@@ -65,7 +65,7 @@ class Limits(NamedTuple):
 
 
 @by_reference
-class CutSpace(NamedTuple):
+class CutWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     ids: Array  # 0, 1, 2 and so on
@@ -74,19 +74,19 @@ class CutSpace(NamedTuple):
     split: Array
     all_rows: Array  # the node's sums
     before: Array  # by class: its weight left of a block, and its terms of entropy there
-    ceilings: Array  # by block
+    upper_bounds: Array  # by block
     leaders: Array  # (item, left weight) of cuts
     sweep: Sweep
-    sorting: OrderSpace
+    sorting: OrderWorkspace
 
 
-def cut_space(n_rows: int, rules: Rules) -> CutSpace:
-    """Allocate a CutSpace."""
-    ids, sweep = np.arange(n_rows, dtype=np.uint32), sweep_space(n_rows, rules)
+def cut_workspace(n_rows: int, params: SplitParams) -> CutWorkspace:
+    """Allocate a CutWorkspace."""
+    ids, sweep = np.arange(n_rows, dtype=np.uint32), sweep_workspace(n_rows, params)
     sums, leaders = np.empty_like(sweep.total), np.empty((n_rows, 2), np.int64)
     bounds = np.empty((len(sums), 2)), np.empty(n_rows // 2 + 1)
     order, split = np.empty(n_rows, np.int64), np.empty(1, SPLIT)
-    return CutSpace(
+    return CutWorkspace(
         ids,
         order,
         np.empty(n_rows, np.uint16),
@@ -95,14 +95,16 @@ def cut_space(n_rows: int, rules: Rules) -> CutSpace:
         *bounds,
         leaders,
         sweep,
-        order_space(n_rows),
+        order_workspace(n_rows),
     )
 
 
 @inline
-def _is_cut(i: int, left_rows: int, left_weight: int, limits: Limits, space: CutSpace) -> bool:
+def _is_cut(
+    i: int, left_rows: int, left_weight: int, limits: Limits, workspace: CutWorkspace
+) -> bool:
     """Tell whether a cut may follow sorted item i. It has no branches."""
-    values, total, at = space.sorting.values, space.sweep.total, np.uintp(i)
+    values, total, at = workspace.sorting.values, workspace.sweep.total, np.uintp(i)
     lighter = float(min(left_weight, total[WEIGHT] - left_weight))
     return (
         (values[at] + limits.gap < values[at + np.uintp(1)])
@@ -113,20 +115,27 @@ def _is_cut(i: int, left_rows: int, left_weight: int, limits: Limits, space: Cut
 
 
 @helper
-def _bound_entropy(n_cuts: int, block: int, limits: Limits, space: CutSpace) -> tuple[float, int]:
+def _bound_entropy(
+    n_cuts: int, block: int, limits: Limits, workspace: CutWorkspace
+) -> tuple[float, int]:
     """Bound the scores in each block of cuts. Return one that is reached, and the count of cuts.
 
     The bound is that of a histogram's bin, which docs/exact-search.md proves.
     """
-    left, total, weights, labels = space.sweep.left, space.sweep.total, space.order, space.labels
+    left, total, weights, labels = (
+        workspace.sweep.left,
+        workspace.sweep.total,
+        workspace.order,
+        workspace.labels,
+    )
     # In a loop of its own, the waits for these scattered cells overlap.
     for i in range(n_cuts):
         stay_scalar()
-        cell = space.sweep.cells[space.sorting.ids[i]]
+        cell = workspace.sweep.cells[workspace.sorting.ids[i]]
         weights[i], labels[i] = cell.weight, cell.label
-    whole, classes, before = float(total[WEIGHT]), left[MOMENTS:], space.before
+    whole, classes, before = float(total[WEIGHT]), left[MOMENTS:], workspace.before
     base = xlogx(whole)
-    padding, floor, n_allowed, weight = PADDING * (base + whole), NO_SCORE, 0, 0
+    padding, lower_bound, n_allowed, weight = PADDING * (base + whole), NO_SCORE, 0, 0
     for k in range(len(classes)):
         stay_scalar()
         classes[k], before[k, 0], before[k, 1] = 0, 0.0, xlogx(float(total[MOMENTS + k]))
@@ -136,88 +145,93 @@ def _bound_entropy(n_cuts: int, block: int, limits: Limits, space: CutSpace) -> 
         for i in range(start, min(start + block, n_cuts)):
             classes[labels[np.uintp(i)]] += weights[np.uintp(i)]
             weight += weights[np.uintp(i)]
-            is_cut = _is_cut(i, i + 1, weight, limits, space)
+            is_cut = _is_cut(i, i + 1, weight, limits, workspace)
             n_allowed += is_cut
         middle = (weight_before + weight) / 2
         log_left, log_right = (
             log2(middle),
             log2(float(total[WEIGHT] - weight) + (weight - weight_before) / 2),
         )
-        ceiling = base - middle * log_left - (whole - middle) * log_right
+        upper_bound = base - middle * log_left - (whole - middle) * log_right
         edge = base - xlogx(float(weight)) - xlogx(float(total[WEIGHT] - weight))
         for k in range(len(classes)):
             stay_scalar()
             terms = xlogx(float(classes[k])) + xlogx(float(total[MOMENTS + k] - classes[k]))
             tilt = (log_left - log_right) * (classes[k] - before[k, 0]) / 2
-            ceiling, edge = ceiling + max(before[k, 1] + tilt, terms - tilt), edge + terms
+            upper_bound, edge = upper_bound + max(before[k, 1] + tilt, terms - tilt), edge + terms
             before[k, 0], before[k, 1] = classes[k], terms
-        space.ceilings[start // block] = ceiling + padding
-        floor = max(floor, edge - padding) if is_cut else floor
-    return floor, n_allowed
+        workspace.upper_bounds[start // block] = upper_bound + padding
+        lower_bound = max(lower_bound, edge - padding) if is_cut else lower_bound
+    return lower_bound, n_allowed
 
 
 @inline
-def _skip(start: int, stop: int, space: CutSpace) -> None:
+def _skip(start: int, stop: int, workspace: CutWorkspace) -> None:
     """Move some rows that _bound_entropy has seen to the left."""
-    left, weight = space.sweep.left, 0
+    left, weight = workspace.sweep.left, 0
     for i in range(start, stop):
-        left[MOMENTS + space.labels[np.uintp(i)]] += space.order[np.uintp(i)]
-        weight += space.order[np.uintp(i)]
+        left[MOMENTS + workspace.labels[np.uintp(i)]] += workspace.order[np.uintp(i)]
+        weight += workspace.order[np.uintp(i)]
     left[ROWS] += stop - start
     left[WEIGHT] += weight
 
 
 @helper
 def _cut_known_rows(
-    n_known: int, node: Record, rules: Rules, logs: Array | None, found: Record, space: CutSpace
+    n_known: int,
+    node: Record,
+    params: SplitParams,
+    logs: Array | None,
+    found: Record,
+    workspace: CutWorkspace,
 ) -> None:
     """Fill `found` with the first cut within the tolerance of the best, among the known rows."""
     left, total, cells, ids = (
-        space.sweep.left,
-        space.sweep.total,
-        space.sweep.cells,
-        space.sorting.ids,
+        workspace.sweep.left,
+        workspace.sweep.total,
+        workspace.sweep.cells,
+        workspace.sorting.ids,
     )
-    is_c45 = rules.algorithm == C45
-    least = least_side_weight(total[WEIGHT], node, rules) if is_c45 else 0.0
+    is_c45 = params.algorithm == C45
+    least = least_side_weight(total[WEIGHT], node, params) if is_c45 else 0.0
     if total[ROWS] < 2 * least - C45_TOLERANCE or n_known < 2:
         return
     limits = Limits(
         C45_GAP * is_c45,
-        rules.min_leaf_rows,
+        params.min_leaf_rows,
         weight_unit(node),
-        rules.min_leaf_weight,
-        user_weight(1, node, rules),
+        params.min_leaf_weight,
+        user_weight(1, node, params),
         least - C45_TOLERANCE,
     )
     tolerance = C45_TOLERANCE * node.weight * node.weight_factor / node.weight_divisor * is_c45
-    block, stop, bar, n_cuts = n_known, n_known - 1, -np.inf, 0
+    block, stop, incumbent, n_cuts = n_known, n_known - 1, -np.inf, 0
     is_bounded = logs is not None and n_known > _FEW_ROWS
-    space.ceilings[0] = np.inf
+    workspace.upper_bounds[0] = np.inf
     if logs is not None and is_bounded:
         block = max(int(np.sqrt(n_known) / 2), 2 * len(total))
-        floor, found.n_cuts = _bound_entropy(stop, block, limits, space)
-        bar = floor - tolerance
-        while stop > 0 and space.ceilings[(stop - 1) // block] < bar:
+        lower_bound, found.n_cuts = _bound_entropy(stop, block, limits, workspace)
+        incumbent = lower_bound - tolerance
+        while stop > 0 and workspace.upper_bounds[(stop - 1) // block] < incumbent:
             stop = (stop - 1) // block * block
 
     # The cuts that have led so far. The sort's scratch is free by now.
-    scores, leaders, best, n_leading = space.sorting.sort.values, space.leaders, NO_SCORE, 0
+    scores, leaders, best, n_leading = workspace.sorting.sort.values, workspace.leaders, NO_SCORE, 0
     clear(left)
     for start in range(0, stop, block):
-        if space.ceilings[start // block] < bar:
-            _skip(start, start + block, space)
+        if workspace.upper_bounds[start // block] < incumbent:
+            _skip(start, start + block, workspace)
             continue
         for i in range(start, min(start + block, stop)):
-            add_any_cell(left, cells[ids[np.uintp(i)]], node, rules)
-            if not _is_cut(i, left[ROWS], left[WEIGHT], limits, space):
+            add_any_cell(left, cells[ids[np.uintp(i)]], node, params)
+            if not _is_cut(i, left[ROWS], left[WEIGHT], limits, workspace):
                 continue
-            score, n_cuts = any_cut_score(left, total, node, rules, logs), n_cuts + 1
+            score, n_cuts = any_cut_score(left, total, node, params, logs), n_cuts + 1
             if score > best:
                 best = scores[n_leading] = score
                 leaders[n_leading, 0], leaders[n_leading, 1] = i, left[WEIGHT]
                 n_leading, found.missing = n_leading + 1, MISSING_UNSEEN
-                if rules.criterion == AGREEMENT:
+                if params.criterion == AGREEMENT:
                     straight, swapped = agreements(left, total)
                     found.missing = swapped > straight
     found.n_cuts = found.n_cuts if is_bounded else n_cuts
@@ -227,20 +241,20 @@ def _cut_known_rows(
         n_leading -= 1
     i, weight = leaders[n_leading - 1, 0], leaders[n_leading - 1, 1]
     found.score, found.known_weight = scores[n_leading - 1], total[WEIGHT]
-    found.threshold = midpoint(space.sorting.values[i], space.sorting.values[i + 1])
+    found.threshold = midpoint(workspace.sorting.values[i], workspace.sorting.values[i + 1])
     found.branch_terms = xlogx(float(weight)) + xlogx(float(total[WEIGHT] - weight))
 
 
 @inline
-def _leave_out(items: Array, node: Record, rules: Rules, space: CutSpace) -> None:
+def _leave_out(items: Array, node: Record, params: SplitParams, workspace: CutWorkspace) -> None:
     """Make the sweep's total that of the node without some of its rows."""
-    left, total = space.sweep.left, space.sweep.total
+    left, total = workspace.sweep.left, workspace.sweep.total
     clear(left)
     for item in items:
-        add_any_cell(left, space.sweep.cells[id_of(item)], node, rules)
+        add_any_cell(left, workspace.sweep.cells[id_of(item)], node, params)
     for k in range(len(total)):
         stay_scalar()
-        total[k] = space.all_rows[k] - left[k]
+        total[k] = workspace.all_rows[k] - left[k]
 
 
 @kernel
@@ -252,28 +266,28 @@ def find_cuts(
     codes: Array,
     sample: Sample,
     branches: Array,
-    rules: Rules,
+    params: SplitParams,
     candidates: Array,
-    space: CutSpace,
+    workspace: CutWorkspace,
 ) -> None:
     """Run SCAN_JOBs, and fill `candidates`, which is (jobs, features of a job) and starts as zeros.
 
     With LEARN only a job's best is needed, and the second axis has one place. Then, `missing` is
     left as a SPLIT has it.
     """
-    sweep, split = space.sweep, space.split[0]
+    sweep, split = workspace.sweep, workspace.split[0]
     for j in range(len(jobs)):
         job = jobs[j]
         node = nodes[job.node]
         rows = sample.rows[node.start : node.stop]
-        order = space.order[: len(rows)]
-        clear(space.all_rows)
+        order = workspace.order[: len(rows)]
+        clear(workspace.all_rows)
         for i in range(len(rows)):
-            fill_any_cell(sweep.cells[i], node, sample, branches, node.start + i, rules)
-            add_any_cell(space.all_rows, sweep.cells[i], node, rules)
+            fill_any_cell(sweep.cells[i], node, sample, branches, node.start + i, params)
+            add_any_cell(workspace.all_rows, sweep.cells[i], node, params)
         for k in range(len(sweep.total)):
             stay_scalar()
-            sweep.total[k] = space.all_rows[k]
+            sweep.total[k] = workspace.all_rows[k]
         for found in candidates[j]:
             found.feature, found.score = NO_FEATURE, NO_SCORE
         split.feature, split.score = NO_FEATURE, NO_SCORE
@@ -282,17 +296,17 @@ def find_cuts(
             if not is_drawn[job.node, feature]:
                 continue
             column = columns[feature]
-            n_known = build_order(column, rows, space.ids, order, space.sorting)
-            if rules.missing == LEARN:
-                if rules.splitter == HIST:
+            n_known = build_order(column, rows, workspace.ids, order, workspace.sorting)
+            if params.missing == LEARN:
+                if params.splitter == HIST:
                     rank_by_bin(order, rows, codes[feature])
-                offer_best_cut(order, feature, column, rows, sweep, node, rules, split)
+                offer_best_cut(order, feature, column, rows, sweep, node, params, split)
                 found = candidates[j, 0]
                 found.feature, found.score = split.feature, split.score
                 found.threshold, found.missing = split.threshold, split.missing
             else:
                 found = candidates[j, feature - job.first_feature]
-                _leave_out(order[n_known:], node, rules, space)
-                _cut_known_rows(n_known, node, rules, sweep.logs, found, space)
+                _leave_out(order[n_known:], node, params, workspace)
+                _cut_known_rows(n_known, node, params, sweep.logs, found, workspace)
                 found.feature = feature if found.n_cuts else NO_FEATURE
-            found.node, found.gain = job.node, gain_of(found.score, node, rules)
+            found.node, found.gain = job.node, gain_of(found.score, node, params)

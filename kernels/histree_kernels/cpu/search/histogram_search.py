@@ -10,52 +10,56 @@ import numpy as np
 
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.histograms.count import (
-    CountSpace,
+    CountWorkspace,
     count_group,
-    count_space,
+    count_workspace,
     counted,
     group_size,
 )
 from histree_kernels.cpu.histograms.cumulative import accumulate
 from histree_kernels.cpu.jit.compilation import helper, inline, kernel, spliced
 from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.cpu.search.bounds import BoundSpace, bound_feature, bound_space
-from histree_kernels.cpu.search.refine import RefineSpace, refine_feature, refine_space
+from histree_kernels.cpu.search.bounds import BoundWorkspace, bound_feature, bound_workspace
+from histree_kernels.cpu.search.refine import RefineWorkspace, refine_feature, refine_workspace
 from histree_kernels.cpu.statistics.quantise import gain_of
-from histree_kernels.records import NO_FEATURE, NO_SCORE, REFINE_JOB, Array, Record, Rules
+from histree_kernels.records import NO_FEATURE, NO_SCORE, REFINE_JOB, Array, Record, SplitParams
 
 NOT_KEPT = -1
 _FEW_FEATURES = 8  # to keep the codes of so many costs less than to fetch some again
 
 
 @by_reference
-class DirectSpace(NamedTuple):
-    """One thread's scratch arrays, and the Rules that it counts by."""
+class HistogramSearchWorkspace(NamedTuple):
+    """One thread's scratch arrays, and the SplitParams that it counts by."""
 
-    rules: Rules
+    params: SplitParams
     group_size: int
     features: Array  # that the node drew
-    ceilings: Array  # of each of those
+    upper_bounds: Array  # of each of those
     is_open: Array
     job: Array
-    counts: CountSpace  # for a group, and then for one feature that has to be counted again
-    bounds: BoundSpace
-    refine: RefineSpace
+    counts: CountWorkspace  # for a group, and then for one feature that has to be counted again
+    bounds: BoundWorkspace
+    refine: RefineWorkspace
 
 
-def direct_space(n_cells: int, n_features: int, rules: Rules) -> DirectSpace:
-    """Allocate a DirectSpace."""
-    size, bounds = group_size(min(n_features, rules.max_features), rules), bound_space(rules)
-    return DirectSpace(
-        rules=rules,
+def histogram_search_workspace(
+    n_cells: int, n_features: int, params: SplitParams
+) -> HistogramSearchWorkspace:
+    """Allocate a HistogramSearchWorkspace."""
+    size, bounds = group_size(min(n_features, params.max_features), params), bound_workspace(params)
+    return HistogramSearchWorkspace(
+        params=params,
         group_size=size,
         features=np.empty(n_features, np.uint32),
-        ceilings=np.empty(n_features),
+        upper_bounds=np.empty(n_features),
         is_open=np.empty(256, np.bool_),
         job=np.zeros(1, REFINE_JOB),
-        counts=count_space(size + 1, rules, n_cells if size <= _FEW_FEATURES < n_features else 0),
+        counts=count_workspace(
+            size + 1, params, n_cells if size <= _FEW_FEATURES < n_features else 0
+        ),
         bounds=bounds,
-        refine=refine_space(n_cells, n_cells, bounds.profile, rules),
+        refine=refine_workspace(n_cells, n_cells, bounds.cumulative, params),
     )
 
 
@@ -66,74 +70,99 @@ def _bound(
     place: int,
     is_new_node: bool | np.bool_,
     data: Dataset,
-    space: DirectSpace,
+    workspace: HistogramSearchWorkspace,
 ) -> tuple[float, float]:
     first, last = data.bins.offsets[feature], data.bins.offsets[feature + 1]
-    histogram = counted(place, last - first, data.sample, space.counts)
-    accumulate(histogram, is_new_node, space.rules, space.bounds.profile)
-    return bound_feature(data.bins.is_mixed[first:last], node, space.rules, space.bounds)
+    histogram = counted(place, last - first, data.sample, workspace.counts)
+    accumulate(histogram, is_new_node, workspace.params, workspace.bounds.cumulative)
+    return bound_feature(data.bins.is_mixed[first:last], node, workspace.params, workspace.bounds)
 
 
 @spliced
-def kept_codes(place: int, space: DirectSpace) -> Array:
+def kept_codes(place: int, workspace: HistogramSearchWorkspace) -> Array:
     """Return the code of each entry, if the count at a place kept them, or else nothing."""
-    kept = space.counts.kept
-    return kept[place] if 0 <= place < len(kept) else space.refine.block_codes[:0]
+    kept = workspace.counts.kept
+    return kept[place] if 0 <= place < len(kept) else workspace.refine.block_codes[:0]
 
 
 @inline
-def _open_bins(n_bins: int, bar: float, job: Record, space: DirectSpace) -> None:
-    first, stop, ceilings, is_open = n_bins, 0, space.bounds.ceilings, space.is_open
+def _open_bins(
+    n_bins: int, incumbent: float, job: Record, workspace: HistogramSearchWorkspace
+) -> None:
+    first, stop, upper_bounds, is_open = n_bins, 0, workspace.bounds.upper_bounds, workspace.is_open
     for code in range(n_bins):
-        is_open[code] = reaches = ceilings[code] >= bar
+        is_open[code] = reaches = upper_bounds[code] >= incumbent
         first, stop = min(first, code if reaches else n_bins), max(stop, code + 1 if reaches else 0)
     job.first_bin, job.stop_bin = first, stop
 
 
 @helper
-def search_directly(
-    node: Record, is_drawn: Array, data: Dataset, split: Record, space: DirectSpace
+def search_by_histograms(
+    node: Record, is_drawn: Array, data: Dataset, split: Record, workspace: HistogramSearchWorkspace
 ) -> int:
     """Offer a node's best cut, and return the place at which its feature was counted."""
-    bins, sample, rules, size, n_drawn = data.bins, data.sample, space.rules, space.group_size, 0
+    bins, sample, params, size, n_drawn = (
+        data.bins,
+        data.sample,
+        workspace.params,
+        workspace.group_size,
+        0,
+    )
     for feature in range(len(is_drawn)):
-        space.features[np.uintp(n_drawn)] = feature
+        workspace.features[np.uintp(n_drawn)] = feature
         n_drawn += is_drawn[feature]
-    features, entries, bar, first = space.features[:n_drawn], (node.start, node.stop), 0.0, 0
+    features, entries, incumbent, first = (
+        workspace.features[:n_drawn],
+        (node.start, node.stop),
+        0.0,
+        0,
+    )
     for first in range(0, n_drawn, size):
         group = features[first : first + size]
-        count_group(node, entries, group, np.int64(0), sample, bins, rules, space.counts)
+        count_group(node, entries, group, np.int64(0), sample, bins, params, workspace.counts)
         for j in range(len(group)):
-            floor, space.ceilings[first + j] = _bound(
-                node, group[j], j, first + j == 0, data, space
+            lower_bound, workspace.upper_bounds[first + j] = _bound(
+                node, group[j], j, first + j == 0, data, workspace
             )
-            bar = max(bar, floor)
+            incumbent = max(incumbent, lower_bound)
 
-    job, winner = space.job[0], NOT_KEPT
+    job, winner = workspace.job[0], NOT_KEPT
     for i in range(n_drawn):
-        if space.ceilings[i] < bar:
+        if workspace.upper_bounds[i] < incumbent:
             continue
         if i < first:
-            count_group(node, entries, features[i : i + 1], size, sample, bins, rules, space.counts)
+            count_group(
+                node, entries, features[i : i + 1], size, sample, bins, params, workspace.counts
+            )
         job.feature = feature = features[i]
         place = size if i < first else i - first
-        _bound(node, features[i], place, np.bool_(False), data, space)
-        _open_bins(bins.offsets[feature + 1] - bins.offsets[feature] - 1, bar, job, space)
+        _bound(node, features[i], place, np.bool_(False), data, workspace)
+        _open_bins(bins.offsets[feature + 1] - bins.offsets[feature] - 1, incumbent, job, workspace)
         refine_feature(
-            job, node, space.is_open, kept_codes(place, space), data, rules, split, space.refine
+            job,
+            node,
+            workspace.is_open,
+            kept_codes(place, workspace),
+            data,
+            params,
+            split,
+            workspace.refine,
         )
-        bar, winner = max(bar, split.score), place if split.feature == feature else winner
+        incumbent, winner = (
+            max(incumbent, split.score),
+            place if split.feature == feature else winner,
+        )
         winner = NOT_KEPT if winner == size else winner  # the next count overwrites that place
     return winner
 
 
 @kernel
 def search_nodes(
-    nodes: Array, is_drawn: Array, data: Dataset, splits: Array, space: DirectSpace
+    nodes: Array, is_drawn: Array, data: Dataset, splits: Array, workspace: HistogramSearchWorkspace
 ) -> None:
     """Write each node's best SPLIT."""
     for i in range(len(nodes)):
         split = splits[i]
         split.feature, split.score = NO_FEATURE, NO_SCORE
-        search_directly(nodes[i], is_drawn[i], data, split, space)
-        split.gain = gain_of(split.score, nodes[i], space.rules)
+        search_by_histograms(nodes[i], is_drawn[i], data, split, workspace)
+        split.gain = gain_of(split.score, nodes[i], workspace.params)

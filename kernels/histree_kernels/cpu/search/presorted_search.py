@@ -17,22 +17,22 @@ from histree_kernels.cpu.search.best_threshold import (
     clear,
     fill_cell,
     rank_of,
-    sweep_space,
+    sweep_workspace,
 )
 from histree_kernels.cpu.search.random_thresholds import (
-    RandomCutSpace,
+    RandomCutWorkspace,
     offer_random_cut,
-    random_cut_space,
+    random_cut_workspace,
 )
 from histree_kernels.cpu.search.sorted_rows import (
-    OrderSpace,
+    OrderWorkspace,
     build_order,
     divide_order,
     offer_best_cut,
-    order_space,
+    order_workspace,
     rank_by_bin,
 )
-from histree_kernels.records import HIST, NODE, RANDOM, Array, Record, Rules, Sample
+from histree_kernels.records import HIST, NODE, RANDOM, Array, Record, Sample, SplitParams
 
 _STILL_VARIES = np.iinfo(np.int64).max
 # Sorting a feature costs about as much as dividing this many orders.
@@ -51,7 +51,7 @@ class Members(NamedTuple):
 
 
 @by_reference
-class PresortedSpace(NamedTuple):
+class PresortedWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     top: Array  # the small NODE
@@ -59,19 +59,19 @@ class PresortedSpace(NamedTuple):
     constant_since: Array  # by feature: the depth at which it became constant on this path
     members: Members
     sweep: Sweep
-    order: OrderSpace
-    random: RandomCutSpace | None  # with None, no code for random cuts is compiled
+    order: OrderWorkspace
+    random: RandomCutWorkspace | None  # with None, no code for random cuts is compiled
 
 
-def keeps_orders(n_features: int, rules: Rules) -> bool:
+def keeps_orders(n_features: int, params: SplitParams) -> bool:
     """Tell whether all features are sorted once. If nodes draw few, each sorts just those."""
-    return rules.splitter != RANDOM and rules.max_features * _SORT_COST >= n_features
+    return params.splitter != RANDOM and params.max_features * _SORT_COST >= n_features
 
 
-def presorted_space(n_rows: int, n_features: int, rules: Rules) -> PresortedSpace:
-    """Allocate a PresortedSpace."""
-    shape = (2, n_features) if keeps_orders(n_features, rules) else (1, 1)
-    return PresortedSpace(
+def presorted_workspace(n_rows: int, n_features: int, params: SplitParams) -> PresortedWorkspace:
+    """Allocate a PresortedWorkspace."""
+    shape = (2, n_features) if keeps_orders(n_features, params) else (1, 1)
+    return PresortedWorkspace(
         top=np.zeros(1, NODE),
         orders=np.empty((*shape, n_rows), np.int64),
         constant_since=np.empty(n_features, np.int64),
@@ -82,9 +82,9 @@ def presorted_space(n_rows: int, n_features: int, rules: Rules) -> PresortedSpac
             waiting=np.empty((n_rows, 2), np.uint32),
             waiting_weights=np.empty(n_rows),
         ),
-        sweep=sweep_space(n_rows, rules),
-        order=order_space(n_rows),
-        random=random_cut_space(n_rows, rules) if rules.splitter == RANDOM else None,
+        sweep=sweep_workspace(n_rows, params),
+        order=order_workspace(n_rows),
+        random=random_cut_workspace(n_rows, params) if params.splitter == RANDOM else None,
     )
 
 
@@ -93,16 +93,16 @@ def search_presorted(
     node: Record,
     is_drawn: Array,
     data: Dataset,
-    rules: Rules,
+    params: SplitParams,
     split: Record,
-    space: PresortedSpace,
-    random: RandomCutSpace | None,
+    workspace: PresortedWorkspace,
+    random: RandomCutWorkspace | None,
 ) -> None:
     """Offer the best cut of the small node or one below it. Only "hist" reads the bins."""
-    columns, bins, sample, top = data.columns, data.bins, data.sample, space.top[0]
+    columns, bins, sample, top = data.columns, data.bins, data.sample, workspace.top[0]
     first, last, depth = node.start - top.start, node.stop - top.start, node.depth
-    rows, ids = sample.rows[node.start : node.stop], space.members.ids[first:last]
-    sweep, row_of, is_kept = space.sweep, space.members.row_of, len(space.orders) == 2
+    rows, ids = sample.rows[node.start : node.stop], workspace.members.ids[first:last]
+    sweep, row_of, is_kept = workspace.sweep, workspace.members.row_of, len(workspace.orders) == 2
     is_top = depth == top.depth
     clear(sweep.total)
     for i in range(len(ids)):
@@ -110,35 +110,35 @@ def search_presorted(
             ids[i], row_of[i] = i, rows[i]
         if is_top or node.is_rescaled:
             fill_cell(sweep.cells[ids[i]], node, sample, node.start + i)
-        add_cell(sweep.total, sweep.cells[ids[i]], rules)
+        add_cell(sweep.total, sweep.cells[ids[i]], params)
 
-    orders = space.orders[depth % len(space.orders)]
+    orders = workspace.orders[depth % len(workspace.orders)]
     for feature in range(len(columns)):
         if not (is_kept or is_drawn[feature]):
             continue
         if random is not None:
-            offer_random_cut(node, feature, columns, sample, rules, split, random)
+            offer_random_cut(node, feature, columns, sample, params, split, random)
             continue
         # A mark at this depth or below was left by another branch.
-        if not is_top and space.constant_since[feature] < depth and is_kept:
+        if not is_top and workspace.constant_since[feature] < depth and is_kept:
             continue
         order = orders[feature if is_kept else 0][first:last]
         if is_top or not is_kept:
-            build_order(columns[feature], rows, ids, order, space.order)
-            if rules.splitter == HIST:
+            build_order(columns[feature], rows, ids, order, workspace.order)
+            if params.splitter == HIST:
                 rank_by_bin(order, row_of, bins.by_column[feature])
         is_constant = rank_of(order[0]) == rank_of(order[-1])
-        space.constant_since[feature] = depth if is_constant else _STILL_VARIES
+        workspace.constant_since[feature] = depth if is_constant else _STILL_VARIES
         if is_drawn[feature] and not is_constant:
-            offer_best_cut(order, feature, columns[feature], row_of, sweep, node, rules, split)
+            offer_best_cut(order, feature, columns[feature], row_of, sweep, node, params, split)
 
 
 @helper
 def divide_members(
-    node: Record, column: Record, split: Record, sample: Sample, space: PresortedSpace
+    node: Record, column: Record, split: Record, sample: Sample, workspace: PresortedWorkspace
 ) -> int:
     """Partition a node's entries in place, and return how many go left."""
-    first, members = node.start - space.top[0].start, space.members
+    first, members = node.start - workspace.top[0].start, workspace.members
     rows, weights = sample.rows[node.start : node.stop], sample.weights[node.start : node.stop]
     ids, waiting, n_left = members.ids[first:], members.waiting, 0
     for i in range(len(rows)):
@@ -158,13 +158,13 @@ def divide_members(
 
 
 @helper
-def divide_orders(node: Record, n_left: int, space: PresortedSpace) -> None:
+def divide_orders(node: Record, n_left: int, workspace: PresortedWorkspace) -> None:
     """Divide the orders, if they are kept, as `divide_members` did the entries."""
-    if len(space.orders) < 2:
+    if len(workspace.orders) < 2:
         return
-    source, target = space.orders[node.depth % 2], space.orders[1 - node.depth % 2]
-    first, last = node.start - space.top[0].start, node.stop - space.top[0].start
+    source, target = workspace.orders[node.depth % 2], workspace.orders[1 - node.depth % 2]
+    first, last = node.start - workspace.top[0].start, node.stop - workspace.top[0].start
     for feature in range(len(source)):
-        if space.constant_since[feature] > node.depth:
+        if workspace.constant_since[feature] > node.depth:
             order, divided = source[feature][first:last], target[feature][first:last]
-            divide_order(order, space.members.sides, n_left, divided)
+            divide_order(order, workspace.members.sides, n_left, divided)

@@ -22,8 +22,8 @@ from histree_kernels.records import (
     Array,
     Int,
     Record,
-    Rules,
     Sample,
+    SplitParams,
     n_moments,
 )
 
@@ -31,7 +31,7 @@ _LEFT, _RIGHT, _MISSING, _TOTAL = range(4)
 
 
 @by_reference
-class RandomCutSpace(NamedTuple):
+class RandomCutWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     values: Array
@@ -40,10 +40,10 @@ class RandomCutSpace(NamedTuple):
     logs: Array | None
 
 
-def random_cut_space(n_rows: int, rules: Rules) -> RandomCutSpace:
-    """Allocate a RandomCutSpace."""
-    sums = np.empty((4, MOMENTS + n_moments(rules)), np.int64)
-    return RandomCutSpace(np.empty(n_rows), np.empty(1, CELL), sums, logs_for(rules))
+def random_cut_workspace(n_rows: int, params: SplitParams) -> RandomCutWorkspace:
+    """Allocate a RandomCutWorkspace."""
+    sums = np.empty((4, MOMENTS + n_moments(params)), np.int64)
+    return RandomCutWorkspace(np.empty(n_rows), np.empty(1, CELL), sums, logs_for(params))
 
 
 @helper
@@ -65,12 +65,16 @@ def offer_random_cut(
     feature: Int,
     columns: Array,
     sample: Sample,
-    rules: Rules,
+    params: SplitParams,
     split: Record,
-    space: RandomCutSpace,
+    workspace: RandomCutWorkspace,
 ) -> None:
     """Offer a feature's random cut, with the missing rows on either side."""
-    values, sums, cell = space.values[: node.stop - node.start], space.sums, space.cell[0]
+    values, sums, cell = (
+        workspace.values[: node.stop - node.start],
+        workspace.sums,
+        workspace.cell[0],
+    )
     gather(columns[feature], sample.rows[node.start : node.stop], values)
     threshold = _draw_threshold(values, draw_fraction(node.key, feature))
     for part in range(_TOTAL):
@@ -78,25 +82,30 @@ def offer_random_cut(
     for i in range(len(values)):
         fill_cell(cell, node, sample, node.start + i)
         part = _RIGHT * (values[i] > threshold) + _MISSING * np.isnan(values[i])
-        add_cell(sums[np.uintp(part)], cell, rules)
+        add_cell(sums[np.uintp(part)], cell, params)
     left, missing, total = sums[_LEFT], sums[_MISSING], sums[_TOTAL]
     for k in range(len(total)):
         total[k] = left[k] + sums[_RIGHT, k] + missing[k]
     for side in range(2 if missing[ROWS] else 1):
         for k in range(len(total)):
             left[k] += side * missing[k]
-        if is_allowed(left[ROWS], left[WEIGHT], total, node, rules):
-            score = cut_score(left, total, rules, space.logs)
+        if is_allowed(left[ROWS], left[WEIGHT], total, node, params):
+            score = cut_score(left, total, params, workspace.logs)
             offer(split, score, feature, threshold, side if missing[ROWS] else MISSING_UNSEEN)
 
 
 @kernel
 def score_random_cuts(
-    splits: Array, nodes: Array, columns: Array, sample: Sample, rules: Rules, space: RandomCutSpace
+    splits: Array,
+    nodes: Array,
+    columns: Array,
+    sample: Sample,
+    params: SplitParams,
+    workspace: RandomCutWorkspace,
 ) -> None:
     """Complete SPLITs that name only a node and a feature."""
     for split in splits:
         node, feature = nodes[split.node], np.int64(split.feature)
         split.feature, split.score = NO_FEATURE, NO_SCORE
-        offer_random_cut(node, feature, columns, sample, rules, split, space)
-        split.gain = gain_of(split.score, node, rules)
+        offer_random_cut(node, feature, columns, sample, params, split, workspace)
+        split.gain = gain_of(split.score, node, params)

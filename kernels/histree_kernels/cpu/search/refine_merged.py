@@ -21,27 +21,27 @@ from histree_kernels.records import (
     ROWS,
     WEIGHT,
     Array,
-    Rules,
+    SplitParams,
 )
 
 
 @inline
-def _bin_size(histogram: Array, code: int, rules: Rules) -> tuple[int, int]:
+def _bin_size(histogram: Array, code: int, params: SplitParams) -> tuple[int, int]:
     """Return the rows and the weight in a bin of one feature's (bins, channels) histogram."""
     counters = histogram[np.uintp(code)]
-    if rules.n_classes == 0:
+    if params.n_classes == 0:
         return counters[BIN_ROWS], counters[BIN_WEIGHT]
     weight = 0
-    for k in range(rules.n_classes):
+    for k in range(params.n_classes):
         stay_scalar()
         weight += counters[k]
-    return (counters[np.uintp(rules.n_classes)] if rules.is_weighted else weight), weight
+    return (counters[np.uintp(params.n_classes)] if params.is_weighted else weight), weight
 
 
 @helper
-def _add_bin(sums: Array, histogram: Array, code: int, rules: Rules) -> None:
+def _add_bin(sums: Array, histogram: Array, code: int, params: SplitParams) -> None:
     """Add a bin to a sums vector."""
-    rows, weight = _bin_size(histogram, code, rules)
+    rows, weight = _bin_size(histogram, code, params)
     sums[ROWS] += rows
     sums[WEIGHT] += weight
     for k in range(len(sums) - MOMENTS):
@@ -50,11 +50,11 @@ def _add_bin(sums: Array, histogram: Array, code: int, rules: Rules) -> None:
 
 
 @helper
-def _sum_bins(total: Array, histogram: Array, rules: Rules) -> None:
+def _sum_bins(total: Array, histogram: Array, params: SplitParams) -> None:
     """Total one feature's histogram, which gives the node's sums."""
     clear(total)
     for code in range(len(histogram)):
-        _add_bin(total, histogram, code, rules)
+        _add_bin(total, histogram, code, params)
 
 
 @kernel
@@ -63,7 +63,7 @@ def sweep_open_bins(
     feature: int,
     bins: tuple[Array, Array, Array, Array],
     tallies: tuple[Array, Array],
-    rules: Rules,
+    params: SplitParams,
     splits: Array,
     sweep: Sweep,
 ) -> None:
@@ -75,33 +75,33 @@ def sweep_open_bins(
     (histogram, edges, is_open, is_mixed), (values, sums) = bins, tallies
     node, split, left, total = nodes[0], splits[0], sweep.left, sweep.total
     missing_code = len(histogram) - 1
-    has_missing = _bin_size(histogram, missing_code, rules)[0] > 0
-    _sum_bins(total, histogram, rules)
+    has_missing = _bin_size(histogram, missing_code, params)[0] > 0
+    _sum_bins(total, histogram, params)
     split.feature, split.score = NO_FEATURE, NO_SCORE
     for side in range(1 + has_missing):
         missing = side if has_missing else MISSING_UNSEEN
         clear(left)
         if side:
-            _add_bin(left, histogram, missing_code, rules)
+            _add_bin(left, histogram, missing_code, params)
         low, follows_known, i = 0.0, False, 0
         for code in range(len(histogram)):
-            rows_to_come = _bin_size(histogram, code, rules)[0]
+            rows_to_come = _bin_size(histogram, code, params)[0]
             is_known = is_open[code] if code < missing_code else side == 0
             is_tallied = code < missing_code and is_known and is_mixed[code]
             while rows_to_come > 0:
                 value = values[i] if is_tallied else edges[code]
                 is_cut = follows_known and is_known
-                if is_cut and is_allowed(left[ROWS], left[WEIGHT], total, node, rules):
-                    score = cut_score(left, total, rules, sweep.logs)
+                if is_cut and is_allowed(left[ROWS], left[WEIGHT], total, node, params):
+                    score = cut_score(left, total, params, sweep.logs)
                     offer(split, score, feature, midpoint(low, value), missing)
                 if is_tallied:
                     add_sums(left, sums[i], 1)
                     rows_to_come, i = rows_to_come - sums[i, ROWS], i + 1
                 else:
-                    _add_bin(left, histogram, code, rules)
+                    _add_bin(left, histogram, code, params)
                     rows_to_come = 0
                 low, follows_known = value, is_known
-    split.gain = gain_of(split.score, node, rules)
+    split.gain = gain_of(split.score, node, params)
 
 
 @kernel

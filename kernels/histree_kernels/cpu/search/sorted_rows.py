@@ -21,40 +21,42 @@ from histree_kernels.cpu.search.best_threshold import (
     rank_of,
     rank_values,
 )
-from histree_kernels.cpu.search.sorting import SortSpace, sort_by_value, sort_space
-from histree_kernels.records import MISSING_UNSEEN, Array, Int, Record, Rules
+from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value, sort_workspace
+from histree_kernels.records import MISSING_UNSEEN, Array, Int, Record, SplitParams
 
 
 @by_reference
-class OrderSpace(NamedTuple):
+class OrderWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     values: Array
     ids: Array
-    sort: SortSpace
+    sort: SortWorkspace
 
 
-def order_space(n_rows: int) -> OrderSpace:
-    """Allocate an OrderSpace."""
-    return OrderSpace(np.empty(n_rows), np.empty(n_rows, np.uint32), sort_space(n_rows))
+def order_workspace(n_rows: int) -> OrderWorkspace:
+    """Allocate an OrderWorkspace."""
+    return OrderWorkspace(np.empty(n_rows), np.empty(n_rows, np.uint32), sort_workspace(n_rows))
 
 
 @helper
-def build_order(column: Record, rows: Array, ids: Array, order: Array, space: OrderSpace) -> int:
+def build_order(
+    column: Record, rows: Array, ids: Array, order: Array, workspace: OrderWorkspace
+) -> int:
     """Order the cells `ids`, which stand for `rows`, by one feature with the missing last.
 
-    Return the number of known values, which are left sorted in `space.values`.
+    Return the number of known values, which are left sorted in `workspace.values`.
     """
-    values, n_known = space.values, 0
+    values, n_known = workspace.values, 0
     gather(column, rows, values)
     for i in range(len(rows)):
         if np.isnan(values[i]):
             order[len(rows) - 1 - (i - n_known)] = make_item(MISSING_RANK, ids[i])
         else:
-            values[np.uintp(n_known)], space.ids[np.uintp(n_known)] = values[i], ids[i]
+            values[np.uintp(n_known)], workspace.ids[np.uintp(n_known)] = values[i], ids[i]
             n_known += 1
-    sort_by_value(values[:n_known], space.ids[:n_known], space.sort)
-    rank_values(values[:n_known], space.ids, order)
+    sort_by_value(values[:n_known], workspace.ids[:n_known], workspace.sort)
+    rank_values(values[:n_known], workspace.ids, order)
     return n_known
 
 
@@ -85,7 +87,7 @@ def offer_best_cut(
     row_of: Array,
     sweep: Sweep,
     node: Record,
-    rules: Rules,
+    params: SplitParams,
     split: Record,
 ) -> None:
     """Offer a feature's best cut, with the missing rows on either side."""
@@ -97,9 +99,9 @@ def offer_best_cut(
         clear(sweep.left)
         if side:
             for item in order[n_known:]:
-                add_cell(sweep.left, sweep.cells[id_of(item)], rules)
+                add_cell(sweep.left, sweep.cells[id_of(item)], params)
         # With the missing on the right, one more cut parts them from all the known.
-        score, i = best_cut(order[: n_known + 1 - side], sweep, sweep.logs, node, rules, to_beat)
+        score, i = best_cut(order[: n_known + 1 - side], sweep, sweep.logs, node, params, to_beat)
         if i != NO_CUT:
             low = value_at(column, row_of[id_of(order[i])])
             high = value_at(column, row_of[id_of(order[i + 1])])

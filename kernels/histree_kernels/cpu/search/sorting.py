@@ -14,7 +14,7 @@ MAX_BUCKETS = 1 << 14
 
 
 @by_reference
-class SortSpace(NamedTuple):
+class SortWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     values: Array
@@ -24,9 +24,9 @@ class SortSpace(NamedTuple):
     pending: Array  # (start, stop) of runs that are still long
 
 
-def sort_space(n_values: int) -> SortSpace:
-    """Allocate a SortSpace."""
-    return SortSpace(
+def sort_workspace(n_values: int) -> SortWorkspace:
+    """Allocate a SortWorkspace."""
+    return SortWorkspace(
         np.empty(n_values),
         np.empty(n_values, np.uint32),
         np.empty(n_values, np.uint32),
@@ -58,9 +58,9 @@ def _assign_buckets(values: Array, by_value: bool, buckets: Array) -> Int:
 
 
 @helper
-def sort_by_value(values: Array, ids: Array, space: SortSpace) -> None:
+def sort_by_value(values: Array, ids: Array, workspace: SortWorkspace) -> None:
     """Sort in place. There must be no NaN and no -0.0."""
-    pending, cursors, buckets = space.pending, space.cursors, space.buckets
+    pending, cursors, buckets = workspace.pending, workspace.cursors, workspace.buckets
     pending[0, 0], pending[0, 1] = 0, len(values)
     n_pending, is_first_round = int(len(values) > SHORT), True
     while n_pending:
@@ -75,7 +75,7 @@ def sort_by_value(values: Array, ids: Array, space: SortSpace) -> None:
             cursors[bucket] = 0
         for i in range(len(run)):
             cursors[buckets[i]] += 1
-            space.values[i], space.ids[i] = run[i], run_ids[i]
+            workspace.values[i], workspace.ids[i] = run[i], run_ids[i]
         filled = 0
         for bucket in range(n_buckets):
             size = cursors[bucket]
@@ -87,7 +87,7 @@ def sort_by_value(values: Array, ids: Array, space: SortSpace) -> None:
         for i in range(len(run)):
             place = cursors[buckets[i]]
             cursors[buckets[i]] = place + 1
-            run[place], run_ids[place] = space.values[i], space.ids[i]
+            run[place], run_ids[place] = workspace.values[i], workspace.ids[i]
 
     for i in range(1, len(values)):
         value = values[np.uintp(i)]

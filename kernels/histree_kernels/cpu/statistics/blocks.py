@@ -14,13 +14,13 @@ from histree_kernels.records import Array, Record, Sample
 BLOCK_ROWS = 512  # whose amounts stay in the first cache
 
 
-def amount_space() -> Array:
+def block_workspace() -> Array:
     """Allocate rows for the weights, the labels or moments, and the squares of a block."""
     return np.empty((3, BLOCK_ROWS), np.int64)
 
 
 @helper
-def stage_amounts(node: Record, start: int, n_rows: int, sample: Sample, amounts: Array) -> None:
+def quantise_block(node: Record, start: int, n_rows: int, sample: Sample, amounts: Array) -> None:
     """Fill the amounts of the entries from `start` on."""
     rows = sample.rows[start : start + n_rows]
     weights, seconds, squares = amounts[0], amounts[1], amounts[2]

@@ -21,14 +21,14 @@ from histree_kernels.cpu.statistics.quantise import (
     keep_or_rescale,
     power_of_two,
 )
-from histree_kernels.records import GINI, Array, Record, Rules, Sample, n_moments
+from histree_kernels.records import GINI, Array, Record, Sample, SplitParams, n_moments
 
 LIMB = 2.0**31
 _BLOCK_ROWS = 4096  # whose labels or targets are gathered at once, for vector loops to read
 
 
 @by_reference
-class DescribeSpace(NamedTuple):
+class StatisticsWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     limbs: Array  # (2, moments)
@@ -36,10 +36,10 @@ class DescribeSpace(NamedTuple):
     targets: Array
 
 
-def describe_space(rules: Rules) -> DescribeSpace:
-    """Allocate a DescribeSpace."""
-    limbs = np.empty((2, n_moments(rules)), np.int64)
-    return DescribeSpace(limbs, np.empty(_BLOCK_ROWS, np.uint16), np.empty(_BLOCK_ROWS))
+def statistics_workspace(params: SplitParams) -> StatisticsWorkspace:
+    """Allocate a StatisticsWorkspace."""
+    limbs = np.empty((2, n_moments(params)), np.int64)
+    return StatisticsWorkspace(limbs, np.empty(_BLOCK_ROWS, np.uint16), np.empty(_BLOCK_ROWS))
 
 
 @inline
@@ -88,9 +88,14 @@ def _class_limbs(weight: float, factor: float) -> tuple[int, int]:
 
 @helper
 def _weigh_classes(
-    rows: Array, weights: Array, labels: Array, heaviest: float, value: Array, space: DescribeSpace
+    rows: Array,
+    weights: Array,
+    labels: Array,
+    heaviest: float,
+    value: Array,
+    workspace: StatisticsWorkspace,
 ) -> None:
-    factor, limbs, block = power_of_two(-bit_length(heaviest)), space.limbs, space.labels
+    factor, limbs, block = power_of_two(-bit_length(heaviest)), workspace.limbs, workspace.labels
     for k in range(len(value)):
         stay_scalar()
         limbs[0, k] = limbs[1, k] = 0
@@ -118,7 +123,7 @@ def _weigh_classes(
 
 
 @helper
-def _summarise_classes(node: Record, rules: Rules, value: Array) -> None:
+def _summarise_classes(node: Record, params: SplitParams, value: Array) -> None:
     """Turn class weights into shares, and set the node's weight and impurity."""
     weight, n_present = 0.0, 0
     for k in range(len(value)):
@@ -129,7 +134,7 @@ def _summarise_classes(node: Record, rules: Rules, value: Array) -> None:
     for k in range(len(value)):
         if value[k] > 0:
             share = value[k] / weight
-            if rules.criterion == GINI:
+            if params.criterion == GINI:
                 impurity += share * ((weight - value[k]) / weight)
             else:
                 impurity -= xlogx(share)
@@ -145,15 +150,18 @@ def _weighted_frame(
 
     The heaviest row is near the mean, however far off the light ones may be.
     """
-    centre, pull, square = np.inf, 0.0, 0.0
+    centre, largest_moment, square = np.inf, 0.0, 0.0
     for i in range(len(rows)):
         if weights[i] == heaviest:
             centre = min(centre, targets[rows[i]])
     for i in range(len(rows)):
         stay_scalar()
         offset = abs(targets[rows[i]] - centre) * factor
-        pull, square = max(pull, weights[i] * offset), max(square, weights[i] * offset * offset)
-    return centre, pull, square
+        largest_moment, square = (
+            max(largest_moment, weights[i] * offset),
+            max(square, weights[i] * offset * offset),
+        )
+    return centre, largest_moment, square
 
 
 @inline
@@ -174,10 +182,12 @@ def _summarise_targets(node: Record, sample: Sample, heaviest: float, block: Arr
     rows, weights = sample.rows[node.start : node.stop], sample.weights[node.start : node.stop]
     low, high = _target_range(rows, sample.targets, block)
     factor = power_of_two(-bit_length(high - low))
-    centre, pull, zoom, weight_factor = low + (high - low) / 2, 0.0, 1.0, 1.0
+    centre, largest_moment, zoom, weight_factor = low + (high - low) / 2, 0.0, 1.0, 1.0
     if len(weights):
         weight_factor = power_of_two(-bit_length(heaviest))
-        centre, pull, square = _weighted_frame(rows, weights, sample.targets, heaviest, factor)
+        centre, largest_moment, square = _weighted_frame(
+            rows, weights, sample.targets, heaviest, factor
+        )
         zoom = power_of_two(-bit_length(square * weight_factor) >> 1)
     weight_high = weight_low = sum_high = sum_low = square_high = square_low = 0
     for start in range(0, len(rows), _BLOCK_ROWS):
@@ -200,35 +210,35 @@ def _summarise_targets(node: Record, sample: Sample, heaviest: float, block: Arr
     node.weight, node.impurity = weight / weight_factor, variance * unit * unit
     node.is_pure = low == high
     mean = min(max(centre + mean * unit, low), high) + 0.0
-    return Targets(low, high, mean, variance / zoom / zoom, pull)
+    return Targets(low, high, mean, variance / zoom / zoom, largest_moment)
 
 
 @helper
-def describe_node(
-    node: Record, sample: Sample, rules: Rules, value: Array, space: DescribeSpace
+def node_statistics(
+    node: Record, sample: Sample, params: SplitParams, value: Array, workspace: StatisticsWorkspace
 ) -> None:
     """Fill in a node that has its range and its parent's scale."""
     rows, weights = sample.rows[node.start : node.stop], sample.weights[node.start : node.stop]
     heaviest = _heaviest(weights)
     targets = Targets(0.0, 0.0, 0.0, 0.0, 0.0)
-    if rules.n_classes == 0:
-        targets = _summarise_targets(node, sample, heaviest, space.targets)
+    if params.n_classes == 0:
+        targets = _summarise_targets(node, sample, heaviest, workspace.targets)
         value[0] = targets.mean
     else:
-        if rules.is_weighted:
-            _weigh_classes(rows, weights, sample.labels, heaviest, value, space)
+        if params.is_weighted:
+            _weigh_classes(rows, weights, sample.labels, heaviest, value, workspace)
         else:
-            _count_classes(rows, sample.labels, value, space.limbs)
-        _summarise_classes(node, rules, value)
+            _count_classes(rows, sample.labels, value, workspace.limbs)
+        _summarise_classes(node, params, value)
     if node.depth == 0 or not node.is_pure:
         keep_or_rescale(node, sample, targets, heaviest)
-    node.is_pure |= node.impurity < rules.min_impurity
+    node.is_pure |= node.impurity < params.min_impurity
 
 
 @kernel
-def describe_nodes(
-    nodes: Array, sample: Sample, rules: Rules, values: Array, space: DescribeSpace
+def fill_statistics(
+    nodes: Array, sample: Sample, params: SplitParams, values: Array, workspace: StatisticsWorkspace
 ) -> None:
     """Describe each node, and put its class shares or its mean in its row of `values`."""
     for i in range(len(nodes)):
-        describe_node(nodes[i], sample, rules, values[i], space)
+        node_statistics(nodes[i], sample, params, values[i], workspace)

@@ -12,7 +12,7 @@ import numpy as np
 
 from histree_kernels.cpu.jit.compilation import helper, inline
 from histree_kernels.cpu.jit.intrinsics import reinterpret
-from histree_kernels.records import DEVIATION, GINI, Record, Rules, Sample
+from histree_kernels.records import DEVIATION, GINI, Record, Sample, SplitParams
 
 SUM_BITS = 62
 EXACT_BITS = 52  # up to here a double divides whole numbers exactly
@@ -29,7 +29,7 @@ class Targets(NamedTuple):
     mean: float
     # These two count targets in units of 2**bit_length(high - low).
     variance: float
-    pull: float  # about the largest weight x distance from the mean
+    largest_moment: float  # about the largest weight x distance from the mean
 
 
 @inline
@@ -114,14 +114,14 @@ def weight_unit(node: Record) -> float:
 
 
 @inline
-def gain_of(score: float, node: Record, rules: Rules) -> float:
+def gain_of(score: float, node: Record, params: SplitParams) -> float:
     """Convert a score to the drop in weight x impurity."""
     gain = score * weight_unit(node)
-    if rules.n_classes == 0:
+    if params.n_classes == 0:
         target_unit = node.target_divisor / node.target_factor / node.moment_factor
-        return gain * target_unit * (1.0 if rules.criterion == DEVIATION else target_unit)
+        return gain * target_unit * (1.0 if params.criterion == DEVIATION else target_unit)
     # Two classes are scored on one of them; the other's term is the same.
-    return 2.0 * gain if rules.criterion == GINI and rules.n_classes == 2 else gain
+    return 2.0 * gain if params.criterion == GINI and params.n_classes == 2 else gain
 
 
 @inline
@@ -168,8 +168,8 @@ def _scale_whole_targets(node: Record, sample: Sample, targets: Targets, spare_b
 def _scale_moments(node: Record, targets: Targets, spare_bits: int) -> None:
     """Size the moments by the largest. The range may come from rows that weigh next to nothing."""
     node.origin, node.target_factor = targets.mean, power_of_two(-bit_length(node.span))
-    pull = targets.pull * node.weight_factor / node.weight_divisor
-    bits = SUM_BITS - 3 - bit_length(node.stop - node.start) - bit_length(pull)
+    largest_moment = targets.largest_moment * node.weight_factor / node.weight_divisor
+    bits = SUM_BITS - 3 - bit_length(node.stop - node.start) - bit_length(largest_moment)
     node.moment_factor = power_of_two(bits)
     loss_bits = SUM_BITS - spare_bits + bit_length(targets.variance) + 2 * bits + 3
     node.square_factor = power_of_two(SUM_BITS - 1 - min(max(loss_bits, SUM_BITS), 2 * SUM_BITS))
@@ -182,20 +182,20 @@ def keep_or_rescale(node: Record, sample: Sample, targets: Targets, heaviest: fl
     Otherwise it keeps the one it was given, so that its histogram can come by subtraction.
     """
     span = targets.high - targets.low
-    pull = targets.pull * power_of_two(bit_length(span))
-    reach = max(node.pull, heaviest * abs(targets.mean - node.origin))
+    largest_moment = targets.largest_moment * power_of_two(bit_length(span))
+    reach = max(node.largest_moment, heaviest * abs(targets.mean - node.origin))
     node.is_rescaled = (
         node.depth == 0
         or heaviest < COLLAPSE * node.heaviest
         or span < COLLAPSE * node.span
-        or (not node.is_whole and pull < COLLAPSE * reach)
+        or (not node.is_whole and largest_moment < COLLAPSE * reach)
     )
     if not node.is_rescaled:
         return
     spare_bits = SUM_BITS - bit_length(_scale_weights(node, sample, heaviest))
     if len(sample.targets) > 0:
         node.is_whole = len(sample.weights) == 0 or spare_bits >= MIN_TARGET_BITS
-        node.span, node.pull, node.target_divisor = span, pull, 1.0
+        node.span, node.largest_moment, node.target_divisor = span, largest_moment, 1.0
         if node.is_whole:
             _scale_whole_targets(node, sample, targets, spare_bits)
         else:

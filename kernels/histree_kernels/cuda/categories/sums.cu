@@ -1,32 +1,33 @@
-// Sum a node's rows by the level of a categorical feature: the twin of cpu/categories/sums.py.
+// Sum a node's rows by the category of a categorical feature: the twin of cpu/categories/sums.py.
 #include "block.cuh"
 #include "criteria/classic.cuh"
 
 constexpr int SHARED_SUMS = 4096;  // a table up to this size is added up in shared memory first
 
-// A block for each tile of entries, whose `node` is a job. `levels` and `sums` start as zeros.
+// A block for each tile of entries, whose `node` is a job. `categories` and `sums` start as zeros.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    tally_levels(const Tile* tiles, const TallyJob* jobs, const Node* nodes, Dataset data,
-                 Rules rules, i32* levels, u64* sums) {
+    sum_by_category(const Tile* tiles, const CategoryJob* jobs, const Node* nodes, Dataset data,
+                    SplitParams params, i32* categories, u64* sums) {
     __shared__ u32 halves[2 * SHARED_SUMS];
     const Tile& tile = tiles[blockIdx.x];
-    const TallyJob job = jobs[tile.node];
+    const CategoryJob job = jobs[tile.node];
     const Node& node = nodes[job.node];
-    const i64 width = n_channels(rules), n_sums = (job.stop - job.start) * width;
-    const bool is_by_level = node.stop - node.start > job.n_levels;
-    const bool is_staged = is_by_level && n_sums <= SHARED_SUMS;
+    const i64 width = n_channels(params), n_sums = (job.stop - job.start) * width;
+    const bool is_by_category = node.stop - node.start > job.n_categories;
+    const bool is_staged = is_by_category && n_sums <= SHARED_SUMS;
     u64* own_sums = sums + job.start * width;
     for (int i = threadIdx.x; is_staged && i < 2 * n_sums; i += blockDim.x) halves[i] = 0;
-    if (is_by_level && tile.start == node.start) {
-        for (int i = threadIdx.x; i <= job.n_levels; i += blockDim.x) levels[job.start + i] = i;
+    if (is_by_category && tile.start == node.start) {
+        for (int i = threadIdx.x; i <= job.n_categories; i += blockDim.x)
+            categories[job.start + i] = i;
     }
     __syncthreads();
 
     for (i64 entry = tile.start + threadIdx.x; entry < tile.stop; entry += blockDim.x) {
         const double value = value_at(data.columns[job.feature], data.rows[entry]);
-        const i64 level = value != value ? job.n_levels : i64(value);
-        const i64 place = is_by_level ? level : entry - node.start;
-        if (!is_by_level) levels[job.start + place] = i32(level);
+        const i64 category = value != value ? job.n_categories : i64(value);
+        const i64 place = is_by_category ? category : entry - node.start;
+        if (!is_by_category) categories[job.start + place] = i32(category);
         const auto add = [&](i64 channel, i64 amount) {
             if (amount == 0) return;
             if (is_staged) {
@@ -35,7 +36,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
                 atomicAdd(own_sums + place * width + channel, u64(amount));
             }
         };
-        const AnyCell any(node, data, rules, entry);
+        const AnyCell any(node, data, params, entry);
         add(ROWS, any.cell.weight > 0);
         add(WEIGHT, any.cell.weight);
         add(MOMENTS + any.cell.label, any.cell.moment);

@@ -10,12 +10,12 @@ struct AnyCell {
 
     AnyCell() = default;
 
-    __device__ AnyCell(const Node& node, const Dataset& data, const Rules& rules, i64 entry)
+    __device__ AnyCell(const Node& node, const Dataset& data, const SplitParams& params, i64 entry)
         : cell(cell_of(node, data, entry)) {
-        if (rules.criterion == AGREEMENT) {
+        if (params.criterion == AGREEMENT) {
             const i64 weight = data.branches[entry] < 0 ? 0 : cell.weight;
             cell = {weight, weight, max(data.branches[entry], 0)};
-        } else if (rules.criterion == DEVIATION) {
+        } else if (params.criterion == DEVIATION) {
             const double moment = double(cell.moment);
             square = i64(rint(moment * moment / double(cell.weight) * node.square_factor));
         }
@@ -32,12 +32,13 @@ __device__ inline double spread(i64 weight, i64 moment, i64 square, const Node& 
     return sqrt(fmax(mean_square - double(moment) * double(moment), 0.0));
 }
 
-__device__ inline double user_weight(i64 weight, const Node& node, const Rules& rules) {
-    return double(weight) * weight_unit(node) * rules.weight_unit;
+__device__ inline double user_weight(i64 weight, const Node& node, const SplitParams& params) {
+    return double(weight) * weight_unit(node) * params.weight_unit;
 }
 
-__device__ inline double least_side_weight(i64 known_weight, const Node& node, const Rules& rules) {
-    const double share = rules.side_share * user_weight(known_weight, node, rules);
-    if (share < rules.min_branch_weight + C45_TOLERANCE) return rules.min_branch_weight;
+__device__ inline double least_side_weight(i64 known_weight, const Node& node,
+                                           const SplitParams& params) {
+    const double share = params.side_share * user_weight(known_weight, node, params);
+    if (share < params.min_branch_weight + C45_TOLERANCE) return params.min_branch_weight;
     return fmin(share, C45_SIDE_CAP);
 }

@@ -21,8 +21,8 @@ __device__ inline double own_log2(double value) {
 
 __device__ inline double xlogx(double value) { return value * own_log2(value); }
 
-__device__ inline int first_scored_moment(const Rules& rules) {
-    return rules.criterion == GINI && rules.n_classes == 2;
+__device__ inline int first_scored_moment(const SplitParams& params) {
+    return params.criterion == GINI && params.n_classes == 2;
 }
 
 __device__ inline double imbalance(i64 left, i64 total, double left_weight, double right_weight) {
@@ -66,10 +66,11 @@ struct Scorer {
     }
 };
 
-__device__ inline bool is_large_enough(i64 rows, i64 weight, const Node& node, const Rules& rules) {
-    return rows >= rules.min_leaf_rows &&
-           (rules.min_leaf_weight == 0.0 ||
-            double(weight) * weight_unit(node) >= rules.min_leaf_weight);
+__device__ inline bool is_large_enough(i64 rows, i64 weight, const Node& node,
+                                       const SplitParams& params) {
+    return rows >= params.min_leaf_rows &&
+           (params.min_leaf_weight == 0.0 ||
+            double(weight) * weight_unit(node) >= params.min_leaf_weight);
 }
 
 __device__ inline double midpoint(double low, double high) {

@@ -1,9 +1,9 @@
 // Split small nodes, each in one block with a thread for each row, and with no histogram.
-// A launch grows one level; the nodes never leave the device.
-#include "statistics/nodes.cuh"
+// A launch grows one depth; the nodes never leave the device.
 #include "grow/draws.cuh"
-#include "search/segments.cuh"
 #include "search/best_threshold.cuh"
+#include "search/segments.cuh"
+#include "statistics/nodes.cuh"
 
 enum : int { N_GROWN, N_WARP_NODES, N_BLOCK_NODES };
 
@@ -16,7 +16,7 @@ struct Members {
 };
 
 __device__ inline void offer_best_cut(Best& best, i32 feature, const Node& node, Members& members,
-                                      const Dataset& data, const Rules& rules) {
+                                      const Dataset& data, const SplitParams& params) {
     const int i = threadIdx.x, n_rows = int(node.stop - node.start);
     const u64 key = i < n_rows ? key_of(value_at(data.columns[feature], members.rows[i])) : 0;
     members.keys[i] = key;
@@ -34,7 +34,7 @@ __device__ inline void offer_best_cut(Best& best, i32 feature, const Node& node,
         return data.codes[members.rows[members.order[rank]] * data.n_features + feature];
     };
     const bool is_cut = i + 1 < n_rows && sorted[i] != sorted[i + 1] &&
-                        (rules.splitter == BEST || code_at(i) != code_at(i + 1));
+                        (params.splitter == BEST || code_at(i) != code_at(i + 1));
     const auto sums_of = [&](int channel) -> Sums {
         if (channel == ROWS) return {i + 1, n_rows - n_known, n_rows};
         const i64 own = i < n_rows ? members.cells[members.order[i]].sum(channel) : 0;
@@ -42,13 +42,13 @@ __device__ inline void offer_best_cut(Best& best, i32 feature, const Node& node,
         return {scan.inclusive, n_known < n_rows ? block_sum(i < n_known ? 0 : own) : 0,
                 scan.total};
     };
-    const Scores scores = score_cut(is_cut, sums_of, node, rules, data.logs);
+    const Scores scores = score_cut(is_cut, sums_of, node, params, data.logs);
     if (is_cut) best.offer(scores, feature, midpoint(value_of(sorted[i]), value_of(sorted[i + 1])));
 }
 
 __device__ inline void offer_random_cut(Best& best, i32 feature, const Node& node,
                                         const Members& members, const Dataset& data,
-                                        const Rules& rules) {
+                                        const SplitParams& params) {
     const bool is_row = threadIdx.x < node.stop - node.start;
     const double value =
         is_row ? value_at(data.columns[feature], members.rows[threadIdx.x]) : not_a_number();
@@ -60,10 +60,10 @@ __device__ inline void offer_random_cut(Best& best, i32 feature, const Node& nod
         return {block_sum(value <= threshold ? own : 0), block_sum(value != value ? own : 0),
                 block_sum(own)};
     };
-    best.offer(score_cut(threadIdx.x == 0, sums_of, node, rules, data.logs), feature, threshold);
+    best.offer(score_cut(threadIdx.x == 0, sums_of, node, params, data.logs), feature, threshold);
 }
 
-__device__ inline Best search(const Node& node, const Dataset& data, const Rules& rules,
+__device__ inline Best search(const Node& node, const Dataset& data, const SplitParams& params,
                               i32* deck) {
     __shared__ Members members;
     __syncthreads();
@@ -72,14 +72,14 @@ __device__ inline Best search(const Node& node, const Dataset& data, const Rules
         members.cells[threadIdx.x] = cell_of(node, data, node.start + threadIdx.x);
     }
     const i64 n_drawn =
-        deck ? draw_node_features(node, data, rules.max_features, deck) : data.n_features;
+        deck ? draw_node_features(node, data, params.max_features, deck) : data.n_features;
     Best best;
     for (i32 turn = 0; turn < n_drawn; ++turn) {
         const i32 feature = deck ? deck[turn] : turn;
-        if (rules.splitter == RANDOM) {
-            offer_random_cut(best, feature, node, members, data, rules);
+        if (params.splitter == RANDOM) {
+            offer_random_cut(best, feature, node, members, data, params);
         } else {
-            offer_best_cut(best, feature, node, members, data, rules);
+            offer_best_cut(best, feature, node, members, data, params);
         }
     }
     return block_best(best);
@@ -105,8 +105,8 @@ __device__ inline i64 divide(const Node& node, const Best& split, const Dataset&
 }
 
 // `child` is in shared memory, and is complete for the first thread only.
-__device__ inline void describe(Node& child, const Dataset& data, const Rules& rules,
-                                double* value) {
+__device__ inline void compute_statistics(Node& child, const Dataset& data,
+                                          const SplitParams& params, double* value) {
     __shared__ Summary summary;
     if (threadIdx.x == 0) summary = {};
     const auto deliver = [&](int k, u64 high, u64 low) {
@@ -115,26 +115,26 @@ __device__ inline void describe(Node& child, const Dataset& data, const Rules& r
 #pragma unroll 1
     for (int pass = 0; pass < N_PASSES; ++pass) {
         __syncthreads();
-        make_pass(pass, child.start, child.stop, child, data, rules, summary, deliver);
+        make_pass(pass, child.start, child.stop, child, data, params, summary, deliver);
     }
     __syncthreads();
-    if (threadIdx.x == 0) finish_node(child, summary, data, rules, value);
+    if (threadIdx.x == 0) finish_node(child, summary, data, params, value);
 }
 
 // Split `nodes`, whose ids are positions in `grown`, and append their children there. Those that
 // may split in turn join `next`: from its front if a warp can hold their rows, else from its back.
 // `decks` is (blocks, features) scratch, or null if every feature is drawn.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
-    split_small_nodes(const Node* nodes, i64 n_nodes, Dataset data, Rules rules, i32* decks,
+    split_small_nodes(const Node* nodes, i64 n_nodes, Dataset data, SplitParams params, i32* decks,
                       Grown* grown, double* values, Node* next, i64 next_size, u32* counts) {
     __shared__ Node child;
     __shared__ u32 first_child;
     for (i64 i = blockIdx.x; i < n_nodes; i += gridDim.x) {
         const Node& node = nodes[i];
         i32* deck = decks ? decks + blockIdx.x * data.n_features : nullptr;
-        const Best split = search(node, data, rules, deck);
-        const double gain = gain_of(split.score, node, rules);
-        if (split.feature == NO_FEATURE || gain < rules.min_gain) continue;
+        const Best split = search(node, data, params, deck);
+        const double gain = gain_of(split.score, node, params);
+        if (split.feature == NO_FEATURE || gain < params.min_gain) continue;
         if (threadIdx.x == 0) {
             Grown& record = grown[node.id];
             record.gain = gain;
@@ -155,11 +155,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
                 child.key = hash_of(node.key, DRAW_CHILD, branch);
                 (branch == 0 ? child.stop : child.start) = middle;
             }
-            describe(child, data, rules, values + id * n_moments(rules));
+            compute_statistics(child, data, params, values + id * n_moments(params));
             if (threadIdx.x != 0) continue;
             const i64 n_rows = child.stop - child.start;
             grown[id] = {node.id, n_rows, child.weight, child.impurity, 0.0, 0.0, NO_FEATURE, 0};
-            if (child.depth < rules.max_depth && n_rows >= rules.min_split_rows && !child.is_pure) {
+            if (child.depth < params.max_depth && n_rows >= params.min_split_rows &&
+                !child.is_pure) {
                 const i64 turn =
                     atomicAdd(counts + (n_rows <= WARP ? N_WARP_NODES : N_BLOCK_NODES), 1u);
                 next[n_rows <= WARP ? turn : next_size - 1 - turn] = child;

@@ -39,11 +39,11 @@ struct Staged {
 // Call `add(counter, amount)` for each entry and feature of a job.
 template <class Add>
 __device__ void count_entries(const CountJob& job, const Node& node, const Dataset& data,
-                              const Rules& rules, Staged& staged, Add add) {
+                              const SplitParams& params, Staged& staged, Add add) {
     auto& [rows, weights, moments, extras] = staged;
     // Neighbouring threads take neighbouring features. So codes are read in runs, and a frequent
     // value does not send a whole warp to one counter.
-    const int width = int(job.stop_feature - job.first_feature), channels = bin_width(rules);
+    const int width = int(job.stop_feature - job.first_feature), channels = bin_width(params);
     const int turn = threadIdx.x / width, n_turns = blockDim.x / width;
     const i64 feature = job.first_feature + threadIdx.x % width;
     const int first = int(data.offsets[feature] - data.offsets[job.first_feature]) * channels;
@@ -62,7 +62,7 @@ __device__ void count_entries(const CountJob& job, const Node& node, const Datas
 #pragma unroll 4
         for (int i = turn; i < n_staged; i += n_turns) {
             const int bin = first + data.codes[rows[i] * data.n_features + feature] * channels;
-            if (has_narrow_counters(rules)) {
+            if (has_narrow_counters(params)) {
                 add(bin + int(extras[i]), 1);
             } else if (data.labels) {
                 add(bin + int(extras[i]), weights[i]);
@@ -81,28 +81,28 @@ __device__ void count_entries(const CountJob& job, const Node& node, const Datas
 // long, and is counted in shared memory if it fits. Histograms that are added to start at zero.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     count_histograms(const CountJob* jobs, const i64* groups, i64 n_groups, const Node* nodes,
-                     Dataset data, Rules rules, void* histograms) {
+                     Dataset data, SplitParams params, void* histograms) {
     __shared__ u32 words[HISTOGRAM_WORDS];
     __shared__ Staged staged;
     CountJob job = jobs[blockIdx.x / n_groups];
     job.first_feature = groups[blockIdx.x % n_groups];
     job.stop_feature = groups[blockIdx.x % n_groups + 1];
     const Node& node = nodes[job.node];
-    const bool is_narrow = has_narrow_counters(rules);
+    const bool is_narrow = has_narrow_counters(params);
     const auto first_of = [&](i64 slot) {
-        return slot < 0 ? -1 : first_counter(data, rules, slot, job.first_feature);
+        return slot < 0 ? -1 : first_counter(data, params, slot, job.first_feature);
     };
     const Destination stored{histograms, first_of(job.add_to), first_of(job.take_from), is_narrow};
     const i64 n_bins = data.offsets[job.stop_feature] - data.offsets[job.first_feature];
-    const i64 n_counters = n_bins * bin_width(rules), n_words = n_counters * (is_narrow ? 1 : 2);
+    const i64 n_counters = n_bins * bin_width(params), n_words = n_counters * (is_narrow ? 1 : 2);
     if (n_words > HISTOGRAM_WORDS) {
-        count_entries(job, node, data, rules, staged,
+        count_entries(job, node, data, params, staged,
                       [&](int i, u64 amount) { stored.add(i, amount); });
         return;
     }
 
     for (int i = threadIdx.x; i < n_words; i += blockDim.x) words[i] = 0;
-    count_entries(job, node, data, rules, staged, [&](int i, u64 amount) {
+    count_entries(job, node, data, params, staged, [&](int i, u64 amount) {
         if (is_narrow) {
             atomicAdd(words + i, u32(amount));
         } else {

@@ -3,13 +3,14 @@
 #include "columns.cuh"
 #include "statistics/quantise.cuh"
 
-__device__ inline i32 listed_branch(const Test& test, const Level* levels, i32 level) {
-    i64 low = test.first_level;
-    if (low == test.stop_level) return test.other_branch;
-    for (i64 size = test.stop_level - low; size > 1; size -= size / 2) {
-        if (levels[low + size / 2].level <= level) low += size / 2;
+__device__ inline i32 listed_branch(const Test& test, const CategoryBranch* categories,
+                                    i32 category) {
+    i64 low = test.first_category;
+    if (low == test.stop_category) return test.other_branch;
+    for (i64 size = test.stop_category - low; size > 1; size -= size / 2) {
+        if (categories[low + size / 2].category <= category) low += size / 2;
     }
-    return levels[low].level == level ? levels[low].branch : test.other_branch;
+    return categories[low].category == category ? categories[low].branch : test.other_branch;
 }
 
 __device__ inline i32 branch_of(const Route& route, const Routing& routing, const Column* columns,
@@ -20,10 +21,10 @@ __device__ inline i32 branch_of(const Route& route, const Routing& routing, cons
         if (value != value) continue;
         if (test.kind == BY_THRESHOLD) return test.low_branch ^ (value > test.threshold);
         i32 branch;
-        if (test.kind == BY_LEVEL) {  // the value is an index, so it is never taken on trust
+        if (test.kind == BY_CATEGORY) {  // the value is an index, so it is never taken on trust
             branch = value >= 0 && value < route.n_children ? i32(value) : NO_BRANCH;
         } else {
-            branch = listed_branch(test, routing.levels, i32(value));
+            branch = listed_branch(test, routing.categories, i32(value));
         }
         if (branch != NO_BRANCH) return branch;
     }
@@ -83,7 +84,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
-    walk_routes(Routing routing, Paths paths, const Column* columns, i64 n_rows, i64* ends) {
+    walk_routes(Routing routing, Paths paths, const Column* columns, i64 n_rows, i64* leaves) {
     const i64 row = grid_thread();
     if (row >= n_rows) return;
     i64 node = 0;
@@ -94,7 +95,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
         if (branch == STAYS) break;
         node = paths.children[route.first_child + branch];
     }
-    ends[row] = node;
+    leaves[row] = node;
 }
 
 __device__ inline void blend_row(const Routing& routing, const Paths& paths, const double* values,
@@ -124,14 +125,14 @@ __device__ inline void blend_row(const Routing& routing, const Paths& paths, con
     } while (node != 0);
 }
 
-// `firsts` is a Grove's, and `sums` is (rows, width) and starts as zeros.
+// `firsts` is a PackedTrees's, and `sums` is (rows, width) and starts as zeros.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     blend_leaves(const i64* firsts, i64 n_trees, Routing routing, Paths paths, i64 spreads,
                  const double* values, i64 width, const Column* columns, i64 n_rows, double* sums) {
     const i64 row = grid_thread();
     for (i64 tree = 0; row < n_rows && tree < n_trees; ++tree) {
         const i64 *first = firsts + 4 * tree, node = first[0];
-        blend_row({routing.routes + node, routing.tests + first[1], routing.levels + first[2]},
+        blend_row({routing.routes + node, routing.tests + first[1], routing.categories + first[2]},
                   {paths.children + first[3], paths.parents + node, paths.next_siblings + node,
                    paths.shares + node},
                   values + node * width, width, spreads, columns, row, sums + row * width);

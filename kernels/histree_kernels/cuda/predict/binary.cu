@@ -17,7 +17,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     if (row < n_rows) leaves[row] = leaf_of(steps, columns, row);
 }
 
-// `firsts` is a Grove's, and `sums` is (rows, width) and starts as zeros.
+// `firsts` is a PackedTrees's, and `sums` is (rows, width) and starts as zeros.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     add_leaves(const i64* firsts, i64 n_trees, const Step* steps, const double* values, i64 width,
                const Column* columns, i64 n_rows, double* sums) {

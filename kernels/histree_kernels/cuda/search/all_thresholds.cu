@@ -4,11 +4,11 @@
 // The outputs are (cells, 2): the cut after each cell, with the missing rows on the right and on
 // the left. Where there is no such cut, the feature is NO_FEATURE.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
-    score_every_threshold(Cells cells, Batch batch, Dataset data, Rules rules, const i64* bases,
-                          const i64* totals, i64* features, double* thresholds,
+    score_every_threshold(Cells cells, Batch batch, Dataset data, SplitParams params,
+                          const i64* bases, const i64* totals, i64* features, double* thresholds,
                           bool* missing_go_left, double* gains) {
     const Place place = place_of_thread(cells);
-    const Cut cut = score_cut_after(place, cells, batch, data, rules, bases, totals);
+    const Cut cut = score_cut_after(place, cells, batch, data, params, bases, totals);
     if (!place.is_cell()) return;
     for (int side = 0; side < 2; ++side) {
         const i64 i = 2 * place.cell + side;
@@ -16,19 +16,19 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
         features[i] = score >= 0.0 ? place.segment.feature : NO_FEATURE;
         thresholds[i] = cut.threshold;
         missing_go_left[i] = cut.scores.has_missing ? side : cut.scores.is_left_heavier;
-        gains[i] = gain_of(score, batch.nodes[place.segment.node], rules);
+        gains[i] = gain_of(score, batch.nodes[place.segment.node], params);
     }
 }
 
 // Score (groups, cuts) sums vectors against each group's total; NaN if a side is empty.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    score_sums(const i64* lefts, const i64* totals, i64 n_groups, i64 n_cuts, Rules rules,
+    score_sums(const i64* lefts, const i64* totals, i64 n_groups, i64 n_cuts, SplitParams params,
                const i64* logs, double* scores) {
-    const i64 i = grid_thread(), width = MOMENTS + n_moments(rules);
+    const i64 i = grid_thread(), width = MOMENTS + n_moments(params);
     if (i >= n_groups * n_cuts) return;
     const i64 *left = lefts + i * width, *total = totals + i / n_cuts * width;
     Scorer scorer{logs, left[WEIGHT], total[WEIGHT]};
-    for (int k = MOMENTS + first_scored_moment(rules); k < width; ++k)
+    for (int k = MOMENTS + first_scored_moment(params); k < width; ++k)
         scorer.add(left[k], total[k]);
     scores[i] = 0 < left[WEIGHT] && left[WEIGHT] < total[WEIGHT] ? scorer.score() : not_a_number();
 }

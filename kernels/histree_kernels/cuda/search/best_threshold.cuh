@@ -16,19 +16,19 @@ struct Scores {
 
 // Every thread calls `sums_of(channel)` for the same channels, so it may scan across the block.
 template <class SumsOf>
-__device__ Scores score_cut(bool is_cut, SumsOf sums_of, const Node& node, const Rules& rules,
-                            const i64* logs) {
-    const Sums rows = sums_of(ROWS), weight = rules.is_weighted ? sums_of(WEIGHT) : rows;
+__device__ Scores score_cut(bool is_cut, SumsOf sums_of, const Node& node,
+                            const SplitParams& params, const i64* logs) {
+    const Sums rows = sums_of(ROWS), weight = params.is_weighted ? sums_of(WEIGHT) : rows;
     const auto is_allowed = [&](i64 left_rows, i64 left_weight) {
-        return is_cut && is_large_enough(left_rows, left_weight, node, rules) &&
-               is_large_enough(rows.total - left_rows, weight.total - left_weight, node, rules);
+        return is_cut && is_large_enough(left_rows, left_weight, node, params) &&
+               is_large_enough(rows.total - left_rows, weight.total - left_weight, node, params);
     };
     Scorer right{logs, weight.left, weight.total};
     Scorer left{logs, weight.left + weight.missing, weight.total};
     const bool may_go_right = is_allowed(rows.left, right.left_weight);
     const bool may_go_left =
         rows.missing > 0 && is_allowed(rows.left + rows.missing, left.left_weight);
-    for (int k = first_scored_moment(rules); k < n_moments(rules); ++k) {
+    for (int k = first_scored_moment(params); k < n_moments(params); ++k) {
         const Sums moment = sums_of(MOMENTS + k);
         if (may_go_right) right.add(moment.left, moment.total);
         if (may_go_left) left.add(moment.left + moment.missing, moment.total);
@@ -60,8 +60,8 @@ struct Best {
         offer({scores.missing_left, threshold, feature, MISSING_LEFT});
     }
 
-    __device__ Split as_split(i64 position, const Node& node, const Rules& rules) const {
-        return {position, score, gain_of(score, node, rules), threshold, feature, missing};
+    __device__ Split as_split(i64 position, const Node& node, const SplitParams& params) const {
+        return {position, score, gain_of(score, node, params), threshold, feature, missing};
     }
 };
 

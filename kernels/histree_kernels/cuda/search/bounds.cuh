@@ -49,12 +49,12 @@ __device__ inline Estimates bound_two_classes(const Bin& bin, const Span& weight
 }
 
 __device__ inline Estimates bound_squared_error(const Bin& bin, const Span& weight,
-                                                const Node& node, const Rules& rules) {
+                                                const Node& node, const SplitParams& params) {
     const double all = double(weight.total), mass = double(weight.after - weight.before);
     const double left0 = double(weight.before), right0 = double(weight.total - weight.before);
     const double left1 = double(weight.after), right1 = double(weight.total - weight.after);
     double before = 0.0, after = 0.0, squares = 0.0, squared_sums = 0.0, all_squares = 0.0;
-    for (int k = 0; k < n_moments(rules); ++k) {
+    for (int k = 0; k < n_moments(params); ++k) {
         const Span moment = bin.span(MOMENTS + k);
         const double gap0 = imbalance(moment.before, moment.total, left0, right0);
         const double gap1 = imbalance(moment.after, moment.total, left1, right1);
@@ -65,7 +65,7 @@ __device__ inline Estimates bound_squared_error(const Bin& bin, const Span& weig
         squared_sums += inside * inside;
         all_squares += double(moment.total);
     }
-    if (rules.n_classes == 0) {
+    if (params.n_classes == 0) {
         const Histogram& histogram = bin.histogram;
         const bool has_counters = int(threadIdx.x) <= histogram.missing_code;
         const i64 own = has_counters ? histogram.counter(threadIdx.x, BIN_SQUARES) : 0;
@@ -83,7 +83,8 @@ __device__ inline double both_terms(i64 left, i64 total) {
     return xlogx(double(left)) + xlogx(double(total - left));
 }
 
-__device__ inline Estimates bound_entropy(const Bin& bin, const Span& weight, const Rules& rules) {
+__device__ inline Estimates bound_entropy(const Bin& bin, const Span& weight,
+                                          const SplitParams& params) {
     const double all = double(weight.total), mass = double(weight.after - weight.before);
     const double to_left = double(weight.before) + mass / 2;
     const double to_right = double(weight.total - weight.after) + mass / 2;
@@ -92,7 +93,7 @@ __device__ inline Estimates bound_entropy(const Bin& bin, const Span& weight, co
     double base = xlogx(all), inside = -to_left * log_left - to_right * log_right;
     double before = -both_terms(weight.before, weight.total);
     double after = -both_terms(weight.after, weight.total);
-    for (int k = 0; k < rules.n_classes; ++k) {
+    for (int k = 0; k < params.n_classes; ++k) {
         const Span moment = bin.span(MOMENTS + k);
         if (moment.total == 0) continue;
         const double terms0 = both_terms(moment.before, moment.total);
@@ -106,43 +107,44 @@ __device__ inline Estimates bound_entropy(const Bin& bin, const Span& weight, co
     return {base + before, base + after, base + inside, PADDING * (xlogx(all) + all)};
 }
 
-struct Bracket {
-    double floor;    // a score that an allowed cut at the bin's edges reaches
-    double ceiling;  // one that no cut in or beside it exceeds
+struct BinBounds {
+    double lower_bound;  // a score that an allowed cut at the bin's edges reaches
+    double upper_bound;  // one that no cut in or beside it exceeds
     i64 n_rows;
 };
 
-__device__ inline Bracket bound_bin(const Histogram& histogram, const u32* is_mixed,
-                                    const Node& node, const Rules& rules) {
+__device__ inline BinBounds bound_bin(const Histogram& histogram, const u32* is_mixed,
+                                      const Node& node, const SplitParams& params) {
     const auto as_score = [&](double value) {
         value = fmax(value, 0.0);
-        return rules.criterion == ENTROPY ? value : value * value;
+        return params.criterion == ENTROPY ? value : value * value;
     };
-    Bracket bracket{NO_SCORE, NO_SCORE, 0};
+    BinBounds bounds{NO_SCORE, NO_SCORE, 0};
     const int n_sides = histogram.sum(histogram.missing_code, ROWS) > 0 ? 2 : 1;
     for (int side = 0; side < n_sides; ++side) {
         const Bin bin{histogram, side == 1};
-        const Span rows = bin.span(ROWS), weight = rules.is_weighted ? bin.span(WEIGHT) : rows;
-        const Estimates scores = rules.criterion == ENTROPY ? bound_entropy(bin, weight, rules)
-                                 : rules.n_classes == 2
+        const Span rows = bin.span(ROWS), weight = params.is_weighted ? bin.span(WEIGHT) : rows;
+        const Estimates scores = params.criterion == ENTROPY ? bound_entropy(bin, weight, params)
+                                 : params.n_classes == 2
                                      ? bound_two_classes(bin, weight)
-                                     : bound_squared_error(bin, weight, node, rules);
-        bracket.n_rows = rows.after - rows.before;
+                                     : bound_squared_error(bin, weight, node, params);
+        bounds.n_rows = rows.after - rows.before;
         const auto leaves_enough_right = [&](i64 left_rows, i64 left_weight) {
-            return is_large_enough(rows.total - left_rows, weight.total - left_weight, node, rules);
+            return is_large_enough(rows.total - left_rows, weight.total - left_weight, node,
+                                   params);
         };
-        if (bracket.n_rows == 0 || !is_large_enough(rows.after, weight.after, node, rules) ||
+        if (bounds.n_rows == 0 || !is_large_enough(rows.after, weight.after, node, params) ||
             !leaves_enough_right(rows.before, weight.before)) {
             continue;
         }
         if (leaves_enough_right(rows.after, weight.after)) {
-            bracket.floor = fmax(bracket.floor, as_score(scores.after - scores.padding));
+            bounds.lower_bound = fmax(bounds.lower_bound, as_score(scores.after - scores.padding));
         }
         double bound = fmax(scores.before, scores.after);
-        if (rules.splitter == BEST && bracket.n_rows > 1 && has_bit(is_mixed, threadIdx.x)) {
+        if (params.splitter == BEST && bounds.n_rows > 1 && has_bit(is_mixed, threadIdx.x)) {
             bound = fmax(bound, scores.inside);
         }
-        bracket.ceiling = fmax(bracket.ceiling, as_score(bound + scores.padding));
+        bounds.upper_bound = fmax(bounds.upper_bound, as_score(bound + scores.padding));
     }
-    return bracket;
+    return bounds;
 }

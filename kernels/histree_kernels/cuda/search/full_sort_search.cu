@@ -1,8 +1,9 @@
-// Find each numeric feature's best cut by sorting a node's rows: the twin of cpu/search/full_sort_search.py.
-// A segment has a cell for each entry. Its sums have the known rows' channels, then the missing's.
+// Find each numeric feature's best cut by sorting a node's rows: the twin of
+// cpu/search/full_sort_search.py. A segment has a cell for each entry. Its sums have the known
+// rows' channels, then the missing's.
 #include "criteria/classic.cuh"
-#include "search/segments.cuh"
 #include "search/best_threshold.cuh"
+#include "search/segments.cuh"
 
 extern "C" __global__ void __launch_bounds__(BLOCK)
     gather_entries(Cells cells, const Node* nodes, Dataset data) {
@@ -15,18 +16,18 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 }
 
 __device__ inline AnyCell cell_at(const Place& place, const Cells& cells, const Node& node,
-                                  const Dataset& data, const Rules& rules) {
+                                  const Dataset& data, const SplitParams& params) {
     if (!place.is_cell()) return {};
-    return {node, data, rules, node.start + cells.ids[place.cell]};
+    return {node, data, params, node.start + cells.ids[place.cell]};
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    sum_entries(Cells cells, const Node* nodes, Dataset data, Rules rules, i64* sums) {
+    sum_entries(Cells cells, const Node* nodes, Dataset data, SplitParams params, i64* sums) {
     const Place place = place_of_thread(cells);
-    const AnyCell cell = cell_at(place, cells, nodes[place.segment.node], data, rules);
+    const AnyCell cell = cell_at(place, cells, nodes[place.segment.node], data, params);
     const bool is_missing = place.is_cell() && cells.keys[place.cell] == MISSING_KEY;
     const bool has_missing = __syncthreads_or(is_missing);
-    const int width = n_channels(rules);
+    const int width = n_channels(params);
     for (int channel = 0; channel < width; ++channel) {
         const i64 known = block_sum(is_missing ? 0 : cell.sum(channel));
         const i64 missing = has_missing ? block_sum(is_missing ? cell.sum(channel) : 0) : 0;
@@ -38,17 +39,18 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 
 // Write the score of the cut after each cell, the side that goes with it, and its left weight.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
-    score_entries(Cells cells, const Node* nodes, Dataset data, Rules rules, const i64* bases,
-                  const i64* totals, double* scores, i32* sides, i64* left_weights) {
+    score_entries(Cells cells, const Node* nodes, Dataset data, SplitParams params,
+                  const i64* bases, const i64* totals, double* scores, i32* sides,
+                  i64* left_weights) {
     const Place place = place_of_thread(cells);
     const Segment& segment = place.segment;
     const Node& node = nodes[segment.node];
-    const AnyCell cell = cell_at(place, cells, node, data, rules);
+    const AnyCell cell = cell_at(place, cells, node, data, params);
     const bool is_known = place.is_cell() && cells.keys[place.cell] != MISSING_KEY;
-    const i64 width = n_channels(rules);
+    const i64 width = n_channels(params);
     const i64 *base = bases + blockIdx.x * 2 * width, *total = totals + place.position * 2 * width;
     const auto sums_of = [&](int channel) -> Sums {
-        const i64 missing = rules.missing == LEARN ? total[width + channel] : 0;
+        const i64 missing = params.missing == LEARN ? total[width + channel] : 0;
         return {base[channel] + block_scan(is_known ? cell.sum(channel) : 0).inclusive, missing,
                 total[channel] + missing};
     };
@@ -62,27 +64,27 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
         };
         const double low = value_of(cells.keys[place.cell]);
         const double high = value_of(cells.keys[place.cell + 1]);
-        is_cut = high != high ? rules.missing == LEARN
-                              : low + (rules.algorithm == C45 ? C45_GAP : 0.0) < high;
+        is_cut = high != high ? params.missing == LEARN
+                              : low + (params.algorithm == C45 ? C45_GAP : 0.0) < high;
         is_cut =
-            is_cut && (rules.splitter != HIST || code_at(place.cell) != code_at(place.cell + 1));
+            is_cut && (params.splitter != HIST || code_at(place.cell) != code_at(place.cell + 1));
     }
-    if (rules.algorithm == C45) {
-        const double least = least_side_weight(weight.total, node, rules);
+    if (params.algorithm == C45) {
+        const double least = least_side_weight(weight.total, node, params);
         const double lighter = double(min(weight.left, weight.total - weight.left));
         is_cut = is_cut && double(total[ROWS]) >= 2 * least - C45_TOLERANCE &&
-                 lighter * user_weight(1, node, rules) >= least - C45_TOLERANCE;
+                 lighter * user_weight(1, node, params) >= least - C45_TOLERANCE;
     }
 
     double score = NO_SCORE;
     i32 side = MISSING_UNSEEN;
-    if (rules.criterion == AGREEMENT || rules.criterion == DEVIATION) {
+    if (params.criterion == AGREEMENT || params.criterion == DEVIATION) {
         const Sums rows = sums_of(ROWS), first = sums_of(MOMENTS), second = sums_of(MOMENTS + 1);
         const i64 right_weight = weight.total - weight.left;
         const i64 first_right = first.total - first.left, second_right = second.total - second.left;
-        if (!is_cut || !is_large_enough(rows.left, weight.left, node, rules) ||
-            !is_large_enough(rows.total - rows.left, right_weight, node, rules)) {
-        } else if (rules.criterion == AGREEMENT) {
+        if (!is_cut || !is_large_enough(rows.left, weight.left, node, params) ||
+            !is_large_enough(rows.total - rows.left, right_weight, node, params)) {
+        } else if (params.criterion == AGREEMENT) {
             side = second.left + first_right > first.left + second_right;
             score = double(side ? second.left + first_right : first.left + second_right);
         } else {
@@ -91,7 +93,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
             score = fmax(spread(weight.total, first.total, second.total, node) - both, 0.0);
         }
     } else {
-        const Scores both = score_cut(is_cut, sums_of, node, rules, data.logs);
+        const Scores both = score_cut(is_cut, sums_of, node, params, data.logs);
         score = fmax(both.missing_right, both.missing_left);
         if (both.has_missing) side = both.missing_left > both.missing_right;
     }
@@ -103,8 +105,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
 
 // A block for each segment picks the first cut within the tolerance of the best.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    pick_cuts(Cells cells, const Node* nodes, Rules rules, const i64* totals, const double* scores,
-              const i32* sides, const i64* left_weights, Candidate* candidates) {
+    pick_cuts(Cells cells, const Node* nodes, SplitParams params, const i64* totals,
+              const double* scores, const i32* sides, const i64* left_weights,
+              Candidate* candidates) {
     const Segment segment = cells.segments[blockIdx.x];
     const Node& node = nodes[segment.node];
     double best = NO_SCORE;
@@ -115,17 +118,18 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     }
     n_cuts = block_sum(n_cuts);
     const double tolerance = C45_TOLERANCE * node.weight * node.weight_factor / node.weight_divisor;
-    const double bar = fmax(block_max(best) - (rules.algorithm == C45 ? tolerance : 0.0), 0.0);
+    const double incumbent =
+        fmax(block_max(best) - (params.algorithm == C45 ? tolerance : 0.0), 0.0);
     i64 i = segment.start + threadIdx.x;
-    while (i < segment.stop && scores[i] < bar) i += blockDim.x;
+    while (i < segment.stop && scores[i] < incumbent) i += blockDim.x;
     i = -block_max(-i);
     if (threadIdx.x != 0) return;
 
     Candidate found{segment.node, NO_SCORE, 0.0, 0.0, NO_FEATURE};
     if (n_cuts > 0) {
-        const i64 known = totals[i64(blockIdx.x) * 2 * n_channels(rules) + WEIGHT];
+        const i64 known = totals[i64(blockIdx.x) * 2 * n_channels(params) + WEIGHT];
         found.score = scores[i];
-        found.gain = gain_of(found.score, node, rules);
+        found.gain = gain_of(found.score, node, params);
         found.threshold = midpoint(value_of(cells.keys[i]), value_of(cells.keys[i + 1]));
         found.feature = i32(segment.feature);
         found.missing = sides[i];

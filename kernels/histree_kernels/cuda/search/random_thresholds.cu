@@ -34,14 +34,14 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 
 // `sums` gets the three parts of a Sums for each channel.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    sum_sides(const Tile* tiles, const Node* nodes, Dataset data, Rules rules, const u8* is_drawn,
-              const u64* ranges, u64* sums) {
+    sum_sides(const Tile* tiles, const Node* nodes, Dataset data, SplitParams params,
+              const u8* is_drawn, const u64* ranges, u64* sums) {
     const Job job(tiles, data);
     if (is_drawn && !is_drawn[job.pair]) return;
     const Node& node = nodes[job.tile.node];
     const u64* range = ranges + 2 * job.pair;
     const double threshold = draw_threshold(node, job.feature, range[0], range[1]);
-    const int width = MOMENTS + n_moments(rules);
+    const int width = MOMENTS + n_moments(params);
     for (int channel = 0; channel < width; ++channel) {
         Sums own{0, 0, 0};
         for (i64 entry = job.tile.start + threadIdx.x; entry < job.tile.stop; entry += blockDim.x) {
@@ -62,19 +62,19 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 
 // A block for each node. A feature that was not drawn has no rows on either side, and no score.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    score_random_cuts(const Node* nodes, Dataset data, Rules rules, const u64* ranges,
+    score_random_cuts(const Node* nodes, Dataset data, SplitParams params, const u64* ranges,
                       const u64* sums, Split* winners) {
     const Node& node = nodes[blockIdx.x];
     Best best;
     for (i64 feature = threadIdx.x; feature < data.n_features; feature += blockDim.x) {
         const i64 pair = blockIdx.x * data.n_features + feature;
         const auto sums_of = [&](int channel) -> Sums {
-            const u64* parts = sums + 3 * (pair * (MOMENTS + n_moments(rules)) + channel);
+            const u64* parts = sums + 3 * (pair * (MOMENTS + n_moments(params)) + channel);
             return {i64(parts[0]), i64(parts[1]), i64(parts[2])};
         };
-        best.offer(score_cut(true, sums_of, node, rules, data.logs), i32(feature),
+        best.offer(score_cut(true, sums_of, node, params, data.logs), i32(feature),
                    draw_threshold(node, feature, ranges[2 * pair], ranges[2 * pair + 1]));
     }
     best = block_best(best);
-    if (threadIdx.x == 0) winners[blockIdx.x] = best.as_split(blockIdx.x, node, rules);
+    if (threadIdx.x == 0) winners[blockIdx.x] = best.as_split(blockIdx.x, node, params);
 }

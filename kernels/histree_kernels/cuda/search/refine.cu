@@ -8,9 +8,9 @@ __device__ inline const u32* open_bins_of(const Segment& segment, const Batch& b
 
 // A block for each segment and a thread for each bin. `n_filled` starts as zeros.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    gather_bins(Cells cells, Batch batch, Dataset data, Rules rules, u32* n_filled) {
+    gather_bins(Cells cells, Batch batch, Dataset data, SplitParams params, u32* n_filled) {
     const Segment segment = cells.segments[blockIdx.x];
-    const Histogram histogram(batch, data, rules, segment.node, segment.feature);
+    const Histogram histogram(batch, data, params, segment.node, segment.feature);
     const int code = threadIdx.x;
     if (code > histogram.missing_code || histogram.sum(code, ROWS) == 0) return;
     const bool is_open = has_bit(open_bins_of(segment, batch, data), code);
@@ -43,9 +43,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 
 // Fill `sums`, which is (tiles, channels).
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    sum_tiles(Cells cells, Batch batch, Dataset data, Rules rules, i64* sums) {
-    const Member member(place_of_thread(cells), cells, batch, data, rules);
-    const i64 width = MOMENTS + n_moments(rules);
+    sum_tiles(Cells cells, Batch batch, Dataset data, SplitParams params, i64* sums) {
+    const Member member(place_of_thread(cells), cells, batch, data, params);
+    const i64 width = MOMENTS + n_moments(params);
     for (int channel = 0; channel < width; ++channel) {
         const i64 sum = block_sum(member.sum(channel));
         if (threadIdx.x == 0) sums[blockIdx.x * width + channel] = sum;
@@ -70,25 +70,26 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 
 // Write each tile's best cut.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    sweep_tiles(Cells cells, Batch batch, Dataset data, Rules rules, const i64* bases,
+    sweep_tiles(Cells cells, Batch batch, Dataset data, SplitParams params, const i64* bases,
                 const i64* totals, Split* splits) {
     const Place place = place_of_thread(cells);
-    const Cut cut = score_cut_after(place, cells, batch, data, rules, bases, totals);
+    const Cut cut = score_cut_after(place, cells, batch, data, params, bases, totals);
     Best best;
     best.offer(cut.scores, i32(place.segment.feature), cut.threshold);
     best = block_best(best);
     const i64 node = place.segment.node;
-    if (threadIdx.x == 0) splits[blockIdx.x] = best.as_split(node, batch.nodes[node], rules);
+    if (threadIdx.x == 0) splits[blockIdx.x] = best.as_split(node, batch.nodes[node], params);
 }
 
 // Block i finds the best of splits firsts[i]:firsts[i + 1], which are of node i.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    pick_winners(const Split* splits, const i64* firsts, const Node* nodes, Rules rules,
+    pick_winners(const Split* splits, const i64* firsts, const Node* nodes, SplitParams params,
                  Split* winners) {
     Best best;
     for (i64 i = firsts[blockIdx.x] + threadIdx.x; i < firsts[blockIdx.x + 1]; i += blockDim.x) {
         best.offer({splits[i].score, splits[i].threshold, splits[i].feature, splits[i].missing});
     }
     best = block_best(best);
-    if (threadIdx.x == 0) winners[blockIdx.x] = best.as_split(blockIdx.x, nodes[blockIdx.x], rules);
+    if (threadIdx.x == 0)
+        winners[blockIdx.x] = best.as_split(blockIdx.x, nodes[blockIdx.x], params);
 }

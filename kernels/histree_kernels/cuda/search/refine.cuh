@@ -5,8 +5,8 @@
 #pragma once
 
 #include "histograms/layout.cuh"
-#include "search/segments.cuh"
 #include "search/best_threshold.cuh"
+#include "search/segments.cuh"
 
 // An id is an entry, or these flags and a code.
 constexpr u32 IS_BIN = 1u << 31, IS_CLOSED = 1u << 30, CODE_BITS = 0xff;
@@ -18,8 +18,8 @@ struct Member {
     int bin = -1;
 
     __device__ Member(const Place& place, const Cells& cells, const Batch& batch,
-                      const Dataset& data, const Rules& rules)
-        : histogram(batch, data, rules, place.segment.node, place.segment.feature) {
+                      const Dataset& data, const SplitParams& params)
+        : histogram(batch, data, params, place.segment.node, place.segment.feature) {
         if (!place.is_cell()) return;
         const u32 id = cells.ids[place.cell];
         if (id & IS_BIN) {
@@ -42,8 +42,8 @@ struct Cut {
 // Score the cut after this thread's cell. `bases` has the sums before each tile in its segment,
 // and `totals` those of each segment.
 __device__ inline Cut score_cut_after(const Place& place, const Cells& cells, const Batch& batch,
-                                      const Dataset& data, const Rules& rules, const i64* bases,
-                                      const i64* totals) {
+                                      const Dataset& data, const SplitParams& params,
+                                      const i64* bases, const i64* totals) {
     const Segment& segment = place.segment;
     const auto is_closed = [](u32 id) { return (id & IS_BIN) && (id & IS_CLOSED); };
     const auto code_of = [&](u32 id) -> u32 {
@@ -56,16 +56,16 @@ __device__ inline Cut score_cut_after(const Place& place, const Cells& cells, co
         const u64 key = cells.keys[place.cell], next_key = cells.keys[place.cell + 1];
         const u32 id = cells.ids[place.cell], next_id = cells.ids[place.cell + 1];
         is_cut = key != next_key && !is_closed(id) && !is_closed(next_id) &&
-                 (rules.splitter == BEST || code_of(id) != code_of(next_id));
+                 (params.splitter == BEST || code_of(id) != code_of(next_id));
         threshold = midpoint(value_of(key), value_of(next_key));
     }
 
-    const Member member(place, cells, batch, data, rules);
-    const i64 width = MOMENTS + n_moments(rules);
+    const Member member(place, cells, batch, data, params);
+    const i64 width = MOMENTS + n_moments(params);
     const auto sums_of = [&](int channel) -> Sums {
         return {bases[blockIdx.x * width + channel] + block_scan(member.sum(channel)).inclusive,
                 member.histogram.sum(member.histogram.missing_code, channel),
                 totals[place.position * width + channel]};
     };
-    return {score_cut(is_cut, sums_of, batch.nodes[segment.node], rules, data.logs), threshold};
+    return {score_cut(is_cut, sums_of, batch.nodes[segment.node], params, data.logs), threshold};
 }

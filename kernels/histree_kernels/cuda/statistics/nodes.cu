@@ -3,28 +3,28 @@
 
 // `limbs` is (nodes, classes, 2).
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
-    describe_tiles(i64 pass, const Tile* tiles, const Node* nodes, Dataset data, Rules rules,
-                   Summary* summaries, u64* limbs) {
+    summarise_tiles(i64 pass, const Tile* tiles, const Node* nodes, Dataset data,
+                    SplitParams params, Summary* summaries, u64* limbs) {
     const Tile& tile = tiles[blockIdx.x];
-    u64* own_limbs = limbs + 2 * tile.node * rules.n_classes;
+    u64* own_limbs = limbs + 2 * tile.node * params.n_classes;
     const auto deliver = [&](int k, u64 high, u64 low) {
         if (high != 0) atomicAdd(own_limbs + 2 * k, high);
         if (low != 0) atomicAdd(own_limbs + 2 * k + 1, low);
     };
-    make_pass(int(pass), tile.start, tile.stop, nodes[tile.node], data, rules, summaries[tile.node],
-              deliver);
+    make_pass(int(pass), tile.start, tile.stop, nodes[tile.node], data, params,
+              summaries[tile.node], deliver);
 }
 
 // A thread for each node.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
-    finish_nodes(Node* nodes, i64 n_nodes, Dataset data, Rules rules, const Summary* summaries,
-                 const u64* limbs, double* values) {
+    finish_nodes(Node* nodes, i64 n_nodes, Dataset data, SplitParams params,
+                 const Summary* summaries, const u64* limbs, double* values) {
     const i64 i = grid_thread();
     if (i >= n_nodes) return;
-    double* value = values + i * n_moments(rules);
-    for (i64 k = 0; k < rules.n_classes; ++k) {
-        const u64* pair = limbs + 2 * (i * rules.n_classes + k);
+    double* value = values + i * n_moments(params);
+    for (i64 k = 0; k < params.n_classes; ++k) {
+        const u64* pair = limbs + 2 * (i * params.n_classes + k);
         value[k] = class_weight(pair[0], pair[1], summaries[i], data);
     }
-    finish_node(nodes[i], summaries[i], data, rules, value);
+    finish_node(nodes[i], summaries[i], data, params, value);
 }

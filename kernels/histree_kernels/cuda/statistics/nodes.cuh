@@ -80,13 +80,13 @@ __device__ inline void find_centre(const Entries& entries, const Frame& frame, S
 }
 
 __device__ inline void find_frame(const Entries& entries, const Frame& frame, Summary& summary) {
-    double pull = 0.0, square = 0.0;
+    double largest_moment = 0.0, square = 0.0;
     entries.each([&](double weight, double target) {
         const double offset = fabs(target - frame.centre) * frame.factor;
-        pull = fmax(pull, weight * offset);
+        largest_moment = fmax(largest_moment, weight * offset);
         square = fmax(square, weight * offset * offset);
     });
-    gather_max(summary.pull, key_of(pull));
+    gather_max(summary.largest_moment, key_of(largest_moment));
     gather_max(summary.square, key_of(square));
 }
 
@@ -152,7 +152,7 @@ __device__ inline void find_divisor(int pass, const Entries& entries, Node node,
 
 template <class Deliver>
 __device__ void make_pass(int pass, i64 start, i64 stop, const Node& node, const Dataset& data,
-                          const Rules& rules, Summary& summary, Deliver deliver) {
+                          const SplitParams& params, Summary& summary, Deliver deliver) {
     const Entries entries{start, stop, data};
     if (pass == EXTREMES) {
         if (data.weights || data.targets) find_extremes(entries, summary);
@@ -163,7 +163,7 @@ __device__ void make_pass(int pass, i64 start, i64 stop, const Node& node, const
     } else if (pass == SUMS && data.targets) {
         sum_targets(entries, Frame(summary, data, pass), summary);
     } else if (pass == SUMS) {
-        weigh_classes(entries, Frame(summary, data, pass), int(rules.n_classes), deliver);
+        weigh_classes(entries, Frame(summary, data, pass), int(params.n_classes), deliver);
     } else if (pass == WEIGHT_DIVISOR ? data.weights != nullptr : data.targets != nullptr) {
         find_divisor(pass, entries, node, summary);
     }

@@ -52,11 +52,11 @@ __device__ inline i64 target_square(const Node& node, const Cell& cell) {
     return i64(moment * moment / double(cell.weight) * node.square_factor) + 1;
 }
 
-__device__ inline double gain_of(double score, const Node& node, const Rules& rules) {
+__device__ inline double gain_of(double score, const Node& node, const SplitParams& params) {
     const double gain = score * weight_unit(node);
-    if (rules.n_classes == 0) {
+    if (params.n_classes == 0) {
         const double target_unit = node.target_divisor / node.target_factor / node.moment_factor;
-        return gain * target_unit * (rules.criterion == DEVIATION ? 1.0 : target_unit);
+        return gain * target_unit * (params.criterion == DEVIATION ? 1.0 : target_unit);
     }
-    return rules.criterion == GINI && rules.n_classes == 2 ? 2.0 * gain : gain;
+    return params.criterion == GINI && params.n_classes == 2 ? 2.0 * gain : gain;
 }

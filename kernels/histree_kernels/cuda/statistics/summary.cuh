@@ -16,7 +16,7 @@ __device__ inline double joined(u64 high, u64 low) {
 // How the terms of the sums are scaled.
 struct Frame {
     double low = 0.0, high = 0.0, heaviest = 1.0, weight_factor = 1.0;
-    double centre = 0.0, factor = 1.0, pull = 0.0, zoom = 1.0;
+    double centre = 0.0, factor = 1.0, largest_moment = 0.0, zoom = 1.0;
 
     __device__ Frame(const Summary& summary, const Dataset& data, int pass) {
         if (data.weights) {
@@ -30,7 +30,7 @@ struct Frame {
         centre = low + (high - low) / 2;
         if (data.weights && pass > CENTRE) centre = value_of(~summary.inverse_centre);
         if (data.weights && pass > FRAME) {
-            pull = value_of(summary.pull);
+            largest_moment = value_of(summary.largest_moment);
             zoom = power_of_two(-bit_length(value_of(summary.square) * weight_factor) >> 1);
         }
     }
@@ -60,10 +60,13 @@ __device__ inline void keep_or_rescale(Node& node, const Summary& summary, const
                                        int pass) {
     const Frame frame(summary, data, pass);
     const Targets targets(node, summary, frame, data);
-    const double span = frame.high - frame.low, pull = frame.pull * power_of_two(bit_length(span));
-    const double reach = fmax(node.pull, frame.heaviest * fabs(targets.mean - node.origin));
+    const double span = frame.high - frame.low,
+                 largest_moment = frame.largest_moment * power_of_two(bit_length(span));
+    const double reach =
+        fmax(node.largest_moment, frame.heaviest * fabs(targets.mean - node.origin));
     node.is_rescaled = node.depth == 0 || frame.heaviest < COLLAPSE * node.heaviest ||
-                       span < COLLAPSE * node.span || (!node.is_whole && pull < COLLAPSE * reach);
+                       span < COLLAPSE * node.span ||
+                       (!node.is_whole && largest_moment < COLLAPSE * reach);
     if (!node.is_rescaled) return;
 
     const i64 row_bits = bit_length(double(node.stop - node.start));
@@ -81,7 +84,7 @@ __device__ inline void keep_or_rescale(Node& node, const Summary& summary, const
 
     node.is_whole = !data.weights || spare_bits >= MIN_TARGET_BITS;
     node.span = span;
-    node.pull = pull;
+    node.largest_moment = largest_moment;
     node.target_divisor = 1.0;
     if (node.is_whole) {
         node.origin = frame.low;
@@ -93,8 +96,8 @@ __device__ inline void keep_or_rescale(Node& node, const Summary& summary, const
         node.square_factor = power_of_two(spare_bits - 3 - 2 * bit_length(largest));
         return;
     }
-    const double whole_pull = frame.pull * node.weight_factor / node.weight_divisor;
-    const i64 bits = SUM_BITS - 3 - row_bits - bit_length(whole_pull);
+    const double whole_moment = frame.largest_moment * node.weight_factor / node.weight_divisor;
+    const i64 bits = SUM_BITS - 3 - row_bits - bit_length(whole_moment);
     const i64 loss_bits = SUM_BITS - spare_bits + bit_length(targets.variance) + 2 * bits + 3;
     node.origin = targets.mean;
     node.target_factor = frame.factor;
@@ -111,28 +114,28 @@ __device__ inline double class_weight(u64 high, u64 low, const Summary& summary,
 
 // For one thread, after all passes. With classes, `value` comes with their weights.
 __device__ inline void finish_node(Node& node, const Summary& summary, const Dataset& data,
-                                   const Rules& rules, double* value) {
+                                   const SplitParams& params, double* value) {
     keep_or_rescale(node, summary, data, N_PASSES);
     if (data.targets) {
         const Frame frame(summary, data, N_PASSES);
         const Targets targets(node, summary, frame, data);
         node.weight = targets.weight;
         node.impurity = targets.impurity;
-        node.is_pure = frame.low == frame.high || node.impurity < rules.min_impurity;
+        node.is_pure = frame.low == frame.high || node.impurity < params.min_impurity;
         value[0] = targets.mean;
         return;
     }
     double weight = 0.0, impurity = 0.0;
     int n_present = 0;
-    for (int k = 0; k < rules.n_classes; ++k) weight += value[k];
-    for (int k = 0; k < rules.n_classes; ++k) {
+    for (int k = 0; k < params.n_classes; ++k) weight += value[k];
+    for (int k = 0; k < params.n_classes; ++k) {
         if (value[k] == 0.0) continue;
         const double share = value[k] / weight, rest = (weight - value[k]) / weight;
-        impurity += rules.criterion == GINI ? share * rest : -xlogx(share);
+        impurity += params.criterion == GINI ? share * rest : -xlogx(share);
         value[k] = share;
         ++n_present;
     }
     node.weight = weight;
     node.impurity = impurity;
-    node.is_pure = n_present == 1 || impurity < rules.min_impurity;
+    node.is_pure = n_present == 1 || impurity < params.min_impurity;
 }

@@ -6,22 +6,22 @@ from threading import Lock
 
 import numpy as np
 
-from histree.backends.categories import find_level_splits
+from histree.backends.categories import find_category_splits
 from histree.backends.cpu.binning import bin_table
 from histree.backends.cpu.full_sort_search import best_cuts, tally
 from histree.backends.cpu.histograms import count
 from histree.backends.cpu.partition import partition, route, scatter
 from histree.backends.cpu.search import Batch, search, search_few
-from histree.backends.cpu.statistics import describe
+from histree.backends.cpu.statistics import compute_statistics
 from histree.backends.cpu.subtrees import finish_subtrees, rows_worth_sorting
 from histree.backends.cpu.workers import Workers
 from histree.backends.edges import affordable_bins, edge_rows
-from histree.backends.histogram_pool import HistogramStore
+from histree.backends.histogram_pool import HistogramPool
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.task import Task
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.grow.draws import draw_features
-from histree_kernels.cpu.search.random_thresholds import random_cut_space, score_random_cuts
+from histree_kernels.cpu.search.random_thresholds import random_cut_workspace, score_random_cuts
 from histree_kernels.records import (
     BEST,
     HIST,
@@ -30,8 +30,8 @@ from histree_kernels.records import (
     Array,
     Bins,
     Routing,
-    Rules,
     Sample,
+    SplitParams,
     n_rows_of,
 )
 
@@ -60,7 +60,7 @@ class CpuBins:
         with self._lock:
             if self._bins is None:
                 task = self._task
-                rows, is_exact = edge_rows(task), task.rules.splitter == BEST
+                rows, is_exact = edge_rows(task), task.params.splitter == BEST
                 with Workers(self._n_jobs) as workers:
                     self._bins = bin_table(
                         task.table, rows, affordable_bins(task), workers, is_exact
@@ -75,11 +75,11 @@ class CpuBackend:
         self._task, self._shared, self._workers = task, shared, workers
         self._table, self._sample = task.table, _with_room(task.sample, len(task.sample.rows))
         self.batch_entries = BATCH_ENTRIES
-        self._draws_few = task.rules.max_features * _FEW_FEATURES <= task.table.n_features
+        self._draws_few = task.params.max_features * _FEW_FEATURES <= task.table.n_features
         n_entries, self.small_node_rows = len(task.sample.rows), SMALL_NODE_ROWS
-        self._counts = task.rules.splitter != RANDOM and n_entries > SMALL_NODE_ROWS
+        self._counts = task.params.splitter != RANDOM and n_entries > SMALL_NODE_ROWS
         # A limit on the leaves cuts growth short only between batches.
-        if self._counts and task.n_levels is None and task.max_leaf_nodes is None:
+        if self._counts and task.n_categories is None and task.max_leaf_nodes is None:
             share = n_entries // max(_SUBTREES_PER_HELPER * (workers.n_threads - 1), 1)
             # With few features drawn, a batch would have no histograms to subtract.
             most = CACHED_NODE_ROWS ** (1.5 if self._draws_few else 1)
@@ -99,49 +99,53 @@ class CpuBackend:
         return np.empty(len(self._sample.rows), np.int32)
 
     @cached_property
-    def _store(self) -> HistogramStore:
+    def _pool(self) -> HistogramPool:
         n_bins, limits = int(self._data.bins.offsets[-1]), (BATCH_BYTES, _MAX_BATCH_NODES)
-        return HistogramStore(self._task, n_bins, self.small_node_rows, limits, np.empty)
+        return HistogramPool(self._task, n_bins, self.small_node_rows, limits, np.empty)
 
     def batch_size(self) -> int:
         """Return the number of histograms that fit in BATCH_BYTES."""
         if self._draws_few:
             return max(BATCH_BYTES // (_NODE_BYTES + self._table.n_features), 1)
-        return self._store.batch_size
+        return self._pool.batch_size
 
-    def describe(self, nodes: Array) -> NewNodes:
+    def compute_statistics(self, nodes: Array) -> NewNodes:
         """Return the nodes, described."""
-        return describe(nodes, self._sample, self._task.rules, self._workers)
+        return compute_statistics(nodes, self._sample, self._task.params, self._workers)
 
-    def draw_features(self, nodes: Array, rules: Rules) -> Array:
+    def draw_features(self, nodes: Array, params: SplitParams) -> Array:
         """Return the features that each node drew."""
         is_drawn = np.ones((len(nodes), self._table.n_features), np.bool_)
-        if rules.max_features < self._table.n_features:
+        if params.max_features < self._table.n_features:
             columns, deck = self._table.columns, np.empty(self._table.n_features, np.int64)
-            draw_features(nodes, columns, self._sample, rules.max_features, is_drawn, deck)
+            draw_features(nodes, columns, self._sample, params.max_features, is_drawn, deck)
         return is_drawn
 
-    def find_candidates(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+    def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return SPLITs that include every node's winner."""
-        if rules.splitter == RANDOM:
-            return self._score_random_cuts(nodes, is_drawn, rules)
+        if params.splitter == RANDOM:
+            return self._score_random_cuts(nodes, is_drawn, params)
         if self._draws_few:
-            return search_few(nodes, is_drawn, self._data, rules, self._workers)
-        (slots, jobs), histograms = self._store.slots.assign(nodes), self._store.counters
-        count(jobs, nodes, self._sample, self._data.bins, rules, histograms, self._workers)
-        return search(Batch(nodes, slots, histograms, is_drawn), self._data, rules, self._workers)
+            return search_few(nodes, is_drawn, self._data, params, self._workers)
+        (slots, jobs), histograms = self._pool.slots.assign(nodes), self._pool.counters
+        count(jobs, nodes, self._sample, self._data.bins, params, histograms, self._workers)
+        return search(Batch(nodes, slots, histograms, is_drawn), self._data, params, self._workers)
 
-    def find_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+    def find_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return CANDIDATEs for numeric features."""
-        data = self._table.columns, self._codes(rules), self._sample, self._branches
-        return best_cuts(nodes, is_drawn, data, rules, self._workers)
+        data = self._table.columns, self._codes(params), self._sample, self._branches
+        return best_cuts(nodes, is_drawn, data, params, self._workers)
 
-    def find_level_splits(self, nodes: Array, is_drawn: Array, rules: Rules) -> tuple[Array, Array]:
-        """Return CANDIDATEs for categorical features, and their LEVELs."""
-        assert self._task.n_levels is not None
+    def find_category_splits(
+        self, nodes: Array, is_drawn: Array, params: SplitParams
+    ) -> tuple[Array, Array]:
+        """Return CANDIDATEs for categorical features, and their CATEGORY_BRANCHes."""
+        assert self._task.n_categories is not None
         data, workers = (self._table.columns, self._sample, self._branches), self._workers
-        sum_levels = partial(tally, nodes=nodes, data=data, rules=rules, workers=workers)
-        return find_level_splits(nodes, is_drawn, self._task.n_levels, rules, sum_levels, workers)
+        sum_categories = partial(tally, nodes=nodes, data=data, params=params, workers=workers)
+        return find_category_splits(
+            nodes, is_drawn, self._task.n_categories, params, sum_categories, workers
+        )
 
     def partition(self, nodes: Array, splits: Array) -> Array:
         """Partition the nodes' entries, and return the children."""
@@ -162,34 +166,34 @@ class CpuBackend:
         entries = branches, self._sample, self._spare
         scatter(nodes, routes, shares, children, entries, self._workers)
 
-    def pass_on(self, children: Array, rules: Rules) -> None:
+    def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
         """Keep the parents' histograms."""
         if not self._draws_few:
-            self._store.pass_on(children, rules)
+            self._pool.keep_parent_histograms(children, params)
 
     def grow_subtrees(
-        self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]
+        self, nodes: Array, params: SplitParams, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Finish small nodes. A small table needs no bins for that."""
-        bins = self._data.bins if self._counts or rules.splitter == HIST else _NO_BINS
+        bins = self._data.bins if self._counts or params.splitter == HIST else _NO_BINS
         data, counting = Dataset(self._table.columns, bins, self._sample), None
         if self._counts:
             n_features = self._table.n_features
-            n_sorted = rows_worth_sorting(len(bins.edges) / n_features, n_features, rules)
+            n_sorted = rows_worth_sorting(len(bins.edges) / n_features, n_features, params)
             counting = min(n_sorted, SMALL_NODE_ROWS), self._spare
-        return finish_subtrees(nodes, data, rules, counting, self._workers, on_progress)
+        return finish_subtrees(nodes, data, params, counting, self._workers, on_progress)
 
-    def _codes(self, rules: Rules) -> Array:
-        return self._data.bins.by_column if rules.splitter == HIST else _NO_CODES
+    def _codes(self, params: SplitParams) -> Array:
+        return self._data.bins.by_column if params.splitter == HIST else _NO_CODES
 
-    def _score_random_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+    def _score_random_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         splits = np.empty(np.count_nonzero(is_drawn), SPLIT)
         splits["node"], splits["feature"] = np.nonzero(is_drawn)
-        n_rows, shared = n_rows_of(nodes), (nodes, self._table.columns, self._sample, rules)
+        n_rows, shared = n_rows_of(nodes), (nodes, self._table.columns, self._sample, params)
         self._workers.run(
-            lambda part, space: score_random_cuts(splits[part], *shared, space),
+            lambda part, workspace: score_random_cuts(splits[part], *shared, workspace),
             _RANDOM_CUT_COST * n_rows[splits["node"]],
-            lambda: random_cut_space(int(n_rows.max()), rules),
+            lambda: random_cut_workspace(int(n_rows.max()), params),
         )
         return splits
 

@@ -6,15 +6,20 @@ from histree.backends.cpu.workers import Workers
 from histree.backends.edges import bin_spacing, lay_out_bins, pick_entries
 from histree.data.table import Table
 from histree_kernels.cpu.binning.edges import choose_edges
-from histree_kernels.cpu.binning.encode import TILE_ROWS, BinningSpace, bin_block, binning_space
-from histree_kernels.cpu.binning.lookup import FINEST, OCTAVES, Guides, build_guides
+from histree_kernels.cpu.binning.encode import (
+    TILE_ROWS,
+    BinningWorkspace,
+    bin_block,
+    binning_workspace,
+)
+from histree_kernels.cpu.binning.lookup import FINEST, OCTAVES, BinLookup, build_lookup
 from histree_kernels.cpu.columns import UINT8, gather_columns
 from histree_kernels.records import Array, Bins
 
 _BLOCK_ROWS = 16 * TILE_ROWS
 _BLOCK_FEATURES = 64  # a cache line of codes
 _SNAPPING_ROWS = 1 << 16
-_SAMPLE_COST, _GUIDE_COST, _CELL_COST = 20.0, 4000.0, 1.0  # nanoseconds
+_SAMPLE_COST, _LOOKUP_COST, _CELL_COST = 20.0, 4000.0, 1.0  # nanoseconds
 
 
 def bin_table(
@@ -34,11 +39,13 @@ def bin_by_edges(
     is_snapped = is_mixed.all(axis=1) & (may_snap and n_rows >= _SNAPPING_ROWS)
     is_snapped &= table.columns["value_type"] != UINT8
     first_bins = np.empty((n_features, 2 * OCTAVES << precision), np.uint8)
-    guides = Guides(np.empty(n_features), np.empty(n_features), is_snapped, first_bins, precision)
+    lookup = BinLookup(
+        np.empty(n_features), np.empty(n_features), is_snapped, first_bins, precision
+    )
     edges = np.array(edges, order="C")
     workers.run(
-        lambda part, _: build_guides(part.start, edges[part], guides),
-        _GUIDE_COST * (1 + 20 * is_snapped),
+        lambda part, _: build_lookup(part.start, edges[part], lookup),
+        _LOOKUP_COST * (1 + 20 * is_snapped),
         lambda: None,
     )
     is_used, offsets = lay_out_bins(edges)
@@ -49,7 +56,7 @@ def bin_by_edges(
         edges=edges[is_used],
         is_mixed=is_mixed[is_used],
     )
-    _encode(table, bins, guides, workers)
+    _encode(table, bins, lookup, workers)
     return bins
 
 
@@ -70,7 +77,7 @@ def _choose_edges(
     return edges, is_mixed
 
 
-def _encode(table: Table, bins: Bins, guides: Guides, workers: Workers) -> None:
+def _encode(table: Table, bins: Bins, lookup: BinLookup, workers: Workers) -> None:
     n_rows, n_features = table.n_rows, table.n_features
     blocks = [
         ((row, min(row + _BLOCK_ROWS, n_rows)), (first, min(first + _BLOCK_FEATURES, n_features)))
@@ -78,9 +85,9 @@ def _encode(table: Table, bins: Bins, guides: Guides, workers: Workers) -> None:
         for first in range(0, n_features, _BLOCK_FEATURES)
     ]
 
-    def encode(part: slice, space: BinningSpace) -> None:
+    def encode(part: slice, workspace: BinningWorkspace) -> None:
         for rows, features in blocks[part]:
-            bin_block(table.columns, bins, guides, rows, features, space)
+            bin_block(table.columns, bins, lookup, rows, features, workspace)
 
     costs = np.full(len(blocks), _CELL_COST * n_rows * n_features / len(blocks))
-    workers.run(encode, costs, lambda: binning_space(_BLOCK_FEATURES))
+    workers.run(encode, costs, lambda: binning_workspace(_BLOCK_FEATURES))

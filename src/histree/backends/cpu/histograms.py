@@ -4,17 +4,17 @@ import numpy as np
 
 from histree.backends.cpu.workers import Workers
 from histree.backends.tiling import tile_jobs
-from histree_kernels.cpu.histograms.count import count_space, group_size
+from histree_kernels.cpu.histograms.count import count_workspace, group_size
 from histree_kernels.cpu.histograms.subtract import count_histograms
-from histree_kernels.records import Array, Bins, Rules, Sample, n_rows_of
+from histree_kernels.records import Array, Bins, Sample, SplitParams, n_rows_of
 
 _TILE_ROWS, _TILES_PER_THREAD = 1 << 15, 3
 _CELL_COST, _COUNTER_COST = 0.5, 0.6  # nanoseconds
 
 
-def feature_groups(n_features: int, rules: Rules) -> Array:
+def feature_groups(n_features: int, params: SplitParams) -> Array:
     """Return the bounds of the runs of features that one pass over the rows counts."""
-    return np.append(np.arange(0, n_features, group_size(n_features, rules)), n_features)
+    return np.append(np.arange(0, n_features, group_size(n_features, params)), n_features)
 
 
 def count(
@@ -22,13 +22,13 @@ def count(
     nodes: Array,
     sample: Sample,
     bins: Bins,
-    rules: Rules,
+    params: SplitParams,
     histograms: Array,
     workers: Workers,
 ) -> None:
     """Run COUNT_JOBs over all features, on `histograms` of shape (slots, bins, channels)."""
     features = np.arange(len(bins.offsets) - 1, dtype=np.uint32)
-    groups = feature_groups(len(features), rules)
+    groups = feature_groups(len(features), params)
     n_counters = np.diff(bins.offsets[groups]) * histograms.shape[2]
 
     # Tiles of one node add their counts atomically, so there are no more than the threads need.
@@ -42,9 +42,9 @@ def count(
     grid["first_feature"], grid["stop_feature"] = groups[:-1], groups[1:]
     costs = _CELL_COST * n_rows_of(grid) * np.diff(groups) + _COUNTER_COST * n_counters
 
-    tiles, shared = grid.ravel(), (nodes, sample, bins, rules, histograms, features)
+    tiles, shared = grid.ravel(), (nodes, sample, bins, params, histograms, features)
     workers.run(
-        lambda part, space: count_histograms(tiles[part], *shared, space),
+        lambda part, workspace: count_histograms(tiles[part], *shared, workspace),
         costs.ravel(),
-        lambda: count_space(int(groups[1]), rules),
+        lambda: count_workspace(int(groups[1]), params),
     )

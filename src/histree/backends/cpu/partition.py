@@ -5,7 +5,7 @@ import numpy as np
 from histree.backends.cpu.workers import Workers
 from histree.backends.tiling import place_tiles, tiles_of
 from histree_kernels.cpu.columns import Dataset
-from histree_kernels.cpu.partition.binary import collect_tiles, divide_space, divide_tiles
+from histree_kernels.cpu.partition.binary import collect_tiles, divide_tiles, divide_workspace
 from histree_kernels.cpu.partition.routing import route_entries, scatter_entries
 from histree_kernels.records import Array, Routing, Sample, n_rows_of
 
@@ -19,9 +19,9 @@ def partition(nodes: Array, splits: Array, data: Dataset, spare: Sample, workers
     order = np.argsort(splits["feature"][tiles["node"]], kind="stable")  # its codes stay cached
     by_feature = tiles[order]
     workers.run(
-        lambda part, space: divide_tiles(by_feature[part], nodes, splits, data, space),
+        lambda part, workspace: divide_tiles(by_feature[part], nodes, splits, data, workspace),
         _DIVIDE_COST * n_rows_of(by_feature),
-        lambda: divide_space(spare),
+        lambda: divide_workspace(spare),
     )
     tiles[order] = by_feature
     children = place_tiles(tiles, nodes)

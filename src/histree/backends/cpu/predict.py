@@ -7,7 +7,7 @@ import numpy as np
 
 from histree.backends.cpu.workers import Workers
 from histree.data.table import Table
-from histree.tree.packed import Grove
+from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
 from histree_kernels.cpu.partition.routing import blend_leaves, walk_routes
 from histree_kernels.cpu.predict.binary import LANES, add_leaves, find_leaves
@@ -20,27 +20,27 @@ _ROW_COST = 50.0  # nanoseconds
 def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
     """Return the node at which each row comes to rest."""
     columns = table.columns_for(tree.n_features)
-    ends, steps = np.empty(table.n_rows, np.intp), tree._steps
+    leaves, steps = np.empty(table.n_rows, np.intp), tree._steps
     if steps is None:
-        return _fill(ends, partial(walk_routes, tree._routing, tree._paths, columns), n_jobs)
+        return _fill(leaves, partial(walk_routes, tree._routing, tree._paths, columns), n_jobs)
 
     def walk(start: int, leaves: Array) -> None:
         find_leaves(steps, columns, start, leaves, np.empty((3, LANES), np.int64))
 
-    return _fill(ends, walk, n_jobs)
+    return _fill(leaves, walk, n_jobs)
 
 
-def mean_values(grove: Grove, table: Table, n_jobs: int | None) -> Array:
+def mean_values(packed: PackedTrees, table: Table, n_jobs: int | None) -> Array:
     """Return the mean of the values that some trees give each row."""
-    firsts, values, steps, routing, paths, spreads, n_features = grove
+    firsts, values, steps, routing, paths, spreads, n_features = packed
     columns = table.columns_for(n_features)
 
     def add(start: int, sums: Array) -> None:
         if routing is not None and paths is not None:
             blend_leaves(firsts, routing, paths, values, spreads, columns, start, sums)
         elif steps is not None:
-            space = np.empty(len(sums), np.intp), np.empty((3, LANES), np.int64)
-            add_leaves(firsts, steps, values, columns, start, sums, space)
+            workspace = np.empty(len(sums), np.intp), np.empty((3, LANES), np.int64)
+            add_leaves(firsts, steps, values, columns, start, sums, workspace)
         sums /= len(firsts)
 
     return _fill(np.zeros((table.n_rows, values.shape[1])), add, n_jobs, len(firsts))

@@ -9,10 +9,14 @@ from histree.backends.cpu.workers import Workers
 from histree.data.limits import MAX_ROWS
 from histree.growing.selection import whole_weights
 from histree_kernels.cpu.columns import Dataset
-from histree_kernels.cpu.histograms.cumulative import profile_space
-from histree_kernels.cpu.search.bounds import bound_space
-from histree_kernels.cpu.search.histogram_search import DirectSpace, direct_space, search_nodes
-from histree_kernels.cpu.search.refine import refine_bins, refine_space
+from histree_kernels.cpu.histograms.cumulative import cumulative_workspace
+from histree_kernels.cpu.search.bounds import bound_workspace
+from histree_kernels.cpu.search.histogram_search import (
+    HistogramSearchWorkspace,
+    histogram_search_workspace,
+    search_nodes,
+)
+from histree_kernels.cpu.search.refine import refine_bins, refine_workspace
 from histree_kernels.cpu.search.scan_histograms import scan_histograms
 from histree_kernels.cpu.statistics.quantise import COLLAPSE
 from histree_kernels.records import (
@@ -22,7 +26,7 @@ from histree_kernels.records import (
     SPLIT,
     Array,
     Bins,
-    Rules,
+    SplitParams,
     n_moments,
     n_rows_of,
 )
@@ -40,35 +44,37 @@ class Batch(NamedTuple):
     is_drawn: Array  # (nodes, features)
 
 
-def search(batch: Batch, data: Dataset, rules: Rules, workers: Workers) -> Array:
+def search(batch: Batch, data: Dataset, params: SplitParams, workers: Workers) -> Array:
     """Return the best SPLITs of every feature that might hold its node's winner."""
-    contenders, is_open, n_cells = open_bins(batch, data.bins, rules, workers)
+    contenders, is_open, n_cells = open_bins(batch, data.bins, params, workers)
     if len(contenders) == 0:
         return np.empty(0, SPLIT)
-    return _refine(contenders, is_open, n_cells, batch, data, rules, workers)
+    return _refine(contenders, is_open, n_cells, batch, data, params, workers)
 
 
 def open_bins(
-    batch: Batch, bins: Bins, rules: Rules, workers: Workers
+    batch: Batch, bins: Bins, params: SplitParams, workers: Workers
 ) -> tuple[Array, Array, Array]:
     """Return a SCAN_JOB for each feature that might win, its open bins, and their rows to read."""
-    brackets = np.empty((*batch.is_drawn.shape, 2))
-    blocks = feature_groups(len(bins.offsets) - 1, rules)
+    feature_bounds = np.empty((*batch.is_drawn.shape, 2))
+    blocks = feature_groups(len(bins.offsets) - 1, params)
     grid = np.empty((len(batch.nodes), len(blocks) - 1), SCAN_JOB)
     grid["node"], grid["slot"] = np.arange(len(grid))[:, None], batch.slots[:, None]
     grid["first_feature"], grid["stop_feature"] = blocks[:-1], blocks[1:]
-    _scan(grid.ravel(), batch, bins, rules, brackets, np.empty((0, 2, 256)), workers)
+    _scan(grid.ravel(), batch, bins, params, feature_bounds, np.empty((0, 2, 256)), workers)
 
     # No real score is below 0, so this also leaves out what has no allowed cut.
-    bars = np.maximum(brackets[:, :, 0].max(axis=1), 0.0)
-    features, nodes = np.nonzero(bars <= brackets[:, :, 1].T)  # so a feature's codes stay cached
+    incumbents = np.maximum(feature_bounds[:, :, 0].max(axis=1), 0.0)
+    features, nodes = np.nonzero(
+        incumbents <= feature_bounds[:, :, 1].T
+    )  # so a feature's codes stay cached
     contenders = np.empty(len(nodes), SCAN_JOB)
     contenders["node"], contenders["slot"] = nodes, batch.slots[nodes]
     contenders["first_feature"], contenders["stop_feature"] = features, features + 1
     reports = np.full((len(nodes), 2, 256), NO_SCORE)
-    _scan(contenders, batch, bins, rules, brackets, reports, workers)
+    _scan(contenders, batch, bins, params, feature_bounds, reports, workers)
 
-    is_open = reports[:, 0] >= bars[nodes, None]
+    is_open = reports[:, 0] >= incumbents[nodes, None]
     return contenders, is_open, reports[:, 1] * is_open
 
 
@@ -76,18 +82,18 @@ def _scan(
     jobs: Array,
     batch: Batch,
     bins: Bins,
-    rules: Rules,
-    brackets: Array,
+    params: SplitParams,
+    feature_bounds: Array,
     reports: Array,
     workers: Workers,
 ) -> None:
     offsets = bins.offsets
     n_bins = offsets[jobs["stop_feature"]] - offsets[jobs["first_feature"]]
-    shared = batch.nodes, batch.histograms, bins, rules, batch.is_drawn, brackets
+    shared = batch.nodes, batch.histograms, bins, params, batch.is_drawn, feature_bounds
     workers.run(
-        lambda part, space: scan_histograms(jobs[part], *shared, reports[part], space),
-        _COUNTER_COST * n_bins * (n_moments(rules) + 2),
-        lambda: bound_space(rules),
+        lambda part, workspace: scan_histograms(jobs[part], *shared, reports[part], workspace),
+        _COUNTER_COST * n_bins * (n_moments(params) + 2),
+        lambda: bound_workspace(params),
     )
 
 
@@ -97,7 +103,7 @@ def _refine(
     n_cells: Array,
     batch: Batch,
     data: Dataset,
-    rules: Rules,
+    params: SplitParams,
     workers: Workers,
 ) -> Array:
     """Search the open bins, in runs that are short enough to share and to hold in the cache."""
@@ -119,38 +125,42 @@ def _refine(
     job_cells, largest_bin = np.add.reduceat(cells, firsts), int(cells.max())
 
     splits = np.empty(len(jobs), SPLIT)
-    shared = batch.nodes, batch.histograms, is_open, data, rules
+    shared = batch.nodes, batch.histograms, is_open, data, params
     workers.run(
-        lambda part, space: refine_bins(jobs[part], *shared, splits[part], space),
+        lambda part, workspace: refine_bins(jobs[part], *shared, splits[part], workspace),
         _CELL_COST * (job_cells + 100) + _ROW_COST * n_rows[masks] * (job_cells > 0),
-        lambda: refine_space(
-            job_cells.max() + largest_bin, largest_bin, profile_space(rules), rules
+        lambda: refine_workspace(
+            job_cells.max() + largest_bin, largest_bin, cumulative_workspace(params), params
         ),
     )
     return splits
 
 
 def search_few(
-    nodes: Array, is_drawn: Array, data: Dataset, rules: Rules, workers: Workers
+    nodes: Array, is_drawn: Array, data: Dataset, params: SplitParams, workers: Workers
 ) -> Array:
     """Return each node's best SPLIT, from histograms of only the features that it drew."""
     splits = np.empty(len(nodes), SPLIT)
     splits["node"] = np.arange(len(nodes))
     workers.run(
-        lambda part, space: search_nodes(nodes[part], is_drawn[part], data, splits[part], space),
-        is_drawn.sum(axis=1) * (_ROW_COST * n_rows_of(nodes) + 256 * n_moments(rules)),
-        lambda: direct_space_for(nodes, is_drawn.shape[1], rules),
+        lambda part, workspace: search_nodes(
+            nodes[part], is_drawn[part], data, splits[part], workspace
+        ),
+        is_drawn.sum(axis=1) * (_ROW_COST * n_rows_of(nodes) + 256 * n_moments(params)),
+        lambda: search_workspace_for(nodes, is_drawn.shape[1], params),
     )
     return splits
 
 
-def direct_space_for(nodes: Array, n_features: int, rules: Rules) -> DirectSpace:
+def search_workspace_for(
+    nodes: Array, n_features: int, params: SplitParams
+) -> HistogramSearchWorkspace:
     """Allocate the space to search some nodes, and all below them, directly."""
     n_cells, weight = int(n_rows_of(nodes).max()), float(whole_weights(nodes).max())
     # Whole weights, as of a bootstrap, can stand for repeated rows in narrower counters. They must
     # be too even for any node below to take a finer scale.
     units = nodes["heaviest"] * nodes["weight_factor"] / nodes["weight_divisor"]
     is_light = units.max() * COLLAPSE < 1 and weight < min(4 * n_cells, MAX_ROWS - 1)
-    if rules.n_classes and rules.min_leaf_rows == 1 and is_light:
-        rules, n_cells = rules._replace(is_weighted=False), int(weight) + 1
-    return direct_space(n_cells, n_features, rules)
+    if params.n_classes and params.min_leaf_rows == 1 and is_light:
+        params, n_cells = params._replace(is_weighted=False), int(weight) + 1
+    return histogram_search_workspace(n_cells, n_features, params)

@@ -4,49 +4,51 @@ from collections.abc import Callable
 
 import numpy as np
 
-from histree.backends.cpu.search import direct_space_for
+from histree.backends.cpu.search import search_workspace_for
 from histree.backends.cpu.workers import Workers
 from histree.growing.backend import Subtrees, most_descendants
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.grow.subtree import (
     Counting,
-    SubtreeSpace,
+    SubtreeWorkspace,
     grow_subtrees,
     growth_for,
-    subtree_space,
+    subtree_workspace,
     with_room,
 )
-from histree_kernels.cpu.partition.binary import divide_space
+from histree_kernels.cpu.partition.binary import divide_workspace
 from histree_kernels.cpu.search.presorted_search import keeps_orders
-from histree_kernels.records import ENTROPY, Array, Rules, Sample, n_moments, n_rows_of
+from histree_kernels.records import ENTROPY, Array, Sample, SplitParams, n_moments, n_rows_of
 
 _CELL_COST = 30.0  # nanoseconds
 _FIRST_VALUES = 1 << 18  # of nodes, that a call has room for at first; most need far from the bound
 
 
-def rows_worth_sorting(mean_bins: float, n_features: int, rules: Rules) -> int:
+def rows_worth_sorting(mean_bins: float, n_features: int, params: SplitParams) -> int:
     """Return the size of node at which a feature costs as much to sort as to count and bound."""
-    bounding = (mean_bins + 30) * (2 + n_moments(rules)) * (3 if rules.criterion == ENTROPY else 1)
-    return int(bounding / (4 if keeps_orders(n_features, rules) else 20))
+    bounding = (
+        (mean_bins + 30) * (2 + n_moments(params)) * (3 if params.criterion == ENTROPY else 1)
+    )
+    return int(bounding / (4 if keeps_orders(n_features, params) else 20))
 
 
 def finish_subtrees(
     nodes: Array,
     data: Dataset,
-    rules: Rules,
+    params: SplitParams,
     counting: tuple[int, Sample] | None,
     workers: Workers,
     on_progress: Callable[[float], object],
 ) -> list[Subtrees]:
     """Grow all below some nodes. `counting` is the most rows to sort, and the spare Sample."""
     nodes = nodes[np.argsort(-n_rows_of(nodes))]  # so that the threads end together
-    n_rows, room, n_features = n_rows_of(nodes), most_descendants(nodes, rules), len(data.columns)
-    first_room, groups = max(_FIRST_VALUES // n_moments(rules), 2), []
+    n_rows, room, n_features = n_rows_of(nodes), most_descendants(nodes, params), len(data.columns)
+    first_room, groups = max(_FIRST_VALUES // n_moments(params), 2), []
 
-    def finish(part: slice, space: SubtreeSpace) -> None:
+    def finish(part: slice, workspace: SubtreeWorkspace) -> None:
         roots = nodes[part]
-        growth = growth_for(len(roots), min(int(room[part].sum()), first_room), rules)
-        while not grow_subtrees(roots, data, rules, growth, space):
+        growth = growth_for(len(roots), min(int(room[part].sum()), first_room), params)
+        while not grow_subtrees(roots, data, params, growth, workspace):
             growth = with_room(growth)
             on_progress(0)
         n_grown = growth.progress[-1]
@@ -54,12 +56,12 @@ def finish_subtrees(
         groups.append(Subtrees(roots["id"], growth.splits[:-1], grown, values))
         on_progress(int(n_rows[part].sum()))
 
-    def make_space() -> SubtreeSpace:
+    def make_workspace() -> SubtreeWorkspace:
         spaces = None
         if counting is not None:
-            search = direct_space_for(nodes, n_features, rules)
-            spaces = Counting(counting[0], search, divide_space(counting[1]))
-        return subtree_space(int(n_rows[0]), n_features, rules, spaces)
+            search = search_workspace_for(nodes, n_features, params)
+            spaces = Counting(counting[0], search, divide_workspace(counting[1]))
+        return subtree_workspace(int(n_rows[0]), n_features, params, spaces)
 
-    workers.run(finish, _CELL_COST * n_rows * n_features, make_space)
+    workers.run(finish, _CELL_COST * n_rows * n_features, make_workspace)
     return groups

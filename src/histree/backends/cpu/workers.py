@@ -15,7 +15,7 @@ import numpy as np
 from histree.backends.cpu.threads import Helpers
 from histree_kernels.records import Array
 
-Space = TypeVar("Space")
+Workspace = TypeVar("Workspace")
 
 # In nanoseconds, as are the rough costs that callers give.
 _WORTH_SHARING = 200_000  # a hand-off takes up to half of this
@@ -53,14 +53,14 @@ class Workers:
 
     def run(
         self,
-        task: Callable[[slice, Space], object],
+        task: Callable[[slice, Workspace], object],
         costs: Array,
-        make_space: Callable[[], Space],
+        make_workspace: Callable[[], Workspace],
     ) -> None:
         """Call `task` on slices that cover the jobs, with scratch space that each thread makes."""
         total = float(costs.sum())
         if total < _WORTH_SHARING or len(costs) == 1:
-            task(slice(0, len(costs)), make_space())
+            task(slice(0, len(costs)), make_workspace())
             return
         call_cost = total / (_CALLS_PER_THREAD * self.n_threads)
         call_cost = min(max(call_cost, _SHORTEST_CALL), _LONGEST_CALL)
@@ -70,9 +70,9 @@ class Workers:
 
         def work() -> None:
             try:
-                space = make_space()
+                workspace = make_workspace()
                 while part := _take(parts):
-                    task(part, space)
+                    task(part, workspace)
             finally:
                 parts.clear()  # after an error, the others stop too
 

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from histree.backends.categories import find_level_splits
+from histree.backends.categories import find_category_splits
 from histree.backends.cpu.workers import Workers
 from histree.backends.cuda.binning import Binned, bin_by_edges, choose_edges
 from histree.backends.cuda.dataset import dataset_of, with_sample
@@ -14,17 +14,17 @@ from histree.backends.cuda.full_sort_search import best_cuts, tally
 from histree.backends.cuda.histograms import count, feature_groups
 from histree.backends.cuda.partition import partition, route, scatter
 from histree.backends.cuda.search import batch_of, search
-from histree.backends.cuda.statistics import describe
+from histree.backends.cuda.statistics import compute_statistics
 from histree.backends.cuda.subtrees import grow_subtrees
 from histree.backends.edges import affordable_bins, edge_rows
-from histree.backends.histogram_pool import HistogramStore
+from histree.backends.histogram_pool import HistogramPool
 from histree.data.arrays import to_device
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.task import Task
 from histree_kernels.cuda.launcher import empty, upload
 from histree_kernels.cuda.records import BLOCK
-from histree_kernels.records import HIST, RANDOM, Array, Routing, Rules
+from histree_kernels.records import HIST, RANDOM, Array, Routing, SplitParams
 
 SMALL_NODE_ROWS = BLOCK  # at most: a block has a thread for each row
 BATCH_BYTES = 512 << 20  # of histograms
@@ -57,7 +57,7 @@ class CudaBackend:
     def __init__(self, task: Task, shared: CudaBins, workers: Workers) -> None:
         self._task, self._shared, self._workers = task, shared, workers
         self._table = shared.on_device(task.table)
-        self._data = with_sample(dataset_of(self._table), task.sample, task.rules)
+        self._data = with_sample(dataset_of(self._table), task.sample, task.params)
         self.small_node_rows, self.batch_entries = SMALL_NODE_ROWS, BATCH_ENTRIES
 
     @cached_property
@@ -69,51 +69,55 @@ class CudaBackend:
 
     @cached_property
     def _groups(self) -> Array:
-        return feature_groups(self._bins.offsets, self._task.rules)
+        return feature_groups(self._bins.offsets, self._task.params)
 
     @cached_property
-    def _store(self) -> HistogramStore:
+    def _pool(self) -> HistogramPool:
         n_bins, limits = int(self._bins.offsets[-1]), (BATCH_BYTES, _MAX_BATCH_NODES)
-        return HistogramStore(self._task, n_bins, self.small_node_rows, limits, empty)
+        return HistogramPool(self._task, n_bins, self.small_node_rows, limits, empty)
 
     def batch_size(self) -> int:
         """Return the number of nodes whose counters fit in BATCH_BYTES."""
-        if self._task.rules.splitter != RANDOM:
-            return self._store.batch_size
-        node_bytes = 8 * random_cut_words(self._table.n_features, self._task.rules)
+        if self._task.params.splitter != RANDOM:
+            return self._pool.batch_size
+        node_bytes = 8 * random_cut_words(self._table.n_features, self._task.params)
         return min(max(BATCH_BYTES // node_bytes, 1), _MAX_BATCH_NODES)
 
-    def describe(self, nodes: Array) -> NewNodes:
+    def compute_statistics(self, nodes: Array) -> NewNodes:
         """Return the nodes, described."""
-        return describe(nodes, self._data, self._task.rules)
+        return compute_statistics(nodes, self._data, self._task.params)
 
-    def draw_features(self, nodes: Array, rules: Rules) -> Array:
+    def draw_features(self, nodes: Array, params: SplitParams) -> Array:
         """Return the features that each node drew."""
-        return draw_features(nodes, self._data, rules)
+        return draw_features(nodes, self._data, params)
 
-    def find_candidates(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+    def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return SPLITs that include every node's winner."""
         on_device, mask = upload(nodes), None if is_drawn.all() else upload(is_drawn.view(np.uint8))
-        if rules.splitter == RANDOM:
-            return score_random_cuts(nodes, on_device, self._data, rules, mask)
-        (slots, jobs), histograms = self._store.slots.assign(nodes), self._store.counters
-        count(jobs, on_device, self._bins.data, rules, self._groups, histograms)
+        if params.splitter == RANDOM:
+            return score_random_cuts(nodes, on_device, self._data, params, mask)
+        (slots, jobs), histograms = self._pool.slots.assign(nodes), self._pool.counters
+        count(jobs, on_device, self._bins.data, params, self._groups, histograms)
         batch = batch_of(on_device, slots, histograms, self._table.n_features)
-        return search(nodes, batch, self._bins, rules, mask)
+        return search(nodes, batch, self._bins, params, mask)
 
-    def find_cuts(self, nodes: Array, is_drawn: Array, rules: Rules) -> Array:
+    def find_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return CANDIDATEs for numeric features."""
-        data = self._bins.data if rules.splitter == HIST else self._data
-        return best_cuts(nodes, is_drawn, data, rules)
+        data = self._bins.data if params.splitter == HIST else self._data
+        return best_cuts(nodes, is_drawn, data, params)
 
-    def find_level_splits(self, nodes: Array, is_drawn: Array, rules: Rules) -> tuple[Array, Array]:
-        """Return CANDIDATEs for categorical features, and their LEVELs."""
-        assert self._task.n_levels is not None
-        n_levels, sum_levels = (
-            self._task.n_levels,
-            partial(tally, nodes=nodes, data=self._data, rules=rules),
+    def find_category_splits(
+        self, nodes: Array, is_drawn: Array, params: SplitParams
+    ) -> tuple[Array, Array]:
+        """Return CANDIDATEs for categorical features, and their CATEGORY_BRANCHes."""
+        assert self._task.n_categories is not None
+        n_categories, sum_categories = (
+            self._task.n_categories,
+            partial(tally, nodes=nodes, data=self._data, params=params),
         )
-        return find_level_splits(nodes, is_drawn, n_levels, rules, sum_levels, self._workers)
+        return find_category_splits(
+            nodes, is_drawn, n_categories, params, sum_categories, self._workers
+        )
 
     def partition(self, nodes: Array, splits: Array) -> Array:
         """Partition the nodes' entries, and return the children."""
@@ -129,14 +133,14 @@ class CudaBackend:
         """Move routed entries to the children."""
         self._data = scatter(nodes, routes, shares, children, self._data)
 
-    def pass_on(self, children: Array, rules: Rules) -> None:
+    def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
         """Keep the parents' histograms."""
-        self._store.pass_on(children, rules)
+        self._pool.keep_parent_histograms(children, params)
 
     def grow_subtrees(
-        self, nodes: Array, rules: Rules, on_progress: Callable[[float], object]
+        self, nodes: Array, params: SplitParams, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Finish small nodes."""
-        vars(self).pop("_store", None)  # no large node is left
-        data = self._bins.data if rules.splitter == HIST else self._data
-        return grow_subtrees(nodes, data, rules, on_progress)
+        vars(self).pop("_pool", None)  # no large node is left
+        data = self._bins.data if params.splitter == HIST else self._data
+        return grow_subtrees(nodes, data, params, on_progress)

@@ -5,7 +5,7 @@ from histree.data.table import Table
 from histree_kernels.cuda.launcher import upload
 from histree_kernels.cuda.records import Dataset
 from histree_kernels.logarithm import logs_for
-from histree_kernels.records import Rules, Sample
+from histree_kernels.records import Sample, SplitParams
 
 
 def dataset_of(table: Table) -> Dataset:
@@ -13,10 +13,10 @@ def dataset_of(table: Table) -> Dataset:
     return Dataset(upload(table.columns), table.n_features)
 
 
-def with_sample(data: Dataset, sample: Sample, rules: Rules) -> Dataset:
+def with_sample(data: Dataset, sample: Sample, params: SplitParams) -> Dataset:
     """Add a Sample. The entries are copies, since a fit reorders them."""
     rows, weights = (a.copy() if is_on_device(a) else upload(a) for a in sample[:2])
-    logs = logs_for(rules)
+    logs = logs_for(params)
     return data._replace(
         rows=rows,
         weights=weights if len(weights) else None,

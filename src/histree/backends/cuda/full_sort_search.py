@@ -1,4 +1,4 @@
-"""Search nodes without histograms: sort numeric features, and sum categorical ones by level."""
+"""Search nodes without histograms: sort numeric features, and sum categorical ones by category."""
 
 import numpy as np
 
@@ -6,16 +6,16 @@ from histree.backends.cuda.segments import groups_of, sort_segments
 from histree.backends.tiling import tiles_of
 from histree_kernels.cuda.launcher import download, empty, launch, upload, zeros
 from histree_kernels.cuda.records import BLOCK, WARP, Dataset
-from histree_kernels.records import CANDIDATE, Array, Rules, n_channels, n_rows_of
+from histree_kernels.records import CANDIDATE, Array, SplitParams, n_channels, n_rows_of
 
 _TILE_ROWS = 8192
 _SCORE_BYTES = 20  # for each cell
 
 
-def best_cuts(nodes: Array, is_drawn: Array, data: Dataset, rules: Rules) -> Array:
+def best_cuts(nodes: Array, is_drawn: Array, data: Dataset, params: SplitParams) -> Array:
     """Return each drawn feature's best CANDIDATE. Tiny nodes get a warp, and not a whole block."""
     n_rows, on_device, found = n_rows_of(nodes), upload(nodes), []
-    width = 2 * n_channels(rules)
+    width = 2 * n_channels(params)
     for size, is_taken in (WARP, n_rows <= WARP), (BLOCK, n_rows > WARP):
         owners, features = np.nonzero(is_drawn & is_taken[:, None])
         tile_bytes = 8 * width + _SCORE_BYTES * size
@@ -23,22 +23,24 @@ def best_cuts(nodes: Array, is_drawn: Array, data: Dataset, rules: Rules) -> Arr
             n_tiles, n_segments, n_cells = group.n_tiles, len(group.segments), len(group.cells.keys)
             launch("gather_entries", n_tiles, size, group.cells, on_device, data)
             cells = sort_segments(group)
-            shared = cells, on_device, data, rules
+            shared = cells, on_device, data, params
             bases, totals = empty(n_tiles * width, np.int64), empty(n_segments * width, np.int64)
             launch("sum_entries", n_tiles, size, *shared, bases)
             launch("accumulate_tiles", n_segments * width, WARP, cells, size, width, bases, totals)
             scored = [empty(n_cells, kind) for kind in (np.float64, np.int32, np.int64)]
             launch("score_entries", n_tiles, size, *shared, bases, totals, *scored)
             best = empty(n_segments, CANDIDATE)
-            launch("pick_cuts", n_segments, size, cells, on_device, rules, totals, *scored, best)
+            launch("pick_cuts", n_segments, size, cells, on_device, params, totals, *scored, best)
             found.append(download(best))
     return np.concatenate(found)
 
 
-def tally(jobs: Array, nodes: Array, data: Dataset, rules: Rules) -> tuple[Array, Array]:
-    """Run TALLY_JOBs."""
+def tally(jobs: Array, nodes: Array, data: Dataset, params: SplitParams) -> tuple[Array, Array]:
+    """Run CATEGORY_JOBs."""
     size, tiles = jobs["stop"][-1], tiles_of(nodes[jobs["node"]], _TILE_ROWS)
-    levels, sums = zeros(size, np.int32), zeros(size * n_channels(rules), np.uint64)
+    categories, sums = zeros(size, np.int32), zeros(size * n_channels(params), np.uint64)
     n_threads = WARP if n_rows_of(tiles).max() <= WARP else BLOCK
-    launch("tally_levels", len(tiles), n_threads, tiles, jobs, nodes, data, rules, levels, sums)
-    return download(levels), download(sums).view(np.int64).reshape(size, -1)
+    launch(
+        "sum_by_category", len(tiles), n_threads, tiles, jobs, nodes, data, params, categories, sums
+    )
+    return download(categories), download(sums).view(np.int64).reshape(size, -1)

@@ -6,11 +6,11 @@ from histree_kernels.cuda import launcher
 
 
 class CudaUnavailableError(RuntimeError):
-    """CuPy, the driver or the card is missing."""
+    """CuPy, the driver or the GPU is missing."""
 
 
-def count_cards() -> int:
-    """Return the number of cards, or raise an error that says why there is none."""
+def count_gpus() -> int:
+    """Return the number of GPUs, or raise an error that says why there is none."""
     try:
         runtime = launcher.cupy().cuda.runtime
     except Exception as error:  # a mismatched install fails in many ways
@@ -18,10 +18,10 @@ def count_cards() -> int:
         reason = launcher.NO_CUPY if is_absent else f"CuPy is installed, but fails to load: {error}"
         raise CudaUnavailableError(reason) from error
     try:
-        n_cards: int = runtime.getDeviceCount()
+        n_gpus: int = runtime.getDeviceCount()
     except runtime.CUDARuntimeError as error:
         raise CudaUnavailableError(_explain(error, runtime.driverGetVersion())) from error
-    return n_cards
+    return n_gpus
 
 
 def _explain(error: Exception, driver_version: int) -> str:
@@ -33,25 +33,25 @@ def _explain(error: Exception, driver_version: int) -> str:
             "CuPy's; update the driver, or install the histree extra for that version."
         )
     if "cudaErrorNoDevice" in str(error):
-        return "the NVIDIA driver sees no card; check nvidia-smi and CUDA_VISIBLE_DEVICES."
+        return "the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES."
     return f"CUDA fails to start: {error}"
 
 
-def find_card(wanted: int | None) -> int:
-    """Return the number of a card that exists: `wanted`, or else CuPy's current one."""
-    n_cards = count_cards()
+def find_gpu(wanted: int | None) -> int:
+    """Return the number of a GPU that exists: `wanted`, or else CuPy's current one."""
+    n_gpus = count_gpus()
     runtime = launcher.cupy().cuda.runtime
     try:
-        card: int = runtime.getDevice() if wanted is None else wanted
+        gpu: int = runtime.getDevice() if wanted is None else wanted
     except runtime.CUDARuntimeError as error:
         raise CudaUnavailableError(f"CUDA fails to start: {error}") from error
-    if card >= n_cards:
-        raise CudaUnavailableError(f"there is no card {card}; the driver sees {n_cards}.")
-    return card
+    if gpu >= n_gpus:
+        raise CudaUnavailableError(f"there is no GPU {gpu}; the driver sees {n_gpus}.")
+    return gpu
 
 
 def free_bytes() -> int:
-    """Return the memory that a fit on the current card could take."""
+    """Return the memory that a fit on the current GPU could take."""
     cupy = launcher.cupy()
     return int(cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes())
 
@@ -62,13 +62,13 @@ def is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or any(name in str(error) for name in names)
 
 
-def release_cached_memory(card: int) -> None:
-    """Give back to the driver what CuPy keeps for reuse on a card, if the card still answers."""
-    with suppress(RuntimeError), launcher.cupy().cuda.Device(card):
+def release_cached_memory(gpu: int) -> None:
+    """Give back to the driver what CuPy keeps for reuse on a GPU, if the GPU still answers."""
+    with suppress(RuntimeError), launcher.cupy().cuda.Device(gpu):
         launcher.cupy().get_default_memory_pool().free_all_blocks()
 
 
-def describe_card(card: int) -> str:
-    """Return a card's name and size."""
-    properties = launcher.cupy().cuda.runtime.getDeviceProperties(card)
+def describe_gpu(gpu: int) -> str:
+    """Return a GPU's name and size."""
+    properties = launcher.cupy().cuda.runtime.getDeviceProperties(gpu)
     return f"{properties['name'].decode()}, {properties['totalGlobalMem'] / 2**30:.0f} GiB"

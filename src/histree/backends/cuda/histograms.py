@@ -5,14 +5,14 @@ import numpy as np
 from histree.backends.tiling import tile_jobs
 from histree_kernels.cuda.launcher import blocks_for, launch
 from histree_kernels.cuda.records import BLOCK, HISTOGRAM_WORDS, Dataset, DeviceArray, Records
-from histree_kernels.records import Array, Rules, bin_bytes
+from histree_kernels.records import Array, SplitParams, bin_bytes
 
 _TILE_ROWS = 1 << 15  # enough to repay a block's adding its counters to the stored ones
 
 
-def feature_groups(offsets: Array, rules: Rules) -> Array:
+def feature_groups(offsets: Array, params: SplitParams) -> Array:
     """Return the bounds of runs of features that fit in shared memory, or are one feature long."""
-    most_bins, bounds = 4 * HISTOGRAM_WORDS // bin_bytes(rules), [0]
+    most_bins, bounds = 4 * HISTOGRAM_WORDS // bin_bytes(params), [0]
     while (first := bounds[-1]) < len(offsets) - 1:
         stop = int(np.searchsorted(offsets, offsets[first] + most_bins, side="right")) - 1
         bounds.append(min(max(stop, first + 1), first + BLOCK))
@@ -20,7 +20,12 @@ def feature_groups(offsets: Array, rules: Rules) -> Array:
 
 
 def count(
-    jobs: Array, nodes: Records, data: Dataset, rules: Rules, groups: Array, histograms: DeviceArray
+    jobs: Array,
+    nodes: Records,
+    data: Dataset,
+    params: SplitParams,
+    groups: Array,
+    histograms: DeviceArray,
 ) -> None:
     """Run COUNT_JOBs over all features, on `histograms` of shape (slots, bins, channels)."""
     fresh, slot_words = (
@@ -30,5 +35,5 @@ def count(
     n_blocks = blocks_for(len(fresh) * slot_words)
     launch("clear_histograms", n_blocks, BLOCK, fresh, len(fresh), slot_words, histograms)
     tiles, n_groups = tile_jobs(jobs, _TILE_ROWS), len(groups) - 1
-    shared = nodes, data, rules, histograms
+    shared = nodes, data, params, histograms
     launch("count_histograms", len(tiles) * n_groups, BLOCK, tiles, groups, n_groups, *shared)

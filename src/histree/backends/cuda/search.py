@@ -10,7 +10,7 @@ from histree.backends.cuda.segments import Group, groups_of, sort_segments
 from histree.backends.tiling import tiles_of
 from histree_kernels.cuda.launcher import download, empty, launch, upload, zeros
 from histree_kernels.cuda.records import BLOCK, MASK_WORDS, WARP, Batch, DeviceArray, Records
-from histree_kernels.records import MOMENTS, SPLIT, Array, Rules, n_moments
+from histree_kernels.records import MOMENTS, SPLIT, Array, SplitParams, n_moments
 
 _TILE_ROWS = 2048
 
@@ -22,30 +22,53 @@ def batch_of(nodes: Records, slots: Array, histograms: DeviceArray, n_features: 
     )
 
 
-def search(nodes: Array, batch: Batch, bins: Binned, rules: Rules, is_drawn: DeviceArray) -> Array:
+def search(
+    nodes: Array, batch: Batch, bins: Binned, params: SplitParams, is_drawn: DeviceArray
+) -> Array:
     """Return each node's best SPLIT, or one from each group that its open bins fall in."""
-    n_pairs, shared = len(nodes) * bins.data.n_features, (batch, bins.data, rules)
-    ceilings, bars = empty(n_pairs, np.float64), zeros(len(nodes), np.float64)
-    launch("scan_histograms", n_pairs, bins.threads_for_bins, *shared, is_drawn, ceilings, bars)
+    n_pairs, shared = len(nodes) * bins.data.n_features, (batch, bins.data, params)
+    upper_bounds, incumbents = empty(n_pairs, np.float64), zeros(len(nodes), np.float64)
+    launch(
+        "scan_histograms",
+        n_pairs,
+        bins.threads_for_bins,
+        *shared,
+        is_drawn,
+        upper_bounds,
+        incumbents,
+    )
 
     found = [np.empty(0, SPLIT)]
-    for group, arguments in sweeps(nodes, batch, bins, rules, ceilings, bars):
+    for group, arguments in sweeps(nodes, batch, bins, params, upper_bounds, incumbents):
         splits, winners = empty(group.n_tiles, SPLIT), empty(len(nodes), SPLIT)
         launch("sweep_tiles", group.n_tiles, BLOCK, *arguments, splits)
         first_tiles = np.append(group.segments["first_tile"], group.n_tiles)
         firsts = first_tiles[_first_segments(group, len(nodes))]
-        launch("pick_winners", len(nodes), WARP, splits, firsts, batch.nodes, rules, winners)
+        launch("pick_winners", len(nodes), WARP, splits, firsts, batch.nodes, params, winners)
         found.append(download(winners))
     return np.concatenate(found, dtype=SPLIT)
 
 
 def sweeps(
-    nodes: Array, batch: Batch, bins: Binned, rules: Rules, ceilings: DeviceArray, bars: DeviceArray
+    nodes: Array,
+    batch: Batch,
+    bins: Binned,
+    params: SplitParams,
+    upper_bounds: DeviceArray,
+    incumbents: DeviceArray,
 ) -> Iterator[tuple[Group, tuple[Any, ...]]]:
     """Open the bins that reach their node's bar, and yield the first arguments of their sweeps."""
-    data, shared, width = bins.data, (batch, bins.data, rules), MOMENTS + n_moments(rules)
-    counts = empty(len(ceilings), np.int32)
-    launch("open_bins", len(ceilings), bins.threads_for_bins, *shared, ceilings, bars, counts)
+    data, shared, width = bins.data, (batch, bins.data, params), MOMENTS + n_moments(params)
+    counts = empty(len(upper_bounds), np.int32)
+    launch(
+        "open_bins",
+        len(upper_bounds),
+        bins.threads_for_bins,
+        *shared,
+        upper_bounds,
+        incumbents,
+        counts,
+    )
     n_cells = download(counts).astype(np.int64)
     pairs = np.flatnonzero(n_cells)
     for group in groups_of(*np.divmod(pairs, data.n_features), n_cells[pairs], 16 * width):

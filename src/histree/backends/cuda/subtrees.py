@@ -1,4 +1,4 @@
-"""Finish small nodes, a level at a time, with one read-back of three counters for each."""
+"""Finish small nodes, a depth at a time, with one read-back of three counters for each."""
 
 from collections.abc import Callable
 
@@ -7,30 +7,38 @@ import numpy as np
 from histree.growing.backend import Subtrees, most_descendants
 from histree_kernels.cuda.launcher import download, empty, launch, upload
 from histree_kernels.cuda.records import BLOCK, WARP, Dataset
-from histree_kernels.records import GROWN, NO_FEATURE, NODE, Array, Rules, n_moments, n_rows_of
+from histree_kernels.records import (
+    GROWN,
+    NO_FEATURE,
+    NODE,
+    Array,
+    SplitParams,
+    n_moments,
+    n_rows_of,
+)
 
 _GROUP_BYTES = 512 << 20
 _DECK_BYTES = 64 << 20
 
 
 def grow_subtrees(
-    nodes: Array, data: Dataset, rules: Rules, on_progress: Callable[[float], object]
+    nodes: Array, data: Dataset, params: SplitParams, on_progress: Callable[[float], object]
 ) -> list[Subtrees]:
     """Grow the subtrees of nodes of up to BLOCK rows, in groups of bounded size."""
-    node_bytes = GROWN.itemsize + 8 * n_moments(rules) + NODE.itemsize // 2
-    costs, groups = most_descendants(nodes, rules) * node_bytes, []
+    node_bytes = GROWN.itemsize + 8 * n_moments(params) + NODE.itemsize // 2
+    costs, groups = most_descendants(nodes, params) * node_bytes, []
     cuts = np.flatnonzero(np.diff((np.cumsum(costs) - costs) // _GROUP_BYTES)) + 1
     for roots in np.split(nodes, cuts):
-        groups.append(_grow_group(roots, data, rules))
+        groups.append(_grow_group(roots, data, params))
         on_progress(int(n_rows_of(roots).sum()))
     return groups
 
 
-def _grow_group(roots: Array, data: Dataset, rules: Rules) -> Subtrees:
+def _grow_group(roots: Array, data: Dataset, params: SplitParams) -> Subtrees:
     roots = roots[np.argsort(n_rows_of(roots) > WARP, kind="stable")]
-    n_roots, width, root_ids = len(roots), n_moments(rules), roots["id"].copy()
+    n_roots, width, root_ids = len(roots), n_moments(params), roots["id"].copy()
     # The roots stand first among the grown nodes, so that every id is a position there.
-    roots["id"], descendants = np.arange(n_roots), int(most_descendants(roots, rules).sum())
+    roots["id"], descendants = np.arange(n_roots), int(most_descendants(roots, params).sum())
     grown, values = (
         empty(n_roots + descendants, GROWN),
         empty((n_roots + descendants) * width, "f8"),
@@ -40,19 +48,22 @@ def _grow_group(roots: Array, data: Dataset, rules: Rules) -> Subtrees:
     queues = [empty(queue_size, NODE), empty(queue_size, NODE)]
 
     n_grown, n_narrow = n_roots, int(np.count_nonzero(n_rows_of(roots) <= WARP))
-    level, level_size, n_wide = upload(roots), n_roots, n_roots - n_narrow
+    frontier, frontier_size, n_wide = upload(roots), n_roots, n_roots - n_narrow
     while n_narrow + n_wide:
         counts = upload(np.array([n_grown, 0, 0], np.uint32))
         outputs = grown, values, queues[0], queue_size, counts
-        for start, n_nodes, n_threads in (0, n_narrow, WARP), (level_size - n_wide, n_wide, BLOCK):
+        for start, n_nodes, n_threads in (
+            (0, n_narrow, WARP),
+            (frontier_size - n_wide, n_wide, BLOCK),
+        ):
             n_blocks, decks = n_nodes, None
-            if rules.max_features < data.n_features:
+            if params.max_features < data.n_features:
                 n_blocks = min(n_nodes, max(_DECK_BYTES // (4 * data.n_features), 1))
                 decks = empty(n_blocks * data.n_features, np.int32)
-            inputs = level.part(start, start + n_nodes), n_nodes, data, rules, decks
+            inputs = frontier.part(start, start + n_nodes), n_nodes, data, params, decks
             launch("split_small_nodes", n_blocks, n_threads, *inputs, *outputs)
         n_grown, n_narrow, n_wide = download(counts).tolist()
-        level, level_size, queues = queues[0], queue_size, queues[::-1]
+        frontier, frontier_size, queues = queues[0], queue_size, queues[::-1]
 
     found = download(grown.part(0, n_grown))
     below, parents = found[n_roots:], found["parent"][n_roots:]
