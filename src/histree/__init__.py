@@ -10,12 +10,12 @@ from histree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegresso
 from histree.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from histree.estimators.loading import load
 from histree.estimators.multiway import C45Classifier, ID3Classifier, ID3Regressor
-from histree.export.graphviz import export_graphviz
-from histree.export.importances import plot_importances
-from histree.export.plot import plot_tree
-from histree.export.rules import export_rules
-from histree.export.sql import export_sql
-from histree.export.text import export_text
+from histree.export.plot.graphviz import export_graphviz
+from histree.export.plot.importances import plot_importances
+from histree.export.plot.tree import plot_tree
+from histree.export.sql.expression import export_sql
+from histree.export.text.indented import export_text
+from histree.export.text.rules import export_rules
 from histree.version import __version__
 
 __all__ = [

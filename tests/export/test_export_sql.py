@@ -19,7 +19,7 @@ from histree import (
     ID3Regressor,
     export_sql,
 )
-from histree.export.dialects import DIALECTS
+from histree.export.sql.dialects import DIALECTS
 from mixed_frames import MODELS, chain, draw_case
 
 

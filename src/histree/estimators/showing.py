@@ -13,7 +13,7 @@ from histree.data.source import Source
 from histree.estimators.walking import Walking
 from histree.export.description import Description
 from histree.export.explanation import Explanation
-from histree.export.notebook import tree_html
+from histree.export.plot.notebook import tree_html
 
 
 class Showing(Walking):

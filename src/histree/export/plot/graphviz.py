@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from histree import parameters
-from histree.export.boxes import Boxes
 from histree.export.description import Description
 from histree.export.outline import Outline
+from histree.export.plot.boxes import Boxes
 
 _MAX_TIPS = 32
 # Graphviz reads entities such as &lt; even in plain labels.

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from histree import parameters
-from histree.export.boxes import Boxes, wrap
-from histree.export.canvas import literal_style, pyplot
 from histree.export.description import Description
-from histree.export.layout import PAD, Layout, lay_out
 from histree.export.outline import Outline
+from histree.export.plot.boxes import Boxes, wrap
+from histree.export.plot.canvas import literal_style, pyplot
+from histree.export.plot.layout import PAD, Layout, lay_out
 from histree_kernels.records import Array
 
 _MAX_TIPS = 16

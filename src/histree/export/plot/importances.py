@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from histree import parameters
-from histree.export.boxes import class_colour, wrap
-from histree.export.canvas import literal_style, pyplot
 from histree.export.description import name_features
+from histree.export.plot.boxes import class_colour, wrap
+from histree.export.plot.canvas import literal_style, pyplot
 from histree.export.wording import printable
 
 

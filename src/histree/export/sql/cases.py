@@ -7,7 +7,7 @@ here, is at most the logarithm of the number of leaves.
 
 from collections.abc import Callable
 
-from histree.export.predicates import Predicates
+from histree.export.sql.predicates import Predicates
 from histree.tree.structure import Tree
 
 

@@ -7,9 +7,9 @@ else the child's share. As in `cases`, the child that needs the most nesting is 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from histree.export.cases import nestings
 from histree.export.description import Split
-from histree.export.predicates import Predicates
+from histree.export.sql.cases import nestings
+from histree.export.sql.predicates import Predicates
 from histree.tree.trimming import subtree_sums
 from histree_kernels.records import Array
 

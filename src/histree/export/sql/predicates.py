@@ -11,7 +11,7 @@ from histree.data.categories import loosened
 from histree.data.columns import in_microseconds
 from histree.data.schema import NUMBER, Feature, Kind
 from histree.export.description import Condition, Description, Split
-from histree.export.dialects import Dialect
+from histree.export.sql.dialects import Dialect
 from histree.export.wording import value_text
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from histree.export.boxes import class_colour
 from histree.export.description import Description
 from histree.export.outline import Entry, Outline
+from histree.export.plot.boxes import class_colour
 from histree.export.wording import Wording, counted, printable
 
 _OPEN_ENTRIES = 32  # whole depths are unfolded while they hold no more than this

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from histree import parameters
-from histree.export.blends import Blend
-from histree.export.cases import one_way
 from histree.export.description import Description
-from histree.export.dialects import DIALECTS
-from histree.export.predicates import Predicates
+from histree.export.sql.blends import Blend
+from histree.export.sql.cases import one_way
+from histree.export.sql.dialects import DIALECTS
+from histree.export.sql.predicates import Predicates
 from histree_kernels.records import Array
 
 
