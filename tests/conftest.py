@@ -9,8 +9,8 @@ import pytest
 import drawing
 import histree
 from cases import assert_same_tree
-from histree.dispatch import fitting
 from histree.estimators import fitted
+from histree.training import fallback
 
 sys.path.append(str(Path(__file__).parents[1]))  # for the benchmarks' data
 
@@ -115,9 +115,9 @@ def device(request, monkeypatch):
 
     def fit_trees(tasks, asked, n_jobs, report):
         asked = request.param if asked == "auto" else asked
-        trees, name = fitting.fit_trees(tasks, asked, n_jobs, report)
+        trees, name = fallback.fit_trees(tasks, asked, n_jobs, report)
         if name != "cpu":
-            for tree, on_cpu in zip(trees, fitting.grow_on(None, tasks, n_jobs), strict=True):
+            for tree, on_cpu in zip(trees, fallback.grow_on(None, tasks, n_jobs), strict=True):
                 assert_same_tree(tree, on_cpu)
         return trees, name
 

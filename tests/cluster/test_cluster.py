@@ -34,7 +34,7 @@ from histree import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from histree.cluster import backend, fitting, link, search
+from histree.cluster import backend, link, search, trainer
 from histree.pruning import ErrorBased
 
 
@@ -80,7 +80,7 @@ def test_only_sums_reach_the_client(client, monkeypatch):
 def test_progress_is_shown(client, capsys):
     X, _, y = numbers()
     DecisionTreeClassifier(max_depth=1, verbose=1).fit(spread(X, CUTS), y)
-    assert "fitting on dask, because X is a Dask collection" in capsys.readouterr().err
+    assert "trainer on dask, because X is a Dask collection" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("weights", ["whole", "real"])
@@ -264,7 +264,7 @@ def test_predictions_line_up_with_a_parquet_frame(client, tmp_path):
     ],
 )
 def test_refusals_name_the_option(client, monkeypatch, model, name):
-    monkeypatch.setattr(fitting, "RAISING_BYTES", 1000)
+    monkeypatch.setattr(trainer, "RAISING_BYTES", 1000)
     X, _, y = numbers()
     with pytest.raises(ValueError, match=f"{name}.* not supported for Dask"):
         model.fit(spread(X, CUTS), y)

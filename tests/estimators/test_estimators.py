@@ -25,7 +25,7 @@ from histree import (
     ID3Regressor,
     ops,
 )
-from histree.estimators import progress
+from histree.training import progress
 
 X, Y = load_wine(return_X_y=True)
 each_estimator = pytest.mark.parametrize("kind", [DecisionTreeClassifier, DecisionTreeRegressor])

@@ -1,4 +1,4 @@
-"""Recognise Dask's collections, and take them apart."""
+"""Take Dask's collections apart, and map functions over their rows."""
 
 import uuid
 from collections.abc import Callable, Mapping
@@ -6,18 +6,6 @@ from functools import partial
 from typing import Any
 
 from histree_kernels.records import Array
-
-
-def is_collection(value: object) -> bool:
-    """Tell whether something is a lazy collection of Dask's, without importing it."""
-    # xarray has the method too, even for values in memory.
-    return hasattr(type(value), "__dask_graph__") and type(value).__module__.startswith("dask")
-
-
-def refuse_collections(what: str, *values: object) -> None:
-    """Refuse what would otherwise be computed, unasked, into this process."""
-    if any(map(is_collection, values)):
-        raise TypeError(f"{what} does not take a Dask collection; compute it first.")
 
 
 def partitions_of(collections: Mapping[str, Any]) -> dict[str, list[Any]]:

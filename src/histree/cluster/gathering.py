@@ -11,10 +11,10 @@ from histree.cluster.shard import Entries, Shard, find_branches, share_of, with_
 from histree.data.table import Table
 from histree.dispatch.choice import Choice
 from histree.dispatch.devices import backend_on
-from histree.dispatch.fitting import on_chosen_device
 from histree.growing.backend import Backend, Subtrees
 from histree.growing.grower import grow_below
 from histree.growing.task import Task
+from histree.training.fallback import on_chosen_device
 from histree_kernels.records import (
     AGREEMENT,
     BY_CATEGORY,

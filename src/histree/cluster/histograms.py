@@ -10,8 +10,8 @@ from histree.cluster.rows import Devices
 from histree.cluster.shard import Entries, Shard, sample_of, with_sizes
 from histree.cluster.value_sums import narrowed
 from histree.dispatch.choice import Choice
-from histree.dispatch.fitting import on_chosen_device
 from histree.growing.task import Task
+from histree.training.fallback import on_chosen_device
 from histree_kernels.cuda import launcher
 from histree_kernels.cuda.records import Dataset
 from histree_kernels.records import COUNT_JOB, Array, Bins, SplitParams, bin_layout

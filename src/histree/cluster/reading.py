@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from histree.cluster import pieces
-from histree.cluster.collection import is_collection, partitions_of
+from histree.cluster.collection import partitions_of
 from histree.cluster.link import Future, Link
 from histree.cluster.pieces import Piece, Reader
 from histree.cluster.rows import by
 from histree.cluster.shard import Shard
 from histree.data.examples import Examples
+from histree.data.lazy import is_collection
 from histree.data.limits import check_shape
 from histree.data.recoding import with_only
 from histree.data.schema import Schema

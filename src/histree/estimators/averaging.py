@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix, hstack
 
-from histree.cluster.collection import is_collection, refuse_collections
 from histree.data.arrays import to_host, working_beside
-from histree.estimators.base import BaseTree
+from histree.data.lazy import is_collection, refuse_collections
 from histree.estimators.fitted import Model
 from histree.estimators.on_cluster import predict_lazily
+from histree.estimators.single_tree import BaseTree
 from histree.tree.paths import paths_to
 from histree.tree.structure import Tree
 from histree_kernels.records import Array

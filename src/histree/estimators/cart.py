@@ -6,10 +6,10 @@ from typing import Any
 
 from histree import parameters
 from histree.data.examples import Examples
-from histree.estimators.base import BaseTree
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.predicting import Classifier, Regressor
 from histree.estimators.settings import Settings
+from histree.estimators.single_tree import BaseTree
 from histree.growing.task import Task
 from histree_kernels.records import BEST, LEARN
 

@@ -9,19 +9,19 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from histree import parameters
-from histree.cluster.collection import refuse_collections
 from histree.data.arrays import working_beside
 from histree.data.examples import Examples
 from histree.data.features import read_features, read_training_features
+from histree.data.lazy import refuse_collections
 from histree.data.schema import Schema
 from histree.data.targets import declared_classes, match_labels, read_labels, read_targets
 from histree.data.weights import read_weights
-from histree.dispatch.fitting import fit_trees
-from histree.estimators.predictor import Predictor
-from histree.estimators.progress import report_progress
 from histree.estimators.settings import Settings
 from histree.growing.task import Task
+from histree.model.predictor import Predictor
 from histree.pruning.weakest_links import weakest_links
+from histree.training.fallback import fit_trees
+from histree.training.progress import report_progress
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 

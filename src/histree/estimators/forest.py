@@ -12,20 +12,20 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
 from histree import parameters
-from histree.cluster.collection import is_collection
 from histree.data.arrays import to_host
 from histree.data.examples import Examples
-from histree.dispatch.fitting import read_input
+from histree.data.lazy import is_collection
 from histree.estimators.averaging import Averaging
-from histree.estimators.base import BaseTree
 from histree.estimators.cart import CartSettings, DecisionTreeClassifier, DecisionTreeRegressor
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.on_cluster import fit_forest
 from histree.estimators.out_of_bag import check_same_rows, score_out_of_bag
 from histree.estimators.predicting import Classifier, Regressor
 from histree.estimators.saving import Saving
-from histree.growing.bootstrap import MAX_RATE, ForestTasks
+from histree.estimators.single_tree import BaseTree
 from histree.growing.task import Task
+from histree.training.bootstrap import MAX_RATE, ForestTasks
+from histree.training.fallback import read_input
 from histree_kernels.records import Array, Sample
 
 

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from histree import parameters
 from histree.data.examples import Examples
-from histree.estimators.base import BaseTree
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.predicting import Classifier, Regressor
+from histree.estimators.single_tree import BaseTree
 from histree.growing.task import Task
 from histree.pruning import ErrorBased
 from histree.pruning.base import Pruner

@@ -9,24 +9,25 @@ from numpy.typing import DTypeLike
 from sklearn.base import is_classifier
 
 from histree import parameters
-from histree.cluster import fitting, scoring
-from histree.cluster.collection import map_rows, refuse_collections
-from histree.cluster.fitting import Draws
+from histree.cluster import scoring, trainer
+from histree.cluster.collection import map_rows
 from histree.cluster.link import Link
 from histree.cluster.reading import Reading, SpreadExamples, read_spread
 from histree.cluster.rows import Devices
+from histree.cluster.trainer import Draws
 from histree.data.arrays import to_host
+from histree.data.lazy import refuse_collections
 from histree.dispatch.choice import Choice, check_request
-from histree.estimators.progress import report_progress
 from histree.growing.task import Task
 from histree.pruning.base import Evidence, Needs, Pruner
+from histree.training.progress import report_progress
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 
 if TYPE_CHECKING:
-    from histree.estimators.base import BaseTree
     from histree.estimators.fitted import Model
     from histree.estimators.forest import BaseForest
+    from histree.estimators.single_tree import BaseTree
 
 _DEVICE = "dask"
 _Inputs = tuple[Any, Any, Any]  # X, y and the weights
@@ -57,14 +58,14 @@ def fit_tree(
         held_out, table, examples = None, None, data.examples
         if validation is not None:
             held_out = model._read_validation(validation, examples, data.by_class)
-        if needs.training_rows and task.n_entries * data.row_bytes > fitting.RAISING_BYTES:
+        if needs.training_rows and task.n_entries * data.row_bytes > trainer.RAISING_BYTES:
             _refuse(
-                f"Subtree raising on more than {fitting.RAISING_BYTES >> 20:,} MiB of rows",
+                f"Subtree raising on more than {trainer.RAISING_BYTES >> 20:,} MiB of rows",
                 "Use pruning=ErrorBased(subtree_raising=False) or pruning=None.",
             )
         (tree,) = _grow(link, model, data, task, Draws([task.key]))
         if pruner is not None and needs.training_rows:
-            tree = fitting.prune_beside_rows(link, data, task, pruner, tree)
+            tree = trainer.prune_beside_rows(link, data, task, pruner, tree)
         elif pruner is not None:
             tree, table = pruner._prune(tree, Evidence(task.params.criterion, held_out=held_out))
     model._hold(tree, examples, task, _DEVICE, data.by_class, table)
@@ -158,5 +159,5 @@ def _grow(link: Link, model: "Model", data: SpreadExamples, task: Task, draws: D
     share = 1.0 if draws.rate is None else -np.expm1(-draws.rate)  # of the rows, that a tree draws
     choice = _OnCluster(None, "X is a Dask collection")
     with report_progress(verbose, int(share * task.n_entries * len(draws.keys)), choice) as report:
-        trees = fitting.grow_trees(link, data, task, draws, _devices(model), report)
+        trees = trainer.grow_trees(link, data, task, draws, _devices(model), report)
     return model._cut_back(trees, task.params.criterion)

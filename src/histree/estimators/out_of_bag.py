@@ -9,9 +9,9 @@ from sklearn.metrics import r2_score
 
 from histree.data.examples import Examples
 from histree.dispatch.devices import mean_values, on_host
-from histree.estimators.base import BaseTree
-from histree.growing.bootstrap import ForestTasks
+from histree.estimators.single_tree import BaseTree
 from histree.pruning.held_out import HeldOut, count_rows
+from histree.training.bootstrap import ForestTasks
 from histree.tree.packed import pack_trees
 from histree.tree.structure import Tree
 from histree_kernels.records import Array

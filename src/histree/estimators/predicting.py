@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from histree.cluster.collection import is_collection
 from histree.data.arrays import look_up, to_host, working_beside
+from histree.data.lazy import is_collection
 from histree.data.targets import as_targets, match_labels
 from histree.estimators.fitted import Model
 from histree.estimators.on_cluster import predict_lazily, score_on_cluster

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 
-from histree.cluster.collection import is_collection, refuse_collections
 from histree.data.arrays import to_host, working_beside
+from histree.data.lazy import is_collection, refuse_collections
 from histree.estimators.fitted import Model
 from histree.estimators.on_cluster import predict_lazily
 from histree.tree.paths import paths_to

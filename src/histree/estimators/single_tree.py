@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_regressor
 from sklearn.utils import check_random_state
 
-from histree.cluster.collection import is_collection
 from histree.data.examples import Examples
+from histree.data.lazy import is_collection
 from histree.dispatch.devices import on_host
-from histree.dispatch.fitting import read_input
 from histree.estimators.converting import Converting
 from histree.estimators.on_cluster import fit_tree
 from histree.estimators.pruning import Pruning
@@ -21,6 +20,7 @@ from histree.growing.task import Task
 from histree.pruning.base import Evidence, Needs
 from histree.pruning.held_out import HeldOut, set_aside
 from histree.pruning.table import PruningTable
+from histree.training.fallback import read_input
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 

@@ -15,11 +15,11 @@ from histree.cluster.reading import SpreadExamples
 from histree.cluster.rows import Devices, Rows, by
 from histree.cluster.shard import Entries, Shard, entries_of
 from histree.growing.backend import new_root
-from histree.growing.bootstrap import bootstrap_counts, drawn_sample, row_hashes
 from histree.growing.grower import grow
 from histree.growing.stopping import lightest_weights, weight_floor
 from histree.growing.task import Task, WholeTree
 from histree.pruning.base import Evidence, Pruner
+from histree.training.bootstrap import bootstrap_counts, drawn_sample, row_hashes
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from histree.cluster.collection import refuse_collections
 from histree.data.arrays import look_up
 from histree.data.features import read_features
+from histree.data.lazy import refuse_collections
 from histree.data.schema import Schema
 from histree.data.table import Table
 from histree.data.unknown import UnknownPolicy

@@ -1,0 +1,13 @@
+"""Recognise Dask's lazy collections."""
+
+
+def is_collection(value: object) -> bool:
+    """Tell whether something is a lazy collection of Dask's, without importing it."""
+    # xarray has the method too, even for values in memory.
+    return hasattr(type(value), "__dask_graph__") and type(value).__module__.startswith("dask")
+
+
+def refuse_collections(what: str, *values: object) -> None:
+    """Refuse what would otherwise be computed, unasked, into this process."""
+    if any(map(is_collection, values)):
+        raise TypeError(f"{what} does not take a Dask collection; compute it first.")

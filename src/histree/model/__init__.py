@@ -1,0 +1,1 @@
+"""The fitted model, and prediction by it."""

@@ -1,0 +1,1 @@
+"""The trainer, which grows tree after tree on one binned table."""
