@@ -80,7 +80,7 @@ def test_only_sums_reach_the_client(client, monkeypatch):
 def test_progress_is_shown(client, capsys):
     X, _, y = numbers()
     DecisionTreeClassifier(max_depth=1, verbose=1).fit(spread(X, CUTS), y)
-    assert "trainer on dask, because X is a Dask collection" in capsys.readouterr().err
+    assert "fitting on dask, because X is a Dask collection" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("weights", ["whole", "real"])
