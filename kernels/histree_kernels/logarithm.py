@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from histree_kernels.records import ENTROPY, Array, SplitParams
+from histree_kernels.records import Array
 
 SQRT_HALF = 0.7071067811865476
 TWO_OVER_LN2 = 2.8853900817779268
@@ -43,8 +43,3 @@ def _tabulate_xlogx() -> Array:
 
 
 XLOGX_TABLE = _tabulate_xlogx()
-
-
-def logs_for(params: SplitParams) -> Array | None:
-    """Return the table that entropy needs. With None, Numba compiles no code for entropy."""
-    return XLOGX_TABLE if params.criterion == ENTROPY else None

@@ -1,191 +1,234 @@
-"""The records and constants that the grower and the kernels of every device share."""
+"""The records and constants that the grower and the kernels of every device share.
+
+This is their only definition: cuda/declarations.py writes the C++ structs from it.
+"""
 
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from histree_kernels.criteria import Criterion
+
 Array: TypeAlias = NDArray[Any]
 Int: TypeAlias = Any  # an integer of whichever width Numba gives it
 Record: TypeAlias = Any  # one element of a structured array; kernels hold it by reference
 
-CART, ID3, C45 = range(3)
-GINI, ENTROPY, SQUARED_ERROR, DEVIATION, AGREEMENT = range(5)  # the last finds surrogates
-BEST, HIST, RANDOM = range(3)
+BEST, HIST, RANDOM = range(3)  # the splitters
 LEARN, SURROGATE, FRACTIONAL = range(3)  # what becomes of a row that lacks a split's value
 SUBSET, ONE_VS_REST, MULTIWAY = range(3)  # how a categorical feature is split
 BY_THRESHOLD, BY_LIST, BY_CATEGORY = range(3)  # how a TEST picks a branch
-MISSING_RIGHT, MISSING_LEFT, MISSING_UNSEEN = 0, 1, -1
-NO_BRANCH, STAYS = -1, -2  # a row that no test decides, and one that goes to no child
+LEFT, RIGHT = range(2)  # the branches of a binary split
+NO_BRANCH = -1  # for a row that no test decides
+STAYS = -2  # for a row that goes to no child
 NO_FEATURE = -2  # scikit-learn's marker for a leaf
 NO_SCORE = -1.0  # below every real score
 UNLIMITED = 2**40  # above any depth or count, and far from overflow
-RANKED_WEIGHT = 2**19  # the most that multiplies a class's rank, so that sums cannot overflow
-LIGHTEST = 2.0**-900  # weights are raised to this, so that scale factors stay finite
+# The most that multiplies a class's rank. With 2**12 classes and 2**32 rows, sums stay in 2**63.
+RANKED_WEIGHT = 2**19
+LIGHTEST = 2.0**-900  # weights are raised to this, so that a scale of up to 2**62 / it is finite
 
-# Weka's J48 takes numbers this close as equal, and cuts only between values further apart.
-C45_TOLERANCE, C45_GAP = 1e-6, 1e-5
-C45_SIDE_CAP = 25.0  # on the weight that each side of a numeric cut must have
+C45_TOLERANCE = 1e-6  # Weka's J48 takes numbers this close as equal
+C45_GAP = 1e-5  # and cuts only between values that are further apart than this
+C45_SIDE_CAP = 25.0  # on the weight that it asks of each side of a numeric cut
 
-# A *sums* vector totals some rows in integers: their number, their weight, then the *moments*,
-# which are the weight of each class or the weighted sum of the targets. DEVIATION adds the sum of
-# their squares.
+# A *sums vector* totals some rows in integers: their number, their weight, then the *moments*,
+# which are the weight of each class or the weighted sum of the targets. Under a criterion that
+# sums squares, the sum of the targets' squares comes last.
 ROWS, WEIGHT, MOMENTS = range(3)
 
-# A histogram bin starts with the moments. Weighted classes add the number of rows; a regression
-# bin has these four channels.
+# A histogram bin has a counter for each class and then, if rows have weights, one for the number
+# of rows. A regression bin has these four.
 BIN_SUM, BIN_ROWS, BIN_WEIGHT, BIN_SQUARES = range(4)
 
 VALUE_TYPES = tuple(map(np.dtype, ("f4", "f8", "u1", "i8", "i4", "i2", "i1", "u2", "u4", "u8")))
 
 
-def _record(**fields: str) -> np.dtype[np.void]:
+def record(**fields: str) -> np.dtype[np.void]:
+    """Return a structured type that is laid out as a C struct is."""
     return np.dtype(list(fields.items()), align=True)
 
 
 # Where one feature's raw values lie. Any layout and any mix of types is read in place.
-COLUMN = _record(address="i8", stride="i8", value_type="i8")
-
-# A node that is being grown: a range of a sample's entries.
-NODE = _record(
-    id="i8",
-    parent="i8",
-    depth="i8",
-    start="i8",
-    stop="i8",
-    key="u8",  # hash of the seed and the path, which seeds the node's random draws
-    weight="f8",
-    impurity="f8",
-    is_pure="?",
-    is_rescaled="?",  # the fields below are its own and not its parent's
-    # How weights and targets become integers; see cpu/statistics/quantise.py.
-    is_whole="?",
-    heaviest="f8",
-    weight_factor="f8",
-    weight_divisor="f8",
-    origin="f8",
-    span="f8",
-    largest_moment="f8",
-    target_factor="f8",
-    target_divisor="f8",
-    moment_factor="f8",
-    square_factor="f8",
+COLUMN = record(
+    address="i8",  # of row 0
+    stride="i8",  # in bytes
+    value_type="i8",  # a position in VALUE_TYPES
 )
 
-# A cut of one node: rows with value <= threshold go left. `score` is in the node's integer units
-# and decides between its cuts; `gain` is the same in the user's units, to compare across nodes.
-SPLIT = _record(node="i8", score="f8", gain="f8", threshold="f8", feature="i4", missing="i4")
+# A node that is being grown.
+NODE = record(
+    id="i8",  # its position among the grown nodes
+    parent="i8",  # the id of its parent, or -1
+    depth="i8",  # 0 at the root
+    start="i8",  # its first entry in the Sample
+    stop="i8",  # one past its last
+    key="u8",  # a hash of the seed and the path, which seeds the node's random draws
+    weight="f8",  # of its entries
+    impurity="f8",  # for targets, always their variance
+    is_pure="?",  # it has one class or one target, or too little impurity to be split
+    # The rest is its *scale*, by which weights and targets become integers. A node inherits its
+    # parent's unless that has become too coarse; see cpu/statistics/scale.py.
+    is_rescaled="?",  # the scale is its own
+    is_whole="?",  # a row's moment is the product of an integer weight and an integer target
+    heaviest="f8",  # the largest weight when the scale was chosen
+    weight_factor="f8",  # integer weight = round(weight x weight_factor) / weight_divisor
+    weight_divisor="f8",  # the greatest common divisor of those rounded products
+    origin="f8",  # integer target = round((target - origin) x target_factor) / target_divisor
+    span="f8",  # the range of the targets when the scale was chosen
+    largest_moment="f8",  # and about the largest weight x |target - mean| then
+    target_factor="f8",  # a power of two
+    target_divisor="f8",  # as weight_divisor
+    moment_factor="f8",  # multiplies the moments of a node that is not whole
+    square_factor="f8",  # multiplies moment**2 / weight, so that the sum of those fits an int64
+)
 
-# A split of any kind, with what gain ratio and routing need. Weights are in the node's integers.
-# `missing` is a side at a threshold, and a branch otherwise. At a surrogate's threshold it is the
-# branch of the low values.
-CANDIDATE = _record(
-    node="i8",
-    score="f8",
-    gain="f8",
-    threshold="f8",
-    feature="i4",
-    missing="i4",
-    n_cuts="i8",  # that were allowed
+# A split that a search proposes for a node.
+CANDIDATE = record(
+    node="i8",  # a position in the batch that was searched
+    score="f8",  # the drop in weight x impurity, in the node's integers; ranks its candidates
+    gain="f8",  # the same in the user's units, to compare across nodes
+    threshold="f8",  # rows with value <= threshold go left; NaN for a categorical split
+    feature="i4",  # NO_FEATURE if the search found nothing
+    missing_branch="i4",  # for rows that lack the value; NO_BRANCH if the search met none
+    low_branch="i4",  # as in a TEST
+    kind="i4",  # as in a TEST
+    n_branches="i4",  # the number of children
+    other_branch="i4",  # as in a TEST
+    first_category="i8",  # as in a TEST
+    stop_category="i8",  # as in a TEST
+    # Gain ratio needs the rest. Weights are in the node's integers.
+    n_cuts="i8",  # the thresholds that were allowed
     known_weight="f8",  # of the rows that have the value
     branch_terms="f8",  # x log2 x of each branch's weight, summed
-    kind="i4",
-    n_branches="i4",
-    first_category="i8",
-    stop_category="i8",
-    other_branch="i8",
 )
 
-# The one description of a split or a surrogate. BY_THRESHOLD sends values up to the threshold to
-# `low_branch`, and the rest to the other of two. BY_LIST looks a category up in a sorted range of
-# CATEGORY_BRANCHes, with `other_branch` for the rest. BY_CATEGORY has a branch for each category.
-TEST = _record(
-    node="i8",
-    threshold="f8",
-    agreement="f8",
-    first_category="i8",
-    stop_category="i8",
-    feature="i4",
-    kind="i4",
-    low_branch="i4",
-    other_branch="i4",
+# The stored description of a split or a surrogate.
+TEST = record(
+    node="i8",  # that it belongs to
+    threshold="f8",  # BY_THRESHOLD: values up to this take `low_branch`, and the rest the other
+    agreement="f8",  # in a surrogate, the share of the weight that it sends the split's way
+    first_category="i8",  # BY_LIST: its range of CATEGORY_BRANCH records, sorted by category
+    stop_category="i8",  # one past the end of that range
+    feature="i4",  # the column that it reads
+    kind="i4",  # BY_THRESHOLD, BY_LIST, or BY_CATEGORY, which has a branch for each category
+    low_branch="i4",  # LEFT, except in some surrogates
+    other_branch="i4",  # BY_LIST: the branch of the categories that are not listed
 )
-CATEGORY_BRANCH = _record(category="i4", branch="i4")
-
-# A node's tests, which are tried in turn, and its children.
-ROUTE = _record(
-    first_test="i8", stop_test="i8", first_child="i8", n_children="i4", missing_branch="i4"
+CATEGORY_BRANCH = record(
+    category="i4",  # a position among the feature's categories
+    branch="i4",  # that its rows take
 )
 
-# Rows start:stop of a table of sums by category, for one categorical feature in one node. If the
-# node has more entries than there are categories, row i is category i, and the last the missing.
-# Otherwise each entry has a row.
-CATEGORY_JOB = _record(node="i8", feature="i8", n_categories="i8", start="i8", stop="i8")
+# How a node sends rows to its children.
+ROUTE = record(
+    first_test="i8",  # its TESTs, which are tried in turn: the split, then any surrogates
+    stop_test="i8",  # one past the last
+    first_child="i8",  # the position of branch 0 in a list of children
+    n_children="i4",  # 0 in a leaf
+    missing_branch="i4",  # for rows that no test decides
+)
+
+# Sum one categorical feature in one node, into some rows of a table. If the node has more entries
+# than there are categories, row i is category i, and the last row is for missing values. Otherwise
+# each entry has a row.
+CATEGORY_JOB = record(
+    node="i8",  # a position in the batch
+    feature="i8",  # the column to read
+    n_categories="i8",  # that the feature has in all
+    start="i8",  # the first row of the table
+    stop="i8",  # one past the last
+)
 
 # A node of the finished tree, in the order of growth: parents first, siblings left to right.
-GROWN = _record(
-    parent="i8",
-    n_rows="i8",
-    weight="f8",
-    impurity="f8",
-    gain="f8",
+GROWN = record(
+    parent="i8",  # its position
+    n_rows="i8",  # the number of entries
+    weight="f8",  # as in a NODE
+    impurity="f8",  # as in a NODE
+    gain="f8",  # this and the rest are copied from the CANDIDATE that won
     threshold="f8",
-    feature="i4",
-    missing="i4",
+    feature="i4",  # NO_FEATURE in a leaf
+    missing_branch="i4",
 )
 
-# Entries start:stop, counted over some features with the scale of `node`, then added to one
-# histogram and taken from another (-1 for none). `is_shared`: other jobs write there too.
-COUNT_JOB = _record(
-    node="i8",
-    start="i8",
-    stop="i8",
+# Count some entries over some features, add the counts to one histogram and take them from another.
+COUNT_JOB = record(
+    node="i8",  # whose scale turns the entries into integers
+    start="i8",  # the first entry
+    stop="i8",  # one past the last
     first_feature="i8",
-    stop_feature="i8",
-    add_to="i8",
-    take_from="i8",
-    is_shared="?",
+    stop_feature="i8",  # one past the last
+    add_to="i8",  # a slot of the histogram pool, or -1
+    take_from="i8",  # the same
+    is_shared="?",  # other jobs write to those slots at the same time
 )
 
-# Some features of a node whose histogram is in `slot`.
-SCAN_JOB = _record(node="i8", slot="i8", first_feature="i8", stop_feature="i8")
+# Search some features of a node.
+SCAN_JOB = record(
+    node="i8",  # a position in the batch
+    slot="i8",  # of its histogram, if it has one
+    first_feature="i8",
+    stop_feature="i8",  # one past the last
+)
 
-# The cuts in, and right after, the open bins first_bin:stop_bin of one feature.
-REFINE_JOB = _record(node="i8", slot="i8", feature="i8", mask="i8", first_bin="i8", stop_bin="i8")
+# Score the cuts in, and right after, a run of one feature's open bins.
+REFINE_JOB = record(
+    node="i8",  # a position in the batch
+    slot="i8",  # of its histogram
+    feature="i8",  # the column to read
+    mask="i8",  # the row of a table that says which of the feature's bins are open
+    first_bin="i8",
+    stop_bin="i8",  # one past the last
+)
 
-# Entries start:stop of a node that is being split, and where its two parts go.
-TILE = _record(node="i8", start="i8", stop="i8", n_left="i8", left_to="i8", right_to="i8")
+# A range of a node's entries, which one thread or one block takes.
+TILE = record(
+    node="i8",  # a position in the batch
+    start="i8",  # the first entry
+    stop="i8",  # one past the last
+    n_left="i8",  # in a partition, how many of them go left
+    left_to="i8",  # the entry that the first of those becomes
+    right_to="i8",  # the same for those that go right
+)
 
 # A binary node as prediction reads it. The left child is the next node.
-STEP = _record(threshold="f8", right="u4", feature_and_side="i4")
+STEP = record(
+    threshold="f8",  # rows with value <= threshold go left
+    right="u4",  # the right child; a leaf points at itself
+    feature_and_side="i4",  # 2 x feature, plus 1 if missing values go left
+)
 
 
 class SplitParams(NamedTuple):
-    """What to optimise and which splits are allowed."""
+    """What to optimise and which splits are allowed: all that kernels see of a fit's parameters."""
 
-    criterion: int
+    criterion: Criterion  # kernels are compiled for it
     n_classes: int  # 0 for regression
-    is_weighted: bool = False
-    splitter: int = BEST
-    max_features: int = UNLIMITED
-    max_depth: int = UNLIMITED
-    min_split_rows: int = 2
-    min_leaf_rows: int = 1
-    min_leaf_weight: float = 0.0
-    min_gain: float = 0.0
+    is_weighted: bool = False  # the Sample has weights
+    splitter: int = BEST  # or HIST or RANDOM
+    max_features: int = UNLIMITED  # that each node draws
+    max_depth: int = UNLIMITED  # of a leaf
+    min_split_rows: int = 2  # that a node needs to be split
+    min_leaf_rows: int = 1  # that each child needs
+    min_leaf_weight: float = 0.0  # the same by weight
+    min_gain: float = 0.0  # the least drop in weight x impurity
     min_impurity: float = 0.0  # a node below this counts as pure
-    algorithm: int = CART
-    missing: int = LEARN
-    category_split: int = SUBSET
-    pools_rare_categories: bool = False
-    # C4.5's limits are absolute, in the user's weights.
+    missing: int = LEARN  # or SURROGATE or FRACTIONAL
+    category_split: int = SUBSET  # or ONE_VS_REST or MULTIWAY
+    pools_rare_categories: bool = False  # see cpu/categories/rare.py
+    # The full sort must report each feature's best cut, and not only the best of all.
+    scores_every_feature: bool = False
     weight_unit: float = 1.0  # the user's weight that 1 stands for in the Sample
-    min_branch_weight: float = 0.0
+    # C4.5's limits, which the full sort applies. Weights are the user's.
+    min_gap: float = 0.0  # between the values on the two sides of a cut
+    score_tolerance: float = 0.0  # the first cut within this x the node's weight of the best wins
+    min_branch_weight: float = 0.0  # that two branches must have
     side_share: float = 0.0  # of the known weight, that each side of a numeric cut must have
 
 
 class Sample(NamedTuple):
-    """The (row, weight) entries that nodes are ranges of, and what is to be predicted."""
+    """The *entries*, each a row and its weight, that nodes are ranges of; and what to predict."""
 
     rows: Array  # uint32, by entry
     weights: Array  # float64 and positive, by entry; empty if all are 1
@@ -194,11 +237,11 @@ class Sample(NamedTuple):
 
 
 class Bins(NamedTuple):
-    """A binned matrix. Feature f owns bins offsets[f]:offsets[f + 1], the last for NaN."""
+    """A binned matrix."""
 
     by_row: Array  # uint8 codes, (rows, features)
     by_column: Array  # the same codes, (features, rows)
-    offsets: Array
+    offsets: Array  # feature f owns bins offsets[f]:offsets[f + 1], the last for NaN
     edges: Array  # each bin's lower edge; a feature's first bin also takes all below it
     is_mixed: Array  # whether a bin may hold a value other than its edge
 
@@ -207,34 +250,36 @@ class Routing(NamedTuple):
     """The splits of some nodes."""
 
     routes: Array  # ROUTE, by node
-    tests: Array
-    categories: Array
+    tests: Array  # TEST, which the routes point into
+    categories: Array  # CATEGORY_BRANCH, which the tests point into
 
 
 class Paths(NamedTuple):
     """How the nodes of a finished tree hang together."""
 
     children: Array  # which a ROUTE points into
-    parents: Array
+    parents: Array  # by node
     next_siblings: Array  # 0 for none
     shares: Array  # of the weight of a node and its siblings
 
 
-def n_channels(params: SplitParams) -> int:
-    """Return the length of a sums vector."""
-    return MOMENTS + n_moments(params) + (params.criterion == DEVIATION)
-
-
 def n_moments(params: SplitParams) -> int:
     """Return the number of moments in a sums vector or a bin."""
-    return max(params.n_classes, 1)
+    return 1 if params.criterion.is_regression else params.n_classes
+
+
+def n_channels(params: SplitParams) -> int:
+    """Return the length of a sums vector."""
+    return MOMENTS + n_moments(params) + params.criterion.sums_squares
 
 
 def bin_layout(params: SplitParams) -> tuple[int, type[np.signedinteger[Any]]]:
     """Return the number and the type of the counters in a histogram bin."""
-    if params.criterion == SQUARED_ERROR:
+    if params.criterion.is_regression:
         return 4, np.int64
-    return (params.n_classes + 1, np.int64) if params.is_weighted else (params.n_classes, np.int32)
+    if params.is_weighted:
+        return params.n_classes + 1, np.int64
+    return params.n_classes, np.int32
 
 
 def bin_bytes(params: SplitParams) -> int:

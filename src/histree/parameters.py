@@ -7,16 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from histree_kernels.criteria import CRITERIA
 from histree_kernels.records import (
     BEST,
-    ENTROPY,
     FRACTIONAL,
-    GINI,
     HIST,
     LEARN,
     ONE_VS_REST,
     RANDOM,
-    SQUARED_ERROR,
     SUBSET,
     SURROGATE,
     UNLIMITED,
@@ -24,8 +22,9 @@ from histree_kernels.records import (
 
 Meaning = TypeVar("Meaning")
 
-CLASS_CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
-TARGET_CRITERIA = {"squared_error": SQUARED_ERROR, "friedman_mse": SQUARED_ERROR}
+_CRITERIA = {option: criterion for criterion in CRITERIA for option in criterion.options}
+CLASS_CRITERIA = {name: found for name, found in _CRITERIA.items() if not found.is_regression}
+TARGET_CRITERIA = {name: found for name, found in _CRITERIA.items() if found.is_regression}
 SPLITTERS = {"best": BEST, "hist": HIST, "random": RANDOM}
 MISSING = {"learn": LEARN, "surrogate": SURROGATE, "fractional": FRACTIONAL}
 CATEGORY_SPLITS = {"subset": SUBSET, "one_vs_rest": ONE_VS_REST}

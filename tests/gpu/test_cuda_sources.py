@@ -1,20 +1,21 @@
 """The CUDA sources compile for real GPUs, as CuPy would compile them, and mirror the records."""
 
 import re
-from functools import cache
 
 import pytest
 
-from histree_kernels import logarithm, records
-from histree_kernels.cpu.search import bounds
+from histree_kernels import records
+from histree_kernels.cpu.search import bins
+from histree_kernels.cpu.statistics import scale, summary
+from histree_kernels.criteria import CRITERIA, ENTROPY
 from histree_kernels.cuda import records as cuda_records
+from histree_kernels.cuda.declarations import declarations
 from histree_kernels.cuda.launcher import COMPILE_OPTIONS
-from histree_kernels.cuda.signatures import FOLDER, RECORD_TYPES, fields_of, signatures
+from histree_kernels.cuda.signatures import FOLDER, fields_of, signatures, source_of
 
 nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
 
 CUPY_OPTIONS = ["-ftz=true", "--device-as-default-execution-space"]
-FILES = sorted(str(path.relative_to(FOLDER)) for path in FOLDER.rglob("*.cu"))
 # The assembler is free to fuse a bare multiplication and addition, but not their .rn forms.
 FUSABLE = re.compile(r"\b(?:fma|mad)\.[.\w]*f64|\b(?:mul|add|sub)\.f64")
 
@@ -33,16 +34,31 @@ def compile_source(source, architecture, options=COMPILE_OPTIONS):
     return log.decode(), ptx.decode()
 
 
-@cache
-def source_of(name):
-    return (FOLDER / name).read_text("utf-8")
+def criteria_of(path):
+    """Return the criteria that a file is compiled for, or None alone if it takes none."""
+    types = {p.type for kernel in signatures().values() if kernel.path == path for p in kernel[1]}
+    if "SplitParams" not in types:
+        return [None]
+    if path.name in ("full_sort_search.cu", "sums.cu"):
+        return CRITERIA
+    if path.name == "nodes.cu":
+        return [criterion for criterion in CRITERIA if not criterion.counts_branches]
+    return [criterion for criterion in CRITERIA if criterion.options]
+
+
+VARIANTS = {
+    f"{path.relative_to(FOLDER)}-{criterion and criterion.name}": (path, criterion)
+    for path in sorted(FOLDER.rglob("*.cu"))
+    for criterion in criteria_of(path)
+}
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_90"])
-@pytest.mark.parametrize("name", FILES)
-def test_compiles_with_no_spill_and_nothing_fused(name, architecture):
-    log, ptx = compile_source(source_of(name), architecture)
-    kernels = {kernel for kernel, (path, _) in signatures().items() if path == FOLDER / name}
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_compiles_with_no_spill_and_nothing_fused(variant, architecture):
+    path, criterion = VARIANTS[variant]
+    log, ptx = compile_source(source_of(path, criterion), architecture)
+    kernels = {name for name, kernel in signatures().items() if kernel.path == path}
     assert set(re.findall(r"Compiling entry function '(\w+)'", log)) == kernels
     assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}
     assert "warning" not in log
@@ -52,35 +68,31 @@ def test_compiles_with_no_spill_and_nothing_fused(name, architecture):
 def test_fusing_would_be_noticed():
     options = [option for option in COMPILE_OPTIONS if "fmad" not in option]
     assert FUSABLE.findall(
-        compile_source(source_of("search/all_thresholds.cu"), "sm_80", options)[1]
+        compile_source(source_of(FOLDER / "search/all_thresholds.cu", ENTROPY), "sm_80", options)[1]
     )
 
 
 def test_float32_is_widened_without_flushing():
     """The emulator keeps denormals whatever the source says, so only the PTX can show this."""
-    source = """#include "columns.cuh"
+    source = (
+        declarations(None)
+        + """#include "columns.cuh"
         extern "C" __global__ void tiny(double* out) { *out = widen(1); }"""
+    )
     assert re.search(
         r"\b(0d36A0000000000000|3936146074321813504)\b", compile_source(source, "sm_80")[1]
     )
 
 
-def test_records_and_constants_match():
-    checks = [f"sizeof({struct}) == {dtype.itemsize}" for struct, dtype in RECORD_TYPES.items()]
-    headers = "".join(source_of(path) for path in FOLDER.rglob("*.cuh"))
-    for module in records, cuda_records, logarithm, bounds:
-        constants = {k: v for k, v in vars(module).items() if isinstance(v, int | float)}
-        checks += [f"{k} == {v!r}" for k, v in constants.items() if re.search(rf"\b{k}\b", headers)]
-    assert len(checks) > 30
-    lines = [
-        '#include "statistics/summary.cuh"\n#include "search/bounds.cuh"',
-        *(f"static_assert({check});" for check in checks),
-    ]
-    compile_source("\n".join(lines), "sm_80")
+def test_what_is_written_on_both_devices_matches():
+    constants = {"PADDING": bins.PADDING, "LIMB": summary.LIMB}
+    for name in "SUM_BITS", "EXACT_BITS", "MIN_TARGET_BITS", "COLLAPSE":
+        constants[name] = getattr(scale, name)
+    checks = [f"static_assert({name} == {value!r});" for name, value in constants.items()]
+    headers = [declarations(ENTROPY), '#include "statistics/summary.cuh"']
+    compile_source("\n".join(headers + checks), "sm_80")
 
-    kinds = {"i64": "i8", "u64": "u8", "i32": "i4", "u32": "u4", "double": "f8", "bool": "b1"}
-    for struct in RECORD_TYPES.keys() - {"Summary"}:
-        declared = [(field.name, kinds[field.type]) for field in fields_of(struct)]
-        assert declared == [(name, code[1:]) for name, code in RECORD_TYPES[struct].descr if name]
-    for struct in records.SplitParams, cuda_records.Dataset, cuda_records.Batch, cuda_records.Cells:
+    structs = [records.Routing, records.Paths]
+    structs += [cuda_records.Dataset, cuda_records.Batch, cuda_records.Cells]
+    for struct in structs:
         assert tuple(field.name for field in fields_of(struct.__name__)) == struct._fields

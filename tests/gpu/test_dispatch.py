@@ -21,7 +21,9 @@ from histree.dispatch import costs, trust
 from histree.dispatch.choice import choose_device
 from histree.dispatch.devices import grow_on
 from histree.growing.task import Task
-from histree_kernels.records import GINI, SplitParams
+from histree_kernels.criteria import GINI
+from histree_kernels.logarithm import XLOGX_TABLE
+from histree_kernels.records import SplitParams
 
 X = np.random.default_rng(0).normal(size=(600, 3))
 Y = X[:, 0] * X[:, 1] > 0
@@ -202,7 +204,7 @@ def test_auto_passes_over_a_full_gpu(install, worth_a_gpu, fit):
 def test_running_out_of_memory(install, worth_a_gpu, fit):
     cupy = install(EmulatedCupy())
     assert fit()[0] == "cuda:0"
-    cupy.emulator.memory_limit = 2 * X.nbytes
+    cupy.emulator.memory_limit = 2 * X.nbytes + XLOGX_TABLE.nbytes  # enough only to begin
     cupy.counts.clear()
     with pytest.warns(RuntimeWarning, match="on the CPU, because cuda:0 ran out of memory"):
         assert fit()[0] == "cpu"
@@ -235,7 +237,7 @@ def test_the_drivers_lack_of_memory_is_no_lasting_fault(install, worth_a_gpu, fi
 
     cupy = install(EmulatedCupy())
     with monkeypatch.context() as patch:
-        patch.setattr(CudaBackend, "describe", fail)
+        patch.setattr(CudaBackend, "compute_statistics", fail)
         with pytest.warns(RuntimeWarning, match="ran out of memory"):
             assert fit()[0] == "cpu"
     cupy.counts.clear()

@@ -8,20 +8,21 @@ from cases import CRITERIA, Case, random_case
 from drawing import SEEDS, for_random
 from histree import ops
 from histree.backends.cpu import backend, search
-from histree_kernels.cpu.search.bounds import bound_workspace
+from histree_kernels.cpu.histograms.counters import counters_of
+from histree_kernels.cpu.search.bins import bound_workspace
 from histree_kernels.cpu.search.scan_histograms import scan_histograms
 from histree_kernels.records import SCAN_JOB
 
 
 def root_bounds(case, max_bins):
-    """Return each feature's edges, the ceiling of each of its bins, and its floor, as gains."""
+    """Return each feature's edges, the upper bound of each bin, and its lower bound, as gains."""
     found = []
 
     def spy(batch, data, params, workers):
         n_features, root = len(data.columns), batch.nodes[0]
         jobs = np.array([(0, batch.slots[0], f, f + 1) for f in range(n_features)], SCAN_JOB)
         feature_bounds, reports = np.empty((1, n_features, 2)), np.zeros((n_features, 2, 256))
-        shared = batch.nodes, batch.histograms, data.bins, params, batch.is_drawn
+        shared = batch.nodes, counters_of(batch.histograms), data.bins, params, batch.is_drawn
         scan_histograms(jobs, *shared, feature_bounds, reports, bound_workspace(params))
         unit = root["weight_divisor"] / root["weight_factor"] / root["weight"]
         if case.criterion == "squared_error":

@@ -84,11 +84,9 @@ def assert_walkable(tree, categories):
             assert 0 <= test.feature < len(categories)
             branches = {test.low_branch, 1 - test.low_branch}
             if test.threshold is None:
-                categories = range(len(categories[test.feature]))
-                branches = {
-                    test.branches.get(category, test.other_branch) for category in categories
-                }
-                assert set(test.branches) <= set(categories)
+                own = range(len(categories[test.feature]))
+                branches = {test.branches.get(category, test.other_branch) for category in own}
+                assert set(test.branches) <= set(own)
             assert branches <= {None, *range(len(children))}
     assert n_seen == tree.node_count
     assert np.isfinite(tree.value).all()

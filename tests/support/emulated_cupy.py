@@ -14,8 +14,9 @@ from types import ModuleType, SimpleNamespace
 import numpy as np
 
 from emulator import Emulator, Pointer
+from histree_kernels.cuda.declarations import DTYPES
 from histree_kernels.cuda.launcher import COMPILE_OPTIONS
-from histree_kernels.cuda.signatures import DTYPES, FOLDER, signatures
+from histree_kernels.cuda.signatures import FOLDER, signatures
 
 # NumPy functions that reach CuPy's own through its array protocols.
 FUNCTIONS = """absolute add any argsort bincount concatenate copyto cumsum divide equal floor frexp
@@ -197,10 +198,7 @@ class EmulatedCupy(ModuleType):
 
     def RawModule(self, *, code, options):
         assert options == COMPILE_OPTIONS
-        (path,) = (
-            path for path in FOLDER.rglob("*.cu") if code.startswith(path.read_text("utf-8"))
-        )
-        module = self.emulator.load(path, FOLDER.resolve())
+        module = self.emulator.load_text(code, FOLDER.resolve())
         return SimpleNamespace(get_function=lambda name: partial(self._launch, module, name))
 
     def _launch(self, module, name, grid, block, arguments):

@@ -3,11 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
-from histree_kernels.cpu.jit.intrinsics import load, mask_between, prefetch, stay_scalar
-from histree_kernels.cpu.jit.references import by_reference
+from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
+from histree_kernels.cpu.jit.intrinsics import (
+    load,
+    mask_between,
+    prefetch,
+    stay_scalar,
+    trailing_zeros,
+)
 from histree_kernels.records import Array, Bins, Int, Record, Sample
 
 # Positions in records.VALUE_TYPES. Numba would compile a helper anew for each plain int.
@@ -72,7 +76,9 @@ def _gather_as(value_type: Int, address: int, stride: int, rows: Array, values: 
 @helper
 def gather(column: Record, rows: Array, values: Array) -> None:
     """Copy the values of scattered rows, with -0.0 made 0.0 so that equal means same bits."""
-    address, stride, value_type = column.address, column.stride, column.value_type
+    address = column.address
+    stride = column.stride
+    value_type = column.value_type
     if value_type == FLOAT32:
         _gather_as(FLOAT32, address, stride, rows, values)
     else:
@@ -88,7 +94,10 @@ def take(source: Array, rows: Array, target: Array) -> None:
         i = 4 * quarter
         first, second = source[rows[i]], source[rows[i + 1]]
         third, fourth = source[rows[i + 2]], source[rows[i + 3]]
-        target[i], target[i + 1], target[i + 2], target[i + 3] = first, second, third, fourth
+        target[i] = first
+        target[i + 1] = second
+        target[i + 2] = third
+        target[i + 3] = fourth
     for j in range(len(rows) & 3):
         stay_scalar()
         target[np.uintp(n_in_fours + j)] = source[rows[np.uintp(n_in_fours + j)]]
@@ -122,7 +131,8 @@ def find_codes(codes: Array, low: np.uint8, high: np.uint8, places: Array) -> in
         )
         while found:
             places[np.uintp(n_found)] = start + np.int64(trailing_zeros(found))
-            found, n_found = found & (found - np.uint64(1)), n_found + 1
+            found = found & (found - np.uint64(1))
+            n_found += 1
     return n_found
 
 

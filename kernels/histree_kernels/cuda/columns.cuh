@@ -45,6 +45,6 @@ __device__ inline double value_of(u64 key) {
     return __longlong_as_double(i64(key & SIGN_BIT ? key ^ SIGN_BIT : ~key));
 }
 
-__device__ inline bool goes_right(double value, double threshold, i32 missing) {
-    return value > threshold || (value != value && missing != MISSING_LEFT);
+__device__ inline bool goes_right(double value, double threshold, i32 missing_branch) {
+    return value > threshold || (value != value && missing_branch != LEFT);
 }

@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from histree_kernels.criteria import Criterion
+from histree_kernels.cuda.declarations import DTYPES
 from histree_kernels.cuda.records import BLOCK, DeviceArray, Records
 from histree_kernels.cuda.signatures import (
-    DTYPES,
     FOLDER,
     Parameter,
     fields_of,
     signatures,
-    source_digest,
+    source_of,
 )
-from histree_kernels.records import Array
+from histree_kernels.records import Array, SplitParams
 
 # Scores must round as they do on the CPU, so nothing may be fused.
 COMPILE_OPTIONS = ("--std=c++17", "--fmad=false", f"-I{FOLDER}")
@@ -85,26 +86,26 @@ def launch(name: str, n_blocks: int, n_threads: int, *arguments: Any) -> None:
     """Start a kernel, once its arguments are seen to match its signature.
 
     A NamedTuple goes as the struct of its name, and a NumPy array for a const pointer is uploaded.
+    A kernel that takes SplitParams is compiled for their criterion.
     """
     path, parameters = signatures()[name]
     if len(arguments) != len(parameters):
         raise TypeError(f"{name} takes {len(parameters)} arguments, not {len(arguments)}.")
     if n_blocks > 0:  # CuPy would run one block
         converted = tuple(map(_convert, arguments, parameters))
-        kernel = _kernel(cupy(), cupy().cuda.runtime.getDevice(), path, name)
+        criterion = next((a.criterion for a in arguments if isinstance(a, SplitParams)), None)
+        kernel = _kernel(cupy(), cupy().cuda.runtime.getDevice(), path, name, criterion)
         kernel((int(n_blocks),), (int(n_threads),), converted)
 
 
 @cache
-def _kernel(library: Any, device: int, path: Path, name: str) -> Any:
-    return _module(library, device, path).get_function(name)
+def _kernel(library: Any, device: int, path: Path, name: str, criterion: Criterion | None) -> Any:
+    return _module(library, device, path, criterion).get_function(name)
 
 
 @cache
-def _module(library: Any, device: int, path: Path) -> Any:
-    # CuPy's disk cache looks at this text, but not at the headers that it includes.
-    code = f"{path.read_text('utf-8')}// {source_digest()}\n"
-    return library.RawModule(code=code, options=COMPILE_OPTIONS)
+def _module(library: Any, device: int, path: Path, criterion: Criterion | None) -> Any:
+    return library.RawModule(code=source_of(path, criterion), options=COMPILE_OPTIONS)
 
 
 def _convert(value: Any, parameter: Parameter) -> Any:

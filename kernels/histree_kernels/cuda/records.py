@@ -1,8 +1,10 @@
-"""The records and constants that only CUDA kernels use. records.cuh mirrors them."""
+"""The records and constants that only CUDA kernels use."""
 
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+
+from histree_kernels.records import record
 
 DeviceArray: TypeAlias = Any  # a CuPy array
 
@@ -11,13 +13,27 @@ BLOCK = 256  # the most threads in a block: one for each code
 MASK_WORDS = BLOCK // 32  # of a bit for each code
 HISTOGRAM_WORDS = 10240  # of shared memory, in a block that counts
 BINNING_FEATURES = 16  # whose edges a block holds in shared memory
-N_PASSES = 6  # that describe a node
+# The passes that find a node's statistics; see cpu/statistics/summary.py.
+EXTREMES, CENTRE, SPREAD, SUMS, WEIGHT_DIVISOR, TARGET_DIVISOR, N_PASSES = range(7)
 
 # Some cells of one feature in one node, which are sorted and swept in tiles, a block to each.
-SEGMENT = np.dtype([(name, "i8") for name in ("node", "feature", "start", "stop", "first_tile")])
+SEGMENT = record(
+    node="i8",  # a position in the batch
+    feature="i8",
+    start="i8",  # its first cell
+    stop="i8",  # one past its last
+    first_tile="i8",  # the block that has its first cell
+)
 
-# What the blocks that describe a node add up. Only they read it.
-SUMMARY = np.dtype([("words", "u8", 15)])
+# What the blocks that make a node's passes add up. It starts as zeros, and only they read it. So
+# that an atomic maximum can find them, extremes are ordered keys, and minima are inverted ones.
+SUMMARY = record(
+    **dict.fromkeys(["inverse_low", "high", "heaviest", "inverse_centre"], "u8"),
+    **dict.fromkeys(["largest_moment", "largest_square"], "u8"),
+    **dict.fromkeys(["weight_high", "weight_low", "sum_high", "sum_low"], "u8"),  # limbs
+    **dict.fromkeys(["square_high", "square_low"], "u8"),  # limbs
+    **dict.fromkeys(["whole_weight", "weight_divisor", "target_divisor"], "u8"),
+)
 
 
 class Records(NamedTuple):

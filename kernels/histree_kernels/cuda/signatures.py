@@ -6,45 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from histree_kernels.cuda.records import SEGMENT, SUMMARY
-from histree_kernels.records import (
-    CANDIDATE,
-    CATEGORY_BRANCH,
-    CATEGORY_JOB,
-    COLUMN,
-    COUNT_JOB,
-    GROWN,
-    NODE,
-    ROUTE,
-    SPLIT,
-    STEP,
-    TEST,
-    TILE,
-)
+from histree_kernels.criteria import Criterion
+from histree_kernels.cuda.declarations import PARAMS_FIELDS, declarations
 
 FOLDER = Path(__file__).parent
-
-_NUMBER_TYPES = {"bool": "?", "double": "f8", "i32": "i4", "i64": "i8"}
-_NUMBER_TYPES |= {"u8": "u1", "u16": "u2", "u32": "u4", "u64": "u8"}
-RECORD_TYPES = {
-    "Candidate": CANDIDATE,
-    "CategoryBranch": CATEGORY_BRANCH,
-    "Route": ROUTE,
-    "CategoryJob": CATEGORY_JOB,
-    "Test": TEST,
-    "Column": COLUMN,
-    "CountJob": COUNT_JOB,
-    "Grown": GROWN,
-    "Node": NODE,
-    "Segment": SEGMENT,
-    "Split": SPLIT,
-    "Step": STEP,
-    "Summary": SUMMARY,
-    "Tile": TILE,
-}
-DTYPES = {name: np.dtype(code) for name, code in _NUMBER_TYPES.items()} | RECORD_TYPES
 
 _KERNEL = re.compile(r'extern "C" __global__ void __launch_bounds__\(.*?\)\s+(\w+)\((.*?)\)', re.S)
 
@@ -84,7 +49,9 @@ def signatures() -> dict[str, Signature]:
 
 @cache
 def fields_of(struct: str) -> list[Parameter]:
-    """Return the fields of a struct in records.cuh."""
+    """Return the fields of a struct that is passed by value."""
+    if struct == "SplitParams":
+        return [Parameter(name, kind, False, False) for name, kind in PARAMS_FIELDS.items()]
     source = re.sub(r"//.*", "", (FOLDER / "records.cuh").read_text("utf-8"))
     (body,) = re.findall(rf"struct {struct} {{(.*?);\s*}};", source, re.S)
     return [field for declaration in body.split(";") for field in _declared(declaration)]
@@ -94,4 +61,11 @@ def fields_of(struct: str) -> list[Parameter]:
 def source_digest() -> str:
     """Return a short hash of all CUDA sources."""
     sources = "".join(path.read_text("utf-8") for path in sorted(FOLDER.rglob("*.cu*")))
-    return hashlib.sha256(sources.encode()).hexdigest()[:12]
+    return hashlib.sha256((declarations(None) + sources).encode()).hexdigest()[:12]
+
+
+def source_of(path: Path, criterion: Criterion | None) -> str:
+    """Return all that the compiler is given for a .cu file."""
+    # CuPy's disk cache looks at this text, but not at the files that it includes.
+    include = f'#include "{path.relative_to(FOLDER).as_posix()}"'
+    return f"// {source_digest()}\n{declarations(criterion)}{include}\n"

@@ -7,6 +7,7 @@ import numpy as np
 from histree.backends.cpu.workers import Workers
 from histree_kernels.cpu.categories.splits import category_workspace, split_categories
 from histree_kernels.cpu.categories.subsets import MAX_EXHAUSTIVE, MAX_ORDERS
+from histree_kernels.cpu.categories.sums import CategorySums
 from histree_kernels.records import (
     CANDIDATE,
     CATEGORY_BRANCH,
@@ -42,7 +43,7 @@ def find_category_splits(
     for part in map(slice, firsts, [*firsts[1:], len(jobs)]):
         group, found, offset = jobs[part], candidates[part], starts[part.start]
         group["start"], group["stop"] = starts[part] - offset, starts[part] - offset + sizes[part]
-        _split(group, nodes, tally(group), params, found, listed[offset:], workers)
+        _split(group, nodes, CategorySums(*tally(group)), params, found, listed[offset:], workers)
         found["first_category"] += offset
         found["stop_category"] += offset
     return candidates, listed
@@ -51,7 +52,7 @@ def find_category_splits(
 def _split(
     jobs: Array,
     nodes: Array,
-    tables: tuple[Array, Array],
+    tables: CategorySums,
     params: SplitParams,
     found: Array,
     listed: Array,

@@ -6,7 +6,7 @@ import numpy as np
 
 from histree.data.table import Table
 from histree.growing.task import Task
-from histree_kernels.records import COUNT_JOB, Array, Sample, SplitParams
+from histree_kernels.records import COUNT_JOB, NODE, Array, Sample, SplitParams
 
 N_CODES = 256
 
@@ -23,10 +23,19 @@ class Primitives(Protocol):
         """Return histograms of N_CODES bins a feature for some NODEs, and those, described."""
 
     def score_sums(self, lefts: Any, totals: Any, params: SplitParams) -> Any:
-        """Score (groups, cuts) sums vectors against each group's total; NaN if a side is empty."""
+        """Return the gain of (groups, cuts) sums vectors in their group; NaN for an empty side."""
 
     def score_thresholds(self, task: Task) -> tuple[Any, Any, Any, Any]:
         """Return the fields of `ops.Candidates`."""
+
+
+def unscaled_root() -> Array:
+    """Return a NODE whose integers are the user's own numbers."""
+    root = np.zeros(1, NODE)
+    for name in NODE.names or ():
+        if name.endswith(("_factor", "_divisor")):
+            root[name] = 1.0
+    return root
 
 
 def jobs_for(roots: Array) -> Array:

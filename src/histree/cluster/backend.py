@@ -29,10 +29,9 @@ from histree.tree.splits import threshold_tests
 from histree_kernels.cpu.grow.draws import draw_features
 from histree_kernels.cpu.partition.binary import make_children
 from histree_kernels.records import (
-    AGREEMENT,
     CANDIDATE,
     CATEGORY_BRANCH,
-    MISSING_LEFT,
+    LEFT,
     ROUTE,
     Array,
     Routing,
@@ -99,7 +98,7 @@ class ClusterBackend(SpreadRows):
         return is_drawn
 
     def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
-        """Return SPLITs that include every node's winner."""
+        """Return CANDIDATEs that include every node's winner."""
         (slots, jobs), histograms = self._pool.slots.assign(nodes), self._pool.counters
         # A sibling may have been split since, and its range is then that of several nodes.
         members = [
@@ -159,7 +158,7 @@ class ClusterBackend(SpreadRows):
         routes, positions = np.empty(len(nodes), ROUTE), np.arange(len(nodes))
         routes["first_test"], routes["stop_test"] = positions, positions + 1
         routes["first_child"], routes["n_children"] = 2 * positions, 2
-        routes["missing_branch"] = splits["missing"] != MISSING_LEFT
+        routes["missing_branch"] = splits["missing_branch"] != LEFT
         tests = threshold_tests(positions, splits["feature"], splits["threshold"])
         routing = Routing(routes, tests, np.empty(0, CATEGORY_BRANCH))
         n_left, n_right = self.route(nodes, routing, np.empty(0, np.int64))[:, 0].reshape(-1, 2).T
@@ -216,7 +215,7 @@ class ClusterBackend(SpreadRows):
         return self._rows.link.total(find, by(np.maximum), self._rows.shards)
 
     def _mimicked(self, params: SplitParams) -> Routing | None:
-        return self._routing if params.criterion == AGREEMENT else None
+        return self._routing if params.criterion.counts_branches else None
 
 
 def _highest_values(features: Array, limits: Array, part: shard.Shard) -> Array:

@@ -16,7 +16,6 @@ from histree.growing.grower import grow_below
 from histree.growing.task import Task
 from histree.training.fallback import on_chosen_device
 from histree_kernels.records import (
-    AGREEMENT,
     BY_CATEGORY,
     CATEGORY_BRANCH,
     NO_BRANCH,
@@ -101,7 +100,7 @@ def sort_features(
     mask[:, : len(features)] = is_drawn[:, features]
 
     def work(backend: Backend) -> Array:
-        if params.criterion == AGREEMENT:
+        if params.criterion.counts_branches:
             backend.route(nodes, _by_column(len(nodes), len(features)), np.empty(0, np.int64))
         return backend.find_cuts(nodes, mask, params)
 

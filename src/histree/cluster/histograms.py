@@ -43,7 +43,7 @@ def count_part(
             return histograms
         with launcher.cupy().cuda.Device(choice.gpu):
             codes, offsets = map(launcher.upload, (bins.by_row.ravel(), bins.offsets))
-            data = with_sample(Dataset(None, len(bins.by_column), codes, offsets), sample, params)
+            data = with_sample(Dataset(None, len(bins.by_column), codes, offsets), sample)
             on_gpu = launcher.zeros(int(np.prod(shape)), counter).reshape(shape)
             groups = on_cuda.feature_groups(bins.offsets, params)
             on_cuda.count(jobs, launcher.upload(nodes), data, params, groups, on_gpu)

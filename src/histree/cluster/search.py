@@ -11,9 +11,9 @@ from histree.cluster.binning import SpreadBins
 from histree.cluster.link import Future
 from histree.cluster.rows import Rows, in_groups
 from histree.cluster.value_sums import Tally, merge_value_sums, sum_open_bins
-from histree_kernels.cpu.search.best_threshold import sweep_workspace
-from histree_kernels.cpu.search.refine_merged import sweep_open_bins
-from histree_kernels.records import SPLIT, Array, Bins, SplitParams, n_channels
+from histree_kernels.cpu.search.refine_merged import OpenBins, sweep_open_bins
+from histree_kernels.cpu.search.sweep import sweep_workspace
+from histree_kernels.records import CANDIDATE, Array, Bins, SplitParams, n_channels
 
 _GROUP_BYTES = 32 << 20  # of tallies that one worker sweeps at once, unless one bin has more
 
@@ -23,17 +23,17 @@ class _Run(NamedTuple):
 
     node: int
     feature: int
-    bins: tuple[Array, Array, Array, Array]  # as sweep_open_bins takes them
+    bins: OpenBins
     n_cells: int
 
 
 def search(batch: Batch, bins: SpreadBins, params: SplitParams, rows: Rows) -> Array:
-    """Return the best SPLITs of every feature that might hold its node's winner."""
+    """Return the best CANDIDATEs of every feature that might hold its node's winner."""
     most_cells = max(_GROUP_BYTES // (8 * n_channels(params) + 8), 1)
     runs = _open_runs(batch, bins.layout, params, most_cells)
     groups = in_groups(np.array([run.n_cells + 1 for run in runs], np.int64), most_cells)
     futures = (_refine(runs[group], batch.nodes, bins, params, rows) for group in groups)
-    return np.concatenate([np.empty(0, SPLIT), *rows.link.in_waves(futures)], dtype=SPLIT)
+    return np.concatenate([np.zeros(0, CANDIDATE), *rows.link.in_waves(futures)], dtype=CANDIDATE)
 
 
 def _open_runs(batch: Batch, layout: Bins, params: SplitParams, most_cells: int) -> list[_Run]:
@@ -42,12 +42,12 @@ def _open_runs(batch: Batch, layout: Bins, params: SplitParams, most_cells: int)
     for i in np.argsort(contenders["node"], kind="stable"):
         node, feature, n_cells = contenders["node"][i], contenders["first_feature"][i], cells[i]
         own, codes = slice(*layout.offsets[feature : feature + 2]), np.flatnonzero(opened[i])
-        histogram = batch.histograms[batch.slots[node], own].copy()
+        histogram = batch.histograms[batch.slots[node], own].astype(np.int64)
         for part in in_groups(n_cells[codes].astype(np.int64), most_cells):
             is_open = np.zeros(len(histogram), np.bool_)
             taken = codes[part.start : part.stop + 1]  # the cut after a run needs the next bin
             is_open[taken] = True
-            bins = histogram, layout.edges[own], is_open, layout.is_mixed[own]
+            bins = OpenBins(histogram, layout.edges[own], is_open, layout.is_mixed[own])
             runs.append(_Run(int(node), int(feature), bins, int(n_cells[taken].sum())))
     return runs
 
@@ -67,8 +67,8 @@ def _refine(
 def _sweep(
     runs: tuple[_Run, ...], nodes: Array, params: SplitParams, tallies: list[Tally]
 ) -> Array:
-    splits, workspace = np.zeros(len(runs), SPLIT), sweep_workspace(0, params)
+    splits, workspace = np.zeros(len(runs), CANDIDATE), sweep_workspace(0, params)
     for i, (run, (values, sums)) in enumerate(zip(runs, tallies, strict=True)):
         splits["node"][i], wide = run.node, (values.astype(np.float64), sums.astype(np.int64))
-        sweep_open_bins(nodes[i:], run.feature, run.bins, wide, params, splits[i:], workspace)
+        sweep_open_bins(nodes[i:], run.feature, run.bins, *wide, params, splits[i:], workspace)
     return splits

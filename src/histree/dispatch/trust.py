@@ -42,11 +42,17 @@ def check_gpu(gpu: int, task: Task) -> None:
         params.criterion, min(params.n_classes, 3), params.is_weighted, params.splitter
     )
     kind = kind._replace(max_features=_FEATURES - draws, max_depth=14, missing=params.missing)
-    kind = kind._replace(algorithm=params.algorithm, category_split=params.category_split)
+    kind = kind._replace(
+        scores_every_feature=params.scores_every_feature,
+        min_gap=params.min_gap,
+        score_tolerance=params.score_tolerance,
+        category_split=params.category_split,
+    )
     has_categories = task.n_categories is not None
     if (kind, has_categories) in _passed[gpu]:
         return
     trial = _trial(kind if task.uses_histograms else kind._replace(max_depth=6), has_categories)
+    trial = trial._replace(algorithm=task.algorithm)
     on_gpu, on_cpu = (_bits(grow_on(device, [trial], 1)[0]) for device in (gpu, None))
     if on_gpu != on_cpu:
         raise ArithmeticError("a trial tree differed from the CPU's")

@@ -13,7 +13,6 @@ from histree.data.arrays import to_host, working_beside
 from histree.data.schema import Kind
 from histree.estimators.walking import Walking
 from histree.storage import sklearn_trees
-from histree_kernels.records import ENTROPY
 
 _SHARED_WITH_SKLEARN = (
     *("max_depth", "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf"),
@@ -101,7 +100,7 @@ class Converting(Walking):
         # A fit on one row sets whichever private attributes this release of scikit-learn needs.
         one_row = np.zeros((1, self.n_features_in_)), [0]
         if isinstance(self, ClassifierMixin):
-            criterion = "entropy" if self._criterion == ENTROPY else "gini"
+            criterion = self._criterion.name
             converted = sklearn_tree.DecisionTreeClassifier(criterion=criterion).fit(*one_row)
             converted.set_params(class_weight=self.class_weight, **shared)
             converted.classes_, converted.n_classes_ = self.classes_.copy(), len(self.classes_)

@@ -23,6 +23,7 @@ from histree.pruning.weakest_links import weakest_links
 from histree.training.fallback import fit_trees
 from histree.training.progress import report_progress
 from histree.tree.structure import Tree
+from histree_kernels.criteria import Criterion
 from histree_kernels.records import Array
 
 
@@ -92,7 +93,7 @@ class Model(Settings):
         trees, device = fit_trees(tasks, self.device, parameters.job_count(self.n_jobs), report)
         return self._cut_back(trees, tasks[0].params.criterion), device
 
-    def _cut_back(self, trees: list[Tree], criterion: int) -> list[Tree]:
+    def _cut_back(self, trees: list[Tree], criterion: Criterion) -> list[Tree]:
         if not self.ccp_alpha:
             return trees
         return [weakest_links(tree, criterion, False).pruned(self.ccp_alpha) for tree in trees]

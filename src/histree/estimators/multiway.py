@@ -9,17 +9,18 @@ from histree.data.examples import Examples
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.predicting import Classifier, Regressor
 from histree.estimators.single_tree import BaseTree
-from histree.growing.task import Task
+from histree.growing.task import C45, ID3, Task
 from histree.pruning import ErrorBased
 from histree.pruning.base import Pruner
-from histree_kernels.records import C45, DEVIATION, ENTROPY, FRACTIONAL, ID3, LEARN, MULTIWAY
+from histree_kernels.criteria import ENTROPY, STANDARD_DEVIATION, Criterion
+from histree_kernels.records import C45_GAP, C45_TOLERANCE, FRACTIONAL, LEARN, MULTIWAY
 
 _SIDE_SHARE = 0.1  # of the mean weight of a class, which C4.5 asks of each side of a threshold
 
 
-def _multiway(task: Task, algorithm: int, criterion: int, missing: int) -> Task:
-    params = task.params._replace(algorithm=algorithm, criterion=criterion, missing=missing)
-    return task._replace(params=params._replace(category_split=MULTIWAY))
+def _multiway(task: Task, algorithm: int, criterion: Criterion, missing: int) -> Task:
+    params = task.params._replace(criterion=criterion, missing=missing, scores_every_feature=True)
+    return task._replace(algorithm=algorithm, params=params._replace(category_split=MULTIWAY))
 
 
 @with_shared_docs
@@ -116,7 +117,7 @@ class ID3Regressor(BaseTree, Regressor):
             min_node_gain=parameters.real("min_gain", self.min_gain),
             min_variation=parameters.real("min_variation", self.min_variation),
         )
-        return _multiway(task, ID3, DEVIATION, missing)
+        return _multiway(task, ID3, STANDARD_DEVIATION, missing)
 
 
 @with_shared_docs
@@ -172,6 +173,8 @@ class C45Classifier(BaseTree, Classifier):
         n_classes = len(examples.declared_classes or ()) or task.params.n_classes
         params = task.params._replace(
             min_branch_weight=parameters.real("min_branch_weight", self.min_branch_weight),
+            min_gap=C45_GAP,
+            score_tolerance=C45_TOLERANCE,
             side_share=_SIDE_SHARE / n_classes,
         )
         return _multiway(task._replace(params=params), C45, ENTROPY, missing)

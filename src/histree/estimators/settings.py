@@ -13,17 +13,9 @@ from histree.data.examples import Examples, rows_with_a_value
 from histree.data.features import FROM_DTYPE
 from histree.data.unknown import ACTIONS, UnknownPolicy
 from histree.data.weights import count_classes, make_sample, times_class_weights, weigh_classes
-from histree.growing.task import Task
-from histree_kernels.records import (
-    CART,
-    DEVIATION,
-    FRACTIONAL,
-    RANDOM,
-    UNLIMITED,
-    Array,
-    Sample,
-    SplitParams,
-)
+from histree.growing.task import CART, Task
+from histree_kernels.criteria import GINI
+from histree_kernels.records import FRACTIONAL, RANDOM, UNLIMITED, Array, Sample, SplitParams
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -105,13 +97,13 @@ class Settings(BaseEstimator):
         params = task.params
         if params.missing == FRACTIONAL and len(sample.weights) == 0:
             sample = sample._replace(weights=namespace_of(sample.rows).zeros(len(sample.rows)) + 1)
-        if params.criterion == DEVIATION:  # kernels know a node's variance
+        if params.criterion.is_deviation:  # kernels know a node's variance
             params = params._replace(min_impurity=params.min_impurity**2)
         draws = params.splitter == RANDOM or params.max_features < table.n_features
         return task._replace(
             sample=sample,
             params=params._replace(is_weighted=len(sample.weights) > 0),
-            n_categories=examples.schema.count_categories(cuts_ordered=params.algorithm == CART),
+            n_categories=examples.schema.count_categories(cuts_ordered=task.algorithm == CART),
             key=self._key(draws),
         )
 
@@ -122,7 +114,7 @@ class Settings(BaseEstimator):
         leaf_rows = parameters.row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
         split_rows = parameters.row_count("min_samples_split", self.min_samples_split, 2, n_rows)
         return SplitParams(
-            criterion=0,
+            criterion=GINI,  # until the subclass sets its own
             n_classes=0,
             max_features=parameters.feature_count(self.max_features, n_features),
             max_depth=parameters.integer("max_depth", max_depth, 1),

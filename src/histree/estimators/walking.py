@@ -12,6 +12,7 @@ from histree.estimators.fitted import Model
 from histree.estimators.on_cluster import predict_lazily
 from histree.tree.paths import paths_to
 from histree.tree.structure import Tree
+from histree_kernels.criteria import Criterion
 from histree_kernels.records import Array
 
 
@@ -20,7 +21,7 @@ class Walking(Model):
 
     if TYPE_CHECKING:
         tree_: Tree
-        _criterion: int
+        _criterion: Criterion
 
     def apply(self, X: ArrayLike, check_input: bool = True) -> Array:
         """Return the leaf that each row reaches.

@@ -14,9 +14,8 @@ from histree.data.schema import Feature
 from histree.tree.splits import NodeTest, with_tolerance
 from histree.tree.structure import Tree
 from histree.tree.trimming import subtree_sums
-from histree_kernels.records import DEVIATION, ENTROPY, GINI, SQUARED_ERROR, Array
+from histree_kernels.records import Array
 
-_IMPURITIES = {GINI: "gini", ENTROPY: "entropy", SQUARED_ERROR: "squared_error", DEVIATION: "std"}
 _WRAPPERS = {
     "estimators_": "Pass one of its estimators_.",
     "best_estimator_": "Pass its best_estimator_.",
@@ -121,7 +120,7 @@ class Description:
         self.tree: Tree = model.tree_
         self.features: tuple[Feature, ...] = model._schema.features
         self.names = name_features(model, feature_names)
-        self.impurity_name = _IMPURITIES[model._criterion]
+        self.impurity_name = model._criterion.label or model._criterion.name
         self.classes: list[Any] = list(map(_plain, getattr(model, "classes_", ())))
         self.class_names = [str(label) for label in self.classes]
         # scikit-learn takes True for "show the classes", which are always shown here.

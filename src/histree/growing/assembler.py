@@ -6,14 +6,13 @@ import numpy as np
 
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.task import Task
-from histree.tree.splits import in_node_order, missing_branches, pack_categories
+from histree.tree.splits import in_node_order, pack_categories
 from histree.tree.structure import Tree
 from histree.tree.trimming import heaviest_branches
 from histree_kernels.cpu.grow.topology import number_depth_first
 from histree_kernels.records import (
     BY_THRESHOLD,
     CATEGORY_BRANCH,
-    DEVIATION,
     FRACTIONAL,
     GROWN,
     NO_BRANCH,
@@ -49,15 +48,14 @@ class Assembler:
             grown[field] = nodes[field]
 
     def set_splits(self, ids: Array, splits: Array) -> None:
-        """Record the SPLITs of some nodes."""
-        for field in "feature", "threshold", "gain":
+        """Record the CANDIDATEs of some nodes."""
+        for field in "feature", "threshold", "gain", "missing_branch":
             self._nodes[field][ids] = splits[field]
-        self._nodes["missing"][ids] = missing_branches(splits)
 
     def set_routing(self, ids: Array, routing: Routing) -> None:
-        """Record what a SPLIT cannot say: tests of categories, surrogates and where the rest go."""
+        """Record what a GROWN node cannot hold: tests of categories, and surrogates."""
         routes, tests, categories = routing
-        self._nodes["missing"][ids] = routes["missing_branch"]
+        self._nodes["missing_branch"][ids] = routes["missing_branch"]
         tests = tests[(tests["kind"] != BY_THRESHOLD) | (tests["agreement"] > 0)]
         tests["node"] = ids[tests["node"]]
         self._add_tests(tests, categories)
@@ -72,9 +70,7 @@ class Assembler:
             grown[:] = group.nodes
             grown["parent"] = np.where(parents < 0, ~parents, parents + offset)
             if group.tests is None:
-                grown["missing"] = missing_branches(group.nodes)
                 continue
-            self._nodes["missing"][group.root_ids] = group.splits["missing"]
             tests, categories = group.tests
             tests["node"] = np.where(tests["node"] < 0, ~tests["node"], tests["node"] + offset)
             self._add_tests(tests, categories)
@@ -131,7 +127,7 @@ def _tree(
     weight, impurity, missing, params = (
         nodes["weight"].copy(),
         nodes["impurity"],
-        nodes["missing"],
+        nodes["missing_branch"],
         task.params,
     )
     is_leaf, is_empty = nodes["feature"] == NO_FEATURE, nodes["n_rows"] == 0
@@ -144,7 +140,7 @@ def _tree(
         threshold=np.where(is_leaf, float(NO_FEATURE), nodes["threshold"]),
         missing_branch=np.where(is_leaf, STAYS, missing),
         gain=np.where(is_leaf, 0.0, nodes["gain"]) / weight[0],
-        impurity=np.sqrt(impurity) if params.criterion == DEVIATION else impurity.copy(),
+        impurity=np.sqrt(impurity) if params.criterion.is_deviation else impurity.copy(),
         n_node_samples=nodes["n_rows"].copy(),
         weighted_n_node_samples=weight * params.weight_unit,
         value=values[:, None],

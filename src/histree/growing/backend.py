@@ -21,11 +21,10 @@ class Subtrees(NamedTuple):
     """Finished subtrees."""
 
     root_ids: Array
-    splits: Array  # SPLIT of each root
+    splits: Array  # CANDIDATE of each root
     nodes: Array  # GROWN descendants. A parent is a position here, or ~id for a root
     values: Array
-    # TESTs, whose nodes are named as parents are, and CATEGORY_BRANCHes. With these, `missing` is a
-    # branch.
+    # TESTs, whose nodes are named as parents are, and CATEGORY_BRANCHes.
     tests: tuple[Array, Array] | None = None
 
 
@@ -45,7 +44,7 @@ class Backend(Protocol):
         """Return a mask of the features that each node may test."""
 
     def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
-        """Return SPLITs that include each node's best, from histograms or by random cuts.
+        """Return CANDIDATEs that include each node's best, from histograms or by random cuts.
 
         Here and below, a record's `node` is a position in `nodes`.
         """

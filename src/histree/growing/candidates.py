@@ -12,13 +12,10 @@ from histree_kernels.records import (
     NO_BRANCH,
     NO_FEATURE,
     RANDOM,
-    SPLIT,
     TEST,
     Array,
     SplitParams,
 )
-
-_SPLIT_FIELDS = list(SPLIT.names or ())
 
 
 class Candidates(NamedTuple):
@@ -30,15 +27,18 @@ class Candidates(NamedTuple):
     def as_tests(self) -> Array:
         """Return the splits as TESTs, which point into the same CATEGORY_BRANCHes."""
         tests = np.zeros(len(self.splits), TEST)
-        for name in "node", "feature", "kind", "first_category", "stop_category", "other_branch":
+        for name in (
+            "node",
+            "feature",
+            "kind",
+            "first_category",
+            "stop_category",
+            "low_branch",
+            "other_branch",
+        ):
             tests[name] = self.splits[name]
         tests["threshold"] = np.where(tests["kind"] == BY_THRESHOLD, self.splits["threshold"], 0.0)
         return tests
-
-
-def as_splits(candidates: Array) -> Array:
-    """Return CANDIDATEs that have thresholds as SPLITs."""
-    return candidates[_SPLIT_FIELDS].astype(SPLIT)
 
 
 def find_candidates(
@@ -53,9 +53,7 @@ def find_candidates(
     is_numeric = is_drawn if n_categories is None else is_drawn & (n_categories == 0)
     cuts = np.empty(0, CANDIDATE)
     if by_histograms or params.splitter == RANDOM:
-        found = backend.find_candidates(nodes, is_numeric, params)
-        cuts = np.zeros(len(found), CANDIDATE)
-        cuts[_SPLIT_FIELDS] = found
+        cuts = backend.find_candidates(nodes, is_numeric, params)
     elif is_numeric.any():
         cuts = backend.find_cuts(nodes, is_numeric, params)
     cuts = cuts[cuts["feature"] != NO_FEATURE]

@@ -9,10 +9,9 @@ from histree.growing.candidates import Candidates
 from histree.growing.row_parts import PartsBudget
 from histree.growing.surrogates import find_surrogates
 from histree.growing.task import Task
-from histree.tree.splits import in_node_order, missing_branches, pack_categories
+from histree.tree.splits import in_node_order, pack_categories
 from histree_kernels.cpu.partition.binary import make_branches
 from histree_kernels.records import (
-    BY_THRESHOLD,
     FRACTIONAL,
     NO_BRANCH,
     ROUTE,
@@ -43,8 +42,8 @@ def divide(
     tests = winners.as_tests()
     tests["node"] = np.arange(len(nodes))
     routes = np.empty(len(nodes), ROUTE)
-    routes["n_children"], is_cut = splits["n_branches"], splits["kind"] == BY_THRESHOLD
-    routes["missing_branch"] = np.where(is_cut, missing_branches(splits), splits["missing"])
+    routes["n_children"] = splits["n_branches"]
+    routes["missing_branch"] = splits["missing_branch"]
     routes["first_child"] = firsts = np.cumsum(splits["n_branches"]) - splits["n_branches"]
     routing = _with_tests(routes, tests, pack_categories(tests, winners.categories))
     if missing == SURROGATE:

@@ -8,11 +8,11 @@ import numpy as np
 from histree.data.arrays import beside, to_host
 from histree.data.table import Table
 from histree.growing.best_first import first_splits
-from histree.growing.task import Task
+from histree.growing.task import C45, Task
 from histree.tree.splits import with_tolerance
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits, subtree_sums, with_gains_of_children
-from histree_kernels.records import C45, C45_TOLERANCE, LEARN, Array
+from histree_kernels.records import C45_TOLERANCE, LEARN, Array
 
 _LEAST_SAVING = 1e-3  # of training errors, for which C4.5 keeps a subtree
 
@@ -24,7 +24,7 @@ def finish(tree: Tree, task: Task, look_up: Callable[[Array, Array], Array]) -> 
     """
     if task.max_leaf_nodes is not None:
         tree = keep_splits(tree, first_splits(tree, task.max_leaf_nodes))
-    if task.params.algorithm == C45:
+    if task.algorithm == C45:
         tree = _lower_thresholds(_collapse(tree), look_up)
     return tree if task.params.missing == LEARN else with_gains_of_children(tree)
 

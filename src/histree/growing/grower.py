@@ -8,7 +8,7 @@ import numpy as np
 from histree.growing.assembler import Assembler
 from histree.growing.backend import Backend, NewNodes, SpreadRows, Subtrees, new_root
 from histree.growing.best_first import priorities_and_bar
-from histree.growing.candidates import as_splits, find_candidates
+from histree.growing.candidates import find_candidates
 from histree.growing.division import divide
 from histree.growing.finishing import finish, highest_values
 from histree.growing.frontier import Frontier
@@ -108,7 +108,7 @@ class _Grower:
             parents = nodes[splits["node"]]
             self._assembler.set_splits(parents["id"], splits)
             if by_histograms and np.all(splits["kind"] == BY_THRESHOLD):
-                children = backend.compute_statistics(backend.partition(parents, as_splits(splits)))
+                children = backend.compute_statistics(backend.partition(parents, splits))
             else:
                 winners, base = found._replace(splits=splits), int(batch["start"].min())
                 routing, children = divide(backend, parents, winners, task, base, self._parts)

@@ -2,16 +2,8 @@
 
 import numpy as np
 
-from histree.growing.task import Task
-from histree_kernels.records import (
-    BY_THRESHOLD,
-    C45,
-    C45_TOLERANCE,
-    DEVIATION,
-    ID3,
-    Array,
-    SplitParams,
-)
+from histree.growing.task import C45, ID3, Task
+from histree_kernels.records import BY_THRESHOLD, C45_TOLERANCE, Array, SplitParams
 
 # Shares of a node's impurity. Sums over categories round differently from those at a threshold, and
 # a square root enlarges the error of a variance near 0.
@@ -28,14 +20,14 @@ def choose_winners(splits: Array, nodes: Array, task: Task, params: SplitParams)
     """
     tolerances: Array | float
     merits, tolerances = splits["score"], 0.0
-    if params.algorithm == ID3:
+    if task.algorithm == ID3:
         merits, tolerances = _gains_of_id3(splits, nodes, task)
-    elif params.algorithm == C45:
+    elif task.algorithm == C45:
         merits, tolerances = _gain_ratios(splits, nodes, task), C45_TOLERANCE
     best = np.zeros(len(nodes))
     np.maximum.at(best, splits["node"], merits)
     splits = splits[(merits >= best[splits["node"]] - tolerances) & (merits >= 0)]
-    keys = splits["missing"], splits["threshold"], splits["feature"], splits["node"]
+    keys = -splits["missing_branch"], splits["threshold"], splits["feature"], splits["node"]
     splits = splits[np.lexsort(keys)]
     is_first = np.diff(splits["node"], prepend=-1) != 0
     return splits[is_first & (splits["gain"] >= params.min_gain)]
@@ -56,7 +48,7 @@ def split_information(splits: Array, nodes: Array) -> Array:
 
 def _gains_of_id3(splits: Array, nodes: Array, task: Task) -> tuple[Array, Array]:
     impurity, tolerance = nodes["impurity"][splits["node"]], _ID3_TOLERANCE
-    if task.params.criterion == DEVIATION:
+    if task.params.criterion.is_deviation:
         impurity, tolerance = np.sqrt(impurity), _DEVIATION_TOLERANCE
     gains, tolerances = splits["gain"] / nodes["weight"][splits["node"]], tolerance * impurity
     return np.where(gains > task.min_node_gain + tolerances, gains, -1.0), tolerances

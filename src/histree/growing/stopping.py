@@ -4,9 +4,8 @@ import numpy as np
 
 from histree.data.arrays import to_host
 from histree.growing.backend import NewNodes
-from histree.growing.task import Task
+from histree.growing.task import C45, Task
 from histree_kernels.records import (
-    C45,
     C45_TOLERANCE,
     FRACTIONAL,
     Array,
@@ -35,7 +34,7 @@ def weight_floor(lightest: Array, n_rows: int) -> float:
 
 def least_node_weight(task: Task) -> float:
     """Return the `weight_floor` of a task, or 0 if it needs none."""
-    if task.params.missing != FRACTIONAL or task.params.algorithm == C45:
+    if task.params.missing != FRACTIONAL or task.algorithm == C45:
         return 0.0
     if task.whole is not None:
         return task.whole.weight_floor
@@ -50,7 +49,7 @@ def is_open(new: NewNodes, task: Task, params: SplitParams, least_weight: float)
         mask &= nodes["weight"] >= least_weight
     if task.min_variation:
         mask &= np.sqrt(nodes["impurity"]) >= task.min_variation * np.abs(new.values[:, 0])
-    if params.algorithm == C45:
+    if task.algorithm == C45:
         weight = nodes["weight"] * params.weight_unit
         mask &= weight >= 2 * params.min_branch_weight - C45_TOLERANCE
         mask &= weight * (1 - new.values.max(axis=1)) >= C45_TOLERANCE

@@ -6,9 +6,8 @@ from histree.growing.backend import Backend
 from histree.growing.candidates import Candidates, find_candidates
 from histree.growing.task import Task
 from histree.tree.splits import pack_categories
+from histree_kernels.criteria import AGREEMENT
 from histree_kernels.records import (
-    AGREEMENT,
-    BY_THRESHOLD,
     NO_BRANCH,
     STAYS,
     SURROGATE,
@@ -36,7 +35,6 @@ def find_surrogates(
     ranks = np.arange(len(found)) - np.searchsorted(found["node"], found["node"])
     found = found[ranks < MAX_SURROGATES]
     tests = Candidates(found, categories).as_tests()
-    tests["low_branch"] = found["missing"] * (found["kind"] == BY_THRESHOLD)
     tests["agreement"] = found["score"] / side_weights.sum(axis=1)[found["node"]]
     # A category whose rows are split evenly goes to the heavier side, or else to the higher one.
     sides = np.where(is_even, rank_sums[:, 1] >= rank_sums[:, 0], side_weights.argmax(axis=1))

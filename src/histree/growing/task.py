@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.data.table import Table
-from histree_kernels.records import CART, FRACTIONAL, LEARN, Array, Sample, SplitParams
+from histree_kernels.records import FRACTIONAL, LEARN, Array, Sample, SplitParams
+
+CART, ID3, C45 = range(3)
 
 
 class WholeTree(NamedTuple):
@@ -24,6 +26,7 @@ class Task(NamedTuple):
     sample: Sample
     params: SplitParams
     n_categories: Array | None = None  # by feature, with 0 where it gets thresholds; None if all do
+    algorithm: int = CART
     key: int = 0  # seeds the random draws
     max_bins: int = 255
     min_weight_fraction_leaf: float = 0.0
@@ -60,7 +63,7 @@ class Task(NamedTuple):
     @property
     def uses_histograms(self) -> bool:
         """Whether each row takes one branch, and only a node's best split is needed."""
-        return self.params.algorithm == CART and self.params.missing == LEARN
+        return self.algorithm == CART and self.params.missing == LEARN
 
 
 def joined(tasks: Iterable[Task], most_entries: int) -> Iterator[Task]:

@@ -14,15 +14,7 @@ from histree.dispatch.devices import grow_on, primitives_beside
 from histree.growing.task import Task
 from histree.ops.binning import MISSING_CODE
 from histree.ops.reading import read_numbers, read_task
-from histree_kernels.records import (
-    GINI,
-    MOMENTS,
-    SQUARED_ERROR,
-    WEIGHT,
-    Array,
-    SplitParams,
-    n_moments,
-)
+from histree_kernels.records import MOMENTS, WEIGHT, Array, SplitParams, n_moments
 
 _CRITERIA = parameters.CLASS_CRITERIA | parameters.TARGET_CRITERIA
 
@@ -171,7 +163,7 @@ def score_histograms(
     """
     code = parameters.option("criterion", criterion, _CRITERIA)
     sums = as_array(histograms)
-    is_regression = code == SQUARED_ERROR
+    is_regression = code.is_regression
     widths = [3] if is_regression else range(1, MAX_CLASSES + 1)
     if sums.ndim < 2 or sums.shape[-2] != N_CODES or sums.shape[-1] not in widths:
         wanted = f"(..., {N_CODES}, {3 if is_regression else 'n_classes'})"
@@ -201,7 +193,7 @@ def _as_sums_vectors(histograms: Array, params: SplitParams) -> tuple[Array, Arr
     bins[..., WEIGHT] = whole_weights.sum(axis=-1)
     if params.n_classes:
         bins[..., MOMENTS:] = whole_weights
-        return bins, 2.0 if params.criterion == GINI and params.n_classes == 2 else 1.0
+        return bins, 1.0
     sums = np.where(weights > 0, histograms[..., 1:2], 0.0)
     sums -= weights * (sums.sum(axis=1, keepdims=True) / np.where(total > 0, total, 1.0))
     sum_bits = 52 - np.frexp(np.abs(sums).sum(axis=1, keepdims=True))[1]

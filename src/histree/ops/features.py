@@ -14,9 +14,10 @@ from histree.growing.backend import new_root
 from histree.growing.candidates import find_candidates
 from histree.growing.selection import split_information
 from histree.ops.reading import read_task
-from histree_kernels.records import DEVIATION, FRACTIONAL, ID3, MULTIWAY, Array
+from histree_kernels.criteria import STANDARD_DEVIATION
+from histree_kernels.records import FRACTIONAL, MULTIWAY, Array
 
-_CRITERIA = parameters.CLASS_CRITERIA | parameters.TARGET_CRITERIA | {"sd": DEVIATION}
+_CRITERIA = parameters.CLASS_CRITERIA | parameters.TARGET_CRITERIA | {"sd": STANDARD_DEVIATION}
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ def score_features(
     with working_beside(X, y, sample_weight):
         table, schema = read_training_features(X, categorical_features)
         task = read_task(table, y, code, sample_weight)
-        params = task.params._replace(algorithm=ID3, missing=FRACTIONAL, category_split=MULTIWAY)
+        params = task.params._replace(missing=FRACTIONAL, category_split=MULTIWAY)
         task = task._replace(
             params=params, n_categories=schema.count_categories(cuts_ordered=False)
         )
@@ -95,7 +96,7 @@ def score_features(
                 np.ones((1, table.n_features), bool),
             )
             splits = find_candidates(backend, root, is_drawn, task.n_categories, params).splits
-        impurity = float(root["impurity"][0]) ** (0.5 if code == DEVIATION else 1)
+        impurity = float(root["impurity"][0]) ** (0.5 if code.is_deviation else 1)
         gain, information, ratio = np.zeros((3, table.n_features))
         threshold, features = np.full(table.n_features, np.nan), splits["feature"]
         gain[features], threshold[features] = splits["gain"] / root["weight"], splits["threshold"]

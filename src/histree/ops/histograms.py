@@ -12,14 +12,13 @@ from histree.data.limits import MAX_CLASSES, check_shape
 from histree.data.targets import read_targets
 from histree.data.weights import make_sample, read_weights
 from histree.dispatch.devices import primitives_beside
+from histree_kernels.criteria import GINI, SQUARED_ERROR
 from histree_kernels.records import (
     BIN_ROWS,
     BIN_SQUARES,
     BIN_SUM,
     BIN_WEIGHT,
-    GINI,
     NODE,
-    SQUARED_ERROR,
     Array,
     SplitParams,
 )

@@ -8,7 +8,8 @@ from histree.data.table import Table
 from histree.data.targets import read_labels, read_targets
 from histree.data.weights import make_sample, read_weights
 from histree.growing.task import Task
-from histree_kernels.records import DEVIATION, SQUARED_ERROR, Sample, SplitParams
+from histree_kernels.criteria import Criterion
+from histree_kernels.records import Sample, SplitParams
 
 _ONLY_NUMBERS = (
     "This function takes only numbers. Encode or drop the column; or use ops.score_features or an "
@@ -21,9 +22,9 @@ def read_numbers(X: Any) -> Table:
     return read_training_features(X, None, _ONLY_NUMBERS)[0]
 
 
-def read_task(table: Table, y: Any, code: int, sample_weight: Any) -> Task:
+def read_task(table: Table, y: Any, criterion: Criterion, sample_weight: Any) -> Task:
     """Return the task of a tree with no limits."""
-    if code in (SQUARED_ERROR, DEVIATION):
+    if criterion.is_regression:
         n_classes, y = 0, read_targets(y, table.n_rows)
     else:
         classes, y = read_labels(y, table.n_rows)
@@ -32,4 +33,6 @@ def read_task(table: Table, y: Any, code: int, sample_weight: Any) -> Task:
     sample, _ = make_sample(y, weights)
     if not table.is_on_device:
         sample = Sample(*map(to_host, sample))
-    return Task(table, sample, SplitParams(code, n_classes, is_weighted=len(sample.weights) > 0))
+    return Task(
+        table, sample, SplitParams(criterion, n_classes, is_weighted=len(sample.weights) > 0)
+    )

@@ -12,6 +12,7 @@ from histree.pruning.table import PruningTable
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits
 from histree_kernels.cpu.prune.passes import prune_upwards
+from histree_kernels.criteria import Criterion
 from histree_kernels.records import Array
 
 ROUNDING = 1e-10  # risks and losses that differ by less than this share are equal
@@ -30,7 +31,7 @@ class Needs(NamedTuple):
 class Evidence(NamedTuple):
     """What there is to prune a tree by. All of it is on the host."""
 
-    criterion: int
+    criterion: Criterion
     training: Task | None = None
     held_out: HeldOut | None = None
     folds: Sequence[tuple[Tree, HeldOut]] = ()

@@ -4,14 +4,13 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import entr
 
 from histree.growing.task import Task
 from histree.tree.structure import Tree
 from histree.tree.trimming import heaviest_branches, keep_nodes, with_gains_of_children
 from histree_kernels.cpu.prune.error_bounds import Bound
 from histree_kernels.cpu.prune.raising import FRAME, Pruning, Terms, prune_some
-from histree_kernels.records import GINI, NO_BRANCH, STAYS, Array
+from histree_kernels.records import NO_BRANCH, STAYS, Array
 
 _CALL_EFFORT = 1 << 21  # rows; Ctrl-C is only noticed between calls
 
@@ -35,15 +34,14 @@ def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
 
     totals = state.class_weights.sum(axis=1)
     shares = state.class_weights / np.maximum(totals, 1)[:, None]
-    impurity = (
-        entr(shares) / math.log(2) if task.params.criterion != GINI else shares * (1 - shares)
-    )
+    assert task.params.criterion.impurity_of_shares is not None
+    impurity = task.params.criterion.impurity_of_shares(shares)
     is_empty = totals == 0
     shares[is_empty] = shares[state.parents[is_empty]]
     poured = replace(
         tree,
         missing_branch=missing_branch,
-        impurity=impurity.sum(axis=1),
+        impurity=impurity,
         n_node_samples=state.n_rows,
         weighted_n_node_samples=totals / scale * task.params.weight_unit,
         value=shares[:, None],

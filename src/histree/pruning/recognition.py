@@ -7,7 +7,7 @@ from scipy.special import pdtr, pdtrc
 
 from histree.pruning.held_out import HeldOut, count_rows, loss_unit, measure_losses
 from histree.tree.structure import Tree
-from histree_kernels.records import DEVIATION, SQUARED_ERROR
+from histree_kernels.criteria import Criterion
 
 _CONVINCING = 10.0  # leaves that chance would put on the other side of their training counts
 
@@ -22,7 +22,7 @@ class Likeness(Enum):
     OTHER = "are others"
 
 
-def recognise(tree: Tree, criterion: int, rows: HeldOut) -> Likeness:
+def recognise(tree: Tree, criterion: Criterion, rows: HeldOut) -> Likeness:
     """Compare the rows' number, weight and loss in each node with those of the training rows."""
     is_leaf = tree.feature < 0
     found, trained = count_rows(tree, rows)[is_leaf], tree.n_node_samples[is_leaf]
@@ -39,13 +39,13 @@ def recognise(tree: Tree, criterion: int, rows: HeldOut) -> Likeness:
     return Likeness.OTHER
 
 
-def _compare_sums(tree: Tree, criterion: int, rows: HeldOut) -> Likeness:
+def _compare_sums(tree: Tree, criterion: Criterion, rows: HeldOut) -> Likeness:
     unit, expected = loss_unit([(tree, rows)]), tree.weighted_n_node_samples / rows.weight_unit
     weights, losses, _ = measure_losses(tree, rows, True, unit).as_leaf.T
     if not np.allclose(weights, expected, rtol=1e-9, atol=1e-12 * weights[0]):
         return Likeness.REWEIGHTED
-    if criterion in (SQUARED_ERROR, DEVIATION):
-        risks = tree.impurity ** (2 if criterion == DEVIATION else 1) / unit
+    if criterion.is_regression:
+        risks = tree.impurity ** (2 if criterion.is_deviation else 1) / unit
     else:
         risks = 1 - tree.value[np.arange(tree.node_count), 0, tree._majority]
     # A mean is rounded, which adds to the losses about it.

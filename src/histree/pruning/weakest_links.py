@@ -9,7 +9,8 @@ from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits
 from histree_kernels.cpu.grow.topology import cap_by_ancestors
 from histree_kernels.cpu.prune.passes import find_weakest_links
-from histree_kernels.records import DEVIATION, SQUARED_ERROR, Array
+from histree_kernels.criteria import Criterion
+from histree_kernels.records import Array
 
 
 class WeakestLinks(NamedTuple):
@@ -38,16 +39,17 @@ class WeakestLinks(NamedTuple):
         return alphas, n_leaves, risks
 
 
-def weakest_links(tree: Tree, criterion: int, risk_is_error: bool) -> WeakestLinks:
+def weakest_links(tree: Tree, criterion: Criterion, risk_is_error: bool) -> WeakestLinks:
     """Find the whole sequence in one pass from the leaves up."""
     gains, risks = tree.gain, tree.impurity
     shares, parents = (
         tree.weighted_n_node_samples / tree.weighted_n_node_samples[0],
         tree.parent[1:],
     )
-    if risk_is_error and criterion != SQUARED_ERROR:
+    impurity_is_error = criterion.is_regression and not criterion.is_deviation
+    if risk_is_error and not impurity_is_error:
         values, children = tree.value[:, 0], np.arange(1, tree.node_count)
-        if criterion == DEVIATION:
+        if criterion.is_deviation:
             risks, drops = risks**2, (values[children, 0] - values[parents, 0]) ** 2
         else:
             risks = 1 - values.max(axis=1)

@@ -19,13 +19,14 @@ from histree.storage.fields import (
 from histree.storage.tree_checks import Bounds
 from histree.storage.trees import decode_tree, encode_tree
 from histree.storage.values import Encoder, decode
-from histree_kernels.records import DEVIATION, ENTROPY, GINI, SQUARED_ERROR
+from histree_kernels.criteria import CRITERIA
 
 TREE_ATTRIBUTES = "tree_", "max_features_", "pruning_table_", "_criterion", "_weights_by_class"
 OUT_OF_BAG_ATTRIBUTES = "oob_score_", "oob_decision_function_", "oob_prediction_"
 
-_CLASS_CRITERIA = {"gini": GINI, "entropy": ENTROPY}
-_TARGET_CRITERIA = {"variance": SQUARED_ERROR, "standard_deviation": DEVIATION}
+_CRITERIA = {row.stored_as or row.name: row for row in CRITERIA if not row.counts_branches}
+_CLASS_CRITERIA = {name: row for name, row in _CRITERIA.items() if not row.is_regression}
+_TARGET_CRITERIA = {name: row for name, row in _CRITERIA.items() if row.is_regression}
 _PRUNING_TABLE = {
     "alpha": "f8",
     "n_leaves": "i8",
@@ -40,7 +41,7 @@ def encode_tree_fit(attributes: dict[str, Any]) -> Fields:
     """Return the record of an estimator's TREE_ATTRIBUTES."""
     table, by_class = attributes.get("pruning_table_"), attributes["_weights_by_class"]
     return encode_tree(attributes["tree_"]) | {
-        "criterion": word_for(attributes["_criterion"], _CLASS_CRITERIA | _TARGET_CRITERIA),
+        "criterion": word_for(attributes["_criterion"], _CRITERIA),
         "max_features": int(attributes["max_features_"]),
         "class_weights": by_class[:-1] if len(by_class) else None,  # the last is for other labels
         "pruning_table": None if table is None else as_columns(_PRUNING_TABLE, **vars(table)),

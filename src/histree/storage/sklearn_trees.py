@@ -6,7 +6,8 @@ from sklearn.tree import _tree
 from histree.tree.splits import with_tolerance
 from histree.tree.structure import Tree
 from histree.tree.trimming import subtree_sums
-from histree_kernels.records import DEVIATION, STAYS, Array
+from histree_kernels.criteria import Criterion
+from histree_kernels.records import STAYS, Array
 
 _WHOLE_FLOATS = 2**24  # above this, float32 skips integers
 
@@ -38,7 +39,7 @@ def _rests(tree: Tree) -> bool:
     return bool(np.any(tree.missing_branch[tree.feature >= 0] == STAYS))
 
 
-def build_sklearn_tree(tree: Tree, criterion: int, stump: _tree.Tree) -> _tree.Tree:
+def build_sklearn_tree(tree: Tree, criterion: Criterion, stump: _tree.Tree) -> _tree.Tree:
     """Return a binary tree of thresholds as scikit-learn's ``tree_``, with the same nodes.
 
     `stump` is one leaf on as many features. It supplies what differs between releases.
@@ -50,7 +51,7 @@ def build_sklearn_tree(tree: Tree, criterion: int, stump: _tree.Tree) -> _tree.T
         weight = subtree_sums(tree, weight * (tree.feature < 0))
     nodes["left_child"], nodes["right_child"] = tree.children_left, tree.children_right
     nodes["feature"], nodes["threshold"] = tree.feature, float32_thresholds(tree)
-    nodes["impurity"] = tree.impurity**2 if criterion == DEVIATION else tree.impurity
+    nodes["impurity"] = tree.impurity**2 if criterion.is_deviation else tree.impurity
     nodes["n_node_samples"], nodes["weighted_n_node_samples"] = tree.n_node_samples, weight
     nodes["missing_go_to_left"] = tree.missing_go_to_left
     built = _tree.Tree(n_features, tree.n_classes.astype(np.intp), *arguments)

@@ -4,16 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from histree_kernels.records import (
-    BY_CATEGORY,
-    BY_THRESHOLD,
-    MISSING_LEFT,
-    MISSING_UNSEEN,
-    NO_BRANCH,
-    TEST,
-    Array,
-    Record,
-)
+from histree_kernels.records import BY_CATEGORY, BY_THRESHOLD, NO_BRANCH, TEST, Array, Record
 
 
 @dataclass(frozen=True)
@@ -68,13 +59,6 @@ def threshold_tests(nodes: Array, features: Array, thresholds: Array) -> Array:
     tests["node"], tests["feature"], tests["threshold"] = nodes, features, thresholds
     tests["kind"], tests["other_branch"] = BY_THRESHOLD, NO_BRANCH
     return tests
-
-
-def missing_branches(splits: Array) -> Array:
-    """Return the branch that each SPLIT's side for missing values is, or NO_BRANCH."""
-    return np.where(
-        splits["missing"] == MISSING_UNSEEN, NO_BRANCH, splits["missing"] != MISSING_LEFT
-    )
 
 
 def in_node_order(*tests: Array) -> Array:

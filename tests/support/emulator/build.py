@@ -63,15 +63,14 @@ def build_runtime():
     return _cached(f"runtime-{_emulator_digest()}", build)
 
 
-def build_module(source, root, checks):
-    """Return the path of the shared object for one .cu file, whose headers are under `root`."""
+def build_module(text, root, checks):
+    """Return the path of the shared object for a text that includes files from under `root`."""
     flags = CHECKED_FLAGS if checks else UNCHECKED_FLAGS
 
     def build(output):
-        kernels = _find_kernels(source, root)
-        unit = [
-            f'#include "{path}"' for path in (NATIVE / "prelude.h", NATIVE / "export.h", source)
-        ]
+        kernels = _find_kernels(text, root)
+        unit = [f'#include "{NATIVE / name}"' for name in ("prelude.h", "export.h")]
+        unit.append(text)
         unit += [f"EMULATOR_EXPORT({name}, {bounds})" for name, bounds in kernels.items()]
         assembly = _gxx(*flags, "-I", root, "-S", "-xc++", "-", "-o-", lines=unit)
         # No sanitizer flag here: the runtime stands in for the sanitizers' libraries.
@@ -79,16 +78,16 @@ def build_module(source, root, checks):
         _gxx(*link, "-o", output, lines=lay_out_shared_memory(assembly, kernels))
 
     sources = [path for path in root.rglob("*") if path.suffix in SOURCE_SUFFIXES]
-    digest = _digest(
-        [source, *sorted(sources)], _emulator_digest(), source.relative_to(root), *flags
-    )
-    return _cached(f"{source.stem}-{digest}", build)
+    digest = _digest(sorted(sources), _emulator_digest(), text, *flags)
+    return _cached(f"module-{digest}", build)
 
 
-def _find_kernels(source, root):
+def _find_kernels(text, root):
     """Map each kernel to its launch bounds, after preprocessing: a macro may declare kernels."""
-    text = _gxx(*PREPROCESSOR_FLAGS, "-std=c++17", "-I", root, "-E", "-P", "-xc++", source)
-    return {found["name"]: found["bounds"] or "" for found in KERNEL_DECLARATION.finditer(text)}
+    expanded = _gxx(
+        *PREPROCESSOR_FLAGS, "-std=c++17", "-I", root, "-E", "-P", "-xc++", "-", lines=[text]
+    )
+    return {found["name"]: found["bounds"] or "" for found in KERNEL_DECLARATION.finditer(expanded)}
 
 
 @functools.cache

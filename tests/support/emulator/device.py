@@ -74,10 +74,14 @@ class Emulator:
         """Copy between ranges that do not overlap; uninitialised bytes stay so in the copy."""
         self._heap.copy(to, source, n_bytes)
 
-    def load(self, path, root=None):
+    def load(self, path):
         """Compile a .cu file, unless it is cached, and return its kernels."""
         path = Path(path).resolve()
-        library_path = build_module(path, root or path.parent, self.checks)
+        return self.load_text(f'#include "{path.name}"', path.parent)
+
+    def load_text(self, text, root):
+        """Do the same for a text that includes files from under `root`."""
+        library_path = build_module(text, root, self.checks)
         return Module(library_path, self._seeds, self.checks, self._seconds_per_block)
 
     def _free(self, slot):

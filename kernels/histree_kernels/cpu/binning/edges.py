@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from histree_kernels.cpu.jit.compilation import helper, kernel
+from histree_kernels.cpu.jit import helper, kernel
 from histree_kernels.records import Array
 
 
@@ -12,14 +12,18 @@ def _choose_for_feature(values: Array, spacing: Array, edges: Array, is_mixed: A
     while n_values > 0 and np.isnan(values[n_values - 1]):
         n_values -= 1
     if n_values == 0:
-        edges[0], is_mixed[0] = 0.0, False
+        edges[0] = 0.0
+        is_mixed[0] = False
         return
     distinct_left = 1
     for i in range(1, n_values):
         distinct_left += values[i] != values[i - 1]
 
     stretch = (len(spacing) - 1) / n_values
-    n_bins, start, bin_end, width = 0, 0, 0.0, 0.0
+    n_bins = 0
+    start = 0
+    bin_end = 0.0
+    width = 0.0
     while start < n_values:
         stop = start + 1
         while stop < n_values and values[stop] == values[start]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from histree_kernels.cpu.binning.lookup import FINEST, BinLookup, grid_cell
 from histree_kernels.cpu.columns import FLOAT32, FLOAT64, UINT8, load_value, take
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import (
     load,
     prefetch,
@@ -17,7 +17,8 @@ from histree_kernels.cpu.jit.intrinsics import (
 from histree_kernels.records import Array, Bins, Int, Record
 
 TILE_ROWS = 1024
-_SQUARE, _LINE = 8, 64
+_SQUARE = 8
+_LINE = 64
 
 
 class BinningWorkspace(NamedTuple):
@@ -71,7 +72,8 @@ def _read_tile(column: Record, first_row: int, values: Array) -> None:
 @inline
 def _read_strip(columns: Array, first_row: int, strip: Array) -> bool:
     """If features are float32 that lie side by side, read a whole tile of each, in squares."""
-    address, stride = columns[0].address, columns[0].stride
+    address = columns[0].address
+    stride = columns[0].stride
     for j in range(_SQUARE):
         stay_scalar()
         column = columns[j]
@@ -108,7 +110,9 @@ def _note_mixed_bins(values: Array, codes: Array, edges: Array, is_mixed: Array)
 @inline
 def _encode_two_values(values: Array, edges: Array, codes: Array) -> bool:
     """Encode a feature of one or two bins, and tell whether its values were just their edges."""
-    low, high, n_others = edges[0], edges[1], 0
+    low = edges[0]
+    high = edges[1]
+    n_others = 0
     for i in range(len(values)):
         codes[i] = values[i] >= high
         n_others += (values[i] != low) & (values[i] != high)
@@ -133,19 +137,18 @@ def _encode_tile(
     edges, is_mixed = bins.edges[first:last], bins.is_mixed[first:last]
     if len(edges) <= 3 and _encode_two_values(values, edges, codes):
         return
-    middle, scale, first_bins = (
-        lookup.middles[feature],
-        lookup.scales[feature],
-        lookup.first_bins[feature],
-    )
+    middle = lookup.middles[feature]
+    scale = lookup.scales[feature]
+    first_bins = lookup.first_bins[feature]
     if lookup.precision == FINEST:  # a constant shift is faster
         n_missing = _find_cells(values, middle, scale, FINEST, cells)
     else:
         n_missing = _find_cells(values, middle, scale, lookup.precision, cells)
     if lookup.is_snapped[feature]:
         take(first_bins, cells[: len(values)], codes)
-        for i in range(len(values) if n_missing else 0):
-            codes[i] = len(edges) - 1 if np.isnan(values[i]) else codes[i]
+        if n_missing:
+            for i in range(len(values)):
+                codes[i] = len(edges) - 1 if np.isnan(values[i]) else codes[i]
         return
     _encode(values, cells, first_bins, edges, codes)
     n_mixed = 0
@@ -159,11 +162,13 @@ def _encode_tile(
 def _encode_bytes(
     column: Record, first_row: int, table: Array, is_seen: Array, codes: Array
 ) -> None:
-    address, stride = column.address + first_row * column.stride, column.stride
+    address = column.address + first_row * column.stride
+    stride = column.stride
     for i in range(len(codes)):
         stay_scalar()
         value = load(address + i * stride, np.uint8)
-        codes[i], is_seen[value] = table[value], 1
+        codes[i] = table[value]
+        is_seen[value] = 1
 
 
 @helper
@@ -178,7 +183,8 @@ def _copy_by_row(bins: Bins, start: int, stop: int, first: int, last: int) -> No
                     np.uintp(feature), np.uintp(row)
                 ]
         return
-    by_column, by_row = np.int64(bins.by_column.ctypes.data), np.int64(bins.by_row.ctypes.data)
+    by_column = np.int64(bins.by_column.ctypes.data)
+    by_row = np.int64(bins.by_row.ctypes.data)
     for some_feature in range(first, last, _SQUARE):
         feature = min(some_feature, last - _SQUARE)
         for some_row in range(start, stop, _SQUARE):
@@ -191,12 +197,34 @@ def _copy_by_row(bins: Bins, start: int, stop: int, first: int, last: int) -> No
 @inline
 def _look_ahead(columns: Array, first: int, last: int, turn: int, next_row: int) -> None:
     """If rows are contiguous, load a share of the next tile while this feature is encoded."""
-    address, stride = columns[first].address, columns[first].stride
-    span, share = columns[last - 1].address - address, TILE_ROWS // (last - first) + 1
+    address = columns[first].address
+    stride = columns[first].stride
+    span = columns[last - 1].address - address
+    share = TILE_ROWS // (last - first) + 1
     if 0 < span < stride:
         for row in range(next_row + turn * share, next_row + (turn + 1) * share):
             for offset in range(0, span + 1, _LINE):
                 prefetch_address(address + row * stride + offset)
+
+
+@inline
+def _tabulate_bytes(feature: int, place: int, bins: Bins, workspace: BinningWorkspace) -> None:
+    """Find the code of each of the 256 values of a column of bytes."""
+    edges = bins.edges[bins.offsets[feature] : bins.offsets[feature + 1]]
+    code = 0
+    for value in range(256):
+        while value >= edges[code + 1]:
+            code += 1
+        workspace.byte_codes[place, value] = code
+        workspace.is_seen[place, value] = 0
+
+
+@inline
+def _note_mixed_bytes(feature: int, place: int, bins: Bins, workspace: BinningWorkspace) -> None:
+    for value in range(256):
+        own_bin = bins.offsets[feature] + workspace.byte_codes[place, value]
+        if workspace.is_seen[place, value] and value != bins.edges[own_bin]:
+            bins.is_mixed[own_bin] = True
 
 
 @kernel
@@ -211,23 +239,17 @@ def bin_block(
     """Fill both copies of the codes for a block, and note the bins that prove to be mixed."""
     first, last = features
     for feature in range(first, last):
-        edges, code = bins.edges[bins.offsets[feature] : bins.offsets[feature + 1]], 0
-        for value in range(256 if columns[feature].value_type == UINT8 else 0):
-            while value >= edges[code + 1]:
-                code += 1
-            (
-                workspace.byte_codes[feature - first, value],
-                workspace.is_seen[feature - first, value],
-            ) = (
-                code,
-                0,
-            )
+        if columns[feature].value_type == UINT8:
+            _tabulate_bytes(feature, feature - first, bins, workspace)
     for start in range(rows[0], rows[1], TILE_ROWS):
         stop = min(start + TILE_ROWS, rows[1])
-        may_strip, strip_stop = stop - start == TILE_ROWS and last - first >= _SQUARE, first
+        may_strip = stop - start == TILE_ROWS and last - first >= _SQUARE
+        strip_stop = first
         for feature in range(first, last):
-            column, codes = columns[feature], bins.by_column[feature][start:stop]
-            j, values = feature - first, workspace.values[: stop - start]
+            column = columns[feature]
+            codes = bins.by_column[feature][start:stop]
+            j = feature - first
+            values = workspace.values[: stop - start]
             for row in range(start, stop, _LINE):
                 prefetch(bins.by_column[feature], row)
             _look_ahead(columns, first, last, j, stop)
@@ -246,7 +268,5 @@ def bin_block(
             _encode_tile(feature, values, bins, lookup, codes, workspace.cells)
         _copy_by_row(bins, start, stop, first, last)
     for feature in range(first, last):
-        for value in range(256 if columns[feature].value_type == UINT8 else 0):
-            own_bin = bins.offsets[feature] + workspace.byte_codes[feature - first, value]
-            if workspace.is_seen[feature - first, value] and value != bins.edges[own_bin]:
-                bins.is_mixed[own_bin] = True
+        if columns[feature].value_type == UINT8:
+            _note_mixed_bytes(feature, feature - first, bins, workspace)

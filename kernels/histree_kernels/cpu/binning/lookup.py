@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.bits import as_ordered, from_ordered
+from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import reinterpret
-from histree_kernels.cpu.statistics.quantise import as_ordered, from_ordered
 from histree_kernels.records import Array, Int
 
 OCTAVES = 16  # on each side of the middle
@@ -46,15 +46,18 @@ def grid_cell(value: float, middle: float, scale: float, precision: int) -> Int:
 @helper
 def _snap(edges: Array, middle: float, scale: float, precision: int) -> int:
     """Lower each edge to the least value of its cell, and return how many are left, or 0."""
-    n_cells, previous = 1, grid_cell(edges[0], middle, scale, precision)
+    n_cells = 1
+    previous = grid_cell(edges[0], middle, scale, precision)
     for edge in edges[1:]:
         cell = grid_cell(edge, middle, scale, precision)
-        n_cells, previous = n_cells + (cell != previous), cell
+        n_cells += cell != previous
+        previous = cell
     if n_cells < (1 - _MOST_MERGED) * len(edges):
         return 0
     n_kept = 1
     for edge in edges[1:]:
-        cell, below = grid_cell(edge, middle, scale, precision), edges[n_kept - 1]
+        cell = grid_cell(edge, middle, scale, precision)
+        below = edges[n_kept - 1]
         if cell == grid_cell(below, middle, scale, precision):
             continue
         low, high = as_ordered(below), as_ordered(edge)
@@ -84,13 +87,16 @@ def build_lookup(first: int, all_edges: Array, lookup: BinLookup) -> None:
             if np.isfinite(edge - middle):
                 reach = max(reach, abs(edge - middle))
         scale = 2.0 ** (OCTAVES - 3) / reach
-        lookup.middles[feature], lookup.scales[feature] = middle, scale
+        lookup.middles[feature] = middle
+        lookup.scales[feature] = scale
         n_snapped = (
             _snap(edges, middle, scale, lookup.precision) if lookup.is_snapped[feature] else 0
         )
-        lookup.is_snapped[feature], n_edges = n_snapped > 0, n_snapped or n_edges
+        lookup.is_snapped[feature] = n_snapped > 0
+        n_edges = n_snapped or n_edges
 
-        first_bins, start = lookup.first_bins[feature], 0
+        first_bins = lookup.first_bins[feature]
+        start = 0
         for code in range(n_edges):
             stop = len(first_bins)
             if code + 1 < n_edges:

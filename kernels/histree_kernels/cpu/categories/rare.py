@@ -6,15 +6,17 @@ Its *evidence* is -log2 of Hoeffding's (1963) bound on the chance of such a diff
 
 import math
 
+from histree_kernels.cpu.bits import log2
 from histree_kernels.cpu.categories.subsets import CategoryWorkspace
-from histree_kernels.cpu.criteria.scores import log2
-from histree_kernels.cpu.jit.compilation import helper, inline
-from histree_kernels.cpu.statistics.quantise import weight_unit
+from histree_kernels.cpu.jit import helper, inline
+from histree_kernels.cpu.statistics.quantise import target_step, weight_step
 from histree_kernels.records import MOMENTS, ROWS, WEIGHT, Array, Record, SplitParams
 
 # Where a node has more than FEW_CATEGORIES, a category is small below both RARE_ROWS and
 # RARE_SHARE.
-FEW_CATEGORIES, RARE_ROWS, RARE_SHARE = 32, 100, 0.01
+FEW_CATEGORIES = 32
+RARE_ROWS = 100
+RARE_SHARE = 0.01
 MOST_REPEATS = 4  # whole weights up to this mean, such as a bootstrap's, count as rows
 LEAST_EVIDENCE = 8.0  # bits, if all categories have it; one more for each halving of those that do
 MOST_DEVIATIONS = 16.0  # that a target is taken to lie from the mean
@@ -32,14 +34,15 @@ def _evidence_of_a_row(sums: Array, total: Array, node: Record, params: SplitPar
     most = 0.0
     for k in range(MOMENTS + (params.n_classes == 2), len(sums)):
         share, expected = sums[k] / sums[WEIGHT], total[k] / total[WEIGHT]
-        if params.n_classes == 0:
+        if params.criterion.is_regression:
             if node.impurity <= 0:
                 break
             # Of all targets with this variance and reach, those of two values stray the most.
             deviation = math.sqrt(node.impurity)
             reach = min(node.span / deviation, MOST_DEVIATIONS)
-            unit = node.target_divisor / node.target_factor / node.moment_factor
-            gap, expected = abs(share - expected) * unit / deviation, 1.0 / (1.0 + reach * reach)
+            unit = target_step(node)
+            gap = abs(share - expected) * unit / deviation
+            expected = 1.0 / (1.0 + reach * reach)
             share = min((1.0 + reach * gap) * expected, 1.0)
         most = max(most, _divergence(share, expected))
     return most
@@ -48,18 +51,20 @@ def _evidence_of_a_row(sums: Array, total: Array, node: Record, params: SplitPar
 @helper
 def _rows_worth_one(categories: Array, total: Array, node: Record) -> float:
     """Estimate 1 + the weights' squared coefficient of variation, from the categories' weights."""
-    mean, squares = total[WEIGHT] / total[ROWS], 0.0
+    mean = total[WEIGHT] / total[ROWS]
+    squares = 0.0
     for i in range(len(categories)):
         excess = categories[i, WEIGHT] / mean - categories[i, ROWS]
         squares += excess * excess / categories[i, ROWS]
     # Weights that follow the categories inflate the estimate; the heaviest caps it.
-    return min(1.0 + squares / len(categories), max(node.heaviest / weight_unit(node) / mean, 1.0))
+    return min(1.0 + squares / len(categories), max(node.heaviest / weight_step(node) / mean, 1.0))
 
 
 @helper
 def _evidence_needed(evidence: Array, params: SplitParams) -> float:
     """Return the lowest bar that enough categories reach, as Benjamini and Hochberg's rule does."""
-    incumbent, n_needed = LEAST_EVIDENCE, float(len(evidence))
+    incumbent = LEAST_EVIDENCE
+    n_needed = float(len(evidence))
     if params.n_classes > 2:
         incumbent += log2(float(params.n_classes))
     while True:
@@ -68,7 +73,8 @@ def _evidence_needed(evidence: Array, params: SplitParams) -> float:
             n_reaching += bits >= incumbent
         if n_reaching == 0 or n_reaching >= n_needed:
             return incumbent
-        incumbent, n_needed = incumbent + 1.0, n_needed / 2
+        incumbent += 1.0
+        n_needed = n_needed / 2
 
 
 @helper
@@ -76,11 +82,9 @@ def mark_rare_categories(
     n_known: int, node: Record, params: SplitParams, workspace: CategoryWorkspace
 ) -> None:
     """Set `workspace.group_of` to 1 for each rare category, and to 0 for the others."""
-    categories, total, evidence = (
-        workspace.sums[:n_known],
-        workspace.total,
-        workspace.keys[:n_known],
-    )
+    categories = workspace.sums[:n_known]
+    total = workspace.total
+    evidence = workspace.keys[:n_known]
     least_rows = incumbent = 0.0
     if params.pools_rare_categories and n_known > FEW_CATEGORIES:
         repeats = total[WEIGHT] / total[ROWS]

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.criteria.scores import cut_score, is_allowed
-from histree_kernels.cpu.jit.compilation import helper, inline
+from histree_kernels.cpu.criteria.interface import cut_score
+from histree_kernels.cpu.jit import by_reference, helper
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
-from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.cpu.search.best_threshold import clear
 from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value
+from histree_kernels.cpu.search.sweep import is_allowed
+from histree_kernels.cpu.statistics.rows import add_sums, clear
 from histree_kernels.records import MOMENTS, NO_SCORE, ROWS, WEIGHT, Array, Int, Record, SplitParams
 
 MAX_EXHAUSTIVE = 12  # groups, of which every subset is tried
@@ -18,7 +18,7 @@ MAX_ORDERS = 16  # above that, the groups are ordered by the share of each of th
 
 @by_reference
 class CategoryWorkspace(NamedTuple):
-    """One thread's scratch arrays. Most have a place for each row of the longest tally."""
+    """One thread's scratch arrays. Most have a place for each row of the longest table of sums."""
 
     categories: Array  # that are present, rising
     sums: Array  # of each
@@ -29,15 +29,6 @@ class CategoryWorkspace(NamedTuple):
     sort: SortWorkspace
     left: Array
     total: Array
-    logs: Array | None
-
-
-@inline
-def add_sums(sums: Array, other: Array, sign: int) -> None:
-    """Add one sums vector to another, or take it away."""
-    for k in range(len(sums)):
-        stay_scalar()
-        sums[k] += sign * other[k]
 
 
 @helper
@@ -45,7 +36,7 @@ def score_left(node: Record, params: SplitParams, workspace: CategoryWorkspace) 
     """Score the cut that `workspace.left` describes, if it is allowed."""
     if not is_allowed(workspace.left[ROWS], workspace.left[WEIGHT], workspace.total, node, params):
         return NO_SCORE
-    return cut_score(workspace.left, workspace.total, params, workspace.logs)
+    return cut_score(workspace.left, workspace.total, node, params)
 
 
 @helper
@@ -60,17 +51,21 @@ def _cut_in_order(
     keys, ids = workspace.keys[: len(groups)], workspace.ids[: len(groups)]
     for g in range(len(groups)):
         stay_scalar()
-        keys[g], ids[g] = groups[g, channel] / groups[g, WEIGHT], g
+        keys[g] = groups[g, channel] / groups[g, WEIGHT]
+        ids[g] = g
     sort_by_value(keys, ids, workspace.sort)
     clear(workspace.left)
-    best, last_left = to_beat, -1
+    best = to_beat
+    last_left = -1
     for i in range(len(groups) - 1):
         add_sums(workspace.left, groups[ids[i]], 1)
         score = score_left(node, params, workspace)
         if score > best:
-            best, last_left = score, i
-    for i in range(len(groups) if last_left >= 0 else 0):
-        workspace.sides[ids[i]] = i > last_left
+            best = score
+            last_left = i
+    if last_left >= 0:
+        for i in range(len(groups)):
+            workspace.sides[ids[i]] = i > last_left
     return best
 
 
@@ -80,7 +75,9 @@ def _try_every_subset(
 ) -> float:
     """Move one group at a time, by a Gray code. The last stays on the right."""
     clear(workspace.left)
-    best, best_subset, subset = NO_SCORE, 0, 0
+    best = NO_SCORE
+    best_subset = 0
+    subset = 0
     for step in range(1, 1 << (len(groups) - 1)):
         g = 0
         while not step >> g & 1:
@@ -89,7 +86,8 @@ def _try_every_subset(
         add_sums(workspace.left, groups[g], 2 * (subset >> g & 1) - 1)
         score = score_left(node, params, workspace)
         if score > best:
-            best, best_subset = score, subset
+            best = score
+            best_subset = subset
     for g in range(len(groups)):
         stay_scalar()
         workspace.sides[g] = 1 - (best_subset >> g & 1)
@@ -105,7 +103,8 @@ def best_subset(
     if params.n_classes > 2 and len(groups) <= MAX_EXHAUSTIVE:
         return _try_every_subset(groups, node, params, workspace)
     # With one moment, the best subset is a cut of the groups in the order of their means.
-    best, first = NO_SCORE, MOMENTS if params.n_classes > 2 else len(total) - 1
+    best = NO_SCORE
+    first = MOMENTS if params.n_classes > 2 else len(total) - 1
     for channel in range(first, len(total)):
         n_heavier = 0
         for other in range(first, len(total)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from histree_kernels.cpu.columns import varies
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.records import Array, Int, Record, Sample
 
 _CHILD, _FEATURE, _THRESHOLD, _ROW = np.arange(4)
@@ -36,14 +36,17 @@ def draw_node_features(
 ) -> None:
     """Draw `n_wanted` features, and go on drawing until one of them varies in the node."""
     for feature in range(len(columns)):
-        deck[feature], is_drawn[feature] = feature, False
-    rows, any_varies = sample.rows[node.start : node.stop], False
+        deck[feature] = feature
+        is_drawn[feature] = False
+    rows = sample.rows[node.start : node.stop]
+    any_varies = False
     for turn in range(len(columns)):
         if turn >= n_wanted and any_varies:
             break
         pick = turn + np.int64(_hash(node.key, _FEATURE, turn) % np.uint64(len(columns) - turn))
         feature = deck[pick]
-        deck[pick], is_drawn[feature] = deck[turn], True
+        deck[pick] = deck[turn]
+        is_drawn[feature] = True
         any_varies = any_varies or varies(columns[feature], rows)
 
 

@@ -3,17 +3,25 @@
 The nodes are the ones that the grower would make a batch at a time.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from histree_kernels.cpu.columns import Dataset
+from histree_kernels.cpu.criteria.interface import gain_of
 from histree_kernels.cpu.grow.draws import draw_node_features
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
-from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.cpu.partition.binary import DivideWorkspace, divide_node, make_child
+from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
+from histree_kernels.cpu.partition.binary import (
+    DivideWorkspace,
+    divide_node,
+    divide_workspace,
+    make_child,
+)
+from histree_kernels.cpu.search.best_threshold import withdraw
 from histree_kernels.cpu.search.histogram_search import (
     HistogramSearchWorkspace,
+    histogram_search_workspace,
     kept_codes,
     search_by_histograms,
 )
@@ -24,20 +32,18 @@ from histree_kernels.cpu.search.presorted_search import (
     presorted_workspace,
     search_presorted,
 )
-from histree_kernels.cpu.statistics.nodes import (
-    StatisticsWorkspace,
-    node_statistics,
-    statistics_workspace,
-)
-from histree_kernels.cpu.statistics.quantise import gain_of
+from histree_kernels.cpu.statistics.nodes import node_statistics
+from histree_kernels.cpu.statistics.summary import StatisticsWorkspace, statistics_workspace
+from histree_kernels.criteria import Criterion
 from histree_kernels.records import (
+    CANDIDATE,
     GROWN,
     NO_FEATURE,
-    NO_SCORE,
     NODE,
-    SPLIT,
+    UNLIMITED,
     Array,
     Record,
+    Sample,
     SplitParams,
     may_split,
     n_moments,
@@ -52,7 +58,7 @@ _DEPTH_TO_REPAY = 4  # with fewer to go, sorting pays only in smaller nodes
 class Counting(NamedTuple):
     """What nodes of more than `sorted_rows` need."""
 
-    sorted_rows: int
+    sorted_rows: int  # UNLIMITED if no node is counted
     search: HistogramSearchWorkspace
     divide: DivideWorkspace
 
@@ -62,18 +68,27 @@ class SubtreeWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     stack: Array  # of NODEs to split; the first is the one in hand
-    is_drawn: Array
-    deck: Array
+    is_drawn: Array  # by feature, for the node in hand
+    deck: Array  # of features, to draw from
     statistics: StatisticsWorkspace
     presorted: PresortedWorkspace
-    counting: Counting | None  # with None, no code for histograms is compiled
+    counting: Counting
+
+
+@cache
+def _no_counting(criterion: Criterion) -> Counting:
+    """Return arrays that are never touched. They give the kernel the one type that it takes."""
+    params = SplitParams(criterion, n_classes=0 if criterion.is_regression else 1)
+    spare = Sample(np.empty(0, np.uint32), np.empty(0), np.empty(0, np.uint16), np.empty(0))
+    return Counting(UNLIMITED, histogram_search_workspace(1, 1, params), divide_workspace(spare))
 
 
 def subtree_workspace(
     n_rows: int, n_features: int, params: SplitParams, counting: Counting | None
 ) -> SubtreeWorkspace:
-    """Allocate a SubtreeWorkspace."""
-    n_sorted = n_rows if counting is None else counting.sorted_rows
+    """Allocate a SubtreeWorkspace. Without `counting`, every node is sorted."""
+    counting = counting or _no_counting(params.criterion)
+    n_sorted = min(n_rows, counting.sorted_rows)
     return SubtreeWorkspace(
         stack=np.empty(n_rows // 2 + 3, NODE),
         is_drawn=np.ones(n_features, np.bool_),
@@ -87,15 +102,16 @@ def subtree_workspace(
 class Growth(NamedTuple):
     """Where subtrees are written."""
 
-    splits: Array  # SPLIT of each root, then one more as scratch
+    splits: Array  # CANDIDATE of each root, then one more as scratch
     nodes: Array  # GROWN descendants. A parent is a position here, or ~id for a root
-    values: Array
+    values: Array  # of those
     progress: Array  # the numbers of roots begun, of nodes on the stack, and of nodes grown
 
 
 def growth_for(n_roots: int, n_nodes: int, params: SplitParams) -> Growth:
     """Allocate a Growth."""
-    splits, values = np.empty(n_roots + 1, SPLIT), np.empty((n_nodes, n_moments(params)))
+    splits = np.empty(n_roots + 1, CANDIDATE)
+    values = np.empty((n_nodes, n_moments(params)))
     return Growth(splits, np.empty(n_nodes, GROWN), values, np.zeros(3, np.int64))
 
 
@@ -118,30 +134,28 @@ def _split_node(
     params: SplitParams,
     split: Record,
     workspace: SubtreeWorkspace,
-    counting: Counting | None,
 ) -> int:
     """Search and divide the node in hand, and return how many entries go left."""
-    columns, sample, node, presorted = (
-        data.columns,
-        data.sample,
-        workspace.stack[0],
-        workspace.presorted,
-    )
+    columns = data.columns
+    sample = data.sample
+    node = workspace.stack[0]
+    presorted = workspace.presorted
+    counting = workspace.counting
     if params.max_features < len(columns):
         draw_node_features(
             node, columns, sample, params.max_features, workspace.is_drawn, workspace.deck
         )
-    split.feature, split.score, is_sorted = NO_FEATURE, NO_SCORE, _is_within(node, presorted.top[0])
-    if counting is not None and not is_sorted:
+    withdraw(split)
+    is_sorted = _is_within(node, presorted.top[0])
+    if not is_sorted:
         depth_left = min(params.max_depth - node.depth, _DEPTH_TO_REPAY)
         if (node.stop - node.start) * _DEPTH_TO_REPAY > counting.sorted_rows * depth_left:
             place = search_by_histograms(node, workspace.is_drawn, data, split, counting.search)
             kept = kept_codes(place, counting.search)
             is_made = _is_worth_making(split, node, params)
             return divide_node(node, split, kept, data, counting.divide) if is_made else 0
-    if not is_sorted:
         presorted.top[0] = node
-    search_presorted(node, workspace.is_drawn, data, params, split, presorted, presorted.random)
+    search_presorted(node, workspace.is_drawn, data, params, split, presorted)
     is_made = _is_worth_making(split, node, params)
     return divide_members(node, columns[split.feature], split, sample, presorted) if is_made else 0
 
@@ -156,8 +170,10 @@ def _is_worth_making(split: Record, node: Record, params: SplitParams) -> bool:
 
 @inline
 def _copy_split(split: Record, target: Record) -> None:
-    target.feature, target.threshold = split.feature, split.threshold
-    target.missing, target.gain = split.missing, split.gain
+    target.feature = split.feature
+    target.threshold = split.threshold
+    target.missing_branch = split.missing_branch
+    target.gain = split.gain
 
 
 @kernel
@@ -165,35 +181,53 @@ def grow_subtrees(
     roots: Array, data: Dataset, params: SplitParams, growth: Growth, workspace: SubtreeWorkspace
 ) -> bool:
     """Go on growing a subtree under each root, and tell whether all are finished."""
-    stack, split, top, effort = workspace.stack, growth.splits[-1], workspace.presorted.top[0], 0
-    n_begun, height, n_grown = growth.progress[0], growth.progress[1], growth.progress[2]
+    stack = workspace.stack
+    split = growth.splits[-1]
+    top = workspace.presorted.top[0]
+    effort = 0
+    n_begun = growth.progress[0]
+    height = growth.progress[1]
+    n_grown = growth.progress[2]
     while (height or n_begun < len(roots)) and effort < _CALL_CELLS:
         if n_grown + 2 > len(growth.nodes):
             break
         if height == 0:
             stack[1] = roots[n_begun]
-            stack[1].id, top.stop, n_begun, height = ~stack[1].id, 0, n_begun + 1, 1
-        stack[0], height = stack[height], height - 1
-        node, height_before = stack[0], height
+            stack[1].id = ~stack[1].id
+            top.stop = 0
+            n_begun += 1
+            height = 1
+        stack[0] = stack[height]
+        height -= 1
+        node = stack[0]
+        height_before = height
         effort += (node.stop - node.start) * min(len(data.columns), params.max_features)
-        n_left = _split_node(data, params, split, workspace, workspace.counting)
+        n_left = _split_node(data, params, split, workspace)
         if node.id < 0:
             _copy_split(split, growth.splits[n_begun - 1])
         else:
             _copy_split(split, growth.nodes[node.id])
-        for branch in range(2 if n_left else 0):
+        if n_left == 0:
+            continue
+        for branch in range(2):
             stack[height + 1] = node
-            child, grown = stack[height + 1], growth.nodes[n_grown]
+            child = stack[height + 1]
+            grown = growth.nodes[n_grown]
             make_child(child, branch, node.start + n_left)
             node_statistics(
                 child, data.sample, params, growth.values[n_grown], workspace.statistics
             )
-            grown.parent, grown.n_rows = node.id, child.stop - child.start
-            grown.weight, grown.impurity = child.weight, child.impurity
-            grown.feature, child.id = NO_FEATURE, n_grown
+            grown.parent = node.id
+            grown.n_rows = child.stop - child.start
+            grown.weight = child.weight
+            grown.impurity = child.impurity
+            grown.feature = NO_FEATURE
+            child.id = n_grown
             n_grown += 1
             height += _may_split(child.depth, grown.n_rows, child.is_pure, params)
         if height > height_before and _is_within(node, top):
             divide_orders(node, n_left, workspace.presorted)
-    growth.progress[0], growth.progress[1], growth.progress[2] = n_begun, height, n_grown
+    growth.progress[0] = n_begun
+    growth.progress[1] = height
+    growth.progress[2] = n_grown
     return height == 0 and n_begun == len(roots)

@@ -1,6 +1,6 @@
 """Passes over a tree given as each node's parent, with parents before their children."""
 
-from histree_kernels.cpu.jit.compilation import kernel
+from histree_kernels.cpu.jit import kernel
 from histree_kernels.records import Array
 
 
@@ -17,7 +17,8 @@ def number_depth_first(parents: Array, numbers: Array, sizes: Array) -> None:
     for node in range(len(parents)):
         # Once a node is numbered, its size gives way to the next free number below it.
         if parents[node] < 0:
-            numbers[node], n_numbered = n_numbered, n_numbered + sizes[node]
+            numbers[node] = n_numbered
+            n_numbered += sizes[node]
         else:
             numbers[node] = sizes[parents[node]]
             sizes[parents[node]] += sizes[node]
@@ -53,5 +54,6 @@ def find_heaviest_branches(parents: Array, weights: Array, branches: Array, seen
     for node in range(1, len(parents)):
         parent = parents[node]
         if weights[node] >= seen[parent, 1]:
-            branches[parent], seen[parent, 1] = seen[parent, 0], weights[node]
+            branches[parent] = seen[parent, 0]
+            seen[parent, 1] = weights[node]
         seen[parent, 0] += 1

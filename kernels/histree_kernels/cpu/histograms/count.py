@@ -1,6 +1,8 @@
 """Count a range of entries over a group of features, in scratch that stays in the cache.
 
-Each class has a plane of counters, so that all of a row's additions fall in one.
+The plain loop is: for each row, for each feature, add the row to the bin of its code. For classes
+there is a plane of counters for each, so that all of a row's additions fall in one. For targets a
+bin's four counters lie together, and take one vector addition.
 """
 
 from typing import Any, NamedTuple
@@ -8,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.columns import LOOK_AHEAD
-from histree_kernels.cpu.jit.compilation import helper, inline, spliced
+from histree_kernels.cpu.histograms.counters import Counters, counters_of
+from histree_kernels.cpu.jit import by_reference, helper, inline, specialised
 from histree_kernels.cpu.jit.intrinsics import add_vector, prefetch, stay_scalar
-from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.cpu.statistics.blocks import BLOCK_ROWS, block_workspace, quantise_block
+from histree_kernels.cpu.statistics.rows import BLOCK_ROWS, RowBlock, quantise_block, row_block
 from histree_kernels.records import (
     Array,
     Bins,
@@ -23,119 +25,177 @@ from histree_kernels.records import (
     bin_layout,
 )
 
-GROUP_BYTES, MOST_FEATURES = 768 << 10, 64
-_STRIDE = (
-    272  # bins from one feature to the next; with 256, their first bins would evict each other
-)
-# The features are any, or a run, or so few that their codes are kept. Regression adds a flag.
-_LISTED, _RUN, _KEPT, _REGRESSION = np.array([0, 1, 2, 4])
+GROUP_BYTES = 768 << 10  # of counters; about a core's second cache
+MOST_FEATURES = 64  # in a group: a cache line of codes
+FEATURE_STRIDE = 272  # bins from one feature to the next; with 256, they would evict each other
+# How a loop finds its codes: by a list of features, as one run, or by a list while it keeps them.
+_LISTED, _RUN, _KEPT = np.arange(3)
 
 
 @by_reference
 class CountWorkspace(NamedTuple):
-    """One thread's scratch arrays."""
+    """One thread's scratch arrays. The feature at place p has the bins from p x FEATURE_STRIDE."""
 
-    counters: Array  # (channels, features x _STRIDE), or the transpose of that for regression
-    amounts: Array
+    counters: Counters
+    block: RowBlock  # the entries in hand
     kept: Array  # (features, entries): the codes that were counted; no rows if none are kept
 
 
 def group_size(n_features: int, params: SplitParams) -> int:
-    """Return how many features one pass over the rows counts."""
-    most = min(max(GROUP_BYTES // (_STRIDE * bin_bytes(params)), 1), MOST_FEATURES)
-    return -(-n_features // -(-n_features // most))
+    """Return how many features one pass over the rows counts. The groups are about equal."""
+    most = min(max(GROUP_BYTES // (FEATURE_STRIDE * bin_bytes(params)), 1), MOST_FEATURES)
+    n_groups = -(-n_features // most)
+    return -(-n_features // n_groups)
 
 
 def count_workspace(n_features: int, params: SplitParams, n_kept: int = 0) -> CountWorkspace:
     """Allocate a CountWorkspace from the start of a cache line, so that no bin straddles two."""
-    (n_channels, counter), n_bins = bin_layout(params), (n_features | 1) * _STRIDE
+    n_channels, counter = bin_layout(params)
+    n_bins = (n_features | 1) * FEATURE_STRIDE  # odd, so that the planes spread over the cache
     buffer = np.empty(n_bins * bin_bytes(params) + 64, np.uint8)
-    counters = buffer[-buffer.ctypes.data % 64 :][: len(buffer) - 64].view(counter)
+    aligned = buffer[-buffer.ctypes.data % 64 :][: len(buffer) - 64].view(counter)
+    if params.criterion.is_regression:
+        counters = counters_of(aligned.reshape(n_bins, n_channels))
+    else:
+        counters = counters_of(aligned.reshape(n_channels, n_bins), is_by_channel=True)
+    # `find_codes` reads up to 63 bytes past the last entry.
     kept = np.empty((n_features if n_kept else 0, (n_kept + 64) | 64), np.uint8)
-    shape = (n_channels, n_bins) if params.n_classes else (n_bins, n_channels)
-    return CountWorkspace(counters.reshape(shape), block_workspace(), kept)
-
-
-@spliced
-def counted(place: int, n_bins: int, sample: Sample, workspace: CountWorkspace) -> Array:
-    """Return the (bins, channels) histogram at a place in the group."""
-    first = place * _STRIDE
-    if len(sample.labels):
-        return workspace.counters[:, first : first + n_bins].T
-    return workspace.counters[first : first + n_bins]
+    return CountWorkspace(counters, row_block(), kept)
 
 
 @inline
-def _add(counters: Array, place: int, amounts: Any, is_regression: bool) -> None:
-    if is_regression:
-        add_vector(counters, place * 4, amounts)
-    else:
-        add_vector(counters, place + amounts[0], (amounts[2],))
+def _class_terms(block: RowBlock, i: int, plane_size: int, params: SplitParams) -> Any:
+    return block.labels[i] * plane_size, (block.weights[i],)
+
+
+@inline
+def _target_terms(block: RowBlock, i: int, plane_size: int, params: SplitParams) -> Any:
+    return 0, (block.moments[i], 1, block.weights[i], block.squares[i])
+
+
+# Return where a row's counters of bin 0 begin, and what it adds to them.
+_terms = specialised(lambda criterion: _target_terms if criterion.is_regression else _class_terms)
 
 
 @inline
 def _count_rows(
+    counters: Array,
     rows: Array,
     kept: Array,
     features: Array,
     by_row: Array,
     first: int,
+    params: SplitParams,
     workspace: CountWorkspace,
-    way: int,
+    way: Int,
 ) -> None:
-    """Count a staged block, which the rest of the rows follow. `way` must be a constant."""
-    counters, amounts, is_regression = workspace.counters, workspace.amounts, way & _REGRESSION > 0
-    low, high, width = np.int64(features[0]), np.int64(features[-1]), by_row.shape[1]
+    """Count the block in hand, which the rest of `rows` follow. `way` must be a constant."""
+    low, high = np.int64(features[0]), np.int64(features[-1])
+    width = by_row.shape[1]
     for i in range(min(len(rows), BLOCK_ROWS)):
         later = np.int64(rows[np.uintp(min(i + LOOK_AHEAD, len(rows) - 1))]) * width
         prefetch(by_row, later + low)
         prefetch(by_row, later + high)
-        codes, moment = by_row[rows[i]], amounts[1, i]
-        added = (
-            moment if is_regression else moment * counters.shape[1],
-            1,
-            amounts[0, i],
-            amounts[2, i],
-        )
-        if way & _RUN:
+        codes = by_row[rows[i]]
+        plane, terms = _terms(workspace.block, i, workspace.counters.channel_stride, params)
+        if way == _RUN:
             for j in range(len(features)):
-                _add(counters, first + j * _STRIDE + codes[np.uintp(low + j)], added, is_regression)
+                own_bin = first + j * FEATURE_STRIDE + codes[np.uintp(low + j)]
+                add_vector(counters, plane + own_bin * len(terms), terms)
         else:
             for j in range(len(features)):
                 stay_scalar()
                 code = codes[features[j]]
-                if way & _KEPT:
+                if way == _KEPT:
                     kept[j, i] = code
-                _add(counters, first + j * _STRIDE + code, added, is_regression)
+                own_bin = first + j * FEATURE_STRIDE + code
+                add_vector(counters, plane + own_bin * len(terms), terms)
 
 
 @helper
 def _count_block(
+    counters: Array,
     rows: Array,
     kept: Array,
     features: Array,
     by_row: Array,
     first: int,
+    params: SplitParams,
     workspace: CountWorkspace,
-    way: int,
 ) -> None:
-    """Give each way of counting a loop of its own."""
-    if way == _RUN:
-        _count_rows(rows, kept, features, by_row, first, workspace, _RUN)
-    elif way == _KEPT:
-        _count_rows(rows, kept, features, by_row, first, workspace, _KEPT)
-    elif way == _LISTED:
-        _count_rows(rows, kept, features, by_row, first, workspace, _LISTED)
-    elif way == _RUN | _REGRESSION:
-        _count_rows(rows, kept, features, by_row, first, workspace, _RUN | _REGRESSION)
+    """Give each way of finding the codes a loop of its own."""
+    if len(workspace.kept):
+        _count_rows(counters, rows, kept, features, by_row, first, params, workspace, _KEPT)
+    elif np.int64(features[-1]) - np.int64(features[0]) == len(features) - 1:
+        _count_rows(counters, rows, kept, features, by_row, first, params, workspace, _RUN)
     else:
-        _count_rows(rows, kept, features, by_row, first, workspace, way & _KEPT | _REGRESSION)
+        _count_rows(counters, rows, kept, features, by_row, first, params, workspace, _LISTED)
+
+
+@inline
+def _count_targets(
+    rows: Array,
+    kept: Array,
+    features: Array,
+    by_row: Array,
+    first: int,
+    params: SplitParams,
+    workspace: CountWorkspace,
+) -> None:
+    _count_block(workspace.counters.wide, rows, kept, features, by_row, first, params, workspace)
+
+
+@inline
+def _count_classes(
+    rows: Array,
+    kept: Array,
+    features: Array,
+    by_row: Array,
+    first: int,
+    params: SplitParams,
+    workspace: CountWorkspace,
+) -> None:
+    counters = workspace.counters
+    if not params.is_weighted:
+        _count_block(counters.narrow, rows, kept, features, by_row, first, params, workspace)
+        return
+    _count_block(counters.wide, rows, kept, features, by_row, first, params, workspace)
+    # The rows themselves go in one more plane, as a last class in which each weighs 1.
+    for i in range(min(len(rows), BLOCK_ROWS)):
+        workspace.block.weights[i] = 1
+        workspace.block.labels[i] = params.n_classes
+    _count_block(counters.wide, rows, kept, features, by_row, first, params, workspace)
+
+
+_count = specialised(
+    lambda criterion: _count_targets if criterion.is_regression else _count_classes
+)
+
+
+@inline
+def _clear_bins(first: int, n_bins: int, params: SplitParams, counters: Counters) -> None:
+    if params.criterion.is_regression:
+        wide = counters.wide[4 * first :]
+        for i in range(4 * n_bins):
+            wide[i] = 0
+        return
+    for channel in range(params.n_classes + params.is_weighted):
+        start = first + channel * counters.channel_stride
+        if params.is_weighted:
+            wide = counters.wide[start:]
+            for code in range(n_bins):
+                wide[code] = 0
+        else:
+            narrow = counters.narrow[start:]
+            for code in range(n_bins):
+                narrow[code] = 0
 
 
 @helper
 def count_group(
     node: Record,
-    entries: tuple[int, int],
+    start: int,
+    stop: int,
     features: Array,
     place: Int,
     sample: Sample,
@@ -143,35 +203,17 @@ def count_group(
     params: SplitParams,
     workspace: CountWorkspace,
 ) -> None:
-    """Count a range of entries, with the scale of `node`, over rising features from `place` on.
+    """Count entries start:stop, with the scale of `node`, over rising features from `place` on.
 
-    If the SplitParams are unweighted but the Sample is not, a row counts as many times as its
-    weight.
+    If the parameters are unweighted but the Sample is not, a row counts as often as its weight.
     """
-    counters, first = workspace.counters, place * _STRIDE
+    first = place * FEATURE_STRIDE
     for j in range(len(features)):
-        start, n_bins = (
-            first + j * _STRIDE,
-            bins.offsets[features[j] + 1] - bins.offsets[features[j]],
-        )
-        if params.n_classes:
-            for channel in range(len(counters)):
-                plane = counters[channel][start:]
-                for code in range(n_bins):
-                    plane[code] = 0
-        else:
-            for code in range(n_bins):
-                for channel in range(4):
-                    counters[np.uintp(start + code), channel] = 0
-    is_run = np.int64(features[-1]) - np.int64(features[0]) == len(features) - 1
-    way = _KEPT if len(workspace.kept) else _RUN if is_run else _LISTED
-    way |= 0 if params.n_classes else _REGRESSION
-    for start in range(entries[0], entries[1], BLOCK_ROWS):
-        rows, kept = sample.rows[start : entries[1]], workspace.kept[place:, start - entries[0] :]
+        n_bins = bins.offsets[features[j] + 1] - bins.offsets[features[j]]
+        _clear_bins(first + j * FEATURE_STRIDE, n_bins, params, workspace.counters)
+    for block_start in range(start, stop, BLOCK_ROWS):
+        rows = sample.rows[block_start:stop]
+        kept = workspace.kept[place:, block_start - start :]
         n_rows = min(BLOCK_ROWS, len(rows))
-        quantise_block(node, start, n_rows, sample, workspace.amounts)
-        _count_block(rows, kept, features, bins.by_row, first, workspace, way)
-        if params.n_classes and params.is_weighted:  # the rows themselves go in one more plane
-            for i in range(n_rows):
-                workspace.amounts[0, i], workspace.amounts[1, i] = 1, params.n_classes
-            _count_block(rows, kept, features, bins.by_row, first, workspace, way)
+        quantise_block(node, block_start, n_rows, sample, params, workspace.block)
+        _count(rows, kept, features, bins.by_row, first, params, workspace)

@@ -1,10 +1,15 @@
-"""The running sums of one feature's histogram, laid out for vector instructions."""
+"""The running sums of one feature's histogram, laid out for vector instructions.
+
+bins      |  0  |  1  |  2  |   missing
+edges     0     1     2     3
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.jit.compilation import helper, inline
+from histree_kernels.cpu.histograms.counters import Counters
+from histree_kernels.cpu.jit import helper, inline, specialised
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.records import (
     BIN_ROWS,
@@ -15,17 +20,18 @@ from histree_kernels.records import (
     ROWS,
     WEIGHT,
     Array,
+    Int,
     SplitParams,
     n_moments,
 )
 
 ROOM = 280  # for the edges of any feature, and their padding
-SQUARES = MOMENTS + 1  # the row that regression adds
-_LANES = 8
+SQUARES = MOMENTS + 1  # the channel that regression adds
+_LANES = 8  # of the widest vector of doubles
 
 
 class CumulativeHistogram(NamedTuple):
-    """Bin j lies between edges j and j + 1. The rows of a class that the node lacks are unset."""
+    """The channels are those of a sums vector. Those of a class that the node lacks are unset."""
 
     sums: Array  # (channels, edges): what lies left of each edge, leaving out the missing rows
     missing: Array  # by channel
@@ -46,55 +52,100 @@ def padded(n_bins: int) -> int:
 
 
 @inline
-def _run(counters: Array, channel: int, cumulative: CumulativeHistogram) -> None:
-    n_bins, sums, running = len(counters) - 1, cumulative.sums[channel], 0
+def _run_over(counters: Array, first: int, stride: Int, n_bins: int, sums: Array) -> int:
+    """Fill the running sums of some bins, and return the counter of the next, the missing one."""
+    running = 0
     for code in range(n_bins):
         sums[code] = running
-        running += counters[code]
+        running += counters[np.uintp(first + code * stride)]
     for edge in range(n_bins, padded(n_bins) + 1):
         stay_scalar()
         sums[np.uintp(edge)] = running
-    cumulative.missing[channel] = counters[np.uintp(n_bins)]
+    return np.int64(counters[np.uintp(first + n_bins * stride)])  # type: ignore[return-value]
+
+
+@inline
+def _accumulate_targets(
+    counters: Counters,
+    first: int,
+    n_bins: int,
+    is_new_node: bool,
+    params: SplitParams,
+    cumulative: CumulativeHistogram,
+) -> None:
+    sums, missing, _ = cumulative
+    for source, channel in (
+        (BIN_ROWS, ROWS),
+        (BIN_WEIGHT, WEIGHT),
+        (BIN_SUM, MOMENTS),
+        (BIN_SQUARES, SQUARES),
+    ):
+        missing[channel] = _run_over(
+            counters.wide, 4 * first + source, np.int64(4), n_bins, sums[channel]
+        )
+
+
+@inline
+def _accumulate_classes(
+    counters: Counters,
+    first: int,
+    n_bins: int,
+    is_new_node: bool,
+    params: SplitParams,
+    cumulative: CumulativeHistogram,
+) -> None:
+    sums, missing, total = cumulative
+    stride = counters.bin_stride
+    weights = sums[WEIGHT][: padded(n_bins) + 1]
+    missing[WEIGHT] = 0
+    for edge in range(len(weights)):
+        weights[edge] = 0
+    for k in range(MOMENTS, len(total)):
+        if not is_new_node and total[k] == 0:
+            continue
+        of_class = sums[k]
+        start = first * stride + (k - MOMENTS) * counters.channel_stride
+        if params.is_weighted:
+            missing[k] = _run_over(counters.wide, start, stride, n_bins, of_class)
+        else:
+            missing[k] = _run_over(counters.narrow, start, stride, n_bins, of_class)
+        missing[WEIGHT] += missing[k]
+        for edge in range(len(weights)):
+            weights[edge] += of_class[edge]
+    rows = sums[ROWS]
+    if params.is_weighted:
+        start = first * stride + params.n_classes * counters.channel_stride
+        missing[ROWS] = _run_over(counters.wide, start, stride, n_bins, rows)
+    else:
+        missing[ROWS] = missing[WEIGHT]
+        for edge in range(len(weights)):
+            rows[edge] = weights[edge]
+
+
+_accumulate = specialised(
+    lambda criterion: _accumulate_targets if criterion.is_regression else _accumulate_classes
+)
 
 
 @helper
 def accumulate(
-    histogram: Array,
+    counters: Counters,
+    first: int,
+    n_bins: int,
     is_new_node: bool | np.bool_,
     params: SplitParams,
     cumulative: CumulativeHistogram,
 ) -> None:
-    """Accumulate a (bins, channels) histogram, whose last bin has the missing rows."""
-    sums, missing, total = cumulative
-    n_bins = len(histogram) - 1
-    if params.n_classes == 0:
-        for source, channel in (
-            (BIN_ROWS, ROWS),
-            (BIN_WEIGHT, WEIGHT),
-            (BIN_SUM, MOMENTS),
-            (BIN_SQUARES, SQUARES),
-        ):
-            _run(histogram[:, source], channel, cumulative)
-    else:
-        weights, missing[WEIGHT] = sums[WEIGHT][: padded(n_bins) + 1], 0
-        for edge in range(len(weights)):
-            weights[edge] = 0
-        for k in range(MOMENTS, len(total)):
-            if is_new_node or total[k]:
-                _run(histogram[:, k - MOMENTS], k, cumulative)
-                missing[WEIGHT] += missing[k]
-                of_class = sums[k]
-                for edge in range(len(weights)):
-                    weights[edge] += of_class[edge]
-        if params.is_weighted:
-            _run(histogram[:, params.n_classes], ROWS, cumulative)
-        else:
-            rows, missing[ROWS] = sums[ROWS], missing[WEIGHT]
-            for edge in range(len(weights)):
-                rows[edge] = weights[edge]
-    for k in range(len(total) if is_new_node else 0):
-        stay_scalar()
-        total[k] = sums[k, n_bins] + missing[k]
+    """Accumulate `n_bins` bins from `first` on. The bin after them has the missing rows.
+
+    The node's totals are the same for every feature, so only its first finds them.
+    """
+    _accumulate(counters, first, n_bins, is_new_node, params, cumulative)
+    if is_new_node:
+        sums, missing, total = cumulative
+        for k in range(len(total)):
+            stay_scalar()
+            total[k] = sums[k, n_bins] + missing[k]
 
 
 @inline
@@ -110,5 +161,5 @@ def load_edge(
     """Fill the sums vector left of an edge, which has the missing rows if `side` is 1."""
     for k in range(len(left)):
         stay_scalar()
-        is_set = cumulative.total[k] != 0 or params.n_classes == 0
+        is_set = cumulative.total[k] != 0 or params.criterion.is_regression
         left[k] = cumulative.sums[k, np.uintp(edge)] + side * cumulative.missing[k] if is_set else 0

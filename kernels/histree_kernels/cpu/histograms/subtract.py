@@ -1,30 +1,30 @@
-"""Count the histograms that are kept, and derive a node's from its parent's by subtraction."""
+"""Count the histograms of the pool, and derive a node's from its parent's by subtraction."""
 
 import numpy as np
 
-from histree_kernels.cpu.histograms.count import CountWorkspace, count_group, counted
-from histree_kernels.cpu.jit.compilation import helper, kernel
+from histree_kernels.cpu.histograms.count import FEATURE_STRIDE, CountWorkspace, count_group
+from histree_kernels.cpu.histograms.counters import Counters
+from histree_kernels.cpu.jit import helper, kernel
 from histree_kernels.cpu.jit.intrinsics import atomic_add, stay_scalar
-from histree_kernels.records import (
-    Array,
-    Bins,
-    Record,
-    Sample,
-    SplitParams,
-)
+from histree_kernels.records import Array, Bins, Record, Sample, SplitParams
 
 
 @helper
-def _deliver(job: Record, counts: Array, sign: int, histogram: Array) -> None:
+def _transfer(
+    job: Record, sign: int, counted: Array, scratch: Counters, pooled: Array, n_channels: int
+) -> None:
+    """Add one feature's counted bins, times a sign, to its `pooled` counters."""
     keeps = job.is_shared or sign < 0
-    for code in range(len(counts)):
-        for channel in range(counts.shape[1]):
+    for code in range(len(pooled) // n_channels):
+        for channel in range(n_channels):
             stay_scalar()
-            amount = sign * counts[code, channel]
+            source = np.uintp(code * scratch.bin_stride + channel * scratch.channel_stride)
+            target = code * n_channels + channel
+            amount = sign * counted[source]
             if job.is_shared:
-                atomic_add(histogram, code * counts.shape[1] + channel, amount)
+                atomic_add(pooled, target, amount)
             else:
-                histogram[code, channel] = amount + (histogram[code, channel] if keeps else 0)
+                pooled[np.uintp(target)] = amount + (pooled[np.uintp(target)] if keeps else 0)
 
 
 @kernel
@@ -34,21 +34,42 @@ def count_histograms(
     sample: Sample,
     bins: Bins,
     params: SplitParams,
-    histograms: Array,
+    pool: Counters,
     features: Array,
     workspace: CountWorkspace,
 ) -> None:
-    """Run COUNT_JOBs on `histograms`, which is (slots, bins, channels).
+    """Run COUNT_JOBs on `pool`, which is (slots, bins, channels).
 
     `features` numbers them all. A histogram that shared jobs add to must start at zero.
     """
+    scratch = workspace.counters
+    n_channels = pool.bin_stride
     for job in jobs:
-        group, entries = features[job.first_feature : job.stop_feature], (job.start, job.stop)
-        count_group(nodes[job.node], entries, group, np.int64(0), sample, bins, params, workspace)
-        for j in range(len(group)):
-            first, last = bins.offsets[group[j]], bins.offsets[group[j] + 1]
-            counts = counted(j, last - first, sample, workspace)
-            if job.add_to >= 0:
-                _deliver(job, counts, 1, histograms[job.add_to][first:last])
-            if job.take_from >= 0:
-                _deliver(job, counts, -1, histograms[job.take_from][first:last])
+        group = features[job.first_feature : job.stop_feature]
+        node = nodes[job.node]
+        count_group(node, job.start, job.stop, group, np.int64(0), sample, bins, params, workspace)
+        for slot, sign in (job.add_to, 1), (job.take_from, -1):
+            if slot < 0:
+                continue
+            for j in range(len(group)):
+                counted = j * FEATURE_STRIDE * scratch.bin_stride
+                start = (slot * bins.offsets[-1] + bins.offsets[group[j]]) * n_channels
+                stop = (slot * bins.offsets[-1] + bins.offsets[group[j] + 1]) * n_channels
+                if params.is_weighted or params.criterion.is_regression:
+                    _transfer(
+                        job,
+                        sign,
+                        scratch.wide[counted:],
+                        scratch,
+                        pool.wide[start:stop],
+                        n_channels,
+                    )
+                else:
+                    _transfer(
+                        job,
+                        sign,
+                        scratch.narrow[counted:],
+                        scratch,
+                        pool.narrow[start:stop],
+                        n_channels,
+                    )

@@ -59,6 +59,7 @@ class _HelperCompiler(Compiler):
 
 
 _HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
+INLINE_OPTIONS = _HELPER_OPTIONS | {"forceinline": True}
 
 
 def kernel(function: Function) -> Function:
@@ -76,7 +77,7 @@ def helper(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a helper that must melt into its caller's loop."""
-    return numba.njit(forceinline=True, **_HELPER_OPTIONS)(function)
+    return numba.njit(**INLINE_OPTIONS)(function)
 
 
 def spliced(function: Function) -> Function:

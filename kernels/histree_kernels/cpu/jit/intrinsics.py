@@ -5,7 +5,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
+
+trailing_zeros = numbers.trailing_zeros
 
 _BYTES = ir.IntType(8).as_pointer()
 _INT32 = ir.IntType(32)
@@ -18,7 +21,9 @@ def _element(context: Any, builder: Any, array_type: Any, array: Any, index: Any
 def _emit_prefetch(builder: Any, pointer: Any) -> None:
     signature = ir.FunctionType(ir.VoidType(), [_BYTES, _INT32, _INT32, _INT32])
     function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-    for_reading, keep_close, as_data = _INT32(0), _INT32(3), _INT32(1)
+    for_reading = _INT32(0)
+    keep_close = _INT32(3)
+    as_data = _INT32(1)
     builder.call(function, [builder.bitcast(pointer, _BYTES), for_reading, keep_close, as_data])
 
 
@@ -160,7 +165,8 @@ def mask_between(typing: Any, array: Any, index: Any, low: Any, high: Any) -> An
 
         first = _element(context, builder, array, args[0], args[1])
         values = builder.load(builder.bitcast(first, line.as_pointer()), align=1)
-        above, width = builder.sub(values, spread(args[2])), builder.sub(args[3], args[2])
+        above = builder.sub(values, spread(args[2]))
+        width = builder.sub(args[3], args[2])
         return builder.bitcast(builder.icmp_unsigned("<=", above, spread(width)), ir.IntType(64))
 
     return types.uint64(array, types.int64, types.uint8, types.uint8), emit

@@ -37,6 +37,8 @@ def by_reference(tuple_class: TupleClass) -> TupleClass:
 class _Reference(types.Type):
     def __init__(self, fields: Any) -> None:
         self.fields = fields
+        self.instance_class = fields.instance_class
+        self.types = fields.types
         digest = hashlib.sha256(fields.name.encode()).hexdigest()[:16]
         super().__init__(f"{fields.instance_class.__name__}_{digest}")
 

@@ -7,12 +7,10 @@ import numpy as np
 from histree_kernels.cpu.binning.encode import find_bin
 from histree_kernels.cpu.columns import Dataset, find_codes, gather_codes, value_at
 from histree_kernels.cpu.grow.draws import child_key
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import prefetch_address
-from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.records import MISSING_LEFT, TILE, Array, Record, Sample
+from histree_kernels.records import LEFT, TILE, Array, Record, Sample
 
-_LEFT, _RIGHT = range(2)
 _BLOCK_ROWS = 1024
 
 
@@ -36,7 +34,7 @@ def divide_workspace(spare: Sample) -> DivideWorkspace:
 @inline
 def goes_right(value: float, split: Record) -> bool:
     """Tell which way a raw value goes."""
-    return (value > split.threshold) | (np.isnan(value) & (split.missing != MISSING_LEFT))
+    return (value > split.threshold) | (np.isnan(value) & (split.missing_branch != LEFT))
 
 
 @inline
@@ -44,10 +42,12 @@ def _find_sides(
     split: Record, rows: Array, codes: Array, data: Dataset, workspace: DivideWorkspace
 ) -> None:
     """Go by the codes. Only in the bin of the threshold must the raw value be read."""
-    bins, sides, undecided = data.bins, workspace.sides, workspace.undecided
+    bins = data.bins
+    sides = workspace.sides
+    undecided = workspace.undecided
     first, last = bins.offsets[split.feature], bins.offsets[split.feature + 1]
     cut_code = np.uint8(find_bin(bins.edges[first:last], split.threshold))
-    left_code = np.uint8(last - first - 1 if split.missing == MISSING_LEFT else cut_code)
+    left_code = np.uint8(last - first - 1 if split.missing_branch == LEFT else cut_code)
     for i in range(len(rows)):
         sides[i] = (codes[i] > cut_code) & (codes[i] != left_code)
     if bins.is_mixed[first + cut_code] or bins.edges[first + cut_code] > split.threshold:
@@ -69,7 +69,9 @@ def _divide_tile(
     workspace: DivideWorkspace,
 ) -> None:
     """Copy a TILE to the spare, left entries from the front and right ones from the back."""
-    sample, spare, sides = data.sample, workspace.spare, workspace.sides
+    sample = data.sample
+    spare = workspace.spare
+    sides = workspace.sides
     front, back = tile.start, tile.stop - 1
     for start in range(tile.start, tile.stop, _BLOCK_ROWS):
         stop = min(start + _BLOCK_ROWS, tile.stop)
@@ -101,7 +103,9 @@ def divide_tiles(
 
 @inline
 def _collect(tile: Record, source: Array, target: Array) -> None:
-    divided, left, right = source[tile.start :], target[tile.left_to :], target[tile.right_to :]
+    divided = source[tile.start :]
+    left = target[tile.left_to :]
+    right = target[tile.right_to :]
     last = tile.stop - tile.start - 1
     for i in range(tile.n_left):
         left[i] = divided[i]
@@ -139,9 +143,10 @@ def divide_node(
 @inline
 def make_child(child: Record, branch: int, middle: int) -> None:
     """Turn a copy of a node into its child, given where the right child's entries begin."""
-    child.parent, child.depth = child.id, child.depth + 1
+    child.parent = child.id
+    child.depth += 1
     child.key = child_key(child.key, branch)
-    if branch == _LEFT:
+    if branch == LEFT:
         child.stop = middle
     else:
         child.start = middle

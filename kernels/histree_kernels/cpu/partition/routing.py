@@ -1,9 +1,9 @@
-"""Send rows down splits of any kind: to partition a node's entries, and to predict."""
+"""Send a node's entries to its children, by splits of any kind."""
 
 import numpy as np
 
 from histree_kernels.cpu.columns import LOOK_AHEAD, value_at
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import prefetch_address, stay_scalar
 from histree_kernels.cpu.statistics.quantise import entry_moment, entry_weight
 from histree_kernels.records import (
@@ -15,7 +15,6 @@ from histree_kernels.records import (
     STAYS,
     Array,
     Int,
-    Paths,
     Record,
     Routing,
     Sample,
@@ -24,7 +23,8 @@ from histree_kernels.records import (
 
 @inline
 def _listed_branch(test: Record, categories: Array, category: int) -> int:
-    low, size = test.first_category, test.stop_category - test.first_category
+    low = test.first_category
+    size = test.stop_category - test.first_category
     if size == 0:
         return test.other_branch
     while size > 1:
@@ -89,10 +89,8 @@ def route_entries(
             branch = branches[np.uintp(entry)]
             if branch == NO_BRANCH:
                 continue
-            tally, weight = (
-                tallies[np.uintp(route.first_child + branch)],
-                entry_weight(node, sample, entry),
-            )
+            tally = tallies[np.uintp(route.first_child + branch)]
+            weight = entry_weight(node, sample, entry)
             tally[0] += 1
             tally[1] += weight
             if len(ranks) and len(sample.targets):
@@ -133,93 +131,3 @@ def scatter_entries(
                         spare.weights[place] = max(
                             sample.weights[np.uintp(entry)] * share, LIGHTEST
                         )
-
-
-@kernel
-def walk_routes(
-    routing: Routing, paths: Paths, columns: Array, first_row: int, leaves: Array
-) -> None:
-    """Fill `leaves` with the node at which each row from `first_row` on comes to rest."""
-    for i in range(len(leaves)):
-        node = 0
-        while routing.routes[node].n_children:
-            route = routing.routes[node]
-            branch = branch_of(route, routing, columns, first_row + i)
-            branch = route.missing_branch if branch == NO_BRANCH else branch
-            if branch == STAYS:
-                break
-            node = paths.children[route.first_child + branch]
-        leaves[i] = node
-
-
-@helper
-def _blend_row(
-    routing: Routing,
-    paths: Paths,
-    values: Array,
-    spreads: bool,
-    columns: Array,
-    row: int,
-    sums: Array,
-) -> None:
-    """Add the values of all the leaves that a row may reach, by their shares.
-
-    It climbs back up from each leaf, in place of keeping a stack, as the CUDA twin must.
-    """
-    node, has_forked = 0, False
-    while True:
-        while routing.routes[node].n_children:
-            route = routing.routes[node]
-            branch = branch_of(route, routing, columns, row)
-            branch = route.missing_branch if branch == NO_BRANCH and not spreads else branch
-            if branch == STAYS:
-                break
-            has_forked |= branch == NO_BRANCH
-            node = paths.children[route.first_child + max(branch, 0)]
-        share, upcoming, below = 1.0, 0, node
-        while has_forked and below > 0:
-            above = paths.parents[below]
-            if branch_of(routing.routes[above], routing, columns, row) == NO_BRANCH:
-                share *= paths.shares[below]
-                upcoming = upcoming or paths.next_siblings[below]
-            below = above
-        for k in range(len(sums)):
-            stay_scalar()
-            sums[k] += share * values[node, k]
-        if upcoming == 0:
-            return
-        node = upcoming
-
-
-@kernel
-def blend_leaves(
-    firsts: Array,
-    routing: Routing,
-    paths: Paths,
-    values: Array,
-    spreads: bool,
-    columns: Array,
-    first_row: int,
-    sums: Array,
-) -> None:
-    """Add to `sums` the values that each packed tree gives the rows from `first_row` on."""
-    for tree in range(len(firsts)):
-        node, test, category, child = (
-            firsts[tree, 0],
-            firsts[tree, 1],
-            firsts[tree, 2],
-            firsts[tree, 3],
-        )
-        own_routing = Routing(
-            routing.routes[node:], routing.tests[test:], routing.categories[category:]
-        )
-        own_paths = Paths(
-            paths.children[child:],
-            paths.parents[node:],
-            paths.next_siblings[node:],
-            paths.shares[node:],
-        )
-        for i in range(len(sums)):
-            _blend_row(
-                own_routing, own_paths, values[node:], spreads, columns, first_row + i, sums[i]
-            )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from histree_kernels.cpu.columns import FLOAT32, load_value, value_at
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import choose, stay_scalar
 from histree_kernels.records import Array, Int
 
@@ -15,7 +15,8 @@ _FRAME = np.int64(-1)  # in place of a type, for columns that do not form one ma
 @inline
 def _matrix_type(columns: Array) -> Int:
     """Return the type of columns that are alike and evenly spaced, or else _FRAME."""
-    first, spacing = columns[0], columns[min(1, len(columns) - 1)].address - columns[0].address
+    first = columns[0]
+    spacing = columns[min(1, len(columns) - 1)].address - columns[0].address
     is_matrix = True
     for j in range(len(columns)):
         stay_scalar()
@@ -32,7 +33,8 @@ def _step_all(kind: Int, steps: Array, columns: Array, nodes: Array, places: Arr
     spacing = columns[min(1, len(columns) - 1)].address - columns[0].address
     for i in range(len(nodes)):
         stay_scalar()
-        node, step = nodes[i], steps[np.uintp(nodes[i])]
+        node = nodes[i]
+        step = steps[np.uintp(nodes[i])]
         feature = np.int64(np.uint32(step.feature_and_side) >> 1)
         if kind == _FRAME:
             value = value_at(columns[np.uintp(feature)], places[i])
@@ -50,17 +52,18 @@ def _walk(
 ) -> None:
     """Let rows take turns to make a step, so that their waits for memory overlap."""
     origin, stride = (0, 1) if kind == _FRAME else (columns[0].address, columns[0].stride)
-    nodes, places, numbers = workspace[0], workspace[1], workspace[2]
+    nodes = workspace[0]
+    places = workspace[1]
+    numbers = workspace[2]
     for start in range(0, len(leaves), LANES):
         n_walking = min(LANES, len(leaves) - start)
         for i in range(n_walking):
-            nodes[i], places[i], numbers[i] = (
-                0,
-                origin + (first_row + start + i) * stride,
-                start + i,
-            )
+            nodes[i] = 0
+            places[i] = origin + (first_row + start + i) * stride
+            numbers[i] = start + i
         while n_walking:
-            walking, n_walking = nodes[:n_walking], 0
+            walking = nodes[:n_walking]
+            n_walking = 0
             for _ in range(_STRIDE):
                 stay_scalar()
                 if kind == FLOAT32:
@@ -71,9 +74,12 @@ def _walk(
                     _step_all(kind, steps, columns, walking, places)
             for i in range(len(walking)):
                 stay_scalar()
-                node, kept = nodes[i], np.uintp(n_walking)
+                node = nodes[i]
+                kept = np.uintp(n_walking)
                 leaves[np.uintp(numbers[i])] = node
-                nodes[kept], places[kept], numbers[kept] = node, places[i], numbers[i]
+                nodes[kept] = node
+                places[kept] = places[i]
+                numbers[kept] = numbers[i]
                 n_walking += steps[np.uintp(node)].right != node
 
 
@@ -94,7 +100,8 @@ def add_leaves(
     workspace: tuple[Array, Array],
 ) -> None:
     """Add to `sums` the values that each packed tree gives the rows from `first_row` on."""
-    (leaves, lanes), kind = workspace, _matrix_type(columns)
+    leaves, lanes = workspace
+    kind = _matrix_type(columns)
     for tree in range(len(firsts)):
         own_values = values[firsts[tree, 0] :]
         _walk(kind, steps[firsts[tree, 0] :], columns, first_row, leaves, lanes)

@@ -1,6 +1,6 @@
 """Credit each change of value on a row's way to the feature that sent it there."""
 
-from histree_kernels.cpu.jit.compilation import kernel
+from histree_kernels.cpu.jit import kernel
 from histree_kernels.cpu.partition.routing import branch_of
 from histree_kernels.records import NO_BRANCH, Array, Paths, Routing
 
@@ -23,11 +23,14 @@ def credit_features(
     """
     n_visits = 0
     for i in range(len(credits)):
-        visits[0].node, visits[0].share = 0, 1.0
-        n_done, n_visits = 0, 1
+        visits[0].node = 0
+        visits[0].share = 1.0
+        n_done = 0
+        n_visits = 1
         while n_done < n_visits:
             visit = visits[n_done]
-            route, branch = routing.routes[visit.node], NO_BRANCH
+            route = routing.routes[visit.node]
+            branch = NO_BRANCH
             n_done += 1
             visit.test = -1
             if route.n_children == 0:
@@ -36,7 +39,8 @@ def credit_features(
             for test in range(route.first_test, route.stop_test):
                 branch = branch_of(lone_routes[test], routing, columns, first_row + i)
                 if branch != NO_BRANCH:
-                    visit.test, feature = test - route.first_test, routing.tests[test].feature
+                    visit.test = test - route.first_test
+                    feature = routing.tests[test].feature
                     break
             branch = route.missing_branch if branch == NO_BRANCH else branch
             first = route.first_child + max(branch, 0)
@@ -45,7 +49,8 @@ def credit_features(
                 child = paths.children[place]
                 share = visit.share * (paths.shares[child] if branch == NO_BRANCH else 1.0)
                 if share > 0:
-                    visits[n_visits].node, visits[n_visits].share = child, share
+                    visits[n_visits].node = child
+                    visits[n_visits].share = share
                     n_visits += 1
                     for k in range(values.shape[1]):
                         credits[i, feature, k] += share * (values[child, k] - values[visit.node, k])

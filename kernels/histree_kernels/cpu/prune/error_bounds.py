@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.jit.compilation import helper, kernel
+from histree_kernels.cpu.jit import helper, kernel
 from histree_kernels.records import C45_TOLERANCE, Array
 
 
@@ -20,7 +20,8 @@ class Bound(NamedTuple):
 @helper
 def _approximate_rate(weight: float, errors: float, bound: Bound) -> float:
     """Return Weka's limit: Wilson's with a continuity correction, and exact at no errors."""
-    whole, z = max(errors, 1.0), bound.z
+    whole = max(errors, 1.0)
+    z = bound.z
     added = max(weight - whole, 0.0)
     if whole + 0.5 < weight:
         rate = (whole + 0.5) / weight
@@ -39,18 +40,22 @@ def _beta_series(x: float, a: float, b: float) -> float:
     n = 0
     while term > 1e-16 * total:
         term *= (a + b + n) / (a + 1 + n) * x
-        total, n = total + term, n + 1
+        total += term
+        n += 1
     return total
 
 
 @helper
 def _exact_rate(weight: float, errors: float, bound: Bound) -> float:
     """Solve P(at most `errors` in `weight` trials) = confidence, by bracketed Newton steps."""
-    a, b = errors + 1, weight - errors
+    a = errors + 1
+    b = weight - errors
     if b <= 0:
         return 1.0
     log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-    low, high, rate = 0.0, 1.0, _approximate_rate(weight, errors, bound)
+    low = 0.0
+    high = 1.0
+    rate = _approximate_rate(weight, errors, bound)
     for _ in range(60):
         rate = rate if low < rate < high else (low + high) / 2
         if rate == 1.0:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.partition.routing import branch_of
 from histree_kernels.records import NO_BRANCH, STAYS, Array, Paths, Routing, Sample
 
@@ -33,7 +33,8 @@ def _merge(first: int, second: int, keys: Array, links: Array) -> int:
         first, second = second, first
     top = first
     while second != _NO_HEAP:
-        rest, links[first, 1] = links[first, 1], links[first, 0]
+        rest = links[first, 1]
+        links[first, 1] = links[first, 0]
         if rest == _NO_HEAP or keys[rest] < keys[second]:
             rest, second = second, rest
         links[first, 0] = first = rest
@@ -58,7 +59,8 @@ def find_weakest_links(
             gains[node] += gains[heap]
             costs[node] += costs[heap]
             heap = _merge(links[heap, 0], links[heap, 1], alphas, links)
-        alphas[node], links[node, 0] = gains[node] / costs[node], heap
+        alphas[node] = gains[node] / costs[node]
+        links[node, 0] = heap
         if node:
             links[parents[node], 2] = _merge(links[parents[node], 2], node, alphas, links)
 
@@ -89,17 +91,18 @@ def add_losses(
 
     `tree` ends with the values and each node's class or, for squared error, its sum of squares.
     """
-    (routing, paths, values, extras), (nodes, weights) = tree, stack
+    routing, paths, values, extras = tree
+    nodes, weights = stack
     for entry in range(len(sample.rows)):
-        row, height = sample.rows[entry], 1
-        nodes[0], weights[0] = 0, sample.weights[entry] if len(sample.weights) else 1.0
+        row = sample.rows[entry]
+        height = 1
+        nodes[0] = 0
+        weights[0] = sample.weights[entry] if len(sample.weights) else 1.0
         while height:
             height -= 1
             node, weight = nodes[height], weights[height]
-            route, loss = (
-                routing.routes[node],
-                _loss(node, row, sample, values, extras, counts_errors),
-            )
+            route = routing.routes[node]
+            loss = _loss(node, row, sample, values, extras, counts_errors)
             branch = branch_of(route, routing, columns, row)
             if branch == NO_BRANCH and not (spreads_missing and route.n_children):
                 branch = route.missing_branch

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.partition.routing import branch_of, find_branches
 from histree_kernels.cpu.prune.error_bounds import Bound, estimated_errors
@@ -76,7 +76,8 @@ def _estimate_as_leaf(frame: Record, terms: Terms, state: Pruning) -> float:
     weight = heaviest = 0
     for k in range(len(totals)):
         stay_scalar()
-        weight, heaviest = weight + totals[k], max(heaviest, totals[k])
+        weight += totals[k]
+        heaviest = max(heaviest, totals[k])
     if not frame.is_trial:
         state.n_rows[frame.node] = frame.stop - frame.start
     return estimated_errors(weight * terms.unit, (weight - heaviest) * terms.unit, terms.bound)
@@ -87,7 +88,8 @@ def _sort_by_branch(
     frame: Record, routing: Routing, columns: Array, terms: Terms, state: Pruning
 ) -> None:
     """Put the rows that lack the value first, and then each branch's."""
-    route, rows = routing.routes[frame.node], state.rows[frame.start : frame.stop]
+    route = routing.routes[frame.node]
+    rows = state.rows[frame.start : frame.stop]
     tallies = state.tallies[frame.first_tally :][: route.n_children + 1]
     for i in range(len(tallies)):
         stay_scalar()
@@ -96,10 +98,12 @@ def _sort_by_branch(
     for i in range(len(rows)):
         branch = route.missing_branch if state.branches[i] == NO_BRANCH else state.branches[i]
         place = np.uintp(branch + 1)
-        state.branches[i], state.spare_rows[i] = place, rows[i]
+        state.branches[i] = place
+        state.spare_rows[i] = rows[i]
         tallies[place, 0] += 1
         tallies[place, 1] += int(state.weights[rows[i]] * terms.scale)
-    filled, known_weight = 0, -tallies[0, 1]
+    filled = 0
+    known_weight = -tallies[0, 1]
     for i in range(len(tallies)):
         tallies[i, 2], filled = filled, filled + tallies[i, 0]
         known_weight += tallies[i, 1]
@@ -107,7 +111,9 @@ def _sort_by_branch(
         place = np.uintp(state.branches[i])
         rows[np.uintp(tallies[place, 2])] = state.spare_rows[i]
         tallies[place, 2] += 1
-    frame.missing_at, frame.n_missing, frame.known_weight = frame.start, tallies[0, 0], known_weight
+    frame.missing_at = frame.start
+    frame.n_missing = tallies[0, 0]
+    frame.known_weight = known_weight
     for i in range(frame.n_missing):
         state.saved_rows[frame.first_saved + i] = rows[i]
         state.saved_weights[frame.first_saved + i] = state.weights[rows[i]]
@@ -118,7 +124,8 @@ def _restore_missing(
     frame: Record, stop: int, routing: Routing, columns: Array, state: Pruning
 ) -> None:
     """Move the rows that lack the value to the end of the range that a child has shuffled."""
-    route, kept = routing.routes[frame.node], frame.missing_at
+    route = routing.routes[frame.node]
+    kept = frame.missing_at
     for row in state.rows[frame.missing_at : stop]:
         state.rows[kept] = row
         kept += _branch(route, routing, columns, row) != NO_BRANCH
@@ -129,19 +136,25 @@ def _restore_missing(
 
 @inline
 def _call(frame: Record, callee: Record, node: int, start: int, stop: int, n_tallies: int) -> None:
-    callee.node, callee.start, callee.stop, callee.step = node, start, stop, ENTER
-    callee.first_tally, callee.is_trial = frame.first_tally + n_tallies, frame.is_trial
+    callee.node = node
+    callee.start = start
+    callee.stop = stop
+    callee.step = ENTER
+    callee.first_tally = frame.first_tally + n_tallies
+    callee.is_trial = frame.is_trial
     callee.first_saved = frame.first_saved + frame.n_missing
     callee.has_new_shares = (frame.n_missing > 0) | (frame.is_trial & frame.has_new_shares)
 
 
 @helper
 def _heaviest_child(frame: Record, route: Record, terms: Terms, state: Pruning) -> int:
-    heaviest, most = 0, 0.0
+    heaviest = 0
+    most = 0.0
     for branch in range(route.n_children):
         weight = state.tallies[frame.first_tally + 1 + branch, 1] * terms.unit
         if weight > most - C45_TOLERANCE:  # the last wins a tie
-            heaviest, most = branch, weight
+            heaviest = branch
+            most = weight
     return state.children[route.first_child + heaviest]
 
 
@@ -154,7 +167,8 @@ def prune_some(
     It also returns if `saved_rows` may not hold a frame's rows. Pruned routes lose their children.
     """
     while height > 0 and effort > 0:
-        frame, callee = state.frames[height], state.frames[height + 1]
+        frame = state.frames[height]
+        callee = state.frames[height + 1]
         route = routing.routes[frame.node]
         if frame.step == ENTER:
             if frame.first_saved + frame.stop - frame.start > len(state.saved_rows):
@@ -175,43 +189,50 @@ def prune_some(
                 state.frames[height].returned = frame.as_leaf
                 continue
             _sort_by_branch(frame, routing, columns, terms, state)
-            frame.branch, frame.below, frame.step = 0, 0.0, NEXT_CHILD
+            frame.branch = 0
+            frame.below = 0.0
+            frame.step = NEXT_CHILD
         elif frame.step == AFTER_CHILD:
             if not frame.is_trial:
                 state.estimates[callee.node] = frame.returned
             if callee.stop - callee.start >= frame.n_missing > 0:
                 _restore_missing(frame, callee.stop, routing, columns, state)
             frame.missing_at += state.tallies[frame.first_tally + 1 + frame.branch, 0]
-            frame.branch, frame.below = frame.branch + 1, frame.below + frame.returned
+            frame.branch += 1
+            frame.below += frame.returned
             frame.step = NEXT_CHILD
         elif frame.step == NEXT_CHILD and frame.branch < route.n_children:
-            tally, start = state.tallies[frame.first_tally + 1 + frame.branch], frame.missing_at
+            tally = state.tallies[frame.first_tally + 1 + frame.branch]
+            start = frame.missing_at
             share = tally[1] / frame.known_weight if frame.known_weight else 1 / route.n_children
             stop = start + frame.n_missing + tally[0] if share > 0 or tally[0] else start
             for row in state.rows[start : min(start + frame.n_missing, stop)]:
                 state.weights[row] *= share
             child = state.children[route.first_child + frame.branch]
             _call(frame, callee, child, start, stop, route.n_children + 1)
-            frame.step, height = AFTER_CHILD, height + 1
+            frame.step = AFTER_CHILD
+            height += 1
         elif frame.is_trial:
             height -= 1
             state.frames[height].returned = frame.below
         elif frame.step == NEXT_CHILD:
             child = _heaviest_child(frame, route, terms, state)
             _call(frame, callee, child, frame.start, frame.stop, route.n_children + 1)
-            frame.step, callee.is_trial, height = AFTER_TRIAL, 1, height + 1
+            frame.step = AFTER_TRIAL
+            callee.is_trial = 1
+            height += 1
         elif frame.as_leaf < min(frame.below, frame.returned) + MARGIN:
-            route.n_children, height = 0, height - 1
+            route.n_children = 0
+            height -= 1
             state.frames[height].returned = frame.as_leaf
         elif frame.returned < frame.below + MARGIN:
             above = state.frames[height - 1]
-            state.parents[callee.node], state.is_removed[frame.node] = (
-                state.parents[frame.node],
-                True,
-            )
+            state.parents[callee.node] = state.parents[frame.node]
+            state.is_removed[frame.node] = True
             if height > 1:
                 state.children[routing.routes[above.node].first_child + above.branch] = callee.node
-            frame.node, frame.step = callee.node, ENTER
+            frame.node = callee.node
+            frame.step = ENTER
         else:
             height -= 1
             state.frames[height].returned = frame.below

@@ -9,20 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.columns import Dataset
+from histree_kernels.cpu.criteria.interface import gain_of
 from histree_kernels.cpu.histograms.count import (
+    FEATURE_STRIDE,
     CountWorkspace,
     count_group,
     count_workspace,
-    counted,
     group_size,
 )
 from histree_kernels.cpu.histograms.cumulative import accumulate
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel, spliced
-from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.cpu.search.bounds import BoundWorkspace, bound_feature, bound_workspace
+from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, spliced
+from histree_kernels.cpu.search.best_threshold import withdraw
+from histree_kernels.cpu.search.bins import BoundWorkspace, bound_workspace
+from histree_kernels.cpu.search.bounds import bound_feature
 from histree_kernels.cpu.search.refine import RefineWorkspace, refine_feature, refine_workspace
-from histree_kernels.cpu.statistics.quantise import gain_of
-from histree_kernels.records import NO_FEATURE, NO_SCORE, REFINE_JOB, Array, Record, SplitParams
+from histree_kernels.records import REFINE_JOB, Array, Record, SplitParams
 
 NOT_KEPT = -1
 _FEW_FEATURES = 8  # to keep the codes of so many costs less than to fetch some again
@@ -32,22 +33,23 @@ _FEW_FEATURES = 8  # to keep the codes of so many costs less than to fetch some 
 class HistogramSearchWorkspace(NamedTuple):
     """One thread's scratch arrays, and the SplitParams that it counts by."""
 
-    params: SplitParams
-    group_size: int
+    params: SplitParams  # may call whole weights unweighted, to count them in 32 bits
+    group_size: int  # the features that one pass counts
     features: Array  # that the node drew
     upper_bounds: Array  # of each of those
-    is_open: Array
-    job: Array
+    is_open: Array  # by code, for the feature that is being refined
+    job: Array  # one REFINE_JOB
     counts: CountWorkspace  # for a group, and then for one feature that has to be counted again
     bounds: BoundWorkspace
     refine: RefineWorkspace
 
 
 def histogram_search_workspace(
-    n_cells: int, n_features: int, params: SplitParams
+    n_rows: int, n_features: int, params: SplitParams
 ) -> HistogramSearchWorkspace:
     """Allocate a HistogramSearchWorkspace."""
-    size, bounds = group_size(min(n_features, params.max_features), params), bound_workspace(params)
+    size = group_size(min(n_features, params.max_features), params)
+    bounds = bound_workspace(params)
     return HistogramSearchWorkspace(
         params=params,
         group_size=size,
@@ -56,10 +58,10 @@ def histogram_search_workspace(
         is_open=np.empty(256, np.bool_),
         job=np.zeros(1, REFINE_JOB),
         counts=count_workspace(
-            size + 1, params, n_cells if size <= _FEW_FEATURES < n_features else 0
+            size + 1, params, n_rows if size <= _FEW_FEATURES < n_features else 0
         ),
         bounds=bounds,
-        refine=refine_workspace(n_cells, n_cells, bounds.cumulative, params),
+        refine=refine_workspace(n_rows, n_rows, bounds.cumulative, params),
     )
 
 
@@ -73,8 +75,15 @@ def _bound(
     workspace: HistogramSearchWorkspace,
 ) -> tuple[float, float]:
     first, last = data.bins.offsets[feature], data.bins.offsets[feature + 1]
-    histogram = counted(place, last - first, data.sample, workspace.counts)
-    accumulate(histogram, is_new_node, workspace.params, workspace.bounds.cumulative)
+    counters = workspace.counts.counters
+    accumulate(
+        counters,
+        place * FEATURE_STRIDE,
+        last - first - 1,
+        is_new_node,
+        workspace.params,
+        workspace.bounds.cumulative,
+    )
     return bound_feature(data.bins.is_mixed[first:last], node, workspace.params, workspace.bounds)
 
 
@@ -89,7 +98,10 @@ def kept_codes(place: int, workspace: HistogramSearchWorkspace) -> Array:
 def _open_bins(
     n_bins: int, incumbent: float, job: Record, workspace: HistogramSearchWorkspace
 ) -> None:
-    first, stop, upper_bounds, is_open = n_bins, 0, workspace.bounds.upper_bounds, workspace.is_open
+    first = n_bins
+    stop = 0
+    upper_bounds = workspace.bounds.upper_bounds
+    is_open = workspace.is_open
     for code in range(n_bins):
         is_open[code] = reaches = upper_bounds[code] >= incumbent
         first, stop = min(first, code if reaches else n_bins), max(stop, code + 1 if reaches else 0)
@@ -101,38 +113,44 @@ def search_by_histograms(
     node: Record, is_drawn: Array, data: Dataset, split: Record, workspace: HistogramSearchWorkspace
 ) -> int:
     """Offer a node's best cut, and return the place at which its feature was counted."""
-    bins, sample, params, size, n_drawn = (
-        data.bins,
-        data.sample,
-        workspace.params,
-        workspace.group_size,
-        0,
-    )
+    bins = data.bins
+    sample = data.sample
+    params = workspace.params
+    size = workspace.group_size
+    n_drawn = 0
     for feature in range(len(is_drawn)):
         workspace.features[np.uintp(n_drawn)] = feature
         n_drawn += is_drawn[feature]
-    features, entries, incumbent, first = (
-        workspace.features[:n_drawn],
-        (node.start, node.stop),
-        0.0,
-        0,
-    )
+    features = workspace.features[:n_drawn]
+    incumbent = 0.0
+    first = 0
     for first in range(0, n_drawn, size):
         group = features[first : first + size]
-        count_group(node, entries, group, np.int64(0), sample, bins, params, workspace.counts)
+        count_group(
+            node, node.start, node.stop, group, np.int64(0), sample, bins, params, workspace.counts
+        )
         for j in range(len(group)):
             lower_bound, workspace.upper_bounds[first + j] = _bound(
                 node, group[j], j, first + j == 0, data, workspace
             )
             incumbent = max(incumbent, lower_bound)
 
-    job, winner = workspace.job[0], NOT_KEPT
+    job = workspace.job[0]
+    winner = NOT_KEPT
     for i in range(n_drawn):
         if workspace.upper_bounds[i] < incumbent:
             continue
         if i < first:
             count_group(
-                node, entries, features[i : i + 1], size, sample, bins, params, workspace.counts
+                node,
+                node.start,
+                node.stop,
+                features[i : i + 1],
+                size,
+                sample,
+                bins,
+                params,
+                workspace.counts,
             )
         job.feature = feature = features[i]
         place = size if i < first else i - first
@@ -148,10 +166,8 @@ def search_by_histograms(
             split,
             workspace.refine,
         )
-        incumbent, winner = (
-            max(incumbent, split.score),
-            place if split.feature == feature else winner,
-        )
+        incumbent = max(incumbent, split.score)
+        winner = place if split.feature == feature else winner
         winner = NOT_KEPT if winner == size else winner  # the next count overwrites that place
     return winner
 
@@ -160,9 +176,9 @@ def search_by_histograms(
 def search_nodes(
     nodes: Array, is_drawn: Array, data: Dataset, splits: Array, workspace: HistogramSearchWorkspace
 ) -> None:
-    """Write each node's best SPLIT."""
+    """Write each node's best CANDIDATE."""
     for i in range(len(nodes)):
         split = splits[i]
-        split.feature, split.score = NO_FEATURE, NO_SCORE
+        withdraw(split)
         search_by_histograms(nodes[i], is_drawn[i], data, split, workspace)
         split.gain = gain_of(split.score, nodes[i], workspace.params)

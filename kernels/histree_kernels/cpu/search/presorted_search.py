@@ -8,17 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.columns import Dataset, value_at
-from histree_kernels.cpu.jit.compilation import helper
-from histree_kernels.cpu.jit.references import by_reference
+from histree_kernels.cpu.jit import by_reference, helper
 from histree_kernels.cpu.partition.binary import goes_right
-from histree_kernels.cpu.search.best_threshold import (
-    Sweep,
-    add_cell,
-    clear,
-    fill_cell,
-    rank_of,
-    sweep_workspace,
-)
+from histree_kernels.cpu.search.best_threshold import offer_best_cut
 from histree_kernels.cpu.search.random_thresholds import (
     RandomCutWorkspace,
     offer_random_cut,
@@ -28,10 +20,11 @@ from histree_kernels.cpu.search.sorted_rows import (
     OrderWorkspace,
     build_order,
     divide_order,
-    offer_best_cut,
     order_workspace,
     rank_by_bin,
 )
+from histree_kernels.cpu.search.sweep import Sweep, rank_of, sweep_workspace
+from histree_kernels.cpu.statistics.rows import add_row, clear, quantise_row
 from histree_kernels.records import HIST, NODE, RANDOM, Array, Record, Sample, SplitParams
 
 _STILL_VARIES = np.iinfo(np.int64).max
@@ -41,7 +34,7 @@ _SORT_COST = 8
 
 @by_reference
 class Members(NamedTuple):
-    """The rows of the small node. Each has a cell, whose id is its position on arrival."""
+    """The rows of the small node. Each has a stats, whose id is its position on arrival."""
 
     row_of: Array  # by id
     sides: Array  # by id: 1 if the latest split sent it right
@@ -60,7 +53,7 @@ class PresortedWorkspace(NamedTuple):
     members: Members
     sweep: Sweep
     order: OrderWorkspace
-    random: RandomCutWorkspace | None  # with None, no code for random cuts is compiled
+    random: RandomCutWorkspace
 
 
 def keeps_orders(n_features: int, params: SplitParams) -> bool:
@@ -84,7 +77,7 @@ def presorted_workspace(n_rows: int, n_features: int, params: SplitParams) -> Pr
         ),
         sweep=sweep_workspace(n_rows, params),
         order=order_workspace(n_rows),
-        random=random_cut_workspace(n_rows, params) if params.splitter == RANDOM else None,
+        random=random_cut_workspace(n_rows, params),
     )
 
 
@@ -96,28 +89,36 @@ def search_presorted(
     params: SplitParams,
     split: Record,
     workspace: PresortedWorkspace,
-    random: RandomCutWorkspace | None,
 ) -> None:
     """Offer the best cut of the small node or one below it. Only "hist" reads the bins."""
-    columns, bins, sample, top = data.columns, data.bins, data.sample, workspace.top[0]
-    first, last, depth = node.start - top.start, node.stop - top.start, node.depth
-    rows, ids = sample.rows[node.start : node.stop], workspace.members.ids[first:last]
-    sweep, row_of, is_kept = workspace.sweep, workspace.members.row_of, len(workspace.orders) == 2
+    columns = data.columns
+    bins = data.bins
+    sample = data.sample
+    top = workspace.top[0]
+    first = node.start - top.start
+    last = node.stop - top.start
+    depth = node.depth
+    rows = sample.rows[node.start : node.stop]
+    ids = workspace.members.ids[first:last]
+    sweep = workspace.sweep
+    row_of = workspace.members.row_of
+    is_kept = len(workspace.orders) == 2
     is_top = depth == top.depth
     clear(sweep.total)
     for i in range(len(ids)):
         if is_top:
-            ids[i], row_of[i] = i, rows[i]
+            ids[i] = i
+            row_of[i] = rows[i]
         if is_top or node.is_rescaled:
-            fill_cell(sweep.cells[ids[i]], node, sample, node.start + i)
-        add_cell(sweep.total, sweep.cells[ids[i]], params)
+            quantise_row(sweep.row_stats[ids[i]], node, sample, node.start + i, params)
+        add_row(sweep.total, sweep.row_stats[ids[i]], node, params)
 
     orders = workspace.orders[depth % len(workspace.orders)]
     for feature in range(len(columns)):
         if not (is_kept or is_drawn[feature]):
             continue
-        if random is not None:
-            offer_random_cut(node, feature, columns, sample, params, split, random)
+        if params.splitter == RANDOM:
+            offer_random_cut(node, feature, columns, sample, params, split, workspace.random)
             continue
         # A mark at this depth or below was left by another branch.
         if not is_top and workspace.constant_since[feature] < depth and is_kept:
@@ -138,15 +139,21 @@ def divide_members(
     node: Record, column: Record, split: Record, sample: Sample, workspace: PresortedWorkspace
 ) -> int:
     """Partition a node's entries in place, and return how many go left."""
-    first, members = node.start - workspace.top[0].start, workspace.members
+    first = node.start - workspace.top[0].start
+    members = workspace.members
     rows, weights = sample.rows[node.start : node.stop], sample.weights[node.start : node.stop]
-    ids, waiting, n_left = members.ids[first:], members.waiting, 0
+    ids = members.ids[first:]
+    waiting = members.waiting
+    n_left = 0
     for i in range(len(rows)):
-        row, cell_id, left, right = rows[i], ids[i], np.uintp(n_left), np.uintp(i - n_left)
+        row = rows[i]
+        row_id = ids[i]
+        left = np.uintp(n_left)
+        right = np.uintp(i - n_left)
         side = goes_right(value_at(column, row), split)
-        members.sides[cell_id] = side
+        members.sides[row_id] = side
         rows[left] = waiting[right, 0] = row
-        ids[left] = waiting[right, 1] = cell_id
+        ids[left] = waiting[right, 1] = row_id
         if len(weights):
             weights[left] = members.waiting_weights[right] = weights[i]
         n_left += 1 - side

@@ -5,18 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.columns import gather
-from histree_kernels.cpu.criteria.scores import cut_score, is_allowed
+from histree_kernels.cpu.criteria.interface import cut_score, gain_of
 from histree_kernels.cpu.grow.draws import draw_fraction
-from histree_kernels.cpu.jit.compilation import helper, kernel
-from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.cpu.search.best_threshold import CELL, add_cell, clear, fill_cell, offer
-from histree_kernels.cpu.statistics.quantise import gain_of
-from histree_kernels.logarithm import logs_for
+from histree_kernels.cpu.jit import by_reference, helper, kernel
+from histree_kernels.cpu.search.best_threshold import missing_branch_of, offer, withdraw
+from histree_kernels.cpu.search.sweep import is_allowed
+from histree_kernels.cpu.statistics.rows import ROW_STATS, add_row, clear, quantise_row
 from histree_kernels.records import (
-    MISSING_UNSEEN,
     MOMENTS,
-    NO_FEATURE,
-    NO_SCORE,
     ROWS,
     WEIGHT,
     Array,
@@ -34,16 +30,15 @@ _LEFT, _RIGHT, _MISSING, _TOTAL = range(4)
 class RandomCutWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    values: Array
-    cell: Array
-    sums: Array
-    logs: Array | None
+    values: Array  # of the feature in hand
+    row_stats: Array  # of the row in hand
+    sums: Array  # left of the threshold, right of it, of the missing rows, and of all
 
 
 def random_cut_workspace(n_rows: int, params: SplitParams) -> RandomCutWorkspace:
     """Allocate a RandomCutWorkspace."""
     sums = np.empty((4, MOMENTS + n_moments(params)), np.int64)
-    return RandomCutWorkspace(np.empty(n_rows), np.empty(1, CELL), sums, logs_for(params))
+    return RandomCutWorkspace(np.empty(n_rows), np.empty(1, ROW_STATS), sums)
 
 
 @helper
@@ -70,28 +65,28 @@ def offer_random_cut(
     workspace: RandomCutWorkspace,
 ) -> None:
     """Offer a feature's random cut, with the missing rows on either side."""
-    values, sums, cell = (
-        workspace.values[: node.stop - node.start],
-        workspace.sums,
-        workspace.cell[0],
-    )
+    values = workspace.values[: node.stop - node.start]
+    sums = workspace.sums
+    stats = workspace.row_stats[0]
     gather(columns[feature], sample.rows[node.start : node.stop], values)
     threshold = _draw_threshold(values, draw_fraction(node.key, feature))
     for part in range(_TOTAL):
         clear(sums[part])
     for i in range(len(values)):
-        fill_cell(cell, node, sample, node.start + i)
+        quantise_row(stats, node, sample, node.start + i, params)
         part = _RIGHT * (values[i] > threshold) + _MISSING * np.isnan(values[i])
-        add_cell(sums[np.uintp(part)], cell, params)
-    left, missing, total = sums[_LEFT], sums[_MISSING], sums[_TOTAL]
+        add_row(sums[np.uintp(part)], stats, node, params)
+    left = sums[_LEFT]
+    missing = sums[_MISSING]
+    total = sums[_TOTAL]
     for k in range(len(total)):
         total[k] = left[k] + sums[_RIGHT, k] + missing[k]
     for side in range(2 if missing[ROWS] else 1):
         for k in range(len(total)):
             left[k] += side * missing[k]
         if is_allowed(left[ROWS], left[WEIGHT], total, node, params):
-            score = cut_score(left, total, params, workspace.logs)
-            offer(split, score, feature, threshold, side if missing[ROWS] else MISSING_UNSEEN)
+            score = cut_score(left, total, node, params)
+            offer(split, score, feature, threshold, missing_branch_of(side, missing[ROWS] > 0))
 
 
 @kernel
@@ -103,9 +98,10 @@ def score_random_cuts(
     params: SplitParams,
     workspace: RandomCutWorkspace,
 ) -> None:
-    """Complete SPLITs that name only a node and a feature."""
+    """Complete CANDIDATEs that name only a node and a feature."""
     for split in splits:
-        node, feature = nodes[split.node], np.int64(split.feature)
-        split.feature, split.score = NO_FEATURE, NO_SCORE
+        node = nodes[split.node]
+        feature = np.int64(split.feature)
+        withdraw(split)
         offer_random_cut(node, feature, columns, sample, params, split, workspace)
         split.gain = gain_of(split.score, node, params)

@@ -5,35 +5,33 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.columns import LOOK_AHEAD, Dataset, find_codes, gather_codes, load_value
-from histree_kernels.cpu.criteria.scores import cut_score, is_allowed, midpoint
+from histree_kernels.cpu.criteria.interface import best_cut, cut_score, gain_of
+from histree_kernels.cpu.histograms.counters import Counters
 from histree_kernels.cpu.histograms.cumulative import (
     CumulativeHistogram,
     accumulate,
     load_edge,
     rows_in,
 )
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import prefetch, prefetch_address
-from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.cpu.search.best_threshold import (
+from histree_kernels.cpu.search.best_threshold import midpoint, missing_branch_of, offer, withdraw
+from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value, sort_workspace
+from histree_kernels.cpu.search.sweep import (
     NO_CUT,
     Sweep,
-    best_cut,
-    fill_cell,
     id_of,
+    is_allowed,
     make_item,
-    offer,
     rank_of,
     rank_values,
     sweep_workspace,
 )
-from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value, sort_workspace
-from histree_kernels.cpu.statistics.quantise import gain_of
+from histree_kernels.cpu.statistics.rows import quantise_row
 from histree_kernels.records import (
     BEST,
-    MISSING_UNSEEN,
-    NO_FEATURE,
     NO_SCORE,
+    RIGHT,
     ROWS,
     WEIGHT,
     Array,
@@ -42,7 +40,8 @@ from histree_kernels.records import (
     SplitParams,
 )
 
-_BLOCK_ROWS, _WARMED_CELLS = 2048, 1 << 16
+_BLOCK_ROWS = 2048  # whose codes are gathered at once
+_WARMED_ROWS = 1 << 16  # more than these would not stay in the cache
 
 
 @by_reference
@@ -52,19 +51,19 @@ class RefineWorkspace(NamedTuple):
     known: Array  # the codes of the bins whose values the job knows
     is_gathered: Array  # by code: whether those have to be read
     starts: Array  # by code: where they lie in `values`
-    stops: Array
-    block_places: Array
-    block_codes: Array
-    values: Array
-    ids: Array
-    order: Array
+    stops: Array  # by code: and where they end
+    block_places: Array  # the places in a block of entries whose codes are in range
+    block_codes: Array  # of that block
+    values: Array  # gathered, bin by bin
+    ids: Array  # of those
+    order: Array  # first the entries to gather, then the sorted rows
     cumulative: CumulativeHistogram
     sweep: Sweep
     sort: SortWorkspace
 
 
 def refine_workspace(
-    n_cells: int, largest_bin: int, cumulative: CumulativeHistogram, params: SplitParams
+    n_rows: int, largest_bin: int, cumulative: CumulativeHistogram, params: SplitParams
 ) -> RefineWorkspace:
     """Allocate a RefineWorkspace that reads a CumulativeHistogram."""
     return RefineWorkspace(
@@ -74,11 +73,11 @@ def refine_workspace(
         stops=np.empty(256, np.int64),
         block_places=np.empty(_BLOCK_ROWS, np.uint32),
         block_codes=np.empty(_BLOCK_ROWS, np.uint8),
-        values=np.empty(n_cells),
-        ids=np.empty(n_cells, np.uint32),
-        order=np.empty(n_cells + 1, np.int64),
+        values=np.empty(n_rows),
+        ids=np.empty(n_rows, np.uint32),
+        order=np.empty(n_rows + 1, np.int64),
         cumulative=cumulative,
-        sweep=sweep_workspace(n_cells, params)._replace(total=cumulative.total),
+        sweep=sweep_workspace(n_rows, params)._replace(total=cumulative.total),
         sort=sort_workspace(largest_bin),
     )
 
@@ -87,29 +86,33 @@ def refine_workspace(
 def _lay_out_bins(
     job: Record, is_open: Array, is_mixed: Array, workspace: RefineWorkspace
 ) -> tuple[int, int]:
-    """Return the numbers of known bins and of cells to gather."""
+    """Return the numbers of known bins and of rows to gather."""
     for code in range(256):
         workspace.is_gathered[code] = False
-    n_known = n_cells = 0
+    n_known = n_rows = 0
     for code in range(job.first_bin, len(is_mixed) - 1):
         rows = rows_in(code, workspace.cumulative)
         if rows > 0 and is_open[code]:
-            workspace.known[n_known], n_known = code, n_known + 1
+            workspace.known[n_known] = code
+            n_known += 1
             workspace.is_gathered[code] = is_mixed[code]
-            workspace.starts[code] = workspace.stops[code] = n_cells
-            n_cells += rows * is_mixed[code]
+            workspace.starts[code] = workspace.stops[code] = n_rows
+            n_rows += rows * is_mixed[code]
         # The cut after the job's last bin needs the lowest value of the next one.
         if rows > 0 and code >= job.stop_bin:
             break
-    return n_known, n_cells
+    return n_known, n_rows
 
 
 @helper
-def _find_cells(
+def _find_entries(
     node: Record, feature: int, known: Array, kept: Array, data: Dataset, workspace: RefineWorkspace
 ) -> int:
     """List the entries to gather, each with its code as the rank, and return their number."""
-    places, low, high, n_found = workspace.block_places, np.uint8(known[0]), np.uint8(known[-1]), 0
+    places = workspace.block_places
+    low = np.uint8(known[0])
+    high = np.uint8(known[-1])
+    n_found = 0
     for start in range(node.start, node.stop, _BLOCK_ROWS):
         rows = data.sample.rows[start : min(start + _BLOCK_ROWS, node.stop)]
         codes = kept[start - node.start :] if len(kept) else workspace.block_codes
@@ -122,27 +125,36 @@ def _find_cells(
 
 
 @helper
-def _gather_cells(
-    node: Record, column: Record, found: Array, sample: Sample, workspace: RefineWorkspace
+def _gather_rows(
+    node: Record,
+    column: Record,
+    found: Array,
+    sample: Sample,
+    params: SplitParams,
+    workspace: RefineWorkspace,
 ) -> None:
-    """Read the values and fill the cells, bin by bin, while later rows are on their way."""
-    address, stride, value_type = column.address, column.stride, column.value_type
+    """Read the values and quantise the rows, bin by bin, while later rows are on their way."""
+    address = column.address
+    stride = column.stride
+    value_type = column.value_type
     for i in range(-min(LOOK_AHEAD, len(found)), len(found)):
         ahead = i + min(LOOK_AHEAD, len(found))
         if ahead < len(found):
             later = np.int64(sample.rows[id_of(found[np.uintp(ahead)])])
             prefetch_address(address + later * stride)
-            if len(sample.labels):
-                prefetch(sample.labels, later)
-            else:
+            if params.criterion.is_regression:
                 prefetch(sample.targets, later)
+            else:
+                prefetch(sample.labels, later)
         if i >= 0:
-            code, entry = np.uintp(rank_of(found[i])), id_of(found[i])
+            code = np.uintp(rank_of(found[i]))
+            entry = id_of(found[i])
             place = np.uintp(workspace.stops[code])
             workspace.stops[code] += 1
             value = load_value(address + np.int64(sample.rows[entry]) * stride, value_type)
-            workspace.values[place], workspace.ids[place] = value + 0.0, place
-            fill_cell(workspace.sweep.cells[place], node, sample, np.int64(entry))
+            workspace.values[place] = value + 0.0
+            workspace.ids[place] = place
+            quantise_row(workspace.sweep.row_stats[place], node, sample, np.int64(entry), params)
 
 
 @inline
@@ -158,37 +170,40 @@ def _walk_bins(
     node: Record,
     known: Array,
     edges: Array,
-    missing: int,
+    side: int,
+    has_missing: bool,
     params: SplitParams,
     split: Record,
     workspace: RefineWorkspace,
 ) -> None:
     """Offer the job's cuts in rising order, with the missing rows on one side."""
-    sweep, rows, side = workspace.sweep, workspace.cumulative.sums[ROWS], max(missing, 0)
-    low, rows_passed = 0.0, -1
+    sweep = workspace.sweep
+    rows = workspace.cumulative.sums[ROWS]
+    missing = missing_branch_of(side, has_missing)
+    low = 0.0
+    rows_passed = -1
     # With the missing rows on the right, one more cut parts them from all the known.
-    for i in range(len(known) + (missing == 0)):
+    for i in range(len(known) + (missing == RIGHT)):
         code = known[i] if i < len(known) else len(edges) - 1
         lowest, highest = _value_range(code, edges, workspace)
         load_edge(code, side, params, workspace.cumulative, sweep.left)
         is_cut = rows[code] == rows_passed
         if is_cut and is_allowed(sweep.left[ROWS], sweep.left[WEIGHT], sweep.total, node, params):
-            score = cut_score(sweep.left, sweep.total, params, sweep.logs)
+            score = cut_score(sweep.left, sweep.total, node, params)
             offer(split, score, job.feature, midpoint(low, lowest), missing)
         if code >= job.stop_bin:
             break
         if workspace.is_gathered[code] and params.splitter == BEST:
             start, stop = workspace.starts[code], workspace.stops[code]
-            for cell in range(start, min(stop, start + _WARMED_CELLS), 2):
-                prefetch(sweep.cells, cell)  # in their own order, before the sweep leaps about
+            for i_row in range(start, min(stop, start + _WARMED_ROWS), 2):
+                prefetch(sweep.row_stats, i_row)  # in their own order, before the sweep leaps about
             to_beat = np.nextafter(split.score, NO_SCORE)  # a tie may have a lower threshold
-            score, at = best_cut(
-                workspace.order[start:stop], sweep, sweep.logs, node, params, to_beat
-            )
+            score, at = best_cut(workspace.order[start:stop], sweep, node, params, to_beat)
             if at != NO_CUT:
                 threshold = midpoint(workspace.values[start + at], workspace.values[start + at + 1])
                 offer(split, score, job.feature, threshold, missing)
-        low, rows_passed = highest, rows[code + 1]
+        low = highest
+        rows_passed = rows[code + 1]
 
 
 @helper
@@ -208,11 +223,11 @@ def refine_feature(
     """
     bins = data.bins
     first, last = bins.offsets[job.feature], bins.offsets[job.feature + 1]
-    n_known, n_cells = _lay_out_bins(job, is_open, bins.is_mixed[first:last], workspace)
+    n_known, n_rows = _lay_out_bins(job, is_open, bins.is_mixed[first:last], workspace)
     known = workspace.known[:n_known]
-    if n_cells:
-        found = workspace.order[: _find_cells(node, job.feature, known, kept, data, workspace)]
-        _gather_cells(node, data.columns[job.feature], found, data.sample, workspace)
+    if n_rows:
+        found = workspace.order[: _find_entries(node, job.feature, known, kept, data, workspace)]
+        _gather_rows(node, data.columns[job.feature], found, data.sample, params, workspace)
         for code in known:
             start, stop = workspace.starts[code], workspace.stops[code]
             sort_by_value(workspace.values[start:stop], workspace.ids[start:stop], workspace.sort)
@@ -221,28 +236,31 @@ def refine_feature(
             )
     has_missing = workspace.cumulative.missing[ROWS] > 0
     for side in range(1 + has_missing):
-        missing = side if has_missing else MISSING_UNSEEN
-        _walk_bins(job, node, known, bins.edges[first:last], missing, params, split, workspace)
+        _walk_bins(
+            job, node, known, bins.edges[first:last], side, has_missing, params, split, workspace
+        )
 
 
 @kernel
 def refine_bins(
     jobs: Array,
     nodes: Array,
-    histograms: Array,
+    pool: Counters,
     is_open: Array,
     data: Dataset,
     params: SplitParams,
     splits: Array,
     workspace: RefineWorkspace,
 ) -> None:
-    """Run REFINE_JOBs, and write each one's best SPLIT. `is_open` is (masks, 256)."""
+    """Run REFINE_JOBs, and write each one's best CANDIDATE. `is_open` is (masks, 256)."""
     offsets = data.bins.offsets
     for i in range(len(jobs)):
         job, split = jobs[i], splits[i]
-        histogram = histograms[job.slot][offsets[job.feature] : offsets[job.feature + 1]]
-        accumulate(histogram, np.bool_(True), params, workspace.cumulative)
-        split.node, split.feature, split.score = job.node, NO_FEATURE, NO_SCORE
+        first = job.slot * offsets[-1] + offsets[job.feature]
+        n_bins = offsets[job.feature + 1] - offsets[job.feature] - 1
+        accumulate(pool, first, n_bins, np.bool_(True), params, workspace.cumulative)
+        split.node = job.node
+        withdraw(split)
         refine_feature(
             job,
             nodes[job.node],

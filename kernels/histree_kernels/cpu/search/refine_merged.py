@@ -3,33 +3,33 @@
 These read no rows, so they run on the host for every device.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from histree_kernels.cpu.categories.subsets import add_sums
-from histree_kernels.cpu.criteria.scores import cut_score, is_allowed, midpoint, xlogx
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel
+from histree_kernels.cpu.criteria.interface import cut_score, gain_of
+from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
-from histree_kernels.cpu.search.best_threshold import Sweep, clear, offer
-from histree_kernels.cpu.statistics.quantise import gain_of
-from histree_kernels.records import (
-    BIN_ROWS,
-    BIN_WEIGHT,
-    MISSING_UNSEEN,
-    MOMENTS,
-    NO_FEATURE,
-    NO_SCORE,
-    ROWS,
-    WEIGHT,
-    Array,
-    SplitParams,
-)
+from histree_kernels.cpu.search.best_threshold import midpoint, missing_branch_of, offer, withdraw
+from histree_kernels.cpu.search.sweep import Sweep, is_allowed
+from histree_kernels.cpu.statistics.rows import add_sums, clear
+from histree_kernels.records import BIN_ROWS, BIN_WEIGHT, MOMENTS, ROWS, WEIGHT, Array, SplitParams
+
+
+class OpenBins(NamedTuple):
+    """One feature of one node, by bin."""
+
+    histogram: Array  # int64, (bins, channels)
+    edges: Array  # the lower ones
+    is_open: Array  # whether its cuts are to be scored
+    is_mixed: Array  # whether it may hold a value other than its edge
 
 
 @inline
 def _bin_size(histogram: Array, code: int, params: SplitParams) -> tuple[int, int]:
     """Return the rows and the weight in a bin of one feature's (bins, channels) histogram."""
     counters = histogram[np.uintp(code)]
-    if params.n_classes == 0:
+    if params.criterion.is_regression:
         return counters[BIN_ROWS], counters[BIN_WEIGHT]
     weight = 0
     for k in range(params.n_classes):
@@ -61,51 +61,52 @@ def _sum_bins(total: Array, histogram: Array, params: SplitParams) -> None:
 def sweep_open_bins(
     nodes: Array,
     feature: int,
-    bins: tuple[Array, Array, Array, Array],
-    tallies: tuple[Array, Array],
+    bins: OpenBins,
+    values: Array,
+    sums: Array,
     params: SplitParams,
     splits: Array,
     sweep: Sweep,
 ) -> None:
-    """Fill one SPLIT of one node with the best cut in or between a feature's open bins.
+    """Fill one CANDIDATE of one node with the best cut in or between a feature's open bins.
 
-    `bins` is the histogram, the edges, and which bins are open and mixed. `tallies` is the distinct
-    values of those that are both, in rising order, and their sums.
+    `values` has the distinct values of the bins that are both open and mixed, in rising order, and
+    `sums` has the sums vector of each.
     """
-    (histogram, edges, is_open, is_mixed), (values, sums) = bins, tallies
-    node, split, left, total = nodes[0], splits[0], sweep.left, sweep.total
+    histogram, edges, is_open, is_mixed = bins
+    node = nodes[0]
+    split = splits[0]
+    left = sweep.left
+    total = sweep.total
     missing_code = len(histogram) - 1
     has_missing = _bin_size(histogram, missing_code, params)[0] > 0
     _sum_bins(total, histogram, params)
-    split.feature, split.score = NO_FEATURE, NO_SCORE
+    withdraw(split)
     for side in range(1 + has_missing):
-        missing = side if has_missing else MISSING_UNSEEN
+        missing = missing_branch_of(side, has_missing)
         clear(left)
         if side:
             _add_bin(left, histogram, missing_code, params)
-        low, follows_known, i = 0.0, False, 0
+        low = 0.0
+        follows_known = False
+        i = 0
         for code in range(len(histogram)):
             rows_to_come = _bin_size(histogram, code, params)[0]
             is_known = is_open[code] if code < missing_code else side == 0
-            is_tallied = code < missing_code and is_known and is_mixed[code]
+            has_values = code < missing_code and is_known and is_mixed[code]
             while rows_to_come > 0:
-                value = values[i] if is_tallied else edges[code]
+                value = values[i] if has_values else edges[code]
                 is_cut = follows_known and is_known
                 if is_cut and is_allowed(left[ROWS], left[WEIGHT], total, node, params):
-                    score = cut_score(left, total, params, sweep.logs)
+                    score = cut_score(left, total, node, params)
                     offer(split, score, feature, midpoint(low, value), missing)
-                if is_tallied:
+                if has_values:
                     add_sums(left, sums[i], 1)
-                    rows_to_come, i = rows_to_come - sums[i, ROWS], i + 1
+                    rows_to_come -= sums[i, ROWS]
+                    i += 1
                 else:
                     _add_bin(left, histogram, code, params)
                     rows_to_come = 0
-                low, follows_known = value, is_known
+                low = value
+                follows_known = is_known
     split.gain = gain_of(split.score, node, params)
-
-
-@kernel
-def take_xlogx(values: Array) -> None:
-    """Replace each x by x log2 x, rounded as in every kernel."""
-    for i in range(len(values)):
-        values[i] = xlogx(values[i])

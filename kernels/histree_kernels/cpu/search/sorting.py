@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.jit.compilation import helper
-from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.cpu.statistics.quantise import as_ordered, bit_length, from_ordered
+from histree_kernels.cpu.bits import as_ordered, bit_length, from_ordered
+from histree_kernels.cpu.jit import by_reference, helper
 from histree_kernels.records import Array, Int
 
 SHORT = 20  # a run that insertion sorts faster than another scatter
@@ -43,7 +42,8 @@ def _assign_buckets(values: Array, by_value: bool, buckets: Array) -> Int:
         first, last = min(first, as_ordered(values[i])), max(last, as_ordered(values[i]))
     if first == last:
         return 0
-    n_buckets, low = min(2 * len(values), MAX_BUCKETS), from_ordered(first)
+    n_buckets = min(2 * len(values), MAX_BUCKETS)
+    low = from_ordered(first)
     scale = (n_buckets - 1) / (from_ordered(last) - low)
     if by_value and 0.0 < scale < np.inf:
         for i in range(len(values)):
@@ -60,9 +60,13 @@ def _assign_buckets(values: Array, by_value: bool, buckets: Array) -> Int:
 @helper
 def sort_by_value(values: Array, ids: Array, workspace: SortWorkspace) -> None:
     """Sort in place. There must be no NaN and no -0.0."""
-    pending, cursors, buckets = workspace.pending, workspace.cursors, workspace.buckets
-    pending[0, 0], pending[0, 1] = 0, len(values)
-    n_pending, is_first_round = int(len(values) > SHORT), True
+    pending = workspace.pending
+    cursors = workspace.cursors
+    buckets = workspace.buckets
+    pending[0, 0] = 0
+    pending[0, 1] = len(values)
+    n_pending = int(len(values) > SHORT)
+    is_first_round = True
     while n_pending:
         n_pending -= 1
         start, stop = pending[n_pending, 0], pending[n_pending, 1]
@@ -81,7 +85,8 @@ def sort_by_value(values: Array, ids: Array, workspace: SortWorkspace) -> None:
             size = cursors[bucket]
             cursors[bucket] = filled
             if size > SHORT:
-                pending[n_pending, 0], pending[n_pending, 1] = start + filled, start + filled + size
+                pending[n_pending, 0] = start + filled
+                pending[n_pending, 1] = start + filled + size
                 n_pending += 1
             filled += size
         for i in range(len(run)):
@@ -92,9 +97,11 @@ def sort_by_value(values: Array, ids: Array, workspace: SortWorkspace) -> None:
     for i in range(1, len(values)):
         value = values[np.uintp(i)]
         if value < values[np.uintp(i - 1)]:
-            moving, j = ids[np.uintp(i)], i
+            moving = ids[np.uintp(i)]
+            j = i
             while j > 0 and value < values[np.uintp(j - 1)]:
                 values[np.uintp(j)] = values[np.uintp(j - 1)]
                 ids[np.uintp(j)] = ids[np.uintp(j - 1)]
                 j -= 1
-            values[np.uintp(j)], ids[np.uintp(j)] = value, moving
+            values[np.uintp(j)] = value
+            ids[np.uintp(j)] = moving

@@ -1,6 +1,7 @@
-// Sum a node's rows by the category of a categorical feature: the twin of cpu/categories/sums.py.
+// Sum a node's rows by the categories of a feature: the twin of cpu/categories/sums.py.
 #include "block.cuh"
-#include "criteria/classic.cuh"
+#include "columns.cuh"
+#include "statistics/rows.cuh"
 
 constexpr int SHARED_SUMS = 4096;  // a table up to this size is added up in shared memory first
 
@@ -36,11 +37,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
                 atomicAdd(own_sums + place * width + channel, u64(amount));
             }
         };
-        const AnyCell any(node, data, params, entry);
-        add(ROWS, any.cell.weight > 0);
-        add(WEIGHT, any.cell.weight);
-        add(MOMENTS + any.cell.label, any.cell.moment);
-        add(MOMENTS + 1, any.square);
+        const RowStats stats = quantise_row(node, data, entry);
+        add(ROWS, stats.weight > 0);
+        add(WEIGHT, stats.weight);
+        add(MOMENTS + stats.label, stats.moment);
+        if (SUMS_SQUARES) add(MOMENTS + 1, stats.sum(MOMENTS + 1));
     }
     __syncthreads();
     for (int i = threadIdx.x; is_staged && i < n_sums; i += blockDim.x) {

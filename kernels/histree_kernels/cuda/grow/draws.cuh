@@ -58,3 +58,14 @@ __device__ inline i64 draw_node_features(const Node& node, const Dataset& data, 
     }
     return max(n_wanted, turn + 1);
 }
+
+// A block's tile and feature.
+struct Job {
+    const Tile& tile;
+    i64 feature, pair;
+
+    __device__ Job(const Tile* tiles, const Dataset& data)
+        : tile(tiles[blockIdx.x / data.n_features]),
+          feature(blockIdx.x % data.n_features),
+          pair(tile.node * data.n_features + feature) {}
+};

@@ -10,7 +10,7 @@ enum : int { N_GROWN, N_WARP_NODES, N_BLOCK_NODES };
 // The rows of the node in hand, by thread.
 struct Members {
     u32 rows[BLOCK];
-    Cell cells[BLOCK];
+    RowStats stats[BLOCK];
     u64 keys[BLOCK], sorted_keys[BLOCK];
     u8 order[BLOCK];
 };
@@ -37,7 +37,7 @@ __device__ inline void offer_best_cut(Best& best, i32 feature, const Node& node,
                         (params.splitter == BEST || code_at(i) != code_at(i + 1));
     const auto sums_of = [&](int channel) -> Sums {
         if (channel == ROWS) return {i + 1, n_rows - n_known, n_rows};
-        const i64 own = i < n_rows ? members.cells[members.order[i]].sum(channel) : 0;
+        const i64 own = i < n_rows ? members.stats[members.order[i]].sum(channel) : 0;
         const Scan scan = block_scan(own);
         return {scan.inclusive, n_known < n_rows ? block_sum(i < n_known ? 0 : own) : 0,
                 scan.total};
@@ -56,7 +56,7 @@ __device__ inline void offer_random_cut(Best& best, i32 feature, const Node& nod
     const u64 high = block_max(key == MISSING_KEY ? 0 : key);
     const double threshold = draw_threshold(node, feature, inverse_low, high);
     const auto sums_of = [&](int channel) -> Sums {
-        const i64 own = is_row ? members.cells[threadIdx.x].sum(channel) : 0;
+        const i64 own = is_row ? members.stats[threadIdx.x].sum(channel) : 0;
         return {block_sum(value <= threshold ? own : 0), block_sum(value != value ? own : 0),
                 block_sum(own)};
     };
@@ -69,7 +69,7 @@ __device__ inline Best search(const Node& node, const Dataset& data, const Split
     __syncthreads();
     if (threadIdx.x < node.stop - node.start) {
         members.rows[threadIdx.x] = data.rows[node.start + threadIdx.x];
-        members.cells[threadIdx.x] = cell_of(node, data, node.start + threadIdx.x);
+        members.stats[threadIdx.x] = quantise_row(node, data, node.start + threadIdx.x);
     }
     const i64 n_drawn =
         deck ? draw_node_features(node, data, params.max_features, deck) : data.n_features;
@@ -92,7 +92,7 @@ __device__ inline i64 divide(const Node& node, const Best& split, const Dataset&
     const u32 row = is_row ? data.rows[entry] : 0;
     const double weight = is_row && data.weights ? data.weights[entry] : 0.0;
     const bool is_left = is_row && !goes_right(value_at(data.columns[split.feature], row),
-                                               split.threshold, split.missing);
+                                               split.threshold, split.missing_branch);
     const Scan scan = block_scan(is_left);
     __syncthreads();
     if (is_row) {
@@ -140,7 +140,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
             record.gain = gain;
             record.threshold = split.threshold;
             record.feature = split.feature;
-            record.missing = split.missing;
+            record.missing_branch = split.missing_branch;
             first_child = atomicAdd(counts + N_GROWN, 2u);
         }
         const i64 middle = divide(node, split, data);

@@ -1,14 +1,7 @@
 // Count histograms over bin codes, and derive a node's from its parent's by subtraction.
 #include "block.cuh"
 #include "histograms/layout.cuh"
-#include "statistics/quantise.cuh"
-
-extern "C" __global__ void __launch_bounds__(BLOCK)
-    clear_histograms(const i64* slots, i64 n_slots, i64 slot_words, void* histograms) {
-    const i64 i = grid_thread();
-    if (i >= n_slots * slot_words) return;
-    static_cast<u32*>(histograms)[slots[i / slot_words] * slot_words + i % slot_words] = 0;
-}
+#include "statistics/rows.cuh"
 
 // The stored counters that a job adds to and takes from.
 struct Destination {
@@ -51,11 +44,14 @@ __device__ void count_entries(const CountJob& job, const Node& node, const Datas
         const int n_staged = int(min(i64(blockDim.x), job.stop - start));
         __syncthreads();
         if (int(threadIdx.x) < n_staged) {
-            const Cell cell = cell_of(node, data, start + threadIdx.x);
+            const RowStats stats = quantise_row(node, data, start + threadIdx.x);
             rows[threadIdx.x] = data.rows[start + threadIdx.x];
-            weights[threadIdx.x] = cell.weight;
-            moments[threadIdx.x] = cell.moment;
-            extras[threadIdx.x] = data.labels ? cell.label : target_square(node, cell);
+            weights[threadIdx.x] = stats.weight;
+            moments[threadIdx.x] = stats.moment;
+            // A square is rounded up, since it feeds only the bounds.
+            extras[threadIdx.x] = IS_REGRESSION
+                                      ? i64(scaled_square(node, stats.moment, stats.weight)) + 1
+                                      : stats.label;
         }
         __syncthreads();
         if (turn >= n_turns) continue;
@@ -64,7 +60,7 @@ __device__ void count_entries(const CountJob& job, const Node& node, const Datas
             const int bin = first + data.codes[rows[i] * data.n_features + feature] * channels;
             if (has_narrow_counters(params)) {
                 add(bin + int(extras[i]), 1);
-            } else if (data.labels) {
+            } else if (!IS_REGRESSION) {
                 add(bin + int(extras[i]), weights[i]);
                 add(bin + channels - 1, 1);
             } else {

@@ -4,11 +4,11 @@
 #include "records.cuh"
 
 __device__ inline bool has_narrow_counters(const SplitParams& params) {
-    return params.n_classes > 0 && !params.is_weighted;
+    return !IS_REGRESSION && !params.is_weighted;
 }
 
 __device__ inline int bin_width(const SplitParams& params) {
-    return params.n_classes > 0 ? int(params.n_classes + params.is_weighted) : 4;
+    return IS_REGRESSION ? 4 : int(params.n_classes + params.is_weighted);
 }
 
 __device__ inline i64 first_counter(const Dataset& data, const SplitParams& params, i64 slot,
@@ -39,7 +39,7 @@ struct Histogram {
     // Return one channel of a bin's sums vector.
     __device__ i64 sum(int code, int channel) const {
         if (channel >= MOMENTS) return counter(code, channel - MOMENTS);
-        if (params.n_classes == 0) return counter(code, channel == ROWS ? BIN_ROWS : BIN_WEIGHT);
+        if (IS_REGRESSION) return counter(code, channel == ROWS ? BIN_ROWS : BIN_WEIGHT);
         if (channel == ROWS && params.is_weighted) return counter(code, int(params.n_classes));
         i64 weight = 0;
         for (int k = 0; k < params.n_classes; ++k) weight += counter(code, k);

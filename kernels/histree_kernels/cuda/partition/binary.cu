@@ -4,14 +4,14 @@
 
 // Note each entry's side, and count each tile's left ones. `splits` has one split a node.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    mark_sides(const Tile* tiles, const Split* splits, Dataset data, u8* sides, i64* n_left) {
+    mark_sides(const Tile* tiles, const Candidate* splits, Dataset data, u8* sides, i64* n_left) {
     const Tile& tile = tiles[blockIdx.x];
-    const Split split = splits[tile.node];
+    const Candidate split = splits[tile.node];
     const Column column = data.columns[split.feature];
     i64 count = 0;
     for (i64 entry = tile.start + threadIdx.x; entry < tile.stop; entry += blockDim.x) {
         const double value = value_at(column, data.rows[entry]);
-        const bool side = goes_right(value, split.threshold, split.missing);
+        const bool side = goes_right(value, split.threshold, split.missing_branch);
         sides[entry] = side;
         count += !side;
     }

@@ -20,15 +20,16 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     }
 }
 
-// Score (groups, cuts) sums vectors against each group's total; NaN if a side is empty.
+// Write the gain of (groups, cuts) sums vectors, out of each group's total, in a root's scale.
+// It is NaN if a side is empty.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    score_sums(const i64* lefts, const i64* totals, i64 n_groups, i64 n_cuts, SplitParams params,
-               const i64* logs, double* scores) {
+    score_sums(const i64* lefts, const i64* totals, i64 n_groups, i64 n_cuts, const Node* root,
+               SplitParams params, const i64* logs, double* gains) {
     const i64 i = grid_thread(), width = MOMENTS + n_moments(params);
     if (i >= n_groups * n_cuts) return;
     const i64 *left = lefts + i * width, *total = totals + i / n_cuts * width;
-    Scorer scorer{logs, left[WEIGHT], total[WEIGHT]};
-    for (int k = MOMENTS + first_scored_moment(params); k < width; ++k)
-        scorer.add(left[k], total[k]);
-    scores[i] = 0 < left[WEIGHT] && left[WEIGHT] < total[WEIGHT] ? scorer.score() : not_a_number();
+    Scorer scorer{CutWeights{left[WEIGHT], total[WEIGHT], logs}};
+    for (int k = Scorer::first_channel(params); k < width; ++k) scorer.add(k, left[k], total[k]);
+    const bool is_cut = 0 < left[WEIGHT] && left[WEIGHT] < total[WEIGHT];
+    gains[i] = is_cut ? gain_of(scorer.score(*root), *root, params) : not_a_number();
 }

@@ -2,7 +2,21 @@
 #pragma once
 
 #include "block.cuh"
-#include "criteria/scores.cuh"
+#include "columns.cuh"
+#include "criteria/interface.cuh"
+
+__device__ inline bool is_large_enough(i64 rows, i64 weight, const Node& node,
+                                       const SplitParams& params) {
+    return rows >= params.min_leaf_rows &&
+           (params.min_leaf_weight == 0.0 ||
+            double(weight) * weight_step(node) >= params.min_leaf_weight);
+}
+
+__device__ inline double midpoint(double low, double high) {
+    if (high != high) return infinity();
+    const double middle = low / 2 + high / 2;
+    return (low <= middle && middle < high ? middle : low) + 0.0;
+}
 
 // One channel of a sums vector: left of a cut but for the missing rows, in those, and in all.
 struct Sums {
@@ -12,6 +26,7 @@ struct Sums {
 struct Scores {
     double missing_right, missing_left;  // NO_SCORE where not allowed
     bool has_missing, is_left_heavier;
+    i32 low_branch;
 };
 
 // Every thread calls `sums_of(channel)` for the same channels, so it may scan across the block.
@@ -23,31 +38,36 @@ __device__ Scores score_cut(bool is_cut, SumsOf sums_of, const Node& node,
         return is_cut && is_large_enough(left_rows, left_weight, node, params) &&
                is_large_enough(rows.total - left_rows, weight.total - left_weight, node, params);
     };
-    Scorer right{logs, weight.left, weight.total};
-    Scorer left{logs, weight.left + weight.missing, weight.total};
-    const bool may_go_right = is_allowed(rows.left, right.left_weight);
+    Scorer right{CutWeights{weight.left, weight.total, logs}};
+    Scorer left{CutWeights{weight.left + weight.missing, weight.total, logs}};
+    const bool may_go_right = is_allowed(rows.left, right.cut.left);
     const bool may_go_left =
-        rows.missing > 0 && is_allowed(rows.left + rows.missing, left.left_weight);
-    for (int k = first_scored_moment(params); k < n_moments(params); ++k) {
-        const Sums moment = sums_of(MOMENTS + k);
-        if (may_go_right) right.add(moment.left, moment.total);
-        if (may_go_left) left.add(moment.left + moment.missing, moment.total);
+        rows.missing > 0 && is_allowed(rows.left + rows.missing, left.cut.left);
+    for (int k = Scorer::first_channel(params); k < n_channels(params); ++k) {
+        const Sums moment = sums_of(k);
+        if (may_go_right) right.add(k, moment.left, moment.total);
+        if (may_go_left) left.add(k, moment.left + moment.missing, moment.total);
     }
-    return {may_go_right ? right.score() : NO_SCORE, may_go_left ? left.score() : NO_SCORE,
-            rows.missing > 0, 2 * weight.left > weight.total};
+#if COUNTS_BRANCHES
+    const i32 low_branch = right.low_branch();
+#else
+    const i32 low_branch = LEFT;
+#endif
+    return {may_go_right ? right.score(node) : NO_SCORE, may_go_left ? left.score(node) : NO_SCORE,
+            rows.missing > 0, 2 * weight.left > weight.total, low_branch};
 }
 
 // The best cut that a thread has seen.
 struct Best {
     double score = NO_SCORE, threshold = 0.0;
-    i32 feature = NO_FEATURE, missing = MISSING_RIGHT;
+    i32 feature = NO_FEATURE, missing_branch = RIGHT;
 
     // The tie rule of growing/selection.py.
     __device__ bool loses_to(const Best& other) const {
         if (score != other.score) return score < other.score;
         if (feature != other.feature) return feature > other.feature;
         if (threshold != other.threshold) return threshold > other.threshold;
-        return missing > other.missing;
+        return missing_branch < other.missing_branch;
     }
 
     __device__ void offer(const Best& other) {
@@ -55,13 +75,14 @@ struct Best {
     }
 
     __device__ void offer(const Scores& scores, i32 feature, double threshold) {
-        const i32 right = scores.has_missing ? MISSING_RIGHT : MISSING_UNSEEN;
+        const i32 right = scores.has_missing ? RIGHT : NO_BRANCH;
         offer({scores.missing_right, threshold, feature, right});
-        offer({scores.missing_left, threshold, feature, MISSING_LEFT});
+        offer({scores.missing_left, threshold, feature, LEFT});
     }
 
-    __device__ Split as_split(i64 position, const Node& node, const SplitParams& params) const {
-        return {position, score, gain_of(score, node, params), threshold, feature, missing};
+    __device__ Candidate as_candidate(i64 position, const Node& node,
+                                      const SplitParams& params) const {
+        return {position, score, gain_of(score, node, params), threshold, feature, missing_branch};
     }
 };
 
@@ -71,19 +92,19 @@ __device__ inline Best block_best(Best best) {
         best.offer({__shfl_xor_sync(ALL_LANES, best.score, distance),
                     __shfl_xor_sync(ALL_LANES, best.threshold, distance),
                     __shfl_xor_sync(ALL_LANES, best.feature, distance),
-                    __shfl_xor_sync(ALL_LANES, best.missing, distance)});
+                    __shfl_xor_sync(ALL_LANES, best.missing_branch, distance)});
     }
     if (blockDim.x == WARP) return best;
-    __shared__ Split by_warp[BLOCK / WARP];
+    __shared__ Candidate by_warp[BLOCK / WARP];
     __syncthreads();
     if (threadIdx.x % WARP == 0) {
-        by_warp[threadIdx.x / WARP] = {0,           best.score, 0.0, best.threshold, best.feature,
-                                       best.missing};
+        by_warp[threadIdx.x / WARP] = {
+            0, best.score, 0.0, best.threshold, best.feature, best.missing_branch};
     }
     __syncthreads();
     for (u32 warp = 0; warp < blockDim.x / WARP; ++warp) {
-        const Split& other = by_warp[warp];
-        best.offer({other.score, other.threshold, other.feature, other.missing});
+        const Candidate& other = by_warp[warp];
+        best.offer({other.score, other.threshold, other.feature, other.missing_branch});
     }
     return best;
 }

@@ -1,57 +1,54 @@
 // Find each numeric feature's best cut by sorting a node's rows: the twin of
 // cpu/search/full_sort_search.py. A segment has a cell for each entry. Its sums have the known
 // rows' channels, then the missing's.
-#include "criteria/classic.cuh"
 #include "search/best_threshold.cuh"
 #include "search/segments.cuh"
 
-extern "C" __global__ void __launch_bounds__(BLOCK)
-    gather_entries(Cells cells, const Node* nodes, Dataset data) {
-    const Place place = place_of_thread(cells);
-    if (!place.is_cell()) return;
-    const i64 entry = nodes[place.segment.node].start + place.cell - place.segment.start;
-    cells.keys[place.cell] =
-        key_of(value_at(data.columns[place.segment.feature], data.rows[entry]));
-    cells.ids[place.cell] = u32(place.cell - place.segment.start);
+__device__ inline double least_side_weight(i64 known_weight, const Node& node,
+                                           const SplitParams& params) {
+    const double share = params.side_share * user_weight(known_weight, node, params);
+    if (share < params.min_branch_weight + C45_TOLERANCE) return params.min_branch_weight;
+    return fmin(share, C45_SIDE_CAP);
 }
 
-__device__ inline AnyCell cell_at(const Place& place, const Cells& cells, const Node& node,
-                                  const Dataset& data, const SplitParams& params) {
+__device__ inline RowStats row_at(const Place& place, const Cells& cells, const Node& node,
+                                  const Dataset& data) {
     if (!place.is_cell()) return {};
-    return {node, data, params, node.start + cells.ids[place.cell]};
+    return quantise_row(node, data, node.start + cells.ids[place.cell]);
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK)
     sum_entries(Cells cells, const Node* nodes, Dataset data, SplitParams params, i64* sums) {
     const Place place = place_of_thread(cells);
-    const AnyCell cell = cell_at(place, cells, nodes[place.segment.node], data, params);
+    const RowStats stats = row_at(place, cells, nodes[place.segment.node], data);
     const bool is_missing = place.is_cell() && cells.keys[place.cell] == MISSING_KEY;
     const bool has_missing = __syncthreads_or(is_missing);
     const int width = n_channels(params);
     for (int channel = 0; channel < width; ++channel) {
-        const i64 known = block_sum(is_missing ? 0 : cell.sum(channel));
-        const i64 missing = has_missing ? block_sum(is_missing ? cell.sum(channel) : 0) : 0;
+        const i64 known = block_sum(is_missing ? 0 : stats.sum(channel));
+        const i64 missing = has_missing ? block_sum(is_missing ? stats.sum(channel) : 0) : 0;
         if (threadIdx.x != 0) continue;
         sums[i64(blockIdx.x) * 2 * width + channel] = known;
         sums[i64(blockIdx.x) * 2 * width + width + channel] = missing;
     }
 }
 
-// Write the score of the cut after each cell, the side that goes with it, and its left weight.
+// Write the score of the cut after each cell, its left weight, and a branch: that of the low
+// values in a surrogate, and otherwise that of the missing rows.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     score_entries(Cells cells, const Node* nodes, Dataset data, SplitParams params,
-                  const i64* bases, const i64* totals, double* scores, i32* sides,
+                  const i64* bases, const i64* totals, double* scores, i32* branches,
                   i64* left_weights) {
     const Place place = place_of_thread(cells);
     const Segment& segment = place.segment;
     const Node& node = nodes[segment.node];
-    const AnyCell cell = cell_at(place, cells, node, data, params);
+    const RowStats stats = row_at(place, cells, node, data);
     const bool is_known = place.is_cell() && cells.keys[place.cell] != MISSING_KEY;
     const i64 width = n_channels(params);
     const i64 *base = bases + blockIdx.x * 2 * width, *total = totals + place.position * 2 * width;
     const auto sums_of = [&](int channel) -> Sums {
         const i64 missing = params.missing == LEARN ? total[width + channel] : 0;
-        return {base[channel] + block_scan(is_known ? cell.sum(channel) : 0).inclusive, missing,
+        return {base[channel] + block_scan(is_known ? stats.sum(channel) : 0).inclusive, missing,
                 total[channel] + missing};
     };
 
@@ -64,49 +61,29 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
         };
         const double low = value_of(cells.keys[place.cell]);
         const double high = value_of(cells.keys[place.cell + 1]);
-        is_cut = high != high ? params.missing == LEARN
-                              : low + (params.algorithm == C45 ? C45_GAP : 0.0) < high;
+        is_cut = high != high ? params.missing == LEARN : low + params.min_gap < high;
         is_cut =
             is_cut && (params.splitter != HIST || code_at(place.cell) != code_at(place.cell + 1));
     }
-    if (params.algorithm == C45) {
-        const double least = least_side_weight(weight.total, node, params);
-        const double lighter = double(min(weight.left, weight.total - weight.left));
-        is_cut = is_cut && double(total[ROWS]) >= 2 * least - C45_TOLERANCE &&
-                 lighter * user_weight(1, node, params) >= least - C45_TOLERANCE;
-    }
+    const double least = least_side_weight(weight.total, node, params);
+    const double lighter = double(min(weight.left, weight.total - weight.left));
+    is_cut = is_cut && double(total[ROWS]) >= 2 * least - C45_TOLERANCE &&
+             lighter * user_weight(1, node, params) >= least - C45_TOLERANCE;
 
-    double score = NO_SCORE;
-    i32 side = MISSING_UNSEEN;
-    if (params.criterion == AGREEMENT || params.criterion == DEVIATION) {
-        const Sums rows = sums_of(ROWS), first = sums_of(MOMENTS), second = sums_of(MOMENTS + 1);
-        const i64 right_weight = weight.total - weight.left;
-        const i64 first_right = first.total - first.left, second_right = second.total - second.left;
-        if (!is_cut || !is_large_enough(rows.left, weight.left, node, params) ||
-            !is_large_enough(rows.total - rows.left, right_weight, node, params)) {
-        } else if (params.criterion == AGREEMENT) {
-            side = second.left + first_right > first.left + second_right;
-            score = double(side ? second.left + first_right : first.left + second_right);
-        } else {
-            const double both = spread(weight.left, first.left, second.left, node) +
-                                spread(right_weight, first_right, second_right, node);
-            score = fmax(spread(weight.total, first.total, second.total, node) - both, 0.0);
-        }
-    } else {
-        const Scores both = score_cut(is_cut, sums_of, node, params, data.logs);
-        score = fmax(both.missing_right, both.missing_left);
-        if (both.has_missing) side = both.missing_left > both.missing_right;
-    }
+    const Scores both = score_cut(is_cut, sums_of, node, params, data.logs);
+    const double score = fmax(both.missing_right, both.missing_left);
+    i32 branch = COUNTS_BRANCHES ? both.low_branch : NO_BRANCH;
+    if (both.has_missing) branch = both.missing_left > both.missing_right ? LEFT : RIGHT;
     if (!place.is_cell()) return;
     scores[place.cell] = score;
-    sides[place.cell] = side;
+    branches[place.cell] = branch;
     left_weights[place.cell] = weight.left;
 }
 
 // A block for each segment picks the first cut within the tolerance of the best.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     pick_cuts(Cells cells, const Node* nodes, SplitParams params, const i64* totals,
-              const double* scores, const i32* sides, const i64* left_weights,
+              const double* scores, const i32* branches, const i64* left_weights,
               Candidate* candidates) {
     const Segment segment = cells.segments[blockIdx.x];
     const Node& node = nodes[segment.node];
@@ -117,9 +94,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
         n_cuts += scores[i] >= 0.0;
     }
     n_cuts = block_sum(n_cuts);
-    const double tolerance = C45_TOLERANCE * node.weight * node.weight_factor / node.weight_divisor;
-    const double incumbent =
-        fmax(block_max(best) - (params.algorithm == C45 ? tolerance : 0.0), 0.0);
+    const double tolerance =
+        params.score_tolerance * node.weight * node.weight_factor / node.weight_divisor;
+    const double incumbent = fmax(block_max(best) - tolerance, 0.0);
     i64 i = segment.start + threadIdx.x;
     while (i < segment.stop && scores[i] < incumbent) i += blockDim.x;
     i = -block_max(-i);
@@ -132,7 +109,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
         found.gain = gain_of(found.score, node, params);
         found.threshold = midpoint(value_of(cells.keys[i]), value_of(cells.keys[i + 1]));
         found.feature = i32(segment.feature);
-        found.missing = sides[i];
+        found.missing_branch = COUNTS_BRANCHES ? NO_BRANCH : branches[i];
+        found.low_branch = COUNTS_BRANCHES ? branches[i] : LEFT;
         found.n_cuts = n_cuts;
         found.known_weight = double(known);
         found.branch_terms =

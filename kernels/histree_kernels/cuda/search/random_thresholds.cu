@@ -3,35 +3,6 @@
 #include "grow/draws.cuh"
 #include "search/best_threshold.cuh"
 
-// A block's tile and feature.
-struct Job {
-    const Tile& tile;
-    i64 feature, pair;
-
-    __device__ Job(const Tile* tiles, const Dataset& data)
-        : tile(tiles[blockIdx.x / data.n_features]),
-          feature(blockIdx.x % data.n_features),
-          pair(tile.node * data.n_features + feature) {}
-};
-
-// `ranges` gets the two keys that draw_threshold takes.
-extern "C" __global__ void __launch_bounds__(BLOCK)
-    find_ranges(const Tile* tiles, Dataset data, const u8* is_drawn, u64* ranges) {
-    const Job job(tiles, data);
-    if (is_drawn && !is_drawn[job.pair]) return;
-    u64 inverse_low = 0, high = 0;
-    for (i64 entry = job.tile.start + threadIdx.x; entry < job.tile.stop; entry += blockDim.x) {
-        const u64 key = key_of(value_at(data.columns[job.feature], data.rows[entry]));
-        inverse_low = max(inverse_low, ~key);
-        high = max(high, key == MISSING_KEY ? 0 : key);
-    }
-    inverse_low = block_max(inverse_low);
-    high = block_max(high);
-    if (threadIdx.x != 0) return;
-    atomicMax(ranges + 2 * job.pair, inverse_low);
-    atomicMax(ranges + 2 * job.pair + 1, high);
-}
-
 // `sums` gets the three parts of a Sums for each channel.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     sum_sides(const Tile* tiles, const Node* nodes, Dataset data, SplitParams params,
@@ -46,7 +17,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
         Sums own{0, 0, 0};
         for (i64 entry = job.tile.start + threadIdx.x; entry < job.tile.stop; entry += blockDim.x) {
             const double value = value_at(data.columns[job.feature], data.rows[entry]);
-            const i64 amount = cell_of(node, data, entry).sum(channel);
+            const i64 amount = quantise_row(node, data, entry).sum(channel);
             own.left += value <= threshold ? amount : 0;
             own.missing += value != value ? amount : 0;
             own.total += amount;
@@ -63,7 +34,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 // A block for each node. A feature that was not drawn has no rows on either side, and no score.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     score_random_cuts(const Node* nodes, Dataset data, SplitParams params, const u64* ranges,
-                      const u64* sums, Split* winners) {
+                      const u64* sums, Candidate* winners) {
     const Node& node = nodes[blockIdx.x];
     Best best;
     for (i64 feature = threadIdx.x; feature < data.n_features; feature += blockDim.x) {
@@ -76,5 +47,5 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
                    draw_threshold(node, feature, ranges[2 * pair], ranges[2 * pair + 1]));
     }
     best = block_best(best);
-    if (threadIdx.x == 0) winners[blockIdx.x] = best.as_split(blockIdx.x, node, params);
+    if (threadIdx.x == 0) winners[blockIdx.x] = best.as_candidate(blockIdx.x, node, params);
 }

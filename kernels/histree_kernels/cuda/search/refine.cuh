@@ -14,7 +14,7 @@ constexpr u32 IS_BIN = 1u << 31, IS_CLOSED = 1u << 30, CODE_BITS = 0xff;
 // A thread's cell.
 struct Member {
     Histogram histogram;
-    Cell cell{0, 0, 0};
+    RowStats stats{};
     int bin = -1;
 
     __device__ Member(const Place& place, const Cells& cells, const Batch& batch,
@@ -25,12 +25,12 @@ struct Member {
         if (id & IS_BIN) {
             bin = id & CODE_BITS;
         } else {
-            cell = cell_of(batch.nodes[place.segment.node], data, id);
+            stats = quantise_row(batch.nodes[place.segment.node], data, id);
         }
     }
 
     __device__ i64 sum(int channel) const {
-        return bin >= 0 ? histogram.sum(bin, channel) : cell.sum(channel);
+        return bin >= 0 ? histogram.sum(bin, channel) : stats.sum(channel);
     }
 };
 

@@ -12,7 +12,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     if (!is_drawn || is_drawn[blockIdx.x]) {
         const Histogram histogram(batch, data, params, node, feature);
         const u32* is_mixed = data.is_mixed + feature * MASK_WORDS;
-        const BinBounds bounds = bound_bin(histogram, is_mixed, batch.nodes[node], params);
+        const BinBounds bounds = bound_cuts(histogram, is_mixed, batch.nodes[node], params);
         lower_bound = block_max(bounds.lower_bound);
         upper_bound = block_max(bounds.upper_bound);
     }
@@ -32,7 +32,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     if (upper_bounds[blockIdx.x] >= incumbents[node]) {
         const Histogram histogram(batch, data, params, node, feature);
         const u32* is_mixed = data.is_mixed + feature * MASK_WORDS;
-        const BinBounds bounds = bound_bin(histogram, is_mixed, batch.nodes[node], params);
+        const BinBounds bounds = bound_cuts(histogram, is_mixed, batch.nodes[node], params);
         const bool is_open = bounds.n_rows > 0 && bounds.upper_bound >= incumbents[node];
         const u32 mask = __ballot_sync(ALL_LANES, is_open);
         if (threadIdx.x % WARP == 0) {

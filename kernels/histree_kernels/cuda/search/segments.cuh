@@ -31,3 +31,8 @@ __device__ inline int rank_in_block(const u64* keys, int n_keys) {
     for (int i = 0; i < n_keys; ++i) rank += keys[i] < key || (keys[i] == key && i < own);
     return rank;
 }
+
+__device__ inline const u32* open_bins_of(const Segment& segment, const Batch& batch,
+                                          const Dataset& data) {
+    return batch.is_open + (segment.node * data.n_features + segment.feature) * MASK_WORDS;
+}

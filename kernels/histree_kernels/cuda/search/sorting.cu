@@ -1,4 +1,6 @@
 // Sort the cells of each segment by key: within tiles, then by merging runs of doubling length.
+// Then total the tiles that come before each.
+#include "block.cuh"
 #include "search/segments.cuh"
 
 extern "C" __global__ void __launch_bounds__(BLOCK) sort_tiles(Cells cells) {
@@ -40,4 +42,20 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     const i64 to = start + min(own_run, other_run) + (offset - own_run) + (low - first);
     merged.keys[to] = key;
     merged.ids[to] = cells.ids[place.cell];
+}
+
+// Replace each tile's sums by those of the tiles before it. A block for each segment and channel.
+extern "C" __global__ void __launch_bounds__(BLOCK)
+    accumulate_tiles(Cells cells, i64 tile_size, i64 width, i64* sums, i64* totals) {
+    const Segment segment = cells.segments[blockIdx.x / width];
+    const i64 n_tiles = (segment.stop - segment.start + tile_size - 1) / tile_size;
+    i64* channel = sums + segment.first_tile * width + blockIdx.x % width;
+    i64 carried = 0;
+    for (i64 tile = threadIdx.x; tile - threadIdx.x < n_tiles; tile += blockDim.x) {
+        const i64 own = tile < n_tiles ? channel[tile * width] : 0;
+        const Scan scan = block_scan(own);
+        if (tile < n_tiles) channel[tile * width] = carried + scan.inclusive - own;
+        carried += scan.total;
+    }
+    if (threadIdx.x == 0) totals[blockIdx.x] = carried;
 }

@@ -1,4 +1,5 @@
-// Describe large nodes, with a block for each tile. `summaries` and `limbs` start as zeros.
+// Find the statistics of large nodes, with a block for each tile. `summaries` and `limbs` start as
+// zeros.
 #include "statistics/nodes.cuh"
 
 // `limbs` is (nodes, classes, 2).

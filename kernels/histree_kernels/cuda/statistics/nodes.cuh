@@ -54,7 +54,7 @@ struct Entries {
     __device__ void each(Visit visit) const {
         for (i64 entry = start + threadIdx.x; entry < stop; entry += blockDim.x) {
             visit(data.weights ? data.weights[entry] : 1.0,
-                  data.targets ? data.targets[data.rows[entry]] : 0.0);
+                  IS_REGRESSION ? data.targets[data.rows[entry]] : 0.0);
         }
     }
 };
@@ -71,30 +71,33 @@ __device__ inline void find_extremes(const Entries& entries, Summary& summary) {
     gather_max(summary.high, high);
 }
 
-__device__ inline void find_centre(const Entries& entries, const Frame& frame, Summary& summary) {
+__device__ inline void find_centre(const Entries& entries, const TermScale& terms,
+                                   Summary& summary) {
     u64 inverse_centre = 0;
     entries.each([&](double weight, double target) {
-        if (weight == frame.heaviest) inverse_centre = max(inverse_centre, ~key_of(target));
+        if (weight == terms.heaviest) inverse_centre = max(inverse_centre, ~key_of(target));
     });
     gather_max(summary.inverse_centre, inverse_centre);
 }
 
-__device__ inline void find_frame(const Entries& entries, const Frame& frame, Summary& summary) {
+__device__ inline void find_spread(const Entries& entries, const TermScale& terms,
+                                   Summary& summary) {
     double largest_moment = 0.0, square = 0.0;
     entries.each([&](double weight, double target) {
-        const double offset = fabs(target - frame.centre) * frame.factor;
+        const double offset = fabs(target - terms.centre) * terms.factor;
         largest_moment = fmax(largest_moment, weight * offset);
         square = fmax(square, weight * offset * offset);
     });
     gather_max(summary.largest_moment, key_of(largest_moment));
-    gather_max(summary.square, key_of(square));
+    gather_max(summary.largest_square, key_of(square));
 }
 
-__device__ inline void sum_targets(const Entries& entries, const Frame& frame, Summary& summary) {
+__device__ inline void sum_targets(const Entries& entries, const TermScale& terms,
+                                   Summary& summary) {
     Limbs weights, sums, squares;
     entries.each([&](double weight, double target) {
-        const double offset = (target - frame.centre) * frame.factor * frame.zoom;
-        weight *= frame.weight_factor;
+        const double offset = (target - terms.centre) * terms.factor * terms.magnification;
+        weight *= terms.weight_factor;
         weights.add(weight);
         sums.add(weight * offset);
         squares.add(weight * offset * offset);
@@ -109,7 +112,7 @@ __device__ inline void sum_targets(const Entries& entries, const Frame& frame, S
 
 // Call `deliver(class, high, low)` once for each class. Without weights, `high` counts rows.
 template <class Deliver>
-__device__ void weigh_classes(const Entries& entries, const Frame& frame, int n_classes,
+__device__ void weigh_classes(const Entries& entries, const TermScale& terms, int n_classes,
                               Deliver deliver) {
     __shared__ u32 halves[CLASS_WINDOW][4];
     const Dataset& data = entries.data;
@@ -123,7 +126,7 @@ __device__ void weigh_classes(const Entries& entries, const Frame& frame, int n_
             if (k < 0 || k >= width) continue;
             Limbs limbs{!data.weights, 0};
             if (data.weights) {
-                limbs.add(fmax(data.weights[entry] * frame.weight_factor, 1 / LIMB / LIMB));
+                limbs.add(fmax(data.weights[entry] * terms.weight_factor, 1 / LIMB / LIMB));
             }
             add_in_halves(halves[k], limbs.high);
             if (limbs.low != 0) add_in_halves(halves[k] + 2, limbs.low);
@@ -155,16 +158,18 @@ __device__ void make_pass(int pass, i64 start, i64 stop, const Node& node, const
                           const SplitParams& params, Summary& summary, Deliver deliver) {
     const Entries entries{start, stop, data};
     if (pass == EXTREMES) {
-        if (data.weights || data.targets) find_extremes(entries, summary);
+        if (data.weights || IS_REGRESSION) find_extremes(entries, summary);
     } else if (pass == CENTRE) {
-        if (data.weights && data.targets) find_centre(entries, Frame(summary, data, pass), summary);
-    } else if (pass == FRAME) {
-        if (data.weights && data.targets) find_frame(entries, Frame(summary, data, pass), summary);
-    } else if (pass == SUMS && data.targets) {
-        sum_targets(entries, Frame(summary, data, pass), summary);
+        if (data.weights && IS_REGRESSION)
+            find_centre(entries, TermScale(summary, data, pass), summary);
+    } else if (pass == SPREAD) {
+        if (data.weights && IS_REGRESSION)
+            find_spread(entries, TermScale(summary, data, pass), summary);
+    } else if (pass == SUMS && IS_REGRESSION) {
+        sum_targets(entries, TermScale(summary, data, pass), summary);
     } else if (pass == SUMS) {
-        weigh_classes(entries, Frame(summary, data, pass), int(params.n_classes), deliver);
-    } else if (pass == WEIGHT_DIVISOR ? data.weights != nullptr : data.targets != nullptr) {
+        weigh_classes(entries, TermScale(summary, data, pass), int(params.n_classes), deliver);
+    } else if (pass == WEIGHT_DIVISOR ? data.weights != nullptr : IS_REGRESSION) {
         find_divisor(pass, entries, node, summary);
     }
 }

@@ -24,9 +24,9 @@ from histree_kernels.cpu.grow.draws import draw_features
 from histree_kernels.cpu.search.random_thresholds import random_cut_workspace, score_random_cuts
 from histree_kernels.records import (
     BEST,
+    CANDIDATE,
     HIST,
     RANDOM,
-    SPLIT,
     Array,
     Bins,
     Routing,
@@ -39,7 +39,8 @@ SMALL_NODE_ROWS = 1024  # the most that are sorted
 CACHED_NODE_ROWS = 1 << 13  # the most that one thread finishes alone
 BATCH_BYTES = 16 << 20  # of histograms
 BATCH_ENTRIES = 1 << 18
-_MAX_BATCH_NODES, _NODE_BYTES = 512, 1024
+_MAX_BATCH_NODES = 512
+_NODE_BYTES = 1024
 _SUBTREES_PER_HELPER = 8
 _FEW_FEATURES = 3  # if a node draws at most one feature in this many, only those are counted
 _RANDOM_CUT_COST = 10.0  # nanoseconds a cell
@@ -51,7 +52,9 @@ class CpuBins:
     """The bins of a task's table, made at first need. Tasks on its other rows may share them."""
 
     def __init__(self, task: Task, n_jobs: int | None) -> None:
-        self._task, self._n_jobs, self._lock = task, n_jobs, Lock()
+        self._task = task
+        self._n_jobs = n_jobs
+        self._lock = Lock()
         self._bins: Bins | None = None
 
     @property
@@ -60,7 +63,8 @@ class CpuBins:
         with self._lock:
             if self._bins is None:
                 task = self._task
-                rows, is_exact = edge_rows(task), task.params.splitter == BEST
+                rows = edge_rows(task)
+                is_exact = task.params.splitter == BEST
                 with Workers(self._n_jobs) as workers:
                     self._bins = bin_table(
                         task.table, rows, affordable_bins(task), workers, is_exact
@@ -72,11 +76,15 @@ class CpuBackend:
     """Reads a table in place."""
 
     def __init__(self, task: Task, shared: CpuBins, workers: Workers) -> None:
-        self._task, self._shared, self._workers = task, shared, workers
-        self._table, self._sample = task.table, _with_room(task.sample, len(task.sample.rows))
+        self._task = task
+        self._shared = shared
+        self._workers = workers
+        self._table = task.table
+        self._sample = _with_room(task.sample, len(task.sample.rows))
         self.batch_entries = BATCH_ENTRIES
         self._draws_few = task.params.max_features * _FEW_FEATURES <= task.table.n_features
-        n_entries, self.small_node_rows = len(task.sample.rows), SMALL_NODE_ROWS
+        n_entries = len(task.sample.rows)
+        self.small_node_rows = SMALL_NODE_ROWS
         self._counts = task.params.splitter != RANDOM and n_entries > SMALL_NODE_ROWS
         # A limit on the leaves cuts growth short only between batches.
         if self._counts and task.n_categories is None and task.max_leaf_nodes is None:
@@ -100,7 +108,8 @@ class CpuBackend:
 
     @cached_property
     def _pool(self) -> HistogramPool:
-        n_bins, limits = int(self._data.bins.offsets[-1]), (BATCH_BYTES, _MAX_BATCH_NODES)
+        n_bins = int(self._data.bins.offsets[-1])
+        limits = (BATCH_BYTES, _MAX_BATCH_NODES)
         return HistogramPool(self._task, n_bins, self.small_node_rows, limits, np.empty)
 
     def batch_size(self) -> int:
@@ -117,31 +126,35 @@ class CpuBackend:
         """Return the features that each node drew."""
         is_drawn = np.ones((len(nodes), self._table.n_features), np.bool_)
         if params.max_features < self._table.n_features:
-            columns, deck = self._table.columns, np.empty(self._table.n_features, np.int64)
+            columns = self._table.columns
+            deck = np.empty(self._table.n_features, np.int64)
             draw_features(nodes, columns, self._sample, params.max_features, is_drawn, deck)
         return is_drawn
 
     def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
-        """Return SPLITs that include every node's winner."""
+        """Return CANDIDATEs that include every node's winner."""
         if params.splitter == RANDOM:
             return self._score_random_cuts(nodes, is_drawn, params)
         if self._draws_few:
             return search_few(nodes, is_drawn, self._data, params, self._workers)
-        (slots, jobs), histograms = self._pool.slots.assign(nodes), self._pool.counters
+        slots, jobs = self._pool.slots.assign(nodes)
+        histograms = self._pool.counters
         count(jobs, nodes, self._sample, self._data.bins, params, histograms, self._workers)
         return search(Batch(nodes, slots, histograms, is_drawn), self._data, params, self._workers)
 
     def find_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return CANDIDATEs for numeric features."""
-        data = self._table.columns, self._codes(params), self._sample, self._branches
-        return best_cuts(nodes, is_drawn, data, params, self._workers)
+        bins = self._data.bins if params.splitter == HIST else _NO_BINS
+        data = Dataset(self._table.columns, bins, self._sample)
+        return best_cuts(nodes, is_drawn, data, self._branches, params, self._workers)
 
     def find_category_splits(
         self, nodes: Array, is_drawn: Array, params: SplitParams
     ) -> tuple[Array, Array]:
         """Return CANDIDATEs for categorical features, and their CATEGORY_BRANCHes."""
         assert self._task.n_categories is not None
-        data, workers = (self._table.columns, self._sample, self._branches), self._workers
+        data = (self._table.columns, self._sample, self._branches)
+        workers = self._workers
         sum_categories = partial(tally, nodes=nodes, data=data, params=params, workers=workers)
         return find_category_splits(
             nodes, is_drawn, self._task.n_categories, params, sum_categories, workers
@@ -158,7 +171,8 @@ class CpuBackend:
 
     def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
         """Move routed entries to the children."""
-        branches, size = self._branches, int(children["stop"].max())
+        branches = self._branches
+        size = int(children["stop"].max())
         if size > len(self._sample.rows):
             del self._branches
             vars(self).pop("_spare", None)
@@ -176,20 +190,19 @@ class CpuBackend:
     ) -> list[Subtrees]:
         """Finish small nodes. A small table needs no bins for that."""
         bins = self._data.bins if self._counts or params.splitter == HIST else _NO_BINS
-        data, counting = Dataset(self._table.columns, bins, self._sample), None
+        data = Dataset(self._table.columns, bins, self._sample)
+        counting = None
         if self._counts:
             n_features = self._table.n_features
             n_sorted = rows_worth_sorting(len(bins.edges) / n_features, n_features, params)
             counting = min(n_sorted, SMALL_NODE_ROWS), self._spare
         return finish_subtrees(nodes, data, params, counting, self._workers, on_progress)
 
-    def _codes(self, params: SplitParams) -> Array:
-        return self._data.bins.by_column if params.splitter == HIST else _NO_CODES
-
     def _score_random_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
-        splits = np.empty(np.count_nonzero(is_drawn), SPLIT)
+        splits = np.zeros(np.count_nonzero(is_drawn), CANDIDATE)
         splits["node"], splits["feature"] = np.nonzero(is_drawn)
-        n_rows, shared = n_rows_of(nodes), (nodes, self._table.columns, self._sample, params)
+        n_rows = n_rows_of(nodes)
+        shared = (nodes, self._table.columns, self._sample, params)
         self._workers.run(
             lambda part, workspace: score_random_cuts(splits[part], *shared, workspace),
             _RANDOM_CUT_COST * n_rows[splits["node"]],
@@ -200,6 +213,8 @@ class CpuBackend:
 
 def _with_room(sample: Sample, size: int) -> Sample:
     """Copy the entries to arrays of some size."""
-    rows, weights = np.empty(size, np.uint32), np.empty(size if len(sample.weights) else 0)
-    rows[: len(sample.rows)], weights[: len(sample.weights)] = sample.rows, sample.weights
+    rows = np.empty(size, np.uint32)
+    weights = np.empty(size if len(sample.weights) else 0)
+    rows[: len(sample.rows)] = sample.rows
+    weights[: len(sample.weights)] = sample.weights
     return sample._replace(rows=rows, weights=weights)

@@ -19,7 +19,9 @@ from histree_kernels.records import Array, Bins
 _BLOCK_ROWS = 16 * TILE_ROWS
 _BLOCK_FEATURES = 64  # a cache line of codes
 _SNAPPING_ROWS = 1 << 16
-_SAMPLE_COST, _LOOKUP_COST, _CELL_COST = 20.0, 4000.0, 1.0  # nanoseconds
+_SAMPLE_COST = 20.0
+_LOOKUP_COST = 4000.0
+_CELL_COST = 1.0  # nanoseconds
 
 
 def bin_table(
@@ -34,7 +36,8 @@ def bin_by_edges(
     table: Table, edges: Array, is_mixed: Array, workers: Workers, may_snap: bool = False
 ) -> Bins:
     """Bin every row by each feature's row of lower edges, which ends with one or more NaN."""
-    n_rows, n_features = table.n_rows, table.n_features
+    n_rows = table.n_rows
+    n_features = table.n_features
     precision = min(max(n_rows.bit_length() - 9, 0), FINEST)  # a fine guide must repay its making
     is_snapped = is_mixed.all(axis=1) & (may_snap and n_rows >= _SNAPPING_ROWS)
     is_snapped &= table.columns["value_type"] != UINT8
@@ -78,7 +81,8 @@ def _choose_edges(
 
 
 def _encode(table: Table, bins: Bins, lookup: BinLookup, workers: Workers) -> None:
-    n_rows, n_features = table.n_rows, table.n_features
+    n_rows = table.n_rows
+    n_features = table.n_features
     blocks = [
         ((row, min(row + _BLOCK_ROWS, n_rows)), (first, min(first + _BLOCK_FEATURES, n_features)))
         for row in range(0, n_rows, _BLOCK_ROWS)

@@ -3,11 +3,16 @@
 import numpy as np
 
 from histree.backends.cpu.workers import Workers
-from histree_kernels.cpu.categories.sums import category_sum_workspace, sum_by_category
-from histree_kernels.cpu.search.full_sort_search import cut_workspace, find_cuts
+from histree_kernels.cpu.categories.sums import (
+    CategorySums,
+    category_sum_workspace,
+    sum_by_category,
+)
+from histree_kernels.cpu.columns import Dataset
+from histree_kernels.cpu.search.blocks import full_sort_workspace
+from histree_kernels.cpu.search.full_sort_search import find_cuts
 from histree_kernels.records import (
     CANDIDATE,
-    CART,
     LEARN,
     SCAN_JOB,
     Array,
@@ -18,34 +23,39 @@ from histree_kernels.records import (
 )
 
 _JOB_CELLS = 1 << 19
-_SORT_COST, _TALLY_COST = 30.0, 3.0  # nanoseconds a cell
+_SORT_COST = 30.0
+_TALLY_COST = 3.0  # nanoseconds a cell
 
 
 def best_cuts(
     nodes: Array,
     is_drawn: Array,
-    data: tuple[Array, Array, Sample, Array],
+    data: Dataset,
+    branches: Array,
     params: SplitParams,
     workers: Workers,
 ) -> Array:
-    """Return CANDIDATEs. `data` is the columns, the codes, the Sample and the branches."""
-    n_rows, n_features = n_rows_of(nodes), is_drawn.shape[1]
+    """Return CANDIDATEs. `branches` has each entry's, if surrogates are sought."""
+    n_rows = n_rows_of(nodes)
+    n_features = is_drawn.shape[1]
     width = min(max(_JOB_CELLS // int(n_rows.max()), 1), n_features)
-    if params.missing == LEARN and params.algorithm != CART:
+    if params.missing == LEARN and params.scores_every_feature:
         width = 1  # a job keeps only its best, but a tolerance needs every feature's
     firsts = np.arange(0, n_features, width)
     grid = np.zeros((len(nodes), len(firsts)), SCAN_JOB)
-    grid["node"], grid["first_feature"] = np.arange(len(nodes))[:, None], firsts
+    grid["node"] = np.arange(len(nodes))[:, None]
+    grid["first_feature"] = firsts
     grid["stop_feature"] = np.minimum(firsts + width, n_features)
     n_drawn = np.add.reduceat(is_drawn, firsts, axis=1, dtype=np.int64)
-    jobs, costs = grid[n_drawn > 0], (_SORT_COST * n_drawn * (n_rows[:, None] + 4))[n_drawn > 0]
+    jobs = grid[n_drawn > 0]
+    costs = (_SORT_COST * n_drawn * (n_rows[:, None] + 4))[n_drawn > 0]
     found = np.zeros((len(jobs), 1 if params.missing == LEARN else width), CANDIDATE)
     workers.run(
         lambda part, workspace: find_cuts(
-            jobs[part], nodes, is_drawn, *data, params, found[part], workspace
+            jobs[part], nodes, is_drawn, data, branches, params, found[part], workspace
         ),
         costs,
-        lambda: cut_workspace(int(n_rows.max()), params),
+        lambda: full_sort_workspace(int(n_rows.max()), params),
     )
     return found.ravel()
 
@@ -56,10 +66,10 @@ def tally(
     data: tuple[Array, Sample, Array],
     params: SplitParams,
     workers: Workers,
-) -> tuple[Array, Array]:
+) -> CategorySums:
     """Run CATEGORY_JOBs. `data` is the columns, the Sample and the branches."""
     size = jobs["stop"][-1]
-    tables = np.zeros(size, np.int32), np.zeros((size, n_channels(params)), np.int64)
+    tables = CategorySums(np.zeros(size, np.int32), np.zeros((size, n_channels(params)), np.int64))
     workers.run(
         lambda part, workspace: sum_by_category(
             jobs[part], nodes, *data, params, tables, workspace

@@ -5,11 +5,14 @@ import numpy as np
 from histree.backends.cpu.workers import Workers
 from histree.backends.tiling import tile_jobs
 from histree_kernels.cpu.histograms.count import count_workspace, group_size
+from histree_kernels.cpu.histograms.counters import counters_of
 from histree_kernels.cpu.histograms.subtract import count_histograms
 from histree_kernels.records import Array, Bins, Sample, SplitParams, n_rows_of
 
-_TILE_ROWS, _TILES_PER_THREAD = 1 << 15, 3
-_CELL_COST, _COUNTER_COST = 0.5, 0.6  # nanoseconds
+_TILE_ROWS = 1 << 15
+_TILES_PER_THREAD = 3
+_CELL_COST = 0.5
+_COUNTER_COST = 0.6  # nanoseconds
 
 
 def feature_groups(n_features: int, params: SplitParams) -> Array:
@@ -42,7 +45,8 @@ def count(
     grid["first_feature"], grid["stop_feature"] = groups[:-1], groups[1:]
     costs = _CELL_COST * n_rows_of(grid) * np.diff(groups) + _COUNTER_COST * n_counters
 
-    tiles, shared = grid.ravel(), (nodes, sample, bins, params, histograms, features)
+    tiles = grid.ravel()
+    shared = (nodes, sample, bins, params, counters_of(histograms), features)
     workers.run(
         lambda part, workspace: count_histograms(tiles[part], *shared, workspace),
         costs.ravel(),

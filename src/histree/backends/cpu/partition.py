@@ -10,7 +10,9 @@ from histree_kernels.cpu.partition.routing import route_entries, scatter_entries
 from histree_kernels.records import Array, Routing, Sample, n_rows_of
 
 _TILE_ROWS = 1 << 16
-_DIVIDE_COST, _ROUTE_COST, _COLLECT_COST = 1.5, 5.0, 0.3  # nanoseconds a row
+_DIVIDE_COST = 1.5
+_ROUTE_COST = 5.0
+_COLLECT_COST = 0.3  # nanoseconds a row
 
 
 def partition(nodes: Array, splits: Array, data: Dataset, spare: Sample, workers: Workers) -> Array:
@@ -37,7 +39,8 @@ def route(
     workers: Workers,
 ) -> Array:
     """Return each child's tally. `data` is the columns, the Sample and the branches."""
-    (columns, sample, branches), routes = data, routing.routes
+    columns, sample, branches = data
+    routes = routing.routes
     tallies = np.zeros((routes["n_children"].sum(), 3), np.int64)
     shared = routing, columns, sample, ranks, (branches, tallies)
     workers.run(
@@ -57,7 +60,8 @@ def scatter(
     workers: Workers,
 ) -> None:
     """Move routed entries to the children. `entries` is the branches, the Sample and its spare."""
-    (branches, sample, spare), cursors = entries, children["start"].copy()
+    branches, sample, spare = entries
+    cursors = children["start"].copy()
     shared = branches, shares, cursors, sample, spare
     workers.run(
         lambda part, _: scatter_entries(nodes[part], routes[part], *shared),

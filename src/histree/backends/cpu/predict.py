@@ -9,18 +9,20 @@ from histree.backends.cpu.workers import Workers
 from histree.data.table import Table
 from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
-from histree_kernels.cpu.partition.routing import blend_leaves, walk_routes
 from histree_kernels.cpu.predict.binary import LANES, add_leaves, find_leaves
+from histree_kernels.cpu.predict.routing import blend_leaves, walk_routes
 from histree_kernels.records import Array
 
-_TILE_ROWS, _LEAST_TILE_ROWS = 4096, 128
+_TILE_ROWS = 4096
+_LEAST_TILE_ROWS = 128
 _ROW_COST = 50.0  # nanoseconds
 
 
 def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
     """Return the node at which each row comes to rest."""
     columns = table.columns_for(tree.n_features)
-    leaves, steps = np.empty(table.n_rows, np.intp), tree._steps
+    leaves = np.empty(table.n_rows, np.intp)
+    steps = tree._steps
     if steps is None:
         return _fill(leaves, partial(walk_routes, tree._routing, tree._paths, columns), n_jobs)
 

@@ -1,25 +1,21 @@
 """The Primitives of the CPU."""
 
-from typing import Any
-
 import numpy as np
 
 from histree.backends.cpu.binning import bin_by_edges, bin_table
 from histree.backends.cpu.histograms import count
 from histree.backends.cpu.statistics import compute_statistics
 from histree.backends.cpu.workers import Workers
-from histree.backends.primitives import N_CODES, jobs_for
+from histree.backends.primitives import N_CODES, jobs_for, unscaled_root
 from histree.data.table import Table
 from histree.growing.backend import new_root
 from histree.growing.task import Task
 from histree_kernels.cpu.search.all_thresholds import score_every_threshold, score_sums
-from histree_kernels.cpu.search.best_threshold import sweep_workspace
-from histree_kernels.cpu.search.sorted_rows import order_workspace
-from histree_kernels.logarithm import logs_for
+from histree_kernels.cpu.search.blocks import FullSortWorkspace, full_sort_workspace
 from histree_kernels.records import (
-    MISSING_LEFT,
+    CANDIDATE,
+    LEFT,
     NO_FEATURE,
-    SPLIT,
     Array,
     Bins,
     Sample,
@@ -49,7 +45,8 @@ class CpuPrimitives:
         self, codes: Array, sample: Sample, params: SplitParams, roots: Array
     ) -> tuple[Array, Array]:
         """Return the roots' histograms, and the roots."""
-        offsets, (n_channels, counter) = np.arange(codes.shape[1] + 1) * N_CODES, bin_layout(params)
+        offsets = np.arange(codes.shape[1] + 1) * N_CODES
+        n_channels, counter = bin_layout(params)
         counts = np.empty((len(roots), offsets[-1], n_channels), counter)
         codes = np.require(codes, requirements=["C", "W"])
         bins = Bins(codes, np.empty((0, 0), np.uint8), offsets, np.empty(0), np.empty(0, np.bool_))
@@ -60,29 +57,30 @@ class CpuPrimitives:
     def score_sums(self, lefts: Array, totals: Array, params: SplitParams) -> Array:
         """Score sums vectors."""
         scores = np.empty(lefts.shape[:2])
-        score_sums(lefts, totals, params, logs_for(params), scores)
+        score_sums(lefts, totals, unscaled_root(), params, scores)
         return scores
 
     def score_thresholds(self, task: Task) -> tuple[Array, Array, Array, Array]:
         """Sort each feature, and score its cuts."""
-        table, sample, params, n_rows = task.table, task.sample, task.params, len(task.sample.rows)
+        table = task.table
+        sample = task.sample
+        params = task.params
+        n_rows = len(task.sample.rows)
         root = compute_statistics(new_root(task), sample, params, self._workers).nodes
-        found = [np.empty(0, SPLIT)] * table.n_features
+        found = [np.zeros(0, CANDIDATE)] * table.n_features
 
-        def score(features: slice, workspace: Any) -> None:
-            splits = np.empty((n_rows, 2), SPLIT)
+        def score(features: slice, workspace: FullSortWorkspace) -> None:
+            splits = np.zeros((n_rows, 2), CANDIDATE)
             for feature in range(features.start, features.stop):
                 score_every_threshold(
                     root, table.columns[feature:], sample, params, splits, workspace
                 )
                 found[feature] = splits[splits["feature"] != NO_FEATURE]
 
-        def make_workspace() -> Any:
-            ids, order = np.empty(n_rows, np.uint32), np.empty(n_rows, np.int64)
-            return ids, order, sweep_workspace(n_rows, params), order_workspace(n_rows)
-
-        self._workers.run(score, np.full(table.n_features, _CELL_COST * n_rows), make_workspace)
+        costs = np.full(table.n_features, _CELL_COST * n_rows)
+        self._workers.run(score, costs, lambda: full_sort_workspace(n_rows, params))
         features = np.repeat(np.arange(table.n_features), [len(splits) for splits in found])
         splits = np.concatenate(found)
-        goes_left, gains = splits["missing"] == MISSING_LEFT, splits["gain"] / root["weight"]
+        goes_left = splits["missing_branch"] == LEFT
+        gains = splits["gain"] / root["weight"]
         return features, splits["threshold"].copy(), goes_left, gains

@@ -9,8 +9,9 @@ from histree.backends.cpu.workers import Workers
 from histree.data.limits import MAX_ROWS
 from histree.growing.selection import whole_weights
 from histree_kernels.cpu.columns import Dataset
+from histree_kernels.cpu.histograms.counters import counters_of
 from histree_kernels.cpu.histograms.cumulative import cumulative_workspace
-from histree_kernels.cpu.search.bounds import bound_workspace
+from histree_kernels.cpu.search.bins import bound_workspace
 from histree_kernels.cpu.search.histogram_search import (
     HistogramSearchWorkspace,
     histogram_search_workspace,
@@ -18,12 +19,12 @@ from histree_kernels.cpu.search.histogram_search import (
 )
 from histree_kernels.cpu.search.refine import refine_bins, refine_workspace
 from histree_kernels.cpu.search.scan_histograms import scan_histograms
-from histree_kernels.cpu.statistics.quantise import COLLAPSE
+from histree_kernels.cpu.statistics.scale import COLLAPSE
 from histree_kernels.records import (
+    CANDIDATE,
     NO_SCORE,
     REFINE_JOB,
     SCAN_JOB,
-    SPLIT,
     Array,
     Bins,
     SplitParams,
@@ -32,7 +33,9 @@ from histree_kernels.records import (
 )
 
 _JOB_CELLS = 1 << 15
-_COUNTER_COST, _ROW_COST, _CELL_COST = 0.7, 1.0, 40.0  # nanoseconds
+_COUNTER_COST = 0.7
+_ROW_COST = 1.0
+_CELL_COST = 40.0  # nanoseconds
 
 
 class Batch(NamedTuple):
@@ -45,10 +48,10 @@ class Batch(NamedTuple):
 
 
 def search(batch: Batch, data: Dataset, params: SplitParams, workers: Workers) -> Array:
-    """Return the best SPLITs of every feature that might hold its node's winner."""
+    """Return the best CANDIDATEs of every feature that might hold its node's winner."""
     contenders, is_open, n_cells = open_bins(batch, data.bins, params, workers)
     if len(contenders) == 0:
-        return np.empty(0, SPLIT)
+        return np.zeros(0, CANDIDATE)
     return _refine(contenders, is_open, n_cells, batch, data, params, workers)
 
 
@@ -59,7 +62,8 @@ def open_bins(
     feature_bounds = np.empty((*batch.is_drawn.shape, 2))
     blocks = feature_groups(len(bins.offsets) - 1, params)
     grid = np.empty((len(batch.nodes), len(blocks) - 1), SCAN_JOB)
-    grid["node"], grid["slot"] = np.arange(len(grid))[:, None], batch.slots[:, None]
+    grid["node"] = np.arange(len(grid))[:, None]
+    grid["slot"] = batch.slots[:, None]
     grid["first_feature"], grid["stop_feature"] = blocks[:-1], blocks[1:]
     _scan(grid.ravel(), batch, bins, params, feature_bounds, np.empty((0, 2, 256)), workers)
 
@@ -69,7 +73,8 @@ def open_bins(
         incumbents <= feature_bounds[:, :, 1].T
     )  # so a feature's codes stay cached
     contenders = np.empty(len(nodes), SCAN_JOB)
-    contenders["node"], contenders["slot"] = nodes, batch.slots[nodes]
+    contenders["node"] = nodes
+    contenders["slot"] = batch.slots[nodes]
     contenders["first_feature"], contenders["stop_feature"] = features, features + 1
     reports = np.full((len(nodes), 2, 256), NO_SCORE)
     _scan(contenders, batch, bins, params, feature_bounds, reports, workers)
@@ -89,7 +94,14 @@ def _scan(
 ) -> None:
     offsets = bins.offsets
     n_bins = offsets[jobs["stop_feature"]] - offsets[jobs["first_feature"]]
-    shared = batch.nodes, batch.histograms, bins, params, batch.is_drawn, feature_bounds
+    shared = (
+        batch.nodes,
+        counters_of(batch.histograms),
+        bins,
+        params,
+        batch.is_drawn,
+        feature_bounds,
+    )
     workers.run(
         lambda part, workspace: scan_histograms(jobs[part], *shared, reports[part], workspace),
         _COUNTER_COST * n_bins * (n_moments(params) + 2),
@@ -122,10 +134,11 @@ def _refine(
     jobs["node"], jobs["slot"] = contenders["node"][masks], contenders["slot"][masks]
     jobs["feature"] = contenders["first_feature"][masks]
     jobs["first_bin"], jobs["stop_bin"] = codes[firsts], np.maximum.reduceat(codes, firsts) + 1
-    job_cells, largest_bin = np.add.reduceat(cells, firsts), int(cells.max())
+    job_cells = np.add.reduceat(cells, firsts)
+    largest_bin = int(cells.max())
 
-    splits = np.empty(len(jobs), SPLIT)
-    shared = batch.nodes, batch.histograms, is_open, data, params
+    splits = np.zeros(len(jobs), CANDIDATE)
+    shared = batch.nodes, counters_of(batch.histograms), is_open, data, params
     workers.run(
         lambda part, workspace: refine_bins(jobs[part], *shared, splits[part], workspace),
         _CELL_COST * (job_cells + 100) + _ROW_COST * n_rows[masks] * (job_cells > 0),
@@ -139,8 +152,8 @@ def _refine(
 def search_few(
     nodes: Array, is_drawn: Array, data: Dataset, params: SplitParams, workers: Workers
 ) -> Array:
-    """Return each node's best SPLIT, from histograms of only the features that it drew."""
-    splits = np.empty(len(nodes), SPLIT)
+    """Return each node's best CANDIDATE, from histograms of only the features that it drew."""
+    splits = np.zeros(len(nodes), CANDIDATE)
     splits["node"] = np.arange(len(nodes))
     workers.run(
         lambda part, workspace: search_nodes(
@@ -156,11 +169,13 @@ def search_workspace_for(
     nodes: Array, n_features: int, params: SplitParams
 ) -> HistogramSearchWorkspace:
     """Allocate the space to search some nodes, and all below them, directly."""
-    n_cells, weight = int(n_rows_of(nodes).max()), float(whole_weights(nodes).max())
+    n_cells = int(n_rows_of(nodes).max())
+    weight = float(whole_weights(nodes).max())
     # Whole weights, as of a bootstrap, can stand for repeated rows in narrower counters. They must
     # be too even for any node below to take a finer scale.
     units = nodes["heaviest"] * nodes["weight_factor"] / nodes["weight_divisor"]
     is_light = units.max() * COLLAPSE < 1 and weight < min(4 * n_cells, MAX_ROWS - 1)
-    if params.n_classes and params.min_leaf_rows == 1 and is_light:
-        params, n_cells = params._replace(is_weighted=False), int(weight) + 1
+    if not params.criterion.is_regression and params.min_leaf_rows == 1 and is_light:
+        params = params._replace(is_weighted=False)
+        n_cells = int(weight) + 1
     return histogram_search_workspace(n_cells, n_features, params)

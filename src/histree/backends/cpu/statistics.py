@@ -4,7 +4,8 @@ import numpy as np
 
 from histree.backends.cpu.workers import Workers
 from histree.growing.backend import NewNodes
-from histree_kernels.cpu.statistics.nodes import fill_statistics, statistics_workspace
+from histree_kernels.cpu.statistics.nodes import fill_statistics
+from histree_kernels.cpu.statistics.summary import statistics_workspace
 from histree_kernels.records import Array, Sample, SplitParams, n_moments, n_rows_of
 
 _ROW_COST = 3.0  # nanoseconds

@@ -18,7 +18,8 @@ from histree_kernels.cpu.grow.subtree import (
 )
 from histree_kernels.cpu.partition.binary import divide_workspace
 from histree_kernels.cpu.search.presorted_search import keeps_orders
-from histree_kernels.records import ENTROPY, Array, Sample, SplitParams, n_moments, n_rows_of
+from histree_kernels.criteria import ENTROPY
+from histree_kernels.records import Array, Sample, SplitParams, n_moments, n_rows_of
 
 _CELL_COST = 30.0  # nanoseconds
 _FIRST_VALUES = 1 << 18  # of nodes, that a call has room for at first; most need far from the bound
@@ -27,7 +28,7 @@ _FIRST_VALUES = 1 << 18  # of nodes, that a call has room for at first; most nee
 def rows_worth_sorting(mean_bins: float, n_features: int, params: SplitParams) -> int:
     """Return the size of node at which a feature costs as much to sort as to count and bound."""
     bounding = (
-        (mean_bins + 30) * (2 + n_moments(params)) * (3 if params.criterion == ENTROPY else 1)
+        (mean_bins + 30) * (2 + n_moments(params)) * (3 if params.criterion is ENTROPY else 1)
     )
     return int(bounding / (4 if keeps_orders(n_features, params) else 20))
 
@@ -42,8 +43,11 @@ def finish_subtrees(
 ) -> list[Subtrees]:
     """Grow all below some nodes. `counting` is the most rows to sort, and the spare Sample."""
     nodes = nodes[np.argsort(-n_rows_of(nodes))]  # so that the threads end together
-    n_rows, room, n_features = n_rows_of(nodes), most_descendants(nodes, params), len(data.columns)
-    first_room, groups = max(_FIRST_VALUES // n_moments(params), 2), []
+    n_rows = n_rows_of(nodes)
+    room = most_descendants(nodes, params)
+    n_features = len(data.columns)
+    first_room = max(_FIRST_VALUES // n_moments(params), 2)
+    groups = []
 
     def finish(part: slice, workspace: SubtreeWorkspace) -> None:
         roots = nodes[part]
@@ -52,7 +56,8 @@ def finish_subtrees(
             growth = with_room(growth)
             on_progress(0)
         n_grown = growth.progress[-1]
-        grown, values = growth.nodes[:n_grown].copy(), growth.values[:n_grown].copy()
+        grown = growth.nodes[:n_grown].copy()
+        values = growth.values[:n_grown].copy()
         groups.append(Subtrees(roots["id"], growth.splits[:-1], grown, values))
         on_progress(int(n_rows[part].sum()))
 

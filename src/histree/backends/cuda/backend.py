@@ -36,7 +36,8 @@ class CudaBins:
     """A task's table on the device, and its bins. Tasks on its other rows may share them."""
 
     def __init__(self, task: Task) -> None:
-        self._task, self._table = task, task.table.moved(to_device)
+        self._task = task
+        self._table = task.table.moved(to_device)
 
     def on_device(self, table: Table) -> Table:
         """Return a table, which is uploaded unless it is the shared one."""
@@ -55,14 +56,18 @@ class CudaBackend:
     """Keeps the rows on the device. Only records of nodes, jobs and splits travel."""
 
     def __init__(self, task: Task, shared: CudaBins, workers: Workers) -> None:
-        self._task, self._shared, self._workers = task, shared, workers
+        self._task = task
+        self._shared = shared
+        self._workers = workers
         self._table = shared.on_device(task.table)
-        self._data = with_sample(dataset_of(self._table), task.sample, task.params)
-        self.small_node_rows, self.batch_entries = SMALL_NODE_ROWS, BATCH_ENTRIES
+        self._data = with_sample(dataset_of(self._table), task.sample)
+        self.small_node_rows = SMALL_NODE_ROWS
+        self.batch_entries = BATCH_ENTRIES
 
     @cached_property
     def _bins(self) -> Binned:
-        binned, names = self._shared.binned, ("codes", "offsets", "edges", "is_mixed")
+        binned = self._shared.binned
+        names = ("codes", "offsets", "edges", "is_mixed")
         return binned._replace(
             data=self._data._replace(**{n: getattr(binned.data, n) for n in names})
         )
@@ -73,7 +78,8 @@ class CudaBackend:
 
     @cached_property
     def _pool(self) -> HistogramPool:
-        n_bins, limits = int(self._bins.offsets[-1]), (BATCH_BYTES, _MAX_BATCH_NODES)
+        n_bins = int(self._bins.offsets[-1])
+        limits = (BATCH_BYTES, _MAX_BATCH_NODES)
         return HistogramPool(self._task, n_bins, self.small_node_rows, limits, empty)
 
     def batch_size(self) -> int:
@@ -92,11 +98,13 @@ class CudaBackend:
         return draw_features(nodes, self._data, params)
 
     def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
-        """Return SPLITs that include every node's winner."""
-        on_device, mask = upload(nodes), None if is_drawn.all() else upload(is_drawn.view(np.uint8))
+        """Return CANDIDATEs that include every node's winner."""
+        on_device = upload(nodes)
+        mask = None if is_drawn.all() else upload(is_drawn.view(np.uint8))
         if params.splitter == RANDOM:
             return score_random_cuts(nodes, on_device, self._data, params, mask)
-        (slots, jobs), histograms = self._pool.slots.assign(nodes), self._pool.counters
+        slots, jobs = self._pool.slots.assign(nodes)
+        histograms = self._pool.counters
         count(jobs, on_device, self._bins.data, params, self._groups, histograms)
         batch = batch_of(on_device, slots, histograms, self._table.n_features)
         return search(nodes, batch, self._bins, params, mask)
@@ -111,10 +119,8 @@ class CudaBackend:
     ) -> tuple[Array, Array]:
         """Return CANDIDATEs for categorical features, and their CATEGORY_BRANCHes."""
         assert self._task.n_categories is not None
-        n_categories, sum_categories = (
-            self._task.n_categories,
-            partial(tally, nodes=nodes, data=self._data, params=params),
-        )
+        n_categories = self._task.n_categories
+        sum_categories = partial(tally, nodes=nodes, data=self._data, params=params)
         return find_category_splits(
             nodes, is_drawn, n_categories, params, sum_categories, self._workers
         )

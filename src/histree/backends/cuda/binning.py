@@ -28,8 +28,10 @@ class Binned(NamedTuple):
 
 def choose_edges(data: Dataset, max_bins: int) -> Array:
     """Return each feature's lower edges, padded with NaN, to suit the Dataset's entries."""
-    picks, features = pick_entries(len(data.rows)), np.arange(data.n_features)
-    edges, spacing = empty(data.n_features * (max_bins + 1), np.float64), bin_spacing(len(picks))
+    picks = pick_entries(len(data.rows))
+    features = np.arange(data.n_features)
+    edges = empty(data.n_features * (max_bins + 1), np.float64)
+    spacing = bin_spacing(len(picks))
     for group in groups_of(0 * features, features, np.full(len(features), len(picks))):
         launch("gather_sample", group.n_tiles, BLOCK, data, picks, group.cells)
         cells = sort_segments(group)

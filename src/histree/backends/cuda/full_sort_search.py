@@ -14,17 +14,22 @@ _SCORE_BYTES = 20  # for each cell
 
 def best_cuts(nodes: Array, is_drawn: Array, data: Dataset, params: SplitParams) -> Array:
     """Return each drawn feature's best CANDIDATE. Tiny nodes get a warp, and not a whole block."""
-    n_rows, on_device, found = n_rows_of(nodes), upload(nodes), []
+    n_rows = n_rows_of(nodes)
+    on_device = upload(nodes)
+    found = []
     width = 2 * n_channels(params)
     for size, is_taken in (WARP, n_rows <= WARP), (BLOCK, n_rows > WARP):
         owners, features = np.nonzero(is_drawn & is_taken[:, None])
         tile_bytes = 8 * width + _SCORE_BYTES * size
         for group in groups_of(owners, features, n_rows[owners], tile_bytes, size):
-            n_tiles, n_segments, n_cells = group.n_tiles, len(group.segments), len(group.cells.keys)
+            n_tiles = group.n_tiles
+            n_segments = len(group.segments)
+            n_cells = len(group.cells.keys)
             launch("gather_entries", n_tiles, size, group.cells, on_device, data)
             cells = sort_segments(group)
             shared = cells, on_device, data, params
-            bases, totals = empty(n_tiles * width, np.int64), empty(n_segments * width, np.int64)
+            bases = empty(n_tiles * width, np.int64)
+            totals = empty(n_segments * width, np.int64)
             launch("sum_entries", n_tiles, size, *shared, bases)
             launch("accumulate_tiles", n_segments * width, WARP, cells, size, width, bases, totals)
             scored = [empty(n_cells, kind) for kind in (np.float64, np.int32, np.int64)]
@@ -37,8 +42,10 @@ def best_cuts(nodes: Array, is_drawn: Array, data: Dataset, params: SplitParams)
 
 def tally(jobs: Array, nodes: Array, data: Dataset, params: SplitParams) -> tuple[Array, Array]:
     """Run CATEGORY_JOBs."""
-    size, tiles = jobs["stop"][-1], tiles_of(nodes[jobs["node"]], _TILE_ROWS)
-    categories, sums = zeros(size, np.int32), zeros(size * n_channels(params), np.uint64)
+    size = jobs["stop"][-1]
+    tiles = tiles_of(nodes[jobs["node"]], _TILE_ROWS)
+    categories = zeros(size, np.int32)
+    sums = zeros(size * n_channels(params), np.uint64)
     n_threads = WARP if n_rows_of(tiles).max() <= WARP else BLOCK
     launch(
         "sum_by_category", len(tiles), n_threads, tiles, jobs, nodes, data, params, categories, sums

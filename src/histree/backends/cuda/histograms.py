@@ -12,7 +12,8 @@ _TILE_ROWS = 1 << 15  # enough to repay a block's adding its counters to the sto
 
 def feature_groups(offsets: Array, params: SplitParams) -> Array:
     """Return the bounds of runs of features that fit in shared memory, or are one feature long."""
-    most_bins, bounds = 4 * HISTOGRAM_WORDS // bin_bytes(params), [0]
+    most_bins = 4 * HISTOGRAM_WORDS // bin_bytes(params)
+    bounds = [0]
     while (first := bounds[-1]) < len(offsets) - 1:
         stop = int(np.searchsorted(offsets, offsets[first] + most_bins, side="right")) - 1
         bounds.append(min(max(stop, first + 1), first + BLOCK))
@@ -28,12 +29,11 @@ def count(
     histograms: DeviceArray,
 ) -> None:
     """Run COUNT_JOBs over all features, on `histograms` of shape (slots, bins, channels)."""
-    fresh, slot_words = (
-        jobs["add_to"][jobs["add_to"] >= 0],
-        histograms.nbytes // len(histograms) // 4,
-    )
+    fresh = jobs["add_to"][jobs["add_to"] >= 0]
+    slot_words = histograms.nbytes // len(histograms) // 4
     n_blocks = blocks_for(len(fresh) * slot_words)
     launch("clear_histograms", n_blocks, BLOCK, fresh, len(fresh), slot_words, histograms)
-    tiles, n_groups = tile_jobs(jobs, _TILE_ROWS), len(groups) - 1
+    tiles = tile_jobs(jobs, _TILE_ROWS)
+    n_groups = len(groups) - 1
     shared = nodes, data, params, histograms
     launch("count_histograms", len(tiles) * n_groups, BLOCK, tiles, groups, n_groups, *shared)

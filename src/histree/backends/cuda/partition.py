@@ -12,12 +12,15 @@ _TILE_ROWS = 4096
 
 def partition(nodes: Array, splits: Array, data: Dataset) -> Array:
     """Reorder each node's entries, and return its two children, not yet described."""
-    tiles, n_entries = tiles_of(nodes, _TILE_ROWS), len(data.rows)
-    sides, n_left = empty(n_entries, np.uint8), empty(len(tiles), np.int64)
+    tiles = tiles_of(nodes, _TILE_ROWS)
+    n_entries = len(data.rows)
+    sides = empty(n_entries, np.uint8)
+    n_left = empty(len(tiles), np.int64)
     launch("mark_sides", len(tiles), BLOCK, tiles, splits, data, sides, n_left)
     tiles["n_left"] = download(n_left)
     children = place_tiles(tiles, nodes)
-    placed, (rows, weights) = upload(tiles), _spare(data, n_entries)
+    placed = upload(tiles)
+    rows, weights = _spare(data, n_entries)
     launch("scatter_entries", len(tiles), BLOCK, placed, sides, data, rows, weights)
     launch("collect_entries", len(tiles), BLOCK, placed, rows, weights, data)
     return children
@@ -25,10 +28,8 @@ def partition(nodes: Array, splits: Array, data: Dataset) -> Array:
 
 def route(nodes: Array, routing: Routing, ranks: Array, data: Dataset) -> Array:
     """Fill `data.branches`, and return each child's tally."""
-    tiles, tallies = (
-        tiles_of(nodes, _TILE_ROWS),
-        zeros(3 * routing.routes["n_children"].sum(), "u8"),
-    )
+    tiles = tiles_of(nodes, _TILE_ROWS)
+    tallies = zeros(3 * routing.routes["n_children"].sum(), "u8")
     routing = Routing(*map(upload, routing))
     launch(
         "route_entries",
@@ -46,12 +47,15 @@ def route(nodes: Array, routing: Routing, ranks: Array, data: Dataset) -> Array:
 
 def scatter(nodes: Array, routes: Array, shares: Array, children: Array, data: Dataset) -> Dataset:
     """Move routed entries to the children, and return the Dataset, which may have had to grow."""
-    tiles, size = tiles_of(nodes, _TILE_ROWS), int(children["stop"].max())
-    cursors, spare = upload(children["start"].astype(np.uint64)), _spare(data, size)
+    tiles = tiles_of(nodes, _TILE_ROWS)
+    size = int(children["stop"].max())
+    cursors = upload(children["start"].astype(np.uint64))
+    spare = _spare(data, size)
     launch("spread_entries", len(tiles), BLOCK, tiles, routes, data, shares, cursors, *spare)
     if size > (n_entries := len(data.rows)):
         rows, weights = _spare(data, size + size // 4)
-        rows[:n_entries], weights[:n_entries] = data.rows, data.weights
+        rows[:n_entries] = data.rows
+        weights[:n_entries] = data.weights
         data = data._replace(rows=rows, weights=weights, branches=None)
     tiles = tiles_of(children, _TILE_ROWS)
     launch("collect_entries", len(tiles), BLOCK, tiles, *spare, data)

@@ -13,7 +13,8 @@ from histree_kernels.records import Paths, Routing
 def apply_tree(tree: Tree, table: Table) -> DeviceArray:
     """Return the node at which each row of a table on the device comes to rest."""
     columns = table.columns_for(tree.n_features)
-    n_blocks, leaves = blocks_for(table.n_rows), empty(table.n_rows, np.int64)
+    n_blocks = blocks_for(table.n_rows)
+    leaves = empty(table.n_rows, np.int64)
     if tree._steps is None:
         splits = _uploaded(tree._routing, tree._paths)
         launch("walk_routes", n_blocks, BLOCK, *splits, columns, table.n_rows, leaves)
@@ -24,7 +25,9 @@ def apply_tree(tree: Tree, table: Table) -> DeviceArray:
 
 def mean_values(packed: PackedTrees, table: Table) -> DeviceArray:
     """Return the mean of the values that some trees give each row."""
-    n_rows, width, trees = table.n_rows, packed.values.shape[1], (packed.firsts, len(packed.firsts))
+    n_rows = table.n_rows
+    width = packed.values.shape[1]
+    trees = (packed.firsts, len(packed.firsts))
     sums = zeros(n_rows * width, np.float64)
     shared = packed.values, width, table.columns_for(packed.n_features), n_rows, sums
     if packed.routing is None or packed.paths is None:

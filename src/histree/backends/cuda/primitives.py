@@ -7,13 +7,13 @@ from histree.backends.cuda.dataset import dataset_of, with_sample
 from histree.backends.cuda.histograms import count, feature_groups
 from histree.backends.cuda.search import batch_of, sweeps
 from histree.backends.cuda.statistics import compute_statistics
-from histree.backends.primitives import N_CODES, jobs_for
+from histree.backends.primitives import N_CODES, jobs_for, unscaled_root
 from histree.data.table import Table
 from histree.growing.backend import new_root
 from histree.growing.task import Task
 from histree_kernels.cuda.launcher import blocks_for, cupy, empty, launch, upload, zeros
 from histree_kernels.cuda.records import BLOCK, Dataset, DeviceArray
-from histree_kernels.logarithm import logs_for
+from histree_kernels.logarithm import XLOGX_TABLE
 from histree_kernels.records import Array, Sample, SplitParams, bin_layout
 
 
@@ -35,26 +35,39 @@ class CudaPrimitives:
         """Return the roots' histograms, and the roots."""
         offsets = np.arange(codes.shape[1] + 1) * N_CODES
         data = Dataset(None, codes.shape[1], cupy().ascontiguousarray(codes), upload(offsets))
-        return _count_roots(roots, with_sample(data, sample, params), offsets, params)
+        return _count_roots(roots, with_sample(data, sample), offsets, params)
 
     def score_sums(
         self, lefts: DeviceArray, totals: DeviceArray, params: SplitParams
     ) -> DeviceArray:
         """Score sums vectors."""
-        shape, scores = lefts.shape[:2], empty(len(lefts) * lefts.shape[1], np.float64)
+        shape = lefts.shape[:2]
+        scores = empty(len(lefts) * lefts.shape[1], np.float64)
         sums = map(cupy().ascontiguousarray, (lefts, totals))
         n_blocks = blocks_for(len(scores))
-        launch("score_sums", n_blocks, BLOCK, *sums, *shape, params, logs_for(params), scores)
+        launch(
+            "score_sums",
+            n_blocks,
+            BLOCK,
+            *sums,
+            *shape,
+            unscaled_root(),
+            params,
+            XLOGX_TABLE,
+            scores,
+        )
         return scores.reshape(shape)
 
     def score_thresholds(self, task: Task) -> tuple[DeviceArray, ...]:
         """Refine a root whose bins are all open."""
-        table, params = task.table, task.params
-        data = with_sample(dataset_of(table), task.sample, params)
+        table = task.table
+        params = task.params
+        data = with_sample(dataset_of(table), task.sample)
         bins = bin_by_edges(data, table.n_rows, choose_edges(data, 2))
         histograms, root = _count_roots(new_root(task), bins.data, bins.offsets, params)
         batch = batch_of(upload(root), np.zeros(1, np.int64), histograms, table.n_features)
-        upper_bounds, no_bar = zeros(table.n_features, np.float64), upload(np.array([-np.inf]))
+        upper_bounds = zeros(table.n_features, np.float64)
+        no_bar = upload(np.array([-np.inf]))
         found = []
         for group, arguments in sweeps(root, batch, bins, params, upper_bounds, no_bar):
             fields = [empty(2 * len(group.cells.keys), kind) for kind in ("i8", "f8", "?", "f8")]
@@ -67,7 +80,8 @@ class CudaPrimitives:
 def _count_roots(
     roots: Array, data: Dataset, offsets: Array, params: SplitParams
 ) -> tuple[DeviceArray, Array]:
-    roots, (n_channels, counter) = compute_statistics(roots, data, params).nodes, bin_layout(params)
+    roots = compute_statistics(roots, data, params).nodes
+    n_channels, counter = bin_layout(params)
     counts = empty(len(roots) * offsets[-1] * n_channels, counter)
     counts = counts.reshape(len(roots), -1, n_channels)
     count(jobs_for(roots), upload(roots), data, params, feature_groups(offsets, params), counts)

@@ -10,7 +10,7 @@ from histree.backends.cuda.segments import Group, groups_of, sort_segments
 from histree.backends.tiling import tiles_of
 from histree_kernels.cuda.launcher import download, empty, launch, upload, zeros
 from histree_kernels.cuda.records import BLOCK, MASK_WORDS, WARP, Batch, DeviceArray, Records
-from histree_kernels.records import MOMENTS, SPLIT, Array, SplitParams, n_moments
+from histree_kernels.records import CANDIDATE, MOMENTS, Array, SplitParams, n_moments
 
 _TILE_ROWS = 2048
 
@@ -25,9 +25,11 @@ def batch_of(nodes: Records, slots: Array, histograms: DeviceArray, n_features: 
 def search(
     nodes: Array, batch: Batch, bins: Binned, params: SplitParams, is_drawn: DeviceArray
 ) -> Array:
-    """Return each node's best SPLIT, or one from each group that its open bins fall in."""
-    n_pairs, shared = len(nodes) * bins.data.n_features, (batch, bins.data, params)
-    upper_bounds, incumbents = empty(n_pairs, np.float64), zeros(len(nodes), np.float64)
+    """Return each node's best CANDIDATE, or one from each group that its open bins fall in."""
+    n_pairs = len(nodes) * bins.data.n_features
+    shared = (batch, bins.data, params)
+    upper_bounds = empty(n_pairs, np.float64)
+    incumbents = zeros(len(nodes), np.float64)
     launch(
         "scan_histograms",
         n_pairs,
@@ -38,15 +40,16 @@ def search(
         incumbents,
     )
 
-    found = [np.empty(0, SPLIT)]
+    found = [np.zeros(0, CANDIDATE)]
     for group, arguments in sweeps(nodes, batch, bins, params, upper_bounds, incumbents):
-        splits, winners = empty(group.n_tiles, SPLIT), empty(len(nodes), SPLIT)
+        splits = empty(group.n_tiles, CANDIDATE)
+        winners = empty(len(nodes), CANDIDATE)
         launch("sweep_tiles", group.n_tiles, BLOCK, *arguments, splits)
         first_tiles = np.append(group.segments["first_tile"], group.n_tiles)
         firsts = first_tiles[_first_segments(group, len(nodes))]
         launch("pick_winners", len(nodes), WARP, splits, firsts, batch.nodes, params, winners)
         found.append(download(winners))
-    return np.concatenate(found, dtype=SPLIT)
+    return np.concatenate(found, dtype=CANDIDATE)
 
 
 def sweeps(
@@ -58,7 +61,9 @@ def sweeps(
     incumbents: DeviceArray,
 ) -> Iterator[tuple[Group, tuple[Any, ...]]]:
     """Open the bins that reach their node's bar, and yield the first arguments of their sweeps."""
-    data, shared, width = bins.data, (batch, bins.data, params), MOMENTS + n_moments(params)
+    data = bins.data
+    shared = (batch, bins.data, params)
+    width = MOMENTS + n_moments(params)
     counts = empty(len(upper_bounds), np.int32)
     launch(
         "open_bins",
@@ -72,13 +77,16 @@ def sweeps(
     n_cells = download(counts).astype(np.int64)
     pairs = np.flatnonzero(n_cells)
     for group in groups_of(*np.divmod(pairs, data.n_features), n_cells[pairs], 16 * width):
-        n_segments, firsts = len(group.segments), _first_segments(group, len(nodes))
-        n_filled, tiles = zeros(n_segments, np.uint32), tiles_of(nodes, _TILE_ROWS)
+        n_segments = len(group.segments)
+        firsts = _first_segments(group, len(nodes))
+        n_filled = zeros(n_segments, np.uint32)
+        tiles = tiles_of(nodes, _TILE_ROWS)
         tiles = tiles[np.diff(firsts)[tiles["node"]] > 0]
         launch("gather_bins", n_segments, bins.threads_for_bins, group.cells, *shared, n_filled)
         launch("gather_rows", len(tiles), BLOCK, tiles, firsts, group.cells, batch, data, n_filled)
         cells = sort_segments(group)
-        bases, totals = empty(group.n_tiles * width, np.int64), empty(n_segments * width, np.int64)
+        bases = empty(group.n_tiles * width, np.int64)
+        totals = empty(n_segments * width, np.int64)
         launch("sum_tiles", group.n_tiles, BLOCK, cells, *shared, bases)
         launch("accumulate_tiles", n_segments * width, WARP, cells, BLOCK, width, bases, totals)
         yield group, (cells, *shared, bases, totals)

@@ -33,16 +33,20 @@ def groups_of(
         n_cells, n_tiles = sizes[part], all_tiles[part]
         segments = np.empty(len(n_cells), SEGMENT)
         segments["node"], segments["feature"] = nodes[part], features[part]
-        segments["stop"], segments["first_tile"] = np.cumsum(n_cells), np.cumsum(n_tiles) - n_tiles
+        segments["stop"] = np.cumsum(n_cells)
+        segments["first_tile"] = np.cumsum(n_tiles) - n_tiles
         segments["start"] = segments["stop"] - n_cells
-        keys, ids = empty(n_cells.sum(), np.uint64), empty(n_cells.sum(), np.uint32)
+        keys = empty(n_cells.sum(), np.uint64)
+        ids = empty(n_cells.sum(), np.uint32)
         cells = Cells(upload(segments), len(segments), keys, ids)
         yield Group(segments, int(n_tiles.sum()), tile_size, cells)
 
 
 def sort_segments(group: Group) -> Cells:
     """Return the cells with each segment's in the order of their keys."""
-    cells, n_cells, size = group.cells, len(group.cells.keys), group.tile_size
+    cells = group.cells
+    n_cells = len(group.cells.keys)
+    size = group.tile_size
     launch("sort_tiles", group.n_tiles, size, cells)
     n_merges = ((int(n_rows_of(group.segments).max()) - 1) // size).bit_length()
     if n_merges:

@@ -26,7 +26,8 @@ def grow_subtrees(
 ) -> list[Subtrees]:
     """Grow the subtrees of nodes of up to BLOCK rows, in groups of bounded size."""
     node_bytes = GROWN.itemsize + 8 * n_moments(params) + NODE.itemsize // 2
-    costs, groups = most_descendants(nodes, params) * node_bytes, []
+    costs = most_descendants(nodes, params) * node_bytes
+    groups = []
     cuts = np.flatnonzero(np.diff((np.cumsum(costs) - costs) // _GROUP_BYTES)) + 1
     for roots in np.split(nodes, cuts):
         groups.append(_grow_group(roots, data, params))
@@ -36,19 +37,22 @@ def grow_subtrees(
 
 def _grow_group(roots: Array, data: Dataset, params: SplitParams) -> Subtrees:
     roots = roots[np.argsort(n_rows_of(roots) > WARP, kind="stable")]
-    n_roots, width, root_ids = len(roots), n_moments(params), roots["id"].copy()
+    n_roots = len(roots)
+    width = n_moments(params)
+    root_ids = roots["id"].copy()
     # The roots stand first among the grown nodes, so that every id is a position there.
     roots["id"], descendants = np.arange(n_roots), int(most_descendants(roots, params).sum())
-    grown, values = (
-        empty(n_roots + descendants, GROWN),
-        empty((n_roots + descendants) * width, "f8"),
-    )
+    grown = empty(n_roots + descendants, GROWN)
+    values = empty((n_roots + descendants) * width, "f8")
     grown.part(0, n_roots).bytes[:] = upload(_leaves(n_roots)).bytes
     queue_size = descendants // 4 + n_roots  # each open node has two or more of the leaves
     queues = [empty(queue_size, NODE), empty(queue_size, NODE)]
 
-    n_grown, n_narrow = n_roots, int(np.count_nonzero(n_rows_of(roots) <= WARP))
-    frontier, frontier_size, n_wide = upload(roots), n_roots, n_roots - n_narrow
+    n_grown = n_roots
+    n_narrow = int(np.count_nonzero(n_rows_of(roots) <= WARP))
+    frontier = upload(roots)
+    frontier_size = n_roots
+    n_wide = n_roots - n_narrow
     while n_narrow + n_wide:
         counts = upload(np.array([n_grown, 0, 0], np.uint32))
         outputs = grown, values, queues[0], queue_size, counts
@@ -56,17 +60,21 @@ def _grow_group(roots: Array, data: Dataset, params: SplitParams) -> Subtrees:
             (0, n_narrow, WARP),
             (frontier_size - n_wide, n_wide, BLOCK),
         ):
-            n_blocks, decks = n_nodes, None
+            n_blocks = n_nodes
+            decks = None
             if params.max_features < data.n_features:
                 n_blocks = min(n_nodes, max(_DECK_BYTES // (4 * data.n_features), 1))
                 decks = empty(n_blocks * data.n_features, np.int32)
             inputs = frontier.part(start, start + n_nodes), n_nodes, data, params, decks
             launch("split_small_nodes", n_blocks, n_threads, *inputs, *outputs)
         n_grown, n_narrow, n_wide = download(counts).tolist()
-        frontier, frontier_size, queues = queues[0], queue_size, queues[::-1]
+        frontier = queues[0]
+        frontier_size = queue_size
+        queues = queues[::-1]
 
     found = download(grown.part(0, n_grown))
-    below, parents = found[n_roots:], found["parent"][n_roots:]
+    below = found[n_roots:]
+    parents = found["parent"][n_roots:]
     below["parent"] = np.where(parents < n_roots, ~root_ids[parents % n_roots], parents - n_roots)
     found_values = download(values[n_roots * width : n_grown * width]).reshape(-1, width)
     return Subtrees(root_ids, found[:n_roots], below, found_values)

@@ -1,0 +1,57 @@
+"""Work on the bits of doubles, with no branch, so that loops become vector instructions."""
+
+import numpy as np
+
+from histree_kernels.cpu.jit import inline
+from histree_kernels.cpu.jit.intrinsics import reinterpret
+from histree_kernels.logarithm import SQRT_HALF, log2_near_one
+
+_log2_near_one = inline(log2_near_one)
+_SQRT_HALF_BITS = int(np.float64(SQRT_HALF).view(np.int64))
+_TWO_TO_52_BITS = int(np.float64(2.0**52).view(np.int64))
+
+
+@inline
+def bit_length(value: float) -> int:
+    """Return the least e, down to -1022, with value < 2**e."""
+    return (reinterpret(np.float64(value), np.int64) >> 52) - 1022
+
+
+@inline
+def power_of_two(exponent: int) -> float:
+    """Return 2**exponent, held within the normal doubles."""
+    return reinterpret((min(max(exponent, -1022), 1023) + 1023) << 52, np.float64)
+
+
+@inline
+def _flip_negative(bits: int) -> int:
+    return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
+
+
+@inline
+def as_ordered(value: float) -> int:
+    """Return an integer in the same order. Unlike those of doubles, their extremes vectorise."""
+    return _flip_negative(reinterpret(value + 0.0, np.int64))
+
+
+@inline
+def from_ordered(ordered: int) -> float:
+    """Undo `as_ordered`."""
+    return reinterpret(_flip_negative(ordered), np.float64) + 0.0
+
+
+@inline
+def log2(value: float) -> float:
+    """Return log2 of a positive number, and something finite for 0. It has no branches."""
+    bits = reinterpret(value, np.int64)
+    biased = np.int64(np.uint64(bits - _SQRT_HALF_BITS + (1023 << 52)) >> np.uint64(52))
+    mantissa = reinterpret(bits - ((biased - 1023) << 52), np.float64)
+    # AVX2 cannot convert an int64, so the exponent is planted in the mantissa of 2**52.
+    exponent = reinterpret(_TWO_TO_52_BITS + biased, np.float64) - (2.0**52 + 1023)
+    return exponent + _log2_near_one(mantissa)
+
+
+@inline
+def xlogx(value: float) -> float:
+    """Return x log2 x, which is 0 at 0."""
+    return value * log2(value)

@@ -1,0 +1,47 @@
+"""What a criterion reads and writes to bound the cuts of one feature's histogram.
+
+docs/exact-search.md proves the bounds. These scores only decide which bins are opened, so they
+may be computed in any order, as long as a padding covers the rounding. Each loop over them is
+written to become vector instructions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree_kernels.cpu.histograms.cumulative import (
+    ROOM,
+    CumulativeHistogram,
+    cumulative_workspace,
+)
+from histree_kernels.cpu.jit import by_reference
+from histree_kernels.records import Array, SplitParams
+
+# Far above the relative rounding error of a score, even one summed over thousands of classes.
+PADDING = 1e-11
+
+
+class EdgeScores(NamedTuple):
+    """What is known by edge or by bin, with the missing rows on one side."""
+
+    left: Array  # given: the weight left of each edge
+    right: Array  # given: and right of it
+    lows: Array  # at most each edge's score
+    highs: Array  # at least that
+    insides: Array  # at least the score of any cut inside each bin
+
+
+@by_reference
+class BoundWorkspace(NamedTuple):
+    """One thread's scratch arrays."""
+
+    cumulative: CumulativeHistogram  # of the feature in hand
+    edges: EdgeScores
+    scratch: Array  # (2, edges), for the criterion's own use
+    upper_bounds: Array  # the result: each bin's bound
+
+
+def bound_workspace(params: SplitParams) -> BoundWorkspace:
+    """Allocate a BoundWorkspace."""
+    real = np.empty((8, ROOM))
+    return BoundWorkspace(cumulative_workspace(params), EdgeScores(*real[:5]), real[5:7], real[7])

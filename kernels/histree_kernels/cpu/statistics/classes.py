@@ -1,0 +1,104 @@
+"""The statistics of a node's classes. Its value is the share of each."""
+
+from histree_kernels.cpu.columns import take
+from histree_kernels.cpu.criteria.interface import impurity
+from histree_kernels.cpu.jit import helper, inline
+from histree_kernels.cpu.jit.intrinsics import stay_scalar
+from histree_kernels.cpu.statistics.summary import (
+    GATHERED_ROWS,
+    HIGH,
+    LIMB,
+    LOW,
+    SUMS,
+    StatisticsWorkspace,
+    below_one,
+    from_limbs,
+    to_limbs,
+)
+from histree_kernels.records import Array, Record, Sample, SplitParams
+
+
+@helper
+def _count_classes(rows: Array, labels: Array, counts: Array) -> None:
+    if len(counts) == 2:  # a register is much faster than a counter in memory
+        ones = 0
+        for row in rows:
+            ones += labels[row]
+        counts[0] = len(rows) - ones
+        counts[1] = ones
+        return
+    for row in rows:
+        counts[labels[row]] += 1
+
+
+@inline
+def _class_limbs(weight: float, factor: float) -> tuple[int, int]:
+    """The floor keeps a very light class from vanishing, which would make the node pure."""
+    return to_limbs(max(weight * factor, 1 / LIMB / LIMB))
+
+
+@helper
+def _weigh_classes(
+    rows: Array, weights: Array, labels: Array, factor: float, limbs: Array, gathered: Array
+) -> None:
+    n_classes = limbs.shape[1]
+    for start in range(0, len(rows), GATHERED_ROWS):
+        part = weights[start : start + GATHERED_ROWS]
+        take(labels, rows[start : start + GATHERED_ROWS], gathered)
+        if n_classes > 2:
+            for i in range(len(part)):
+                stay_scalar()
+                high, low = _class_limbs(part[i], factor)
+                limbs[HIGH, gathered[i]] += high
+                limbs[LOW, gathered[i]] += low
+            continue
+        # With so few classes, a vector loop for each is faster than the scattered additions above.
+        for k in range(n_classes):
+            highs = lows = 0
+            for i in range(len(part)):
+                high, low = _class_limbs(part[i], factor)
+                highs += high * (gathered[i] == k)
+                lows += low * (gathered[i] == k)
+            limbs[HIGH, k] += highs
+            limbs[LOW, k] += lows
+
+
+@inline
+def gather_classes(
+    rows: Array,
+    weights: Array,
+    sample: Sample,
+    params: SplitParams,
+    summary: Record,
+    limbs: Array,
+    workspace: StatisticsWorkspace,
+) -> None:
+    """Make the pass SUMS. Without weights, the high limbs count rows."""
+    if summary.next_pass != SUMS:
+        return
+    if params.is_weighted:
+        factor = below_one(summary.heaviest)
+        _weigh_classes(rows, weights, sample.labels, factor, limbs, workspace.labels)
+    else:
+        _count_classes(rows, sample.labels, limbs[HIGH])
+
+
+@helper
+def conclude_classes(
+    node: Record, params: SplitParams, summary: Record, limbs: Array, value: Array
+) -> None:
+    """After SUMS, fill in the node's weight, impurity and value."""
+    factor = below_one(summary.heaviest)
+    weight = 0.0
+    n_present = 0
+    for k in range(len(value)):
+        stay_scalar()
+        value[k] = from_limbs(limbs, k) / factor if params.is_weighted else limbs[HIGH, k]
+        weight += value[k]
+        n_present += value[k] > 0
+    node.weight = weight
+    node.impurity = impurity(value, weight, params)
+    node.is_pure = n_present == 1
+    for k in range(len(value)):
+        stay_scalar()
+        value[k] /= weight

@@ -1,0 +1,138 @@
+"""The statistics of single rows, in a node's integers, and the sums vectors that they add up to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree_kernels.cpu.columns import take
+from histree_kernels.cpu.jit import helper, inline, specialised
+from histree_kernels.cpu.jit.intrinsics import reinterpret, stay_scalar
+from histree_kernels.cpu.statistics.quantise import (
+    entry_moment,
+    entry_weight,
+    moment_of,
+    nearest_square,
+    target_square,
+)
+from histree_kernels.records import (
+    MOMENTS,
+    ROWS,
+    WEIGHT,
+    Array,
+    Int,
+    Record,
+    Sample,
+    SplitParams,
+    record,
+)
+
+BLOCK_ROWS = 512  # whose statistics stay in the first cache
+
+ROW_STATS = record(
+    weight="i8",
+    moment="i8",  # weight x target; for classes, the weight if the label is not 0
+    label="u8",  # the moment that the row adds to: its class, or 0 for a target
+)
+
+
+@inline
+def quantise_row(
+    stats: Record, node: Record, sample: Sample, entry: Int, params: SplitParams
+) -> None:
+    """Fill the ROW_STATS of an entry. Where branches are counted, `label_by_branch` must follow."""
+    stats.weight = entry_weight(node, sample, entry)
+    if params.criterion.is_regression:
+        stats.label = 0
+        stats.moment = entry_moment(node, sample, entry, stats.weight)
+    elif not params.criterion.counts_branches:
+        label = sample.labels[sample.rows[np.uintp(entry)]]
+        stats.label = label
+        stats.moment = stats.weight * np.int64(label != 0)
+
+
+@inline
+def label_by_branch(stats: Record, branch: int) -> None:
+    """Give a row its branch as its label. One that has no branch is weightless."""
+    stats.weight *= branch >= 0
+    stats.label = max(branch, 0)
+
+
+@inline
+def add_row(sums: Array, stats: Record, node: Record, params: SplitParams) -> None:
+    """Add a row to a sums vector."""
+    sums[ROWS] += stats.weight > 0 if params.criterion.counts_branches else True
+    sums[WEIGHT] += stats.weight
+    if params.criterion.is_regression:
+        sums[MOMENTS] += stats.moment
+    else:
+        sums[np.uintp(MOMENTS) + stats.label] += stats.weight
+    if params.criterion.sums_squares:
+        sums[MOMENTS + 1] += nearest_square(node, stats.moment, stats.weight)
+
+
+@inline
+def add_sums(sums: Array, other: Array, sign: int) -> None:
+    """Add one sums vector to another, or take it away."""
+    for k in range(len(sums)):
+        stay_scalar()
+        sums[k] += sign * other[k]
+
+
+@inline
+def clear(sums: Array) -> None:
+    """Empty a sums vector."""
+    for k in range(len(sums)):
+        stay_scalar()
+        sums[k] = 0
+
+
+class RowBlock(NamedTuple):
+    """The statistics of up to BLOCK_ROWS entries, an array for each.
+
+    They are made ahead of counting, in loops of their own. There the divisions, and the waits for
+    scattered labels or targets, overlap.
+    """
+
+    weights: Array
+    labels: Array  # for classes
+    moments: Array  # for targets
+    squares: Array  # for targets, rounded up
+
+
+def row_block() -> RowBlock:
+    """Allocate a RowBlock."""
+    return RowBlock(*np.empty((4, BLOCK_ROWS), np.int64))
+
+
+@helper
+def _quantise_labels(
+    node: Record, start: int, n_rows: int, sample: Sample, params: SplitParams, block: RowBlock
+) -> None:
+    for i in range(n_rows):
+        block.weights[i] = entry_weight(node, sample, start + i)
+    if not params.criterion.counts_branches:
+        take(sample.labels, sample.rows[start : start + n_rows], block.labels)
+
+
+@helper
+def _quantise_targets(
+    node: Record, start: int, n_rows: int, sample: Sample, params: SplitParams, block: RowBlock
+) -> None:
+    weights = block.weights
+    moments = block.moments
+    squares = block.squares
+    for i in range(n_rows):
+        weights[i] = entry_weight(node, sample, start + i)
+    # The targets wait, as their bits, in the array that is filled last.
+    take(sample.targets.view(np.int64), sample.rows[start : start + n_rows], squares)
+    for i in range(n_rows):
+        target = reinterpret(squares[i], np.float64)
+        moments[i] = moment_of(node, sample, start + i, weights[i], target)
+    for i in range(n_rows):
+        squares[i] = target_square(node, moments[i], weights[i])
+
+
+# Fill a RowBlock with the entries from `start` on.
+quantise_block = specialised(
+    lambda criterion: _quantise_targets if criterion.is_regression else _quantise_labels
+)

@@ -1,0 +1,26 @@
+// The header of the criterion that is being compiled: the twin of cpu/criteria/interface.py.
+//
+// It defines `gain`, `impurity` and `bound_bin` as its CPU module does. In place of `cut_score` it
+// has a `Scorer`, which is given the channels of the sums one at a time, in order, so that no
+// thread needs an array of classes:
+//
+//     Scorer scorer{cut};                    // a CutWeights
+//     for (k = Scorer::first_channel(params); k < n_channels(params); ++k)
+//         scorer.add(k, left[k], total[k]);
+//     scorer.score(node);
+#pragma once
+
+#include "bits.cuh"
+#include "search/bins.cuh"
+#include "statistics/rows.cuh"
+
+struct CutWeights {
+    i64 left, total;
+    const i64* logs;  // the table of logarithm.py
+};
+
+#include CRITERION_HEADER
+
+__device__ inline double gain_of(double score, const Node& node, const SplitParams& params) {
+    return gain(score * weight_step(node), node, params);
+}

@@ -1,0 +1,17 @@
+// Squared error: the twin of cpu/criteria/squared_error.py, operation for operation.
+#pragma once
+
+#include "criteria/moments.cuh"
+
+struct Scorer : MomentScorer {
+    __device__ static int first_channel(const SplitParams& params) { return MOMENTS; }
+};
+
+__device__ inline double gain(double drop, const Node& node, const SplitParams& params) {
+    return drop * target_step(node) * target_step(node);
+}
+
+__device__ inline BinScores bound_bin(const Bin& bin, const Span& weight, const Node& node,
+                                      const SplitParams& params) {
+    return bound_moments(bin, weight, node, params);
+}
