@@ -9,8 +9,9 @@ import pytest
 import drawing
 import histree
 from cases import assert_same_tree
-from histree.estimators import fitted
-from histree.training import fallback
+from histree.estimators.settings import Settings
+from histree.training.local import LocalTrainer
+from histree.training.trainer import Resources
 
 sys.path.append(str(Path(__file__).parents[1]))  # for the benchmarks' data
 
@@ -113,15 +114,22 @@ def device(request, monkeypatch):
     if request.param == "cuda":
         request.getfixturevalue("cupy")
 
-    def fit_trees(tasks, asked, n_jobs, report):
-        asked = request.param if asked == "auto" else asked
-        trees, name = fallback.fit_trees(tasks, asked, n_jobs, report)
-        if name != "cpu":
-            for tree, on_cpu in zip(trees, fallback.grow_on(None, tasks, n_jobs), strict=True):
-                assert_same_tree(tree, on_cpu)
-        return trees, name
+    resources, grow_each = Settings._resources, LocalTrainer.grow_each
 
-    monkeypatch.setattr(fitted, "fit_trees", fit_trees)
+    def on_this_device(estimator):
+        asked = resources(estimator)
+        return asked._replace(device=request.param) if asked.device == "auto" else asked
+
+    def grow_and_compare(trainer, tasks):
+        trees = grow_each(trainer, tasks)
+        if trainer.device != "cpu":
+            with LocalTrainer(trainer.task, Resources("cpu", trainer._resources.n_jobs)) as cpu:
+                for tree, on_cpu in zip(trees, grow_each(cpu, tasks), strict=True):
+                    assert_same_tree(tree, on_cpu)
+        return trees
+
+    monkeypatch.setattr(Settings, "_resources", on_this_device)
+    monkeypatch.setattr(LocalTrainer, "grow_each", grow_and_compare)
     return request.param
 
 

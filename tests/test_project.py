@@ -2,7 +2,8 @@
 
 import ast
 import doctest
-import importlib
+import graphlib
+import importlib.util
 import pkgutil
 import re
 import runpy
@@ -25,33 +26,87 @@ LAYERS = [
     {"growing"},
     {"tree"},
     {"data", "parameters", "version"},
+    {"user_warnings"},
 ]
 
 
-def histree_imports(path):
-    """Yield the parts of histree that a file imports."""
+def import_graph(*packages):
+    """Return, for each module in some folders, those of them that it imports anywhere."""
+    paths = {}
+    for package in packages:
+        for path in package.rglob("*.py"):
+            parts = path.relative_to(package.parent).with_suffix("").parts
+            paths[".".join(parts).removesuffix(".__init__")] = path
+    return {module: set(imports_of(module, paths)) for module in paths}
+
+
+def imports_of(module, paths):
+    """Yield a module's imports, also those in functions and under TYPE_CHECKING."""
+    path = paths[module]
+    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in paths)
+        elif isinstance(node, ast.ImportFrom):
+            source = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
             for alias in node.names:
-                package, _, rest = (prefix + alias.name).partition(".")
-                if package == "histree":
-                    yield rest.partition(".")[0]
+                if f"{source}.{alias.name}" in paths:
+                    yield f"{source}.{alias.name}"
+                elif source in paths:
+                    yield source
 
 
-def test_imports_point_down():
-    category = {part: i for i, layer in enumerate(LAYERS) for part in layer}
-    package = ROOT / "src" / "histree"
-    for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
-        own = path.relative_to(package).parts[0].removesuffix(".py")
-        for part in histree_imports(path):
-            assert part == own or category[part] > category[own], f"{path} imports {part}"
+def find_circle(graph):
+    """Return the modules of one import circle, or None."""
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return None
 
 
-def test_kernels_never_import_histree():
-    paths = list((ROOT / "kernels").rglob("*.py"))
-    assert paths
-    assert not [path for path in paths if list(histree_imports(path))]
+@pytest.fixture(scope="module")
+def graph():
+    return import_graph(ROOT / "src" / "histree", ROOT / "kernels" / "histree_kernels")
+
+
+def test_imports_point_down(graph):
+    depth = {part: i for i, layer in enumerate(LAYERS) for part in layer}
+    for module in (name for name in graph if name.startswith("histree.")):
+        own = module.split(".")[1]
+        for imported in (name for name in graph[module] if name.startswith("histree.")):
+            part = imported.split(".")[1]
+            assert part == own or depth[part] > depth[own], f"{module} imports {imported}"
+
+
+def test_kernels_never_import_histree(graph):
+    imported = set().union(*(graph[name] for name in graph if name.startswith("histree_kernels")))
+    assert {name.partition(".")[0] for name in imported} == {"histree_kernels"}
+
+
+def test_no_modules_import_each_other_in_a_circle(graph):
+    assert find_circle(graph) is None
+
+
+@pytest.mark.parametrize(
+    "closing_import",
+    [
+        "import shop.a",
+        "from shop import a",
+        "from . import a",
+        "def later():\n    from shop.a import thing",
+        "if TYPE_CHECKING:\n    from .a import Thing",
+    ],
+)
+def test_a_circle_is_found_however_it_is_closed(tmp_path, closing_import):
+    package = tmp_path / "shop"
+    package.mkdir()
+    sources = {"__init__": "", "a": "import shop.b", "b": "from shop.c import x", "c": "import os"}
+    for name, source in sources.items():
+        (package / f"{name}.py").write_text(source)
+    assert find_circle(import_graph(package)) is None
+    (package / "c.py").write_text(closing_import)
+    assert set(find_circle(import_graph(package))) == {"shop.a", "shop.b", "shop.c"}
 
 
 def test_docstring_examples():

@@ -34,7 +34,7 @@ from histree import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from histree.cluster import backend, link, search, trainer
+from histree.cluster import backend, link, search
 from histree.pruning import ErrorBased
 
 
@@ -264,7 +264,7 @@ def test_predictions_line_up_with_a_parquet_frame(client, tmp_path):
     ],
 )
 def test_refusals_name_the_option(client, monkeypatch, model, name):
-    monkeypatch.setattr(trainer, "RAISING_BYTES", 1000)
+    monkeypatch.setattr("histree.estimators.pruning.RAISING_BYTES", 1000)
     X, _, y = numbers()
     with pytest.raises(ValueError, match=f"{name}.* not supported for Dask"):
         model.fit(spread(X, CUTS), y)

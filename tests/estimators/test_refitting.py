@@ -14,7 +14,7 @@ from every_model import each_model
 from histree import DecisionTreeClassifier, ID3Classifier, RandomForestClassifier, export_text
 from histree.data.arrays import to_host
 from histree.data.table import Table
-from histree.dispatch.devices import apply_tree, mean_values
+from histree.model.predictor import apply_tree, mean_values
 from histree.pruning import CostComplexity
 from histree.pruning.held_out import HeldOut, count_rows
 from histree.tree.packed import pack_trees

@@ -19,8 +19,9 @@ from histree.data.table import Table
 from histree.data.weights import make_sample
 from histree.dispatch import costs, trust
 from histree.dispatch.choice import choose_device
-from histree.dispatch.devices import grow_on
 from histree.growing.task import Task
+from histree.training.local import LocalTrainer
+from histree.training.trainer import Resources
 from histree_kernels.criteria import GINI
 from histree_kernels.logarithm import XLOGX_TABLE
 from histree_kernels.records import SplitParams
@@ -251,7 +252,8 @@ def test_the_estimate_of_memory_suffices(install, n_classes):
     sample, _ = make_sample(rng.integers(0, n_classes, 600).astype(np.uint16), None)
     task = Task(Table([X]), sample, SplitParams(GINI, n_classes, max_depth=2))
     cupy.emulator.memory_limit = costs.gpu_bytes(task)
-    assert grow_on(0, [task], 1)[0].max_depth == 2
+    with LocalTrainer(task, Resources("cuda", 1)) as trainer:
+        assert trainer.grow().tree.max_depth == 2
 
 
 @pytest.mark.parametrize("fault", ["differed from the CPU's", "CUDARuntimeError: illegal address"])

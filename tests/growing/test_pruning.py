@@ -17,8 +17,7 @@ from cases import CRITERIA, assert_same_tree, estimator, random_frame
 from drawing import SEEDS, for_random
 from histree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from histree.backends.cpu import backend as cpu_backend
-from histree.estimators import fitted
-from histree.estimators.trials import PRUNERS
+from histree.estimators.pruning import PRUNERS
 from histree.pruning import (
     CostComplexity,
     ErrorBased,
@@ -27,6 +26,7 @@ from histree.pruning import (
     ReducedError,
     raising,
 )
+from histree.training.local import LocalTrainer
 from histree.tree.trimming import keep_splits
 from naive_families import Twin
 from saved.round_trips import assert_survives
@@ -204,10 +204,10 @@ def test_each_fold_is_a_fit_on_its_rows_alone(device, monkeypatch, name, seed):
         model = DecisionTreeClassifier(splitter="hist" if name == "hist" else "best", **options)
     weights = np.ones(90) if weights is None else weights + 1
     with monkeypatch.context() as patch:
-        fit_trees = fitted.fit_trees
-        patch.setattr(fitted, "fit_trees", lambda *a: grown.append(fit_trees(*a)) or grown[0])
+        grow_each = LocalTrainer.grow_each
+        patch.setattr(LocalTrainer, "grow_each", lambda *a: grown.extend(grow_each(*a)) or grown)
         clone(model).set_params(pruning=CostComplexity(cv=folds)).fit(X, y, weights)
-    for tree, (rows, _) in zip(grown[0][0][1:], folds.split(X), strict=True):
+    for tree, (rows, _) in zip(grown[1:], folds.split(X), strict=True):
         assert_same_tree(tree, model.fit(X.iloc[rows], y[rows], weights[rows]).tree_)
 
 

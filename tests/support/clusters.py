@@ -70,7 +70,7 @@ def trees_of(model):
 
 
 def assert_same_model(model, expected):
-    assert model._schema == expected._schema
+    assert model._model.schema == expected._model.schema
     if hasattr(expected, "classes_"):
         np.testing.assert_array_equal(model.classes_, expected.classes_, strict=True)
     for tree, other in zip(trees_of(model), trees_of(expected), strict=True):

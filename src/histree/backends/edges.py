@@ -19,7 +19,7 @@ def affordable_bins(task: Task) -> int:
 
 def edge_rows(task: Task) -> Array:
     """Return the rows that a task's bins are to suit."""
-    return task.sample.rows if task.forest_rows is None else task.forest_rows
+    return task.sample.rows if task.bin_rows is None else task.bin_rows
 
 
 def pick_entries(n_entries: int) -> Array:

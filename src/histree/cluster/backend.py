@@ -12,19 +12,20 @@ from histree.backends.categories import find_category_splits
 from histree.backends.cpu.search import Batch
 from histree.backends.cpu.workers import Workers
 from histree.backends.histogram_pool import HistogramPool
+from histree.backends.training_values import highest_values
 from histree.cluster import shard
 from histree.cluster.binning import SpreadBins
 from histree.cluster.gathering import finish_subtrees, pack, sort_features
 from histree.cluster.histograms import add_counts, count_part
 from histree.cluster.link import Future
-from histree.cluster.rows import Devices, Rows, by, in_groups
+from histree.cluster.rows import Rows, by, in_groups
 from histree.cluster.search import search
 from histree.cluster.statistics import compute_statistics
 from histree.cluster.value_sums import merge_value_sums, sum_by_category
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, SpreadRows, Subtrees, new_root
-from histree.growing.finishing import highest_values
 from histree.growing.task import Task
+from histree.training.trainer import Resources
 from histree.tree.splits import threshold_tests
 from histree_kernels.cpu.grow.draws import draw_features
 from histree_kernels.cpu.partition.binary import make_children
@@ -60,9 +61,9 @@ class ClusterBackend(SpreadRows):
         rows: Rows,
         bins: Callable[[], SpreadBins],
         row_bytes: int,
-        devices: Devices,
+        resources: Resources,
     ) -> None:
-        self._task, self._rows, self._bins, self._devices = task, rows, bins, devices
+        self._task, self._rows, self._bins, self._resources = task, rows, bins, resources
         self.small_node_rows = max(SMALL_NODE_BYTES // row_bytes, 1)
         self.batch_entries = BATCH_ENTRIES
         # By id, where each node's range starts, or -1 once it is split or if it is empty.
@@ -105,7 +106,7 @@ class ClusterBackend(SpreadRows):
             np.flatnonzero((self._starts >= job["start"]) & (self._starts < job["stop"]))
             for job in jobs
         ]
-        count = partial(count_part, nodes[jobs["node"]], members, params, self._devices)
+        count = partial(count_part, nodes[jobs["node"]], members, params, self._resources)
         counts = self._rows.total(count, add_counts, self._bins().parts)
         adds, takes = jobs["add_to"] >= 0, jobs["take_from"] >= 0
         histograms[jobs["add_to"][adds]] = counts[adds]
@@ -124,7 +125,7 @@ class ClusterBackend(SpreadRows):
                 is_taken = np.isin(np.arange(is_drawn.shape[1]), features[group])
                 parts = rows.map(partial(pack, nodes, is_taken, self._mimicked(params)))
                 sort = partial(
-                    sort_features, task, nodes, is_drawn & is_taken, params, self._devices
+                    sort_features, task, nodes, is_drawn & is_taken, params, self._resources
                 )
                 yield rows.link.submit(sort, *parts)
 
@@ -198,7 +199,7 @@ class ClusterBackend(SpreadRows):
         groups = in_groups(sizes, 1 if task.max_leaf_nodes else most_rows)
         futures = (
             rows.link.submit(
-                partial(finish_subtrees, task, nodes[group], self._devices),
+                partial(finish_subtrees, task, nodes[group], self._resources),
                 *rows.map(partial(pack, nodes[group], None, None)),
             )
             for group in groups

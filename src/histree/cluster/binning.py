@@ -23,7 +23,7 @@ class SpreadBins(NamedTuple):
 
 
 def bin_shards(
-    link: Link, shards: list[Future], n_entries: int, max_bins: int, n_jobs: int
+    link: Link, shards: list[Future], n_entries: int, max_bins: int, n_jobs: int | None
 ) -> SpreadBins:
     """Choose edges from a sample of each partition, in proportion to its size, and bin by them."""
     share = len(pick_entries(n_entries)) / n_entries
@@ -53,7 +53,7 @@ def _choose_edges(max_bins: int, samples: Array) -> tuple[Array, Array]:
     return edges, is_mixed
 
 
-def _bin_shard(n_jobs: int, shard: Shard, edges: tuple[Array, Array]) -> Bins:
+def _bin_shard(n_jobs: int | None, shard: Shard, edges: tuple[Array, Array]) -> Bins:
     with Workers(n_jobs) as workers:
         return bin_by_edges(shard.table, *edges, workers)
 

@@ -6,15 +6,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from histree.cluster.rows import Devices
 from histree.cluster.shard import Entries, Shard, find_branches, share_of, with_sizes
 from histree.data.table import Table
-from histree.dispatch.choice import Choice
-from histree.dispatch.devices import backend_on
 from histree.growing.backend import Backend, Subtrees
 from histree.growing.grower import grow_below
-from histree.growing.task import Task
-from histree.training.fallback import on_chosen_device
+from histree.growing.task import Root, Task
+from histree.training.local import LocalTrainer
+from histree.training.trainer import Resources
 from histree_kernels.records import (
     BY_CATEGORY,
     CATEGORY_BRANCH,
@@ -67,22 +65,21 @@ def unpack(task: Task, nodes: Array, parts: Sequence[GatheredRows]) -> tuple[Tas
     rows = np.argsort(owners, kind="stable").astype(np.uint32)
     sample = Sample(rows, weights[rows[: len(weights)]], labels, targets)
     nodes = with_sizes(nodes, n_rows_of(nodes))
-    sizes = tuple(zip(nodes["key"].tolist(), n_rows_of(nodes).tolist(), strict=True))
-    return task._replace(table=Table([values], task.table.names), sample=sample, parts=sizes), nodes
+    roots = tuple(map(Root, nodes["key"].tolist(), n_rows_of(nodes).tolist()))
+    return task._replace(table=Table([values], task.table.names), sample=sample, roots=roots), nodes
 
 
-def _on_own_device(work: Callable[[Backend], Result], task: Task, devices: Devices) -> Result:
-    def run(choice: Choice) -> Result:
-        with backend_on(choice.gpu, task, devices.n_jobs) as backend:
-            return work(backend)
-
-    return on_chosen_device(run, task, *devices)
+def _on_own_device(work: Callable[[Backend], Result], task: Task, resources: Resources) -> Result:
+    with LocalTrainer(task, resources) as trainer:
+        return trainer.run(lambda device: work(device.backend(task)))
 
 
-def finish_subtrees(task: Task, nodes: Array, devices: Devices, *parts: GatheredRows) -> Subtrees:
+def finish_subtrees(
+    task: Task, nodes: Array, resources: Resources, *parts: GatheredRows
+) -> Subtrees:
     """Grow all that is below some nodes."""
     task, nodes = unpack(task, nodes, parts)
-    return _on_own_device(lambda backend: grow_below(backend, task, nodes), task, devices)
+    return _on_own_device(lambda backend: grow_below(backend, task, nodes), task, resources)
 
 
 def sort_features(
@@ -90,7 +87,7 @@ def sort_features(
     nodes: Array,
     is_drawn: Array,
     params: SplitParams,
-    devices: Devices,
+    resources: Resources,
     *parts: GatheredRows,
 ) -> Array:
     """Return what `Backend.find_cuts` does. The features that any node drew were packed."""
@@ -104,7 +101,7 @@ def sort_features(
             backend.route(nodes, _by_column(len(nodes), len(features)), np.empty(0, np.int64))
         return backend.find_cuts(nodes, mask, params)
 
-    cuts = _on_own_device(work, task, devices)
+    cuts = _on_own_device(work, task, resources)
     cuts = cuts[cuts["feature"] != NO_FEATURE]
     cuts["feature"] = features[cuts["feature"]]
     return cuts

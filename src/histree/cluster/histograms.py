@@ -3,15 +3,14 @@
 import numpy as np
 
 from histree.backends.cpu import histograms as on_cpu
-from histree.backends.cpu.workers import Workers
 from histree.backends.cuda import histograms as on_cuda
 from histree.backends.cuda.dataset import with_sample
-from histree.cluster.rows import Devices
 from histree.cluster.shard import Entries, Shard, sample_of, with_sizes
 from histree.cluster.value_sums import narrowed
-from histree.dispatch.choice import Choice
+from histree.dispatch.devices import Device
 from histree.growing.task import Task
-from histree.training.fallback import on_chosen_device
+from histree.training.local import LocalTrainer
+from histree.training.trainer import Resources
 from histree_kernels.cuda import launcher
 from histree_kernels.cuda.records import Dataset
 from histree_kernels.records import COUNT_JOB, Array, Bins, SplitParams, bin_layout
@@ -21,7 +20,7 @@ def count_part(
     nodes: Array,
     members: list[Array],
     params: SplitParams,
-    devices: Devices,
+    resources: Resources,
     shard: Shard,
     entries: Entries,
     bins: Bins,
@@ -35,24 +34,24 @@ def count_part(
     jobs, (n_channels, counter) = jobs[sizes > 0], bin_layout(params)
     shape = len(nodes), len(bins.edges), n_channels
 
-    def count(choice: Choice) -> Array:
-        if choice.gpu is None:
+    def count(device: Device) -> Array:
+        if device.gpu is None:
             histograms = np.zeros(shape, counter)
-            with Workers(devices.n_jobs) as workers:
-                on_cpu.count(jobs, nodes, sample, bins, params, histograms, workers)
+            on_cpu.count(jobs, nodes, sample, bins, params, histograms, device.workers)
             return histograms
-        with launcher.cupy().cuda.Device(choice.gpu):
-            codes, offsets = map(launcher.upload, (bins.by_row.ravel(), bins.offsets))
-            data = with_sample(Dataset(None, len(bins.by_column), codes, offsets), sample)
-            on_gpu = launcher.zeros(int(np.prod(shape)), counter).reshape(shape)
-            groups = on_cuda.feature_groups(bins.offsets, params)
-            on_cuda.count(jobs, launcher.upload(nodes), data, params, groups, on_gpu)
-            return launcher.download(on_gpu)
+        codes = launcher.upload(bins.by_row.ravel())
+        offsets = launcher.upload(bins.offsets)
+        data = with_sample(Dataset(None, len(bins.by_column), codes, offsets), sample)
+        on_gpu = launcher.zeros(int(np.prod(shape)), counter).reshape(shape)
+        groups = on_cuda.feature_groups(bins.offsets, params)
+        on_cuda.count(jobs, launcher.upload(nodes), data, params, groups, on_gpu)
+        return launcher.download(on_gpu)
 
     if len(jobs) == 0:
         return np.zeros(shape, np.int8)
-    stump = Task(shard.table, sample, params._replace(max_depth=1))
-    return narrowed(on_chosen_device(count, stump, *devices))
+    stump = Task(shard.table, sample, params._replace(max_depth=1))  # costs as much as the count
+    with LocalTrainer(stump, resources) as trainer:
+        return narrowed(trainer.run(count))
 
 
 def add_counts(*parts: Array) -> Array:

@@ -13,7 +13,7 @@ from histree.cluster.link import Future, Link
 from histree.cluster.pieces import Piece, Reader
 from histree.cluster.rows import by
 from histree.cluster.shard import Shard
-from histree.data.examples import Examples
+from histree.data.examples import Examples, Inputs
 from histree.data.lazy import is_collection
 from histree.data.limits import check_shape
 from histree.data.recoding import with_only
@@ -34,29 +34,36 @@ from histree_kernels.records import LIGHTEST, Array, Sample
 class Reading(NamedTuple):
     """The parameters that decide how rows are read."""
 
-    categorical_features: Any
-    has_classes: bool
-    class_weight: Any
-    drops_blank_rows: bool
+    categorical_features: Any  # as the user gave it
+    has_classes: bool  # whether y holds labels
+    class_weight: Any  # a dict, "balanced" or None
+    drops_blank_rows: bool  # whether rows that lack every feature are left out
     needs_weights: bool  # even if all are equal
 
 
 class SpreadExamples(NamedTuple):
     """Rows that lie on workers."""
 
-    shards: list[Future]
+    shards: list[Future]  # of the partitions that have entries, with each worker's together
+    partitions: list[int]  # each Shard's position among the partitions of X that have rows
+    bounds: Array  # the first row of each of those partitions, and then the number of rows
     examples: Examples  # with no rows
     outline: Sample  # has the number of entries and the least weight, and takes no memory
-    weight_unit: float
-    by_class: Array | None
-    row_bytes: int
+    weight_unit: float  # the user's weight that 1 stands for in the Shards
+    class_weights: Array | None  # what `weigh_classes` gave
+    row_bytes: int  # of one row that travels
+
+
+def outline_rows(n_entries: int) -> Array:
+    """Return a stand-in for a Sample's rows, which has only their number."""
+    return np.broadcast_to(np.uint32(0), n_entries)
 
 
 class Vector(NamedTuple):
     """An input in pieces, which need not match those of the others."""
 
     pieces: list[Future]  # or, for input in memory, the one Piece
-    summaries: list[Piece]
+    summaries: list[Piece]  # the same, without their rows
     positions: Sequence[Array | None]  # of each piece's classes among all
 
     @property
@@ -116,7 +123,7 @@ def _with_rows(parts: list[Future], summaries: list[Piece]) -> Vector:
     return Vector([parts[i] for i in kept], [summaries[i] for i in kept], [None] * len(kept))
 
 
-def read_spread(link: Link, inputs: tuple[Any, Any, Any], reading: Reading) -> SpreadExamples:
+def read_spread(link: Link, inputs: Inputs, reading: Reading) -> SpreadExamples:
     """Make a Shard of each partition of X that has rows."""
     X, y, weights = inputs
     has_row_weights = weights is not None and (is_collection(weights) or np.ndim(weights) > 0)
@@ -138,7 +145,7 @@ def read_spread(link: Link, inputs: tuple[Any, Any, Any], reading: Reading) -> S
     if reading.has_classes:
         y, classes, declared = common_classes(y)
     else:
-        read_targets(np.ravel([s.facts for s in y.summaries]), 2 * len(y.summaries))
+        check_targets(y)
     vectors = [
         y.cut(link, bounds, "y"),
         *(w.cut(link, bounds, "sample_weight") for w in row_weights),
@@ -158,8 +165,13 @@ def read_spread(link: Link, inputs: tuple[Any, Any, Any], reading: Reading) -> S
     ]
     uniform = None if weights is None or has_row_weights else read_weights(weights, 1)[0]
     weighed = link.map(partial(_weigh, by_class, uniform), blocks, *vectors)
-    shards, outline, unit, row_bytes = _make_shards(link, weighed, bounds, reading)
-    return SpreadExamples(shards, examples, outline, unit, by_class, row_bytes)
+    return _make_shards(link, weighed, bounds, reading, examples, by_class)
+
+
+def check_targets(y: Vector) -> None:
+    """Check the range of all the pieces together."""
+    extremes = np.ravel([summary.facts for summary in y.summaries])
+    read_targets(extremes, len(extremes))
 
 
 def common_classes(y: Vector) -> tuple[Vector, Array, list[Any] | None]:
@@ -189,7 +201,22 @@ def _unions(*parts: list[set[Any]]) -> list[set[Any]]:
     return [set().union(*categories) for categories in zip(*parts, strict=True)]
 
 
-_Weighed = tuple[list[Array], Array, Array | None]  # blocks, y, and weights times those of classes
+class _Weighed(NamedTuple):
+    """A partition, before its weights are scaled."""
+
+    blocks: list[Array]  # the features
+    y: Array  # targets, or positions among the classes
+    weights: Array | None  # the rows' own, times those of their classes
+
+
+class _Survey(NamedTuple):
+    """What the client needs to know of a partition's entries."""
+
+    has_any: bool  # whether any row would count but for its weight
+    n_entries: int  # the rows that do count
+    lightest: float  # of their weights; infinite if there are none
+    heaviest: float  # 0 if there are none
+    row_bytes: int  # of one row that travels
 
 
 def _weigh(
@@ -200,52 +227,76 @@ def _weigh(
     weights: Array | None = None,
 ) -> _Weighed:
     weights = weights if uniform is None else np.full(len(y), uniform)
-    return blocks, y, times_class_weights(weights, by_class, y)
+    return _Weighed(blocks, y, times_class_weights(weights, by_class, y))
 
 
-def _kept_rows(drops_blank_rows: bool, weighed: _Weighed) -> tuple[Array, bool]:
-    """Return the rows that count, and whether any would but for its weight."""
-    blocks, y, weights = weighed
-    is_kept = np.full(len(y), not drops_blank_rows)
-    for block in blocks if drops_blank_rows else ():
-        is_kept |= ~np.isnan(block).all(axis=1)
-    rows = np.flatnonzero(is_kept if weights is None else is_kept & (weights > 0))
-    return rows.astype(np.uint32), bool(is_kept.any())
+def _is_kept(drops_blank_rows: bool, part: _Weighed) -> Array:
+    """Return a mask of the rows that count if their weight is not 0."""
+    if not drops_blank_rows:
+        return np.ones(len(part.y), np.bool_)
+    return np.any([~np.isnan(block).all(axis=1) for block in part.blocks], axis=0)
 
 
-def _survey(drops_blank_rows: bool, weighed: _Weighed) -> tuple[bool, int, float, float, int]:
-    (rows, has_any), (blocks, _, weights) = _kept_rows(drops_blank_rows, weighed), weighed
-    kept = np.ones(min(len(rows), 1)) if weights is None else weights[rows]
-    itemsize = np.result_type(*{block.dtype for block in blocks}).itemsize
-    row_bytes = itemsize * sum(block.shape[1] for block in blocks) + 16
-    return has_any, len(rows), kept.min(initial=np.inf), kept.max(initial=0.0), row_bytes
+def _weighty_rows(is_kept: Array, weights: Array | None) -> Array:
+    return np.flatnonzero(is_kept if weights is None else is_kept & (weights > 0)).astype(np.uint32)
+
+
+def _survey(drops_blank_rows: bool, part: _Weighed) -> _Survey:
+    is_kept = _is_kept(drops_blank_rows, part)
+    rows = _weighty_rows(is_kept, part.weights)
+    weights = np.ones(min(len(rows), 1)) if part.weights is None else part.weights[rows]
+    itemsize = np.result_type(*{block.dtype for block in part.blocks}).itemsize
+    return _Survey(
+        has_any=bool(is_kept.any()),
+        n_entries=len(rows),
+        lightest=weights.min(initial=np.inf),
+        heaviest=weights.max(initial=0.0),
+        row_bytes=itemsize * sum(block.shape[1] for block in part.blocks) + 16,
+    )
 
 
 def _make_shards(
-    link: Link, weighed: list[Future], bounds: Array, reading: Reading
-) -> tuple[list[Future], Sample, float, int]:
-    for drops in reading.drops_blank_rows, False:  # if every row is blank, all stay
+    link: Link,
+    weighed: list[Future],
+    bounds: Array,
+    reading: Reading,
+    examples: Examples,
+    class_weights: Array | None,
+) -> SpreadExamples:
+    drops = reading.drops_blank_rows
+    surveys = link.gather(link.map(partial(_survey, drops), weighed))
+    if not any(survey.has_any for survey in surveys):  # if every row is blank, all stay
+        drops = False
         surveys = link.gather(link.map(partial(_survey, drops), weighed))
-        has_any, sizes, lightest, heaviest, row_bytes = zip(*surveys, strict=True)
-        if any(has_any):
-            break
-    extremes = np.array([min(*lightest, max(heaviest)), max(heaviest)])
-    scaled, unit = make_sample(np.empty(2), extremes)
+    heaviest = max(survey.heaviest for survey in surveys)
+    lightest = min(heaviest, *(survey.lightest for survey in surveys))
+    scaled, unit = make_sample(np.empty(2), np.array([lightest, heaviest]))
     weights = np.ones(1) if reading.needs_weights and not len(scaled.weights) else scaled.weights
-    shards = [
-        link.submit(partial(_shard, int(first_row), drops, unit, len(weights) > 0), part)
-        for part, first_row, size in zip(weighed, bounds, sizes, strict=False)
-        if size
-    ]
-    link.gather(link.map(len, shards))
-    outline = scaled._replace(rows=np.broadcast_to(np.uint32(0), sum(sizes)), weights=weights)
-    return link.by_worker(shards), outline, unit, max(row_bytes)
+    partition_of = {
+        link.submit(partial(_shard, int(bounds[i]), drops, unit, len(weights) > 0), weighed[i]): i
+        for i, survey in enumerate(surveys)
+        if survey.n_entries
+    }
+    link.gather(link.map(len, list(partition_of)))
+    shards = link.by_worker(list(partition_of))
+    rows = outline_rows(sum(survey.n_entries for survey in surveys))
+    return SpreadExamples(
+        shards=shards,
+        partitions=[partition_of[shard] for shard in shards],
+        bounds=bounds,
+        examples=examples,
+        outline=scaled._replace(rows=rows, weights=weights),
+        weight_unit=unit,
+        class_weights=class_weights,
+        row_bytes=max(survey.row_bytes for survey in surveys),
+    )
 
 
-def _shard(first_row: int, drops: bool, unit: float, is_weighted: bool, weighed: _Weighed) -> Shard:
-    (blocks, y, weights), rows, scaled = weighed, _kept_rows(drops, weighed)[0], np.empty(0)
-    if is_weighted:
-        scaled = (
-            np.ones(len(rows)) if weights is None else np.maximum(weights[rows] / unit, LIGHTEST)
-        )
-    return Shard(blocks, make_sample(y, None, rows)[0]._replace(weights=scaled), first_row)
+def _shard(first_row: int, drops: bool, unit: float, is_weighted: bool, part: _Weighed) -> Shard:
+    rows = _weighty_rows(_is_kept(drops, part), part.weights)
+    sample, _ = make_sample(part.y, None, rows)
+    if is_weighted and part.weights is None:
+        sample = sample._replace(weights=np.ones(len(rows)))
+    elif is_weighted and part.weights is not None:
+        sample = sample._replace(weights=np.maximum(part.weights[rows] / unit, LIGHTEST))
+    return Shard(part.blocks, sample, first_row)

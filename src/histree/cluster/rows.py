@@ -6,22 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from histree.cluster.link import Function, Future, Link
+from histree.dispatch.choice import check_request
+from histree.training.trainer import Resources
 from histree_kernels.records import Array
 
 
-class Devices(NamedTuple):
-    """The parameters by which each worker picks its device and its threads."""
-
-    request: str
-    n_jobs: int
+def on_a_worker(resources: Resources) -> Resources:
+    """Return the Resources of one job. Dask already gives each of a worker's threads a job."""
+    return Resources(check_request(resources.device), resources.n_jobs or 1)
 
 
 class Rows(NamedTuple):
     """A Shard and its Entries for each partition."""
 
-    link: Link
-    shards: list[Future]
-    entries: list[Future]
+    link: Link  # to the cluster that holds them
+    shards: list[Future]  # which stay the same for the whole tree
+    entries: list[Future]  # which each batch of splits replaces
 
     def map(self, function: Function, *others: list[Future]) -> list[Future]:
         """Call a function on each Shard, its Entries and its other futures."""

@@ -9,14 +9,13 @@ import numpy as np
 from histree.cluster import pieces
 from histree.cluster.link import Link
 from histree.cluster.reading import common_classes, read_pieces
+from histree.data.examples import Inputs
 from histree.data.limits import check_shape
 from histree.data.targets import match_labels
 from histree_kernels.records import Array
 
 
-def score(
-    predict: Callable[[Any], Array], inputs: tuple[Any, Any, Any], classes: Array | None
-) -> float:
+def score(predict: Callable[[Any], Array], inputs: Inputs, classes: Array | None) -> float:
     """Return the accuracy of predicted positions among the classes, or else the R²."""
     X, y, weights = inputs
     named: dict[str, tuple[pieces.Reader, Any]] = {

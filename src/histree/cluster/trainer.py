@@ -1,144 +1,140 @@
-"""Grow a tree or a forest from Shards."""
+"""The trainer for rows that lie on the workers of a cluster."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from histree.backends.cpu.predict import apply_tree
 from histree.backends.edges import affordable_bins
 from histree.cluster.backend import ClusterBackend, without_rows
-from histree.cluster.binning import bin_shards
+from histree.cluster.binning import SpreadBins, bin_shards
 from histree.cluster.gathering import GatheredRows, pack, unpack
-from histree.cluster.link import Link
+from histree.cluster.link import Future, Link
 from histree.cluster.reading import SpreadExamples
-from histree.cluster.rows import Devices, Rows, by
-from histree.cluster.shard import Entries, Shard, entries_of
-from histree.growing.backend import new_root
+from histree.cluster.resampling import changed_shards
+from histree.cluster.roots import measure_roots, root_rows
+from histree.cluster.rows import on_a_worker
+from histree.cluster.shard import Shard
+from histree.growing.backend import OnProgress, new_root
 from histree.growing.grower import grow
-from histree.growing.stopping import lightest_weights, weight_floor
-from histree.growing.task import Task, WholeTree
-from histree.pruning.base import Evidence, Pruner
-from histree.training.bootstrap import bootstrap_counts, drawn_sample, row_hashes
+from histree.growing.task import Task
+from histree.training.bootstrap import Bootstrap
+from histree.training.leaf_rows import LeafRows, from_walk
+from histree.training.progress import announce, progress_bar
+from histree.training.resampling import Changes
+from histree.training.trainer import GrownTree, Resources, Trainer
 from histree.tree.structure import Tree
-from histree_kernels.records import Array
+from histree_kernels.records import Array, SplitParams
 
-RAISING_BYTES = 1 << 30  # of training rows, which subtree raising needs on one worker
+Result = TypeVar("Result")
+
 _JOINED_TREES = 8  # that share each round of messages; a worker holds the entries of all
 
 
-class Draws(NamedTuple):
-    """The trees to grow, and how each draws its rows."""
+class ClusterTrainer(Trainer):
+    """Grows trees from Shards. Each worker picks its own device, and falls back by itself."""
 
-    keys: Sequence[int]
-    rate: float | None = None  # None for no bootstrap
-    balances: bool = False
+    device = "dask"
 
+    def __init__(self, link: Link, data: SpreadExamples, task: Task, resources: Resources) -> None:
+        super().__init__(task, int(data.bounds[-1]), resources)
+        self._link = link
+        self._data = data
+        self._worker_resources = on_a_worker(resources)
+        self._bins: SpreadBins | None = None  # made when a tree first needs them
+        announce(resources.verbose, self.device, "X is a Dask collection")
 
-def grow_trees(
-    link: Link,
-    data: SpreadExamples,
-    task: Task,
-    draws: Draws,
-    devices: Devices,
-    on_progress: Callable[[float], object],
-) -> list[Tree]:
-    """Grow a tree for each key."""
-    if draws.rate is not None:
-        task = task._replace(params=task.params._replace(is_weighted=True))
-    bin_once = cache(
-        partial(
-            bin_shards, link, data.shards, task.n_entries, affordable_bins(task), devices.n_jobs
-        )
-    )
-    trees, step = [], _JOINED_TREES if task.can_be_joined else 1
-    for start in range(0, len(draws.keys), step):
-        some = draws._replace(keys=draws.keys[start : start + step])
-        rows = _root_rows(link, data, some, task.params.n_classes)
-        sizes, weight, lightest = rows.total(_measure, _merge_measures)
-        n_entries = int(sizes.sum())
-        weight = weight or n_entries  # it is 0 if entries carry no weights, and so weigh 1 each
-        joined = task._replace(
-            sample=task.sample._replace(rows=np.broadcast_to(np.uint32(0), n_entries)),
-            parts=tuple(zip(some.keys, sizes.tolist(), strict=True)),
-            whole=WholeTree(n_entries, weight, weight_floor(lightest, n_entries)),
-        )
-        backend = ClusterBackend(joined, rows, bin_once, data.row_bytes, devices)
+    def grow_each(self, tasks: Sequence[Task]) -> list[Tree]:
+        """Grow the tasks in turn. The rows are not at hand, so none can have other ones."""
+        if any(task.sample is not self.task.sample for task in tasks):
+            raise ValueError("On a cluster, only `grow` and `grow_forest` can change the rows.")
+        return [self._grow(task, Changes(), with_leaf_rows=False).tree for task in tasks]
+
+    def grow_forest(self, bootstrap: Bootstrap) -> list[Tree]:
+        """Grow a few trees at a time, which share each round of messages."""
+        task = self.task
+        share = 1.0  # of the rows, that a tree draws
+        if bootstrap.rate is not None:
+            task = task._replace(params=task.params._replace(is_weighted=True))
+            share = -np.expm1(-bootstrap.rate)
+        keys = bootstrap.keys
+        step = _JOINED_TREES if task.can_be_joined else 1
+        n_rows = int(share * task.n_entries * len(keys))
+        trees = []
+        with progress_bar(self._resources.verbose, n_rows) as on_progress:
+            for start in range(0, len(keys), step):
+                some = bootstrap._replace(keys=keys[start : start + step])
+                trees += self._grow_joined(task, self._data.shards, some, on_progress)
+        return trees
+
+    def close(self) -> None:
+        """Let the workers drop the bins. The Shards last as long as the Link."""
+        self._bins = None
+
+    def _grow(self, task: Task, changes: Changes, with_leaf_rows: bool) -> GrownTree:
+        shards = self._data.shards
+        if not changes.is_empty:
+            shards, task = changed_shards(self._link, self._data, task, changes)
+        with progress_bar(self._resources.verbose, task.n_entries) as on_progress:
+            (tree,) = self._grow_joined(task, shards, Bootstrap([task.key]), on_progress)
+        return GrownTree(tree, self._leaf_rows(tree, shards) if with_leaf_rows else None)
+
+    def _grow_joined(
+        self, task: Task, shards: list[Future], bootstrap: Bootstrap, on_progress: OnProgress
+    ) -> list[Tree]:
+        rows = root_rows(self._link, shards, bootstrap, task.params.n_classes)
+        task = measure_roots(rows, task, bootstrap.keys)
+        bins = partial(self._bin_once, task.params)
+        backend = ClusterBackend(task, rows, bins, self._data.row_bytes, self._worker_resources)
         del rows  # or the workers would keep the roots' entries to the end
-        trees += grow(backend, joined, on_progress)
-    return trees
+        return grow(backend, task, on_progress)
 
-
-def prune_beside_rows(
-    link: Link, data: SpreadExamples, task: Task, pruner: Pruner, tree: Tree
-) -> Tree:
-    """Bring the training rows to one worker, and prune the tree there."""
-    root, rows = new_root(task), _root_rows(link, data, Draws([0]), task.params.n_classes)
-    prune = partial(_prune, pruner, tree, without_rows(task), root)
-    return link.gather([link.submit(prune, *rows.map(partial(pack, root, None, None)))])[0]
-
-
-def _prune(pruner: Pruner, tree: Tree, task: Task, root: Array, *parts: GatheredRows) -> Tree:
-    return pruner._prune(tree, Evidence(task.params.criterion, unpack(task, root, parts)[0]))[0]
-
-
-def _root_rows(link: Link, data: SpreadExamples, draws: Draws, n_classes: int) -> Rows:
-    """Give each partition its entries of the roots."""
-    totals, lowest = None, np.empty(0, np.uint64)
-    if draws.rate is not None:
-        totals = link.total(partial(_count_draws, draws, n_classes), by(np.add), data.shards)
-        if not totals.any(axis=1).all():
-            lowest = link.total(partial(_lowest_hashes, draws), by(np.minimum), data.shards)
-    entries = link.map(partial(_root_entries, draws, totals, lowest), data.shards)
-    return Rows(link, data.shards, entries)
-
-
-def _counts(key: int, draws: Draws, shard: Shard) -> Array:
-    assert draws.rate is not None
-    return bootstrap_counts(key, shard.sample.rows, draws.rate, shard.first_row)
-
-
-def _count_draws(draws: Draws, n_classes: int, shard: Shard) -> Array:
-    """Return how many rows of each class each tree draws."""
-    rows, labels = shard.sample.rows, shard.sample.labels
-    labels = labels[rows] if n_classes else np.zeros(len(rows), np.uint8)
-    totals = [np.bincount(labels, _counts(key, draws, shard), n_classes) for key in draws.keys]
-    return np.array(totals)
-
-
-def _lowest_hashes(draws: Draws, shard: Shard) -> Array:
-    return np.array(
-        [row_hashes(key, shard.sample.rows, shard.first_row).min() for key in draws.keys]
-    )
-
-
-def _root_entries(draws: Draws, totals: Array | None, lowest: Array, shard: Shard) -> Entries:
-    if totals is None:
-        return entries_of([shard.sample] * len(draws.keys))
-    samples = []
-    for i, (key, drawn) in enumerate(zip(draws.keys, totals, strict=True)):
-        counts, balances = _counts(key, draws, shard), draws.balances
-        if not drawn.any():  # no tree can grow from nothing
-            counts, balances = (
-                row_hashes(key, shard.sample.rows, shard.first_row) == lowest[i],
-                False,
+    def _bin_once(self, params: SplitParams) -> SpreadBins:
+        if self._bins is None:
+            self._bins = bin_shards(
+                self._link,
+                self._data.shards,
+                self.task.n_entries,
+                affordable_bins(self.task._replace(params=params)),
+                self._worker_resources.n_jobs,
             )
-        samples.append(drawn_sample(shard.sample, counts, drawn if balances else None))
-    return entries_of(samples)
+        return self._bins
+
+    def _leaf_rows(self, tree: Tree, shards: list[Future]) -> LeafRows:
+        """Walk each partition's rows: small nodes were finished elsewhere, from copies."""
+        walk = partial(_walk, tree, self._worker_resources.n_jobs)
+        walks = self._link.gather(self._link.map(walk, shards))
+        rows = np.concatenate([part.rows for part in walks])
+        return from_walk(tree, rows, np.concatenate([part.nodes for part in walks]))
 
 
-class _Measures(NamedTuple):
-    sizes: Array  # each tree's number of entries
-    weight: float
-    lightest: Array
+class _Walk(NamedTuple):
+    """Where the rows of one partition end."""
+
+    rows: Array  # numbered as in the whole table
+    nodes: Array  # one for each of those
 
 
-def _measure(shard: Shard, entries: Entries) -> _Measures:
-    return _Measures(entries.sizes, float(entries.weights.sum()), lightest_weights(entries.weights))
+def _walk(tree: Tree, n_jobs: int | None, shard: Shard) -> _Walk:
+    rows = shard.sample.rows
+    return _Walk(rows + np.uint32(shard.first_row), apply_tree(tree, shard.table, n_jobs)[rows])
 
 
-def _merge_measures(*parts: _Measures) -> _Measures:
-    sizes, weights, lightest = zip(*parts, strict=True)
-    return _Measures(
-        np.sum(sizes, axis=0), sum(weights), lightest_weights(np.concatenate(lightest))
-    )
+def call_on_one_worker(
+    link: Link, data: SpreadExamples, task: Task, function: Callable[[Task], Result]
+) -> Result:
+    """Bring all the training rows to one worker, and call a function there on their task."""
+    root = new_root(task)
+    rows = root_rows(link, data.shards, Bootstrap([task.key]), task.params.n_classes)
+    parts = rows.map(partial(pack, root, None, None))
+    call = partial(_call_with_rows, function, without_rows(task), root)
+    return link.gather([link.submit(call, *parts)])[0]
+
+
+def _call_with_rows(
+    function: Callable[[Task], Result], task: Task, root: Array, *parts: GatheredRows
+) -> Result:
+    task, _ = unpack(task, root, parts)
+    return function(task)

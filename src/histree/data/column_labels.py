@@ -1,6 +1,5 @@
 """Name a frame's columns at fit, and find them again in another frame."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from histree.data.categories import loosened, plain
 from histree.data.schema import Schema
+from histree.user_warnings import warn
 
 Texts = tuple[str, ...] | None
 
@@ -63,10 +63,9 @@ def find_columns(labels: Sequence[Any], schema: Schema) -> Sequence[int] | None:
         if schema.is_numbered:  # X is wider, and may have its extra columns anywhere
             return None
         if len(labels) == len(wanted):
-            warnings.warn(
+            warn(
                 f"X has the column labels 0, 1 and so on, which are matched to those of the fit, "
-                f"{list(wanted[:5])}. If its columns are in the fit's order, pass X.to_numpy().",
-                stacklevel=6,
+                f"{list(wanted[:5])}. If its columns are in the fit's order, pass X.to_numpy()."
             )
         return cast(list[int], found)
     if _has_only_its_order(labels, schema, len(absent)):

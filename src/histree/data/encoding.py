@@ -1,6 +1,5 @@
 """Describe a column at fit, and turn it into the numbers that kernels read."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from histree.data.limits import MAX_CATEGORIES
 from histree.data.numbers import WHOLE_DOUBLES, as_numbers, refuse_merged_values
 from histree.data.schema import Feature, Kind
 from histree.data.unknown import UnknownPolicy, report_unknown
+from histree.user_warnings import warn
 from histree_kernels.records import Array
 
 _COMPARABLE = {Kind.BOOLEAN: Kind.NUMBER, Kind.DATE: Kind.DATETIME}
@@ -145,8 +145,7 @@ def _warn_of_merged_times(column: Quantities, what: str) -> None:
             return
         is_merged = len(np.unique(exact)) > len(np.unique(micros))
     if is_merged:
-        warnings.warn(
+        warn(
             f"{what} has different times that count as equal, since times are read as 64-bit "
-            "floats of microseconds. To keep them apart, convert it to numbers from a near origin.",
-            stacklevel=2,
+            "floats of microseconds. To keep them apart, convert it to numbers from a near origin."
         )

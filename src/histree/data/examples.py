@@ -11,15 +11,23 @@ from histree.data.table import Table
 from histree_kernels.records import Array
 
 
+class Inputs(NamedTuple):
+    """The rows as the user gave them."""
+
+    X: Any  # an array, a frame or a Dask collection
+    y: Any  # labels or targets
+    weights: Any  # None if all are 1
+
+
 class Examples(NamedTuple):
     """Rows to learn from or to test on. Each array is on the host or on a device."""
 
-    table: Table
-    schema: Schema
+    table: Table  # the features
+    schema: Schema  # what its columns hold
     y: Array  # targets, or positions among the classes; their number stands for any other label
-    weights: Array | None
-    classes: Array | None = None
-    declared_classes: list[Any] | None = None
+    weights: Array | None  # by row; None if all are 1
+    classes: Array | None = None  # the sorted labels; None for regression
+    declared_classes: list[Any] | None = None  # in their order, if y's type is categorical
 
     def on_host(self) -> "Examples":
         """Return the same rows, on the host."""

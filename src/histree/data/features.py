@@ -1,6 +1,5 @@
 """Read X as a Table: for a fit, or as an earlier fit did."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +15,7 @@ from histree.data.source import Source
 from histree.data.table import Table
 from histree.data.text_warnings import warn_of_text
 from histree.data.unknown import UnknownPolicy
+from histree.user_warnings import warn
 from histree_kernels.records import Array
 
 FROM_DTYPE = "from_dtype"
@@ -106,7 +106,7 @@ def _warn_of_order(source: Source, schema: Schema, model: str) -> None:
         )
     else:
         return
-    warnings.warn(problem, stacklevel=5)
+    warn(problem)
 
 
 def _categorical_mask(categorical: Any, source: Source) -> Array | None:

@@ -1,5 +1,7 @@
 """Recognise Dask's lazy collections."""
 
+from typing import NoReturn
+
 
 def is_collection(value: object) -> bool:
     """Tell whether something is a lazy collection of Dask's, without importing it."""
@@ -11,3 +13,8 @@ def refuse_collections(what: str, *values: object) -> None:
     """Refuse what would otherwise be computed, unasked, into this process."""
     if any(map(is_collection, values)):
         raise TypeError(f"{what} does not take a Dask collection; compute it first.")
+
+
+def refuse_on_cluster(what: str, advice: str) -> NoReturn:
+    """Refuse an option that needs the rows in this process."""
+    raise ValueError(f"{what} is not supported for Dask collections. {advice}")

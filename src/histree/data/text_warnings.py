@@ -1,13 +1,13 @@
 """Point out text that became a category, but is more likely to be dates, numbers or an ID."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from histree.data.schema import Schema
+from histree.user_warnings import warn
 from histree_kernels.records import Array
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -41,11 +41,10 @@ def warn_of_text(schema: Schema, n_texts: Array) -> None:
         categories = schema.features[i].categories
         if doubt := _doubt(categories, n_texts[i]):
             found, remedy = doubt
-            warnings.warn(
+            warn(
                 f"Column {schema.keys[i]!r} holds {found}, and is used as a category of "
                 f"{len(categories):,} categories. {remedy} or, if that is meant, convert it to a "
-                "categorical type.",
-                stacklevel=2,
+                "categorical type."
             )
 
 

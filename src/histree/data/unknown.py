@@ -1,7 +1,6 @@
 """`handle_unknown`: tell of the categories that a fit did not see, and what they may stand for."""
 
 import difflib
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from histree.data.categories import plain
 from histree.data.columns import Coded
 from histree.data.schema import Feature
 from histree.data.weights import read_weights
+from histree.user_warnings import warn
 
 ACTIONS = {name: name for name in ("missing", "warn", "error")}
 _HANDFUL = 10  # of rows, all of which may well have new categories
@@ -46,11 +46,10 @@ def report_unknown(
     shown = [plain(column.values[i]) for i in unknown[:_MOST_SHOWN]]
     if policy.action == "missing":
         if n_unknown == n_rows.sum() > _HANDFUL:
-            warnings.warn(
+            warn(
                 f"{what} has none of its categories at fit, such as "
                 f"{list(feature.categories[:3])}, but "
-                f"values such as {shown}. All of them count as missing.",
-                stacklevel=2,
+                f"values such as {shown}. All of them count as missing."
             )
         return
     pairs = [
@@ -64,7 +63,7 @@ def report_unknown(
     )
     if policy.action == "error":
         raise ValueError(f"{problem} Correct them, or set handle_unknown='missing' or 'warn'.")
-    warnings.warn(f"{problem} They count as missing.", stacklevel=2)
+    warn(f"{problem} They count as missing.")
 
 
 def _short(value: Any) -> str:

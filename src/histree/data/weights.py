@@ -77,6 +77,13 @@ def times_class_weights(weights: Array | None, by_class: Array | None, y: Array)
     return read_weights(np.multiply(*together(of_class, weights)), len(y), "class_weight")
 
 
+def weight_unit_of(lightest: float, heaviest: float) -> float:
+    """Return the weight that 1 is to stand for in a Sample."""
+    if lightest == heaviest:
+        return float(heaviest)
+    return math.ldexp(0.5, math.frexp(heaviest)[1])  # a power of two divides exactly
+
+
 def make_sample(y: Array, weights: Array | None, rows: Array | None = None) -> tuple[Sample, float]:
     """Return the entries of positive weight, and the weight that 1 stands for in them.
 
@@ -87,15 +94,17 @@ def make_sample(y: Array, weights: Array | None, rows: Array | None = None) -> t
     rows = (
         namespace_of(y).arange(len(y), dtype="u4") if rows is None else beside(rows, y).astype("u4")
     )
-    scaled, unit = np.empty(0), 1.0
+    scaled = np.empty(0)
+    unit = 1.0
     if weights is not None:
         rows = rows[weights[rows] > 0]
         if len(rows) == 0:
             raise ValueError("All weights are zero; at least one row needs a non-zero weight.")
         kept = weights[rows]
-        unit = float(kept.max())
-        if kept.min() < unit:
-            unit = math.ldexp(0.5, math.frexp(unit)[1])  # a power of two divides exactly
+        lightest = float(kept.min())
+        heaviest = float(kept.max())
+        unit = weight_unit_of(lightest, heaviest)
+        if lightest < heaviest:
             scaled = np.maximum(kept / unit, LIGHTEST)
     if y.dtype == np.uint16:
         return Sample(rows, scaled, y, np.empty(0)), unit

@@ -1,10 +1,11 @@
-"""Run on a given device."""
+"""One device, with a table's bins on it and the threads that serve it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,111 +16,177 @@ from histree.backends.cpu.workers import Workers
 from histree.backends.cuda import predict as cuda_predict
 from histree.backends.cuda.backend import BATCH_ENTRIES, CudaBackend, CudaBins
 from histree.backends.cuda.primitives import CudaPrimitives
+from histree.backends.entry_buffers import EntryBuffers
 from histree.backends.primitives import Primitives
 from histree.data.arrays import is_on_device, to_host, working_beside
-from histree.data.table import Table
-from histree.growing.backend import Backend
+from histree.growing.backend import LocalBackend, OnProgress
 from histree.growing.grower import grow
 from histree.growing.task import Task, joined
-from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
 from histree_kernels.cuda import launcher
-from histree_kernels.records import HIST, Sample
+from histree_kernels.records import HIST, Array, Sample
 
-_TREES_PER_THREAD = 3
+_TREES_PER_THREAD = 3  # with fewer, threads that took whole trees would end far apart
 _TREE_CELL_COST = 20.0  # nanoseconds
 
 
+def sample_on_host(task: Task) -> Sample:
+    """Return a task's Sample, on the host."""
+    with working_beside(*task.sample):
+        return Sample(*map(to_host, task.sample))
+
+
 def on_host(task: Task) -> Task:
-    """Return a task whose rows are on the host."""
+    """Return a task whose table and Sample are on the host."""
     with working_beside(task.table.blocks[0], *task.sample):
         table = task.table.moved(to_host) if task.table.is_on_device else task.table
         return task._replace(table=table, sample=Sample(*map(to_host, task.sample)))
 
 
-@contextmanager
-def backend_on(gpu: int | None, task: Task, n_jobs: int | None) -> Iterator[Backend]:
-    """Yield a task's Backend on a GPU or, for None, on the CPU."""
-    with Workers(n_jobs) as workers:
-        if gpu is None:
-            task = on_host(task)
-            yield CpuBackend(task, CpuBins(task, n_jobs), workers)
-        else:
-            with launcher.cupy().cuda.Device(gpu):
-                yield CudaBackend(task, CudaBins(task), workers)
+class Device(ABC):
+    """Grows trees on one task's table. It moves and bins the table once, when a tree needs that."""
+
+    gpu: int | None = None  # its number, or None for the CPU
+
+    def __init__(self, task: Task, n_jobs: int | None) -> None:
+        self._task = task
+        self._n_jobs = n_jobs
+        self.workers = Workers(n_jobs)
+
+    def close(self) -> None:
+        """End the threads."""
+        self.workers.__exit__()
+
+    @abstractmethod
+    def made_current(self) -> AbstractContextManager[object]:
+        """Return the context in which the methods below are to be called."""
+
+    @abstractmethod
+    def backend(self, task: Task) -> LocalBackend:
+        """Return a task's Backend, which is good until the next is asked for."""
+
+    @abstractmethod
+    def grow_each(self, tasks: Sequence[Task], on_progress: OnProgress) -> list[Tree]:
+        """Grow some trees, in the way that keeps the device busiest."""
+
+    @abstractmethod
+    def apply(self, tree: Tree) -> Array:
+        """Return, on the host, the node at which each row of the table comes to rest."""
+
+    def _shares_bins(self, task: Task) -> bool:
+        """Tell whether the table's bins give a task its tree. Only "hist" trees depend on bins."""
+        has_same_edges = task.bin_rows is not None or task.sample is self._task.sample
+        return task.params.splitter != HIST or has_same_edges
 
 
-def grow_on(
-    gpu: int | None,
-    tasks: Sequence[Task],
-    n_jobs: int | None,
-    on_progress: Callable[[float], object] = lambda n_rows: None,
-) -> list[Tree]:
-    """Grow trees from some rows of one table, on a GPU or, for None, on the CPU."""
-    if gpu is None:
-        return _grow_on_cpu(tasks, n_jobs, on_progress)
-    trees, shared = [], None
-    with Workers(n_jobs) as workers, launcher.cupy().cuda.Device(gpu):
+class _Means(NamedTuple):
+    """What one tree at a time may use."""
+
+    workers: Workers  # that share its work
+    buffers: EntryBuffers  # that the tree before it left
+
+
+class CpuDevice(Device):
+    """The CPU's threads."""
+
+    def __init__(self, task: Task, n_jobs: int | None) -> None:
+        super().__init__(task, n_jobs)
+        self._on_host = on_host(task)
+        self._bins = CpuBins(self._on_host, n_jobs)
+        self._means = _Means(self.workers, EntryBuffers())
+
+    def made_current(self) -> AbstractContextManager[object]:
+        """Return a context that does nothing."""
+        return nullcontext()
+
+    def backend(self, task: Task) -> CpuBackend:
+        """Return a Backend that uses all the threads."""
+        return self._backend(task, self._means)
+
+    def grow_each(self, tasks: Sequence[Task], on_progress: OnProgress) -> list[Tree]:
+        """Give each thread whole trees if there are enough, or else a share of each."""
+        if len(tasks) > 1 and len(tasks) >= _TREES_PER_THREAD * self.workers.n_threads:
+            return self._grow_a_tree_a_thread(tasks, on_progress)
+        return [tree for task in tasks for tree in grow(self.backend(task), task, on_progress)]
+
+    def apply(self, tree: Tree) -> Array:
+        """Walk the table's rows down a tree."""
+        return cpu_predict.apply_tree(tree, self._on_host.table, self._n_jobs)
+
+    def _backend(self, task: Task, means: _Means) -> CpuBackend:
+        shares_bins = self._shares_bins(task)
+        if task.table is self._task.table:
+            task = task._replace(table=self._on_host.table)
+        is_own = task.sample is self._task.sample
+        task = task._replace(sample=self._on_host.sample) if is_own else on_host(task)
+        bins = self._bins if shares_bins else CpuBins(task, self._n_jobs)
+        return CpuBackend(task, bins, means.workers, means.buffers)
+
+    def _grow_a_tree_a_thread(self, tasks: Sequence[Task], on_progress: OnProgress) -> list[Tree]:
+        trees: dict[int, Tree] = {}
+        has_failed = Event()
+
+        def report(n_rows: float) -> None:
+            if has_failed.is_set():
+                raise CancelledError
+            on_progress(n_rows)
+
+        def grow_part(part: slice, means: _Means) -> None:
+            try:
+                for i in range(part.start, part.stop):
+                    task = tasks[i]
+                    (trees[i],) = grow(self._backend(task, means), task, report)
+            except CancelledError:
+                pass
+            except BaseException:
+                has_failed.set()  # or Ctrl-C would wait for the other threads' trees
+                raise
+
+        cost = _TREE_CELL_COST * self._task.n_entries * self._task.table.n_features
+        costs = np.full(len(tasks), cost)
+        self.workers.run(grow_part, costs, lambda: _Means(Workers(1), EntryBuffers()))
+        return [trees[i] for i in range(len(tasks))]
+
+
+class CudaDevice(Device):
+    """One GPU. CuPy's pool hands the memory of one tree's entries to the next."""
+
+    def __init__(self, gpu: int, task: Task, n_jobs: int | None) -> None:
+        super().__init__(task, n_jobs)
+        self.gpu = gpu
+        self._bins: CudaBins | None = None  # making it uploads the table
+
+    def made_current(self) -> AbstractContextManager[object]:
+        """Return the context in which this is CuPy's current device."""
+        return launcher.cupy().cuda.Device(self.gpu)
+
+    def backend(self, task: Task) -> CudaBackend:
+        """Return a Backend on the GPU."""
+        if self._shares_bins(task):
+            return CudaBackend(task, self._shared_bins(), self.workers)
+        return CudaBackend(task, CudaBins(task), self.workers)
+
+    def grow_each(self, tasks: Sequence[Task], on_progress: OnProgress) -> list[Tree]:
+        """Grow a forest's trees in joined batches, since one tree's nodes seldom fill a GPU."""
+        trees = []
         for task in joined(tasks, BATCH_ENTRIES):
-            shared = shared if shared and _may_share_bins(task) else CudaBins(task)
-            trees += grow(CudaBackend(task, shared, workers), task, on_progress)
-    return trees
+            trees += grow(self.backend(task), task, on_progress)
+        return trees
+
+    def apply(self, tree: Tree) -> Array:
+        """Walk the table's rows down a tree."""
+        table = self._shared_bins().on_device(self._task.table)
+        return to_host(cuda_predict.apply_tree(tree, table))
+
+    def _shared_bins(self) -> CudaBins:
+        if self._bins is None:
+            self._bins = CudaBins(self._task)
+        return self._bins
 
 
-def _grow_on_cpu(
-    tasks: Sequence[Task], n_jobs: int | None, on_progress: Callable[[float], object]
-) -> list[Tree]:
-    """Give each thread whole trees if there are enough, or else a share of each."""
-    first = tasks[0]
-    held, trees, failed = on_host(first), {}, Event()
-    shared = CpuBins(held, n_jobs)
-
-    def report(n_rows: float) -> None:
-        if failed.is_set():
-            raise CancelledError
-        on_progress(n_rows)
-
-    def grow_part(part: slice, workers: Workers) -> None:
-        try:
-            for i in range(part.start, part.stop):
-                task = tasks[i] if i else held
-                task = on_host(
-                    task._replace(table=held.table) if task.table is first.table else task
-                )
-                bins = shared if _may_share_bins(task) else CpuBins(task, n_jobs)
-                (trees[i],) = grow(CpuBackend(task, bins, workers), task, report)
-        except CancelledError:
-            pass
-        except BaseException:
-            failed.set()  # or Ctrl-C would wait for the other threads' trees
-            raise
-
-    with Workers(n_jobs) as workers:
-        if len(tasks) > 1 and len(tasks) >= _TREES_PER_THREAD * workers.n_threads:
-            cost = _TREE_CELL_COST * len(first.sample.rows) * first.table.n_features
-            workers.run(grow_part, np.full(len(tasks), cost), lambda: Workers(1))
-        else:
-            grow_part(slice(0, len(tasks)), workers)
-    return [trees[i] for i in range(len(tasks))]
-
-
-def _may_share_bins(task: Task) -> bool:
-    """Tell whether bins that suit other rows would give the same tree."""
-    return task.params.splitter != HIST or task.forest_rows is not None
-
-
-def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Any:
-    """Return the leaf that each row reaches. A walk costs less than a copy, so rows stay put."""
-    if table.is_on_device:
-        return cuda_predict.apply_tree(tree, table)
-    return cpu_predict.apply_tree(tree, table, n_jobs)
-
-
-def mean_values(packed: PackedTrees, table: Table, n_jobs: int | None) -> Any:
-    """Return the mean of the values that some trees give each row."""
-    if table.is_on_device:
-        return cuda_predict.mean_values(packed, table)
-    return cpu_predict.mean_values(packed, table, n_jobs)
+def open_device(gpu: int | None, task: Task, n_jobs: int | None) -> Device:
+    """Return a GPU or, for None, the CPU. The caller must close it."""
+    return CpuDevice(task, n_jobs) if gpu is None else CudaDevice(gpu, task, n_jobs)
 
 
 @contextmanager

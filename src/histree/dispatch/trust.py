@@ -1,13 +1,14 @@
 """Before "auto" relies on a GPU, see it grow the CPU's tree."""
 
 from collections import defaultdict
+from contextlib import closing
 from dataclasses import fields
 
 import numpy as np
 
 from histree.data.table import Table
 from histree.data.weights import make_sample
-from histree.dispatch.devices import grow_on
+from histree.dispatch.devices import open_device
 from histree.growing.task import Task
 from histree.tree.structure import Tree
 from histree_kernels.records import SplitParams
@@ -53,10 +54,14 @@ def check_gpu(gpu: int, task: Task) -> None:
         return
     trial = _trial(kind if task.uses_histograms else kind._replace(max_depth=6), has_categories)
     trial = trial._replace(algorithm=task.algorithm)
-    on_gpu, on_cpu = (_bits(grow_on(device, [trial], 1)[0]) for device in (gpu, None))
-    if on_gpu != on_cpu:
+    if _bits(_grow_on(gpu, trial)) != _bits(_grow_on(None, trial)):
         raise ArithmeticError("a trial tree differed from the CPU's")
     _passed[gpu].add((kind, has_categories))
+
+
+def _grow_on(gpu: int | None, task: Task) -> Tree:
+    with closing(open_device(gpu, task, n_jobs=1)) as device, device.made_current():
+        return device.grow_each([task], lambda n_rows: None)[0]
 
 
 def _bits(tree: Tree) -> list[bytes]:

@@ -7,6 +7,7 @@ from typing import Any
 from histree import parameters
 from histree.data.examples import Examples
 from histree.estimators.docs import with_shared_docs
+from histree.estimators.loading import built_in
 from histree.estimators.predicting import Classifier, Regressor
 from histree.estimators.settings import Settings
 from histree.estimators.single_tree import BaseTree
@@ -45,6 +46,7 @@ class CartSettings(Settings):
         return task._replace(params=params)
 
 
+@built_in
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class DecisionTreeClassifier(CartSettings, BaseTree, Classifier):
@@ -78,6 +80,7 @@ class DecisionTreeClassifier(CartSettings, BaseTree, Classifier):
     class_weight: Mapping[Any, float] | str | None = None
 
 
+@built_in
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class DecisionTreeRegressor(CartSettings, BaseTree, Regressor):

@@ -1,36 +1,39 @@
 """Random forests of CART trees."""
 
-import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_matrix, hstack
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
 from histree import parameters
-from histree.data.arrays import to_host
-from histree.data.examples import Examples
-from histree.data.lazy import is_collection
-from histree.estimators.averaging import Averaging
+from histree.data.arrays import to_host, working_beside
+from histree.data.examples import Inputs
+from histree.data.lazy import is_collection, refuse_collections, refuse_on_cluster
+from histree.estimators.base import Estimator, Fit
 from histree.estimators.cart import CartSettings, DecisionTreeClassifier, DecisionTreeRegressor
 from histree.estimators.docs import with_shared_docs
-from histree.estimators.on_cluster import fit_forest
+from histree.estimators.loading import built_in
+from histree.estimators.on_cluster import predict_lazily
 from histree.estimators.out_of_bag import check_same_rows, score_out_of_bag
 from histree.estimators.predicting import Classifier, Regressor
-from histree.estimators.saving import Saving
-from histree.estimators.single_tree import BaseTree
-from histree.growing.task import Task
-from histree.training.bootstrap import MAX_RATE, ForestTasks
-from histree.training.fallback import read_input
-from histree_kernels.records import Array, Sample
+from histree.estimators.single_tree import BaseTree, fit_of_tree
+from histree.estimators.training_set import TrainingSet
+from histree.training.bootstrap import MAX_RATE, Bootstrap, ForestTasks
+from histree.tree.paths import paths_to
+from histree.tree.structure import Tree
+from histree.user_warnings import warn
+from histree_kernels.records import Array
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BaseForest(CartSettings, Averaging, Saving):
+class BaseForest(CartSettings, Estimator):
     """The base of the estimators that average many trees."""
 
     n_estimators: int = field(default=100, kw_only=False)
@@ -38,6 +41,11 @@ class BaseForest(CartSettings, Averaging, Saving):
     max_samples: float | None = None
     oob_score: bool | Callable[[Array, Array], float] = False
     warm_start: bool = False
+
+    _has_one_tree: ClassVar[bool] = False
+
+    if TYPE_CHECKING:
+        estimators_: list[BaseTree] = field(init=False)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the trees.
@@ -60,51 +68,131 @@ class BaseForest(CartSettings, Averaging, Saving):
         is_warm = parameters.flag("warm_start", self.warm_start) and "estimators_" in earlier
         kept = list(earlier["estimators_"]) if is_warm else []
         n_trees = parameters.integer("n_estimators", self.n_estimators, max(len(kept), 1))
+        if is_collection(X) and self.oob_score:
+            refuse_on_cluster(
+                "oob_score", "It keeps a prediction for each row; score on other rows."
+            )
+        if is_collection(X) and self.warm_start:
+            refuse_on_cluster("warm_start", "Fit all the trees at once.")
+        # Only its columns and classes are wanted, and `estimators_` may have been emptied.
+        model = (
+            replace(earlier["_model"], trees=(), classes=earlier.get("classes_"))
+            if is_warm
+            else None
+        )
+        learn = partial(self._learn, kept, n_trees, earlier.get("device_"))
+        return self._fit(Inputs(X, y, sample_weight), learn, model)
+
+    def apply(self, X: ArrayLike) -> Array:
+        """Return the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_estimators)
+        """
         if is_collection(X):
-            fit_forest(self, (X, y, sample_weight), n_trees)
-            return self
+            return predict_lazily(self, "apply", X)
+        predictor = self._predictor()
+        with working_beside(X):
+            return np.stack(predictor.leaves(predictor.read(X)), axis=1)
 
-        def read(X: Any, y: Any, weights: Any) -> tuple[Examples, Task]:
-            rows = X, y, weights
-            examples = self._read_again(rows, earlier) if is_warm else self._read(*rows)
-            task = self._task(examples)
-            return examples, task._replace(sample=Sample(*map(to_host, task.sample)))
+    def decision_path(self, X: ArrayLike) -> tuple[csr_matrix, Array]:
+        """Return the nodes that each row passes through, in every tree.
 
-        examples, task = read_input(read, (X, y, sample_weight), self.device)
-        rate = self._bootstrap_rate(len(task.sample.rows))
+        Parameters
+        ----------
+        X
+            As for `predict`.
+
+        Returns
+        -------
+        indicator : scipy.sparse.csr_matrix of shape (n_samples, n_nodes)
+            1 where a row passes through a node.
+        n_nodes_ptr : ndarray of shape (n_estimators + 1,)
+            Tree i has the columns from ``n_nodes_ptr[i]`` up to ``n_nodes_ptr[i + 1]``.
+        """
+        refuse_collections("decision_path", X)
+        predictor = self._predictor()
+        trees = predictor.model.trees
+        with working_beside(X):
+            leaves = map(to_host, predictor.leaves(predictor.read(X)))
+            paths = list(map(paths_to, trees, leaves))
+        return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
+
+    def __len__(self) -> int:
+        return len(self._fitted_model().trees)
+
+    def __bool__(self) -> bool:  # or `if model` would ask an unfitted one for its length
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        self._check_fitted()
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[BaseTree]:
+        self._check_fitted()
+        return iter(self.estimators_)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """The mean of the trees' importances, over those that have a split."""
+        totals: Array = np.sum(
+            [tree.compute_feature_importances() for tree in self._fitted_model().trees], axis=0
+        )
+        return totals / totals.sum() if totals.any() else totals
+
+    def _learn(
+        self, kept: list[BaseTree], n_trees: int, device: str | None, data: TrainingSet
+    ) -> Fit:
+        """Add trees to those of a warm start, which grew on `device`, and score them all."""
+        rate = self._bootstrap_rate(data.task.n_entries)
         if kept:
             self._check_warm_start(n_trees)
-            if self.oob_score:
-                check_same_rows(kept, self._draws(kept, task, rate))
-        added = self._new_trees(len(kept), n_trees)
-        tasks = self._draws(added, task, rate)
-        trees, device = self._grow(tasks) if added else ([], earlier["device_"])
-        by_class = self._class_weights(examples)
-        for model, tree in zip(added, trees, strict=True):
-            model._hold(tree, examples, task, device, by_class)
-        models, out_of_bag = kept + added, {}
+        if kept and self.oob_score:
+            tasks = ForestTasks(data.task, self._bootstrap_of(kept, rate))
+            check_same_rows([member.tree_ for member in kept], tasks)
+        added = self._new_members(len(kept), n_trees)
+        if added:
+            with data.trainer(self._resources()) as trainer:
+                grown = trainer.grow_forest(self._bootstrap_of(added, rate))
+            device = trainer.device
+            trees = self._cut_back(grown, data.task.params.criterion)
+            for member, tree in zip(added, trees, strict=True):
+                member._set_fitted(*fit_of_tree(data, tree, device))
+        members = kept + added
+        model = data.model_of([member.tree_ for member in members])
+        attributes = {"estimators_": members, "device_": device}
         if self.oob_score:
-            out_of_bag = score_out_of_bag(
-                [model.tree_ for model in models],
-                self._draws(models, task, rate),
-                examples.on_host(),
+            attributes |= score_out_of_bag(
+                model.trees,
+                ForestTasks(data.task, self._bootstrap_of(members, rate)),
+                data.examples.on_host(),
                 self.oob_score if callable(self.oob_score) else None,
                 parameters.job_count(self.n_jobs),
             )
-        self._set_fitted(
-            examples.schema, examples.classes, estimators_=models, device_=device, **out_of_bag
-        )
-        return self
+        return Fit(model, attributes)
 
-    def _read_again(self, rows: tuple[Any, Any, Any], earlier: Mapping[str, Any]) -> Examples:
-        classes = earlier.get("classes_")
-        examples = self._read_more(*rows, earlier["_schema"], classes)
-        if classes is not None and examples.y.max() == len(classes):
-            raise ValueError("With warm_start, y may have only the classes of the first fit.")
-        return examples
+    def _trees_in(self, state: Mapping[str, Any]) -> tuple[Tree, ...]:
+        """Return the trees, checked, since users join and trim `estimators_`."""
+        members = [vars(member) for member in state["estimators_"]]
+        if not members:
+            raise ValueError("estimators_ is empty, so the forest has no trees.")
+        for i, member in enumerate(members):
+            if not _suits(member, state, members[0]):
+                raise ValueError(
+                    f"estimators_[{i}] does not suit this forest. It must be a fitted histree tree "
+                    "with the columns, categories and classes of the forest, and the `missing` "
+                    "of its first tree."
+                )
+        return tuple([member["tree_"] for member in members])
 
     def _check_warm_start(self, n_trees: int) -> None:
-        n_kept = len(self._trees())
+        n_kept = len(self)
         for name in "missing", "categorical_features":
             first = getattr(self.estimators_[0], name)
             if not np.array_equal(first, getattr(self, name)):
@@ -112,13 +200,12 @@ class BaseForest(CartSettings, Averaging, Saving):
                     f"With warm_start, {name} must stay {first!r}, as in the first fit."
                 )
         if n_trees == n_kept:
-            warnings.warn(
-                "With warm_start, a fit adds no trees unless n_estimators is raised.", stacklevel=3
-            )
+            warn("With warm_start, a fit adds no trees unless n_estimators is raised.")
 
-    def _draws(self, models: list[BaseTree], task: Task, rate: float | None) -> ForestTasks:
-        keys = [model._key(draws=True) for model in models]
-        return ForestTasks(task, keys, rate, self._balances_bootstraps())
+    def _bootstrap_of(self, members: list[BaseTree], rate: float | None) -> Bootstrap:
+        keys = [member._key(draws=True) for member in members]
+        balances = getattr(self, "class_weight", None) == "balanced_subsample"
+        return Bootstrap(keys, rate, balances)
 
     def _class_weight(self) -> Any:
         weight = super()._class_weight()
@@ -127,14 +214,11 @@ class BaseForest(CartSettings, Averaging, Saving):
         by_name = {"balanced": False, "balanced_subsample": self.bootstrap}
         return None if parameters.option("class_weight", weight, by_name) else "balanced"
 
-    def _balances_bootstraps(self) -> bool:
-        return getattr(self, "class_weight", None) == "balanced_subsample"
-
-    def _new_trees(self, start: int, stop: int) -> list[BaseTree]:
+    def _new_members(self, start: int, stop: int) -> list[BaseTree]:
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=stop)
-        return [self._new_tree(int(seed)) for seed in seeds[start:]]
+        return [self._new_member(int(seed)) for seed in seeds[start:]]
 
-    def _new_tree(self, seed: int) -> BaseTree:
+    def _new_member(self, seed: int) -> BaseTree:
         tree = DecisionTreeClassifier() if is_classifier(self) else DecisionTreeRegressor()
         shared = {name: getattr(self, name) for name in vars(tree) if name != "pruning"}
         tree.__dict__.update(shared, random_state=seed, verbose=0)
@@ -159,6 +243,20 @@ class BaseForest(CartSettings, Averaging, Saving):
         return parameters.fraction("max_samples", self.max_samples, MAX_RATE)
 
 
+def _suits(member: Mapping[str, Any], forest: Mapping[str, Any], first: Mapping[str, Any]) -> bool:
+    """Tell, from their attributes, whether a tree can predict together with a forest's first."""
+    classes = member.get("classes_", ())
+    forest_classes = forest.get("classes_", ())
+    return (
+        "tree_" in member
+        and "_model" in member
+        and member["_model"].schema.agrees_with(forest["_model"].schema)
+        and (classes is forest_classes or np.array_equal(classes, forest_classes))
+        and member["tree_"].spreads_missing == first["tree_"].spreads_missing
+    )
+
+
+@built_in
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class RandomForestClassifier(BaseForest, Classifier):
@@ -201,6 +299,7 @@ class RandomForestClassifier(BaseForest, Classifier):
     class_weight: Mapping[Any, float] | str | None = None
 
 
+@built_in
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class RandomForestRegressor(BaseForest, Regressor):

@@ -2,27 +2,29 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from histree import parameters
-from histree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
-from histree.estimators.forest import RandomForestClassifier, RandomForestRegressor
-from histree.estimators.multiway import C45Classifier, ID3Classifier, ID3Regressor
 from histree.storage.fields import Fields, InvalidModelError, take, take_meaning
 from histree.storage.files import read_state
-from histree.storage.models import restore_model
+from histree.storage.models import restore_estimator
 from histree.storage.versions import upgraded
 
-# Stored models hold these names, so none is ever removed.
-ESTIMATORS: dict[str, type] = {
-    "C45Classifier": C45Classifier,
-    "DecisionTreeClassifier": DecisionTreeClassifier,
-    "DecisionTreeRegressor": DecisionTreeRegressor,
-    "ID3Classifier": ID3Classifier,
-    "ID3Regressor": ID3Regressor,
-    "RandomForestClassifier": RandomForestClassifier,
-    "RandomForestRegressor": RandomForestRegressor,
-}
+Class = TypeVar("Class", bound=type)
+
+# histree's own estimators. Stored models hold their names, so none is ever renamed or removed.
+ESTIMATORS: dict[str, type] = {}
+
+
+def built_in(cls: Class) -> Class:
+    """Let files and pickles name a class. Importing histree defines every such class."""
+    ESTIMATORS[cls.__name__] = cls
+    return cls
+
+
+def is_built_in(estimator: object) -> bool:
+    """Tell whether an estimator is of one of histree's classes, and not of a subclass."""
+    return type(estimator) in ESTIMATORS.values()
 
 
 def load(path: str | os.PathLike[str], *, max_bytes: int = 2**31) -> Any:
@@ -49,17 +51,17 @@ def load(path: str | os.PathLike[str], *, max_bytes: int = 2**31) -> Any:
     """
     limit = parameters.integer("max_bytes", max_bytes, 0)
     try:
-        return model_of(upgraded(read_state(Path(path), limit)))
+        return estimator_of(upgraded(read_state(Path(path), limit)))
     except InvalidModelError as error:
         raise ValueError(f"Cannot load {os.fspath(path)!r}: {error}.") from None
 
 
-def model_of(state: Fields) -> Any:
+def estimator_of(state: Fields) -> Any:
     """Return the fitted estimator that a state of the current version describes."""
-    model = take_meaning(state, "estimator", ESTIMATORS)()
+    estimator = take_meaning(state, "estimator", ESTIMATORS)()
     take(state, "features", list)  # only a pickle may hold a model that is not fitted
-    restore_model(model, state, ESTIMATORS)
-    return model
+    restore_estimator(estimator, state, ESTIMATORS)
+    return estimator
 
 
 def new_estimator(name: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from histree import parameters
 from histree.data.examples import Examples
 from histree.estimators.docs import with_shared_docs
+from histree.estimators.loading import built_in
 from histree.estimators.predicting import Classifier, Regressor
 from histree.estimators.single_tree import BaseTree
 from histree.growing.task import C45, ID3, Task
@@ -23,6 +24,7 @@ def _multiway(task: Task, algorithm: int, criterion: Criterion, missing: int) ->
     return task._replace(algorithm=algorithm, params=params._replace(category_split=MULTIWAY))
 
 
+@built_in
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class ID3Classifier(BaseTree, Classifier):
@@ -70,6 +72,7 @@ class ID3Classifier(BaseTree, Classifier):
         return _multiway(task, ID3, ENTROPY, missing)
 
 
+@built_in
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class ID3Regressor(BaseTree, Regressor):
@@ -120,6 +123,7 @@ class ID3Regressor(BaseTree, Regressor):
         return _multiway(task, ID3, STANDARD_DEVIATION, missing)
 
 
+@built_in
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class C45Classifier(BaseTree, Classifier):

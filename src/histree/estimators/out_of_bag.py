@@ -1,30 +1,29 @@
 """Score a forest on the rows that its trees did not draw."""
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import r2_score
 
 from histree.data.examples import Examples
-from histree.dispatch.devices import mean_values, on_host
-from histree.estimators.single_tree import BaseTree
+from histree.dispatch.devices import on_host
+from histree.model.predictor import mean_values
 from histree.pruning.held_out import HeldOut, count_rows
 from histree.training.bootstrap import ForestTasks
 from histree.tree.packed import pack_trees
 from histree.tree.structure import Tree
+from histree.user_warnings import warn
 from histree_kernels.records import Array
 
 
-def check_same_rows(models: list[BaseTree], tasks: ForestTasks) -> None:
+def check_same_rows(trees: Sequence[Tree], tasks: ForestTasks) -> None:
     """Refuse draws that some trees did not grow from: they would be scored on their own rows."""
-    tree, first = models[0].tree_, on_host(tasks[0])
+    first = on_host(tasks[0])
     rows = HeldOut(first.table, first.sample, first.params.weight_unit)
     # A higher rate only adds to a draw, so the same number of rows means the same draw.
-    if not np.array_equal(count_rows(tree, rows), tree.n_node_samples) or any(
-        task.n_entries != model.tree_.n_node_samples[0]
-        for model, task in zip(models, tasks, strict=True)
+    if not np.array_equal(count_rows(trees[0], rows), trees[0].n_node_samples) or any(
+        task.n_entries != tree.n_node_samples[0] for tree, task in zip(trees, tasks, strict=True)
     ):
         raise ValueError(
             "With warm_start, oob_score needs the rows, bootstrap and max_samples that the earlier "
@@ -33,7 +32,7 @@ def check_same_rows(models: list[BaseTree], tasks: ForestTasks) -> None:
 
 
 def score_out_of_bag(
-    trees: list[Tree],
+    trees: Sequence[Tree],
     tasks: ForestTasks,
     examples: Examples,
     metric: Callable[[Array, Array], float] | None,
@@ -41,7 +40,8 @@ def score_out_of_bag(
 ) -> dict[str, Any]:
     """Return the fitted attributes that `oob_score` adds. The rows are on the host."""
     n_rows = examples.table.n_rows
-    sums, counts = np.zeros((n_rows, trees[0].max_n_classes)), np.zeros(n_rows)
+    sums = np.zeros((n_rows, trees[0].max_n_classes))
+    counts = np.zeros(n_rows)
     for tree, task in zip(trees, tasks, strict=True):
         is_out = np.ones(n_rows)
         is_out[task.sample.rows] = 0
@@ -51,10 +51,9 @@ def score_out_of_bag(
     if not is_scored.any():
         raise ValueError("Every tree drew every row, so there is no out-of-bag score.")
     if n_always_in := np.count_nonzero(counts == 0):
-        warnings.warn(
+        warn(
             f"{n_always_in:,} rows were drawn by every tree, so the out-of-bag score leaves "
-            "them out, and they are given the mean of all rows. Use more trees.",
-            stacklevel=3,
+            "them out, and they are given the mean of all rows. Use more trees."
         )
     prior = np.mean([tree.value[0, 0] for tree in trees], axis=0)
     values = np.where(counts[:, None] > 0, sums / np.maximum(counts, 1)[:, None], prior)
@@ -62,6 +61,7 @@ def score_out_of_bag(
     if examples.classes is None:
         score = (metric or r2_score)(y, values[is_scored, 0])
         return {"oob_score_": score, "oob_prediction_": values[:, 0]}
-    predicted, classes = trees[0]._first_best(values[is_scored]), examples.classes
+    predicted = trees[0]._first_best(values[is_scored])
+    classes = examples.classes
     score = metric(classes[y], classes[predicted]) if metric else float(np.mean(y == predicted))
     return {"oob_score_": score, "oob_decision_function_": values}

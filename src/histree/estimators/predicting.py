@@ -1,4 +1,4 @@
-"""What makes a model a classifier or a regressor."""
+"""What makes an estimator a classifier or a regressor."""
 
 from typing import TYPE_CHECKING
 
@@ -8,14 +8,15 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
 from histree.data.arrays import look_up, to_host, working_beside
+from histree.data.examples import Inputs
 from histree.data.lazy import is_collection
 from histree.data.targets import as_targets, match_labels
-from histree.estimators.fitted import Model
+from histree.estimators.base import Estimator
 from histree.estimators.on_cluster import predict_lazily, score_on_cluster
 from histree_kernels.records import Array
 
 
-class Classifier(ClassifierMixin, Model):
+class Classifier(ClassifierMixin, Estimator):
     """Predicts classes."""
 
     if TYPE_CHECKING:
@@ -39,10 +40,11 @@ class Classifier(ClassifierMixin, Model):
         """
         if is_collection(X):
             return predict_lazily(self, "predict", X)
-        fitted = self._predictor()
-        assert fitted.classes is not None
+        predictor = self._predictor()
+        classes = predictor.model.classes
+        assert classes is not None
         with working_beside(X):
-            return look_up(fitted.classes, fitted.positions(fitted.read(X)))
+            return look_up(classes, predictor.class_positions(predictor.read(X)))
 
     def predict_proba(self, X: ArrayLike, check_input: bool = True) -> Array:
         """Predict each class's share of the weight in each row's leaf, or its mean in a forest.
@@ -59,9 +61,9 @@ class Classifier(ClassifierMixin, Model):
         """
         if is_collection(X):
             return predict_lazily(self, "predict_proba", X)
-        fitted = self._predictor()
+        predictor = self._predictor()
         with working_beside(X):
-            return fitted.values(fitted.read(X))
+            return predictor.values(predictor.read(X))
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Predict the natural logarithm of `predict_proba`.
@@ -98,16 +100,18 @@ class Classifier(ClassifierMixin, Model):
         float
         """
         if is_collection(X):
-            return score_on_cluster(self, X, y, sample_weight)
-        fitted = self._predictor()
-        assert fitted.classes is not None
+            return score_on_cluster(self, Inputs(X, y, sample_weight))
+        predictor = self._predictor()
+        classes = predictor.model.classes
+        assert classes is not None
         with working_beside(X, y, sample_weight):
-            predicted, weights = to_host(fitted.positions(fitted.read(X))), to_host(sample_weight)
-            labels = match_labels(to_host(y), len(predicted), fitted.classes, needs_any=False)
+            predicted = to_host(predictor.class_positions(predictor.read(X)))
+            weights = to_host(sample_weight)
+            labels = match_labels(to_host(y), len(predicted), classes, needs_any=False)
         return float(accuracy_score(labels, predicted, sample_weight=weights))
 
 
-class Regressor(RegressorMixin, Model):
+class Regressor(RegressorMixin, Estimator):
     """Predicts quantities."""
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
@@ -127,9 +131,9 @@ class Regressor(RegressorMixin, Model):
         """
         if is_collection(X):
             return predict_lazily(self, "predict", X)
-        fitted = self._predictor()
+        predictor = self._predictor()
         with working_beside(X):
-            return fitted.values(fitted.read(X)).ravel()
+            return predictor.values(predictor.read(X)).ravel()
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the R² of `predict`.
@@ -148,8 +152,9 @@ class Regressor(RegressorMixin, Model):
         float
         """
         if is_collection(X):
-            return score_on_cluster(self, X, y, sample_weight)
-        predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
+            return score_on_cluster(self, Inputs(X, y, sample_weight))
+        predicted = to_host(self.predict(X))
+        weights = to_host(sample_weight)
         y = to_host(y)
         if np.shape(y)[1:] == (1,):  # r2_score takes a column, so this is no cause for a warning
             y = np.ravel(y)

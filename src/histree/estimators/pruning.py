@@ -1,172 +1,188 @@
-"""What a model of one tree does to prune it after the fit."""
+"""Get a pruner the rows that it needs: during a fit, or in a later call of `prune`."""
 
-import copy
-import warnings
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
-from numpy.typing import ArrayLike
-from sklearn.base import clone, is_regressor
-from sklearn.utils import Bunch
+from sklearn.base import is_regressor
 
-from histree import parameters
-from histree.data.examples import Examples
-from histree.estimators.trials import PRUNERS, hold_out, make_folds
-from histree.estimators.walking import Walking
-from histree.pruning.base import Evidence, Needs, Pruner
+from histree.data.examples import Examples, Inputs
+from histree.data.lazy import refuse_collections, refuse_on_cluster
+from histree.estimators.settings import Settings
+from histree.estimators.training_set import TrainingSet, read_further_rows
+from histree.estimators.trials import Fold, hold_out, make_folds, set_share_aside
+from histree.growing.task import Task
+from histree.model.fitted import Model
+from histree.pruning import CostComplexity, ErrorBased, MinimumError, Pessimistic, ReducedError
+from histree.pruning.base import Evidence, GrownFold, Needs, Pruner
 from histree.pruning.held_out import HeldOut
 from histree.pruning.recognition import Likeness, recognise
-from histree.pruning.weakest_links import weakest_links
+from histree.pruning.table import PruningTable
+from histree.training.local import LocalTrainer
+from histree.tree.structure import Tree
+from histree.user_warnings import warn
 from histree_kernels.records import Array
 
+PRUNERS: dict[str, Callable[[], Pruner]] = {
+    "cost_complexity": CostComplexity,
+    "reduced_error": ReducedError,
+    "pre_pruning": lambda: ReducedError(top_down=True),
+    "pessimistic": Pessimistic,
+    "error_based": ErrorBased,
+    "minimum_error": MinimumError,
+}
+RAISING_BYTES = 1 << 30  # of a cluster's training rows, which subtree raising needs on one worker
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class Pruning(Walking):
-    """The parameter `pruning`, and the methods that prune."""
 
-    pruning: Pruner | str | None = None
+class PruningPlan(NamedTuple):
+    """The checked arguments of a fit that bear on pruning."""
 
-    if TYPE_CHECKING:
-        _weights_by_class: Array = field(init=False)
+    pruner: Pruner | None  # None for no pruning
+    needs: Needs  # the rows that it can use
+    validation: Inputs | None  # in memory, wherever the training rows are
+    groups: Any  # for its folds
 
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters.
 
-        Parameters
-        ----------
-        **params
-            Values by name. Those of a pruner object are ``pruning__alpha`` and so on.
+class Trials(NamedTuple):
+    """The trees that a fit is to grow, and the rows to judge them by."""
 
-        Returns
-        -------
-        self
-        """
-        pruning = params.get("pruning", self.pruning)
-        nested = [name for name in params if name.startswith("pruning__")]
-        if nested and not isinstance(pruning, Pruner):
-            example = self._as_pruner("cost_complexity" if pruning is None else pruning)
-            raise ValueError(
-                f"{nested[0]} needs a pruner object, but pruning={pruning!r}. Use one from "
-                f"histree.pruning, as in pruning={example!r}."
-            )
-        return super().set_params(**params)
+    task: Task  # of the tree that is kept
+    held_out: HeldOut | None = None  # the rows that judge that tree
+    folds: tuple[Fold, ...] = ()  # or else the trees that are judged in its place
 
-    def prune(
-        self,
-        pruner: Pruner | str,
-        X: ArrayLike | None = None,
-        y: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-        *,
-        groups: ArrayLike | None = None,
-    ) -> Self:
-        """Return a pruned copy of the model, which is itself left as it is.
 
-        Parameters
-        ----------
-        pruner : str or pruner
-            As for the parameter `pruning`.
-        X, y, sample_weight : array-like, default=None
-            Rows, if the pruner uses any: the training rows for cross-validation and for subtree
-            raising, or else validation rows. ``CostComplexity()`` cross-validates if these are the
-            training rows with their weights, and otherwise validates on them.
-        groups : array-like of shape (n_samples,), default=None
-            For the splitter of a cross-validating pruner.
-
-        Returns
-        -------
-        estimator
-            A fitted model with the same parameters, `pruning` included. So a clone or a new
-            ``fit`` grows the tree again without this pruning.
-
-        Warns
-        -----
-        UserWarning
-            If rows that are used for validation seem to be, or to overlap with, the training rows.
-        """
-        pruned = copy.copy(self)  # first, so that a fit in another thread cannot change it
-        fitted = pruned._predictor()
-        method = pruned._as_pruner(pruner)
-        needs, evidence = method._needs(is_regressor(self)), Evidence(pruned._criterion)
-        if (X is None) != (y is None):
-            raise ValueError("prune takes both X and y, or neither.")
-        needs_rows = needs.cv is not None or needs.held_out_share is not None
-        if X is None and needs_rows:
-            raise ValueError(f"{method!r} needs rows to judge the tree by; pass X and y to prune.")
-        if groups is not None and needs.cv is None:
-            raise ValueError(f"groups was given, but {method!r} does not cross-validate.")
-        pruned._check_total_weight(needs.counts_rows)
-        if X is not None and (needs_rows or needs.training_rows):
-            rows = pruned._read_more(X, y, sample_weight, fitted.schema, fitted.classes)
-            evidence = pruned._gather_evidence(rows, needs, groups)
-        pruned.tree_, table = method._prune(fitted.trees[0], evidence)
-        pruned.__dict__.pop("pruning_table_", None)
-        if table is not None:
-            pruned.pruning_table_ = table
-        return pruned
-
-    def cost_complexity_pruning_path(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Bunch:
-        """Grow an unpruned tree, and return the values of `ccp_alpha` at which it changes.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As for `fit`.
-
-        Returns
-        -------
-        Bunch
-            ``ccp_alphas``, and the ``impurities`` of the leaves at each.
-        """
-        model = clone(self).set_params(ccp_alpha=0.0, pruning=None).fit(X, y, sample_weight)
-        alphas, _, risks = weakest_links(model.tree_, model._criterion, False).path()
-        return Bunch(ccp_alphas=alphas, impurities=risks)
-
-    def _as_pruner(self, pruner: object) -> Pruner:
-        return (
-            pruner
-            if isinstance(pruner, Pruner)
-            else parameters.option("pruning", pruner, PRUNERS)()
+def plan_pruning(
+    settings: Settings, pruner: Pruner | None, validation: Inputs, groups: Any, is_on_cluster: bool
+) -> PruningPlan:
+    """Refuse arguments of `fit` that would be ignored, before any rows are read."""
+    needs = Needs() if pruner is None else pruner._needs(is_regressor(settings))
+    has_validation = validation.X is not None
+    has_stray_weights = validation.weights is not None and not has_validation
+    if has_validation != (validation.y is not None) or has_stray_weights:
+        raise ValueError("Validation rows need both X_val and y_val.")
+    takes_rows = needs.held_out_share is not None or (
+        needs.cv is not None and not needs.prefers_folds
+    )
+    if has_validation and not takes_rows:
+        raise ValueError("X_val and y_val were given, but `pruning` has no use for them.")
+    if groups is not None and (needs.cv is None or has_validation):
+        raise ValueError("groups was given, but `pruning` does not cross-validate.")
+    if is_on_cluster:
+        refuse_collections("X_val or y_val", *validation)
+    if is_on_cluster and needs.judges_by_rows and not has_validation:
+        refuse_on_cluster(
+            f"pruning={settings.pruning!r}",
+            "It cannot fold or set aside their rows; use ccp_alpha, or pass X_val and y_val.",
         )
+    return PruningPlan(pruner, needs, validation if has_validation else None, groups)
 
-    def _gather_evidence(self, rows: Examples, needs: Needs, groups: Any) -> Evidence:
-        """Use rows that were passed to `prune` as the pruner needs."""
-        by_class = self._weights_by_class if len(self._weights_by_class) else None
-        held_out = hold_out(rows, by_class)
-        is_known = rows.classes is None or rows.y.max() < len(rows.classes)
-        task = self._task(rows) if is_known else None
-        as_grown = HeldOut(rows.table, task.sample, task.params.weight_unit) if task else held_out
-        likeness = recognise(self.tree_, self._criterion, as_grown)
-        if task and likeness == Likeness.SAME and needs.held_out_share is None:
-            if needs.training_rows:
-                return Evidence(self._criterion, training=task)
-            folds = make_folds(self, rows, needs.cv, groups)
-            trees, _ = self._grow([fold.task for fold in folds])
-            judged = [(tree, fold.held_out) for tree, fold in zip(trees, folds, strict=True)]
-            return Evidence(self._criterion, folds=judged)
-        if needs.training_rows or needs.prefers_folds or groups is not None:
-            raise ValueError(
-                "Cross-validation and subtree raising need the rows, y and weights that the tree "
-                f"was grown from, and these {likeness.value}."
-            )
-        if likeness != Likeness.OTHER:
-            warnings.warn(
-                f"X and y are used for validation, but they {likeness.value}, so too little will "
-                "be pruned. Pass rows that the tree has not seen; or, to cross-validate, pass "
-                "CostComplexity() exactly the X, y and sample_weight of the fit.",
-                stacklevel=3,
-            )
-        return Evidence(self._criterion, held_out=held_out)
 
-    def _check_total_weight(self, counts_rows: bool) -> None:
-        """Point out weights that were normalised, if they are taken as numbers of rows."""
-        n_rows, weight = self.tree_.n_node_samples[0], self.tree_.weighted_n_node_samples[0]
-        if counts_rows and weight < 1.5 < n_rows:
-            warnings.warn(
-                f"The weights of {n_rows:,} rows add up to {weight:.3g}, but C4.5 and error-based, "
-                "pessimistic and minimum-error pruning take weights as numbers of rows, so few "
-                "splits will be left. Scale them to a mean of 1.",
-                stacklevel=3,
-            )
+def prepare_trials(settings: Settings, plan: PruningPlan, data: TrainingSet) -> Trials:
+    """Read the validation rows, or set some rows aside, or make folds."""
+    needs = plan.needs
+    if needs.training_rows and data.n_remote_bytes > RAISING_BYTES:
+        refuse_on_cluster(
+            f"Subtree raising on more than {RAISING_BYTES >> 20:,} MiB of rows",
+            "Use pruning=ErrorBased(subtree_raising=False) or pruning=None.",
+        )
+    if plan.validation is not None:
+        return Trials(data.task, _read_validation(settings, plan.validation, data))
+    if needs.held_out_share is not None:
+        fold = set_share_aside(settings, data.examples.on_host(), needs.held_out_share)
+        return Trials(fold.task, fold.held_out)
+    if needs.cv is not None:
+        folds = make_folds(settings, data.examples.on_host(), needs.cv, plan.groups)
+        return Trials(data.task, folds=folds)
+    return Trials(data.task)
+
+
+def _read_validation(settings: Settings, validation: Inputs, data: TrainingSet) -> HeldOut:
+    try:
+        rows = read_further_rows(settings, validation, data.examples.schema, data.examples.classes)
+        return hold_out(rows, data.class_weights)
+    except ValueError as error:
+        raise ValueError(f"In the validation rows (X_val, y_val): {error}") from error
+
+
+def prune_grown(
+    pruner: Pruner,
+    needs: Needs,
+    data: TrainingSet,
+    trials: Trials,
+    tree: Tree,
+    fold_trees: list[Tree],
+) -> tuple[Tree, PruningTable | None]:
+    """Prune the tree of some Trials."""
+    if needs.training_rows:
+        return data.call_beside_rows(partial(_prune_by_training_rows, pruner, tree), trials.task)
+    criterion = trials.task.params.criterion
+    folds = _grown_folds(trials.folds, fold_trees)
+    return pruner._prune(tree, Evidence(criterion, held_out=trials.held_out, folds=folds))
+
+
+def _prune_by_training_rows(
+    pruner: Pruner, tree: Tree, task: Task
+) -> tuple[Tree, PruningTable | None]:
+    return pruner._prune(tree, Evidence(task.params.criterion, training=task))
+
+
+def _grown_folds(folds: tuple[Fold, ...], trees: list[Tree]) -> list[GrownFold]:
+    return [GrownFold(tree, fold.held_out) for tree, fold in zip(trees, folds, strict=True)]
+
+
+def check_rows_to_prune_by(pruner: Pruner, needs: Needs, inputs: Inputs, groups: Any) -> None:
+    """Refuse arguments of `prune` that are lacking, or would be ignored."""
+    if (inputs.X is None) != (inputs.y is None):
+        raise ValueError("prune takes both X and y, or neither.")
+    if inputs.X is None and needs.judges_by_rows:
+        raise ValueError(f"{pruner!r} needs rows to judge the tree by; pass X and y to prune.")
+    if groups is not None and needs.cv is None:
+        raise ValueError(f"groups was given, but {pruner!r} does not cross-validate.")
+
+
+def evidence_of(
+    settings: Settings,
+    model: Model,
+    rows: Examples,
+    class_weights: Array | None,
+    needs: Needs,
+    groups: Any,
+) -> Evidence:
+    """Use rows that were passed to `prune`: as the training rows if they are those."""
+    held_out = hold_out(rows, class_weights)
+    has_only_known_labels = rows.classes is None or rows.y.max() < len(rows.classes)
+    task = settings._task(rows) if has_only_known_labels else None
+    as_grown = HeldOut(rows.table, task.sample, task.params.weight_unit) if task else held_out
+    likeness = recognise(model.tree, model.criterion, as_grown)
+    if task and likeness == Likeness.SAME and needs.held_out_share is None:
+        if needs.training_rows:
+            return Evidence(model.criterion, training=task)
+        folds = make_folds(settings, rows, needs.cv, groups)
+        with LocalTrainer(task, settings._resources()) as trainer:
+            trees = trainer.grow_each([fold.task for fold in folds])
+        trees = settings._cut_back(trees, task.params.criterion)
+        return Evidence(model.criterion, folds=_grown_folds(folds, trees))
+    if needs.training_rows or needs.prefers_folds or groups is not None:
+        raise ValueError(
+            "Cross-validation and subtree raising need the rows, y and weights that the tree "
+            f"was grown from, and these {likeness.value}."
+        )
+    if likeness != Likeness.OTHER:
+        warn(
+            f"X and y are used for validation, but they {likeness.value}, so too little will "
+            "be pruned. Pass rows that the tree has not seen; or, to cross-validate, pass "
+            "CostComplexity() exactly the X, y and sample_weight of the fit."
+        )
+    return Evidence(model.criterion, held_out=held_out)
+
+
+def warn_of_normalised_weights(tree: Tree) -> None:
+    """Point out weights that add up to about 1, where they are taken as numbers of rows."""
+    n_rows = tree.n_node_samples[0]
+    weight = tree.weighted_n_node_samples[0]
+    if weight < 1.5 < n_rows:
+        warn(
+            f"The weights of {n_rows:,} rows add up to {weight:.3g}, but C4.5 and error-based, "
+            "pessimistic and minimum-error pruning take weights as numbers of rows, so few "
+            "splits will be left. Scale them to a mean of 1."
+        )

@@ -14,13 +14,23 @@ from histree.data.features import FROM_DTYPE
 from histree.data.unknown import ACTIONS, UnknownPolicy
 from histree.data.weights import count_classes, make_sample, times_class_weights, weigh_classes
 from histree.growing.task import CART, Task
-from histree_kernels.criteria import GINI
-from histree_kernels.records import FRACTIONAL, RANDOM, UNLIMITED, Array, Sample, SplitParams
+from histree.pruning.weakest_links import weakest_links
+from histree.training.trainer import Resources
+from histree.tree.structure import Tree
+from histree_kernels.criteria import GINI, Criterion
+from histree_kernels.records import (
+    FRACTIONAL,
+    RANDOM,
+    UNLIMITED,
+    Array,
+    Sample,
+    SplitParams,
+)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Settings(BaseEstimator):
-    """The base of every estimator. A subclass says which algorithm it is."""
+    """The parameters that every estimator has. A subclass says which algorithm it is."""
 
     max_depth: int | None = None
     min_samples_split: float = 2
@@ -52,6 +62,16 @@ class Settings(BaseEstimator):
         action = parameters.option("handle_unknown", self.handle_unknown, ACTIONS)
         return UnknownPolicy(action, sample_weight)
 
+    def _resources(self) -> Resources:
+        verbose = parameters.integer("verbose", self.verbose, 0)
+        return Resources(self.device, parameters.job_count(self.n_jobs), verbose)
+
+    def _cut_back(self, trees: list[Tree], criterion: Criterion) -> list[Tree]:
+        """Prune trees by `ccp_alpha`."""
+        if not self.ccp_alpha:
+            return trees
+        return [weakest_links(tree, criterion, False).pruned(self.ccp_alpha) for tree in trees]
+
     def _class_weight(self) -> Any:
         return getattr(self, "class_weight", None)
 
@@ -59,18 +79,20 @@ class Settings(BaseEstimator):
         class_weight = self._class_weight()
         if class_weight is None or examples.classes is None:
             return None
-        labels, weights = examples.y, examples.weights
+        labels = examples.y
+        weights = examples.weights
         if rows is not None:  # then all are on the host
-            labels, weights = labels[rows], None if weights is None else weights[rows]
+            labels = labels[rows]
+            weights = None if weights is None else weights[rows]
         sizes = count_classes(labels, weights, len(examples.classes))
         return weigh_classes(class_weight, examples.classes, sizes, is_part=rows is not None)
 
     def _task(self, examples: Examples, rows: Array | None = None) -> Task:
         """Return the task of a fit on some of the rows, by default all."""
-        table, y = examples.table, examples.y
+        y = examples.y
         weights = times_class_weights(examples.weights, self._class_weights(examples, rows), y)
         if getattr(self, "missing", None) == "surrogate":
-            rows = rows_with_a_value(table, rows)
+            rows = rows_with_a_value(examples.table, rows)
         return self._task_of(examples, *make_sample(y, weights, rows))
 
     def _task_of(self, examples: Examples, sample: Sample, weight_unit: float) -> Task:

@@ -1,35 +1,58 @@
-"""The fit of every estimator of one tree."""
+"""The base of the estimators that hold one tree."""
 
-from typing import Any, ClassVar, Self
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import is_regressor
-from sklearn.utils import check_random_state
+from scipy.sparse import csr_matrix
+from sklearn.base import clone, is_regressor
+from sklearn.utils import Bunch
 
-from histree.data.examples import Examples
-from histree.data.lazy import is_collection
-from histree.dispatch.devices import on_host
-from histree.estimators.converting import Converting
-from histree.estimators.on_cluster import fit_tree
-from histree.estimators.pruning import Pruning
-from histree.estimators.saving import Saving
-from histree.estimators.showing import Showing
-from histree.estimators.trials import Fold, hold_out, make_folds, weighty_rows
-from histree.growing.task import Task
-from histree.pruning.base import Evidence, Needs
-from histree.pruning.held_out import HeldOut, set_aside
+from histree import parameters
+from histree.data.arrays import to_host, working_beside
+from histree.data.examples import Inputs
+from histree.data.lazy import is_collection, refuse_collections
+from histree.estimators.base import Estimator, Fit
+from histree.estimators.converting import convert_to_sklearn
+from histree.estimators.on_cluster import predict_lazily
+from histree.estimators.pruning import (
+    PRUNERS,
+    PruningPlan,
+    check_rows_to_prune_by,
+    evidence_of,
+    plan_pruning,
+    prepare_trials,
+    prune_grown,
+    warn_of_normalised_weights,
+)
+from histree.estimators.training_set import TrainingSet, read_further_rows
+from histree.export.description import Description
+from histree.export.explanation import Explanation, explain_rows
+from histree.export.plot.notebook import tree_html
+from histree.pruning.base import Evidence, Pruner
 from histree.pruning.table import PruningTable
-from histree.training.fallback import read_input
+from histree.pruning.weakest_links import weakest_links
+from histree.tree.paths import paths_to
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 
 
-class BaseTree(Pruning, Showing, Converting, Saving):
-    """The base of the estimators that hold one tree."""
+@dataclass(kw_only=True, repr=False, eq=False)
+class BaseTree(Estimator):
+    """The parameter `pruning`, and the methods of one tree."""
+
+    pruning: Pruner | str | None = None
 
     _has_one_tree: ClassVar[bool] = True
     _counts_rows: ClassVar[bool] = False  # the algorithm takes weights as numbers of rows
+
+    if TYPE_CHECKING:
+        tree_: Tree = field(init=False)
+        _weights_by_class: Array = field(init=False)  # empty without `class_weight`
 
     def fit(
         self,
@@ -66,86 +89,243 @@ class BaseTree(Pruning, Showing, Converting, Saving):
         self
         """
         pruner = None if self.pruning is None else self._as_pruner(self.pruning)
-        needs = Needs() if pruner is None else pruner._needs(is_regressor(self))
-        has_validation = _check_extra_rows(needs, X_val, y_val, sample_weight_val, groups)
-        sets_aside = needs.held_out_share is not None and not has_validation
+        validation = Inputs(X_val, y_val, sample_weight_val)
+        plan = plan_pruning(self, pruner, validation, groups, is_collection(X))
+        return self._fit(Inputs(X, y, sample_weight), partial(self._learn, plan))
+
+    def apply(self, X: ArrayLike, check_input: bool = True) -> Array:
+        """Return the leaf that each row reaches.
+
+        Under ``missing="fractional"``, a row that lacks a value follows the heaviest branch. Under
+        ``"surrogate"``, one that nothing decides stays at a split whose sides weigh the same.
+
+        Parameters
+        ----------
+        X, check_input
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Positions in the arrays of ``tree_``.
+        """
         if is_collection(X):
-            given = (X_val, y_val, sample_weight_val) if has_validation else None
-            fit_tree(self, (X, y, sample_weight), pruner, needs, given)
-            self._check_total_weight(needs.counts_rows or self._counts_rows)
-            return self
+            return predict_lazily(self, "apply", X)
+        predictor = self._predictor()
+        with working_beside(X):
+            return predictor.leaves(predictor.read(X))[0]
 
-        def read(X: Any, y: Any, weights: Any) -> tuple[Examples, Task, Array | None]:
-            examples = self._read(X, y, weights)
-            return examples, self._task(examples), self._class_weights(examples)
+    def decision_path(self, X: ArrayLike, check_input: bool = True) -> csr_matrix:
+        """Return the nodes that each row passes through, on its way to the leaf of `apply`.
 
-        examples, task, by_class = read_input(read, (X, y, sample_weight), self.device)
-        held_out, folds = None, []
-        if has_validation:
-            given = X_val, y_val, sample_weight_val
-            held_out = self._read_validation(given, examples, by_class)
-        elif sets_aside:
-            task, held_out = self._set_aside(examples, needs)
-        elif needs.cv is not None:
-            folds = make_folds(self, examples.on_host(), needs.cv, groups)
+        Parameters
+        ----------
+        X, check_input
+            As for `predict`.
 
-        (tree, *others), device = self._grow([task, *(fold.task for fold in folds)])
-        table, criterion = None, task.params.criterion
-        if pruner is not None:
-            training = on_host(task) if needs.training_rows else None
-            judged = [(other, fold.held_out) for other, fold in zip(others, folds, strict=True)]
-            tree, table = pruner._prune(tree, Evidence(criterion, training, held_out, judged))
-        self._hold(tree, examples, task, device, by_class, table)
-        self._check_total_weight(needs.counts_rows or self._counts_rows)
-        return self
+        Returns
+        -------
+        scipy.sparse.csr_matrix of shape (n_samples, n_nodes)
+            1 where a row passes through a node. It is on the host, wherever X is.
+        """
+        refuse_collections("decision_path", X)
+        predictor = self._predictor()
+        with working_beside(X):
+            (leaves,) = predictor.leaves(predictor.read(X))
+            return paths_to(predictor.model.tree, to_host(leaves))
 
-    def _hold(
+    def get_depth(self) -> int:
+        """Return the number of splits on the longest path."""
+        return self._fitted_model().tree.max_depth
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
+        return self._fitted_model().tree.n_leaves
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share of the drop in impurity that the splits bring."""
+        return self._fitted_model().tree.compute_feature_importances()
+
+    def explain(self, X: ArrayLike) -> Explanation:
+        """Give the reasons for each row's prediction.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            As for `predict`.
+
+        Returns
+        -------
+        Explanation
+            On the host: each row's ``prediction``, its ``leaf``, and ``contributions`` by feature
+            that lead to it from the ``baseline``. ``path(row)`` and ``text(row)`` give the tests
+            that a row met.
+        """
+        snapshot = copy.copy(self)  # which a fit in another thread cannot change
+        return explain_rows(snapshot._predictor(), Description.of(snapshot), X)
+
+    def to_sklearn(self, X: ArrayLike | None = None) -> Any:
+        """Return the same tree as a fitted scikit-learn estimator, for SHAP, ONNX and the like.
+
+        All features must be numbers or booleans. scikit-learn rounds its input to float32; every
+        complete row of float32 values reaches the same node there as here.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features), default=None
+            Rows to check, usually the training rows. Without them only the thresholds are checked,
+            which cannot reveal every loss.
+
+        Returns
+        -------
+        sklearn.tree.DecisionTreeClassifier or sklearn.tree.DecisionTreeRegressor
+            It shares no arrays with this model.
+
+        Warns
+        -----
+        UserWarning
+            If rounding to float32 changes the route of a row of X or, without X, looks likely to
+            change a training row's. Also if missing values are spread or follow surrogates, which
+            scikit-learn cannot do.
+        """
+        return convert_to_sklearn(copy.copy(self), X)  # another thread's fit cannot change a copy
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters.
+
+        Parameters
+        ----------
+        **params
+            Values by name. Those of a pruner object are ``pruning__alpha`` and so on.
+
+        Returns
+        -------
+        self
+        """
+        pruning = params.get("pruning", self.pruning)
+        nested = [name for name in params if name.startswith("pruning__")]
+        if nested and not isinstance(pruning, Pruner):
+            example = self._as_pruner("cost_complexity" if pruning is None else pruning)
+            raise ValueError(
+                f"{nested[0]} needs a pruner object, but pruning={pruning!r}. Use one from "
+                f"histree.pruning, as in pruning={example!r}."
+            )
+        return super().set_params(**params)
+
+    def prune(
         self,
-        tree: Tree,
-        examples: Examples,
-        task: Task,
-        device: str,
-        by_class: Array | None,
-        table: PruningTable | None = None,
-    ) -> None:
-        self._set_fitted(
-            examples.schema,
-            examples.classes,
-            tree_=tree,
-            device_=device,
-            max_features_=task.params.max_features,
-            pruning_table_=table,
-            _criterion=task.params.criterion,
-            _weights_by_class=np.empty(0) if by_class is None else by_class,
-        )
+        pruner: Pruner | str,
+        X: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Return a pruned copy of the model, which is itself left as it is.
 
-    def _set_aside(self, examples: Examples, needs: Needs) -> Fold:
-        assert needs.held_out_share is not None
-        examples = examples.on_host()
-        seed = check_random_state(self.random_state or 0).randint(2**31)
-        train, test = set_aside(examples.y, weighty_rows(examples), needs.held_out_share, seed)
-        held_out = hold_out(examples, self._class_weights(examples, train), test)
-        return Fold(self._task(examples, train), held_out)
+        Parameters
+        ----------
+        pruner : str or pruner
+            As for the parameter `pruning`.
+        X, y, sample_weight : array-like, default=None
+            Rows, if the pruner uses any: the training rows for cross-validation and for subtree
+            raising, or else validation rows. ``CostComplexity()`` cross-validates if these are the
+            training rows with their weights, and otherwise validates on them.
+        groups : array-like of shape (n_samples,), default=None
+            For the splitter of a cross-validating pruner.
 
-    def _read_validation(
-        self, given: tuple[Any, Any, Any], examples: Examples, by_class: Array | None
-    ) -> HeldOut:
-        try:
-            return hold_out(self._read_more(*given, examples.schema, examples.classes), by_class)
-        except ValueError as error:
-            raise ValueError(f"In the validation rows (X_val, y_val): {error}") from error
+        Returns
+        -------
+        estimator
+            A fitted model with the same parameters, `pruning` included. So a clone or a new
+            ``fit`` grows the tree again without this pruning.
+
+        Warns
+        -----
+        UserWarning
+            If rows that are used for validation seem to be, or to overlap with, the training rows.
+        """
+        pruned = copy.copy(self)  # first, so that a fit in another thread cannot change it
+        model = pruned._predictor().model
+        method = pruned._as_pruner(pruner)
+        needs = method._needs(is_regressor(self))
+        inputs = Inputs(X, y, sample_weight)
+        check_rows_to_prune_by(method, needs, inputs, groups)
+        if needs.counts_rows:
+            warn_of_normalised_weights(model.tree)
+        evidence = Evidence(model.criterion)
+        if X is not None and (needs.judges_by_rows or needs.training_rows):
+            rows = read_further_rows(pruned, inputs, model.schema, model.classes)
+            class_weights = pruned._weights_by_class if len(pruned._weights_by_class) else None
+            evidence = evidence_of(pruned, model, rows, class_weights, needs, groups)
+        tree, table = method._prune(model.tree, evidence)
+        pruned.__dict__.pop("pruning_table_", None)
+        pruned.tree_ = tree
+        pruned._model = replace(model, trees=(tree,))
+        if table is not None:
+            pruned.pruning_table_ = table
+        return pruned
+
+    def cost_complexity_pruning_path(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Bunch:
+        """Grow an unpruned tree, and return the values of `ccp_alpha` at which it changes.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        Bunch
+            ``ccp_alphas``, and the ``impurities`` of the leaves at each.
+        """
+        unpruned = clone(self).set_params(ccp_alpha=0.0, pruning=None).fit(X, y, sample_weight)
+        model = unpruned._fitted_model()
+        alphas, _, risks = weakest_links(model.tree, model.criterion, False).path()
+        return Bunch(ccp_alphas=alphas, impurities=risks)
+
+    def _learn(self, plan: PruningPlan, data: TrainingSet) -> Fit:
+        """Grow the tree, together with those of any folds, and prune it."""
+        trials = prepare_trials(self, plan, data)
+        with data.trainer(self._resources()) as trainer:
+            grown = trainer.grow_each([trials.task, *(fold.task for fold in trials.folds)])
+        tree, *fold_trees = self._cut_back(grown, data.task.params.criterion)
+        table = None
+        if plan.pruner is not None:
+            tree, table = prune_grown(plan.pruner, plan.needs, data, trials, tree, fold_trees)
+        if plan.needs.counts_rows or self._counts_rows:
+            warn_of_normalised_weights(tree)
+        return fit_of_tree(data, tree, trainer.device, table)
+
+    def _trees_in(self, state: Mapping[str, Any]) -> tuple[Tree, ...]:
+        return (state["tree_"],)
+
+    def _as_pruner(self, pruner: object) -> Pruner:
+        if isinstance(pruner, Pruner):
+            return pruner
+        return parameters.option("pruning", pruner, PRUNERS)()
+
+    def _repr_html_inner(self) -> str:
+        return tree_html(self) if "tree_" in vars(self) else super()._repr_html_inner()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle = {"text/plain": repr(self)}
+        if hasattr(self, "_repr_html_"):  # scikit-learn's setting `display` takes it away
+            bundle["text/html"] = self._repr_html_()
+        return bundle
 
 
-def _check_extra_rows(needs: Needs, X_val: Any, y_val: Any, weights: Any, groups: Any) -> bool:
-    """Refuse arguments of `fit` that would be ignored, and tell if there are validation rows."""
-    has_validation = X_val is not None
-    if has_validation != (y_val is not None) or (weights is not None and not has_validation):
-        raise ValueError("Validation rows need both X_val and y_val.")
-    takes_rows = needs.held_out_share is not None or (
-        needs.cv is not None and not needs.prefers_folds
-    )
-    if has_validation and not takes_rows:
-        raise ValueError("X_val and y_val were given, but `pruning` has no use for them.")
-    if groups is not None and (needs.cv is None or has_validation):
-        raise ValueError("groups was given, but `pruning` does not cross-validate.")
-    return has_validation
+def fit_of_tree(
+    data: TrainingSet, tree: Tree, device: str, table: PruningTable | None = None
+) -> Fit:
+    """Return what a BaseTree is to hold."""
+    attributes = {
+        "device_": device,
+        "max_features_": data.task.params.max_features,
+        "pruning_table_": table,
+        "_weights_by_class": np.empty(0) if data.class_weights is None else data.class_weights,
+    }
+    return Fit(data.model_of([tree]), attributes)

@@ -1,54 +1,49 @@
 """Choose the rows that a pruner judges a tree by: given ones, a share set aside, or folds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import check_cv
+from sklearn.utils import check_random_state
 
 from histree.data.examples import Examples
 from histree.data.weights import make_sample, times_class_weights
 from histree.estimators.settings import Settings
 from histree.growing.task import Task
-from histree.pruning import CostComplexity, ErrorBased, MinimumError, Pessimistic, ReducedError
-from histree.pruning.base import Pruner
-from histree.pruning.held_out import HeldOut
+from histree.pruning.held_out import HeldOut, set_aside
 from histree.pruning.sorted_rows import warn_of_sorted_rows
 from histree_kernels.records import Array
-
-PRUNERS: dict[str, Callable[[], Pruner]] = {
-    "cost_complexity": CostComplexity,
-    "reduced_error": ReducedError,
-    "pre_pruning": lambda: ReducedError(top_down=True),
-    "pessimistic": Pessimistic,
-    "error_based": ErrorBased,
-    "minimum_error": MinimumError,
-}
 
 
 class Fold(NamedTuple):
     """A tree to grow, and the rows to judge it by."""
 
-    task: Task
-    held_out: HeldOut
+    task: Task  # of the rows to train on
+    held_out: HeldOut  # the rest
 
 
-def hold_out(examples: Examples, by_class: Array | None, rows: Array | None = None) -> HeldOut:
+def hold_out(examples: Examples, class_weights: Array | None, rows: Array | None = None) -> HeldOut:
     """Return rows on the host, weighted by class as the training rows were."""
-    weights = times_class_weights(examples.weights, by_class, examples.y)
+    weights = times_class_weights(examples.weights, class_weights, examples.y)
     return HeldOut(examples.table, *make_sample(examples.y, weights, rows))
 
 
-def weighty_rows(examples: Examples) -> Array:
-    """Return the rows whose weight is not 0."""
+def set_share_aside(settings: Settings, examples: Examples, share: float) -> Fold:
+    """Hold out a share of the rows on the host whose weight is not 0."""
     weights = examples.weights
-    return np.arange(examples.table.n_rows) if weights is None else np.flatnonzero(weights)
+    rows = np.arange(examples.table.n_rows) if weights is None else np.flatnonzero(weights)
+    seed = check_random_state(settings.random_state or 0).randint(2**31)
+    train, test = set_aside(examples.y, rows, share, seed)
+    held_out = hold_out(examples, settings._class_weights(examples, train), test)
+    return Fold(settings._task(examples, train), held_out)
 
 
-def make_folds(model: Settings, examples: Examples, cv: Any, groups: Any) -> list[Fold]:
+def make_folds(settings: Settings, examples: Examples, cv: Any, groups: Any) -> tuple[Fold, ...]:
     """Return a Fold for each split of rows on the host."""
-    y, folds = examples.y, []
+    y = examples.y
+    folds = []
     splitter = check_cv(cv, y, classifier=examples.classes is not None)
     is_weighty = np.ones(len(y), np.bool_) if examples.weights is None else examples.weights > 0
     # Folds that a number stands for are made as if the weightless rows were absent.
@@ -57,13 +52,13 @@ def make_folds(model: Settings, examples: Examples, cv: Any, groups: Any) -> lis
         train, test = rows[train], rows[test]
         if is_weighty[train].any() and is_weighty[test].any():
             seen = examples.as_seen_from(train)
-            held_out = hold_out(seen, model._class_weights(seen, train), test)
-            folds.append(Fold(model._task(seen, train), held_out))
+            held_out = hold_out(seen, settings._class_weights(seen, train), test)
+            folds.append(Fold(settings._task(seen, train), held_out))
     if not folds:
         raise ValueError("cv gives no fold that has rows both to train on and to test on.")
     if isinstance(cv, Integral):  # whoever passes a splitter has chosen how the rows are parted
         warn_of_sorted_rows(examples, [fold.held_out.sample.rows for fold in folds])
-    return folds
+    return tuple(folds)
 
 
 def _splits(splitter: Any, y: Array, groups: Any) -> Iterator[tuple[Array, Array]]:

@@ -5,12 +5,12 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from histree.data.schema import Feature
+from histree.model.fitted import Model
 from histree.tree.splits import NodeTest, with_tolerance
 from histree.tree.structure import Tree
 from histree.tree.trimming import subtree_sums
@@ -112,20 +112,25 @@ class Split:
 
 
 class Description:
-    """A fitted model of one tree, with the names that its features and classes are to go by."""
+    """A Model of one tree, with the names that its features and classes are to go by."""
 
-    def __init__(self, model: Any, feature_names: Any = None, class_names: Any = None) -> None:
-        _check_model(model)
-        model = copy.copy(model)  # which a fit in another thread cannot change
-        self.tree: Tree = model.tree_
-        self.features: tuple[Feature, ...] = model._schema.features
-        self.names = name_features(model, feature_names)
-        self.impurity_name = model._criterion.label or model._criterion.name
-        self.classes: list[Any] = list(map(_plain, getattr(model, "classes_", ())))
+    def __init__(self, model: Model, names: list[str], class_names: Any = None) -> None:
+        self.tree = model.tree
+        self.features = model.schema.features
+        self.names = names
+        self.impurity_name = model.criterion.label or model.criterion.name
+        self.classes = [] if model.classes is None else list(map(_plain, model.classes))
         self.class_names = [str(label) for label in self.classes]
         # scikit-learn takes True for "show the classes", which are always shown here.
         if self.classes and class_names is not None and not isinstance(class_names, bool):
             self.class_names = _names("class_names", class_names, len(self.classes))
+
+    @classmethod
+    def of(cls, estimator: Any, feature_names: Any = None, class_names: Any = None) -> Self:
+        """Describe the Model of what a user passed, which must be an estimator of one tree."""
+        _check_estimator(estimator)
+        snapshot = copy.copy(estimator)  # which a fit in another thread cannot change
+        return cls(snapshot._fitted_model(), name_features(snapshot, feature_names), class_names)
 
     def is_leaf(self, node: int) -> bool:
         """Tell whether a node has no split."""
@@ -157,21 +162,21 @@ class Description:
         return subtree_sums(self.tree, self.tree.feature < 0).astype(np.int64)
 
 
-def _check_model(model: Any) -> None:
-    if hasattr(model, "fit"):
-        check_is_fitted(model)
-    if not isinstance(getattr(model, "tree_", None), Tree):
-        name = f"{type(model).__module__}.{type(model).__name__}"
-        hints = [hint for member, hint in _WRAPPERS.items() if hasattr(model, member)]
+def _check_estimator(estimator: Any) -> None:
+    if hasattr(estimator, "fit"):
+        check_is_fitted(estimator)
+    if not isinstance(getattr(estimator, "tree_", None), Tree):
+        name = f"{type(estimator).__module__}.{type(estimator).__name__}"
+        hints = [hint for member, hint in _WRAPPERS.items() if hasattr(estimator, member)]
         raise TypeError(" ".join([f"Expected a histree model of one tree, not {name}.", *hints]))
 
 
-def name_features(model: Any, given: Any) -> list[str]:
+def name_features(estimator: Any, given: Any) -> list[str]:
     """Return the names that were given, or those of the fit, or else numbered ones."""
     if given is not None:
-        return _names("feature_names", given, model.n_features_in_)
-    numbered = (f"feature_{i}" for i in range(model.n_features_in_))
-    return list(getattr(model, "feature_names_in_", numbered))
+        return _names("feature_names", given, estimator.n_features_in_)
+    numbered = (f"feature_{i}" for i in range(estimator.n_features_in_))
+    return list(getattr(estimator, "feature_names_in_", numbered))
 
 
 def _names(parameter: str, given: Any, count: int) -> list[str]:

@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from histree.data.arrays import to_host
 from histree.data.columns import Coded
-from histree.data.schema import Kind
+from histree.data.encoding import as_coded
+from histree.data.schema import Kind, Schema
+from histree.data.source import Source
 from histree.data.table import Table
 from histree.export.description import Condition, Description, Split
 from histree.export.wording import Wording, counted, number_text, value_text
+from histree.model.predictor import Predictor
 from histree_kernels.cpu.predict.contributions import credit_features
 from histree_kernels.records import NO_BRANCH, Array
 
@@ -200,3 +204,31 @@ class Explanation:
             return f"{name} = {own} {'is known' if bound == math.inf else phrase}"
         phrase, own = words.phrase(condition).removesuffix(" or missing"), value_text(value)
         return f"{name} = {own}" + ("" if phrase.startswith("= ") else f" {phrase}")
+
+
+def explain_rows(predictor: Predictor, description: Description, X: Any) -> Explanation:
+    """Predict for some rows on the host, and keep what is needed to explain them."""
+    X = to_host(X)
+    table = predictor.read(X)
+    classes = predictor.model.classes
+    if classes is None:
+        predictions = predictor.values(table)[:, 0]
+    else:
+        predictions = classes[predictor.class_positions(table)]
+    given = _given_categories(X, predictor.model.schema)
+    (leaves,) = predictor.leaves(table)
+    return Explanation(description, table, given, leaves, predictions)
+
+
+def _given_categories(X: Any, schema: Schema) -> dict[int, Coded]:
+    """Read the columns that have categories, with those that a Table loses because they are new."""
+    positions = [i for i, feature in enumerate(schema.features) if feature.has_categories]
+    if not positions:
+        return {}
+    source = Source(X, schema)
+    given = {}
+    for position in positions:
+        column = source.column(source.keys[position])
+        coded = column if isinstance(column, Coded) else as_coded(column, "X")
+        given[position] = coded._replace(codes=coded.codes.copy())
+    return given

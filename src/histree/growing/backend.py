@@ -1,13 +1,14 @@
 """What the grower asks of a device. Every call takes an array of NODE records."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from histree.growing.task import Task
+from histree.growing.task import Root, Task
 from histree_kernels.records import NODE, Array, Routing, SplitParams, n_rows_of
+
+OnProgress = Callable[[float], object]  # is told how many more rows have reached a leaf
 
 
 class NewNodes(NamedTuple):
@@ -74,24 +75,33 @@ class Backend(Protocol):
         """Keep the histograms of the latest batch for these pairs of children."""
 
     def grow_subtrees(
-        self, nodes: Array, params: SplitParams, on_progress: Callable[[float], object]
+        self, nodes: Array, params: SplitParams, on_progress: OnProgress
     ) -> list[Subtrees]:
         """Finish small nodes, and report the number of their rows as they are done."""
 
-
-class SpreadRows(ABC):
-    """Marks a Backend whose rows are not in the Task. It finishes small nodes of any algorithm."""
-
-    @abstractmethod
     def highest_values(self, features: Array, limits: Array) -> Array:
         """Return, for each limit, its feature's highest training value that does not exceed it."""
 
 
+class LocalBackend(Backend, Protocol):
+    """A Backend whose entries are in this process."""
+
+    def entry_rows(self) -> Array:
+        """Return a copy of each entry's row, on the host, in the order that growth has left."""
+
+
+class SpreadRows:
+    """Marks a Backend that finishes small nodes of any algorithm."""
+
+
 def new_root(task: Task) -> Array:
     """Return the NODE that holds every entry, or one for each tree, not yet described."""
-    keys, sizes = zip(*(task.parts or [(task.key, len(task.sample.rows))]), strict=True)
-    roots = np.zeros(len(keys), NODE)
-    roots["parent"], roots["stop"], roots["key"] = -1, np.cumsum(sizes), keys
+    trees = task.roots or [Root(task.key, len(task.sample.rows))]
+    sizes = [tree.n_entries for tree in trees]
+    roots = np.zeros(len(trees), NODE)
+    roots["parent"] = -1
+    roots["key"] = [tree.key for tree in trees]
+    roots["stop"] = np.cumsum(sizes)
     roots["start"] = roots["stop"] - sizes
     return roots
 

@@ -5,8 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from histree.data.arrays import beside, to_host
-from histree.data.table import Table
 from histree.growing.best_first import first_splits
 from histree.growing.task import C45, Task
 from histree.tree.splits import with_tolerance
@@ -43,15 +41,3 @@ def _lower_thresholds(tree: Tree, look_up: Callable[[Array, Array], Array]) -> T
     limits = with_tolerance(thresholds[nodes], C45_TOLERANCE)
     thresholds[nodes] = look_up(tree.feature[nodes], limits)
     return replace(tree, threshold=thresholds + 0.0, tolerance=C45_TOLERANCE)
-
-
-def highest_values(table: Table, rows: Array, features: Array, limits: Array) -> Array:
-    """Return the rows' highest value up to each limit, or -inf. `features` is in rising order."""
-    highest, rows = np.empty(len(limits)), beside(rows, table.blocks[0])
-    bounds = np.searchsorted(features, np.arange(table.n_features + 1))
-    for column, start, stop in zip(table.each_column(), bounds, bounds[1:], strict=False):
-        if start < stop:
-            values = np.sort(column[rows]).astype(np.float64)
-            places = np.searchsorted(values, beside(limits[start:stop], values), side="right")
-            highest[start:stop] = np.where(to_host(places), to_host(values[places - 1]), -np.inf)
-    return highest

@@ -1,7 +1,6 @@
 """Grow a tree, a batch of nodes at a time."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from histree.growing.backend import Backend, NewNodes, SpreadRows, Subtrees, new
 from histree.growing.best_first import priorities_and_bar
 from histree.growing.candidates import find_candidates
 from histree.growing.division import divide
-from histree.growing.finishing import finish, highest_values
+from histree.growing.finishing import finish
 from histree.growing.frontier import Frontier
 from histree.growing.row_parts import PartsBudget
 from histree.growing.selection import choose_winners
@@ -39,12 +38,7 @@ def grow(backend: Backend, task: Task, on_progress: Callable[[float], object]) -
         raise ValueError("The weights add up to more than a 64-bit float can hold; rescale them.")
     params = _with_limits(task, float(roots.nodes["weight"][0]))
     trees = _Grower(backend, task, roots, params, on_progress).grow().build(task)
-    look_up = (
-        backend.highest_values
-        if isinstance(backend, SpreadRows)
-        else partial(highest_values, task.table, task.sample.rows)
-    )
-    return [finish(tree, task, look_up) for tree in trees]
+    return [finish(tree, task, backend.highest_values) for tree in trees]
 
 
 def grow_below(backend: Backend, task: Task, nodes: Array) -> Subtrees:

@@ -19,6 +19,13 @@ class WholeTree(NamedTuple):
     weight_floor: float  # see stopping.py
 
 
+class Root(NamedTuple):
+    """One of several trees that grow together."""
+
+    key: int  # seeds its random draws
+    n_entries: int  # that it has in the Sample, after those of the trees before it
+
+
 class Task(NamedTuple):
     """One tree to grow. It has the limits that no kernel needs, beside the SplitParams."""
 
@@ -37,9 +44,8 @@ class Task(NamedTuple):
 
     tie_order: Array = np.empty(0, np.intp)  # of the classes, if it is not their own
 
-    forest_rows: Array | None = None  # that a bootstrap drew from; they choose the bins
-    # If the Sample holds the entries of several trees in turn: each one's key and number of them.
-    parts: tuple[tuple[int, int], ...] = ()
+    bin_rows: Array | None = None  # that choose the bins, if the Sample was drawn from them
+    roots: tuple[Root, ...] = ()  # if the Sample holds the entries of several trees in turn
     whole: WholeTree | None = None  # if the Sample is that of some subtrees
 
     @property
@@ -58,7 +64,7 @@ class Task(NamedTuple):
     @property
     def n_trees(self) -> int:
         """The number of trees that grow together."""
-        return max(len(self.parts), 1)
+        return max(len(self.roots), 1)
 
     @property
     def uses_histograms(self) -> bool:
@@ -70,7 +76,7 @@ def joined(tasks: Iterable[Task], most_entries: int) -> Iterator[Task]:
     """Join the tasks of a forest, so that batches can hold the nodes of many trees."""
     group: list[Task] = []
     for task in tasks:
-        if task.forest_rows is None or not task.can_be_joined:
+        if task.bin_rows is None or not task.can_be_joined:
             yield task
             continue
         group.append(task)
@@ -82,8 +88,9 @@ def joined(tasks: Iterable[Task], most_entries: int) -> Iterator[Task]:
 
 
 def _join(tasks: list[Task]) -> Task:
-    rows, weights = (np.concatenate([task.sample[i] for task in tasks]) for i in range(2))
-    parts = tuple((task.key, len(task.sample.rows)) for task in tasks)
-    return tasks[0]._replace(
-        sample=tasks[0].sample._replace(rows=rows, weights=weights), parts=parts
+    sample = tasks[0].sample._replace(
+        rows=np.concatenate([task.sample.rows for task in tasks]),
+        weights=np.concatenate([task.sample.weights for task in tasks]),
     )
+    roots = tuple(Root(task.key, len(task.sample.rows)) for task in tasks)
+    return tasks[0]._replace(sample=sample, roots=roots)

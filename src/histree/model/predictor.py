@@ -1,66 +1,63 @@
-"""All that a prediction needs of a model, taken from it at one moment."""
+"""Predict by a Model. A walk costs less than a copy, so it runs where the rows are."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
+from histree.backends.cpu import predict as cpu_predict
+from histree.backends.cuda import predict as cuda_predict
 from histree.data.arrays import look_up
 from histree.data.features import read_features
 from histree.data.lazy import refuse_collections
-from histree.data.schema import Schema
 from histree.data.table import Table
 from histree.data.unknown import UnknownPolicy
-from histree.dispatch.devices import apply_tree, mean_values
-from histree.tree.packed import cached_pack
+from histree.model.fitted import Model
+from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 
 
-@dataclass(frozen=True)
-class Predictor:
-    """The columns, classes and trees of one fit. Another thread may refit the model meanwhile."""
+class Predictor(NamedTuple):
+    """A Model, and the parameters that bear on its predictions."""
 
-    model: object  # only to name it, and to keep its packed trees for as long as it lives
-    schema: Schema
-    classes: Array | None
-    trees: list[Tree]
-    n_jobs: int | None
-    unknown_policy: UnknownPolicy
-
-    def __post_init__(self) -> None:
-        """Refuse fitted attributes that were replaced by those of another fit."""
-        wanted = len(self.schema.features), 1 if self.classes is None else len(self.classes)
-        for tree in self.trees:
-            if (tree.n_features, tree.max_n_classes) != wanted:
-                raise ValueError(
-                    f"This {type(self.model).__name__} has {wanted[0]:,} features and "
-                    f"{wanted[1]:,} classes or outputs, but a tree of {tree.n_features:,} and "
-                    f"{tree.max_n_classes:,}. Its fitted attributes were changed; fit it again."
-                )
+    model: Model  # of one fit
+    name: str  # the estimator's, for messages
+    n_jobs: int | None  # threads
+    unknown_policy: UnknownPolicy  # for categories that the fit did not see
 
     def read(self, X: ArrayLike) -> Table:
         """Read rows as the fit did."""
         refuse_collections("This method", X)
-        return read_features(X, self.schema, type(self.model).__name__, self.unknown_policy)
+        return read_features(X, self.model.schema, self.name, self.unknown_policy)
 
     def leaves(self, table: Table) -> list[Any]:
         """Return, for each tree, the node at which each row comes to rest."""
-        return [apply_tree(tree, table, self.n_jobs) for tree in self.trees]
+        return [apply_tree(tree, table, self.n_jobs) for tree in self.model.trees]
 
     def values(self, table: Table) -> Array:
         """Return each row's class shares, or a column of means."""
-        if self._blends:
-            return mean_values(cached_pack(self.model, self.trees), table, self.n_jobs)
-        return look_up(self.trees[0].value[:, 0], *self.leaves(table))
+        if self.model.blends_leaves:
+            return mean_values(self.model.packed, table, self.n_jobs)
+        tree = self.model.tree
+        return look_up(tree.value[:, 0], apply_tree(tree, table, self.n_jobs))
 
-    def positions(self, table: Table) -> Array:
+    def class_positions(self, table: Table) -> Array:
         """Return the position of each row's class."""
-        if self._blends:
-            return self.trees[0]._first_best(self.values(table))
-        return look_up(self.trees[0]._majority, *self.leaves(table))
+        first = self.model.trees[0]
+        if self.model.blends_leaves:
+            return first._first_best(self.values(table))
+        return look_up(first._majority, apply_tree(first, table, self.n_jobs))
 
-    @property
-    def _blends(self) -> bool:
-        """Whether a row may reach more than one leaf."""
-        return len(self.trees) > 1 or self.trees[0].spreads_missing
+
+def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Any:
+    """Return the node at which each row comes to rest."""
+    if table.is_on_device:
+        return cuda_predict.apply_tree(tree, table)
+    return cpu_predict.apply_tree(tree, table, n_jobs)
+
+
+def mean_values(packed: PackedTrees, table: Table, n_jobs: int | None) -> Any:
+    """Return the mean of the values that some trees give each row."""
+    if table.is_on_device:
+        return cuda_predict.mean_values(packed, table)
+    return cpu_predict.mean_values(packed, table, n_jobs)

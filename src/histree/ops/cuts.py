@@ -8,13 +8,19 @@ from numpy.typing import ArrayLike
 
 from histree import parameters
 from histree.backends.primitives import N_CODES
-from histree.data.arrays import as_array, gpu_of, namespace_of, working_beside
+from histree.data.arrays import as_array, namespace_of, working_beside
 from histree.data.limits import MAX_CLASSES
-from histree.dispatch.devices import grow_on, primitives_beside
+from histree.dispatch.devices import primitives_beside
 from histree.growing.task import Task
 from histree.ops.binning import MISSING_CODE
-from histree.ops.reading import read_numbers, read_task
-from histree_kernels.records import MOMENTS, WEIGHT, Array, SplitParams, n_moments
+from histree.ops.reading import read_numbers, read_task, trainer_beside
+from histree_kernels.records import (
+    MOMENTS,
+    WEIGHT,
+    Array,
+    SplitParams,
+    n_moments,
+)
 
 _CRITERIA = parameters.CLASS_CRITERIA | parameters.TARGET_CRITERIA
 
@@ -100,11 +106,16 @@ def best_split(
             "min_samples_leaf", min_samples_leaf, 1, len(task.sample.rows)
         )
         task = task._replace(params=task.params._replace(max_depth=1, min_leaf_rows=leaf_rows))
-        (tree,) = grow_on(gpu_of(X), [task], parameters.job_count(n_jobs))
+        with trainer_beside(task, n_jobs) as trainer:
+            tree = trainer.grow().tree
     if tree.node_count == 1:
         return None
-    feature, goes_left = int(tree.feature[0]), bool(tree.missing_go_to_left[0])
-    return Split(feature, float(tree.threshold[0]), goes_left, float(tree.gain[0]))
+    return Split(
+        feature=int(tree.feature[0]),
+        threshold=float(tree.threshold[0]),
+        missing_go_to_left=bool(tree.missing_go_to_left[0]),
+        gain=float(tree.gain[0]),
+    )
 
 
 def score_thresholds(

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from histree import parameters
-from histree.data.arrays import beside, gpu_of, working_beside
+from histree.data.arrays import beside, working_beside
 from histree.data.features import FROM_DTYPE, read_training_features
-from histree.dispatch.devices import backend_on
-from histree.growing.backend import new_root
+from histree.growing.backend import Backend, new_root
 from histree.growing.candidates import find_candidates
 from histree.growing.selection import split_information
-from histree.ops.reading import read_task
+from histree.growing.task import Task
+from histree.ops.reading import read_task, trainer_beside
 from histree_kernels.criteria import STANDARD_DEVIATION
 from histree_kernels.records import FRACTIONAL, MULTIWAY, Array
 
@@ -79,10 +79,7 @@ def score_features(
     >>> scores.gain.round(3).tolist(), scores.gain_ratio.round(3).tolist()
     ([1.0, 0.0], [0.667, 0.0])
     """
-    code, n_jobs = (
-        parameters.option("criterion", criterion, _CRITERIA),
-        parameters.job_count(n_jobs),
-    )
+    code = parameters.option("criterion", criterion, _CRITERIA)
     with working_beside(X, y, sample_weight):
         table, schema = read_training_features(X, categorical_features)
         task = read_task(table, y, code, sample_weight)
@@ -90,12 +87,8 @@ def score_features(
         task = task._replace(
             params=params, n_categories=schema.count_categories(cuts_ordered=False)
         )
-        with backend_on(gpu_of(X), task, n_jobs) as backend:
-            root, is_drawn = (
-                backend.compute_statistics(new_root(task)).nodes,
-                np.ones((1, table.n_features), bool),
-            )
-            splits = find_candidates(backend, root, is_drawn, task.n_categories, params).splits
+        with trainer_beside(task, n_jobs) as trainer:
+            root, splits = trainer.run(lambda device: _search_root(device.backend(task), task))
         impurity = float(root["impurity"][0]) ** (0.5 if code.is_deviation else 1)
         gain, information, ratio = np.zeros((3, table.n_features))
         threshold, features = np.full(table.n_features, np.nan), splits["feature"]
@@ -104,3 +97,10 @@ def score_features(
         np.divide(gain, information, out=ratio, where=information > 0)
         arrays = gain, impurity - gain, information, ratio, threshold
         return FeatureScores(impurity, *(beside(array, table.blocks[0]) for array in arrays))
+
+
+def _search_root(backend: Backend, task: Task) -> tuple[Array, Array]:
+    """Return the root's NODE, and a CANDIDATE for each feature that can split it."""
+    root = backend.compute_statistics(new_root(task)).nodes
+    is_drawn = np.ones((1, task.table.n_features), np.bool_)
+    return root, find_candidates(backend, root, is_drawn, task.n_categories, task.params).splits

@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from histree.data.arrays import to_host
+from histree import parameters
+from histree.data.arrays import gpu_of, to_host
 from histree.data.features import read_training_features
 from histree.data.table import Table
 from histree.data.targets import read_labels, read_targets
 from histree.data.weights import make_sample, read_weights
 from histree.growing.task import Task
+from histree.training.local import LocalTrainer
+from histree.training.trainer import Resources
 from histree_kernels.criteria import Criterion
 from histree_kernels.records import Sample, SplitParams
 
@@ -33,6 +36,12 @@ def read_task(table: Table, y: Any, criterion: Criterion, sample_weight: Any) ->
     sample, _ = make_sample(y, weights)
     if not table.is_on_device:
         sample = Sample(*map(to_host, sample))
-    return Task(
-        table, sample, SplitParams(criterion, n_classes, is_weighted=len(sample.weights) > 0)
-    )
+    params = SplitParams(criterion, n_classes, is_weighted=len(sample.weights) > 0)
+    return Task(table, sample, params)
+
+
+def trainer_beside(task: Task, n_jobs: int | None) -> LocalTrainer:
+    """Return a trainer on the device that holds a task's table."""
+    gpu = gpu_of(task.table.blocks[0])
+    device = "cpu" if gpu is None else f"cuda:{gpu}"
+    return LocalTrainer(task, Resources(device, parameters.job_count(n_jobs)))

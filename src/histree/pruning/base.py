@@ -23,18 +23,30 @@ class Needs(NamedTuple):
 
     held_out_share: float | None = None  # to set aside, unless rows are given; None for no use
     cv: Any = None  # the folds to grow, unless held-out rows are given
-    prefers_folds: bool = False
-    training_rows: bool = False
+    prefers_folds: bool = False  # it cross-validates, and never takes held-out rows
+    training_rows: bool = False  # it walks them down the tree again
     counts_rows: bool = False  # it takes weights as numbers of rows
+
+    @property
+    def judges_by_rows(self) -> bool:
+        """Whether it needs rows that a tree has not seen."""
+        return self.cv is not None or self.held_out_share is not None
+
+
+class GrownFold(NamedTuple):
+    """One fold of a cross-validation."""
+
+    tree: Tree  # grown from the other rows
+    held_out: HeldOut  # the fold's own
 
 
 class Evidence(NamedTuple):
     """What there is to prune a tree by. All of it is on the host."""
 
-    criterion: Criterion
-    training: Task | None = None
-    held_out: HeldOut | None = None
-    folds: Sequence[tuple[Tree, HeldOut]] = ()
+    criterion: Criterion  # what the tree's impurities measure
+    training: Task | None = None  # the rows that it grew from
+    held_out: HeldOut | None = None  # rows that it has not seen
+    folds: Sequence[GrownFold] = ()  # trees that stand in for it
 
 
 class Pruner(BaseEstimator):

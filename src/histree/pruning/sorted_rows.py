@@ -1,12 +1,12 @@
 """Notice folds that differ because the rows are sorted, and were not shuffled."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import chdtri
 
 from histree.data.examples import Examples
+from histree.user_warnings import warn
 from histree_kernels.records import Array
 
 _MOST_ROWS = 2000  # that are looked at; a difference that matters shows in so many
@@ -44,10 +44,9 @@ def _share_between_folds(values: Array, folds: Array) -> float:
 
 
 def _warn(what: str) -> None:
-    warnings.warn(
+    warn(
         f"The folds of cost-complexity pruning differ in {what}, so the rows seem to be sorted, "
         "and the size that is chosen may be far from the best. To shuffle them, pass "
         "CostComplexity(cv=KFold(5, shuffle=True, random_state=0)). To predict later rows from "
-        "earlier ones, pass cv=TimeSeriesSplit().",
-        stacklevel=5,
+        "earlier ones, pass cv=TimeSeriesSplit()."
     )

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from histree.data.schema import Schema
+from histree.model.fitted import Model
 from histree.pruning import PruningTable
 from histree.storage.fields import (
     Fields,
@@ -19,9 +21,10 @@ from histree.storage.fields import (
 from histree.storage.tree_checks import Bounds
 from histree.storage.trees import decode_tree, encode_tree
 from histree.storage.values import Encoder, decode
-from histree_kernels.criteria import CRITERIA
+from histree_kernels.criteria import CRITERIA, GINI, SQUARED_ERROR, Criterion
+from histree_kernels.records import Array
 
-TREE_ATTRIBUTES = "tree_", "max_features_", "pruning_table_", "_criterion", "_weights_by_class"
+TREE_ATTRIBUTES = "tree_", "max_features_", "pruning_table_", "_weights_by_class"
 OUT_OF_BAG_ATTRIBUTES = "oob_score_", "oob_decision_function_", "oob_prediction_"
 
 _CRITERIA = {row.stored_as or row.name: row for row in CRITERIA if not row.counts_branches}
@@ -37,31 +40,44 @@ _PRUNING_TABLE = {
 }
 
 
-def encode_tree_fit(attributes: dict[str, Any]) -> Fields:
-    """Return the record of an estimator's TREE_ATTRIBUTES."""
-    table, by_class = attributes.get("pruning_table_"), attributes["_weights_by_class"]
-    return encode_tree(attributes["tree_"]) | {
-        "criterion": word_for(attributes["_criterion"], _CRITERIA),
+def encode_tree_fit(model: Model, attributes: dict[str, Any]) -> Fields:
+    """Return the record of a Model of one tree, and of its estimator's TREE_ATTRIBUTES."""
+    table = attributes.get("pruning_table_")
+    by_class = attributes["_weights_by_class"]
+    return encode_tree(model.tree) | {
+        "criterion": word_for(model.criterion, _CRITERIA),
         "max_features": int(attributes["max_features_"]),
         "class_weights": by_class[:-1] if len(by_class) else None,  # the last is for other labels
         "pruning_table": None if table is None else as_columns(_PRUNING_TABLE, **vars(table)),
     }
 
 
-def decode_tree_fit(record: Fields, bounds: Bounds) -> dict[str, Any]:
-    """Return those of the TREE_ATTRIBUTES that the estimator had."""
-    n_classes = bounds.n_classes
-    criteria = _CLASS_CRITERIA if n_classes else _TARGET_CRITERIA
-    max_features, by_class = take(record, "max_features", int), np.empty(0)
+def decode_tree_model(
+    record: Fields, schema: Schema, classes: Array | None, bounds: Bounds
+) -> Model:
+    """Return the Model of one tree."""
+    tree = decode_tree(record, bounds)
+    criteria = _CLASS_CRITERIA if bounds.n_classes else _TARGET_CRITERIA
+    return Model(schema, classes, take_meaning(record, "criterion", criteria), (tree,))
+
+
+def usual_criterion(bounds: Bounds) -> Criterion:
+    """Return the default criterion, for a forest that has no stored tree to tell its own."""
+    return GINI if bounds.n_classes else SQUARED_ERROR
+
+
+def decode_tree_attributes(record: Fields, bounds: Bounds) -> dict[str, Any]:
+    """Return the TREE_ATTRIBUTES that are not the Model's, with None for one that was unset."""
+    max_features = take(record, "max_features", int)
     require(1 <= max_features <= len(bounds.n_categories), "'max_features' is out of range")
+    by_class = np.empty(0)
     if record.get("class_weights") is not None:
-        by_class = np.append(take_array(record, "class_weights", "f8", n_classes), 1.0)
+        by_class = np.append(take_array(record, "class_weights", "f8", bounds.n_classes), 1.0)
         require(np.isfinite(by_class) & (by_class >= 0), "a class's weight is out of range")
     table = take_optional(record, "pruning_table", dict)
-    return ({} if table is None else {"pruning_table_": _decode_table(table)}) | {
-        "tree_": decode_tree(record, bounds),
+    return {
         "max_features_": max_features,
-        "_criterion": take_meaning(record, "criterion", criteria),
+        "pruning_table_": None if table is None else _decode_table(table),
         "_weights_by_class": by_class,
     }
 

@@ -1,23 +1,28 @@
 """The state of a whole estimator, which files and pickles share.
 
-Estimators are a layer above, so they come as arguments, and are read through their attributes.
+It is a Model, the parameters and the other fitted attributes. Estimators are a layer above, so they
+come as arguments.
 """
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
+from histree.data.schema import Schema
+from histree.model.fitted import Model
 from histree.storage.fields import Fields, require, take, take_meaning
 from histree.storage.fits import (
     OUT_OF_BAG_ATTRIBUTES,
     TREE_ATTRIBUTES,
     decode_out_of_bag,
-    decode_tree_fit,
+    decode_tree_attributes,
+    decode_tree_model,
     encode_out_of_bag,
     encode_tree_fit,
+    usual_criterion,
 )
 from histree.storage.recipes import known_arguments
 from histree.storage.schemas import decode_classes, decode_schema, encode_schema
@@ -25,59 +30,95 @@ from histree.storage.tree_checks import Bounds, bounds_of
 from histree.storage.values import Encoder, UnsavableError, decode, decode_parameters, for_file
 from histree.storage.versions import FORMAT_VERSION
 from histree.version import __version__
+from histree_kernels.records import Array
 
 Estimators: TypeAlias = Mapping[str, Any]  # histree's own classes, by their stored names
 
-# What a forest and its trees have in common.
-_SHARED = "_schema", "n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_"
+# What every fitted estimator has, or may have.
+_COMMON_ATTRIBUTES = (
+    *("_model", "n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_"),
+    "device_",
+)
+_FOREST_ATTRIBUTES = "estimators_", *OUT_OF_BAG_ATTRIBUTES
 
 
-def encode_model(model: Any, encode: Encoder, estimators: Estimators) -> Fields:
+def encode_estimator(estimator: Any, encode: Encoder, estimators: Estimators) -> Fields:
     """Return the state of an estimator, fitted or not."""
-    attributes = vars(model)
-    state = {"format": FORMAT_VERSION, "written_by": __version__} | _encode_settings(model, encode)
-    if "_schema" not in attributes:
+    attributes = vars(estimator)
+    state = {"format": FORMAT_VERSION, "written_by": __version__}
+    state |= _encode_settings(estimator, encode)
+    if "_model" not in attributes:
         return state
-    state |= _named("a category", encode_schema, model._schema, encode)
+    state |= _named("a category", encode_schema, estimator._model.schema, encode)
     state["classes"] = _named("a label", encode, attributes.get("classes_"))
-    state["device"] = model.device_
-    if model._has_one_tree:
-        return state | {"tree": encode_tree_fit(attributes)}
-    return state | {
-        "members": [_encode_member(tree, model, encode, estimators) for tree in model.estimators_],
-        "out_of_bag": _named("oob_score_", encode_out_of_bag, attributes, encode),
-    }
+    if estimator._has_one_tree:
+        return state | _encode_tree_estimator(estimator)
+    # Each member is stored by itself, since a pickle must keep even those that cannot predict.
+    members = [
+        _encode_member(tree, estimator, encode, estimators) for tree in estimator.estimators_
+    ]
+    out_of_bag = _named("oob_score_", encode_out_of_bag, attributes, encode)
+    return state | {"device": estimator.device_, "members": members, "out_of_bag": out_of_bag}
 
 
-def other_attributes(model: Any) -> dict[str, Any]:
+def other_attributes(estimator: Any) -> dict[str, Any]:
     """Return the attributes that the state does not hold, such as a subclass's."""
-    held = set(_parameter_names(model))
-    if "_schema" in vars(model):
-        own = TREE_ATTRIBUTES if model._has_one_tree else ("estimators_", *OUT_OF_BAG_ATTRIBUTES)
-        held.update(_SHARED, own, ["device_"])
-    return {name: value for name, value in vars(model).items() if name not in held}
+    held = set(_parameter_names(estimator))
+    if "_model" in vars(estimator):
+        held.update(_COMMON_ATTRIBUTES)
+        held.update(TREE_ATTRIBUTES if estimator._has_one_tree else _FOREST_ATTRIBUTES)
+    return {name: value for name, value in vars(estimator).items() if name not in held}
 
 
-def restore_model(model: Any, state: Fields, estimators: Estimators) -> None:
+def restore_estimator(estimator: Any, state: Fields, estimators: Estimators) -> None:
     """Fill a new estimator from a state of the current version."""
     if "features" in state:
-        schema, classes = decode_schema(state), decode_classes(state)
-        _check_task(model, classes is not None)
-        bounds = bounds_of(schema, 0 if classes is None else len(classes))
-        model._set_fitted(schema, classes, device_=take(state, "device", str))
-        if model._has_one_tree:
-            vars(model).update(decode_tree_fit(take(state, "tree", dict), bounds))
+        schema = decode_schema(state)
+        classes = decode_classes(state)
+        shared = _Shared(schema, classes, bounds_of(schema, 0 if classes is None else len(classes)))
+        _check_task(estimator, shared)
+        if estimator._has_one_tree:
+            _restore_tree_estimator(estimator, state, shared)
         else:
-            members = take(state, "members", list)
-            require(members, "a forest has no trees")
-            model.estimators_ = [_decode_member(m, model, bounds, estimators) for m in members]
-            vars(model).update(decode_out_of_bag(state, bounds.n_classes))
-    _restore_settings(model, state)
+            _restore_forest(estimator, state, shared, estimators)
+    _restore_settings(estimator, state)
 
 
-def _check_task(model: Any, has_classes: bool) -> None:
-    is_classifier = isinstance(model, ClassifierMixin)
-    require(is_classifier == has_classes, f"its classes do not suit a {type(model).__name__}")
+class _Shared(NamedTuple):
+    """What a forest and its trees have in common."""
+
+    schema: Schema  # the columns
+    classes: Array | None  # None for regression
+    bounds: Bounds  # that those put on a tree
+
+
+def _check_task(estimator: Any, shared: _Shared) -> None:
+    is_suited = isinstance(estimator, ClassifierMixin) == (shared.classes is not None)
+    require(is_suited, f"its classes do not suit a {type(estimator).__name__}")
+
+
+def _encode_tree_estimator(estimator: Any) -> Fields:
+    tree = encode_tree_fit(estimator._fitted_model(), vars(estimator))
+    return {"device": estimator.device_, "tree": tree}
+
+
+def _restore_tree_estimator(estimator: Any, record: Fields, shared: _Shared) -> None:
+    tree = take(record, "tree", dict)
+    attributes = decode_tree_attributes(tree, shared.bounds)
+    model = decode_tree_model(tree, shared.schema, shared.classes, shared.bounds)
+    estimator._set_fitted(model, attributes | {"device_": take(record, "device", str)})
+
+
+def _restore_forest(forest: Any, state: Fields, shared: _Shared, estimators: Estimators) -> None:
+    records = take(state, "members", list)
+    require(records, "a forest has no trees")
+    members = [_decode_member(record, shared, estimators) for record in records]
+    # A member that pickle kept whole is unchecked. It joins the Model when that is first used.
+    checked = [m._model for m, r in zip(members, records, strict=True) if "type" not in r]
+    criterion = checked[0].criterion if checked else usual_criterion(shared.bounds)
+    model = Model(shared.schema, shared.classes, criterion, tuple(m.tree for m in checked))
+    attributes = {"estimators_": members, "device_": take(state, "device", str)}
+    forest._set_fitted(model, attributes | decode_out_of_bag(state, shared.bounds.n_classes))
 
 
 def _encode_member(tree: Any, forest: Any, encode: Encoder, estimators: Estimators) -> Fields:
@@ -85,17 +126,16 @@ def _encode_member(tree: Any, forest: Any, encode: Encoder, estimators: Estimato
     is_ordinary = (
         type(tree) in estimators.values()
         and "tree_" in attributes
-        and tree._schema.agrees_with(forest._schema)
+        and tree._model.schema.agrees_with(forest._model.schema)
         and np.array_equal(attributes.get("classes_", ()), vars(forest).get("classes_", ()))
         and (encode is for_file or not other_attributes(tree))
     )
     if not is_ordinary:
         return _named("a tree of another class, or of other columns or labels", encode, tree)
-    fit = {"device": tree.device_, "tree": encode_tree_fit(attributes)}
-    return _encode_settings(tree, encode) | fit
+    return _encode_settings(tree, encode) | _encode_tree_estimator(tree)
 
 
-def _decode_member(record: Any, forest: Any, bounds: Bounds, estimators: Estimators) -> Any:
+def _decode_member(record: Any, shared: _Shared, estimators: Estimators) -> Any:
     require(type(record) is dict, "a forest's member is not an object")
     if "type" in record:
         tree = decode(record)
@@ -103,35 +143,35 @@ def _decode_member(record: Any, forest: Any, bounds: Bounds, estimators: Estimat
         return tree
     tree = take_meaning(record, "estimator", estimators)()
     require(tree._has_one_tree, "a forest's member is not a tree")
-    _check_task(tree, bounds.n_classes > 0)
+    _check_task(tree, shared)
     _restore_settings(tree, record)
-    vars(tree).update({name: value for name, value in vars(forest).items() if name in _SHARED})
-    vars(tree).update(decode_tree_fit(take(record, "tree", dict), bounds))
-    tree.device_ = take(record, "device", str)
+    _restore_tree_estimator(tree, record, shared)
     return tree
 
 
-def _parameter_names(model: Any) -> list[str]:
+def _parameter_names(estimator: Any) -> list[str]:
     """Return the dataclass's fields, since a subclass's constructor may defeat get_params."""
-    return [field.name for field in dataclasses.fields(model)]
+    return [field.name for field in dataclasses.fields(estimator)]
 
 
-def _encode_settings(model: Any, encode: Encoder) -> Fields:
-    names = [name for name in _parameter_names(model) if name in vars(model)]
+def _encode_settings(estimator: Any, encode: Encoder) -> Fields:
+    names = [name for name in _parameter_names(estimator) if name in vars(estimator)]
     return {
-        "estimator": type(model).__name__,
+        "estimator": type(estimator).__name__,
         "parameters": {
-            name: _named(f"the parameter {name}", encode, vars(model)[name]) for name in names
+            name: _named(f"the parameter {name}", encode, vars(estimator)[name]) for name in names
         },
     }
 
 
-def _restore_settings(model: Any, record: Fields) -> None:
+def _restore_settings(estimator: Any, record: Fields) -> None:
     """Set the parameters. Those that were added after the state was written take their defaults."""
-    fields = dataclasses.fields(model)
-    vars(model).update({f.name: f.default for f in fields if f.default is not dataclasses.MISSING})
+    fields = dataclasses.fields(estimator)
+    vars(estimator).update(
+        {f.name: f.default for f in fields if f.default is not dataclasses.MISSING}
+    )
     stored = decode_parameters(record)
-    vars(model).update(known_arguments(type(model), stored, _parameter_names(model)))
+    vars(estimator).update(known_arguments(type(estimator), stored, _parameter_names(estimator)))
 
 
 def _named(what: str, encode: Any, *values: Any) -> Any:

@@ -1,12 +1,12 @@
 """The pruners and splitters that parameters may hold, as a name and a constructor's arguments."""
 
 import inspect
-import warnings
 from typing import Any
 
 from sklearn import model_selection
 
 from histree import pruning
+from histree.user_warnings import warn
 
 PRUNERS: dict[str, type] = {
     "CostComplexity": pruning.CostComplexity,
@@ -36,10 +36,9 @@ def arguments_of(value: Any) -> dict[str, Any]:
 def known_arguments(kind: type, arguments: dict[str, Any], names: Any) -> dict[str, Any]:
     """Leave out, with a warning, the arguments that only a later release takes."""
     if unknown := [name for name in arguments if name not in names]:
-        warnings.warn(
+        warn(
             f"This release's {kind.__name__} has no parameters {unknown}, so their stored values "
-            "are left out. Predictions do not depend on them.",
-            stacklevel=2,
+            "are left out. Predictions do not depend on them."
         )
     return {name: value for name, value in arguments.items() if name in names}
 

@@ -1,11 +1,12 @@
 """Draw each tree's rows for a forest, as whole-number weights."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import pdtr
 
+from histree.dispatch.devices import sample_on_host
 from histree.growing.task import Task
 from histree_kernels.cpu.grow.draws import draw_counts
 from histree_kernels.records import Array, Sample
@@ -13,10 +14,19 @@ from histree_kernels.records import Array, Sample
 MAX_RATE = 100
 
 
+class Bootstrap(NamedTuple):
+    """The trees of a forest, and how each draws its rows."""
+
+    keys: Sequence[int]  # a seed for each tree
+    rate: float | None = None  # how often a row is drawn on average; None to take each once
+    balances: bool = False  # whether each draw is weighed so that its classes are even
+
+
 def bootstrap_counts(key: int, rows: Array, rate: float, first_row: int = 0) -> Array:
     """Return a Poisson count for each row, which depends on no other row."""
     limits = (pdtr(np.arange(int(3 * rate) + 40), rate) * 2.0**62).astype(np.int64)
-    limits[-1], counts = np.iinfo(np.int64).max, np.empty(len(rows), np.uint16)
+    limits[-1] = np.iinfo(np.int64).max
+    counts = np.empty(len(rows), np.uint16)
     draw_counts(np.uint64(key), rows, first_row, limits, counts)
     return counts
 
@@ -30,7 +40,8 @@ def row_hashes(key: int, rows: Array, first_row: int = 0) -> Array:
 def drawn_sample(sample: Sample, counts: Array, class_totals: Array | None) -> Sample:
     """Weigh the entries by their counts, and balance the classes if their totals are given."""
     drawn = np.flatnonzero(counts > 0)
-    rows, weights = sample.rows.take(drawn), counts.take(drawn).astype(np.float64)
+    rows = sample.rows.take(drawn)
+    weights = counts.take(drawn).astype(np.float64)
     if class_totals is not None:
         mean_total = class_totals.sum() / np.count_nonzero(class_totals)
         weights *= mean_total / class_totals[sample.labels[rows]]
@@ -40,22 +51,24 @@ def drawn_sample(sample: Sample, counts: Array, class_totals: Array | None) -> S
 
 
 class ForestTasks(Sequence[Task]):
-    """The task of each tree, made when it is asked for. The base task's Sample is on the host."""
+    """The task of each tree, made on the host when it is asked for."""
 
-    def __init__(self, base: Task, keys: list[int], rate: float | None, balances: bool) -> None:
-        self._base = base._replace(forest_rows=base.sample.rows)
-        self._keys, self._rate, self._balances = keys, rate, balances
+    def __init__(self, base: Task, bootstrap: Bootstrap) -> None:
+        sample = sample_on_host(base)
+        self._base = base._replace(sample=sample, bin_rows=sample.rows)
+        self._bootstrap = bootstrap
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self._bootstrap.keys)
 
     def __getitem__(self, index: Any) -> Any:
-        task, sample = self._base._replace(key=self._keys[index]), self._base.sample
-        if self._rate is None:
+        task = self._base._replace(key=self._bootstrap.keys[index])
+        if self._bootstrap.rate is None:
             return task
-        counts = bootstrap_counts(task.key, sample.rows, self._rate)
+        rows = task.sample.rows
+        counts = bootstrap_counts(task.key, rows, self._bootstrap.rate)
         if not counts.any():  # no tree can grow from nothing
-            counts[row_hashes(task.key, sample.rows).argmin()] = 1
-        totals = np.bincount(sample.labels[sample.rows], counts) if self._balances else None
-        sample = drawn_sample(sample, counts, totals)
+            counts[row_hashes(task.key, rows).argmin()] = 1
+        totals = np.bincount(task.sample.labels[rows], counts) if self._bootstrap.balances else None
+        sample = drawn_sample(task.sample, counts, totals)
         return task._replace(sample=sample, params=task.params._replace(is_weighted=True))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,24 +14,24 @@ class PackedTrees(NamedTuple):
 
     firsts: Array  # (trees, 4): its first node, test, category and child
     values: Array  # (nodes, classes or 1)
-    steps: Array | None  # if every tree has them and none spreads rows; then the rest are None
-    routing: Routing | None
-    paths: Paths | None
-    spreads_missing: bool
-    n_features: int
+    steps: Array | None  # if every tree has them and none spreads rows; then the next two are None
+    routing: Routing | None  # the splits, of any kind
+    paths: Paths | None  # the children that those lead to
+    spreads_missing: bool  # whether an undecided row goes down every branch
+    n_features: int  # that a table must have
 
 
-_PACKED: WeakKeyDictionary[object, tuple[tuple[Tree, ...], PackedTrees]] = WeakKeyDictionary()
-
-
-def pack_trees(trees: Sequence[Tree]) -> PackedTrees:
-    """Join trees of one kind."""
+def pack_trees(trees: Sequence[Tree], weights: Sequence[float] | None = None) -> PackedTrees:
+    """Join trees of one kind. With weights, the mean of their values is their weighted sum."""
     n_features = trees[0].n_features
     if any(tree.n_features != n_features for tree in trees):
         raise ValueError("The trees were not all grown on the same number of features.")
-    spreads_missing, sizes = trees[0].spreads_missing, np.zeros((len(trees), 4), np.int64)
+    spreads_missing = trees[0].spreads_missing
+    sizes = np.zeros((len(trees), 4), np.int64)
     sizes[:, 0] = [tree.node_count for tree in trees]
     values = _joined([tree.value[:, 0] for tree in trees])
+    if weights is not None:
+        values *= np.repeat(np.multiply(weights, len(trees)), sizes[:, 0])[:, None]
     steps = routing = paths = None
     if spreads_missing or any(tree._steps is None for tree in trees):
         routing = Routing(*map(_joined, zip(*(tree._routing for tree in trees), strict=True)))
@@ -42,14 +41,6 @@ def pack_trees(trees: Sequence[Tree]) -> PackedTrees:
         steps = _joined([tree._steps for tree in trees if tree._steps is not None])
     firsts = np.cumsum(sizes, axis=0) - sizes
     return PackedTrees(firsts, values, steps, routing, paths, spreads_missing, n_features)
-
-
-def cached_pack(owner: object, trees: Sequence[Tree]) -> PackedTrees:
-    """Return some trees packed, and keep that for as long as `owner` lives and has them."""
-    known, packed = _PACKED.get(owner, ((), None))
-    if packed is None or known != tuple(trees):
-        known, packed = _PACKED[owner] = tuple(trees), pack_trees(trees)
-    return packed
 
 
 def _joined(arrays: Sequence[Array]) -> Array:

@@ -85,6 +85,10 @@ class Tree:
     _tie_order: Array = field(default_factory=lambda: np.empty(0, np.intp))
 
     def __post_init__(self) -> None:
+        # An earlier release's pickle has other names for the same fields, which are cast in order.
+        for name, record in ("_tests", TEST), ("_categories", CATEGORY_BRANCH):
+            if getattr(self, name).dtype != record:
+                object.__setattr__(self, name, getattr(self, name).astype(record))
         for array in vars(self).values():
             if isinstance(array, np.ndarray):
                 _frozen(array)

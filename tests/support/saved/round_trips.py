@@ -12,6 +12,7 @@ from histree import (
     DecisionTreeClassifier,
 )
 from histree.estimators.loading import load
+from histree.model.fitted import Model
 from histree.pruning import PruningTable
 from histree.tree.structure import Tree
 
@@ -23,6 +24,9 @@ def assert_same(ours, theirs):
         assert_same_tree(ours, theirs)
     elif isinstance(ours, np.random.RandomState):
         assert_same(ours.get_state(), theirs.get_state())
+    elif isinstance(ours, Model):  # its trees are compared as `tree_` or `estimators_`
+        for name in "schema", "classes", "criterion", "weights":
+            assert_same(getattr(ours, name), getattr(theirs, name))
     elif isinstance(ours, BaseEstimator | PruningTable) or hasattr(ours, "get_n_splits"):
         assert_same(vars(ours), vars(theirs))
     elif isinstance(ours, dict):

@@ -16,7 +16,9 @@ from histree.backends.cpu.statistics import compute_statistics
 from histree.backends.cpu.subtrees import finish_subtrees, rows_worth_sorting
 from histree.backends.cpu.workers import Workers
 from histree.backends.edges import affordable_bins, edge_rows
+from histree.backends.entry_buffers import EntryBuffers
 from histree.backends.histogram_pool import HistogramPool
+from histree.backends.training_values import highest_values
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.task import Task
 from histree_kernels.cpu.columns import Dataset
@@ -75,12 +77,15 @@ class CpuBins:
 class CpuBackend:
     """Reads a table in place."""
 
-    def __init__(self, task: Task, shared: CpuBins, workers: Workers) -> None:
+    def __init__(
+        self, task: Task, shared: CpuBins, workers: Workers, buffers: EntryBuffers
+    ) -> None:
         self._task = task
         self._shared = shared
         self._workers = workers
+        self._buffers = buffers
         self._table = task.table
-        self._sample = _with_room(task.sample, len(task.sample.rows))
+        self._sample = self._with_room(task.sample, len(task.sample.rows))
         self.batch_entries = BATCH_ENTRIES
         self._draws_few = task.params.max_features * _FEW_FEATURES <= task.table.n_features
         n_entries = len(task.sample.rows)
@@ -99,12 +104,13 @@ class CpuBackend:
 
     @cached_property
     def _spare(self) -> Sample:
-        rows, weights = map(np.empty_like, self._sample[:2])
+        rows = self._buffers.take("spare rows", len(self._sample.rows), np.uint32)
+        weights = self._buffers.take("spare weights", len(self._sample.weights), np.float64)
         return self._sample._replace(rows=rows, weights=weights)
 
     @cached_property
     def _branches(self) -> Array:
-        return np.empty(len(self._sample.rows), np.int32)
+        return self._buffers.take("branches", len(self._sample.rows), np.int32)
 
     @cached_property
     def _pool(self) -> HistogramPool:
@@ -176,7 +182,7 @@ class CpuBackend:
         if size > len(self._sample.rows):
             del self._branches
             vars(self).pop("_spare", None)
-            self._sample = _with_room(self._sample, size + size // 4)
+            self._sample = self._with_room(self._sample, size + size // 4)
         entries = branches, self._sample, self._spare
         scatter(nodes, routes, shares, children, entries, self._workers)
 
@@ -198,6 +204,22 @@ class CpuBackend:
             counting = min(n_sorted, SMALL_NODE_ROWS), self._spare
         return finish_subtrees(nodes, data, params, counting, self._workers, on_progress)
 
+    def highest_values(self, features: Array, limits: Array) -> Array:
+        """Look limits up among the training values."""
+        return highest_values(self._table, self._task.sample.rows, features, limits)
+
+    def entry_rows(self) -> Array:
+        """Return each entry's row."""
+        return self._sample.rows.copy()
+
+    def _with_room(self, sample: Sample, size: int) -> Sample:
+        """Copy the entries to arrays of some size."""
+        rows = self._buffers.take("rows", size, np.uint32)
+        weights = self._buffers.take("weights", size if len(sample.weights) else 0, np.float64)
+        rows[: len(sample.rows)] = sample.rows
+        weights[: len(sample.weights)] = sample.weights
+        return sample._replace(rows=rows, weights=weights)
+
     def _score_random_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         splits = np.zeros(np.count_nonzero(is_drawn), CANDIDATE)
         splits["node"], splits["feature"] = np.nonzero(is_drawn)
@@ -209,12 +231,3 @@ class CpuBackend:
             lambda: random_cut_workspace(int(n_rows.max()), params),
         )
         return splits
-
-
-def _with_room(sample: Sample, size: int) -> Sample:
-    """Copy the entries to arrays of some size."""
-    rows = np.empty(size, np.uint32)
-    weights = np.empty(size if len(sample.weights) else 0)
-    rows[: len(sample.rows)] = sample.rows
-    weights[: len(sample.weights)] = sample.weights
-    return sample._replace(rows=rows, weights=weights)

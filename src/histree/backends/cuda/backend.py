@@ -18,11 +18,12 @@ from histree.backends.cuda.statistics import compute_statistics
 from histree.backends.cuda.subtrees import grow_subtrees
 from histree.backends.edges import affordable_bins, edge_rows
 from histree.backends.histogram_pool import HistogramPool
+from histree.backends.training_values import highest_values
 from histree.data.arrays import to_device
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.task import Task
-from histree_kernels.cuda.launcher import empty, upload
+from histree_kernels.cuda.launcher import download, empty, upload
 from histree_kernels.cuda.records import BLOCK
 from histree_kernels.records import HIST, RANDOM, Array, Routing, SplitParams
 
@@ -150,3 +151,11 @@ class CudaBackend:
         vars(self).pop("_pool", None)  # no large node is left
         data = self._bins.data if params.splitter == HIST else self._data
         return grow_subtrees(nodes, data, params, on_progress)
+
+    def highest_values(self, features: Array, limits: Array) -> Array:
+        """Look limits up among the training values, where the user's table is."""
+        return highest_values(self._task.table, self._task.sample.rows, features, limits)
+
+    def entry_rows(self) -> Array:
+        """Return each entry's row."""
+        return download(self._data.rows)

@@ -1,9 +1,10 @@
 """Reach Matplotlib, which is optional, and have it draw users' text as it is."""
 
 import contextlib
-import warnings
 from collections.abc import Iterable
 from typing import Any
+
+from histree.user_warnings import warn
 
 
 def pyplot() -> Any:
@@ -35,11 +36,10 @@ def literal_style(texts: Iterable[str]) -> dict[str, Any]:
             lacking -= found
     if lacking:
         families += last_resort  # once it is asked for, Matplotlib does not warn of each box
-        warnings.warn(
+        warn(
             f"No installed font has the characters {''.join(sorted(lacking)[:10])!r}, so they are "
             "drawn as boxes. Install one that has, such as Noto Sans CJK for Chinese, Japanese and "
-            "Korean (Debian's fonts-noto-cjk), and plot again.",
-            stacklevel=3,
+            "Korean (Debian's fonts-noto-cjk), and plot again."
         )
     return {"family": families, "parse_math": False, "usetex": False}
 

@@ -60,7 +60,7 @@ def export_graphviz(
     str or None
         The DOT source, unless there is an `out_file`.
     """
-    model = Description(decision_tree, feature_names, class_names)
+    model = Description.of(decision_tree, feature_names, class_names)
     outline = Outline.of_picture(model, max_depth, _MAX_TIPS)
     up_to = "≤" if parameters.flag("special_characters", special_characters) else "<="
     words = outline.wording(precision, 4, up_to)

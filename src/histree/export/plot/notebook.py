@@ -27,7 +27,7 @@ _STYLE = """<style>
 
 def tree_html(fitted: Any) -> str:
     """Return the top of a model's tree, with a bar of each node's classes or of its mean."""
-    model = Description(fitted)
+    model = Description.of(fitted)
     outline = Outline(model, max_depth=12, max_tips=256, max_branches=24)
     words, tree = outline.wording(3, 6, "≤"), model.tree
     counts = np.cumsum(np.bincount([entry.depth for entry in outline.entries]))

@@ -71,7 +71,7 @@ def plot_tree(
     list of matplotlib.text.Annotation
         Each node's title and figures, each branch's label, and the notes.
     """
-    plt, model = pyplot(), Description(decision_tree, feature_names, class_names)
+    plt, model = pyplot(), Description.of(decision_tree, feature_names, class_names)
     outline = Outline.of_picture(model, max_depth, _MAX_TIPS)
     words = outline.wording(precision, 4, "≤")
     boxes = Boxes(outline, words, label, filled, impurity, node_ids, proportion)

@@ -59,7 +59,7 @@ def export_sql(
     [('yes',)]
     """
     described, engine = (
-        Description(model, feature_names),
+        Description.of(model, feature_names),
         parameters.option("dialect", dialect, DIALECTS),
     )
     parameters.option("output", output, dict.fromkeys(["prediction", "probability", "leaf"]))

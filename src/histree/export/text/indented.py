@@ -55,7 +55,7 @@ def export_text(
     |--- age > 2.5
     |   |--- class: yes
     """
-    model = Description(decision_tree, feature_names, class_names)
+    model = Description.of(decision_tree, feature_names, class_names)
     spacing = parameters.integer("spacing", spacing, 1)
     show_weights = parameters.flag("show_weights", show_weights)
     if max_depth is None:

@@ -64,7 +64,7 @@ def export_rules(
     >>> export_rules(model, feature_names=["age"])[1]["rule"]
     '2.5 < age <= 6'
     """
-    as_text, described = parameters.flag("as_text", as_text), Description(model, feature_names)
+    as_text, described = parameters.flag("as_text", as_text), Description.of(model, feature_names)
     if len(set(described.names)) < len(described.names):
         raise ValueError("feature_names has a name twice, so conditions could not be told apart.")
     words, tree = Wording(described, slice(None), decimals, 8, "<="), described.tree

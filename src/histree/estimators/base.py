@@ -1,0 +1,155 @@
+"""What every estimator does: fit by one path, hold a Model, and store it."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, SupportsIndex
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from histree import parameters
+from histree.data.examples import Inputs
+from histree.estimators import loading
+from histree.estimators.settings import Settings
+from histree.estimators.training_set import TrainingSet, read_training_set
+from histree.model.fitted import MismatchError, Model
+from histree.model.predictor import Predictor
+from histree.storage.fields import InvalidModelError
+from histree.storage.files import write_state
+from histree.storage.models import encode_estimator, other_attributes, restore_estimator
+from histree.storage.values import UnsavableError, for_file, for_pickle
+from histree.storage.versions import upgraded
+from histree.tree.structure import Tree
+
+_STATE = "_histree_state"  # its key in a pickle, beside the attributes that are not histree's
+
+
+class Fit(NamedTuple):
+    """What an estimator has learned from a TrainingSet."""
+
+    model: Model  # which predicts
+    attributes: Mapping[str, Any]  # the other fitted attributes; those that are None stay unset
+
+
+class Estimator(Settings):
+    """The base of every estimator. Once it is fitted, it holds a Model."""
+
+    _has_one_tree: ClassVar[bool]  # whether it has `tree_`, or else `estimators_`
+
+    if TYPE_CHECKING:
+        _model: Model
+
+    @property
+    def categories_(self) -> list[list[Any] | None]:
+        """The categories of each feature, as tests number them; None if it has none."""
+        self._check_fitted()
+        features = self._model.schema.features
+        return [list(f.categories) if f.has_categories else None for f in features]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file that `histree.load` reads, in this or any later release.
+
+        The file holds no pickle. If writing fails, the path is left as it was.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to make or replace. Its usual suffix is ``.histree``.
+
+        Raises
+        ------
+        TypeError
+            If the model is of a subclass, or a label, category or parameter is an object that the
+            format cannot hold. Such a model can be pickled.
+        """
+        self._check_fitted()
+        target = Path(path)
+        try:
+            if not loading.is_built_in(self):
+                raise UnsavableError(f"the class {type(self).__name__}, which is not histree's")
+            state = encode_estimator(Estimator.__copy__(self), for_file, loading.ESTIMATORS)
+            loading.estimator_of(state)  # so that no good file gives way to one that will not load
+        except UnsavableError as error:
+            raise TypeError(f"Cannot save {error}. Replace it, or use pickle.") from None
+        except (InvalidModelError, MismatchError) as error:
+            problem = str(error).rstrip(".")
+            raise ValueError(f"Cannot save this model, for it would not load: {problem}.") from None
+        write_state(target, state)
+
+    def _fit(
+        self, inputs: Inputs, learn: Callable[[TrainingSet], Fit], earlier: Model | None = None
+    ) -> Self:
+        """Read rows in memory or on a cluster, learn from them, and become fitted.
+
+        With `earlier`, the rows are read by the columns and classes of that model.
+        """
+        with read_training_set(self, inputs, earlier) as data:
+            fit = learn(data)
+        self._set_fitted(fit.model, fit.attributes)
+        return self
+
+    def _set_fitted(self, model: Model, attributes: Mapping[str, Any]) -> None:
+        """Replace all that an earlier fit left, in one step: Ctrl-C and threads see no half."""
+        state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        state |= {"_model": model, "n_features_in_": len(model.schema.features), "n_outputs_": 1}
+        if model.schema.names is not None:
+            state["feature_names_in_"] = np.array(model.schema.names, dtype=object)
+        if model.classes is not None:
+            state |= {"classes_": model.classes, "n_classes_": len(model.classes)}
+        if self._has_one_tree:
+            state["tree_"] = model.tree
+        self.__dict__ = state | {name: v for name, v in attributes.items() if v is not None}
+
+    def _check_fitted(self) -> None:
+        if "_model" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+
+    def _fitted_model(self) -> Model:
+        """Return the Model, made anew if the user has changed the trees or `classes_`."""
+        self._check_fitted()
+        state: Any = vars(self)  # read once: a fit in another thread puts another in its place
+        model: Model = state["_model"]
+        trees = self._trees_in(state)
+        classes = state.get("classes_")
+        if trees != model.trees or classes is not model.classes:
+            model = state["_model"] = replace(model, trees=trees, classes=classes)
+        return model
+
+    def _trees_in(self, state: Mapping[str, Any]) -> tuple[Tree, ...]:
+        """Return the trees among some fitted attributes."""
+        raise NotImplementedError
+
+    def _predictor(self) -> Predictor:
+        model = self._fitted_model()
+        n_jobs = parameters.job_count(self.n_jobs)
+        return Predictor(model, type(self).__name__, n_jobs, self._unknown_policy())
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if loading.is_built_in(self):  # by name, so that the class may move to another module
+            return loading.new_estimator, (type(self).__name__,), self.__getstate__()
+        return super().__reduce_ex__(protocol)
+
+    def __getstate__(self) -> dict[str, Any]:
+        snapshot = Estimator.__copy__(self)
+        state = encode_estimator(snapshot, for_pickle, loading.ESTIMATORS)
+        return other_attributes(snapshot) | {_STATE: state}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        others = dict(state)
+        if _STATE in others:  # a subclass may pickle its attributes in its own way
+            try:
+                restore_estimator(self, upgraded(others.pop(_STATE)), loading.ESTIMATORS)
+            except InvalidModelError as error:
+                raise ValueError(f"Cannot unpickle this {type(self).__name__}: {error}.") from None
+        self.__dict__.update(others)
+
+    def __copy__(self) -> Self:
+        """Share the attributes, where the default would encode and check them all.
+
+        A fit in another thread cannot change the copy, so what is stored is of one fit.
+        """
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin

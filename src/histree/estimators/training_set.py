@@ -1,0 +1,150 @@
+"""Read a fit's rows, in memory or on a cluster. After that, a fit need not know where they are."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from sklearn.base import ClassifierMixin
+
+from histree.cluster.link import Link
+from histree.cluster.reading import Reading, SpreadExamples, read_spread
+from histree.cluster.trainer import ClusterTrainer, call_on_one_worker
+from histree.data.arrays import working_beside
+from histree.data.examples import Examples, Inputs
+from histree.data.features import read_features, read_training_features
+from histree.data.lazy import is_collection, refuse_collections, refuse_on_cluster
+from histree.data.schema import Schema
+from histree.data.targets import declared_classes, match_labels, read_labels, read_targets
+from histree.data.weights import read_weights
+from histree.dispatch.devices import on_host
+from histree.estimators.settings import Settings
+from histree.growing.task import Task
+from histree.model.fitted import Model
+from histree.training.fallback import read_input
+from histree.training.local import LocalTrainer
+from histree.training.trainer import Resources, Trainer
+from histree.tree.structure import Tree
+from histree_kernels.records import Array
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class TrainingSet(ABC):
+    """The rows of one fit."""
+
+    examples: Examples  # on a cluster, only the columns and the classes
+    task: Task  # of a tree on all the rows
+    class_weights: Array | None  # what `weigh_classes` gave, if `class_weight` is set
+
+    @property
+    def n_remote_bytes(self) -> int:
+        """The size of the rows that are not in this process."""
+        return 0
+
+    @abstractmethod
+    def trainer(self, resources: Resources) -> Trainer:
+        """Return a trainer on the rows. The caller must close it."""
+
+    @abstractmethod
+    def call_beside_rows(self, function: Callable[[Task], Result], task: Task) -> Result:
+        """Call a function on a task, in a process that has all its rows in host memory."""
+
+    def model_of(self, trees: list[Tree]) -> Model:
+        """Return the Model of trees that grew from the rows."""
+        examples = self.examples
+        return Model(examples.schema, examples.classes, self.task.params.criterion, tuple(trees))
+
+
+class _InMemory(TrainingSet):
+    def trainer(self, resources: Resources) -> Trainer:
+        return LocalTrainer(self.task, resources)
+
+    def call_beside_rows(self, function: Callable[[Task], Result], task: Task) -> Result:
+        return function(on_host(task))
+
+
+@dataclass(frozen=True)
+class _OnCluster(TrainingSet):
+    link: Link  # open for as long as the fit lasts
+    spread: SpreadExamples  # the partitions
+
+    @property
+    def n_remote_bytes(self) -> int:
+        return self.task.n_entries * self.spread.row_bytes
+
+    def trainer(self, resources: Resources) -> Trainer:
+        return ClusterTrainer(self.link, self.spread, self.task, resources)
+
+    def call_beside_rows(self, function: Callable[[Task], Result], task: Task) -> Result:
+        return call_on_one_worker(self.link, self.spread, task, function)
+
+
+@contextmanager
+def read_training_set(
+    settings: Settings, inputs: Inputs, earlier: Model | None = None
+) -> Iterator[TrainingSet]:
+    """Yield the rows. With `earlier`, those in memory are read by its columns and classes."""
+    if is_collection(inputs.X):
+        with Link() as link:
+            yield _read_on_cluster(settings, link, inputs)
+    else:
+        yield read_input(partial(_read_in_memory, settings, earlier), inputs, settings.device)
+
+
+def read_further_rows(
+    settings: Settings, inputs: Inputs, schema: Schema, classes: Array | None
+) -> Examples:
+    """Read rows, to the host, by the columns and classes of a fit."""
+    refuse_collections("Validation, prune or warm_start", *inputs)
+    X, y, weights = inputs
+    with working_beside(*inputs):
+        table = read_features(X, schema, type(settings).__name__, settings._unknown_policy(weights))
+        weights = None if weights is None else read_weights(weights, table.n_rows)
+        if classes is None:
+            return Examples(table, schema, read_targets(y, table.n_rows), weights).on_host()
+        labels = match_labels(y, table.n_rows, classes)
+        return Examples(table, schema, labels, weights, classes, declared_classes(y)).on_host()
+
+
+def _read_in_memory(settings: Settings, earlier: Model | None, inputs: Inputs) -> TrainingSet:
+    if earlier is None:
+        examples = _read_first_rows(settings, inputs)
+    else:
+        examples = read_further_rows(settings, inputs, earlier.schema, earlier.classes)
+        if earlier.classes is not None and examples.y.max() == len(earlier.classes):
+            raise ValueError("With warm_start, y may have only the classes of the first fit.")
+    return _InMemory(examples, settings._task(examples), settings._class_weights(examples))
+
+
+def _read_first_rows(settings: Settings, inputs: Inputs) -> Examples:
+    X, y, weights = inputs
+    refuse_collections("With X in memory, fit", y, weights)
+    table, schema = read_training_features(X, settings.categorical_features)
+    weights = None if weights is None else read_weights(weights, table.n_rows)
+    if isinstance(settings, ClassifierMixin):
+        classes, labels = read_labels(y, table.n_rows)
+        examples = Examples(table, schema, labels, weights, classes, declared_classes(y))
+    else:
+        examples = Examples(table, schema, read_targets(y, table.n_rows), weights)
+    return examples.without_weightless_categories()
+
+
+def _read_on_cluster(settings: Settings, link: Link, inputs: Inputs) -> TrainingSet:
+    splitter = getattr(settings, "splitter", None)
+    if splitter in ("hist", "random"):
+        refuse_on_cluster(f"splitter={splitter!r}", "Use splitter='best'.")
+    missing = getattr(settings, "missing", None)
+    reading = Reading(
+        categorical_features=settings.categorical_features,
+        has_classes=isinstance(settings, ClassifierMixin),
+        class_weight=settings._class_weight(),
+        drops_blank_rows=missing == "surrogate",
+        needs_weights=missing == "fractional",
+    )
+    spread = read_spread(link, inputs, reading)
+    task = settings._task_of(spread.examples, spread.outline, spread.weight_unit)
+    return _OnCluster(spread.examples, task, spread.class_weights, link, spread)
