@@ -23,7 +23,8 @@ from histree.cluster.search import search
 from histree.cluster.statistics import compute_statistics
 from histree.cluster.value_sums import merge_value_sums, sum_by_category
 from histree.data.table import Table
-from histree.growing.backend import NewNodes, SpreadRows, Subtrees, new_root
+from histree.growing.backend import NewNodes, Subtrees, new_root
+from histree.growing.search_plan import Capabilities, plan_search
 from histree.growing.task import Task
 from histree.training.trainer import Resources
 from histree.tree.splits import threshold_tests
@@ -52,7 +53,7 @@ def without_rows(task: Task) -> Task:
     return task._replace(sample=task.sample._replace(rows=np.empty(0, np.uint32)))
 
 
-class ClusterBackend(SpreadRows):
+class ClusterBackend:
     """Adds up what the partitions count. The task's Sample only outlines the entries."""
 
     def __init__(
@@ -64,8 +65,9 @@ class ClusterBackend(SpreadRows):
         resources: Resources,
     ) -> None:
         self._task, self._rows, self._bins, self._resources = task, rows, bins, resources
-        self.small_node_rows = max(SMALL_NODE_BYTES // row_bytes, 1)
-        self.batch_entries = BATCH_ENTRIES
+        small_rows = max(SMALL_NODE_BYTES // row_bytes, 1)
+        self.capabilities = Capabilities(small_rows, BATCH_ENTRIES, finishes_any_subtree=True)
+        self.plan = plan_search(task, self.capabilities)
         # By id, where each node's range starts, or -1 once it is split or if it is empty.
         self._starts = new_root(task)["start"]
         self._routing: Routing | None = None  # of the latest nodes to be routed
@@ -73,7 +75,7 @@ class ClusterBackend(SpreadRows):
     @cached_property
     def _pool(self) -> HistogramPool:
         n_bins, limits = len(self._bins().layout.edges), (BATCH_BYTES, _MAX_BATCH_NODES)
-        return HistogramPool(self._task, n_bins, self.small_node_rows, limits, np.empty)
+        return HistogramPool(self._task, n_bins, self.plan.small_node_rows, limits, np.empty)
 
     def batch_size(self) -> int:
         """Return the number of histograms that fit in BATCH_BYTES."""
@@ -195,7 +197,7 @@ class ClusterBackend(SpreadRows):
         """Send the rows of small nodes to workers, which finish them."""
         rows, sizes = self._rows, n_rows_of(nodes)
         task = without_rows(self._task)._replace(params=params)
-        most_rows = min(self.small_node_rows, -(-sizes.sum() // rows.link.n_threads))
+        most_rows = min(self.plan.small_node_rows, -(-sizes.sum() // rows.link.n_threads))
         groups = in_groups(sizes, 1 if task.max_leaf_nodes else most_rows)
         futures = (
             rows.link.submit(

@@ -9,11 +9,13 @@ import numpy as np
 from histree.data.table import Table
 from histree.data.weights import make_sample
 from histree.dispatch.devices import open_device
+from histree.growing.search_plan import can_use_histograms
 from histree.growing.task import Task
 from histree.tree.structure import Tree
 from histree_kernels.records import SplitParams
 
-_ROWS, _FEATURES = 70_000, 24  # several tiles of rows, and several groups of features
+_ROWS = 70_000  # several tiles of rows
+_FEATURES = 24  # several groups of features
 _CATEGORIES = 6
 
 # For this process: the kinds of fit that each GPU has passed, and why a GPU was given up on.
@@ -38,22 +40,24 @@ def note_fault(gpu: int, fault: str) -> None:
 
 def check_gpu(gpu: int, task: Task) -> None:
     """Grow a small tree of the same kind on both devices, once, and raise if they differ."""
-    params, draws = task.params, task.params.max_features < task.table.n_features
+    params = task.params
+    draws = params.max_features < task.table.n_features
     kind = SplitParams(
-        params.criterion, min(params.n_classes, 3), params.is_weighted, params.splitter
-    )
-    kind = kind._replace(max_features=_FEATURES - draws, max_depth=14, missing=params.missing)
-    kind = kind._replace(
-        scores_every_feature=params.scores_every_feature,
-        min_gap=params.min_gap,
-        score_tolerance=params.score_tolerance,
+        criterion=params.criterion,
+        n_classes=min(params.n_classes, 3),
+        is_weighted=params.is_weighted,
+        splitter=params.splitter,
+        max_features=_FEATURES - draws,
+        max_depth=14 if can_use_histograms(task) else 6,
+        missing=params.missing,
         category_split=params.category_split,
     )
+    algorithm = type(task.algorithm)()  # the user's settings might stop the trial at its root
+    kind = algorithm.configure(kind)
     has_categories = task.n_categories is not None
     if (kind, has_categories) in _passed[gpu]:
         return
-    trial = _trial(kind if task.uses_histograms else kind._replace(max_depth=6), has_categories)
-    trial = trial._replace(algorithm=task.algorithm)
+    trial = _trial(kind, has_categories).with_algorithm(algorithm)
     if _bits(_grow_on(gpu, trial)) != _bits(_grow_on(None, trial)):
         raise ArithmeticError("a trial tree differed from the CPU's")
     _passed[gpu].add((kind, has_categories))

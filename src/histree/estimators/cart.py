@@ -11,6 +11,7 @@ from histree.estimators.loading import built_in
 from histree.estimators.predicting import Classifier, Regressor
 from histree.estimators.settings import Settings
 from histree.estimators.single_tree import BaseTree
+from histree.growing.algorithms.cart import Cart
 from histree.growing.task import Task
 from histree_kernels.records import BEST, LEARN
 
@@ -43,7 +44,7 @@ class CartSettings(Settings):
         )
         if params.splitter != BEST and params.missing != LEARN:
             raise ValueError(f"splitter={self.splitter!r} needs missing='learn'.")
-        return task._replace(params=params)
+        return task._replace(params=params).with_algorithm(Cart())
 
 
 @built_in

@@ -10,18 +10,19 @@ from histree.estimators.docs import with_shared_docs
 from histree.estimators.loading import built_in
 from histree.estimators.predicting import Classifier, Regressor
 from histree.estimators.single_tree import BaseTree
-from histree.growing.task import C45, ID3, Task
+from histree.growing.algorithms.base import Algorithm
+from histree.growing.algorithms.c45 import C45
+from histree.growing.algorithms.id3 import ID3
+from histree.growing.task import Task
 from histree.pruning import ErrorBased
 from histree.pruning.base import Pruner
 from histree_kernels.criteria import ENTROPY, STANDARD_DEVIATION, Criterion
-from histree_kernels.records import C45_GAP, C45_TOLERANCE, FRACTIONAL, LEARN, MULTIWAY
-
-_SIDE_SHARE = 0.1  # of the mean weight of a class, which C4.5 asks of each side of a threshold
+from histree_kernels.records import FRACTIONAL, LEARN
 
 
-def _multiway(task: Task, algorithm: int, criterion: Criterion, missing: int) -> Task:
-    params = task.params._replace(criterion=criterion, missing=missing, scores_every_feature=True)
-    return task._replace(algorithm=algorithm, params=params._replace(category_split=MULTIWAY))
+def _multiway(task: Task, algorithm: Algorithm, criterion: Criterion, missing: int) -> Task:
+    params = task.params._replace(criterion=criterion, missing=missing)
+    return task._replace(params=params).with_algorithm(algorithm)
 
 
 @built_in
@@ -68,8 +69,8 @@ class ID3Classifier(BaseTree, Classifier):
         missing = parameters.option(
             "missing", self.missing, {"fractional": FRACTIONAL, "learn": LEARN}
         )
-        task = task._replace(min_node_gain=parameters.real("min_gain", self.min_gain))
-        return _multiway(task, ID3, ENTROPY, missing)
+        algorithm = ID3(min_gain=parameters.real("min_gain", self.min_gain))
+        return _multiway(task, algorithm, ENTROPY, missing)
 
 
 @built_in
@@ -116,11 +117,11 @@ class ID3Regressor(BaseTree, Regressor):
 
     def _with_algorithm(self, task: Task, examples: Examples) -> Task:
         missing = parameters.option("missing", self.missing, {"fractional": FRACTIONAL})
-        task = task._replace(
-            min_node_gain=parameters.real("min_gain", self.min_gain),
+        algorithm = ID3(
+            min_gain=parameters.real("min_gain", self.min_gain),
             min_variation=parameters.real("min_variation", self.min_variation),
         )
-        return _multiway(task, ID3, STANDARD_DEVIATION, missing)
+        return _multiway(task, algorithm, STANDARD_DEVIATION, missing)
 
 
 @built_in
@@ -174,14 +175,11 @@ class C45Classifier(BaseTree, Classifier):
 
     def _with_algorithm(self, task: Task, examples: Examples) -> Task:
         missing = parameters.option("missing", self.missing, {"fractional": FRACTIONAL})
-        n_classes = len(examples.declared_classes or ()) or task.params.n_classes
-        params = task.params._replace(
+        algorithm = C45(
             min_branch_weight=parameters.real("min_branch_weight", self.min_branch_weight),
-            min_gap=C45_GAP,
-            score_tolerance=C45_TOLERANCE,
-            side_share=_SIDE_SHARE / n_classes,
+            n_declared_classes=len(examples.declared_classes or ()),
         )
-        return _multiway(task._replace(params=params), C45, ENTROPY, missing)
+        return _multiway(task, algorithm, ENTROPY, missing)
 
     def _as_pruner(self, pruner: object) -> Pruner:
         is_own = isinstance(pruner, str) and pruner == "error_based"

@@ -13,7 +13,7 @@ from histree.data.examples import Examples, rows_with_a_value
 from histree.data.features import FROM_DTYPE
 from histree.data.unknown import ACTIONS, UnknownPolicy
 from histree.data.weights import count_classes, make_sample, times_class_weights, weigh_classes
-from histree.growing.task import CART, Task
+from histree.growing.task import Task
 from histree.pruning.weakest_links import weakest_links
 from histree.training.trainer import Resources
 from histree.tree.structure import Tree
@@ -98,21 +98,20 @@ class Settings(BaseEstimator):
     def _task_of(self, examples: Examples, sample: Sample, weight_unit: float) -> Task:
         table = examples.table
         n_classes = 0 if examples.classes is None else len(examples.classes)
-        n_leaves, share = self.max_leaf_nodes, self.min_weight_fraction_leaf
+        limits = self._limits(len(sample.rows), table.n_features)
+        n_leaves = self.max_leaf_nodes
+        if n_leaves is not None:
+            n_leaves = parameters.integer("max_leaf_nodes", n_leaves, 2)
+        leaf_share = parameters.real("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0.5)
+        decrease = parameters.real("min_impurity_decrease", self.min_impurity_decrease)
         task = Task(
             table,
             sample,
-            self._limits(len(sample.rows), table.n_features)._replace(
-                n_classes=n_classes, weight_unit=weight_unit
-            ),
+            limits._replace(n_classes=n_classes, weight_unit=weight_unit),
             max_bins=parameters.integer("max_bins", self.max_bins, 2, 255),
-            min_weight_fraction_leaf=parameters.real("min_weight_fraction_leaf", share, 0.5),
-            min_impurity_decrease=parameters.real(
-                "min_impurity_decrease", self.min_impurity_decrease
-            ),
-            max_leaf_nodes=None
-            if n_leaves is None
-            else parameters.integer("max_leaf_nodes", n_leaves, 2),
+            min_weight_fraction_leaf=leaf_share,
+            min_impurity_decrease=decrease,
+            max_leaf_nodes=n_leaves,
             tie_order=examples.tie_order(),
         )
         task = self._with_algorithm(task, examples)
@@ -125,7 +124,7 @@ class Settings(BaseEstimator):
         return task._replace(
             sample=sample,
             params=params._replace(is_weighted=len(sample.weights) > 0),
-            n_categories=examples.schema.count_categories(cuts_ordered=task.algorithm == CART),
+            n_categories=examples.schema.count_categories(task.algorithm.cuts_ordered_categories),
             key=self._key(draws),
         )
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from histree.growing.search_plan import Capabilities, SearchPlan
 from histree.growing.task import Root, Task
 from histree_kernels.records import NODE, Array, Routing, SplitParams, n_rows_of
 
@@ -21,10 +22,10 @@ class NewNodes(NamedTuple):
 class Subtrees(NamedTuple):
     """Finished subtrees."""
 
-    root_ids: Array
+    root_ids: Array  # of the nodes that they grew from
     splits: Array  # CANDIDATE of each root
     nodes: Array  # GROWN descendants. A parent is a position here, or ~id for a root
-    values: Array
+    values: Array  # of those, as in NewNodes
     # TESTs, whose nodes are named as parents are, and CATEGORY_BRANCHes.
     tests: tuple[Array, Array] | None = None
 
@@ -32,8 +33,8 @@ class Subtrees(NamedTuple):
 class Backend(Protocol):
     """Holds the rows of one fit. All backends return the same numbers, bit for bit."""
 
-    small_node_rows: int  # nodes up to this size get no histogram
-    batch_entries: int  # the most that find_cuts takes at once, unless they are one node's
+    capabilities: Capabilities  # what it can do
+    plan: SearchPlan  # what `plan_search` makes of those, for its task
 
     def batch_size(self) -> int:
         """Return the most nodes that find_candidates has the memory for."""
@@ -62,10 +63,10 @@ class Backend(Protocol):
         """Divide entries by splits that find_candidates gave, and return the children."""
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
-        """Note each entry's branch, and return each child's rows, integer weight and height so far.
+        """Note each entry's branch, and return a row for each child, of its decided entries.
 
-        The heights order children of equal weight by their mean target or rank of class. They are
-        left at 0 if `ranks` is empty.
+        The row has their number, their integer weight, and a weighted sum of their targets or of
+        their classes' `ranks`. That orders children of equal weight, and is 0 if `ranks` is empty.
         """
 
     def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
@@ -90,12 +91,8 @@ class LocalBackend(Backend, Protocol):
         """Return a copy of each entry's row, on the host, in the order that growth has left."""
 
 
-class SpreadRows:
-    """Marks a Backend that finishes small nodes of any algorithm."""
-
-
 def new_root(task: Task) -> Array:
-    """Return the NODE that holds every entry, or one for each tree, not yet described."""
+    """Return the NODE that holds every entry, or one for each tree, as yet without statistics."""
     trees = task.roots or [Root(task.key, len(task.sample.rows))]
     sizes = [tree.n_entries for tree in trees]
     roots = np.zeros(len(trees), NODE)

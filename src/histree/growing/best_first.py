@@ -1,7 +1,7 @@
 """`max_leaf_nodes`: find the splits that best-first growth makes, while growing in batches.
 
 Call the least gain on the path down to a split its *priority*. Best-first growth makes splits in
-order of priority, so the lowest of the best priorities seen so far is a bar that only rises.
+order of priority, so the lowest of the best priorities seen so far is a cutoff that only rises.
 """
 
 import heapq
@@ -14,7 +14,7 @@ from histree_kernels.cpu.grow.topology import cap_by_ancestors
 from histree_kernels.records import NO_FEATURE, Array
 
 
-def priorities_and_bar(nodes: Array, n_splits: int) -> tuple[Array, float]:
+def priorities_and_cutoff(nodes: Array, n_splits: int) -> tuple[Array, float]:
     """Return each GROWN node's priority, and the one below which no split is among the first."""
     priorities = np.where(nodes["feature"] == NO_FEATURE, -np.inf, nodes["gain"])
     cap_by_ancestors(nodes["parent"].copy(), priorities)
@@ -32,11 +32,11 @@ def first_splits(tree: Tree, n_leaves: int) -> Array:
     n_fitting = np.searchsorted(np.cumsum(costs[order]), n_leaves)
     if n_fitting == tree.node_count:
         return tree.feature >= 0
-    incumbent = priorities[order[n_fitting]]
-    is_made = priorities > incumbent
-    # Only among splits right at the bar does the order of growth have to be played out.
+    cutoff = priorities[order[n_fitting]]
+    is_made = priorities > cutoff
+    # Only among splits right at the cutoff does the order of growth have to be played out.
     waiting = defaultdict(list)
-    for node in np.flatnonzero(priorities == incumbent):
+    for node in np.flatnonzero(priorities == cutoff):
         parent = tree.parent[node]
         waiting[None if parent < 0 or is_made[parent] else parent].append((-tree.gain[node], node))
     ready, room = sorted(waiting[None]), n_leaves - 1 - costs[is_made].sum()

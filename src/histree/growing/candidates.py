@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.growing.backend import Backend
+from histree.growing.search_plan import Search
 from histree_kernels.records import (
     BY_THRESHOLD,
     CANDIDATE,
     CATEGORY_BRANCH,
     NO_BRANCH,
     NO_FEATURE,
-    RANDOM,
     TEST,
     Array,
     SplitParams,
@@ -22,7 +22,7 @@ class Candidates(NamedTuple):
     """Splits of some nodes."""
 
     splits: Array  # CANDIDATE
-    categories: Array
+    categories: Array  # CATEGORY_BRANCH, which the splits of categories point into
 
     def as_tests(self) -> Array:
         """Return the splits as TESTs, which point into the same CATEGORY_BRANCHes."""
@@ -43,16 +43,16 @@ class Candidates(NamedTuple):
 
 def find_candidates(
     backend: Backend,
+    search: Search,
     nodes: Array,
     is_drawn: Array,
     n_categories: Array | None,
     params: SplitParams,
-    by_histograms: bool = False,
 ) -> Candidates:
     """Return the drawn features' candidates."""
     is_numeric = is_drawn if n_categories is None else is_drawn & (n_categories == 0)
     cuts = np.empty(0, CANDIDATE)
-    if by_histograms or params.splitter == RANDOM:
+    if search is not Search.FULL_SORT:
         cuts = backend.find_candidates(nodes, is_numeric, params)
     elif is_numeric.any():
         cuts = backend.find_cuts(nodes, is_numeric, params)

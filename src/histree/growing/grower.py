@@ -1,25 +1,24 @@
 """Grow a tree, a batch of nodes at a time."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from histree.growing.assembler import Assembler
-from histree.growing.backend import Backend, NewNodes, SpreadRows, Subtrees, new_root
-from histree.growing.best_first import priorities_and_bar
+from histree.growing.backend import Backend, NewNodes, OnProgress, Subtrees, new_root
+from histree.growing.best_first import first_splits, priorities_and_cutoff
 from histree.growing.candidates import find_candidates
 from histree.growing.division import divide
-from histree.growing.finishing import finish
 from histree.growing.frontier import Frontier
 from histree.growing.row_parts import PartsBudget
+from histree.growing.search_plan import Search
 from histree.growing.selection import choose_winners
-from histree.growing.stopping import is_open, least_node_weight
+from histree.growing.stopping import is_splittable, least_node_weight
 from histree.growing.task import Task
 from histree.tree.structure import Tree
+from histree.tree.trimming import keep_splits, with_gains_of_children
 from histree_kernels.records import (
     BY_THRESHOLD,
     FRACTIONAL,
-    RANDOM,
+    LEARN,
     Array,
     SplitParams,
     n_moments,
@@ -28,34 +27,34 @@ from histree_kernels.records import (
 
 # Lets a split pass whose gain or weight equals a limit but for rounding.
 _SLACK = 1.0 - 1e-10
-_BATCH_CANDIDATES = 1 << 18
+_BATCH_CANDIDATES = 1 << 18  # the most pairs of a node and a feature that are sorted at once
 
 
-def grow(backend: Backend, task: Task, on_progress: Callable[[float], object]) -> list[Tree]:
-    """Grow a task's trees. `on_progress` is told how many more rows have reached a leaf."""
+def grow(backend: Backend, task: Task, on_progress: OnProgress) -> list[Tree]:
+    """Grow a task's trees, and finish them."""
     roots = backend.compute_statistics(new_root(task))
     if float(roots.nodes["weight"].max()) * task.params.weight_unit == np.inf:
         raise ValueError("The weights add up to more than a 64-bit float can hold; rescale them.")
     params = _with_limits(task, float(roots.nodes["weight"][0]))
     trees = _Grower(backend, task, roots, params, on_progress).grow().build(task)
-    return [finish(tree, task, backend.highest_values) for tree in trees]
+    return [_finish(tree, task, backend) for tree in trees]
 
 
 def grow_below(backend: Backend, task: Task, nodes: Array) -> Subtrees:
-    """Finish open nodes of another grower, whose limits the task's SplitParams must have.
+    """Finish splittable nodes of another grower, whose limits the task's SplitParams must have.
 
     Under `max_leaf_nodes` they must come one at a time, since what is above them is not known.
     """
     roots = nodes.copy()
     roots["parent"] = -1
-    # The other grower keeps the values. With zeros, the nodes still count as open.
+    # The other grower keeps the values. With zeros, the nodes still count as splittable.
     new = NewNodes(roots, np.zeros((len(roots), n_moments(task.params))))
     grower = _Grower(backend, task, new, task.params, lambda n_rows: None)
     return grower.grow().detach(nodes["id"].copy())
 
 
 class _Grower:
-    """Large nodes are searched by histograms. The rest wait, to be finished whole or sorted."""
+    """Splits the large nodes first, and then the small, each as the backend's SearchPlan says."""
 
     def __init__(
         self,
@@ -63,51 +62,64 @@ class _Grower:
         task: Task,
         roots: NewNodes,
         params: SplitParams,
-        on_progress: Callable[[float], object],
+        on_progress: OnProgress,
     ) -> None:
-        self._backend, self._task, self._on_progress = backend, task, on_progress
+        self._backend = backend
+        self._task = task
+        self._roots = roots
+        self._params = params
+        self._on_progress = on_progress
         self._assembler = Assembler(n_moments(task.params))
-        self._to_count, self._to_sort, self._to_finish = Frontier(), Frontier(), Frontier()
-        self._large = self._to_count if task.uses_histograms else self._to_sort
-        is_plain = task.uses_histograms and task.n_categories is None
-        finishes = is_plain or isinstance(backend, SpreadRows)
-        self._small = self._to_finish if finishes else self._to_sort
-        self._root, self._root_weight, self._params = roots, float(roots.nodes["weight"][0]), params
+        self._large = Frontier()
+        self._small = Frontier()
+        self._root_weight = float(roots.nodes["weight"][0])
         self._least_weight = least_node_weight(task) * _SLACK
         self._parts = PartsBudget(task, self._root_weight)
 
     def grow(self) -> Assembler:
-        backend, task = self._backend, self._task
-        self._on_progress(self._count_rows(self._root.nodes) - self._add(self._root))
-        while self._to_count:
-            self._split(self._to_count.pop_batch(backend.batch_size()), by_histograms=True)
-        self._to_sort.push(self._to_sort.pop_all())
-        most_nodes = max(_BATCH_CANDIDATES // task.table.n_features, 1)
-        while self._to_sort:
-            batch = self._to_sort.pop_batch(most_nodes, backend.batch_entries)
-            self._split(batch, by_histograms=False)
-        self._finish_subtrees(self._to_finish.pop_all())
+        plan = self._backend.plan
+        self._on_progress(self._count_rows(self._roots.nodes) - self._add(self._roots))
+        is_binned = plan.large is not Search.FULL_SORT
+        while self._large:
+            self._split(self._next_batch(self._large, is_binned), plan.large, is_binned)
+        if plan.small is Search.SUBTREE:
+            self._finish_subtrees(self._small.pop_all())
+            return self._assembler
+        self._small.push(self._small.pop_all())  # as one group, so that the batches are full
+        while self._small:
+            self._split(self._next_batch(self._small, is_binned=False), plan.small, is_binned=False)
         return self._assembler
 
-    def _split(self, batch: Array, by_histograms: bool) -> None:
-        backend, task = self._backend, self._task
-        nodes, n_rows_done = self._within_leaf_budget(batch), self._count_rows(batch)
+    def _next_batch(self, frontier: Frontier, is_binned: bool) -> Array:
+        if is_binned:
+            return frontier.pop_batch(self._backend.batch_size())
+        most_nodes = max(_BATCH_CANDIDATES // self._task.table.n_features, 1)
+        return frontier.pop_batch(most_nodes, self._backend.capabilities.batch_entries)
+
+    def _split(self, batch: Array, search: Search, is_binned: bool) -> None:
+        """Split some nodes. `is_binned` lets the backend move their entries by their codes."""
+        backend = self._backend
+        task = self._task
+        nodes = self._within_leaf_budget(batch)
+        n_rows_done = self._count_rows(batch)
         if len(nodes) == 0:
             self._on_progress(n_rows_done)
             return
-        params, is_drawn = self._params, backend.draw_features(nodes, self._params)
-        found = find_candidates(backend, nodes, is_drawn, task.n_categories, params, by_histograms)
+        params = self._params
+        is_drawn = backend.draw_features(nodes, params)
+        found = find_candidates(backend, search, nodes, is_drawn, task.n_categories, params)
         splits = choose_winners(found.splits, nodes, task, params)
         if len(splits):
             parents = nodes[splits["node"]]
             self._assembler.set_splits(parents["id"], splits)
-            if by_histograms and np.all(splits["kind"] == BY_THRESHOLD):
+            if is_binned and np.all(splits["kind"] == BY_THRESHOLD):
                 children = backend.compute_statistics(backend.partition(parents, splits))
             else:
-                winners, base = found._replace(splits=splits), int(batch["start"].min())
+                winners = found._replace(splits=splits)
+                base = int(batch["start"].min())
                 routing, children = divide(backend, parents, winners, task, base, self._parts)
                 self._assembler.set_routing(parents["id"], routing)
-            if by_histograms and params.splitter != RANDOM:
+            if search is Search.HISTOGRAMS:
                 backend.keep_parent_histograms(children.nodes, params)
             n_rows_done -= self._add(children)
         self._on_progress(n_rows_done)
@@ -122,11 +134,8 @@ class _Grower:
     def _add(self, new: NewNodes) -> float:
         """Record new nodes, queue those that may split, and return the number of their rows."""
         self._assembler.add_nodes(new)
-        nodes = new.nodes[is_open(new, self._task, self._params, self._least_weight)]
-        # Nodes that share a frontier must stay in the order of their entries.
-        is_small = (n_rows_of(nodes) <= self._backend.small_node_rows) | (
-            self._small is self._large
-        )
+        nodes = new.nodes[is_splittable(new, self._task, self._params, self._least_weight)]
+        is_small = n_rows_of(nodes) <= self._backend.plan.small_node_rows
         self._large.push(nodes[~is_small])
         self._small.push(nodes[is_small])
         return self._count_rows(nodes)
@@ -140,13 +149,10 @@ class _Grower:
         """Drop the nodes, and forbid the gains, that best-first growth can no longer reach."""
         if self._task.max_leaf_nodes is None:
             return nodes
-        priorities, incumbent = priorities_and_bar(
-            self._assembler.nodes, self._task.max_leaf_nodes - 1
-        )
-        self._params = self._params._replace(
-            min_gain=max(self._params.min_gain, incumbent * _SLACK)
-        )
-        return nodes[priorities[nodes["parent"]] >= incumbent * _SLACK]
+        n_splits = self._task.max_leaf_nodes - 1
+        priorities, cutoff = priorities_and_cutoff(self._assembler.nodes, n_splits)
+        self._params = self._params._replace(min_gain=max(self._params.min_gain, cutoff * _SLACK))
+        return nodes[priorities[nodes["parent"]] >= cutoff * _SLACK]
 
 
 def _with_limits(task: Task, root_weight: float) -> SplitParams:
@@ -157,3 +163,11 @@ def _with_limits(task: Task, root_weight: float) -> SplitParams:
         min_leaf_weight=task.min_weight_fraction_leaf * root_weight * _SLACK,
         min_gain=task.min_impurity_decrease * root_weight * _SLACK,
     )
+
+
+def _finish(tree: Tree, task: Task, backend: Backend) -> Tree:
+    """Apply the limit on leaves, and the last steps of the task's algorithm."""
+    if task.max_leaf_nodes is not None:
+        tree = keep_splits(tree, first_splits(tree, task.max_leaf_nodes))
+    tree = task.algorithm.finish(tree, backend.highest_values)
+    return tree if task.params.missing == LEARN else with_gains_of_children(tree)

@@ -4,9 +4,8 @@ import numpy as np
 
 from histree.data.arrays import to_host
 from histree.growing.backend import NewNodes
-from histree.growing.task import C45, Task
+from histree.growing.task import Task
 from histree_kernels.records import (
-    C45_TOLERANCE,
     FRACTIONAL,
     Array,
     SplitParams,
@@ -34,23 +33,17 @@ def weight_floor(lightest: Array, n_rows: int) -> float:
 
 def least_node_weight(task: Task) -> float:
     """Return the `weight_floor` of a task, or 0 if it needs none."""
-    if task.params.missing != FRACTIONAL or task.algorithm == C45:
+    if task.params.missing != FRACTIONAL or task.algorithm.limits_node_weight:
         return 0.0
     if task.whole is not None:
         return task.whole.weight_floor
     return weight_floor(lightest_weights(task.sample.weights), task.n_entries)
 
 
-def is_open(new: NewNodes, task: Task, params: SplitParams, least_weight: float) -> Array:
+def is_splittable(new: NewNodes, task: Task, params: SplitParams, least_weight: float) -> Array:
     """Return a mask of the nodes that may split."""
     nodes = new.nodes
     mask: Array = may_split(nodes["depth"], n_rows_of(nodes), nodes["is_pure"], params)
     if least_weight:
         mask &= nodes["weight"] >= least_weight
-    if task.min_variation:
-        mask &= np.sqrt(nodes["impurity"]) >= task.min_variation * np.abs(new.values[:, 0])
-    if task.algorithm == C45:
-        weight = nodes["weight"] * params.weight_unit
-        mask &= weight >= 2 * params.min_branch_weight - C45_TOLERANCE
-        mask &= weight * (1 - new.values.max(axis=1)) >= C45_TOLERANCE
-    return mask
+    return mask & task.algorithm.may_split(nodes, new.values, params)

@@ -4,6 +4,7 @@ import numpy as np
 
 from histree.growing.backend import Backend
 from histree.growing.candidates import Candidates, find_candidates
+from histree.growing.search_plan import Search
 from histree.growing.task import Task
 from histree.tree.splits import pack_categories
 from histree_kernels.criteria import AGREEMENT
@@ -29,7 +30,9 @@ def find_surrogates(
     is_even, features = side_weights[:, 0] == side_weights[:, 1], routing.tests["feature"]
     params = SplitParams(AGREEMENT, 2, task.params.is_weighted, min_leaf_rows=2, missing=SURROGATE)
     is_other = np.arange(task.table.n_features) != features[:, None]
-    found, categories = find_candidates(backend, nodes, is_other, task.n_categories, params)
+    found, categories = find_candidates(
+        backend, Search.FULL_SORT, nodes, is_other, task.n_categories, params
+    )
     found = found[found["score"] > side_weights.max(axis=1)[found["node"]]]
     found = found[np.lexsort((found["feature"], -found["score"], found["node"]))]
     ranks = np.arange(len(found)) - np.searchsorted(found["node"], found["node"])

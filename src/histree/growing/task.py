@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.data.table import Table
-from histree_kernels.records import FRACTIONAL, LEARN, Array, Sample, SplitParams
-
-CART, ID3, C45 = range(3)
+from histree.growing.algorithms.base import Algorithm
+from histree.growing.algorithms.cart import Cart
+from histree_kernels.records import FRACTIONAL, Array, Sample, SplitParams
 
 
 class WholeTree(NamedTuple):
     """What must be known of all of a tree's rows where only some are at hand."""
 
-    n_entries: int
-    weight: float
-    weight_floor: float  # see stopping.py
+    n_entries: int  # at the root
+    weight: float  # of those
+    weight_floor: float  # the least weight of a node that may split; see stopping.py
 
 
 class Root(NamedTuple):
@@ -29,19 +29,16 @@ class Root(NamedTuple):
 class Task(NamedTuple):
     """One tree to grow. It has the limits that no kernel needs, beside the SplitParams."""
 
-    table: Table
-    sample: Sample
-    params: SplitParams
+    table: Table  # the features of every row
+    sample: Sample  # the rows to grow from, and what they are to predict
+    params: SplitParams  # as the algorithm has configured them
     n_categories: Array | None = None  # by feature, with 0 where it gets thresholds; None if all do
-    algorithm: int = CART
+    algorithm: Algorithm = Cart()  # chooses among candidates, stops and finishes
     key: int = 0  # seeds the random draws
-    max_bins: int = 255
-    min_weight_fraction_leaf: float = 0.0
-    min_impurity_decrease: float = 0.0
-    max_leaf_nodes: int | None = None
-    min_node_gain: float = 0.0  # ID3 needs a drop in the node's impurity above this
-    min_variation: float = 0.0  # a node is a leaf if its standard deviation / |mean| is below this
-
+    max_bins: int = 255  # of each feature
+    min_weight_fraction_leaf: float = 0.0  # of the root's weight
+    min_impurity_decrease: float = 0.0  # times the node's share of the root's weight
+    max_leaf_nodes: int | None = None  # None for no limit
     tie_order: Array = np.empty(0, np.intp)  # of the classes, if it is not their own
 
     bin_rows: Array | None = None  # that choose the bins, if the Sample was drawn from them
@@ -66,10 +63,9 @@ class Task(NamedTuple):
         """The number of trees that grow together."""
         return max(len(self.roots), 1)
 
-    @property
-    def uses_histograms(self) -> bool:
-        """Whether each row takes one branch, and only a node's best split is needed."""
-        return self.algorithm == CART and self.params.missing == LEARN
+    def with_algorithm(self, algorithm: Algorithm) -> "Task":
+        """Return the task of an algorithm, which sets its part of the SplitParams."""
+        return self._replace(algorithm=algorithm, params=algorithm.configure(self.params))
 
 
 def joined(tasks: Iterable[Task], most_entries: int) -> Iterator[Task]:

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from histree import parameters
 from histree.data.arrays import beside, working_beside
 from histree.data.features import FROM_DTYPE, read_training_features
+from histree.growing.algorithms.c45 import split_information
 from histree.growing.backend import Backend, new_root
 from histree.growing.candidates import find_candidates
-from histree.growing.selection import split_information
+from histree.growing.search_plan import Search
 from histree.growing.task import Task
 from histree.ops.reading import read_task, trainer_beside
 from histree_kernels.criteria import STANDARD_DEVIATION
@@ -79,17 +80,17 @@ def score_features(
     >>> scores.gain.round(3).tolist(), scores.gain_ratio.round(3).tolist()
     ([1.0, 0.0], [0.667, 0.0])
     """
-    code = parameters.option("criterion", criterion, _CRITERIA)
+    measure = parameters.option("criterion", criterion, _CRITERIA)
     with working_beside(X, y, sample_weight):
         table, schema = read_training_features(X, categorical_features)
-        task = read_task(table, y, code, sample_weight)
+        task = read_task(table, y, measure, sample_weight)
         params = task.params._replace(missing=FRACTIONAL, category_split=MULTIWAY)
         task = task._replace(
             params=params, n_categories=schema.count_categories(cuts_ordered=False)
         )
         with trainer_beside(task, n_jobs) as trainer:
             root, splits = trainer.run(lambda device: _search_root(device.backend(task), task))
-        impurity = float(root["impurity"][0]) ** (0.5 if code.is_deviation else 1)
+        impurity = float(root["impurity"][0]) ** (0.5 if measure.is_deviation else 1)
         gain, information, ratio = np.zeros((3, table.n_features))
         threshold, features = np.full(table.n_features, np.nan), splits["feature"]
         gain[features], threshold[features] = splits["gain"] / root["weight"], splits["threshold"]
@@ -103,4 +104,7 @@ def _search_root(backend: Backend, task: Task) -> tuple[Array, Array]:
     """Return the root's NODE, and a CANDIDATE for each feature that can split it."""
     root = backend.compute_statistics(new_root(task)).nodes
     is_drawn = np.ones((1, task.table.n_features), np.bool_)
-    return root, find_candidates(backend, root, is_drawn, task.n_categories, task.params).splits
+    found = find_candidates(
+        backend, Search.FULL_SORT, root, is_drawn, task.n_categories, task.params
+    )
+    return root, found.splits

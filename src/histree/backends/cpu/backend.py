@@ -20,6 +20,7 @@ from histree.backends.entry_buffers import EntryBuffers
 from histree.backends.histogram_pool import HistogramPool
 from histree.backends.training_values import highest_values
 from histree.growing.backend import NewNodes, Subtrees
+from histree.growing.search_plan import Capabilities, Search, plan_search
 from histree.growing.task import Task
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.grow.draws import draw_features
@@ -28,7 +29,6 @@ from histree_kernels.records import (
     BEST,
     CANDIDATE,
     HIST,
-    RANDOM,
     Array,
     Bins,
     Routing,
@@ -86,17 +86,16 @@ class CpuBackend:
         self._buffers = buffers
         self._table = task.table
         self._sample = self._with_room(task.sample, len(task.sample.rows))
-        self.batch_entries = BATCH_ENTRIES
-        self._draws_few = task.params.max_features * _FEW_FEATURES <= task.table.n_features
-        n_entries = len(task.sample.rows)
-        self.small_node_rows = SMALL_NODE_ROWS
-        self._counts = task.params.splitter != RANDOM and n_entries > SMALL_NODE_ROWS
-        # A limit on the leaves cuts growth short only between batches.
-        if self._counts and task.n_categories is None and task.max_leaf_nodes is None:
-            share = n_entries // max(_SUBTREES_PER_HELPER * (workers.n_threads - 1), 1)
-            # With few features drawn, a batch would have no histograms to subtract.
-            most = CACHED_NODE_ROWS ** (1.5 if self._draws_few else 1)
-            self.small_node_rows = max(min(int(most), share), SMALL_NODE_ROWS)
+        # Counting the cores takes a good part of a tiny fit, which would not use them.
+        n_helpers = workers.n_threads - 1 if len(task.sample.rows) > SMALL_NODE_ROWS else 0
+        self.capabilities = Capabilities(
+            small_rows=SMALL_NODE_ROWS,
+            batch_entries=BATCH_ENTRIES,
+            cached_rows=CACHED_NODE_ROWS,
+            min_subtrees=max(_SUBTREES_PER_HELPER * n_helpers, 1),
+            few_features=_FEW_FEATURES,
+        )
+        self.plan = plan_search(task, self.capabilities)
 
     @cached_property
     def _data(self) -> Dataset:
@@ -116,11 +115,11 @@ class CpuBackend:
     def _pool(self) -> HistogramPool:
         n_bins = int(self._data.bins.offsets[-1])
         limits = (BATCH_BYTES, _MAX_BATCH_NODES)
-        return HistogramPool(self._task, n_bins, self.small_node_rows, limits, np.empty)
+        return HistogramPool(self._task, n_bins, self.plan.small_node_rows, limits, np.empty)
 
     def batch_size(self) -> int:
         """Return the number of histograms that fit in BATCH_BYTES."""
-        if self._draws_few:
+        if self.plan.large is not Search.HISTOGRAMS:
             return max(BATCH_BYTES // (_NODE_BYTES + self._table.n_features), 1)
         return self._pool.batch_size
 
@@ -139,9 +138,9 @@ class CpuBackend:
 
     def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return CANDIDATEs that include every node's winner."""
-        if params.splitter == RANDOM:
+        if self.plan.large is Search.RANDOM_CUTS:
             return self._score_random_cuts(nodes, is_drawn, params)
-        if self._draws_few:
+        if self.plan.large is Search.DRAWN_HISTOGRAMS:
             return search_few(nodes, is_drawn, self._data, params, self._workers)
         slots, jobs = self._pool.slots.assign(nodes)
         histograms = self._pool.counters
@@ -188,17 +187,17 @@ class CpuBackend:
 
     def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
         """Keep the parents' histograms."""
-        if not self._draws_few:
-            self._pool.keep_parent_histograms(children, params)
+        self._pool.keep_parent_histograms(children, params)
 
     def grow_subtrees(
         self, nodes: Array, params: SplitParams, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Finish small nodes. A small table needs no bins for that."""
-        bins = self._data.bins if self._counts or params.splitter == HIST else _NO_BINS
+        counts = self.plan.counts_in_subtrees
+        bins = self._data.bins if counts or params.splitter == HIST else _NO_BINS
         data = Dataset(self._table.columns, bins, self._sample)
         counting = None
-        if self._counts:
+        if counts:
             n_features = self._table.n_features
             n_sorted = rows_worth_sorting(len(bins.edges) / n_features, n_features, params)
             counting = min(n_sorted, SMALL_NODE_ROWS), self._spare

@@ -22,10 +22,11 @@ from histree.backends.training_values import highest_values
 from histree.data.arrays import to_device
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, Subtrees
+from histree.growing.search_plan import Capabilities, Search, plan_search
 from histree.growing.task import Task
 from histree_kernels.cuda.launcher import download, empty, upload
 from histree_kernels.cuda.records import BLOCK
-from histree_kernels.records import HIST, RANDOM, Array, Routing, SplitParams
+from histree_kernels.records import HIST, Array, Routing, SplitParams
 
 SMALL_NODE_ROWS = BLOCK  # at most: a block has a thread for each row
 BATCH_BYTES = 512 << 20  # of histograms
@@ -62,8 +63,8 @@ class CudaBackend:
         self._workers = workers
         self._table = shared.on_device(task.table)
         self._data = with_sample(dataset_of(self._table), task.sample)
-        self.small_node_rows = SMALL_NODE_ROWS
-        self.batch_entries = BATCH_ENTRIES
+        self.capabilities = Capabilities(SMALL_NODE_ROWS, BATCH_ENTRIES)
+        self.plan = plan_search(task, self.capabilities)
 
     @cached_property
     def _bins(self) -> Binned:
@@ -81,11 +82,11 @@ class CudaBackend:
     def _pool(self) -> HistogramPool:
         n_bins = int(self._bins.offsets[-1])
         limits = (BATCH_BYTES, _MAX_BATCH_NODES)
-        return HistogramPool(self._task, n_bins, self.small_node_rows, limits, empty)
+        return HistogramPool(self._task, n_bins, self.plan.small_node_rows, limits, empty)
 
     def batch_size(self) -> int:
         """Return the number of nodes whose counters fit in BATCH_BYTES."""
-        if self._task.params.splitter != RANDOM:
+        if self.plan.large is Search.HISTOGRAMS:
             return self._pool.batch_size
         node_bytes = 8 * random_cut_words(self._table.n_features, self._task.params)
         return min(max(BATCH_BYTES // node_bytes, 1), _MAX_BATCH_NODES)
@@ -102,7 +103,7 @@ class CudaBackend:
         """Return CANDIDATEs that include every node's winner."""
         on_device = upload(nodes)
         mask = None if is_drawn.all() else upload(is_drawn.view(np.uint8))
-        if params.splitter == RANDOM:
+        if self.plan.large is Search.RANDOM_CUTS:
             return score_random_cuts(nodes, on_device, self._data, params, mask)
         slots, jobs = self._pool.slots.assign(nodes)
         histograms = self._pool.counters

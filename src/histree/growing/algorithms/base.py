@@ -1,0 +1,60 @@
+"""What the grower asks of an algorithm."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
+
+from histree.tree.structure import Tree
+from histree_kernels.records import Array, SplitParams
+
+UNFIT = -1.0  # the merit of a split that must not be made
+
+HighestValues = Callable[[Array, Array], Array]  # a Backend's `highest_values`
+
+
+class CandidateBatch(NamedTuple):
+    """The candidates of some nodes, and what else may bear on their merit."""
+
+    splits: Array  # CANDIDATE
+    nodes: Array  # NODE, of which a candidate's `node` is a position
+    params: SplitParams  # of the search that found them
+    n_categories: Array | None  # as in the Task
+    n_entries: int  # at the root
+
+
+class Merits(NamedTuple):
+    """How good each candidate is, beside the others of its node."""
+
+    values: Array  # the highest wins; UNFIT for one that may not
+    tolerances: Array | float  # one that is this close to the best ties with it
+
+
+class Algorithm(ABC):
+    """Chooses among candidates, stops and finishes. An instance holds only its own settings.
+
+    It must be possible to make one with no arguments, which is how a GPU is tried out.
+    """
+
+    # Whether its choice needs each feature's best split. If not, the highest score must win, and
+    # a backend may skip the features that cannot have it.
+    needs_every_feature: ClassVar[bool]
+    # Whether categories that have an order are cut by a threshold, as numbers are.
+    cuts_ordered_categories: ClassVar[bool]
+    # Whether `may_split` stops at light nodes. If not, the grower does where rows are divided.
+    limits_node_weight: ClassVar[bool] = False
+
+    def configure(self, params: SplitParams) -> SplitParams:
+        """Set the fields by which kernels find the candidates that it wants."""
+        return params._replace(scores_every_feature=self.needs_every_feature)
+
+    @abstractmethod
+    def merits(self, batch: CandidateBatch) -> Merits:
+        """Rate the candidates."""
+
+    def may_split(self, nodes: Array, values: Array, params: SplitParams) -> Array | bool:
+        """Return a mask of the new NODEs that pass its own limits, or True if it has none."""
+        return True
+
+    def finish(self, tree: Tree, highest_values: HighestValues) -> Tree:
+        """Do what needs the whole tree."""
+        return tree

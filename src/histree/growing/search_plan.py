@@ -1,0 +1,78 @@
+"""Decide which search each node gets. docs/architecture.md has the same as a table.
+
+The choice bears only on speed: each search that may serve a task finds the same splits.
+"""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from histree.growing.task import Task
+from histree_kernels.records import LEARN, RANDOM
+
+_DRAWN_EXPONENT = 1.5  # of `cached_rows`: the size of a subtree whose nodes draw few features
+
+
+class Search(Enum):
+    """How a node's thresholds are found. Categorical features are always summed by category."""
+
+    HISTOGRAMS = auto()  # of all features; the larger child gets its own by subtraction
+    DRAWN_HISTOGRAMS = auto()  # of only the features that the node drew, with no subtraction
+    RANDOM_CUTS = auto()  # one random threshold for each feature
+    FULL_SORT = auto()  # of each feature's values in the node
+    SUBTREE = auto()  # the backend grows all that is below the node, in one call
+
+
+class Capabilities(NamedTuple):
+    """What a Backend declares that it can do."""
+
+    small_rows: int  # it does not count the histograms of a node of up to this many rows
+    batch_entries: int  # the most that the full sort takes at once, unless they are one node's
+    finishes_any_subtree: bool = False  # and not only those of numeric CART with missing="learn"
+    # If a subtree can count histograms of its own: the most rows that stay in one thread's cache.
+    cached_rows: int = 0
+    min_subtrees: int = 1  # how many of those keep its threads busy
+    # If it has DRAWN_HISTOGRAMS: they pay where a node draws at most one feature in this many.
+    few_features: int = 0
+
+
+class SearchPlan(NamedTuple):
+    """The search of every node of one task on one Backend."""
+
+    large: Search  # of the nodes with more than `small_node_rows` entries
+    small: Search  # of the others, which wait until no large one is left
+    small_node_rows: int  # 0 if all nodes count as large
+    counts_in_subtrees: bool = False  # a SUBTREE starts by histograms, and sorts only further down
+
+
+def can_use_histograms(task: Task) -> bool:
+    """Tell whether each row takes one branch by its own value, and only the best split counts."""
+    return not task.algorithm.needs_every_feature and task.params.missing == LEARN
+
+
+def plan_search(task: Task, can: Capabilities) -> SearchPlan:
+    """Return the searches that suit a task on a Backend."""
+    if not can_use_histograms(task):
+        if can.finishes_any_subtree:
+            return SearchPlan(Search.FULL_SORT, Search.SUBTREE, can.small_rows)
+        return SearchPlan(Search.FULL_SORT, Search.FULL_SORT, small_node_rows=0)
+
+    finishes = task.n_categories is None or can.finishes_any_subtree
+    if task.params.splitter == RANDOM:
+        small = Search.SUBTREE if finishes else Search.RANDOM_CUTS
+        return SearchPlan(Search.RANDOM_CUTS, small, can.small_rows)
+
+    draws_few = 0 < task.params.max_features * can.few_features <= task.table.n_features
+    large = Search.DRAWN_HISTOGRAMS if draws_few else Search.HISTOGRAMS
+    if not finishes:
+        return SearchPlan(large, Search.FULL_SORT, can.small_rows)
+
+    n_entries = len(task.sample.rows)
+    counts = can.cached_rows > 0 and n_entries > can.small_rows
+    # A limit on the leaves cuts growth short only between batches, so it needs small subtrees.
+    if not counts or task.max_leaf_nodes is not None:
+        return SearchPlan(large, Search.SUBTREE, can.small_rows, counts)
+
+    # With few features drawn, a batch has no subtraction to offer, so subtrees start sooner.
+    most_rows = int(can.cached_rows**_DRAWN_EXPONENT) if draws_few else can.cached_rows
+    most_rows = min(most_rows, n_entries // can.min_subtrees)
+    return SearchPlan(large, Search.SUBTREE, max(most_rows, can.small_rows), counts)

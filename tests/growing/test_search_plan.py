@@ -1,0 +1,49 @@
+"""Each row of the table of searches in docs/architecture.md."""
+
+import numpy as np
+import pytest
+
+from histree.data.table import Table
+from histree.data.weights import make_sample
+from histree.growing.algorithms.c45 import C45
+from histree.growing.algorithms.id3 import ID3
+from histree.growing.search_plan import Capabilities, Search, SearchPlan, plan_search
+from histree.growing.task import Task
+from histree_kernels.criteria import GINI
+from histree_kernels.records import FRACTIONAL, RANDOM, SURROGATE, SplitParams
+
+CPU = Capabilities(10, 1000, cached_rows=100, min_subtrees=2, few_features=3)
+GPU = Capabilities(10, 1000)
+DASK = Capabilities(50, 1000, finishes_any_subtree=True)
+HISTOGRAMS, DRAWN, RANDOM_CUTS, SORT, SUBTREE = Search
+TEXT = np.arange(6)
+
+
+def task(n_rows=5000, **changes):
+    sample, _ = make_sample(np.zeros(n_rows, np.uint16), None)
+    params = {name: changes.pop(name) for name in SplitParams._fields if name in changes}
+    return Task(Table([np.zeros((n_rows, 6))]), sample, SplitParams(GINI, 2, **params), **changes)
+
+
+@pytest.mark.parametrize(
+    ("task", "backend", "expected"),
+    [
+        (task(), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 100, True)),
+        (task(120), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 60, True)),
+        (task(10), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 10, False)),
+        (task(max_leaf_nodes=9), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 10, True)),
+        (task(max_features=2), CPU, SearchPlan(DRAWN, SUBTREE, 1000, True)),
+        (task(max_features=3), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 100, True)),
+        (task(max_features=2), GPU, SearchPlan(HISTOGRAMS, SUBTREE, 10)),
+        (task(n_categories=TEXT), CPU, SearchPlan(HISTOGRAMS, SORT, 10)),
+        (task(n_categories=TEXT), DASK, SearchPlan(HISTOGRAMS, SUBTREE, 50)),
+        (task(splitter=RANDOM), CPU, SearchPlan(RANDOM_CUTS, SUBTREE, 10)),
+        (task(splitter=RANDOM, n_categories=TEXT), GPU, SearchPlan(RANDOM_CUTS, RANDOM_CUTS, 10)),
+        (task(missing=SURROGATE), CPU, SearchPlan(SORT, SORT, 0)),
+        (task(missing=FRACTIONAL), GPU, SearchPlan(SORT, SORT, 0)),
+        (task(algorithm=ID3()), CPU, SearchPlan(SORT, SORT, 0)),
+        (task(algorithm=C45()), DASK, SearchPlan(SORT, SUBTREE, 50)),
+    ],
+)
+def test_which_search_a_node_gets(task, backend, expected):
+    assert plan_search(task, backend) == expected
