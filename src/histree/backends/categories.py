@@ -18,10 +18,12 @@ from histree_kernels.records import (
     n_rows_of,
 )
 
-Tally = Callable[[Array], tuple[Array, Array]]  # CATEGORY_JOBs to the tables of categories and sums
+# Runs CATEGORY_JOBs, and returns the fields of their CategorySums.
+SumByCategory = Callable[[Array], tuple[Array, Array]]
 
 _TABLE_BYTES = 32 << 20
-_JOB_COST, _SUM_COST = 100.0, 10.0  # nanoseconds
+_JOB_COST = 100.0  # nanoseconds
+_SUM_COST = 10.0  # nanoseconds
 
 
 def find_category_splits(
@@ -29,7 +31,7 @@ def find_category_splits(
     is_drawn: Array,
     n_categories: Array,
     params: SplitParams,
-    tally: Tally,
+    sum_by_category: SumByCategory,
     workers: Workers,
 ) -> tuple[Array, Array]:
     """Return a CANDIDATE for each drawn pair of node and feature, and their CATEGORY_BRANCHes."""
@@ -38,12 +40,16 @@ def find_category_splits(
     jobs["n_categories"] = n_categories[jobs["feature"]]
     sizes = np.minimum(n_rows_of(nodes)[jobs["node"]], jobs["n_categories"] + 1)
     starts = np.cumsum(sizes) - sizes
-    candidates, listed = np.zeros(len(jobs), CANDIDATE), np.empty(sizes.sum(), CATEGORY_BRANCH)
+    candidates = np.zeros(len(jobs), CANDIDATE)
+    listed = np.empty(sizes.sum(), CATEGORY_BRANCH)
     firsts = np.flatnonzero(np.diff(starts * 8 * n_channels(params) // _TABLE_BYTES, prepend=-1))
     for part in map(slice, firsts, [*firsts[1:], len(jobs)]):
-        group, found, offset = jobs[part], candidates[part], starts[part.start]
+        group = jobs[part]
+        found = candidates[part]
+        offset = starts[part.start]
         group["start"], group["stop"] = starts[part] - offset, starts[part] - offset + sizes[part]
-        _split(group, nodes, CategorySums(*tally(group)), params, found, listed[offset:], workers)
+        sums = CategorySums(*sum_by_category(group))
+        _split(group, nodes, sums, params, found, listed[offset:], workers)
         found["first_category"] += offset
         found["stop_category"] += offset
     return candidates, listed

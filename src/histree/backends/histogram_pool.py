@@ -11,17 +11,21 @@ BATCHES_KEPT = 3  # room for the histograms of parents whose children wait
 
 
 class HistogramPool:
-    """Counters of the shape (slots, bins, channels), on any device, and their SlotTable."""
+    """Counters of the shape (slots, bins, channels), on any device, and their SlotTable.
+
+    `most_bytes` and `most_nodes` limit the histograms of one batch.
+    """
 
     def __init__(
         self,
         task: Task,
         n_bins: int,
         small_node_rows: int,
-        batch_limits: tuple[int, int],
         allocate: Callable[[int, Any], Any],
+        *,
+        most_bytes: int,
+        most_nodes: int,
     ) -> None:
-        most_bytes, most_nodes = batch_limits
         self.batch_size = min(max(most_bytes // (n_bins * bin_bytes(task.params)), 2), most_nodes)
         most_at_once = len(task.sample.rows) // (small_node_rows + 1)
         most_at_once = min(most_at_once, task.n_trees << min(task.params.max_depth - 1, 32))
@@ -29,10 +33,11 @@ class HistogramPool:
         n_channels, counter = bin_layout(task.params)
         flat = allocate(capacity * n_bins * n_channels, counter)
         self.counters = flat.reshape(capacity, n_bins, n_channels)
-        self.slots, self._small_node_rows = SlotTable(capacity), small_node_rows
+        self.slots = SlotTable(capacity)
+        self._small_node_rows = small_node_rows
 
     def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
         """Keep the parents' histograms that these children will use."""
         n_rows = n_rows_of(children)
-        is_open = may_split(children["depth"], n_rows, children["is_pure"], params)
-        self.slots.keep_for_subtraction(children, is_open & (n_rows > self._small_node_rows))
+        is_splittable = may_split(children["depth"], n_rows, children["is_pure"], params)
+        self.slots.keep_for_subtraction(children, is_splittable & (n_rows > self._small_node_rows))

@@ -20,7 +20,7 @@ class Primitives(Protocol):
     def count(
         self, codes: Any, sample: Sample, params: SplitParams, roots: Array
     ) -> tuple[Any, Array]:
-        """Return histograms of N_CODES bins a feature for some NODEs, and those, described."""
+        """Return histograms of N_CODES bins a feature for some NODEs, and those with statistics."""
 
     def score_sums(self, lefts: Any, totals: Any, params: SplitParams) -> Any:
         """Return the gain of (groups, cuts) sums vectors in their group; NaN for an empty side."""
@@ -42,5 +42,7 @@ def jobs_for(roots: Array) -> Array:
     """Return the COUNT_JOBs that put each NODE's histogram in the slot of its position."""
     jobs = np.zeros(len(roots), COUNT_JOB)
     jobs["node"] = jobs["add_to"] = np.arange(len(roots))
-    jobs["start"], jobs["stop"], jobs["take_from"] = roots["start"], roots["stop"], -1
+    jobs["start"] = roots["start"]
+    jobs["stop"] = roots["stop"]
+    jobs["take_from"] = -1
     return jobs

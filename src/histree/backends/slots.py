@@ -10,13 +10,13 @@ _NOBODY = -1
 class SlotTable:
     """The bookkeeping of a fixed number of histograms.
 
-    A split node's histogram passes to its *heir*, the larger child, which subtracts its sibling's
-    rows in place. When slots run out, the heirs that have waited longest count their own rows.
+    A split node's histogram passes to its larger child, which subtracts its sibling's rows in
+    place. When slots run out, the children that have waited longest count their own rows.
     """
 
     def __init__(self, capacity: int) -> None:
         self._owner = np.full(capacity, _NOBODY)  # a node of the latest batch
-        self._parent = np.full(capacity, _NOBODY)  # or one whose heir has yet to come
+        self._parent = np.full(capacity, _NOBODY)  # or one whose larger child has yet to come
         self._larger_start = np.zeros(capacity, np.int64)
         self._sibling = np.zeros((capacity, 2), np.int64)  # its range of entries
 
@@ -32,7 +32,8 @@ class SlotTable:
             : len(nodes) - len(inherited)
         ]
         self._owner[:] = _NOBODY
-        self._owner[slots], self._parent[slots] = nodes["id"], _NOBODY
+        self._owner[slots] = nodes["id"]
+        self._parent[slots] = _NOBODY
 
         jobs = np.zeros(len(nodes), COUNT_JOB)
         jobs["node"] = np.arange(len(nodes))
@@ -51,13 +52,13 @@ class SlotTable:
         n_rows = n_rows_of(children)
         larger = np.arange(0, len(children), 2) + (n_rows[1::2] > n_rows[::2])
         larger = larger[will_be_counted[larger] & ~children["is_rescaled"][larger]]
-        larger_children, siblings = children[larger], children[larger ^ 1]
+        larger_children = children[larger]
+        siblings = children[larger ^ 1]
         slots = _positions(larger_children["parent"], self._owner)
-        self._parent[slots], self._larger_start[slots] = (
-            larger_children["parent"],
-            larger_children["start"],
-        )
-        self._sibling[slots, 0], self._sibling[slots, 1] = siblings["start"], siblings["stop"]
+        self._parent[slots] = larger_children["parent"]
+        self._larger_start[slots] = larger_children["start"]
+        self._sibling[slots, 0] = siblings["start"]
+        self._sibling[slots, 1] = siblings["stop"]
 
 
 def _positions(ids: Array, among: Array) -> Array:

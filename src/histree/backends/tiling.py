@@ -12,9 +12,12 @@ def tiles_of(ranges: Array, size: int) -> Array:
     counts = -(-lengths // size)
     owners = np.repeat(np.arange(len(ranges)), counts)
     turns = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-    starts, lengths, counts = ranges["start"][owners], lengths[owners], counts[owners]
+    starts = ranges["start"][owners]
+    lengths = lengths[owners]
+    counts = counts[owners]
     tiles = np.zeros(len(owners), TILE)
-    tiles["node"], tiles["start"] = owners, starts + lengths * turns // counts
+    tiles["node"] = owners
+    tiles["start"] = starts + lengths * turns // counts
     tiles["stop"] = starts + lengths * (turns + 1) // counts
     return tiles
 
@@ -29,7 +32,8 @@ def tile_jobs(jobs: Array, size: int) -> Array:
 
 def place_tiles(tiles: Array, nodes: Array) -> Array:
     """From each tile's `n_left`, set where its parts go, and return the nodes' children."""
-    owners, n_left = tiles["node"], tiles["n_left"]
+    owners = tiles["node"]
+    n_left = tiles["n_left"]
     firsts = np.searchsorted(owners, np.arange(len(nodes)))
     left_before = np.cumsum(n_left) - n_left
     left_before -= left_before[firsts][owners]

@@ -64,7 +64,10 @@ class ClusterBackend:
         row_bytes: int,
         resources: Resources,
     ) -> None:
-        self._task, self._rows, self._bins, self._resources = task, rows, bins, resources
+        self._task = task
+        self._rows = rows
+        self._bins = bins
+        self._resources = resources
         small_rows = max(SMALL_NODE_BYTES // row_bytes, 1)
         self.capabilities = Capabilities(small_rows, BATCH_ENTRIES, finishes_any_subtree=True)
         self.plan = plan_search(task, self.capabilities)
@@ -74,15 +77,22 @@ class ClusterBackend:
 
     @cached_property
     def _pool(self) -> HistogramPool:
-        n_bins, limits = len(self._bins().layout.edges), (BATCH_BYTES, _MAX_BATCH_NODES)
-        return HistogramPool(self._task, n_bins, self.plan.small_node_rows, limits, np.empty)
+        n_bins = len(self._bins().layout.edges)
+        return HistogramPool(
+            self._task,
+            n_bins,
+            self.plan.small_node_rows,
+            np.empty,
+            most_bytes=BATCH_BYTES,
+            most_nodes=_MAX_BATCH_NODES,
+        )
 
     def batch_size(self) -> int:
         """Return the number of histograms that fit in BATCH_BYTES."""
         return self._pool.batch_size
 
     def compute_statistics(self, nodes: Array) -> NewNodes:
-        """Return the nodes, described."""
+        """Return the nodes with their statistics."""
         if nodes["depth"][0] == 0:
             nodes["id"] = np.arange(len(nodes))
         return compute_statistics(nodes, self._task.params, self._rows)
@@ -102,7 +112,8 @@ class ClusterBackend:
 
     def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return CANDIDATEs that include every node's winner."""
-        (slots, jobs), histograms = self._pool.slots.assign(nodes), self._pool.counters
+        slots, jobs = self._pool.slots.assign(nodes)
+        histograms = self._pool.counters
         # A sibling may have been split since, and its range is then that of several nodes.
         members = [
             np.flatnonzero((self._starts >= job["start"]) & (self._starts < job["stop"]))
@@ -110,14 +121,17 @@ class ClusterBackend:
         ]
         count = partial(count_part, nodes[jobs["node"]], members, params, self._resources)
         counts = self._rows.total(count, add_counts, self._bins().parts)
-        adds, takes = jobs["add_to"] >= 0, jobs["take_from"] >= 0
+        adds = jobs["add_to"] >= 0
+        takes = jobs["take_from"] >= 0
         histograms[jobs["add_to"][adds]] = counts[adds]
         histograms[jobs["take_from"][takes]] -= counts[takes]
         return search(Batch(nodes, slots, histograms, is_drawn), self._bins(), params, self._rows)
 
     def find_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Send the values of each few features to one worker, which sorts them."""
-        rows, task, features = self._rows, without_rows(self._task), np.flatnonzero(is_drawn.any(0))
+        rows = self._rows
+        task = without_rows(self._task)
+        features = np.flatnonzero(is_drawn.any(0))
         width = min(
             BATCH_ENTRIES // n_rows_of(nodes).sum(), -(-len(features) // rows.link.n_threads)
         )
@@ -138,29 +152,29 @@ class ClusterBackend:
     ) -> tuple[Array, Array]:
         """Return CANDIDATEs for categorical features, and their CATEGORY_BRANCHes."""
 
-        def tally(jobs: Array) -> tuple[Array, Array]:
+        def sum_jobs(jobs: Array) -> tuple[Array, Array]:
             size = jobs["stop"][-1]
-            categories, sums = (
-                np.zeros(size, np.int32),
-                np.zeros((size, n_channels(params)), np.int64),
-            )
+            categories = np.zeros(size, np.int32)
+            sums = np.zeros((size, n_channels(params)), np.int64)
             count = partial(sum_by_category, jobs, nodes, params, self._mimicked(params))
-            tallies = self._rows.total(count, merge_value_sums)
-            for start, found in zip(jobs["start"], tallies, strict=True):
+            by_job = self._rows.total(count, merge_value_sums)
+            for start, found in zip(jobs["start"], by_job, strict=True):
                 own = slice(start, start + len(found.values))
                 categories[own], sums[own] = found
             return categories, sums
 
         assert self._task.n_categories is not None
         return find_category_splits(
-            nodes, is_drawn, self._task.n_categories, params, tally, Workers(1)
+            nodes, is_drawn, self._task.n_categories, params, sum_jobs, Workers(1)
         )
 
     def partition(self, nodes: Array, splits: Array) -> Array:
         """Partition the nodes' entries, and return the children."""
-        routes, positions = np.empty(len(nodes), ROUTE), np.arange(len(nodes))
+        routes = np.empty(len(nodes), ROUTE)
+        positions = np.arange(len(nodes))
         routes["first_test"], routes["stop_test"] = positions, positions + 1
-        routes["first_child"], routes["n_children"] = 2 * positions, 2
+        routes["first_child"] = 2 * positions
+        routes["n_children"] = 2
         routes["missing_branch"] = splits["missing_branch"] != LEFT
         tests = threshold_tests(positions, splits["feature"], splits["threshold"])
         routing = Routing(routes, tests, np.empty(0, CATEGORY_BRANCH))
@@ -174,7 +188,7 @@ class ClusterBackend:
         return children
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
-        """Return each child's tally. Branches are not kept, but found again where needed."""
+        """Return each child's sums. Branches are not kept, but found again where needed."""
         self._routing = routing = Routing(*map(np.copy, routing))
         return self._rows.total(partial(shard.sum_children, nodes, routing, ranks), by(np.add))
 
@@ -195,7 +209,8 @@ class ClusterBackend:
         self, nodes: Array, params: SplitParams, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Send the rows of small nodes to workers, which finish them."""
-        rows, sizes = self._rows, n_rows_of(nodes)
+        rows = self._rows
+        sizes = n_rows_of(nodes)
         task = without_rows(self._task)._replace(params=params)
         most_rows = min(self.plan.small_node_rows, -(-sizes.sum() // rows.link.n_threads))
         groups = in_groups(sizes, 1 if task.max_leaf_nodes else most_rows)

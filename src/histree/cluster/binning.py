@@ -18,7 +18,7 @@ from histree_kernels.records import Array, Bins
 class SpreadBins(NamedTuple):
     """The Bins of each partition, and what they have in common."""
 
-    parts: list[Future]
+    parts: list[Future]  # one for each Shard
     layout: Bins  # with no codes; a bin is mixed if it is in any partition
 
 
@@ -34,7 +34,8 @@ def bin_shards(
 
 
 def _sample_values(share: float, shard: Shard) -> Array:
-    table, rows = shard.table, shard.sample.rows
+    table = shard.table
+    rows = shard.sample.rows
     size = min(int(len(rows) * share) + 1, len(rows))
     picks = np.random.default_rng(0).choice(len(rows), size, replace=False)
     values = np.empty((table.n_features, size))
@@ -59,5 +60,6 @@ def _bin_shard(n_jobs: int | None, shard: Shard, edges: tuple[Array, Array]) -> 
 
 
 def _layout(*parts: Bins) -> Bins:
-    no_codes, is_mixed = np.empty((0, 0), np.uint8), np.any([p.is_mixed for p in parts], axis=0)
+    no_codes = np.empty((0, 0), np.uint8)
+    is_mixed = np.any([p.is_mixed for p in parts], axis=0)
     return parts[0]._replace(by_row=no_codes, by_column=no_codes, is_mixed=is_mixed)

@@ -45,9 +45,11 @@ def map_rows(
     shared = delayed(held, traverse=False)  # so that it travels once to each worker
     if _is_frame(X):
         label = partial(_with_index, like, columns)
-        meta, call = label(like[:0], X._meta.index), partial(_call_on_frame, function, label)
+        meta = label(like[:0], X._meta.index)
+        call = partial(_call_on_frame, function, label)
         return X.map_partitions(call, shared, meta=meta, enforce_metadata=False)
-    chunks, dropped = (X.chunks[0], *like.shape[1:]), [1] if like.ndim == 1 else []
+    chunks = (X.chunks[0], *like.shape[1:])
+    dropped = [1] if like.ndim == 1 else []
     return X.map_blocks(function, shared, meta=like[:0], chunks=chunks, drop_axis=dropped)
 
 

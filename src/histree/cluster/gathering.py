@@ -33,10 +33,10 @@ Result = TypeVar("Result")
 class GatheredRows(NamedTuple):
     """One partition's entries of some nodes, in turn, each as a row of its own."""
 
-    values: Array
-    weights: Array
-    labels: Array
-    targets: Array
+    values: Array  # (entries, features)
+    weights: Array  # as in a Sample
+    labels: Array  # as in a Sample
+    targets: Array  # as in a Sample
     sizes: Array  # by node
 
 
@@ -44,7 +44,8 @@ def pack(
     nodes: Array, is_taken: Array | None, routing: Routing | None, shard: Shard, entries: Entries
 ) -> GatheredRows:
     """Pack some features, or all. With `routing`, one more column has each entry's branch."""
-    (nodes, sample), table = share_of(nodes, shard, entries), shard.table
+    nodes, sample = share_of(nodes, shard, entries)
+    table = shard.table
     blocks = shard.blocks
     if is_taken is not None:
         blocks = [column[:, None] for column in compress(table.each_column(), is_taken)]
@@ -109,7 +110,11 @@ def sort_features(
 
 def _by_column(n_nodes: int, column: int) -> Routing:
     """Return the binary splits that read each entry's branch from a column."""
-    routes, test = np.zeros(n_nodes, ROUTE), np.zeros(1, TEST)
-    routes["stop_test"], routes["first_child"], routes["n_children"] = 1, 2 * np.arange(n_nodes), 2
-    test["feature"], test["kind"] = column, BY_CATEGORY
+    routes = np.zeros(n_nodes, ROUTE)
+    test = np.zeros(1, TEST)
+    routes["stop_test"] = 1
+    routes["first_child"] = 2 * np.arange(n_nodes)
+    routes["n_children"] = 2
+    test["feature"] = column
+    test["kind"] = BY_CATEGORY
     return Routing(routes, test, np.empty(0, CATEGORY_BRANCH))

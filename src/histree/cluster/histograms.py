@@ -31,7 +31,8 @@ def count_part(
     jobs = with_sizes(np.zeros(len(nodes), COUNT_JOB), sizes)
     jobs["node"] = jobs["add_to"] = np.arange(len(nodes))
     jobs["take_from"] = -1
-    jobs, (n_channels, counter) = jobs[sizes > 0], bin_layout(params)
+    jobs = jobs[sizes > 0]
+    n_channels, counter = bin_layout(params)
     shape = len(nodes), len(bins.edges), n_channels
 
     def count(device: Device) -> Array:

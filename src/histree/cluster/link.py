@@ -48,7 +48,8 @@ class Link:
         if self._client.asynchronous:
             raise RuntimeError("Dask collections need a Client with asynchronous=False.")
         self._futures: WeakValueDictionary[str, Future] = WeakValueDictionary()
-        self._token, self._numbers = uuid.uuid4().hex, count()
+        self._token = uuid.uuid4().hex
+        self._numbers = count()
         self._is_interrupted = False
         self._holds_interrupts = (
             threading.current_thread() is threading.main_thread()

@@ -30,17 +30,17 @@ _EXTREMES = 32
 class Piece(NamedTuple):
     """A partition as a fit on it alone would read it."""
 
-    n_rows: int
-    checksum: int
+    n_rows: int  # in the partition
+    checksum: int  # by which a partition that Dask makes again is known to be the same
     facts: Any  # what the client needs to know; None if there are no rows
-    arrays: list[Array]
+    arrays: list[Array]  # its rows; empty in the summary that goes to the client
 
 
 class Columns(NamedTuple):
     """What a partition's columns are like."""
 
-    schema: Schema
-    is_blank: list[bool]
+    schema: Schema  # as this partition alone would have it
+    is_blank: list[bool]  # whether each column has no value here
     # The lowest and highest that are past 2**53, where doubles may merge them with another's.
     large_integers: list[list[int]]
     n_texts: Array  # what `warn_of_text` needs

@@ -99,7 +99,8 @@ def _joined(*arrays: Array) -> Array:
 
 def read_pieces(link: Link, inputs: Mapping[str, tuple[Reader, Any]]) -> list[Vector]:
     """Read named inputs, each by its function, and return the pieces that have rows."""
-    lazy, vectors = {}, {}
+    lazy = {}
+    vectors = {}
     for name, (read, values) in inputs.items():
         if is_collection(values):
             lazy[name] = values

@@ -10,21 +10,21 @@ from histree.backends.cpu.workers import Workers
 from histree.cluster.binning import SpreadBins
 from histree.cluster.link import Future
 from histree.cluster.rows import Rows, in_groups
-from histree.cluster.value_sums import Tally, merge_value_sums, sum_open_bins
+from histree.cluster.value_sums import ValueSums, merge_value_sums, sum_open_bins
 from histree_kernels.cpu.search.refine_merged import OpenBins, sweep_open_bins
 from histree_kernels.cpu.search.sweep import sweep_workspace
 from histree_kernels.records import CANDIDATE, Array, Bins, SplitParams, n_channels
 
-_GROUP_BYTES = 32 << 20  # of tallies that one worker sweeps at once, unless one bin has more
+_GROUP_BYTES = 32 << 20  # of sums by value that one worker sweeps at once, unless one bin has more
 
 
 class _Run(NamedTuple):
     """Some open bins of one feature in one node."""
 
-    node: int
-    feature: int
-    bins: OpenBins
-    n_cells: int
+    node: int  # a position in the batch
+    feature: int  # whose bins these are
+    bins: OpenBins  # the feature's histogram, and which of its bins to search
+    n_cells: int  # the rows in those bins
 
 
 def search(batch: Batch, bins: SpreadBins, params: SplitParams, rows: Rows) -> Array:
@@ -40,8 +40,11 @@ def _open_runs(batch: Batch, layout: Bins, params: SplitParams, most_cells: int)
     contenders, opened, cells = open_bins(batch, layout, params, Workers(1))
     runs = []
     for i in np.argsort(contenders["node"], kind="stable"):
-        node, feature, n_cells = contenders["node"][i], contenders["first_feature"][i], cells[i]
-        own, codes = slice(*layout.offsets[feature : feature + 2]), np.flatnonzero(opened[i])
+        node = contenders["node"][i]
+        feature = contenders["first_feature"][i]
+        n_cells = cells[i]
+        own = slice(*layout.offsets[feature : feature + 2])
+        codes = np.flatnonzero(opened[i])
         histogram = batch.histograms[batch.slots[node], own].astype(np.int64)
         for part in in_groups(n_cells[codes].astype(np.int64), most_cells):
             is_open = np.zeros(len(histogram), np.bool_)
@@ -55,20 +58,23 @@ def _open_runs(batch: Batch, layout: Bins, params: SplitParams, most_cells: int)
 def _refine(
     runs: list[_Run], nodes: Array, bins: SpreadBins, params: SplitParams, rows: Rows
 ) -> Future:
-    nodes, masks = nodes[[run.node for run in runs]], np.zeros((len(runs), 256), np.bool_)
-    for mask, (_, _, (_, _, is_open, is_mixed), _) in zip(masks, runs, strict=True):
-        mask[: len(is_open)] = is_open & is_mixed
+    nodes = nodes[[run.node for run in runs]]
+    masks = np.zeros((len(runs), 256), np.bool_)
+    for mask, run in zip(masks, runs, strict=True):
+        mask[: len(run.bins.is_open)] = run.bins.is_open & run.bins.is_mixed
     features = np.array([run.feature for run in runs])
     parts = rows.map(partial(sum_open_bins, nodes, features, masks, params), bins.parts)
-    tallies = rows.link.merged(merge_value_sums, parts)
-    return rows.link.submit(partial(_sweep, tuple(runs), nodes, params), tallies)
+    value_sums = rows.link.merged(merge_value_sums, parts)
+    return rows.link.submit(partial(_sweep, tuple(runs), nodes, params), value_sums)
 
 
 def _sweep(
-    runs: tuple[_Run, ...], nodes: Array, params: SplitParams, tallies: list[Tally]
+    runs: tuple[_Run, ...], nodes: Array, params: SplitParams, value_sums: list[ValueSums]
 ) -> Array:
-    splits, workspace = np.zeros(len(runs), CANDIDATE), sweep_workspace(0, params)
-    for i, (run, (values, sums)) in enumerate(zip(runs, tallies, strict=True)):
-        splits["node"][i], wide = run.node, (values.astype(np.float64), sums.astype(np.int64))
+    splits = np.zeros(len(runs), CANDIDATE)
+    workspace = sweep_workspace(0, params)
+    for i, (run, (values, sums)) in enumerate(zip(runs, value_sums, strict=True)):
+        splits["node"][i] = run.node
+        wide = (values.astype(np.float64), sums.astype(np.int64))
         sweep_open_bins(nodes[i:], run.feature, run.bins, *wide, params, splits[i:], workspace)
     return splits

@@ -33,8 +33,8 @@ class Shard(NamedTuple):
 class Entries(NamedTuple):
     """A partition's entries in the nodes that are not split, in the order of their ids."""
 
-    rows: Array
-    weights: Array
+    rows: Array  # of the Shard, by entry
+    weights: Array  # by entry; empty if all are 1
     sizes: Array  # by id
 
 
@@ -68,7 +68,7 @@ def share_of(nodes: Array, shard: Shard, entries: Entries) -> tuple[Array, Sampl
 def find_branches(
     nodes: Array, routing: Routing, ranks: Array, table: Table, sample: Sample
 ) -> tuple[Array, Array]:
-    """Return each entry's branch, and each child's tally."""
+    """Return each entry's branch, and each child's row of what `Backend.route` returns."""
     branches = np.empty(len(sample.rows), np.int32)
     return branches, route(nodes, routing, ranks, (table.columns, sample, branches), Workers(1))
 
@@ -85,11 +85,13 @@ def divide_entries(
     nodes: Array, routing: Routing, shares: Array, shard: Shard, entries: Entries
 ) -> Entries:
     """Return the Entries in which children, with the next ids, have taken the nodes' place."""
-    (nodes, sample), routes = share_of(nodes, shard, entries), routing.routes
-    branches, tallies = find_branches(nodes, routing, np.empty(0, np.int64), shard.table, sample)
-    n_undecided = n_rows_of(nodes) - np.add.reduceat(tallies[:, 0], routes["first_child"])
-    sizes = tallies[:, 0] + np.repeat(n_undecided, routes["n_children"]) * (shares > 0)
-    is_weighted, room = len(sample.weights) > 0, max(sizes.sum(), len(sample.rows))
+    nodes, sample = share_of(nodes, shard, entries)
+    routes = routing.routes
+    branches, child_sums = find_branches(nodes, routing, np.empty(0, np.int64), shard.table, sample)
+    n_undecided = n_rows_of(nodes) - np.add.reduceat(child_sums[:, 0], routes["first_child"])
+    sizes = child_sums[:, 0] + np.repeat(n_undecided, routes["n_children"]) * (shares > 0)
+    is_weighted = len(sample.weights) > 0
+    room = max(sizes.sum(), len(sample.rows))
     sample, spare = (
         sample._replace(
             rows=np.resize(sample.rows, room), weights=np.resize(sample.weights, room * is_weighted)
@@ -112,7 +114,8 @@ def divide_entries(
 
 def find_extremes(nodes: Array, shard: Shard, entries: Entries) -> Array:
     """Return two values of each feature in each node, which differ if any do. NaN is a value."""
-    (nodes, sample), table = share_of(nodes, shard, entries), shard.table
+    nodes, sample = share_of(nodes, shard, entries)
+    table = shard.table
     found = np.empty((len(nodes), 2, table.n_features))
     for node, pair in zip(nodes, found, strict=True):
         rows = sample.rows[node["start"] : node["stop"]]
@@ -123,7 +126,7 @@ def find_extremes(nodes: Array, shard: Shard, entries: Entries) -> Array:
 
 
 def merge_extremes(*parts: Array) -> Array:
-    """Return the witnesses of several partitions together."""
+    """Return the extremes of several partitions together."""
     stacked = np.stack(parts)
     return np.stack([np.fmin.reduce(stacked[:, :, 0]), stacked[:, :, 1].max(axis=0)], axis=1)
 

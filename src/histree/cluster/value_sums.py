@@ -1,4 +1,4 @@
-"""Sum rows by their distinct values: the categories of a category, or what lies in open bins."""
+"""Sum rows by their distinct values: those of a categorical feature, or those in open bins."""
 
 from typing import NamedTuple
 
@@ -22,34 +22,34 @@ from histree_kernels.records import (
 )
 
 
-class Tally(NamedTuple):
-    """The distinct values of one feature in one node, in rising order, and their sums vectors."""
+class ValueSums(NamedTuple):
+    """The distinct values of one feature in one node, and the sums of their rows."""
 
-    values: Array
-    sums: Array
+    values: Array  # distinct, in rising order
+    sums: Array  # a sums vector for each
 
 
 def narrowed(integers: Array) -> Array:
     """Return integers in the narrowest signed type that holds them, for the journey."""
-    reach = max(int(integers.max(initial=0)), -int(integers.min(initial=0)))
-    return integers.astype(np.min_scalar_type(-reach - 1))
+    largest = max(int(integers.max(initial=0)), -int(integers.min(initial=0)))
+    return integers.astype(np.min_scalar_type(-largest - 1))
 
 
-def merge_value_sums(*parts: list[Tally]) -> list[Tally]:
-    """Add up the partitions' tallies of the same jobs."""
+def merge_value_sums(*parts: list[ValueSums]) -> list[ValueSums]:
+    """Add up the partitions' sums of the same jobs."""
     return [
-        _merged(*map(np.concatenate, zip(*tallies, strict=True)))
-        for tallies in zip(*parts, strict=True)
+        _merged(*map(np.concatenate, zip(*of_job, strict=True)))
+        for of_job in zip(*parts, strict=True)
     ]
 
 
-def _merged(values: Array, sums: Array) -> Tally:
+def _merged(values: Array, sums: Array) -> ValueSums:
     order = np.argsort(values, kind="stable")
     values = values[order]
     is_first = np.ones(len(values), np.bool_)
     is_first[1:] = values[1:] != values[:-1]
     sums = np.add.reduceat(sums[order], np.flatnonzero(is_first), dtype=np.int64)
-    return Tally(values[is_first], narrowed(sums))
+    return ValueSums(values[is_first], narrowed(sums))
 
 
 def sum_by_category(
@@ -59,13 +59,15 @@ def sum_by_category(
     routing: Routing | None,
     shard: Shard,
     entries: Entries,
-) -> list[Tally]:
+) -> list[ValueSums]:
     """Run CATEGORY_JOBs. To find surrogates, `routing` has the splits that they are to mimic."""
-    (nodes, sample), table = share_of(nodes, shard, entries), shard.table
+    nodes, sample = share_of(nodes, shard, entries)
+    table = shard.table
     branches = np.empty(0, np.int32)
     if routing is not None:
         branches = find_branches(nodes, routing, np.empty(0, np.int64), table, sample)[0]
-    jobs, sizes = jobs.copy(), np.minimum(n_rows_of(nodes)[jobs["node"]], jobs["n_categories"] + 1)
+    jobs = jobs.copy()
+    sizes = np.minimum(n_rows_of(nodes)[jobs["node"]], jobs["n_categories"] + 1)
     jobs["start"], jobs["stop"] = np.cumsum(sizes) - sizes, np.cumsum(sizes)
     categories, sums = tally(jobs, nodes, (table.columns, sample, branches), params, Workers(1))
     filled = np.flatnonzero(sums[:, ROWS])
@@ -81,31 +83,37 @@ def sum_open_bins(
     shard: Shard,
     entries: Entries,
     bins: Bins,
-) -> list[Tally]:
-    """Tally, for each node, the values of its feature in the bins that its mask marks."""
-    table, tallies, stops = shard.table, [], np.cumsum(entries.sizes)
+) -> list[ValueSums]:
+    """Sum, for each node, by the values of its feature in the bins that its mask marks."""
+    table = shard.table
+    by_node = []
+    stops = np.cumsum(entries.sizes)
     for i, (node_id, feature, mask) in enumerate(zip(nodes["id"], features, masks, strict=True)):
         own = slice(stops[node_id] - entries.sizes[node_id], stops[node_id])
-        rows, weights = entries.rows[own], entries.weights[own]
+        rows = entries.rows[own]
+        weights = entries.weights[own]
         picks = np.flatnonzero(mask.take(bins.by_column[feature].take(rows)) if mask.any() else ())
-        rows, weights = rows[picks], weights[picks[: len(weights)]]
+        rows = rows[picks]
+        weights = weights[picks[: len(weights)]]
         values = np.empty((1, len(rows)))
         gather_columns(table.columns[feature : feature + 1], rows, values)
         labels, targets = (y[rows[: len(y)]] for y in shard.sample[2:])
         picked = Sample(np.arange(len(rows), dtype=np.uint32), weights, labels, targets)
-        tallies.append(_tally_values(values[0], nodes[i : i + 1].copy(), picked, params))
-    return tallies
+        by_node.append(_sum_by_value(values[0], nodes[i : i + 1].copy(), picked, params))
+    return by_node
 
 
-def _tally_values(values: Array, node: Array, sample: Sample, params: SplitParams) -> Tally:
+def _sum_by_value(values: Array, node: Array, sample: Sample, params: SplitParams) -> ValueSums:
     """Sum by value, with each value's rank as its category."""
     distinct, ranks = np.unique(values, return_inverse=True)
     if len(distinct) == 0:
-        return Tally(distinct.astype(np.float32), np.empty((0, n_channels(params)), np.int8))
-    job, table = np.zeros(1, CATEGORY_JOB), Table([ranks[:, None]])
-    job["n_categories"], job["stop"] = len(distinct) - 1, len(distinct)
+        return ValueSums(distinct.astype(np.float32), np.empty((0, n_channels(params)), np.int8))
+    job = np.zeros(1, CATEGORY_JOB)
+    table = Table([ranks[:, None]])
+    job["n_categories"] = len(distinct) - 1
+    job["stop"] = len(distinct)
     node["start"], node["stop"] = 0, len(values)
     sums = tally(job, node, (table.columns, sample, np.empty(0, np.int32)), params, Workers(1))[1]
     with np.errstate(over="ignore"):
         singles = distinct.astype(np.float32)
-    return Tally(singles if np.all(singles == distinct) else distinct, narrowed(sums))
+    return ValueSums(singles if np.all(singles == distinct) else distinct, narrowed(sums))

@@ -11,7 +11,8 @@ import numpy as np
 from histree_kernels.cuda import launcher
 from histree_kernels.records import Array
 
-_DLPACK_CUDA, _DLPACK_CUDA_MANAGED = 2, 13
+_DLPACK_CUDA = 2
+_DLPACK_CUDA_MANAGED = 13
 
 
 def _offers_dlpack(value: Any) -> bool:
@@ -41,7 +42,8 @@ def as_array(value: Any) -> Any:
     # Both wait for the work that the array's producer has queued.
     if _offers_dlpack(value):
         return cupy.from_dlpack(value)
-    address, runtime = value.__cuda_array_interface__["data"][0], cupy.cuda.runtime
+    address = value.__cuda_array_interface__["data"][0]
+    runtime = cupy.cuda.runtime
     gpu = runtime.pointerGetAttributes(address).device if address else runtime.getDevice()
     with cupy.cuda.Device(gpu):  # or CuPy would copy it to the current one
         return cupy.asarray(value)

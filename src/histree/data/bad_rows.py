@@ -15,7 +15,10 @@ class BadRowsError(ValueError):
             f"{problem} in {count:,} of {n_rows:,} rows, first at position {first} (counting from "
             "0). Drop or correct such rows; a row of totals, or an empty one, may have been read."
         )
-        self.problem, self.count, self.first, self.n_rows = problem, count, first, n_rows
+        self.problem = problem
+        self.count = count
+        self.first = first
+        self.n_rows = n_rows
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BadRowsError, (self.problem, self.count, self.first, self.n_rows)

@@ -20,8 +20,8 @@ class Quantities(NamedTuple):
     """Values that have an order."""
 
     values: Array  # of the rows that have one
-    feature: Feature = NUMBER
-    is_null: Array | None = None
+    feature: Feature = NUMBER  # what kind of values they are
+    is_null: Array | None = None  # by row; None if no row lacks a value
     exact: Array | None = None  # times as they were given, which may be finer than `values`
 
 
@@ -58,7 +58,8 @@ def read_series(series: nw.Series[Any], what: str, is_for_fit: bool) -> Quantiti
     is_null = series.is_null().to_numpy() if series.null_count() else None
     known = series if is_null is None else series.drop_nulls()
     if isinstance(dtype, nw.Datetime):
-        feature, is_fine = Feature(Kind.DATETIME, zone=dtype.time_zone), dtype.time_unit == "ns"
+        feature = Feature(Kind.DATETIME, zone=dtype.time_zone)
+        is_fine = dtype.time_unit == "ns"
         ticks = known.dt.timestamp("ns" if is_fine else "us").to_numpy()
         micros = ticks // 1000 if is_fine else ticks
         return Quantities(micros.astype(np.float64), feature, is_null, ticks)
@@ -71,7 +72,8 @@ def _short_enum_as_text(series: nw.Series[Any]) -> nw.Series[Any]:
     """Recast a polars Enum that has more categories than rows: narwhals would hash them all."""
     if not series.implementation.is_polars():
         return series
-    polars, native = nw.dependencies.get_polars(), series.to_native()
+    polars = nw.dependencies.get_polars()
+    native = series.to_native()
     if isinstance(dtype := native.dtype, polars.Enum) and len(dtype.categories) > len(native):
         return nw.from_native(native.cast(polars.String), series_only=True)
     return series
@@ -91,7 +93,8 @@ def _in_plain_arrow(series: nw.Series[Any]) -> nw.Series[Any]:
         return series
     native = series.to_native()
     native = native.array.__arrow_array__() if series.implementation.is_pandas() else native
-    arrow, kind = nw.dependencies.get_pyarrow(), native.type
+    arrow = nw.dependencies.get_pyarrow()
+    kind = native.type
     if kind == arrow.string_view():
         native = native.cast(arrow.large_string())
     elif kind.value_type == arrow.string_view():
@@ -113,10 +116,8 @@ def declared_categories(series: nw.Series[Any]) -> list[Any] | None:
 
 
 def _factorise(series: nw.Series[Any], is_for_fit: bool) -> Coded:
-    declared, is_text = (
-        declared_categories(series) if is_for_fit else None,
-        series.dtype == nw.String,
-    )
+    declared = declared_categories(series) if is_for_fit else None
+    is_text = series.dtype == nw.String
     kind = None
     if declared is not None:
         kind = Kind.ORDERED if nw.is_ordered_categorical(series) else Kind.CATEGORY
@@ -154,7 +155,8 @@ def read_vector(values: Array, what: str) -> Quantities | Coded:
         return _read_objects(values.astype(object, copy=False), what)
     if kind not in "mM":
         return Quantities(values, Feature(Kind.BOOLEAN) if kind == "b" else NUMBER)
-    is_null, unit = np.isnat(values), np.datetime_data(values.dtype)[0]
+    is_null = np.isnat(values)
+    unit = np.datetime_data(values.dtype)[0]
     micros = values[~is_null].astype(f"{kind}8[us]").view(np.int64)
     exact = values[~is_null].view(np.int64) if unit in ("ns", "ps", "fs", "as") else micros
     when = Kind.DATE if unit in ("Y", "M", "W", "D") else Kind.DATETIME
@@ -182,7 +184,8 @@ def _read_objects(values: Array, what: str) -> Quantities | Coded:
     if len(kinds) > 1:
         raise ValueError(f"{what} mixes kinds of time, or times with and without a zone.")
     kind, zone = max(set(features))  # a datetime, if there are dates too
-    feature, is_uniform = Feature(kind, zone=zone or None), len(types) == 1
+    feature = Feature(kind, zone=zone or None)
+    is_uniform = len(types) == 1
     return Quantities(np.array(micros, np.float64), feature, is_null, known if is_uniform else None)
 
 

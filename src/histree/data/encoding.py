@@ -48,7 +48,8 @@ def encode_column(
     """Return a column of a Table, read as `feature` was."""
     what = f"Column {name!r}"
     if isinstance(column, Coded):
-        n_rows, is_empty = len(column.codes), column.codes.max() < 0
+        n_rows = len(column.codes)
+        is_empty = column.codes.max() < 0
     else:
         n_rows = len(column.values if column.is_null is None else column.is_null)
         is_float = column.values.dtype.kind == "f"
@@ -93,7 +94,8 @@ def _as_numbers(column: Quantities, what: str, name_at_fit: object, advice: str)
 
 def as_coded(column: Quantities, what: str) -> Coded:
     """Number the distinct values of a column that has an order."""
-    values, feature = column.values, column.feature
+    values = column.values
+    feature = column.feature
     if values.dtype.kind == "O":
         codes, distinct = code_objects(values, what)[:2]
     else:
@@ -134,7 +136,8 @@ def _refuse_other_type(values: list[Any], feature: Feature, what: str) -> None:
 
 
 def _warn_of_merged_times(column: Quantities, what: str) -> None:
-    exact, micros = column.exact, column.values
+    exact = column.exact
+    micros = column.values
     if exact is None:
         return
     if exact.dtype.kind == "O":

@@ -49,7 +49,8 @@ def learn_features(
         numbers = as_numbers(source.matrix, "X")
         refuse_merged_values(source.matrix, numbers, source.keys)
         return Table([numbers]), Schema((NUMBER,) * len(source.keys)), n_texts
-    blocks, features = [], []
+    blocks = []
+    features = []
     for i, key in enumerate(source.keys):
         column = source.column(key)
         wish = None if is_categorical is None else bool(is_categorical[i])
@@ -84,7 +85,8 @@ def _blocks(source: Source, schema: Schema, policy: UnknownPolicy) -> Iterator[A
     is_copied, numbers = copy_numbers(source, schema.is_number & (source.n_rows <= _FEW_ROWS))
     start = 0  # of the next run, in `numbers`
     for n_others, i in enumerate(np.flatnonzero(~is_copied).tolist()):
-        stop, key = i - n_others, source.keys[i]
+        stop = i - n_others
+        key = source.keys[i]
         if start < stop:
             yield numbers[:, start:stop]
         yield encode_column(source.column(key), key, schema.features[i], policy)

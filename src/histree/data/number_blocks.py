@@ -30,7 +30,8 @@ _POLARS_TYPES = {
 
 def copy_numbers(source: Source, is_wanted: Array) -> tuple[Array, Array]:
     """Return which of some columns hold plain numbers, and a matrix of those."""
-    is_copied, matrix = is_wanted.copy(), np.empty((source.n_rows, 0))
+    is_copied = is_wanted.copy()
+    matrix = np.empty((source.n_rows, 0))
     if is_wanted.any():
         is_copied[is_wanted], matrix = _copy(source, np.array(source.places)[is_wanted])
     return is_copied, matrix
@@ -73,7 +74,8 @@ def _from_pandas(frame: Any, places: Array) -> tuple[Array, Array]:
 
 
 def _from_polars(frame: Any, places: Array) -> tuple[Array, Array]:
-    dtypes, names = frame.dtypes, frame.columns
+    dtypes = frame.dtypes
+    names = frame.columns
     is_plain = np.array(
         [type(dtypes[place]).__name__ in _POLARS_TYPES for place in places.tolist()]
     )
@@ -84,7 +86,8 @@ def _from_polars(frame: Any, places: Array) -> tuple[Array, Array]:
 
 
 def _from_arrow(table: Any, places: Array) -> tuple[Array, Array]:
-    types, columns = nw.dependencies.get_pyarrow().types, table.select(places.tolist()).columns
+    types = nw.dependencies.get_pyarrow().types
+    columns = table.select(places.tolist()).columns
     is_plain = np.array([types.is_integer(c.type) or types.is_floating(c.type) for c in columns])
     plain = [column.to_numpy() for column in compress(columns, is_plain)]
     return is_plain, np.array(plain, np.float64).reshape(len(plain), len(table)).T

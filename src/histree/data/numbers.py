@@ -48,7 +48,8 @@ def _is_nan(value: object) -> bool:
 
 def refuse_merged_values(values: Array, numbers: Array, names: Sequence[object]) -> None:
     """Refuse values that differ, but not as the doubles that thresholds are."""
-    kind, size = values.dtype.kind, values.dtype.itemsize
+    kind = values.dtype.kind
+    size = values.dtype.itemsize
     if size < 8 or (kind == "f" and size == 8):
         return
     if kind in "iu" and numbers.min() > -WHOLE_DOUBLES and numbers.max() < WHOLE_DOUBLES:

@@ -33,12 +33,10 @@ class Kind(StrEnum):
 class Feature:
     """One column. Categories are text, bytes, numbers or the types of the `datetime` module."""
 
-    kind: Kind
-    categories: tuple[Any, ...] = ()
-    zone: str | None = None
-    is_declared: bool = (
-        False  # the column's type listed the categories, so some may have had no row
-    )
+    kind: Kind  # how its values become numbers
+    categories: tuple[Any, ...] = ()  # a Table holds positions among these
+    zone: str | None = None  # the time zone of a datetime, if it had one
+    is_declared: bool = False  # its type listed the categories, so some may have had no row
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Feature, (self.kind, self.categories, self.zone, self.is_declared)
@@ -89,7 +87,7 @@ NUMBER = Feature(Kind.NUMBER)
 class Schema:
     """The columns of X, and what they were called if X was a frame."""
 
-    features: tuple[Feature, ...]
+    features: tuple[Feature, ...]  # one for each column
     names: tuple[str, ...] | None = None  # if the frame's labels were text
     # The `label_text` of labels that were not text. A model of the first release has none, yet its
     # trees may join a newer forest. So `==` ignores these, and `agrees_with` compares any it finds.

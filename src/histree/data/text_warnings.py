@@ -29,7 +29,8 @@ _TIME = re.compile(rf"([a-z]{{3,9}},? )?({_DATE})((t|:|,? ){_CLOCK})?|{_CLOCK}",
 _NUMBER = re.compile(r"[-+]?[$€£]?\s*\d[\d.,' ]*(e[-+]?\d+)?\s*[%€]?|[-+]?\.\d+", re.I)
 _SAMPLE = 200  # categories that are looked at
 # Text counts as nearly all different from this share of distinct values, among at least so many.
-_DISTINCT_SHARE, _FEWEST_VALUES = 0.9, 20
+_DISTINCT_SHARE = 0.9
+_FEWEST_VALUES = 20
 
 
 def warn_of_text(schema: Schema, n_texts: Array) -> None:

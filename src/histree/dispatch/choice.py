@@ -11,10 +11,10 @@ from histree.growing.task import Task
 
 
 class Choice(NamedTuple):
-    """A GPU's number, or None for the CPU, and why it was picked."""
+    """A device, and why it was picked."""
 
-    gpu: int | None
-    reason: str
+    gpu: int | None  # its number, or None for the CPU
+    reason: str  # completes "fitting on this device, because"
 
     @property
     def device(self) -> str:

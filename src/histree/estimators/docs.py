@@ -14,7 +14,7 @@ missing : {"learn", "surrogate", "fractional"}, default="learn"
     A row that lacks a split's value goes to the better side; or as rpart's surrogate splits say;
     or down both sides, with its weight divided.
 categorical_split : {"subset", "one_vs_rest"}, default="subset"
-    Part the categories into any two sets, or take one category from the rest. The best subset is
+    Part the categories into any two sets, or take one from the rest. The best subset is
     found for regression, two classes, or up to 12 categories. Otherwise categories are cut in the
     order of their share of each of the 16 heaviest classes. An ordered category is always cut in
     its order.
@@ -59,7 +59,7 @@ min_impurity_split : float, default=0.0
 ccp_alpha : float, default=0.0
     Remove the subtrees that lower the impurity by no more than this for each leaf that they add.
 categorical_features : "from_dtype", array-like or None, default="from_dtype"
-    The features that are split by their categories: those of text, category or enum type; or the
+    The categorical features: those of text, category or enum type; or the
     names, the indices or a mask of some columns; or none.
 handle_unknown : {"missing", "warn", "error"}, default="missing"
     What a category that is not in ``categories_`` does in later rows: count as missing; count as

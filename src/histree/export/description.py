@@ -27,12 +27,12 @@ _WRAPPERS = {
 class Condition:
     """Some values of one feature, as a Table holds them: an interval, or categories."""
 
-    feature: int
-    above: float | None = None
-    up_to: float | None = None
-    categories: frozenset[int] | None = None
+    feature: int  # its position among the columns
+    above: float | None = None  # the lower end of the interval, if it has one
+    up_to: float | None = None  # the upper end, if it has one
+    categories: frozenset[int] | None = None  # their positions; None for an interval
     is_rest: bool = False  # it holds for the known categories that are not in `categories`
-    takes_missing: bool = False
+    takes_missing: bool = False  # it also holds for rows that lack the value
 
     def __and__(self, other: "Condition") -> "Condition":
         both = replace(self, takes_missing=self.takes_missing and other.takes_missing)
@@ -52,7 +52,7 @@ class Condition:
         return replace(both, categories=kept)
 
     def positions(self, n_categories: int) -> list[int]:
-        """List the categories that meet it, also if it cuts categories that have an order."""
+        """List the categories that meet it, even if it is an interval of ordered ones."""
         if self.categories is None:
             first = 0 if self.above is None else math.floor(min(self.above, n_categories)) + 1
             last = min(n_categories - 1, math.inf if self.up_to is None else self.up_to)
@@ -70,10 +70,10 @@ class Split:
     `is_spread`, and otherwise stays at the node.
     """
 
-    children: list[int]
-    tests: list[NodeTest]
-    fallback: int | None
-    is_spread: bool
+    children: list[int]  # by branch
+    tests: list[NodeTest]  # the split, and then its surrogates
+    fallback: int | None  # a branch
+    is_spread: bool  # whether an undecided row is divided among the branches
     n_categories: int  # of the first test's feature
 
     @property
@@ -88,7 +88,8 @@ class Split:
 
     def condition(self, branches: Iterable[int], test: int = 0) -> Condition:
         """Return the values for which a test picks one of some branches, but not all."""
-        chosen, asked = set(branches), self.tests[test]
+        chosen = set(branches)
+        asked = self.tests[test]
         takes_missing = self.missing_branch in chosen
         empty = Condition(asked.feature, takes_missing=takes_missing)
         if asked.threshold is not None and asked.low_branch in chosen:
@@ -138,8 +139,10 @@ class Description:
 
     def split(self, node: int, may_spread: bool = True) -> Split:
         """Describe an inner node, as `predict` treats it or else as `apply` does."""
-        tree, tests = self.tree, self.tree.tests(node)
-        is_spread, branch = tree.spreads_missing and may_spread, int(tree.missing_branch[node])
+        tree = self.tree
+        tests = self.tree.tests(node)
+        is_spread = tree.spreads_missing and may_spread
+        branch = int(tree.missing_branch[node])
         fallback = None if is_spread or branch < 0 else branch
         n_categories = len(self.features[tests[0].feature].categories)
         return Split(tree.children(node).tolist(), tests, fallback, is_spread, n_categories)

@@ -53,7 +53,9 @@ class Explanation:
         leaf: Array,
         prediction: Array,
     ) -> None:
-        tree, self._model, self._given_categories = model.tree, model, given_categories
+        tree = model.tree
+        self._model = model
+        self._given_categories = given_categories
         # Copies, since X may change; and not a Table, whose addresses would not survive a pickle.
         self._blocks = [np.array(block) for block in table.blocks]
         self._routing = tree._routing._replace(routes=tree._routes.copy())
@@ -66,7 +68,9 @@ class Explanation:
         credits = np.zeros((table.n_rows, table.n_features, tree.max_n_classes))
         for start in range(0, table.n_rows, _TILE_ROWS):
             self._walk(start, credits[start : start + _TILE_ROWS])
-        self.prediction, self.leaf, self.feature_names = prediction, leaf, model.names
+        self.prediction = prediction
+        self.leaf = leaf
+        self.feature_names = model.names
         self.baseline = tree.value[0, 0] if model.classes else float(tree.value[0, 0, 0])
         self.contributions = credits if model.classes else credits[:, :, 0]
 
@@ -95,11 +99,13 @@ class Explanation:
             the ``share`` of the row that took the branch. ``by`` is "value", "surrogate", or
             "missing" if no test could decide. A row that stays at a node has it as its child.
         """
-        row, model = self._position(row), self._model
+        row = self._position(row)
+        model = self._model
         credits = np.zeros((1, len(model.names), model.tree.max_n_classes))
         visits = np.sort(self._walk(row, credits), order="node").tolist()
         shares = {node: share for node, share, _ in visits}
-        words, steps = Wording(model, list(shares), 3, 8, "<="), []
+        words = Wording(model, list(shares), 3, 8, "<=")
+        steps = []
         for node, share, test in visits:
             if model.is_leaf(node):
                 continue
@@ -127,8 +133,10 @@ class Explanation:
         str
             For a classifier, the figures are those of the predicted class.
         """
-        row, model = self._position(row), self._model
-        baseline, credits = np.ravel(self.baseline), self.contributions[row]
+        row = self._position(row)
+        model = self._model
+        baseline = np.ravel(self.baseline)
+        credits = self.contributions[row]
         column = 0
         if model.classes:
             column = int(model.tree._first_best((baseline + credits.sum(axis=0))[None])[0])
@@ -162,7 +170,8 @@ class Explanation:
     def _walk(self, first_row: int, credits: Array) -> Array:
         """Fill some rows' credits, and return the last one's visits."""
         tree = self._model.tree
-        visits, values = np.empty(tree.node_count, _VISIT), tree.value.reshape(tree.node_count, -1)
+        visits = np.empty(tree.node_count, _VISIT)
+        values = tree.value.reshape(tree.node_count, -1)
         routes = self._routing, self._lone_routes, tree._paths
         columns = Table(self._blocks).columns_for(tree.n_features)
         return visits[: credit_features(*routes, values, columns, first_row, visits, credits)]
@@ -195,14 +204,16 @@ class Explanation:
         return f"{words.name(split.feature)} {lack}{taken}"
 
     def _met(self, words: Wording, row: int, condition: Condition) -> str:
-        name, value = words.name(condition.feature), self._value(row, condition.feature)
+        name = words.name(condition.feature)
+        value = self._value(row, condition.feature)
         bound = condition.up_to if condition.above is None else condition.above
         if self._model.features[condition.feature].kind == Kind.NUMBER and bound is not None:
             own = number_text(float(value), 6, [bound])
             sign = "<=" if condition.above is None else ">"
             phrase = f"{sign} {number_text(bound, 6, [float(value)])}"
             return f"{name} = {own} {'is known' if bound == math.inf else phrase}"
-        phrase, own = words.phrase(condition).removesuffix(" or missing"), value_text(value)
+        phrase = words.phrase(condition).removesuffix(" or missing")
+        own = value_text(value)
         return f"{name} = {own}" + ("" if phrase.startswith("= ") else f" {phrase}")
 
 

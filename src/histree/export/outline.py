@@ -14,16 +14,16 @@ from histree.export.wording import Wording, counted
 class Entry:
     """A node that is shown or, if `node` is None, a stand-in for branches that are not."""
 
-    node: int | None
-    parent: "Entry | None" = None
+    node: int | None  # its position in the tree
+    parent: "Entry | None" = None  # None for the root
     branches: list[int] = field(default_factory=list)  # the parent's, that lead here
-    depth: int = 0
+    depth: int = 0  # 0 for the root
     split: Split | None = None  # if its children are shown
-    children: list["Entry"] = field(default_factory=list)
+    children: list["Entry"] = field(default_factory=list)  # those that are shown
 
 
 class Outline:
-    """The top of a tree: as many entries as have `max_tips` ends, down to `max_depth`.
+    """The top of a tree, down to `max_depth`. At most `max_tips` entries show no children.
 
     Shallow nodes are opened first, and among them the heavy. A split shows its heaviest
     `max_branches`, unless the whole tree is that small.
@@ -36,9 +36,11 @@ class Outline:
         max_tips: float = math.inf,
         max_branches: int | None = None,
     ) -> None:
-        self.model, self._weights = model, model.tree.weighted_n_node_samples
+        self.model = model
+        self._weights = model.tree.weighted_n_node_samples
         self._max_branches = None if model.tree.n_leaves <= max_tips < math.inf else max_branches
-        root, n_tips = Entry(0), 1
+        root = Entry(0)
+        n_tips = 1
         waiting = [(0, 0.0, 0, root)]
         while waiting:
             depth, _, node, entry = heapq.heappop(waiting)
@@ -47,7 +49,8 @@ class Outline:
             split = model.split(node)
             children = self._children(entry, split)
             if n_tips + len(children) - 1 <= max_tips:
-                entry.split, entry.children = split, children
+                entry.split = split
+                entry.children = children
                 n_tips += len(children) - 1
                 for child in children:
                     if child.node is not None:
@@ -82,7 +85,8 @@ class Outline:
 
     def notes(self, remedy: str) -> list[str]:
         """Return what holds for the whole tree: that it is cut off, and that it spreads rows."""
-        tree, notes = self.model.tree, []
+        tree = self.model.tree
+        notes = []
         if any(map(self.hidden, self.entries)):
             size = f"{tree.n_leaves:,} leaves and a depth of {tree.max_depth:,}"
             notes.append(f"Cut off: the whole tree has {size}. {remedy}")

@@ -63,9 +63,12 @@ class Wording:
     def __init__(
         self, model: Description, nodes: Any, decimals: int, max_categories: int | None, up_to: str
     ) -> None:
-        self.model, self.max_categories, self.up_to = model, max_categories, up_to
+        self.model = model
+        self.max_categories = max_categories
+        self.up_to = up_to
         self.decimals = parameters.integer("The number of decimals", decimals, 0, 100)
-        self._features, self._thresholds = model.tree.feature[nodes], model.tree.threshold[nodes]
+        self._features = model.tree.feature[nodes]
+        self._thresholds = model.tree.threshold[nodes]
         self._sorted: dict[int, Any] = {}
 
     def name(self, feature: int) -> str:
@@ -84,11 +87,14 @@ class Wording:
 
     def sentence(self, condition: Condition) -> str:
         """Write a condition with its feature's name."""
-        name, low, high = self.name(condition.feature), condition.above, condition.up_to
+        name = self.name(condition.feature)
+        low = condition.above
+        high = condition.up_to
         is_cut = self.model.features[condition.feature].kind != Kind.BOOLEAN
         if is_cut and low is not None and high is not None and high < math.inf and low < high:
-            ends = self.bound(condition.feature, low), self.bound(condition.feature, high)
-            between = f"{ends[0]} < {name} {self.up_to} {ends[1]}"
+            lower = self.bound(condition.feature, low)
+            upper = self.bound(condition.feature, high)
+            between = f"{lower} < {name} {self.up_to} {upper}"
             return between + " or missing" * condition.takes_missing
         return f"{name} {self.phrase(condition)}"
 
@@ -126,7 +132,8 @@ class Wording:
             return value_text(feature.value_of(threshold))
         if position not in self._sorted:
             self._sorted[position] = np.unique(self._thresholds[self._features == position])
-        others, margin = self._sorted[position], min(abs(threshold) * _ROUNDING, 1e300)
+        others = self._sorted[position]
+        margin = min(abs(threshold) * _ROUNDING, 1e300)
         below = np.searchsorted(others, threshold - margin)
         above = np.searchsorted(others, threshold + margin, "right")
         neighbours = others[:below][-1:].tolist() + others[above:][:1].tolist()

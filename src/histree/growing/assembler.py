@@ -29,8 +29,10 @@ class Assembler:
     """GROWN records and their values. A node's id is its position, which follows its parent's."""
 
     def __init__(self, n_moments: int) -> None:
-        self._nodes, self._values = np.empty(0, GROWN), np.empty((0, n_moments))
-        self._tests, self._categories = [np.empty(0, TEST)], [np.empty(0, CATEGORY_BRANCH)]
+        self._nodes = np.empty(0, GROWN)
+        self._values = np.empty((0, n_moments))
+        self._tests = [np.empty(0, TEST)]
+        self._categories = [np.empty(0, CATEGORY_BRANCH)]
         self._size = self._n_categories = 0
 
     @property
@@ -43,7 +45,8 @@ class Assembler:
         nodes = new.nodes
         nodes["id"] = np.arange(self._size, self._size + len(nodes))
         grown = self._append(new.values)
-        grown["n_rows"], grown["feature"] = n_rows_of(nodes), NO_FEATURE
+        grown["n_rows"] = n_rows_of(nodes)
+        grown["feature"] = NO_FEATURE
         for field in "parent", "weight", "impurity":
             grown[field] = nodes[field]
 
@@ -64,36 +67,46 @@ class Assembler:
         """Attach finished subtrees to their roots."""
         self._reserve(self._size + sum(len(group.nodes) for group in groups))
         while groups:
-            group, offset = groups.pop(), self._size  # popped, so that its memory is freed
+            group = groups.pop()  # so that its memory is freed
+            offset = self._size
             self.set_splits(group.root_ids, group.splits)
-            grown, parents = self._append(group.values), group.nodes["parent"]
+            grown = self._append(group.values)
+            parents = group.nodes["parent"]
             grown[:] = group.nodes
             grown["parent"] = np.where(parents < 0, ~parents, parents + offset)
-            if group.tests is None:
+            if group.tests is None or group.categories is None:
                 continue
-            tests, categories = group.tests
+            tests = group.tests
             tests["node"] = np.where(tests["node"] < 0, ~tests["node"], tests["node"] + offset)
-            self._add_tests(tests, categories)
+            self._add_tests(tests, group.categories)
 
     def detach(self, root_ids: Array) -> Subtrees:
         """Return all but the first nodes, to be grafted where those have these ids."""
-        n_roots, nodes, tests = len(root_ids), self.nodes, np.concatenate(self._tests, dtype=TEST)
-        names, below = np.append(~root_ids, np.arange(self._size - n_roots)), nodes[n_roots:].copy()
-        below["parent"], tests["node"] = names[below["parent"]], names[tests["node"]]
-        values, categories = self._values[n_roots : self._size], np.concatenate(self._categories)
-        return Subtrees(root_ids, nodes[:n_roots].copy(), below, values.copy(), (tests, categories))
+        n_roots = len(root_ids)
+        nodes = self.nodes
+        tests = np.concatenate(self._tests, dtype=TEST)
+        names = np.append(~root_ids, np.arange(self._size - n_roots))
+        below = nodes[n_roots:].copy()
+        below["parent"] = names[below["parent"]]
+        tests["node"] = names[tests["node"]]
+        values = self._values[n_roots : self._size]
+        categories = np.concatenate(self._categories)
+        return Subtrees(root_ids, nodes[:n_roots].copy(), below, values.copy(), tests, categories)
 
     def build(self, task: Task) -> list[Tree]:
         """Renumber the nodes depth-first, so that the order of growth leaves no trace."""
         numbers, order = np.empty((2, self._size), np.int64)
         number_depth_first(self.nodes["parent"].copy(), numbers, np.ones_like(numbers))
         order[numbers] = np.arange(self._size)
-        tests, categories = np.concatenate(self._tests), np.concatenate(self._categories)
+        tests = np.concatenate(self._tests)
+        categories = np.concatenate(self._categories)
         tests["node"] = numbers[tests["node"]]
-        tests, trees = in_node_order(tests), []
+        tests = in_node_order(tests)
+        trees = []
         for start, stop in pairwise([*numbers[: task.n_trees], self._size]):
             part = order[start:stop]
-            nodes, values = self._nodes.take(part), self._values.take(part, axis=0)
+            nodes = self._nodes.take(part)
+            values = self._values.take(part, axis=0)
             own = tests[slice(*np.searchsorted(tests["node"], [start, stop]))].copy()
             own["node"] -= start
             parent = numbers[nodes["parent"]] - start
@@ -109,28 +122,31 @@ class Assembler:
     def _reserve(self, size: int) -> None:
         if size > len(self._nodes):
             size = max(size, 2 * len(self._nodes))
-            nodes, values = np.empty(size, GROWN), np.empty((size, self._values.shape[1]))
-            nodes[: self._size], values[: self._size] = self.nodes, self._values[: self._size]
-            self._nodes, self._values = nodes, values
+            nodes = np.empty(size, GROWN)
+            values = np.empty((size, self._values.shape[1]))
+            nodes[: self._size] = self.nodes
+            values[: self._size] = self._values[: self._size]
+            self._nodes = nodes
+            self._values = values
 
     def _append(self, values: Array) -> Array:
         """Add nodes with these values, and return their records to be filled."""
         start, stop = self._size, self._size + len(values)
         self._reserve(stop)
-        self._values[start:stop], self._size = values, stop
+        self._values[start:stop] = values
+        self._size = stop
         return self._nodes[start:stop]
 
 
 def _tree(
     nodes: Array, parent: Array, values: Array, tests: Array, categories: Array, task: Task
 ) -> Tree:
-    weight, impurity, missing, params = (
-        nodes["weight"].copy(),
-        nodes["impurity"],
-        nodes["missing_branch"],
-        task.params,
-    )
-    is_leaf, is_empty = nodes["feature"] == NO_FEATURE, nodes["n_rows"] == 0
+    weight = nodes["weight"].copy()
+    impurity = nodes["impurity"]
+    missing = nodes["missing_branch"]
+    params = task.params
+    is_leaf = nodes["feature"] == NO_FEATURE
+    is_empty = nodes["n_rows"] == 0
     values[is_empty] = values[parent[is_empty]]
     missing = np.where(missing == NO_BRANCH, heaviest_branches(parent, weight), missing)
     return Tree(

@@ -26,8 +26,8 @@ class Subtrees(NamedTuple):
     splits: Array  # CANDIDATE of each root
     nodes: Array  # GROWN descendants. A parent is a position here, or ~id for a root
     values: Array  # of those, as in NewNodes
-    # TESTs, whose nodes are named as parents are, and CATEGORY_BRANCHes.
-    tests: tuple[Array, Array] | None = None
+    tests: Array | None = None  # TEST, with nodes named as parents are; None if all are thresholds
+    categories: Array | None = None  # CATEGORY_BRANCH, which those point into
 
 
 class Backend(Protocol):

@@ -39,9 +39,11 @@ def first_splits(tree: Tree, n_leaves: int) -> Array:
     for node in np.flatnonzero(priorities == cutoff):
         parent = tree.parent[node]
         waiting[None if parent < 0 or is_made[parent] else parent].append((-tree.gain[node], node))
-    ready, room = sorted(waiting[None]), n_leaves - 1 - costs[is_made].sum()
+    ready = sorted(waiting[None])
+    room = n_leaves - 1 - costs[is_made].sum()
     while costs[node := heapq.heappop(ready)[1]] <= room:
-        is_made[node], room = True, room - costs[node]
+        is_made[node] = True
+        room = room - costs[node]
         for child in waiting[node]:
             heapq.heappush(ready, child)
     return is_made

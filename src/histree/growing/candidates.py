@@ -57,7 +57,9 @@ def find_candidates(
     elif is_numeric.any():
         cuts = backend.find_cuts(nodes, is_numeric, params)
     cuts = cuts[cuts["feature"] != NO_FEATURE]
-    cuts["kind"], cuts["n_branches"], cuts["other_branch"] = BY_THRESHOLD, 2, NO_BRANCH
+    cuts["kind"] = BY_THRESHOLD
+    cuts["n_branches"] = 2
+    cuts["other_branch"] = NO_BRANCH
     if n_categories is None:
         return Candidates(cuts, np.empty(0, CATEGORY_BRANCH))
     by_category, categories = backend.find_category_splits(

@@ -26,8 +26,8 @@ from histree_kernels.records import (
 class Division(NamedTuple):
     """What became of some nodes."""
 
-    routing: Routing
-    children: NewNodes
+    routing: Routing  # their tests, with any surrogates
+    children: NewNodes  # of all of them, in turn
 
 
 def divide(
@@ -38,7 +38,8 @@ def divide(
     Children take their parent's range of entries. Fractional rows need more room than that, so
     then they are laid out from `base`, above which no waiting node may lie.
     """
-    splits, missing = winners.splits, task.params.missing
+    splits = winners.splits
+    missing = task.params.missing
     tests = winners.as_tests()
     tests["node"] = np.arange(len(nodes))
     routes = np.empty(len(nodes), ROUTE)
@@ -47,13 +48,11 @@ def divide(
     routes["first_child"] = firsts = np.cumsum(splits["n_branches"]) - splits["n_branches"]
     routing = _with_tests(routes, tests, pack_categories(tests, winners.categories))
     if missing == SURROGATE:
-        others, categories, routes["missing_branch"] = find_surrogates(
-            backend, nodes, routing, task
-        )
-        categories = np.concatenate(
-            [routing.categories, pack_categories(others, categories, len(routing.categories))]
-        )
-        routing = _with_tests(routes, in_node_order(tests, others), categories)
+        surrogates = find_surrogates(backend, nodes, routing, task)
+        routes["missing_branch"] = surrogates.missing_branches
+        added = pack_categories(surrogates.tests, surrogates.categories, len(routing.categories))
+        categories = np.concatenate([routing.categories, added])
+        routing = _with_tests(routes, in_node_order(tests, surrogates.tests), categories)
     n_rows, weights, _ = backend.route(nodes, routing, np.empty(0, np.int64)).T
 
     owners = np.repeat(np.arange(len(nodes)), routes["n_children"])
@@ -86,11 +85,13 @@ def _with_tests(routes: Array, tests: Array, categories: Array) -> Routing:
 
 
 def _with_statistics(backend: Backend, children: Array, task: Task) -> NewNodes:
-    """Describe children, some of which may have no rows."""
+    """Compute the statistics of children, some of which may have no rows."""
     has_rows = n_rows_of(children) > 0
     if has_rows.all():
         return backend.compute_statistics(children)
     values = np.zeros((len(children), n_moments(task.params)))
-    children["weight"], children["impurity"], children["is_pure"] = 0.0, 0.0, True
+    children["weight"] = 0.0
+    children["impurity"] = 0.0
+    children["is_pure"] = True
     children[has_rows], values[has_rows] = backend.compute_statistics(children[has_rows])
     return NewNodes(children, values)

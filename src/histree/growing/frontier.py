@@ -34,7 +34,8 @@ class Frontier:
 
     def pop_all(self) -> Array:
         """Remove and return all nodes."""
-        stack, self._stack = self._stack, []
+        stack = self._stack
+        self._stack = []
         return (
             stack[0] if len(stack) == 1 else np.concatenate([np.empty(0, NODE), *stack], dtype=NODE)
         )

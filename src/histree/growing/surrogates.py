@@ -1,5 +1,7 @@
 """Find the tests on other features that best mimic a split, by rpart's rules."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from histree.growing.backend import Backend
@@ -21,29 +23,34 @@ from histree_kernels.records import (
 MAX_SURROGATES = 5
 
 
-def find_surrogates(
-    backend: Backend, nodes: Array, routing: Routing, task: Task
-) -> tuple[Array, Array, Array]:
-    """Return the surrogates' TESTs, best first, their categories, and the other rows' branch."""
+class Surrogates(NamedTuple):
+    """What decides the rows that the splits of some nodes do not."""
+
+    tests: Array  # TEST, by node and then the best first
+    categories: Array  # CATEGORY_BRANCH, which those point into
+    missing_branches: Array  # by node, for the rows that no test decides; STAYS for none
+
+
+def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task) -> Surrogates:
+    """Return each binary split's best surrogates, of those that beat always taking one side."""
     ranks = np.argsort(task.tie_order) if len(task.tie_order) else np.arange(n_moments(task.params))
     _, side_weights, rank_sums = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
-    is_even, features = side_weights[:, 0] == side_weights[:, 1], routing.tests["feature"]
     params = SplitParams(AGREEMENT, 2, task.params.is_weighted, min_leaf_rows=2, missing=SURROGATE)
-    is_other = np.arange(task.table.n_features) != features[:, None]
+    is_other = np.arange(task.table.n_features) != routing.tests["feature"][:, None]
     found, categories = find_candidates(
         backend, Search.FULL_SORT, nodes, is_other, task.n_categories, params
     )
     found = found[found["score"] > side_weights.max(axis=1)[found["node"]]]
     found = found[np.lexsort((found["feature"], -found["score"], found["node"]))]
-    ranks = np.arange(len(found)) - np.searchsorted(found["node"], found["node"])
-    found = found[ranks < MAX_SURROGATES]
+    places = np.arange(len(found)) - np.searchsorted(found["node"], found["node"])
+    found = found[places < MAX_SURROGATES]
     tests = Candidates(found, categories).as_tests()
     tests["agreement"] = found["score"] / side_weights.sum(axis=1)[found["node"]]
     # A category whose rows are split evenly goes to the heavier side, or else to the higher one.
+    is_even = side_weights[:, 0] == side_weights[:, 1]
     sides = np.where(is_even, rank_sums[:, 1] >= rank_sums[:, 0], side_weights.argmax(axis=1))
     categories = pack_categories(tests, categories)
     defaults = np.repeat(sides[tests["node"]], tests["stop_category"] - tests["first_category"])
-    categories["branch"] = np.where(
-        categories["branch"] == NO_BRANCH, defaults, categories["branch"]
-    )
-    return tests, categories, np.where(is_even, STAYS, sides)
+    is_undecided = categories["branch"] == NO_BRANCH
+    categories["branch"][is_undecided] = defaults[is_undecided]
+    return Surrogates(tests, categories, np.where(is_even, STAYS, sides))

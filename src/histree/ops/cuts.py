@@ -172,14 +172,14 @@ def score_histograms(
     ndarray of shape (..., 255)
         At ``[..., b]``, the gain (see `Split`) if bins up to b go left; NaN if a side is empty.
     """
-    measure = parameters.option("criterion", criterion, _CRITERIA)
+    chosen = parameters.option("criterion", criterion, _CRITERIA)
     sums = as_array(histograms)
-    is_regression = measure.is_regression
+    is_regression = chosen.is_regression
     widths = [3] if is_regression else range(1, MAX_CLASSES + 1)
     if sums.ndim < 2 or sums.shape[-2] != N_CODES or sums.shape[-1] not in widths:
         wanted = f"(..., {N_CODES}, {3 if is_regression else 'n_classes'})"
         raise ValueError(f"histograms must have the shape {wanted}, not {sums.shape}.")
-    params = SplitParams(measure, 0 if is_regression else sums.shape[-1])
+    params = SplitParams(chosen, 0 if is_regression else sums.shape[-1])
     with working_beside(sums), primitives_beside(sums, 1) as primitives:
         flat = sums.astype(np.float64).reshape(-1, *sums.shape[-2:])
         bins, gain_units = _as_sums_vectors(flat, params)
@@ -213,5 +213,5 @@ def _as_sums_vectors(histograms: Array, params: SplitParams) -> tuple[Array, Arr
 
 
 def _read(X: Any, y: Any, criterion: str, sample_weight: Any) -> Task:
-    measure = parameters.option("criterion", criterion, _CRITERIA)
-    return read_task(read_numbers(X), y, measure, sample_weight)
+    chosen = parameters.option("criterion", criterion, _CRITERIA)
+    return read_task(read_numbers(X), y, chosen, sample_weight)

@@ -59,7 +59,7 @@ def score_features(
     categorical_features: Any = FROM_DTYPE,
     n_jobs: int | None = None,
 ) -> FeatureScores:
-    """Score a branch for each category of a categorical feature, and the others' best thresholds.
+    """Score each feature's split: by its best threshold, or with a branch for each category.
 
     Parameters
     ----------
@@ -80,20 +80,22 @@ def score_features(
     >>> scores.gain.round(3).tolist(), scores.gain_ratio.round(3).tolist()
     ([1.0, 0.0], [0.667, 0.0])
     """
-    measure = parameters.option("criterion", criterion, _CRITERIA)
+    chosen = parameters.option("criterion", criterion, _CRITERIA)
     with working_beside(X, y, sample_weight):
         table, schema = read_training_features(X, categorical_features)
-        task = read_task(table, y, measure, sample_weight)
+        task = read_task(table, y, chosen, sample_weight)
         params = task.params._replace(missing=FRACTIONAL, category_split=MULTIWAY)
         task = task._replace(
             params=params, n_categories=schema.count_categories(cuts_ordered=False)
         )
         with trainer_beside(task, n_jobs) as trainer:
             root, splits = trainer.run(lambda device: _search_root(device.backend(task), task))
-        impurity = float(root["impurity"][0]) ** (0.5 if measure.is_deviation else 1)
+        impurity = float(root["impurity"][0]) ** (0.5 if chosen.is_deviation else 1)
         gain, information, ratio = np.zeros((3, table.n_features))
-        threshold, features = np.full(table.n_features, np.nan), splits["feature"]
-        gain[features], threshold[features] = splits["gain"] / root["weight"], splits["threshold"]
+        threshold = np.full(table.n_features, np.nan)
+        features = splits["feature"]
+        gain[features] = splits["gain"] / root["weight"]
+        threshold[features] = splits["threshold"]
         information[features] = split_information(splits, root)
         np.divide(gain, information, out=ratio, where=information > 0)
         arrays = gain, impurity - gain, information, ratio, threshold

@@ -27,10 +27,10 @@ from histree_kernels.records import (
 class _Selection(NamedTuple):
     """The rows to count, grouped by node."""
 
-    codes: Array
+    codes: Array  # of all rows
     y: Array  # of all rows, unchecked
-    weights: Array | None
-    rows: Array
+    weights: Array | None  # of all rows; None if all are 1
+    rows: Array  # those of each node in turn
     sizes: Array  # of each node
 
 
@@ -123,7 +123,9 @@ def _histograms(
         primitives_beside(codes, parameters.job_count(n_jobs)) as primitives,
     ):
         selection = _select(as_array(codes), y, weights, rows, nodes)
-        codes, sizes, filled = selection.codes, selection.sizes, np.flatnonzero(selection.sizes)
+        codes = selection.codes
+        sizes = selection.sizes
+        filled = np.flatnonzero(selection.sizes)
         shape = codes.shape[1], N_CODES, params.n_classes or 3
         result = namespace_of(codes).zeros((len(sizes), *shape))
         if len(filled):
@@ -170,7 +172,8 @@ def _select(codes: Array, y: Any, weights: Any, rows: Any, nodes: Any) -> _Selec
 
 def _read_y(selection: _Selection, params: SplitParams) -> Array:
     """Check the labels or targets of the selected rows; the others' may be anything."""
-    rows, y = selection.rows, selection.y
+    rows = selection.rows
+    y = selection.y
     checked = namespace_of(y).zeros(len(y), np.uint16 if params.n_classes else np.float64)
     if params.n_classes:
         checked[rows] = _indices("labels", y[rows], 0, params.n_classes).astype(np.uint16)
@@ -186,9 +189,11 @@ def _in_user_units(counts: Array, nodes: Array, params: SplitParams) -> Array:
     weight_unit = by_node(nodes["weight_divisor"] / nodes["weight_factor"])
     if params.n_classes:
         return counts[..., : params.n_classes] * weight_unit[..., None]
-    origin, square_factor = by_node(nodes["origin"]), by_node(nodes["square_factor"])
+    origin = by_node(nodes["origin"])
+    square_factor = by_node(nodes["square_factor"])
     unit = by_node(nodes["target_divisor"] / nodes["target_factor"] / nodes["moment_factor"])
-    weights, sums = counts[..., BIN_WEIGHT] * weight_unit, counts[..., BIN_SUM] * unit * weight_unit
+    weights = counts[..., BIN_WEIGHT] * weight_unit
+    sums = counts[..., BIN_SUM] * unit * weight_unit
     # The kernel rounds each square up by adding 1.
     squares = (counts[..., BIN_SQUARES] - counts[..., BIN_ROWS]) / square_factor * weight_unit
     squares = squares * unit * unit + origin * (2 * sums + origin * weights)

@@ -28,7 +28,8 @@ def read_numbers(X: Any) -> Table:
 def read_task(table: Table, y: Any, criterion: Criterion, sample_weight: Any) -> Task:
     """Return the task of a tree with no limits."""
     if criterion.is_regression:
-        n_classes, y = 0, read_targets(y, table.n_rows)
+        n_classes = 0
+        y = read_targets(y, table.n_rows)
     else:
         classes, y = read_labels(y, table.n_rows)
         n_classes = len(classes)

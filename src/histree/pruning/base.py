@@ -81,6 +81,7 @@ def resting_shares(tree: Tree) -> Array:
 
 def cheapest_subtree(tree: Tree, as_leaf: Array, at_rest: Array, margins: Array | float) -> Tree:
     """Prune from the leaves up, wherever a split saves no more than its margin."""
-    is_kept, margins = tree.feature >= 0, margins + np.zeros(tree.node_count)
+    is_kept = tree.feature >= 0
+    margins = margins + np.zeros(tree.node_count)
     prune_upwards(tree.parent, np.ascontiguousarray(as_leaf), at_rest.copy(), margins, is_kept)
     return keep_splits(tree, is_kept)

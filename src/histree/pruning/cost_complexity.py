@@ -90,7 +90,8 @@ class CostComplexity(Pruner):
             chosen = np.searchsorted(alphas, self.alpha * (1 + ROUNDING), side="right") - 1
         else:
             if evidence.held_out is not None:
-                tests, probes = [(links, evidence.held_out)], alphas
+                tests = [(links, evidence.held_out)]
+                probes = alphas
             else:
                 tests = [
                     (weakest_links(t, evidence.criterion, is_error), h) for t, h in evidence.folds
@@ -109,7 +110,8 @@ def _held_out_loss(
     tests: Sequence[tuple[WeakestLinks, HeldOut]], alphas: Array, counts_errors: bool
 ) -> tuple[Array, Array]:
     """Return the mean loss at each alpha over all held-out rows, and its standard error."""
-    sums, squared_weights = np.zeros((3, len(alphas))), 0.0
+    sums = np.zeros((3, len(alphas)))
+    squared_weights = 0.0
     heaviest = max(held_out.weight_unit for _, held_out in tests)
     scale = loss_unit((links.tree, held_out) for links, held_out in tests)
     for links, held_out in tests:

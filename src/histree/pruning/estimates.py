@@ -32,7 +32,8 @@ class Pessimistic(Pruner):
         return Needs(counts_rows=True)
 
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
-        errors, weight = training_errors(tree), tree.weighted_n_node_samples
+        errors = training_errors(tree)
+        weight = tree.weighted_n_node_samples
         is_filled_leaf = (tree.feature < 0) & (weight > 0)
         below = subtree_sums(tree, errors * resting_shares(tree) + 0.5 * is_filled_leaf)
         variance = below * (np.maximum(weight - below, 0.0) / np.where(weight > 0, weight, 1.0))
@@ -63,7 +64,8 @@ class MinimumError(Pruner):
         return Needs(counts_rows=True)
 
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
-        shares, weight = tree.value[:, 0], tree.weighted_n_node_samples
+        shares = tree.value[:, 0]
+        weight = tree.weighted_n_node_samples
         added = np.ones(tree.max_n_classes) if self.m is None else self.m * shares[0]
         heaviest = (shares * weight[:, None] + added).max(axis=1)
         expected = weight * (1 - heaviest / np.where(weight > 0, weight + added.sum(), 1.0))

@@ -17,8 +17,8 @@ _CALL_ROWS = 1 << 16  # Ctrl-C is only noticed between calls
 class HeldOut(NamedTuple):
     """Some rows of a table on the host."""
 
-    table: Table
-    sample: Sample
+    table: Table  # which may have other rows too
+    sample: Sample  # these rows, their weights and their y
     weight_unit: float  # the user's weight that 1 stands for in the Sample
 
 
@@ -30,19 +30,23 @@ class Losses(NamedTuple):
 
     def savings(self, tree: Tree) -> Array:
         """Return what each split takes off these sums, if its children are leaves."""
-        parents, size = tree.parent[1:], tree.node_count
+        parents = tree.parent[1:]
+        size = tree.node_count
         below = [np.bincount(parents, sums, size) for sums in self.as_leaf[1:].T]
         return self.as_leaf - self.at_rest - np.column_stack(below)
 
 
 def loss_unit(tests: Iterable[tuple[Tree, HeldOut]]) -> float:
     """Return a power of four near the largest loss. In that unit, squares of losses are safe."""
-    reach = 0.0
+    largest_error = 0.0
     for tree, held_out in tests:
         if len(held_out.sample.targets):
-            targets, values = held_out.sample.targets[held_out.sample.rows], tree.value
-            reach = max(reach, targets.max() - values.min(), values.max() - targets.min())
-    return math.ldexp(1.0, 2 * max(math.frexp(reach)[1], -500))
+            targets = held_out.sample.targets[held_out.sample.rows]
+            values = tree.value
+            largest_error = max(
+                largest_error, targets.max() - values.min(), values.max() - targets.min()
+            )
+    return math.ldexp(1.0, 2 * max(math.frexp(largest_error)[1], -500))
 
 
 def measure_losses(tree: Tree, held_out: HeldOut, counts_errors: bool, unit: float) -> Losses:
@@ -68,7 +72,8 @@ def _pour(tree: Tree, paths: Paths, held_out: HeldOut, counts_errors: bool, scal
         if counts_errors
         else np.einsum("ij,ij->i", values, values)
     )
-    losses, size = np.zeros((tree.node_count, 2, 3)), tree.node_count + 1
+    losses = np.zeros((tree.node_count, 2, 3))
+    size = tree.node_count + 1
     shared = (tree._routing, paths, values, extras), tree.spreads_missing, counts_errors
     stack = np.empty(size, np.int64), np.empty(size)
     columns = held_out.table.columns_for(tree.n_features)

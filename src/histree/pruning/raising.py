@@ -17,13 +17,15 @@ _CALL_EFFORT = 1 << 21  # rows; Ctrl-C is only noticed between calls
 
 def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
     """Return the pruned tree, whose nodes describe the rows that now reach them."""
-    state, routes = _start(tree, task), tree._routes.copy()
+    state = _start(tree, task)
+    routes = tree._routes.copy()
     # Every row must reach a leaf, to be judged there.
     missing_branch = np.maximum(tree.missing_branch, 0)
     routes["missing_branch"] = NO_BRANCH if tree.spreads_missing else missing_branch
     routing = tree._routing._replace(routes=routes)
     scale = math.ldexp(1.0, 60 - len(state.rows).bit_length())
-    terms, height = Terms(bound, scale, task.params.weight_unit / scale), 1
+    terms = Terms(bound, scale, task.params.weight_unit / scale)
+    height = 1
     columns = task.table.columns_for(tree.n_features)
     while height := prune_some(routing, columns, terms, state, height, _CALL_EFFORT):
         if state.frames["first_saved"][height] + len(state.rows) > len(state.saved_rows):
@@ -54,7 +56,9 @@ def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
 
 
 def _start(tree: Tree, task: Task) -> Pruning:
-    rows, n_rows, n_nodes = task.sample.rows, len(task.sample.rows), tree.node_count
+    rows = task.sample.rows
+    n_rows = len(task.sample.rows)
+    n_nodes = tree.node_count
     weights: Array = np.ones(task.table.n_rows)
     if len(task.sample.weights):
         weights[rows] = task.sample.weights

@@ -25,8 +25,10 @@ class Likeness(Enum):
 def recognise(tree: Tree, criterion: Criterion, rows: HeldOut) -> Likeness:
     """Compare the rows' number, weight and loss in each node with those of the training rows."""
     is_leaf = tree.feature < 0
-    found, trained = count_rows(tree, rows)[is_leaf], tree.n_node_samples[is_leaf]
-    n_rows, n_trained = len(rows.sample.rows), tree.n_node_samples[0]
+    found = count_rows(tree, rows)[is_leaf]
+    trained = tree.n_node_samples[is_leaf]
+    n_rows = len(rows.sample.rows)
+    n_trained = tree.n_node_samples[0]
     if n_rows == n_trained:
         likeness = _compare_sums(tree, criterion, rows)
         is_alike = likeness == Likeness.SAME or np.array_equal(found, trained)
@@ -40,7 +42,8 @@ def recognise(tree: Tree, criterion: Criterion, rows: HeldOut) -> Likeness:
 
 
 def _compare_sums(tree: Tree, criterion: Criterion, rows: HeldOut) -> Likeness:
-    unit, expected = loss_unit([(tree, rows)]), tree.weighted_n_node_samples / rows.weight_unit
+    unit = loss_unit([(tree, rows)])
+    expected = tree.weighted_n_node_samples / rows.weight_unit
     weights, losses, _ = measure_losses(tree, rows, True, unit).as_leaf.T
     if not np.allclose(weights, expected, rtol=1e-9, atol=1e-12 * weights[0]):
         return Likeness.REWEIGHTED

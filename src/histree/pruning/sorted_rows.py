@@ -13,7 +13,8 @@ _MOST_ROWS = 2000  # that are looked at; a difference that matters shows in so m
 _FALSE_ALARMS = 1e-4  # the chance of a warning for rows in a random order
 # The least share of a column's variation that must lie between the folds. A drift in y misleads
 # the choice of alpha directly; one in a feature only hints at an order.
-_LEAST_TARGET_SHARE, _LEAST_FEATURE_SHARE = 0.01, 0.1
+_LEAST_TARGET_SHARE = 0.01
+_LEAST_FEATURE_SHARE = 0.1
 
 
 def warn_of_sorted_rows(examples: Examples, test_rows: Sequence[Array]) -> None:
@@ -21,7 +22,8 @@ def warn_of_sorted_rows(examples: Examples, test_rows: Sequence[Array]) -> None:
     rows = np.concatenate(test_rows)
     folds = np.repeat(np.arange(len(test_rows)), list(map(len, test_rows)))
     picks = np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS]
-    rows, folds = rows[picks], folds[picks]
+    rows = rows[picks]
+    folds = folds[picks]
     chance = _FALSE_ALARMS / (examples.table.n_features + 1)
     by_chance = chdtri(len(test_rows) - 1, chance) / (len(rows) - 1)
     if by_chance >= 1:  # too few rows to tell

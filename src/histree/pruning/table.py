@@ -52,7 +52,9 @@ class PruningTable:
         import matplotlib.pyplot as plt
 
         ax = plt.gca() if ax is None else ax
-        leaves, loss, error = self.n_leaves, self.loss, self.standard_error
+        leaves = self.n_leaves
+        loss = self.loss
+        error = self.standard_error
         ax.plot(leaves, self.risk, color="gray", label="training risk")
         if not np.isnan(loss).all():
             ax.plot(leaves, loss, color="C0", marker="." * (len(loss) < 50), label="held-out loss")

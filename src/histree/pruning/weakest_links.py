@@ -16,10 +16,10 @@ from histree_kernels.records import Array
 class WeakestLinks(NamedTuple):
     """When each split of a tree falls. Risks are shares of the root's weight."""
 
-    tree: Tree
+    tree: Tree  # before any pruning
     alphas: Array  # by node: the least alpha at which it is no split
     gains: Array  # by node: the risk that its own split takes off
-    root_risk: float
+    root_risk: float  # that of the root as a leaf
 
     def pruned(self, alpha: float) -> Tree:
         """Return the smallest of the best trees for an alpha."""
@@ -41,22 +41,24 @@ class WeakestLinks(NamedTuple):
 
 def weakest_links(tree: Tree, criterion: Criterion, risk_is_error: bool) -> WeakestLinks:
     """Find the whole sequence in one pass from the leaves up."""
-    gains, risks = tree.gain, tree.impurity
-    shares, parents = (
-        tree.weighted_n_node_samples / tree.weighted_n_node_samples[0],
-        tree.parent[1:],
-    )
+    gains = tree.gain
+    risks = tree.impurity
+    shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
+    parents = tree.parent[1:]
     impurity_is_error = criterion.is_regression and not criterion.is_deviation
     if risk_is_error and not impurity_is_error:
-        values, children = tree.value[:, 0], np.arange(1, tree.node_count)
+        values = tree.value[:, 0]
+        children = np.arange(1, tree.node_count)
         if criterion.is_deviation:
-            risks, drops = risks**2, (values[children, 0] - values[parents, 0]) ** 2
+            risks = risks**2
+            drops = (values[children, 0] - values[parents, 0]) ** 2
         else:
             risks = 1 - values.max(axis=1)
             drops = values[children].max(axis=1) - values[children, tree._majority[parents]]
         gains = np.bincount(parents, drops * shares[1:], tree.node_count)
     gains = np.where(gains > 1e-3 * ROUNDING * risks * shares, gains, 0.0)
-    alphas, links = np.zeros(tree.node_count), np.full((tree.node_count, 3), -1)
+    alphas = np.zeros(tree.node_count)
+    links = np.full((tree.node_count, 3), -1)
     find_weakest_links(tree.parent, gains.copy(), _added_leaves(tree), alphas, links)
     cap_by_ancestors(tree.parent, alphas)
     return WeakestLinks(tree, alphas, gains, float(risks[0]))

@@ -46,7 +46,8 @@ def write_state(path: Path, state: Fields) -> None:
         nonlocal n_bytes
         little = np.asarray(array, array.dtype.newbyteorder("<"), order="C")
         arrays.append(little.reshape(-1).view(np.uint8))
-        offset, n_bytes = n_bytes, n_bytes + little.nbytes
+        offset = n_bytes
+        n_bytes = n_bytes + little.nbytes
         return {"$array": little.dtype.str, "shape": little.shape, "offset": offset}
 
     fields = {name: value for name, value in state.items() if name != "format"}
@@ -64,7 +65,8 @@ def _replace(path: Path, parts: Iterable[Any]) -> None:
         raise OSError(f"Cannot save to {str(path)!r}, which is not a regular file.")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {str(path)!r}, whose folder does not exist.")
-    draft, checksum = target.with_name(f".histree-{secrets.token_hex(8)}.tmp"), 0
+    draft = target.with_name(f".histree-{secrets.token_hex(8)}.tmp")
+    checksum = 0
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -94,7 +96,8 @@ def read_state(path: Path, max_bytes: int) -> Fields:
         expected = _PREFIX.size + n_rest
         require(size == expected, f"it has {size:,} bytes, but should have {expected:,}")
         rest = memoryview(file.read(n_rest))
-    body, checksum = rest[: -_CHECKSUM.size], rest[-_CHECKSUM.size :]
+    body = rest[: -_CHECKSUM.size]
+    checksum = rest[-_CHECKSUM.size :]
     require(
         checksum == _CHECKSUM.pack(zlib.crc32(body, zlib.crc32(prefix))),
         "it is damaged, for its checksum does not match",
@@ -126,7 +129,8 @@ def _parse(header: memoryview, data: memoryview) -> Fields:
 
 
 def _read_place(record: Fields) -> tuple[np.dtype[Any], list[int], int]:
-    dtype, shape = take(record, "$array", str), take(record, "shape", list)
+    dtype = take(record, "$array", str)
+    shape = take(record, "shape", list)
     require(_DTYPES.fullmatch(dtype), f"an array has the unknown type {dtype[:50]!r}")
     require(is_storable_shape(shape), "an array has an impossible shape")
     return np.dtype(dtype), shape, take(record, "offset", int)

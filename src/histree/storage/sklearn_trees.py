@@ -45,14 +45,17 @@ def build_sklearn_tree(tree: Tree, criterion: Criterion, stump: _tree.Tree) -> _
     `stump` is one leaf on as many features. It supplies what differs between releases.
     """
     _, (n_features, _, *arguments), state = stump.__reduce__()
-    nodes, weight = np.zeros(tree.node_count, _tree.NODE_DTYPE), tree.weighted_n_node_samples
+    nodes = np.zeros(tree.node_count, _tree.NODE_DTYPE)
+    weight = tree.weighted_n_node_samples
     nodes[tree.feature < 0] = state["nodes"][0]
     if _rests(tree):  # SHAP's values add up only if a node weighs what its children do
         weight = subtree_sums(tree, weight * (tree.feature < 0))
     nodes["left_child"], nodes["right_child"] = tree.children_left, tree.children_right
-    nodes["feature"], nodes["threshold"] = tree.feature, float32_thresholds(tree)
+    nodes["feature"] = tree.feature
+    nodes["threshold"] = float32_thresholds(tree)
     nodes["impurity"] = tree.impurity**2 if criterion.is_deviation else tree.impurity
-    nodes["n_node_samples"], nodes["weighted_n_node_samples"] = tree.n_node_samples, weight
+    nodes["n_node_samples"] = tree.n_node_samples
+    nodes["weighted_n_node_samples"] = weight
     nodes["missing_go_to_left"] = tree.missing_go_to_left
     built = _tree.Tree(n_features, tree.n_classes.astype(np.intp), *arguments)
     size = {"max_depth": tree.max_depth, "node_count": tree.node_count}
@@ -73,13 +76,15 @@ def features_too_fine(tree: Tree) -> Array:
     nodes = np.flatnonzero((tree.feature >= 0) & np.isfinite(tree.threshold))
     rounded = float32_thresholds(tree)
     nodes = nodes[np.lexsort((nodes, rounded[nodes], tree.feature[nodes]))]
-    features, exact, rounded = tree.feature[nodes], tree.threshold[nodes], rounded[nodes]
+    features = tree.feature[nodes]
+    exact = tree.threshold[nodes]
+    rounded = rounded[nodes]
     size = abs(exact)
     is_fine = (size > _WHOLE_FLOATS) | ((size > 0) & (size < np.finfo(np.float32).tiny))
     if tree.tolerance:  # C4.5's thresholds are training values, which may round to the other side
         is_fine |= to_float32(exact) > rounded
     # Two thresholds on one path have rows between them, and here no float32.
-    ends = nodes + subtree_sums(tree, np.ones(tree.node_count))[nodes]
+    subtree_stops = nodes + subtree_sums(tree, np.ones(tree.node_count))[nodes]
     is_same = (features[1:] == features[:-1]) & (rounded[1:] == rounded[:-1])
-    is_fine[1:] |= is_same & (nodes[1:] < ends[:-1])
+    is_fine[1:] |= is_same & (nodes[1:] < subtree_stops[:-1])
     return np.unique(features[is_fine])

@@ -65,7 +65,9 @@ def _check_nodes(tree: Tree, n_children: Array) -> None:
 def _check_tests(tree: Tree, n_children: Array) -> None:
     """Check the categorical splits, which are first among their node's tests, and surrogates."""
     tests = tree._tests
-    nodes, kinds, features = tests["node"], tests["kind"], tests["feature"]
+    nodes = tests["node"]
+    kinds = tests["kind"]
+    features = tests["feature"]
     require((nodes >= 0) & (nodes < tree.node_count), "a test's node does not exist")
     require(np.diff(nodes) >= 0, "the tests are not in the order of their nodes")
     require(n_children[nodes] > 0, "a leaf has a test")
@@ -87,8 +89,10 @@ def _check_tests(tree: Tree, n_children: Array) -> None:
 
 
 def _check_categories(tree: Tree, bounds: Bounds, n_children: Array) -> None:
-    tests, categories = tree._tests, tree._categories
-    kinds, sizes = tests["kind"], tests["stop_category"] - tests["first_category"]
+    tests = tree._tests
+    categories = tree._categories
+    kinds = tests["kind"]
+    sizes = tests["stop_category"] - tests["first_category"]
     n_categories = bounds.n_categories[tests["feature"]]
     require(
         n_categories[kinds != BY_THRESHOLD] > 0, "categories are tested in a feature that has none"
@@ -98,14 +102,16 @@ def _check_categories(tree: Tree, bounds: Bounds, n_children: Array) -> None:
         "a split does not have a branch for each category",
     )
     require(sizes[kinds != BY_LIST] == 0, "a test has categories that it does not use")
-    owners, positions = np.repeat(np.arange(len(tests)), sizes), categories["category"]
+    owners = np.repeat(np.arange(len(tests)), sizes)
+    positions = categories["category"]
     require(
         (positions >= 0) & (positions < n_categories[owners]), "a test's category does not exist"
     )
     require(
         (np.diff(positions) > 0) | (np.diff(owners) > 0), "a test's categories are not in order"
     )
-    branches, n_branches = categories["branch"], n_children[tests["node"]][owners]
+    branches = categories["branch"]
+    n_branches = n_children[tests["node"]][owners]
     require(
         (branches >= 0) & (branches < n_branches), "a category takes a branch that does not exist"
     )
@@ -137,7 +143,8 @@ def _check_statistics(tree: Tree) -> None:
 
 
 def _check_values(tree: Tree, n_classes: int) -> None:
-    values, order = tree.value[:, 0], tree._tie_order
+    values = tree.value[:, 0]
+    order = tree._tie_order
     require(np.isfinite(values), "a node's value is not finite")
     require(
         len(order) == 0 or np.array_equal(np.sort(order), np.arange(n_classes)),

@@ -112,12 +112,14 @@ def decode_tree(record: Fields, bounds: Bounds) -> Tree:
 
 def _decode_tests(record: Fields, n_categories: int) -> Array:
     columns = take_columns(record, _TESTS)
-    sizes, tests = columns["n_levels"], np.zeros(len(columns["node"]), TEST)
+    sizes = columns["n_levels"]
+    tests = np.zeros(len(columns["node"]), TEST)
     require(columns["kind"] < len(_TEST_KINDS), "a test is of an unknown kind")
     require((sizes >= 0).all() and sizes.sum() == n_categories, "tests and categories do not match")
     for name in _SAME_IN_TESTS:
         tests[name] = columns[name]
-    tests["kind"], tests["stop_category"] = _TEST_KINDS[columns["kind"]], np.cumsum(sizes)
+    tests["kind"] = _TEST_KINDS[columns["kind"]]
+    tests["stop_category"] = np.cumsum(sizes)
     tests["first_category"] = tests["stop_category"] - sizes
     tests["other_branch"] = _unmarked(columns["other_branch"], NO_BRANCH)
     return tests
@@ -126,7 +128,8 @@ def _decode_tests(record: Fields, n_categories: int) -> Array:
 def _decode_categories(record: Fields) -> Array:
     columns = take_columns(record, _CATEGORIES)
     categories = np.empty(len(columns["level"]), CATEGORY_BRANCH)
-    categories["category"], categories["branch"] = columns["level"], columns["branch"]
+    categories["category"] = columns["level"]
+    categories["branch"] = columns["branch"]
     return categories
 
 

@@ -82,7 +82,8 @@ def _encode_object(value: Any) -> Fields:
         state = value.get_state(legacy=False)
         if state["bit_generator"] == "MT19937":
             spare = state["gauss"] if state["has_gauss"] else None
-            key, position = state["state"]["key"], state["state"]["pos"]
+            key = state["state"]["key"]
+            position = state["state"]["pos"]
             return {"type": "random_state", "key": key, "position": position, "normal": spare}
     elif kind in PRUNERS.values():
         return _encode_recipe("pruner", value, PRUNERS, for_file)
@@ -155,9 +156,11 @@ def _decode_text_array(record: Fields) -> Array:
 
 
 def _decode_random_state(record: Fields) -> np.random.RandomState:
-    key, position = take_array(record, "key", "u4", _TWISTER_WORDS), take(record, "position", int)
+    key = take_array(record, "key", "u4", _TWISTER_WORDS)
+    position = take(record, "position", int)
     require(0 <= position <= _TWISTER_WORDS, "a random state's position is out of range")
-    generator, spare = np.random.RandomState(0), record.get("normal")
+    generator = np.random.RandomState(0)
+    spare = record.get("normal")
     generator.set_state(("MT19937", key, position, spare is not None, spare or 0.0))
     return generator
 

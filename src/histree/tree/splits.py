@@ -23,7 +23,7 @@ class NodeTest:
     low_branch : int
         0, except in some surrogates.
     branches : dict
-        The branch of each category, by the category's position in the model's ``categories_``.
+        The branch of each category, keyed by its position in the model's ``categories_``.
     other_branch : int or None
         The branch of the categories that are not in `branches`, or None if they are undecided.
     agreement : float or None
@@ -56,8 +56,11 @@ def describe_test(test: Record, categories: Array, n_children: int) -> NodeTest:
 def threshold_tests(nodes: Array, features: Array, thresholds: Array) -> Array:
     """Return the TESTs of some nodes' numeric splits."""
     tests = np.zeros(len(nodes), TEST)
-    tests["node"], tests["feature"], tests["threshold"] = nodes, features, thresholds
-    tests["kind"], tests["other_branch"] = BY_THRESHOLD, NO_BRANCH
+    tests["node"] = nodes
+    tests["feature"] = features
+    tests["threshold"] = thresholds
+    tests["kind"] = BY_THRESHOLD
+    tests["other_branch"] = NO_BRANCH
     return tests
 
 

@@ -235,7 +235,8 @@ class Tree:
         n_tests = np.bincount(self._all_tests["node"], minlength=self.node_count)
         n_children = np.bincount(self.parent[1:], minlength=self.node_count)
         routes["first_test"], routes["stop_test"] = np.cumsum(n_tests) - n_tests, np.cumsum(n_tests)
-        routes["first_child"], routes["n_children"] = np.cumsum(n_children) - n_children, n_children
+        routes["first_child"] = np.cumsum(n_children) - n_children
+        routes["n_children"] = n_children
         routes["missing_branch"] = self.missing_branch
         return routes
 
@@ -248,11 +249,13 @@ class Tree:
 
     @cached_property
     def _paths(self) -> Paths:
-        parent, weight = self.parent, self.weighted_n_node_samples
+        parent = self.parent
+        weight = self.weighted_n_node_samples
         children = np.argsort(parent[1:], kind="stable") + 1
         next_siblings = np.zeros(self.node_count, np.int64)
         next_siblings[children[:-1]] = children[1:] * (np.diff(parent[children]) == 0)
-        totals, shares = np.bincount(parent[1:], weight[1:])[parent[1:]], np.ones(self.node_count)
+        totals = np.bincount(parent[1:], weight[1:])[parent[1:]]
+        shares = np.ones(self.node_count)
         np.divide(weight[1:], totals, out=shares[1:], where=totals > 0)
         return Paths(_frozen(children), parent, next_siblings, shares)
 

@@ -21,12 +21,15 @@ def keep_splits(tree: Tree, is_kept: Array) -> Tree:
 
 def keep_nodes(tree: Tree, parent: Array, is_split: Array, is_present: Array) -> Tree:
     """Keep the present nodes that have only present splits above them, under these parents."""
-    is_split, is_root = is_split & (tree.feature >= 0), parent < 0
+    is_split = is_split & (tree.feature >= 0)
+    is_root = parent < 0
     is_reached = (is_present & (is_root | is_split[parent])).astype(np.float64)
     cap_by_ancestors(np.where(is_root, np.arange(len(parent)), parent), is_reached)
-    nodes, numbers = np.flatnonzero(is_reached), np.cumsum(is_reached, dtype=np.int64) - 1
+    nodes = np.flatnonzero(is_reached)
+    numbers = np.cumsum(is_reached, dtype=np.int64) - 1
     is_split &= is_reached > 0
-    tests, is_leaf = tree._tests[is_split[tree._tests["node"]]], ~is_split[nodes]
+    tests = tree._tests[is_split[tree._tests["node"]]]
+    is_leaf = ~is_split[nodes]
     tests["node"] = numbers[tests["node"]]
     return replace(
         tree,
@@ -53,7 +56,8 @@ def subtree_sums(tree: Tree, values: Array) -> Array:
 
 def with_gains_of_children(tree: Tree) -> Tree:
     """Measure each gain on all the rows that reach the children, not only on the decided ones."""
-    parent, weight = tree.parent[1:], tree.weighted_n_node_samples
+    parent = tree.parent[1:]
+    weight = tree.weighted_n_node_samples
     drops = weight[1:] / weight[0] * (tree.impurity[parent] - tree.impurity[1:])
     return replace(tree, gain=np.maximum(np.bincount(parent, drops, tree.node_count), 0.0))
 

@@ -114,8 +114,14 @@ class CpuBackend:
     @cached_property
     def _pool(self) -> HistogramPool:
         n_bins = int(self._data.bins.offsets[-1])
-        limits = (BATCH_BYTES, _MAX_BATCH_NODES)
-        return HistogramPool(self._task, n_bins, self.plan.small_node_rows, limits, np.empty)
+        return HistogramPool(
+            self._task,
+            n_bins,
+            self.plan.small_node_rows,
+            np.empty,
+            most_bytes=BATCH_BYTES,
+            most_nodes=_MAX_BATCH_NODES,
+        )
 
     def batch_size(self) -> int:
         """Return the number of histograms that fit in BATCH_BYTES."""

@@ -81,8 +81,14 @@ class CudaBackend:
     @cached_property
     def _pool(self) -> HistogramPool:
         n_bins = int(self._bins.offsets[-1])
-        limits = (BATCH_BYTES, _MAX_BATCH_NODES)
-        return HistogramPool(self._task, n_bins, self.plan.small_node_rows, limits, empty)
+        return HistogramPool(
+            self._task,
+            n_bins,
+            self.plan.small_node_rows,
+            empty,
+            most_bytes=BATCH_BYTES,
+            most_nodes=_MAX_BATCH_NODES,
+        )
 
     def batch_size(self) -> int:
         """Return the number of nodes whose counters fit in BATCH_BYTES."""

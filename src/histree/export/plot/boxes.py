@@ -34,13 +34,13 @@ def wrap(text: str, width: int = _WIDTH) -> list[str]:
 class Boxes:
     """Fills the entries of an outline, by the options that scikit-learn's pictures have."""
 
-    outline: Outline
-    words: Wording
-    label: str
-    filled: bool
-    impurity: bool
-    node_ids: bool
-    proportion: bool
+    outline: Outline  # the nodes to show
+    words: Wording  # for their numbers and conditions
+    label: str  # which boxes name their facts: "all", "root" or "none"
+    filled: bool  # whether boxes are coloured by their prediction
+    impurity: bool  # whether they show it
+    node_ids: bool  # whether they show their number
+    proportion: bool  # whether they show shares in place of counts
 
     def __post_init__(self) -> None:
         parameters.option("label", self.label, dict.fromkeys(["all", "root", "none"]))
@@ -57,8 +57,11 @@ class Boxes:
 
     def body(self, entry: Entry) -> list[str]:
         """Return the lines below the title."""
-        node, model, words = entry.node, self.outline.model, self.words
-        hidden, tree = self.outline.hidden(entry), model.tree
+        node = entry.node
+        model = self.outline.model
+        words = self.words
+        hidden = self.outline.hidden(entry)
+        tree = model.tree
         if node is None:
             return [hidden]
         facts = {"node": f"#{node}"} if self.node_ids else {}

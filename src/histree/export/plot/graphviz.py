@@ -43,7 +43,7 @@ def export_graphviz(
     out_file : path or text file, default=None
         Where to write it, in UTF-8 for a path. By default it is returned.
     max_depth : int, default=None
-        The depth of the last nodes that are shown. By default, a tree is cut off at 32 ends.
+        The depth of the last nodes that are shown. By default, a tree is cut off at 32 leaves.
     feature_names, class_names, label, filled, impurity, node_ids, proportion, rounded, precision
         As for `plot_tree`.
     leaves_parallel : bool, default=False
@@ -65,7 +65,8 @@ def export_graphviz(
     up_to = "≤" if parameters.flag("special_characters", special_characters) else "<="
     words = outline.wording(precision, 4, up_to)
     boxes = Boxes(outline, words, label, filled, impurity, node_ids, proportion)
-    font, notes = f"fontname={_quoted([fontname])}", outline.notes("max_depth shows more.")
+    font = f"fontname={_quoted([fontname])}"
+    notes = outline.notes("max_depth shows more.")
     style = "filled,rounded" if parameters.flag("rounded", rounded) else "filled"
     direction = "LR" if parameters.flag("rotate", rotate) else "TB"
     lines = [

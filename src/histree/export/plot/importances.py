@@ -38,11 +38,14 @@ def plot_importances(
     matplotlib.axes.Axes
     """
     model = copy.copy(model)  # which a fit in another thread cannot change
-    plt, importances = pyplot(), model.feature_importances_
-    names, order = name_features(model, feature_names), np.argsort(-importances, kind="stable")
+    plt = pyplot()
+    importances = model.feature_importances_
+    names = name_features(model, feature_names)
+    order = np.argsort(-importances, kind="stable")
     shown, others = np.split(order, [parameters.integer("max_features", max_features, 1)])
     labels = ["\n".join(wrap(printable(names[feature]), 40)) for feature in shown]
-    lengths, colours = importances[shown].tolist(), [class_colour(1)] * len(shown)
+    lengths = importances[shown].tolist()
+    colours = [class_colour(1)] * len(shown)
     if len(others):
         labels.append(f"({len(others):,} more)")
         lengths.append(importances[others].sum())

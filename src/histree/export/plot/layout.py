@@ -16,10 +16,10 @@ _SPACE = 3.0  # around a title or a branch's label
 class Layout(NamedTuple):
     """Where everything goes."""
 
-    size: Array
-    text_centres: Array
+    size: Array  # the width and height of the whole picture
+    text_centres: Array  # x and y, in the order of the texts
     boxes: Array  # left, top, width and height
-    lines: list[list[tuple[float, float]]]
+    lines: list[list[tuple[float, float]]]  # the corners of each connecting line
 
 
 def lay_out(entries: list[Entry], text_sizes: Array) -> Layout:
@@ -39,7 +39,8 @@ def lay_out(entries: list[Entry], text_sizes: Array) -> Layout:
     np.maximum.at(row_heights, depths, heights)
     np.maximum.at(label_heights, depths[1:], labels[1:, 1] + 3 * _STEM + 2 * _SPACE)
     row_tops = _GAP + np.cumsum(row_heights + label_heights) - row_heights
-    tops, (notes_width, notes_height) = row_tops[depths], text_sizes[-1]
+    tops = row_tops[depths]
+    notes_width, notes_height = text_sizes[-1]
 
     left, right = (xs - spans / 2).min(), (xs + spans / 2).max()
     width = max(right - left, notes_width * 1.04) + _GAP
@@ -53,7 +54,8 @@ def lay_out(entries: list[Entry], text_sizes: Array) -> Layout:
     lines = []
     for entry, i in numbers.items():
         if entry.parent:
-            above, fork = numbers[entry.parent], tops[i] - label_heights[entry.depth] + 1.2 * _STEM
+            above = numbers[entry.parent]
+            fork = tops[i] - label_heights[entry.depth] + 1.2 * _STEM
             start, end = tops[above] + heights[above], label_ends[i] - labels[i, 1] - _SPACE
             lines.append([(xs[above], start), (xs[above], fork), (xs[i], fork), (xs[i], end)])
             lines.append([(xs[i], label_ends[i] + _SPACE), (xs[i], tops[i])])

@@ -29,7 +29,8 @@ def tree_html(fitted: Any) -> str:
     """Return the top of a model's tree, with a bar of each node's classes or of its mean."""
     model = Description.of(fitted)
     outline = Outline(model, max_depth=12, max_tips=256, max_branches=24)
-    words, tree = outline.wording(3, 6, "≤"), model.tree
+    words = outline.wording(3, 6, "≤")
+    tree = model.tree
     counts = np.cumsum(np.bincount([entry.depth for entry in outline.entries]))
     open_depth = max(int(np.sum(counts <= _OPEN_ENTRIES)) - 1, 1)
     means = tree.value[[entry.node for entry in outline.entries if entry.node is not None], 0, 0]
@@ -59,13 +60,16 @@ def tree_html(fitted: Any) -> str:
 
 
 def _line(outline: Outline, words: Wording, entry: Entry, means: tuple[float, float]) -> str:
-    text, node, model = "all rows", entry.node, outline.model
+    text = "all rows"
+    node = entry.node
+    model = outline.model
     if entry.parent and (split := entry.parent.split):
         text = f"{words.name(split.feature)} {words.branch(split, entry.branches)}"
     hidden = outline.hidden(entry)
     if node is None:
         return f"{escape(text)} <small>… {hidden}</small>"
-    value, (low, high) = model.tree.value[node, 0], means
+    value = model.tree.value[node, 0]
+    low, high = means
     facts = [counted(model.tree.n_node_samples[node], "row", "rows")]
     if model.classes:
         facts.insert(0, f"{value[model.tree._majority[node]]:.0%}")

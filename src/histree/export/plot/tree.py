@@ -17,7 +17,8 @@ _MAX_TIPS = 16
 _FONT_SIZE = 10.0  # points; a layout's lengths are those at this size
 _MAX_FONT_SIZE = 18.0
 _MAX_INCHES = 60.0
-_INK, _LINE = "#1a1a1a", "#777777"
+_INK = "#1a1a1a"
+_LINE = "#777777"
 
 
 def plot_tree(
@@ -43,7 +44,7 @@ def plot_tree(
     decision_tree : estimator
         A fitted model of one tree.
     max_depth : int, default=None
-        The depth of the last nodes that are shown. By default, a tree is cut off at 16 ends.
+        The depth of the last nodes that are shown. By default, a tree is cut off at 16 leaves.
     feature_names : list of str, default=None
         By default, the names of the columns at fit.
     class_names : list of str, default=None
@@ -71,7 +72,8 @@ def plot_tree(
     list of matplotlib.text.Annotation
         Each node's title and figures, each branch's label, and the notes.
     """
-    plt, model = pyplot(), Description.of(decision_tree, feature_names, class_names)
+    plt = pyplot()
+    model = Description.of(decision_tree, feature_names, class_names)
     outline = Outline.of_picture(model, max_depth, _MAX_TIPS)
     words = outline.wording(precision, 4, "≤")
     boxes = Boxes(outline, words, label, filled, impurity, node_ids, proportion)

@@ -19,20 +19,19 @@ _FAN_OUT = 8  # the most terms in one pair of brackets, since each adds to an ex
 class _Step(NamedTuple):
     """A node's value is `factor` times that of the child that is followed, plus `terms`."""
 
-    factor: str
-    terms: list[str]
+    factor: str  # SQL for the share of a row that follows the child
+    terms: list[str]  # SQL for what the other children add
 
 
 class Blend:
     """Writes the mean of one value of each leaf, over the leaves that a row reaches."""
 
     def __init__(self, predicates: Predicates) -> None:
-        self._takes, self._model, self._dialect = (
-            predicates.takes,
-            predicates.model,
-            predicates.dialect,
-        )
-        self._needs, self._shares = nestings(self._model.tree), self._model.tree._paths.shares
+        self._takes = predicates.takes
+        self._model = predicates.model
+        self._dialect = predicates.dialect
+        self._needs = nestings(self._model.tree)
+        self._shares = self._model.tree._paths.shares
 
     def of(self, values: Array) -> str:
         """Write the blend of an array with a value for each node."""
@@ -66,7 +65,8 @@ class Blend:
 
     def _constants(self, split: Split, inner: list[int]) -> list[str]:
         """Write the sum over the children that need no test, unless it is 0."""
-        by_value, mean = {0.0: list(inner)}, 0.0
+        by_value = {0.0: list(inner)}
+        mean = 0.0
         for branch, child in enumerate(split.children):
             if self._is_constant(child):
                 by_value.setdefault(self._constant(child), []).append(branch)

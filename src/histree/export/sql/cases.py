@@ -14,7 +14,9 @@ from histree.tree.structure import Tree
 def nestings(tree: Tree) -> list[int]:
     """Return the depth of CASEs that each subtree needs, which is its Strahler number."""
     parents = tree.parent.tolist()
-    needs, most, second = [0] * len(parents), [-1] * len(parents), [-1] * len(parents)
+    needs = [0] * len(parents)
+    most = [-1] * len(parents)
+    second = [-1] * len(parents)
     for node in reversed(range(len(parents))):
         needs[node] = need = max(most[node], second[node] + 1)
         if node:
@@ -25,14 +27,16 @@ def nestings(tree: Tree) -> list[int]:
 
 def one_way(predicates: Predicates, result: Callable[[int], str], may_spread: bool = False) -> str:
     """Write the result of the node where a row comes to rest, or NULL if it would be spread."""
-    model, needs = predicates.model, nestings(predicates.model.tree)
+    model = predicates.model
+    needs = nestings(predicates.model.tree)
     false = predicates.dialect.false
 
     def write(node: int, indent: str) -> str:
         lines = []
         while not model.is_leaf(node):
             split = model.split(node, may_spread)
-            children, branches = split.children, range(len(split.children))
+            children = split.children
+            branches = range(len(split.children))
             last = max(branches, key=lambda b: (needs[children[b]], b == split.fallback))
             if split.is_spread:
                 known = (predicates.takes(split, part) for part in (branches[:1], branches[1:]))

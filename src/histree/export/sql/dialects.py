@@ -12,7 +12,9 @@ from histree.data.schema import Feature, Kind
 class Dialect:
     """What the engines share."""
 
-    true, false, greatest = "TRUE", "FALSE", "GREATEST"
+    true = "TRUE"
+    false = "FALSE"
+    greatest = "GREATEST"
     exact_collation = '"C"'
     ignores_case = True  # in the names of columns, even quoted ones
     max_guards = math.inf  # the CASEs that may be nested just to skip work
@@ -119,7 +121,9 @@ class PostgreSQL(Dialect):
 class SQLite(Dialect):
     """SQLite, which stores NaN as NULL and times as ISO 8601 text."""
 
-    true, false, greatest = "1", "0", "max"
+    true = "1"
+    false = "0"
+    greatest = "max"
     exact_collation = "BINARY"
     max_guards = 5
 

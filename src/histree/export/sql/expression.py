@@ -58,15 +58,14 @@ def export_sql(
     >>> sqlite3.connect(":memory:").execute(f"SELECT {expression} FROM (SELECT 3 age)").fetchall()
     [('yes',)]
     """
-    described, engine = (
-        Description.of(model, feature_names),
-        parameters.option("dialect", dialect, DIALECTS),
-    )
+    described = Description.of(model, feature_names)
+    engine = parameters.option("dialect", dialect, DIALECTS)
     parameters.option("output", output, dict.fromkeys(["prediction", "probability", "leaf"]))
     if class_label is not None and output != "probability":
         raise ValueError("class_label is only for output='probability'.")
     _refuse_alike_names(described, engine.ignores_case)
-    predicates, tree = Predicates(described, engine), described.tree
+    predicates = Predicates(described, engine)
+    tree = described.tree
     if output == "leaf":
         expression = one_way(predicates, str)
     elif output == "probability":
@@ -123,9 +122,12 @@ def _labels(predicates: Predicates) -> list[str]:
 
 def _blended_label(predicates: Predicates, labels: list[str]) -> str:
     """Write the first class, in the order of ties, whose share is as good as the highest."""
-    tree, dialect, blend = predicates.model.tree, predicates.dialect, Blend(predicates)
+    tree = predicates.model.tree
+    dialect = predicates.dialect
+    blend = Blend(predicates)
     order = tree._tie_order.tolist() or list(range(len(labels)))
-    shares, margin = tree.value[:, 0], dialect.number(tree._tie_margin)
+    shares = tree.value[:, 0]
+    margin = dialect.number(tree._tie_margin)
     if len(order) == 2:
         first, second = order
         lead = blend.of(shares[:, second] - shares[:, first])

@@ -19,7 +19,8 @@ class Predicates:
     """Writes what is true of the rows that take a branch. For others it is false or NULL."""
 
     def __init__(self, model: Description, dialect: Dialect) -> None:
-        self.model, self.dialect = model, dialect
+        self.model = model
+        self.dialect = dialect
         self._category_readers: dict[int, tuple[str, Callable[[Any], str]]] = {}
 
     def takes(self, split: Split, branches: Collection[int]) -> str:
@@ -49,7 +50,8 @@ class Predicates:
         return f"CASE WHEN {self._holds(condition)} THEN {true} WHEN {others} THEN {false} END"
 
     def _holds(self, condition: Condition) -> str:
-        feature, dialect = self.model.features[condition.feature], self.dialect
+        feature = self.model.features[condition.feature]
+        dialect = self.dialect
         if feature.has_categories:
             column, write = self._category_reader(condition.feature)
             positions = condition.positions(len(feature.categories))
@@ -59,7 +61,8 @@ class Predicates:
             return f"{column} IN ({', '.join(categories)})" if categories else dialect.false
         sign, bound = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
         assert bound is not None
-        column, limit = self._column(condition.feature, feature), self.model.limit(bound)
+        column = self._column(condition.feature, feature)
+        limit = self.model.limit(bound)
         if feature.kind in (Kind.NUMBER, Kind.BOOLEAN) or math.isinf(limit):
             return f"{column} {sign} {dialect.number(limit)}"
         return f"{column} {sign} {math.floor(limit)} /* {value_text(feature.value_of(limit))} */"
@@ -73,13 +76,14 @@ class Predicates:
         return self.dialect.as_microseconds(name, feature)
 
     def _category_reader(self, position: int) -> tuple[str, Callable[[Any], str]]:
-        """Return a column of categories in SQL, and what writes a category to compare with it."""
+        """Return a categorical column in SQL, and what writes a value to compare with it."""
         if position not in self._category_readers:
             self._category_readers[position] = self._choose_category_reader(position)
         return self._category_readers[position]
 
     def _choose_category_reader(self, position: int) -> tuple[str, Callable[[Any], str]]:
-        categories, dialect = self.model.features[position].categories, self.dialect
+        categories = self.model.features[position].categories
+        dialect = self.dialect
         name = self.model.names[position]
 
         def are_all(*types: type) -> bool:

@@ -63,7 +63,8 @@ def export_text(
     else:
         depth = parameters.integer("max_depth", max_depth, 0) + 1
         outline = Outline(model, depth, max_branches=_MAX_BRANCHES)
-    words, lines = outline.wording(decimals, 8, "<="), []
+    words = outline.wording(decimals, 8, "<=")
+    lines = []
 
     def write(depth: int, text: str) -> None:
         lines.append(f"|{' ' * spacing}" * depth + f"|{'-' * spacing} {text}")

@@ -64,11 +64,14 @@ def export_rules(
     >>> export_rules(model, feature_names=["age"])[1]["rule"]
     '2.5 < age <= 6'
     """
-    as_text, described = parameters.flag("as_text", as_text), Description.of(model, feature_names)
+    as_text = parameters.flag("as_text", as_text)
+    described = Description.of(model, feature_names)
     if len(set(described.names)) < len(described.names):
         raise ValueError("feature_names has a name twice, so conditions could not be told apart.")
-    words, tree = Wording(described, slice(None), decimals, 8, "<="), described.tree
-    records, lines = [], []
+    words = Wording(described, slice(None), decimals, 8, "<=")
+    tree = described.tree
+    records = []
+    lines = []
     for leaf, conditions in _paths(described):
         sentences = [words.sentence(condition) for condition in conditions]
         if len(sentences) > 1:
@@ -106,7 +109,9 @@ def _paths(model: Description) -> Iterator[tuple[int, list[Condition]]]:
 
 
 def _exactly(model: Description, condition: Condition) -> dict[str, Any]:
-    feature, low, high = model.features[condition.feature], condition.above, condition.up_to
+    feature = model.features[condition.feature]
+    low = condition.above
+    high = condition.up_to
     exact: dict[str, Any] = dict.fromkeys(["above", "up_to", "levels"])
     if feature.has_categories or feature.kind == Kind.BOOLEAN:
         categories = feature.categories or (False, True)
