@@ -6,7 +6,8 @@ __device__ inline i64 leaf_of(const Step* steps, const Column* columns, i64 row)
     i64 node = 0;
     for (Step step = steps[0]; step.right != node; step = steps[node]) {
         const double value = value_at(columns[step.feature_and_side >> 1], row);
-        node = goes_right(value, step.threshold, step.feature_and_side & 1) ? step.right : node + 1;
+        const i32 missing_branch = step.feature_and_side & 1 ? LEFT : RIGHT;
+        node = goes_right(value, step.threshold, missing_branch) ? step.right : node + 1;
     }
     return node;
 }
