@@ -21,10 +21,12 @@ from histree import (
     DecisionTreeClassifier,
     ID3Classifier,
     RandomForestClassifier,
+    export_graphviz,
 )
 from histree.estimators.loading import ESTIMATORS
 from histree.pruning import CostComplexity, Pessimistic
 from histree.storage.recipes import PRUNERS, SPLITTERS
+from saved import subclasses
 from saved.round_trips import assert_same, assert_survives, fit_labels, reloaded
 
 X4 = np.arange(4.0)[:, None]
@@ -185,3 +187,11 @@ def test_a_forest_with_a_foreign_tree_only_pickles(path):
     assert_same(pickle.loads(pickle.dumps(forest)), forest)
     with pytest.raises(TypeError, match="a tree of another class"):
         forest.save(path)
+
+
+def test_raw_attributes_of_the_first_release_are_upgraded():
+    stored = pickle.loads(subclasses.PICKLE.read_bytes())
+    for model, predictions in stored:
+        np.testing.assert_array_equal(model.predict(subclasses.X), predictions)
+        assert model.categories_ == [None, ["a", "b", "c"]]
+    assert "entropy = " in export_graphviz(stored[0][0])

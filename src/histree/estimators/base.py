@@ -19,6 +19,7 @@ from histree.model.predictor import Predictor
 from histree.storage.fields import InvalidModelError
 from histree.storage.files import write_state
 from histree.storage.models import encode_estimator, other_attributes, restore_estimator
+from histree.storage.raw_attributes import with_model
 from histree.storage.values import UnsavableError, for_file, for_pickle
 from histree.storage.versions import upgraded
 from histree.tree.structure import Tree
@@ -143,7 +144,7 @@ class Estimator(Settings):
                 restore_estimator(self, upgraded(others.pop(_STATE)), loading.ESTIMATORS)
             except InvalidModelError as error:
                 raise ValueError(f"Cannot unpickle this {type(self).__name__}: {error}.") from None
-        self.__dict__.update(others)
+        self.__dict__.update(with_model(others))
 
     def __copy__(self) -> Self:
         """Share the attributes, where the default would encode and check them all.
