@@ -1,4 +1,5 @@
 import importlib
+import os
 import re
 import signal
 import sys
@@ -12,6 +13,8 @@ from cases import assert_same_tree
 from histree.estimators.settings import Settings
 from histree.training.local import LocalTrainer
 from histree.training.trainer import Resources
+from histree_kernels.cpu.variants import KERNELS, all_variants
+from histree_kernels.notice import QUIET_VARIABLE
 
 sys.path.append(str(Path(__file__).parents[1]))  # for the benchmarks' data
 
@@ -65,6 +68,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    os.environ[QUIET_VARIABLE] = "1"  # some tests read all of stderr
     drawing.effort["option"] = config.getoption("--effort")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
@@ -87,6 +91,14 @@ def pytest_collection_modifyitems(items):
         device = getattr(item, "callspec", None) and item.callspec.params.get("device")
         if device == "cuda" or "cupy" in item.fixturenames:
             item.add_marker("cuda")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def only_listed_variants():
+    """Fail if any test has run a kernel variant that `python -m histree.compile` leaves out."""
+    yield
+    used = {kernel.name_of(criterion) for kernel in KERNELS for criterion in kernel._ready}
+    assert used <= {variant.name for variant in all_variants()}
 
 
 @pytest.fixture(scope="session")

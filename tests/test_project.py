@@ -17,7 +17,7 @@ import histree
 ROOT = Path(__file__).parents[1]
 # A module imports only from its own part, and from layers below its own.
 LAYERS = [
-    {"estimators", "ops", "config"},
+    {"estimators", "ops", "config", "compile"},
     {"export", "storage"},
     {"cluster"},
     {"model", "training", "pruning"},
@@ -82,6 +82,17 @@ def test_imports_point_down(graph):
 def test_kernels_never_import_histree(graph):
     imported = set().union(*(graph[name] for name in graph if name.startswith("histree_kernels")))
     assert {name.partition(".")[0] for name in imported} == {"histree_kernels"}
+
+
+def test_only_one_folder_touches_numba():
+    imports = re.compile(r"^\s*(?:from|import) ((?:numba|llvmlite)[\w.]*)", re.MULTILINE)
+    jit = ROOT / "kernels" / "histree_kernels" / "cpu" / "jit"
+    paths = [*(ROOT / "src").rglob("*.py"), *(ROOT / "kernels").rglob("*.py")]
+    used = {path: set(imports.findall(path.read_text("utf-8"))) for path in paths}
+    assert "numba.core.codegen" in used[jit / "tuned" / "compiler.py"]
+    for path, modules in used.items():
+        if not path.is_relative_to(jit / "tuned"):
+            assert modules <= ({"numba", "numba.extending"} if jit in path.parents else set()), path
 
 
 def test_no_modules_import_each_other_in_a_circle(graph):

@@ -3,7 +3,7 @@
 This is their only definition: cuda/declarations.py writes the C++ structs from it.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -199,6 +199,38 @@ STEP = record(
     feature_and_side="i4",  # 2 x feature, plus 1 if missing values go left
 )
 
+# Contiguous arrays of a given type and number of axes. A CPU kernel is compiled for the types that
+# its annotations name, and refuses any other.
+Float64s: TypeAlias = Annotated[Array, np.float64, 1]
+Float64Matrix: TypeAlias = Annotated[Array, np.float64, 2]
+Float64Cube: TypeAlias = Annotated[Array, np.float64, 3]
+Float32Matrix: TypeAlias = Annotated[Array, np.float32, 2]
+Int64s: TypeAlias = Annotated[Array, np.int64, 1]
+Int64Matrix: TypeAlias = Annotated[Array, np.int64, 2]
+Int64Cube: TypeAlias = Annotated[Array, np.int64, 3]
+Int32s: TypeAlias = Annotated[Array, np.int32, 1]
+Uint32s: TypeAlias = Annotated[Array, np.uint32, 1]
+Uint32Matrix: TypeAlias = Annotated[Array, np.uint32, 2]
+Uint16s: TypeAlias = Annotated[Array, np.uint16, 1]
+Bytes: TypeAlias = Annotated[Array, np.uint8, 1]
+ByteMatrix: TypeAlias = Annotated[Array, np.uint8, 2]
+Bools: TypeAlias = Annotated[Array, np.bool_, 1]
+BoolMatrix: TypeAlias = Annotated[Array, np.bool_, 2]
+Columns: TypeAlias = Annotated[Array, COLUMN, 1]
+Nodes: TypeAlias = Annotated[Array, NODE, 1]
+Candidates: TypeAlias = Annotated[Array, CANDIDATE, 1]
+CandidateMatrix: TypeAlias = Annotated[Array, CANDIDATE, 2]
+Tests: TypeAlias = Annotated[Array, TEST, 1]
+CategoryBranches: TypeAlias = Annotated[Array, CATEGORY_BRANCH, 1]
+Routes: TypeAlias = Annotated[Array, ROUTE, 1]
+CategoryJobs: TypeAlias = Annotated[Array, CATEGORY_JOB, 1]
+GrownNodes: TypeAlias = Annotated[Array, GROWN, 1]
+CountJobs: TypeAlias = Annotated[Array, COUNT_JOB, 1]
+ScanJobs: TypeAlias = Annotated[Array, SCAN_JOB, 1]
+RefineJobs: TypeAlias = Annotated[Array, REFINE_JOB, 1]
+Tiles: TypeAlias = Annotated[Array, TILE, 1]
+Steps: TypeAlias = Annotated[Array, STEP, 1]
+
 
 class SplitParams(NamedTuple):
     """What to optimise and which splits are allowed: all that kernels see of a fit's parameters."""
@@ -230,37 +262,37 @@ class SplitParams(NamedTuple):
 class Sample(NamedTuple):
     """The *entries*, each a row and its weight, that nodes are ranges of; and what to predict."""
 
-    rows: Array  # uint32, by entry
-    weights: Array  # float64 and positive, by entry; empty if all are 1
-    labels: Array  # uint16, by row; empty for regression
-    targets: Array  # float64, by row; empty for classification
+    rows: Uint32s  # by entry
+    weights: Float64s  # positive, by entry; empty if all are 1
+    labels: Uint16s  # by row; empty for regression
+    targets: Float64s  # by row; empty for classification
 
 
 class Bins(NamedTuple):
     """A binned matrix."""
 
-    by_row: Array  # uint8 codes, (rows, features)
-    by_column: Array  # the same codes, (features, rows)
-    offsets: Array  # feature f owns bins offsets[f]:offsets[f + 1], the last for NaN
-    edges: Array  # each bin's lower edge; a feature's first bin also takes all below it
-    is_mixed: Array  # whether a bin may hold a value other than its edge
+    by_row: ByteMatrix  # codes, (rows, features)
+    by_column: ByteMatrix  # the same codes, (features, rows)
+    offsets: Int64s  # feature f owns bins offsets[f]:offsets[f + 1], the last for NaN
+    edges: Float64s  # each bin's lower edge; a feature's first bin also takes all below it
+    is_mixed: Bools  # whether a bin may hold a value other than its edge
 
 
 class Routing(NamedTuple):
     """The splits of some nodes."""
 
-    routes: Array  # ROUTE, by node
-    tests: Array  # TEST, which the routes point into
-    categories: Array  # CATEGORY_BRANCH, which the tests point into
+    routes: Routes  # by node
+    tests: Tests  # which the routes point into
+    categories: CategoryBranches  # which the tests point into
 
 
 class Paths(NamedTuple):
     """How the nodes of a finished tree hang together."""
 
-    children: Array  # which a ROUTE points into
-    parents: Array  # by node
-    next_siblings: Array  # 0 for none
-    shares: Array  # of the weight of a node and its siblings
+    children: Int64s  # which a ROUTE points into
+    parents: Int64s  # by node
+    next_siblings: Int64s  # 0 for none
+    shares: Float64s  # of the weight of a node and its siblings
 
 
 def n_moments(params: SplitParams) -> int:

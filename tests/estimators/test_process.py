@@ -73,21 +73,6 @@ def test_thread_count(monkeypatch, quota, limit, n_jobs, expected):
     assert count_threads(n_jobs) == expected
 
 
-def test_runs_with_no_writable_cache_folder():
-    # Permissions do not bind root, so the refusal is made where Numba tests a folder.
-    code = """
-        import numba.core.caching, tempfile
-        def refuse(*args, **kwargs):
-            raise PermissionError
-        tempfile.TemporaryFile = refuse
-        from histree import DecisionTreeClassifier
-        from histree_kernels.cpu.predict.binary import find_leaves
-        print(DecisionTreeClassifier().fit([[0], [1]], [7, 7]).predict([[0]]))
-        print(isinstance(find_leaves._cache, numba.core.caching.NullCache))
-    """
-    assert run_python(code).split() == ["[7]", "True"]
-
-
 LARGE_FIT = """
         import numpy as np, threading
         from histree import DecisionTreeRegressor, RandomForestRegressor

@@ -1,7 +1,7 @@
 """Print a hash of many fitted models, to show that a change to the code leaves every tree alone.
 
-Run ``python tests/support/tree_hashes.py cpu emulator dask`` before and after, and compare the
-outputs. On a GPU, ``cuda`` must print the hashes that ``cpu`` does.
+Run ``python tests/support/tree_hashes.py cpu emulator dask`` before and after, and compare.
+On a GPU, ``cuda`` must print the hashes that ``cpu`` does.
 """
 
 import argparse
@@ -20,6 +20,7 @@ import histree
 SIZES = {
     "cpu": [(200, None), (5000, None), (150_000, 9)],
     "cuda": [(200, None), (5000, None), (150_000, 9)],
+    "quick": [(100, None), (2500, 5)],
     "emulator": [(60, None), (700, 4)],
     "dask": [(5000, 6), (150_000, 4)],
 }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from histree_kernels.cpu.jit import inline
-from histree_kernels.cpu.jit.intrinsics import reinterpret
+from histree_kernels.cpu.jit.memory import reinterpret
 from histree_kernels.logarithm import SQRT_HALF, log2_near_one
 
 _log2_near_one = inline(log2_near_one)

@@ -5,14 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
-from histree_kernels.cpu.jit.intrinsics import (
-    load,
-    mask_between,
-    prefetch,
-    stay_scalar,
-    trailing_zeros,
+from histree_kernels.cpu.jit.intrinsics import mask_between, prefetch, stay_scalar, trailing_zeros
+from histree_kernels.cpu.jit.memory import load
+from histree_kernels.records import (
+    Array,
+    Bins,
+    Columns,
+    Float64Matrix,
+    Int,
+    Record,
+    Sample,
+    Uint32s,
 )
-from histree_kernels.records import Array, Bins, Int, Record, Sample
 
 # Positions in records.VALUE_TYPES. Numba would compile a helper anew for each plain int.
 FLOAT32, FLOAT64, UINT8, INT64, INT32, INT16, INT8, UINT16, UINT32, UINT64 = np.arange(10)
@@ -26,7 +30,7 @@ _CACHED_ROWS = 1 << 13  # the codes of this many stay in the cache once they are
 class Dataset(NamedTuple):
     """Everything that is known about the rows."""
 
-    columns: Array
+    columns: Columns
     bins: Bins
     sample: Sample
 
@@ -148,7 +152,7 @@ def varies(column: Record, rows: Array) -> bool:
 
 
 @kernel
-def gather_columns(columns: Array, rows: Array, values: Array) -> None:
+def gather_columns(columns: Columns, rows: Uint32s, values: Float64Matrix) -> None:
     """Copy some rows of every column into `values`, which is (columns, rows)."""
     for feature in range(len(columns)):
         gather(columns[feature], rows, values[feature])

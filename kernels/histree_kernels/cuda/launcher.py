@@ -19,6 +19,7 @@ from histree_kernels.cuda.signatures import (
     signatures,
     source_of,
 )
+from histree_kernels.notice import compiling
 from histree_kernels.records import Array, SplitParams
 
 # Scores must round as they do on the CPU, so nothing may be fused.
@@ -100,7 +101,8 @@ def launch(name: str, n_blocks: int, n_threads: int, *arguments: Any) -> None:
 
 @cache
 def _kernel(library: Any, device: int, path: Path, name: str, criterion: Criterion | None) -> Any:
-    return _module(library, device, path, criterion).get_function(name)
+    with compiling("CUDA"):
+        return _module(library, device, path, criterion).get_function(name)
 
 
 @cache

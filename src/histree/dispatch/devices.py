@@ -11,6 +11,7 @@ import numpy as np
 
 from histree.backends.cpu import predict as cpu_predict
 from histree.backends.cpu.backend import CpuBackend, CpuBins
+from histree.backends.cpu.compiling import compile_ahead
 from histree.backends.cpu.primitives import CpuPrimitives
 from histree.backends.cpu.workers import Workers
 from histree.backends.cuda import predict as cuda_predict
@@ -92,6 +93,7 @@ class CpuDevice(Device):
     def __init__(self, task: Task, n_jobs: int | None) -> None:
         super().__init__(task, n_jobs)
         self._on_host = on_host(task)
+        compile_ahead(task, self.workers)
         self._bins = CpuBins(self._on_host, n_jobs)
         self._means = _Means(self.workers, EntryBuffers())
 

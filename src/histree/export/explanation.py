@@ -16,11 +16,9 @@ from histree.data.table import Table
 from histree.export.description import Condition, Description, Split
 from histree.export.wording import Wording, counted, number_text, value_text
 from histree.model.predictor import Predictor
-from histree_kernels.cpu.predict.contributions import credit_features
+from histree_kernels.cpu.predict.contributions import VISIT, credit_features
 from histree_kernels.records import NO_BRANCH, Array
 
-# A node that a row reaches, with what share of the row, and the test that decided there or -1.
-_VISIT = np.dtype([("node", "i8"), ("share", "f8"), ("test", "i8")])
 _TILE_ROWS = 4096  # a call is short, so that Ctrl-C works
 _ROWS_IN_REPR = 3
 _ROUNDING = 1e-14  # what is left when the branches of a spread row cancel
@@ -170,7 +168,7 @@ class Explanation:
     def _walk(self, first_row: int, credits: Array) -> Array:
         """Fill some rows' credits, and return the last one's visits."""
         tree = self._model.tree
-        visits = np.empty(tree.node_count, _VISIT)
+        visits = np.empty(tree.node_count, VISIT)
         values = tree.value.reshape(tree.node_count, -1)
         routes = self._routing, self._lone_routes, tree._paths
         columns = Table(self._blocks).columns_for(tree.n_features)

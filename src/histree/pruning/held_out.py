@@ -74,13 +74,13 @@ def _pour(tree: Tree, paths: Paths, held_out: HeldOut, counts_errors: bool, scal
     )
     losses = np.zeros((tree.node_count, 2, 3))
     size = tree.node_count + 1
-    shared = (tree._routing, paths, values, extras), tree.spreads_missing, counts_errors
+    shared = tree._routing, paths, values, extras, tree.spreads_missing, counts_errors
     stack = np.empty(size, np.int64), np.empty(size)
     columns = held_out.table.columns_for(tree.n_features)
     for start in range(0, len(sample.rows), _CALL_ROWS):
         rows, weights = (array[start : start + _CALL_ROWS] for array in sample[:2])
         part = sample._replace(rows=rows, weights=weights)
-        add_losses(*shared, columns, part, losses, stack)
+        add_losses(*shared, columns, part, losses, *stack)
     return Losses(losses[:, AS_LEAF], losses[:, AT_REST])
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from histree_kernels.cpu.jit import helper, kernel
-from histree_kernels.records import Array
+from histree_kernels.records import Array, BoolMatrix, Float64Matrix, Float64s
 
 
 @helper
@@ -48,7 +48,9 @@ def _choose_for_feature(values: Array, spacing: Array, edges: Array, is_mixed: A
 
 
 @kernel
-def choose_edges(samples: Array, spacing: Array, edges: Array, is_mixed: Array) -> None:
+def choose_edges(
+    samples: Float64Matrix, spacing: Float64s, edges: Float64Matrix, is_mixed: BoolMatrix
+) -> None:
     """Fill each feature's row of `edges` from its row of `samples`, sorted with NaN last.
 
     Bins are equally wide in `spacing`, which maps a position in the sample to [0, 1]. A heavy

@@ -8,13 +8,23 @@ from histree_kernels.cpu.binning.lookup import FINEST, BinLookup, grid_cell
 from histree_kernels.cpu.columns import FLOAT32, FLOAT64, UINT8, load_value, take
 from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import (
-    load,
     prefetch,
     prefetch_address,
     stay_scalar,
     transpose_square,
 )
-from histree_kernels.records import Array, Bins, Int, Record
+from histree_kernels.cpu.jit.memory import load
+from histree_kernels.records import (
+    Array,
+    Bins,
+    ByteMatrix,
+    Columns,
+    Float32Matrix,
+    Float64s,
+    Int,
+    Record,
+    Uint32s,
+)
 
 TILE_ROWS = 1024
 _SQUARE = 8
@@ -24,11 +34,11 @@ _LINE = 64
 class BinningWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    values: Array  # float64, TILE_ROWS long
-    cells: Array  # uint32, as long
-    strip: Array  # float32: a tile of each of _SQUARE features that lie side by side
-    byte_codes: Array  # (features of a block, 256): in a column of bytes, each value's code
-    is_seen: Array  # and whether it occurs
+    values: Float64s  # TILE_ROWS long
+    cells: Uint32s  # as long
+    strip: Float32Matrix  # a tile of each of _SQUARE features that lie side by side
+    byte_codes: ByteMatrix  # (features of a block, 256): in a column of bytes, each value's code
+    is_seen: ByteMatrix  # and whether it occurs
 
 
 def binning_workspace(n_features: int) -> BinningWorkspace:
@@ -229,7 +239,7 @@ def _note_mixed_bytes(feature: int, place: int, bins: Bins, workspace: BinningWo
 
 @kernel
 def bin_block(
-    columns: Array,
+    columns: Columns,
     bins: Bins,
     lookup: BinLookup,
     rows: tuple[int, int],

@@ -12,8 +12,8 @@ import numpy as np
 
 from histree_kernels.cpu.bits import as_ordered, from_ordered
 from histree_kernels.cpu.jit import helper, inline, kernel
-from histree_kernels.cpu.jit.intrinsics import reinterpret
-from histree_kernels.records import Array, Int
+from histree_kernels.cpu.jit.memory import reinterpret
+from histree_kernels.records import Array, Bools, ByteMatrix, Float64Matrix, Float64s, Int
 
 OCTAVES = 16  # on each side of the middle
 FINEST = 8  # the highest precision
@@ -24,10 +24,10 @@ _MOST_MERGED = 0.25  # of the bins, that snapping may lose
 class BinLookup(NamedTuple):
     """Every feature's grid."""
 
-    middles: Array  # float64
-    scales: Array  # float64; brings the outer edges within 2**OCTAVES of the middle
-    is_snapped: Array
-    first_bins: Array  # uint8, (features, 2 * OCTAVES << precision)
+    middles: Float64s  # float64
+    scales: Float64s  # brings the outer edges within 2**OCTAVES of the middle
+    is_snapped: Bools
+    first_bins: ByteMatrix  # (features, 2 * OCTAVES << precision)
     precision: int  # an octave has 2**precision cells
 
 
@@ -73,7 +73,7 @@ def _snap(edges: Array, middle: float, scale: float, precision: int) -> int:
 
 
 @kernel
-def build_lookup(first: int, all_edges: Array, lookup: BinLookup) -> None:
+def build_lookup(first: int, all_edges: Float64Matrix, lookup: BinLookup) -> None:
     """Fill guides from `first` on, by rows of edges padded with NaN. `is_snapped` may turn off."""
     for feature in range(first, first + len(all_edges)):
         n_edges = 0

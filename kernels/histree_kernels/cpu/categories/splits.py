@@ -30,6 +30,10 @@ from histree_kernels.records import (
     SUBSET,
     WEIGHT,
     Array,
+    Candidates,
+    CategoryBranches,
+    CategoryJobs,
+    Nodes,
     Record,
     SplitParams,
     n_channels,
@@ -229,12 +233,12 @@ _search = specialised(lambda criterion: _mimic_split if criterion.counts_branche
 
 @kernel
 def split_categories(
-    jobs: Array,
-    nodes: Array,
+    jobs: CategoryJobs,
+    nodes: Nodes,
     table: CategorySums,
     params: SplitParams,
-    candidates: Array,
-    listed: Array,
+    candidates: Candidates,
+    listed: CategoryBranches,
     workspace: CategoryWorkspace,
 ) -> None:
     """Fill a CANDIDATE, which starts as zeros, for each job, and its branches in `listed`."""

@@ -10,7 +10,20 @@ from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value
 from histree_kernels.cpu.search.sweep import is_allowed
 from histree_kernels.cpu.statistics.rows import add_sums, clear
-from histree_kernels.records import MOMENTS, NO_SCORE, ROWS, WEIGHT, Array, Int, Record, SplitParams
+from histree_kernels.records import (
+    MOMENTS,
+    NO_SCORE,
+    ROWS,
+    WEIGHT,
+    Array,
+    Float64s,
+    Int,
+    Int64Matrix,
+    Int64s,
+    Record,
+    SplitParams,
+    Uint32s,
+)
 
 MAX_EXHAUSTIVE = 12  # groups, of which every subset is tried
 MAX_ORDERS = 16  # above that, the groups are ordered by the share of each of the heaviest classes
@@ -20,15 +33,15 @@ MAX_ORDERS = 16  # above that, the groups are ordered by the share of each of th
 class CategoryWorkspace(NamedTuple):
     """One thread's scratch arrays. Most have a place for each row of the longest table of sums."""
 
-    categories: Array  # that are present, rising
-    sums: Array  # of each
-    group_of: Array  # of each
-    sides: Array  # of each group
-    keys: Array
-    ids: Array
+    categories: Int64s  # that are present, rising
+    sums: Int64Matrix  # of each
+    group_of: Int64s  # of each
+    sides: Int64s  # of each group
+    keys: Float64s
+    ids: Uint32s
     sort: SortWorkspace
-    left: Array
-    total: Array
+    left: Int64s
+    total: Int64s
 
 
 @helper

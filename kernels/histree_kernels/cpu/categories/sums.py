@@ -9,22 +9,34 @@ from histree_kernels.cpu.jit import helper, kernel
 from histree_kernels.cpu.jit.intrinsics import add_vector, stay_scalar
 from histree_kernels.cpu.statistics.quantise import nearest_square
 from histree_kernels.cpu.statistics.rows import BLOCK_ROWS, RowBlock, quantise_block, row_block
-from histree_kernels.records import MOMENTS, ROWS, Array, Record, Sample, SplitParams
+from histree_kernels.records import (
+    MOMENTS,
+    ROWS,
+    CategoryJobs,
+    Columns,
+    Float64s,
+    Int32s,
+    Int64Matrix,
+    Nodes,
+    Record,
+    Sample,
+    SplitParams,
+)
 
 
 class CategorySums(NamedTuple):
     """The table that CATEGORY_JOBs fill."""
 
-    categories: Array  # int32, of each row
-    sums: Array  # (rows, channels): its sums vector
+    categories: Int32s  # of each row
+    sums: Int64Matrix  # (rows, channels): its sums vector
 
 
 class CategorySumWorkspace(NamedTuple):
     """One thread's scratch arrays, for a block of entries."""
 
     block: RowBlock
-    values: Array  # of the feature in hand
-    categories: Array  # the same as integers, with one more category for the missing
+    values: Float64s  # of the feature in hand
+    categories: Int32s  # the same as integers, with one more category for the missing
 
 
 def category_sum_workspace() -> CategorySumWorkspace:
@@ -63,11 +75,11 @@ def _add_block(
 
 @kernel
 def sum_by_category(
-    jobs: Array,
-    nodes: Array,
-    columns: Array,
+    jobs: CategoryJobs,
+    nodes: Nodes,
+    columns: Columns,
     sample: Sample,
-    branches: Array,
+    branches: Int32s,
     params: SplitParams,
     table: CategorySums,
     workspace: CategorySumWorkspace,

@@ -4,7 +4,18 @@ import numpy as np
 
 from histree_kernels.cpu.columns import varies
 from histree_kernels.cpu.jit import helper, inline, kernel
-from histree_kernels.records import Array, Int, Record, Sample
+from histree_kernels.records import (
+    Array,
+    BoolMatrix,
+    Columns,
+    Int,
+    Int64s,
+    Nodes,
+    Record,
+    Sample,
+    Uint16s,
+    Uint32s,
+)
 
 _CHILD, _FEATURE, _THRESHOLD, _ROW = np.arange(4)
 
@@ -52,7 +63,12 @@ def draw_node_features(
 
 @kernel
 def draw_features(
-    nodes: Array, columns: Array, sample: Sample, n_wanted: int, is_drawn: Array, deck: Array
+    nodes: Nodes,
+    columns: Columns,
+    sample: Sample,
+    n_wanted: int,
+    is_drawn: BoolMatrix,
+    deck: Int64s,
 ) -> None:
     """Fill each node's row of `is_drawn`. `deck` is scratch for one integer a feature."""
     for i in range(len(nodes)):
@@ -60,7 +76,9 @@ def draw_features(
 
 
 @kernel
-def draw_counts(key: np.uint64, rows: Array, first_row: int, limits: Array, counts: Array) -> None:
+def draw_counts(
+    key: np.uint64, rows: Uint32s, first_row: int, limits: Int64s, counts: Uint16s
+) -> None:
     """Fill how often a bootstrap takes each row: the number of `limits` that its hash reaches.
 
     The last limit must be the largest integer. `first_row` is the global number of row 0.

@@ -41,7 +41,12 @@ from histree_kernels.records import (
     NO_FEATURE,
     NODE,
     UNLIMITED,
-    Array,
+    Bools,
+    Candidates,
+    Float64Matrix,
+    GrownNodes,
+    Int64s,
+    Nodes,
     Record,
     Sample,
     SplitParams,
@@ -67,9 +72,9 @@ class Counting(NamedTuple):
 class SubtreeWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    stack: Array  # of NODEs to split; the first is the one in hand
-    is_drawn: Array  # by feature, for the node in hand
-    deck: Array  # of features, to draw from
+    stack: Nodes  # of NODEs to split; the first is the one in hand
+    is_drawn: Bools  # by feature, for the node in hand
+    deck: Int64s  # of features, to draw from
     statistics: StatisticsWorkspace
     presorted: PresortedWorkspace
     counting: Counting
@@ -102,10 +107,10 @@ def subtree_workspace(
 class Growth(NamedTuple):
     """Where subtrees are written."""
 
-    splits: Array  # CANDIDATE of each root, then one more as scratch
-    nodes: Array  # GROWN descendants. A parent is a position here, or ~id for a root
-    values: Array  # of those
-    progress: Array  # the numbers of roots begun, of nodes on the stack, and of nodes grown
+    splits: Candidates  # CANDIDATE of each root, then one more as scratch
+    nodes: GrownNodes  # GROWN descendants. A parent is a position here, or ~id for a root
+    values: Float64Matrix  # of those
+    progress: Int64s  # the numbers of roots begun, of nodes on the stack, and of nodes grown
 
 
 def growth_for(n_roots: int, n_nodes: int, params: SplitParams) -> Growth:
@@ -178,7 +183,7 @@ def _copy_split(split: Record, target: Record) -> None:
 
 @kernel
 def grow_subtrees(
-    roots: Array, data: Dataset, params: SplitParams, growth: Growth, workspace: SubtreeWorkspace
+    roots: Nodes, data: Dataset, params: SplitParams, growth: Growth, workspace: SubtreeWorkspace
 ) -> bool:
     """Go on growing a subtree under each root, and tell whether all are finished."""
     stack = workspace.stack

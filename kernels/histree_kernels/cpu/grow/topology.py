@@ -1,11 +1,11 @@
 """Passes over a tree given as each node's parent, with parents before their children."""
 
 from histree_kernels.cpu.jit import kernel
-from histree_kernels.records import Array
+from histree_kernels.records import Float64Matrix, Float64s, Int32s, Int64s
 
 
 @kernel
-def number_depth_first(parents: Array, numbers: Array, sizes: Array) -> None:
+def number_depth_first(parents: Int64s, numbers: Int64s, sizes: Int64s) -> None:
     """Give each node its place in a depth-first walk that keeps siblings in order.
 
     Several roots are walked in turn. `sizes` is scratch that starts as ones.
@@ -26,7 +26,7 @@ def number_depth_first(parents: Array, numbers: Array, sizes: Array) -> None:
 
 
 @kernel
-def measure_depths(parents: Array, depths: Array) -> None:
+def measure_depths(parents: Int64s, depths: Int64s) -> None:
     """Fill each node's depth."""
     depths[0] = 0
     for node in range(1, len(parents)):
@@ -34,14 +34,14 @@ def measure_depths(parents: Array, depths: Array) -> None:
 
 
 @kernel
-def cap_by_ancestors(parents: Array, values: Array) -> None:
+def cap_by_ancestors(parents: Int64s, values: Float64s) -> None:
     """Lower each node's value to the least on its path from the root."""
     for node in range(1, len(parents)):
         values[node] = min(values[node], values[parents[node]])
 
 
 @kernel
-def add_up_subtrees(parents: Array, values: Array) -> None:
+def add_up_subtrees(parents: Int64s, values: Float64Matrix) -> None:
     """Add to each node's row of `values` those of all nodes below it."""
     for node in range(len(parents) - 1, 0, -1):
         for k in range(values.shape[1]):
@@ -49,7 +49,9 @@ def add_up_subtrees(parents: Array, values: Array) -> None:
 
 
 @kernel
-def find_heaviest_branches(parents: Array, weights: Array, branches: Array, seen: Array) -> None:
+def find_heaviest_branches(
+    parents: Int64s, weights: Float64s, branches: Int32s, seen: Float64Matrix
+) -> None:
     """Fill the branch of each node's last heaviest child. `seen` is (nodes, 2) zeros."""
     for node in range(1, len(parents)):
         parent = parents[node]

@@ -17,6 +17,7 @@ from histree_kernels.cpu.statistics.rows import BLOCK_ROWS, RowBlock, quantise_b
 from histree_kernels.records import (
     Array,
     Bins,
+    ByteMatrix,
     Int,
     Record,
     Sample,
@@ -38,7 +39,7 @@ class CountWorkspace(NamedTuple):
 
     counters: Counters
     block: RowBlock  # the entries in hand
-    kept: Array  # (features, entries): the codes that were counted; no rows if none are kept
+    kept: ByteMatrix  # (features, entries): the codes that were counted; no rows if none are kept
 
 
 def group_size(n_features: int, params: SplitParams) -> int:

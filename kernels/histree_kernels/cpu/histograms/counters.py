@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.jit import by_reference
-from histree_kernels.records import Array
+from histree_kernels.records import Array, Int32s, Int64s
 
 _NO_NARROW = np.empty(0, np.int32)
 _NO_WIDE = np.empty(0, np.int64)
@@ -19,8 +19,8 @@ _NO_WIDE = np.empty(0, np.int64)
 class Counters(NamedTuple):
     """Channel c of bin b is at b x bin_stride + c x channel_stride."""
 
-    narrow: Array  # int32; empty if the counters are wide
-    wide: Array  # int64; empty if they are narrow
+    narrow: Int32s  # empty if the counters are wide
+    wide: Int64s  # empty if they are narrow
     bin_stride: int
     channel_stride: int
 

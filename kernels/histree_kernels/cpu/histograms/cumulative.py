@@ -21,6 +21,8 @@ from histree_kernels.records import (
     WEIGHT,
     Array,
     Int,
+    Int64Matrix,
+    Int64s,
     SplitParams,
     n_moments,
 )
@@ -33,9 +35,11 @@ _LANES = 8  # of the widest vector of doubles
 class CumulativeHistogram(NamedTuple):
     """The channels are those of a sums vector. Those of a class that the node lacks are unset."""
 
-    sums: Array  # (channels, edges): what lies left of each edge, leaving out the missing rows
-    missing: Array  # by channel
-    total: Array  # the node's sums vector
+    sums: (
+        Int64Matrix  # (channels, edges): what lies left of each edge, leaving out the missing rows
+    )
+    missing: Int64s  # by channel
+    total: Int64s  # the node's sums vector
 
 
 def cumulative_workspace(params: SplitParams) -> CumulativeHistogram:

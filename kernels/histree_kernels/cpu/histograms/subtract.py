@@ -5,8 +5,18 @@ import numpy as np
 from histree_kernels.cpu.histograms.count import FEATURE_STRIDE, CountWorkspace, count_group
 from histree_kernels.cpu.histograms.counters import Counters
 from histree_kernels.cpu.jit import helper, kernel
-from histree_kernels.cpu.jit.intrinsics import atomic_add, stay_scalar
-from histree_kernels.records import Array, Bins, Record, Sample, SplitParams
+from histree_kernels.cpu.jit.intrinsics import stay_scalar
+from histree_kernels.cpu.jit.memory import atomic_add
+from histree_kernels.records import (
+    Array,
+    Bins,
+    CountJobs,
+    Nodes,
+    Record,
+    Sample,
+    SplitParams,
+    Uint32s,
+)
 
 
 @helper
@@ -22,20 +32,21 @@ def _transfer(
             target = code * n_channels + channel
             amount = sign * counted[source]
             if job.is_shared:
-                atomic_add(pooled, target, amount)
+                address = np.int64(pooled[target:].ctypes.data)
+                atomic_add(address, pooled.dtype.type(amount))
             else:
                 pooled[np.uintp(target)] = amount + (pooled[np.uintp(target)] if keeps else 0)
 
 
 @kernel
 def count_histograms(
-    jobs: Array,
-    nodes: Array,
+    jobs: CountJobs,
+    nodes: Nodes,
     sample: Sample,
     bins: Bins,
     params: SplitParams,
     pool: Counters,
-    features: Array,
+    features: Uint32s,
     workspace: CountWorkspace,
 ) -> None:
     """Run COUNT_JOBs on `pool`, which is (slots, bins, channels).

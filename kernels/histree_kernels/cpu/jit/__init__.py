@@ -1,7 +1,20 @@
-"""Compile kernels with Numba, and cache them. Nothing outside this folder imports Numba."""
+"""Compile kernels with Numba, and cache them. Nothing outside this folder imports Numba.
 
-from histree_kernels.cpu.jit.compilation import helper, inline, kernel, spliced
-from histree_kernels.cpu.jit.references import by_reference
+``@kernel``     a function that Python calls
+``@helper``     one that only kernels call
+``@inline``     a helper that must melt into its caller's loop
+``@spliced``    a helper that returns a view of an array
+
+On the versions of Numba that were tested, tuned/ does the work. On any other, plain/ does.
+"""
+
+from histree_kernels.cpu.jit.chosen import compiler
+from histree_kernels.cpu.jit.kernels import kernel
+from histree_kernels.cpu.jit.signatures import by_reference
 from histree_kernels.cpu.jit.specialisation import specialised
+
+helper = compiler.helper
+inline = compiler.inline
+spliced = compiler.spliced
 
 __all__ = ["by_reference", "helper", "inline", "kernel", "specialised", "spliced"]

@@ -18,35 +18,43 @@ from numba.extending import (
     unbox,
 )
 
-from histree_kernels.cpu.jit.compilation import INLINE_OPTIONS
+from histree_kernels.cpu.jit.chosen import compiler
 from histree_kernels.criteria import FLAGS, Criterion
 from histree_kernels.records import SplitParams
 
 
-class _CriterionType(types.Type):
+class CriterionType(types.Type):
+    """The type of one criterion."""
+
     def __init__(self, criterion: Criterion) -> None:
         self.criterion = criterion
         super().__init__(f"criterion_{criterion.name}")
 
 
-register_model(_CriterionType)(models.OpaqueModel)
+register_model(CriterionType)(models.OpaqueModel)
 
 
 @typeof_impl.register(Criterion)
-def _type_of(criterion: Criterion, context: Any) -> _CriterionType:
-    return _CriterionType(criterion)
+def _type_of(criterion: Criterion, context: Any) -> CriterionType:
+    return CriterionType(criterion)
 
 
-@unbox(_CriterionType)
-def _unbox(kind: _CriterionType, value: Any, call: Any) -> Any:
+@unbox(CriterionType)
+def _unbox(kind: CriterionType, value: Any, call: Any) -> Any:
     return NativeValue(value)  # never read: the type says it all
 
 
+def _named(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """Give a function its own symbol. Code from several processes is linked together by those."""
+    function.__qualname__ = f"specialised_{name}"
+    return function
+
+
 def _expose(flag: str) -> None:
-    @overload_attribute(_CriterionType, flag, inline="never", jit_options=INLINE_OPTIONS)
+    @overload_attribute(CriterionType, flag, inline="never", jit_options=compiler.INLINE_OPTIONS)
     def read(kind):  # type: ignore[no-untyped-def]
         value = getattr(kind.criterion, flag)
-        return lambda kind: value
+        return _named(lambda kind: value, f"{flag}_{value}")
 
 
 for _flag in FLAGS:
@@ -62,10 +70,10 @@ def specialised(pick: Callable[[Criterion], Callable[..., Any]]) -> Callable[...
     def stand_in(*arguments: Any) -> Any:
         raise TypeError("Only kernels can call a specialised helper.")
 
-    @overload(stand_in, strict=False, jit_options=INLINE_OPTIONS)
+    @overload(stand_in, strict=False, jit_options=compiler.INLINE_OPTIONS)
     def choose(*kinds):  # type: ignore[no-untyped-def]
         picked = pick(_criterion_among(kinds))
-        return lambda *arguments: picked(*arguments)
+        return _named(lambda *arguments: picked(*arguments), picked.__qualname__)
 
     return stand_in
 

@@ -9,7 +9,19 @@ from histree_kernels.cpu.columns import Dataset, find_codes, gather_codes, value
 from histree_kernels.cpu.grow.draws import child_key
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import prefetch_address
-from histree_kernels.records import LEFT, TILE, Array, Record, Sample
+from histree_kernels.records import (
+    LEFT,
+    TILE,
+    Array,
+    Bytes,
+    Candidates,
+    Int64s,
+    Nodes,
+    Record,
+    Sample,
+    Tiles,
+    Uint32s,
+)
 
 _BLOCK_ROWS = 1024
 
@@ -19,10 +31,10 @@ class DivideWorkspace(NamedTuple):
     """One thread's scratch arrays, and the Sample that all copy entries to."""
 
     spare: Sample
-    codes: Array
-    sides: Array
-    undecided: Array
-    tile: Array
+    codes: Bytes
+    sides: Bytes
+    undecided: Uint32s
+    tile: Tiles
 
 
 def divide_workspace(spare: Sample) -> DivideWorkspace:
@@ -92,7 +104,7 @@ def _divide_tile(
 
 @kernel
 def divide_tiles(
-    tiles: Array, nodes: Array, splits: Array, data: Dataset, workspace: DivideWorkspace
+    tiles: Tiles, nodes: Nodes, splits: Candidates, data: Dataset, workspace: DivideWorkspace
 ) -> None:
     """Divide each TILE by the split of its node."""
     for tile in tiles:
@@ -121,7 +133,7 @@ def _collect_tile(tile: Record, spare: Sample, sample: Sample) -> None:
 
 
 @kernel
-def collect_tiles(tiles: Array, spare: Sample, sample: Sample) -> None:
+def collect_tiles(tiles: Tiles, spare: Sample, sample: Sample) -> None:
     """Copy the two parts of each divided TILE to their places in the children."""
     for tile in tiles:
         _collect_tile(tile, spare, sample)
@@ -153,14 +165,14 @@ def make_child(child: Record, branch: int, middle: int) -> None:
 
 
 @kernel
-def make_children(children: Array, middles: Array) -> None:
+def make_children(children: Nodes, middles: Int64s) -> None:
     """Turn pairs of copies of nodes into their left and right children."""
     for i in range(len(children)):
         make_child(children[i], i % 2, middles[i // 2])
 
 
 @kernel
-def make_branches(children: Array, branches: Array) -> None:
+def make_branches(children: Nodes, branches: Int64s) -> None:
     """Turn copies of nodes into their children, but for their ranges."""
     for i in range(len(children)):
         make_child(children[i], branches[i], 0)

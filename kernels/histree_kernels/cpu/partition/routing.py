@@ -14,8 +14,15 @@ from histree_kernels.records import (
     RANKED_WEIGHT,
     STAYS,
     Array,
+    Columns,
+    Float64s,
     Int,
+    Int32s,
+    Int64Matrix,
+    Int64s,
+    Nodes,
     Record,
+    Routes,
     Routing,
     Sample,
 )
@@ -67,19 +74,20 @@ def find_branches(
 
 @kernel
 def route_entries(
-    nodes: Array,
-    routes: Array,
+    nodes: Nodes,
+    routes: Routes,
     routing: Routing,
-    columns: Array,
+    columns: Columns,
     sample: Sample,
-    ranks: Array,
-    out: tuple[Array, Array],
+    ranks: Int64s,
+    branches: Int32s,
+    totals: Int64Matrix,
 ) -> None:
-    """Fill each entry's branch, and add to that child's tally its row, its weight and its height.
+    """Fill each entry's branch, and add its row, its weight and its rank to that child's totals.
 
-    A height is a moment or, for classes, weight x rank. Only surrogates need it, and give `ranks`.
+    A rank sum adds moments or, for classes, weight x rank. Only surrogates need it, and give
+    `ranks`.
     """
-    branches, tallies = out
     for i in range(len(nodes)):
         node, route = nodes[i], routes[i]
         find_branches(
@@ -89,23 +97,23 @@ def route_entries(
             branch = branches[np.uintp(entry)]
             if branch == NO_BRANCH:
                 continue
-            tally = tallies[np.uintp(route.first_child + branch)]
+            total = totals[np.uintp(route.first_child + branch)]
             weight = entry_weight(node, sample, entry)
-            tally[0] += 1
-            tally[1] += weight
+            total[0] += 1
+            total[1] += weight
             if len(ranks) and len(sample.targets):
-                tally[2] += entry_moment(node, sample, entry, weight)
+                total[2] += entry_moment(node, sample, entry, weight)
             elif len(ranks):
-                tally[2] += min(weight, RANKED_WEIGHT) * ranks[sample.labels[sample.rows[entry]]]
+                total[2] += min(weight, RANKED_WEIGHT) * ranks[sample.labels[sample.rows[entry]]]
 
 
 @kernel
 def scatter_entries(
-    nodes: Array,
-    routes: Array,
-    branches: Array,
-    shares: Array,
-    cursors: Array,
+    nodes: Nodes,
+    routes: Routes,
+    branches: Int32s,
+    shares: Float64s,
+    cursors: Int64s,
     sample: Sample,
     spare: Sample,
 ) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from histree_kernels.cpu.columns import FLOAT32, load_value, value_at
 from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import choose, stay_scalar
-from histree_kernels.records import Array, Int
+from histree_kernels.records import Array, Columns, Float64Matrix, Int, Int64Matrix, Int64s, Steps
 
 LANES = 64
 _STRIDE = 4  # steps between two looks at which rows have arrived
@@ -84,23 +84,28 @@ def _walk(
 
 
 @kernel
-def find_leaves(steps: Array, columns: Array, first_row: int, leaves: Array, lanes: Array) -> None:
+def find_leaves(
+    steps: Steps, columns: Columns, first_row: int, leaves: Int64s, lanes: Int64Matrix
+) -> None:
     """Fill `leaves` for the rows from `first_row` on. `lanes` is scratch for (3, LANES) int64."""
     _walk(_matrix_type(columns), steps, columns, first_row, leaves, lanes)
 
 
 @kernel
 def add_leaves(
-    firsts: Array,
-    steps: Array,
-    values: Array,
-    columns: Array,
+    firsts: Int64Matrix,
+    steps: Steps,
+    values: Float64Matrix,
+    columns: Columns,
     first_row: int,
-    sums: Array,
-    workspace: tuple[Array, Array],
+    sums: Float64Matrix,
+    leaves: Int64s,
+    lanes: Int64Matrix,
 ) -> None:
-    """Add to `sums` the values that each packed tree gives the rows from `first_row` on."""
-    leaves, lanes = workspace
+    """Add to `sums` the values that each packed tree gives the rows from `first_row` on.
+
+    `leaves` and `lanes` are scratch, as for `find_leaves`.
+    """
     kind = _matrix_type(columns)
     for tree in range(len(firsts)):
         own_values = values[firsts[tree, 0] :]
@@ -112,7 +117,7 @@ def add_leaves(
 
 
 @kernel
-def trace_paths(parents: Array, leaves: Array, row_starts: Array, paths: Array) -> None:
+def trace_paths(parents: Int64s, leaves: Int64s, row_starts: Int64s, paths: Int64s) -> None:
     """Write the nodes from the root to each row's leaf in that row's range of `paths`."""
     for row in range(len(leaves)):
         node = leaves[row]

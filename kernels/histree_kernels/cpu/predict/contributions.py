@@ -1,20 +1,40 @@
 """Credit each change of value on a row's way to the feature that sent it there."""
 
+from typing import Annotated, TypeAlias
+
 from histree_kernels.cpu.jit import kernel
 from histree_kernels.cpu.partition.routing import branch_of
-from histree_kernels.records import NO_BRANCH, Array, Paths, Routing
+from histree_kernels.records import (
+    NO_BRANCH,
+    Array,
+    Columns,
+    Float64Cube,
+    Float64Matrix,
+    Paths,
+    Routes,
+    Routing,
+    record,
+)
+
+# A node that a row reaches.
+VISIT = record(
+    node="i8",
+    share="f8",  # of the row
+    test="i8",  # the position, among the node's tests, of the one that decided there; or -1
+)
+Visits: TypeAlias = Annotated[Array, VISIT, 1]
 
 
 @kernel
 def credit_features(
     routing: Routing,
-    lone_routes: Array,
+    lone_routes: Routes,
     paths: Paths,
-    values: Array,
-    columns: Array,
+    values: Float64Matrix,
+    columns: Columns,
     first_row: int,
-    visits: Array,
-    credits: Array,
+    visits: Visits,
+    credits: Float64Cube,
 ) -> int:
     """Add to `credits`, which is (rows, features, values), for the rows from `first_row` on.
 

@@ -3,12 +3,22 @@
 from histree_kernels.cpu.jit import helper, kernel
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.partition.routing import branch_of
-from histree_kernels.records import NO_BRANCH, STAYS, Array, Paths, Routing
+from histree_kernels.records import (
+    NO_BRANCH,
+    STAYS,
+    Array,
+    Columns,
+    Float64Matrix,
+    Int64Matrix,
+    Int64s,
+    Paths,
+    Routing,
+)
 
 
 @kernel
 def walk_routes(
-    routing: Routing, paths: Paths, columns: Array, first_row: int, leaves: Array
+    routing: Routing, paths: Paths, columns: Columns, first_row: int, leaves: Int64s
 ) -> None:
     """Fill `leaves` with the node at which each row from `first_row` on comes to rest."""
     for i in range(len(leaves)):
@@ -67,14 +77,14 @@ def _blend_row(
 
 @kernel
 def blend_leaves(
-    firsts: Array,
+    firsts: Int64Matrix,
     routing: Routing,
     paths: Paths,
-    values: Array,
+    values: Float64Matrix,
     spreads: bool,
-    columns: Array,
+    columns: Columns,
     first_row: int,
-    sums: Array,
+    sums: Float64Matrix,
 ) -> None:
     """Add to `sums` the values that each packed tree gives the rows from `first_row` on."""
     for tree in range(len(firsts)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.jit import helper, kernel
-from histree_kernels.records import C45_TOLERANCE, Array
+from histree_kernels.records import C45_TOLERANCE, Float64s
 
 
 class Bound(NamedTuple):
@@ -84,7 +84,7 @@ def estimated_errors(weight: float, errors: float, bound: Bound) -> float:
 
 
 @kernel
-def estimate_errors(weights: Array, errors: Array, bound: Bound, estimates: Array) -> None:
+def estimate_errors(weights: Float64s, errors: Float64s, bound: Bound, estimates: Float64s) -> None:
     """Fill the limit on the errors of each leaf."""
     for i in range(len(weights)):
         estimates[i] = estimated_errors(weights[i], errors[i], bound)

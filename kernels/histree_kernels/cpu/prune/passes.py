@@ -4,7 +4,21 @@ import numpy as np
 
 from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.partition.routing import branch_of
-from histree_kernels.records import NO_BRANCH, STAYS, Array, Paths, Routing, Sample
+from histree_kernels.records import (
+    NO_BRANCH,
+    STAYS,
+    Array,
+    Bools,
+    Columns,
+    Float64Cube,
+    Float64Matrix,
+    Float64s,
+    Int64Matrix,
+    Int64s,
+    Paths,
+    Routing,
+    Sample,
+)
 
 _NO_HEAP = -1
 AS_LEAF, AT_REST = range(2)  # a node's losses: of all rows that reach it, and of those that stop
@@ -12,7 +26,7 @@ AS_LEAF, AT_REST = range(2)  # a node's losses: of all rows that reach it, and o
 
 @kernel
 def prune_upwards(
-    parents: Array, as_leaf: Array, below: Array, margins: Array, is_kept: Array
+    parents: Int64s, as_leaf: Float64s, below: Float64s, margins: Float64s, is_kept: Bools
 ) -> None:
     """Keep a split only if the best tree below it costs less than a leaf, by more than a margin.
 
@@ -43,7 +57,7 @@ def _merge(first: int, second: int, keys: Array, links: Array) -> int:
 
 @kernel
 def find_weakest_links(
-    parents: Array, gains: Array, costs: Array, alphas: Array, links: Array
+    parents: Int64s, gains: Float64s, costs: Int64s, alphas: Float64s, links: Int64Matrix
 ) -> None:
     """Fill the price of a leaf at which each split stops paying, if its ancestors are kept.
 
@@ -79,20 +93,23 @@ def _loss(
 
 @kernel
 def add_losses(
-    tree: tuple[Routing, Paths, Array, Array],
+    routing: Routing,
+    paths: Paths,
+    values: Float64Matrix,
+    extras: Float64s,
     spreads_missing: bool,
     counts_errors: bool,
-    columns: Array,
+    columns: Columns,
     sample: Sample,
-    losses: Array,
-    stack: tuple[Array, Array],
+    losses: Float64Cube,
+    nodes: Int64s,
+    weights: Float64s,
 ) -> None:
     """Add each row's weight x (1, loss, loss**2) to `losses`, which is (nodes, 2, 3).
 
-    `tree` ends with the values and each node's class or, for squared error, its sum of squares.
+    `extras` has each node's class or, for squared error, the sum of the squares of its values.
+    `nodes` and `weights` are scratch, for a stack of the parts of a row.
     """
-    routing, paths, values, extras = tree
-    nodes, weights = stack
     for entry in range(len(sample.rows)):
         row = sample.rows[entry]
         height = 1

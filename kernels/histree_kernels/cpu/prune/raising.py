@@ -5,7 +5,7 @@ Each frame owns a range of one array of rows, and a row's weight is scaled in pl
 a branch and restored on its way out, so memory does not grow with the depth times the rows.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,21 @@ from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.partition.routing import branch_of, find_branches
 from histree_kernels.cpu.prune.error_bounds import Bound, estimated_errors
-from histree_kernels.records import C45_TOLERANCE, NO_BRANCH, Array, Record, Routing
+from histree_kernels.records import (
+    C45_TOLERANCE,
+    NO_BRANCH,
+    Array,
+    Bools,
+    Columns,
+    Float64s,
+    Int32s,
+    Int64Matrix,
+    Int64s,
+    Record,
+    Routing,
+    Uint16s,
+    Uint32s,
+)
 
 ENTER, NEXT_CHILD, AFTER_CHILD, AFTER_TRIAL = range(4)
 MARGIN = 0.1 + C45_TOLERANCE  # the smaller tree wins unless it is expected to err this much more
@@ -27,6 +41,7 @@ FRAME = np.dtype(
         *((name, "f8") for name in ("known_weight", "as_leaf", "below", "returned")),
     ]
 )
+Frames: TypeAlias = Annotated[Array, FRAME, 1]
 
 
 class Terms(NamedTuple):
@@ -40,22 +55,24 @@ class Terms(NamedTuple):
 class Pruning(NamedTuple):
     """The tree as it is being pruned, and the rows in flight."""
 
-    children: Array
-    parents: Array
-    is_removed: Array  # a node that has given way to its child
-    class_weights: Array  # (nodes, classes) integers
-    n_rows: Array
-    estimates: Array  # of the errors of each pruned subtree
-    rows: Array
-    spare_rows: Array
-    branches: Array  # by position in `rows`
-    weights: Array  # by row
-    labels: Array  # by row
-    saved_rows: Array  # a stack of the rows that lack a value on the path, and their weights
-    saved_weights: Array
-    tallies: Array  # a stack of (rows, weight, cursor) for the branches of the nodes on the path
-    trial_weights: Array
-    frames: Array
+    children: Int64s
+    parents: Int64s
+    is_removed: Bools  # a node that has given way to its child
+    class_weights: Int64Matrix  # (nodes, classes) integers
+    n_rows: Int64s
+    estimates: Float64s  # of the errors of each pruned subtree
+    rows: Uint32s
+    spare_rows: Uint32s
+    branches: Int32s  # by position in `rows`
+    weights: Float64s  # by row
+    labels: Uint16s  # by row
+    saved_rows: Uint32s  # a stack of the rows that lack a value on the path, and their weights
+    saved_weights: Float64s
+    tallies: (
+        Int64Matrix  # a stack of (rows, weight, cursor) for the branches of the nodes on the path
+    )
+    trial_weights: Int64s
+    frames: Frames
 
 
 @inline
@@ -160,7 +177,7 @@ def _heaviest_child(frame: Record, route: Record, terms: Terms, state: Pruning) 
 
 @kernel
 def prune_some(
-    routing: Routing, columns: Array, terms: Terms, state: Pruning, height: int, effort: int
+    routing: Routing, columns: Columns, terms: Terms, state: Pruning, height: int, effort: int
 ) -> int:
     """Go on from `height` frames, and return their number when done, at 0, or to be called again.
 

@@ -10,16 +10,28 @@ from histree_kernels.cpu.search.blocks import FullSortWorkspace
 from histree_kernels.cpu.search.sorted_rows import build_order
 from histree_kernels.cpu.search.sweep import MISSING_RANK, id_of, rank_of
 from histree_kernels.cpu.statistics.rows import add_row, clear, quantise_row
-from histree_kernels.records import NO_FEATURE, RIGHT, WEIGHT, Array, Sample, SplitParams
+from histree_kernels.records import (
+    NO_FEATURE,
+    RIGHT,
+    WEIGHT,
+    CandidateMatrix,
+    Columns,
+    Float64Matrix,
+    Int64Cube,
+    Int64Matrix,
+    Nodes,
+    Sample,
+    SplitParams,
+)
 
 
 @kernel
 def score_every_threshold(
-    root: Array,
-    columns: Array,
+    root: Nodes,
+    columns: Columns,
     sample: Sample,
     params: SplitParams,
-    splits: Array,
+    splits: CandidateMatrix,
     workspace: FullSortWorkspace,
 ) -> None:
     """Score the cuts of `columns[0]` in `root[0]`, which holds every entry.
@@ -60,7 +72,9 @@ def score_every_threshold(
 
 
 @kernel
-def score_sums(lefts: Array, totals: Array, root: Array, params: SplitParams, gains: Array) -> None:
+def score_sums(
+    lefts: Int64Cube, totals: Int64Matrix, root: Nodes, params: SplitParams, gains: Float64Matrix
+) -> None:
     """Fill the gain of (groups, cuts) sums vectors, out of each group's total, in a root's scale.
 
     It is NaN if a side is empty.

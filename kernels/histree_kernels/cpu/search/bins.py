@@ -15,7 +15,7 @@ from histree_kernels.cpu.histograms.cumulative import (
     cumulative_workspace,
 )
 from histree_kernels.cpu.jit import by_reference
-from histree_kernels.records import Array, SplitParams
+from histree_kernels.records import Float64Matrix, Float64s, Int64s, SplitParams
 
 # Far above the relative rounding error of a score, even one summed over thousands of classes.
 PADDING = 1e-11
@@ -24,11 +24,11 @@ PADDING = 1e-11
 class EdgeScores(NamedTuple):
     """What is known by edge or by bin, with the missing rows on one side."""
 
-    left: Array  # given: the weight left of each edge
-    right: Array  # given: and right of it
-    lows: Array  # at most each edge's score
-    highs: Array  # at least that
-    insides: Array  # at least the score of any cut inside each bin
+    left: Float64s  # given: the weight left of each edge
+    right: Float64s  # given: and right of it
+    lows: Float64s  # at most each edge's score
+    highs: Float64s  # at least that
+    insides: Float64s  # at least the score of any cut inside each bin
 
 
 @by_reference
@@ -37,11 +37,18 @@ class BoundWorkspace(NamedTuple):
 
     cumulative: CumulativeHistogram  # of the feature in hand
     edges: EdgeScores
-    scratch: Array  # (2, edges), for the criterion's own use
-    upper_bounds: Array  # the result: each bin's bound
+    scratch: Float64Matrix  # (2, edges), for the criterion's own use
+    upper_bounds: Float64s  # the result: each bin's bound
+    upper_bits: Int64s  # the same memory, as integers
 
 
 def bound_workspace(params: SplitParams) -> BoundWorkspace:
     """Allocate a BoundWorkspace."""
     real = np.empty((8, ROOM))
-    return BoundWorkspace(cumulative_workspace(params), EdgeScores(*real[:5]), real[5:7], real[7])
+    return BoundWorkspace(
+        cumulative_workspace(params),
+        EdgeScores(*real[:5]),
+        real[5:7],
+        real[7],
+        real[7].view(np.int64),
+    )

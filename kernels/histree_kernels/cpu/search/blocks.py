@@ -7,7 +7,18 @@ import numpy as np
 from histree_kernels.cpu.jit import by_reference, inline
 from histree_kernels.cpu.search.sorted_rows import OrderWorkspace, order_workspace
 from histree_kernels.cpu.search.sweep import Sweep, sweep_workspace
-from histree_kernels.records import ROWS, WEIGHT, Array, SplitParams, n_channels
+from histree_kernels.records import (
+    ROWS,
+    WEIGHT,
+    Float64Matrix,
+    Float64s,
+    Int64Matrix,
+    Int64s,
+    SplitParams,
+    Uint16s,
+    Uint32s,
+    n_channels,
+)
 
 NOT_COUNTED = -1
 
@@ -35,14 +46,14 @@ class BlockBounds(NamedTuple):
 class FullSortWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    ids: Array  # 0, 1, 2 and so on
-    order: Array  # of the feature in hand
-    weights: Array  # of the sorted rows; it reuses the memory of `order`
-    labels: Array  # of the sorted rows
-    all_rows: Array  # the node's sums, with the rows that lack the feature
-    before: Array  # (2, classes), for the criterion's own use
-    upper_bounds: Array  # by block
-    leaders: Array  # (item, left weight) of the cuts that have led
+    ids: Uint32s  # 0, 1, 2 and so on
+    order: Int64s  # of the feature in hand
+    weights: Int64s  # of the sorted rows; it reuses the memory of `order`
+    labels: Uint16s  # of the sorted rows
+    all_rows: Int64s  # the node's sums, with the rows that lack the feature
+    before: Float64Matrix  # (2, classes), for the criterion's own use
+    upper_bounds: Float64s  # by block
+    leaders: Int64Matrix  # (item, left weight) of the cuts that have led
     sweep: Sweep
     sorting: OrderWorkspace
 

@@ -5,7 +5,7 @@ import numpy as np
 from histree_kernels.cpu.criteria.interface import bound_bins
 from histree_kernels.cpu.histograms.cumulative import padded
 from histree_kernels.cpu.jit import helper, inline
-from histree_kernels.cpu.jit.intrinsics import reinterpret
+from histree_kernels.cpu.jit.memory import reinterpret
 from histree_kernels.cpu.search.bins import BoundWorkspace
 from histree_kernels.cpu.statistics.quantise import weight_step
 from histree_kernels.records import BEST, NO_SCORE, ROWS, WEIGHT, Array, Record, SplitParams
@@ -38,7 +38,7 @@ def bound_feature(
     weight = total[WEIGHT]
     lightest = params.min_leaf_weight
     looks_inside = params.splitter == BEST
-    upper_bounds = workspace.upper_bounds.view(np.int64)
+    upper_bounds = workspace.upper_bits
     lower_bound = _NO_SCORE_BITS
     upper_bound = _NO_SCORE_BITS
     for side in range(2 if missing[ROWS] else 1):

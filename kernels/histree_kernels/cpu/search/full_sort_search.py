@@ -35,7 +35,12 @@ from histree_kernels.records import (
     ROWS,
     WEIGHT,
     Array,
+    BoolMatrix,
+    CandidateMatrix,
+    Int32s,
+    Nodes,
     Record,
+    ScanJobs,
     SplitParams,
 )
 
@@ -142,13 +147,13 @@ def _leave_out(
 
 @kernel
 def find_cuts(
-    jobs: Array,
-    nodes: Array,
-    is_drawn: Array,
+    jobs: ScanJobs,
+    nodes: Nodes,
+    is_drawn: BoolMatrix,
     data: Dataset,
-    branches: Array,
+    branches: Int32s,
     params: SplitParams,
-    candidates: Array,
+    candidates: CandidateMatrix,
     workspace: FullSortWorkspace,
 ) -> None:
     """Run SCAN_JOBs, and fill `candidates`, which is (jobs, features of a job) and starts as zeros.

@@ -23,7 +23,19 @@ from histree_kernels.cpu.search.best_threshold import withdraw
 from histree_kernels.cpu.search.bins import BoundWorkspace, bound_workspace
 from histree_kernels.cpu.search.bounds import bound_feature
 from histree_kernels.cpu.search.refine import RefineWorkspace, refine_feature, refine_workspace
-from histree_kernels.records import REFINE_JOB, Array, Record, SplitParams
+from histree_kernels.records import (
+    REFINE_JOB,
+    Array,
+    BoolMatrix,
+    Bools,
+    Candidates,
+    Float64s,
+    Nodes,
+    Record,
+    RefineJobs,
+    SplitParams,
+    Uint32s,
+)
 
 NOT_KEPT = -1
 _FEW_FEATURES = 8  # to keep the codes of so many costs less than to fetch some again
@@ -35,10 +47,10 @@ class HistogramSearchWorkspace(NamedTuple):
 
     params: SplitParams  # may call whole weights unweighted, to count them in 32 bits
     group_size: int  # the features that one pass counts
-    features: Array  # that the node drew
-    upper_bounds: Array  # of each of those
-    is_open: Array  # by code, for the feature that is being refined
-    job: Array  # one REFINE_JOB
+    features: Uint32s  # that the node drew
+    upper_bounds: Float64s  # of each of those
+    is_open: Bools  # by code, for the feature that is being refined
+    job: RefineJobs  # one REFINE_JOB
     counts: CountWorkspace  # for a group, and then for one feature that has to be counted again
     bounds: BoundWorkspace
     refine: RefineWorkspace
@@ -174,11 +186,16 @@ def search_by_histograms(
 
 @kernel
 def search_nodes(
-    nodes: Array, is_drawn: Array, data: Dataset, splits: Array, workspace: HistogramSearchWorkspace
+    nodes: Nodes,
+    is_drawn: BoolMatrix,
+    data: Dataset,
+    params: SplitParams,
+    splits: Candidates,
+    workspace: HistogramSearchWorkspace,
 ) -> None:
     """Write each node's best CANDIDATE."""
     for i in range(len(nodes)):
         split = splits[i]
         withdraw(split)
         search_by_histograms(nodes[i], is_drawn[i], data, split, workspace)
-        split.gain = gain_of(split.score, nodes[i], workspace.params)
+        split.gain = gain_of(split.score, nodes[i], params)

@@ -25,7 +25,22 @@ from histree_kernels.cpu.search.sorted_rows import (
 )
 from histree_kernels.cpu.search.sweep import Sweep, rank_of, sweep_workspace
 from histree_kernels.cpu.statistics.rows import add_row, clear, quantise_row
-from histree_kernels.records import HIST, NODE, RANDOM, Array, Record, Sample, SplitParams
+from histree_kernels.records import (
+    HIST,
+    NODE,
+    RANDOM,
+    Array,
+    Bytes,
+    Float64s,
+    Int64Cube,
+    Int64s,
+    Nodes,
+    Record,
+    Sample,
+    SplitParams,
+    Uint32Matrix,
+    Uint32s,
+)
 
 _STILL_VARIES = np.iinfo(np.int64).max
 # Sorting a feature costs about as much as dividing this many orders.
@@ -36,20 +51,20 @@ _SORT_COST = 8
 class Members(NamedTuple):
     """The rows of the small node. Each has a stats, whose id is its position on arrival."""
 
-    row_of: Array  # by id
-    sides: Array  # by id: 1 if the latest split sent it right
-    ids: Array  # by entry, from the small node's first
-    waiting: Array  # (row, id) of entries on their way right
-    waiting_weights: Array
+    row_of: Uint32s  # by id
+    sides: Bytes  # by id: 1 if the latest split sent it right
+    ids: Uint32s  # by entry, from the small node's first
+    waiting: Uint32Matrix  # (row, id) of entries on their way right
+    waiting_weights: Float64s
 
 
 @by_reference
 class PresortedWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    top: Array  # the small NODE
-    orders: Array  # (2, features or 1, rows): a node's are in half `depth % 2`
-    constant_since: Array  # by feature: the depth at which it became constant on this path
+    top: Nodes  # the small NODE
+    orders: Int64Cube  # (2, features or 1, rows): a node's are in half `depth % 2`
+    constant_since: Int64s  # by feature: the depth at which it became constant on this path
     members: Members
     sweep: Sweep
     order: OrderWorkspace

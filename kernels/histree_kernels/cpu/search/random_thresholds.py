@@ -10,13 +10,24 @@ from histree_kernels.cpu.grow.draws import draw_fraction
 from histree_kernels.cpu.jit import by_reference, helper, kernel
 from histree_kernels.cpu.search.best_threshold import missing_branch_of, offer, withdraw
 from histree_kernels.cpu.search.sweep import is_allowed
-from histree_kernels.cpu.statistics.rows import ROW_STATS, add_row, clear, quantise_row
+from histree_kernels.cpu.statistics.rows import (
+    ROW_STATS,
+    RowStatsArray,
+    add_row,
+    clear,
+    quantise_row,
+)
 from histree_kernels.records import (
     MOMENTS,
     ROWS,
     WEIGHT,
     Array,
+    Candidates,
+    Columns,
+    Float64s,
     Int,
+    Int64Matrix,
+    Nodes,
     Record,
     Sample,
     SplitParams,
@@ -30,9 +41,9 @@ _LEFT, _RIGHT, _MISSING, _TOTAL = range(4)
 class RandomCutWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    values: Array  # of the feature in hand
-    row_stats: Array  # of the row in hand
-    sums: Array  # left of the threshold, right of it, of the missing rows, and of all
+    values: Float64s  # of the feature in hand
+    row_stats: RowStatsArray  # of the row in hand
+    sums: Int64Matrix  # left of the threshold, right of it, of the missing rows, and of all
 
 
 def random_cut_workspace(n_rows: int, params: SplitParams) -> RandomCutWorkspace:
@@ -91,9 +102,9 @@ def offer_random_cut(
 
 @kernel
 def score_random_cuts(
-    splits: Array,
-    nodes: Array,
-    columns: Array,
+    splits: Candidates,
+    nodes: Nodes,
+    columns: Columns,
     sample: Sample,
     params: SplitParams,
     workspace: RandomCutWorkspace,

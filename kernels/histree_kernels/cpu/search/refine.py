@@ -35,9 +35,17 @@ from histree_kernels.records import (
     ROWS,
     WEIGHT,
     Array,
+    BoolMatrix,
+    Bytes,
+    Candidates,
+    Float64s,
+    Int64s,
+    Nodes,
     Record,
+    RefineJobs,
     Sample,
     SplitParams,
+    Uint32s,
 )
 
 _BLOCK_ROWS = 2048  # whose codes are gathered at once
@@ -48,15 +56,15 @@ _WARMED_ROWS = 1 << 16  # more than these would not stay in the cache
 class RefineWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    known: Array  # the codes of the bins whose values the job knows
-    is_gathered: Array  # by code: whether those have to be read
-    starts: Array  # by code: where they lie in `values`
-    stops: Array  # by code: and where they end
-    block_places: Array  # the places in a block of entries whose codes are in range
-    block_codes: Array  # of that block
-    values: Array  # gathered, bin by bin
-    ids: Array  # of those
-    order: Array  # first the entries to gather, then the sorted rows
+    known: Int64s  # the codes of the bins whose values the job knows
+    is_gathered: Bytes  # by code: whether those have to be read
+    starts: Int64s  # by code: where they lie in `values`
+    stops: Int64s  # by code: and where they end
+    block_places: Uint32s  # the places in a block of entries whose codes are in range
+    block_codes: Bytes  # of that block
+    values: Float64s  # gathered, bin by bin
+    ids: Uint32s  # of those
+    order: Int64s  # first the entries to gather, then the sorted rows
     cumulative: CumulativeHistogram
     sweep: Sweep
     sort: SortWorkspace
@@ -243,13 +251,13 @@ def refine_feature(
 
 @kernel
 def refine_bins(
-    jobs: Array,
-    nodes: Array,
+    jobs: RefineJobs,
+    nodes: Nodes,
     pool: Counters,
-    is_open: Array,
+    is_open: BoolMatrix,
     data: Dataset,
     params: SplitParams,
-    splits: Array,
+    splits: Candidates,
     workspace: RefineWorkspace,
 ) -> None:
     """Run REFINE_JOBs, and write each one's best CANDIDATE. `is_open` is (masks, 256)."""

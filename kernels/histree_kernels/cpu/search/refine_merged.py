@@ -13,16 +13,29 @@ from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.search.best_threshold import midpoint, missing_branch_of, offer, withdraw
 from histree_kernels.cpu.search.sweep import Sweep, is_allowed
 from histree_kernels.cpu.statistics.rows import add_sums, clear
-from histree_kernels.records import BIN_ROWS, BIN_WEIGHT, MOMENTS, ROWS, WEIGHT, Array, SplitParams
+from histree_kernels.records import (
+    BIN_ROWS,
+    BIN_WEIGHT,
+    MOMENTS,
+    ROWS,
+    WEIGHT,
+    Array,
+    Bools,
+    Candidates,
+    Float64s,
+    Int64Matrix,
+    Nodes,
+    SplitParams,
+)
 
 
 class OpenBins(NamedTuple):
     """One feature of one node, by bin."""
 
-    histogram: Array  # int64, (bins, channels)
-    edges: Array  # the lower ones
-    is_open: Array  # whether its cuts are to be scored
-    is_mixed: Array  # whether it may hold a value other than its edge
+    histogram: Int64Matrix  # (bins, channels)
+    edges: Float64s  # the lower ones
+    is_open: Bools  # whether its cuts are to be scored
+    is_mixed: Bools  # whether it may hold a value other than its edge
 
 
 @inline
@@ -59,13 +72,13 @@ def _sum_bins(total: Array, histogram: Array, params: SplitParams) -> None:
 
 @kernel
 def sweep_open_bins(
-    nodes: Array,
+    nodes: Nodes,
     feature: int,
     bins: OpenBins,
-    values: Array,
-    sums: Array,
+    values: Float64s,
+    sums: Int64Matrix,
     params: SplitParams,
-    splits: Array,
+    splits: Candidates,
     sweep: Sweep,
 ) -> None:
     """Fill one CANDIDATE of one node with the best cut in or between a feature's open bins.

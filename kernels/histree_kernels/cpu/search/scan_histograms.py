@@ -7,19 +7,27 @@ from histree_kernels.cpu.histograms.cumulative import accumulate, rows_in
 from histree_kernels.cpu.jit import kernel
 from histree_kernels.cpu.search.bins import BoundWorkspace
 from histree_kernels.cpu.search.bounds import bound_feature
-from histree_kernels.records import NO_SCORE, Array, Bins, SplitParams
+from histree_kernels.records import (
+    NO_SCORE,
+    Bins,
+    BoolMatrix,
+    Float64Cube,
+    Nodes,
+    ScanJobs,
+    SplitParams,
+)
 
 
 @kernel
 def scan_histograms(
-    jobs: Array,
-    nodes: Array,
+    jobs: ScanJobs,
+    nodes: Nodes,
     pool: Counters,
     bins: Bins,
     params: SplitParams,
-    is_drawn: Array,
-    feature_bounds: Array,
-    bin_reports: Array,
+    is_drawn: BoolMatrix,
+    feature_bounds: Float64Cube,
+    bin_reports: Float64Cube,
     workspace: BoundWorkspace,
 ) -> None:
     """Run SCAN_JOBs on `pool`, which is (slots, bins, channels).

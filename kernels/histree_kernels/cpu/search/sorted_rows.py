@@ -8,15 +8,15 @@ from histree_kernels.cpu.columns import gather
 from histree_kernels.cpu.jit import by_reference, helper, inline
 from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value, sort_workspace
 from histree_kernels.cpu.search.sweep import MISSING_RANK, id_of, make_item, rank_of, rank_values
-from histree_kernels.records import Array, Int, Record
+from histree_kernels.records import Array, Float64s, Int, Record, Uint32s
 
 
 @by_reference
 class OrderWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    values: Array
-    ids: Array
+    values: Float64s
+    ids: Uint32s
     sort: SortWorkspace
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from histree_kernels.cpu.bits import as_ordered, bit_length, from_ordered
 from histree_kernels.cpu.jit import by_reference, helper
-from histree_kernels.records import Array, Int
+from histree_kernels.records import Array, Float64s, Int, Int64Matrix, Uint32s
 
 SHORT = 20  # a run that insertion sorts faster than another scatter
 MAX_BUCKETS = 1 << 14
@@ -16,11 +16,11 @@ MAX_BUCKETS = 1 << 14
 class SortWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    values: Array
-    ids: Array
-    buckets: Array  # of each value
-    cursors: Array  # of each bucket
-    pending: Array  # (start, stop) of runs that are still long
+    values: Float64s
+    ids: Uint32s
+    buckets: Uint32s  # of each value
+    cursors: Uint32s  # of each bucket
+    pending: Int64Matrix  # (start, stop) of runs that are still long
 
 
 def sort_workspace(n_values: int) -> SortWorkspace:

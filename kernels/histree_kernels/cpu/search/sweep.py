@@ -10,8 +10,17 @@ import numpy as np
 
 from histree_kernels.cpu.jit import by_reference, helper, inline
 from histree_kernels.cpu.statistics.quantise import weight_step
-from histree_kernels.cpu.statistics.rows import ROW_STATS
-from histree_kernels.records import ROWS, WEIGHT, Array, Int, Record, SplitParams, n_channels
+from histree_kernels.cpu.statistics.rows import ROW_STATS, RowStatsArray
+from histree_kernels.records import (
+    ROWS,
+    WEIGHT,
+    Array,
+    Int,
+    Int64s,
+    Record,
+    SplitParams,
+    n_channels,
+)
 
 MISSING_RANK = (1 << 31) - 1  # above that of any value
 NO_CUT = -1
@@ -22,9 +31,9 @@ EPSILON = 2.0**-52  # the relative rounding of one operation is at most this
 class Sweep(NamedTuple):
     """What a sweep reads besides the order."""
 
-    row_stats: Array  # ROW_STATS, by id
-    left: Array  # the sums left of the first item; a sweep leaves them undefined
-    total: Array  # the node's sums
+    row_stats: RowStatsArray  # ROW_STATS, by id
+    left: Int64s  # the sums left of the first item; a sweep leaves them undefined
+    total: Int64s  # the node's sums
 
 
 def sweep_workspace(n_rows: int, params: SplitParams) -> Sweep:

@@ -65,6 +65,7 @@ def _weigh_classes(
 
 @inline
 def gather_classes(
+    node: Record,
     rows: Array,
     weights: Array,
     sample: Sample,

@@ -8,12 +8,12 @@ both in a loop. On a cluster the workers gather and the client concludes.
 import numpy as np
 
 from histree_kernels.cpu.jit import helper, inline, kernel, specialised
-from histree_kernels.cpu.jit.intrinsics import reinterpret, stay_scalar
+from histree_kernels.cpu.jit.intrinsics import stay_scalar
+from histree_kernels.cpu.jit.memory import reinterpret
 from histree_kernels.cpu.statistics.classes import conclude_classes, gather_classes
 from histree_kernels.cpu.statistics.scale import (
     choose_target_factors,
     choose_weight_factor,
-    find_target_divisor,
     find_weight_divisor,
     needs_own_scale,
     set_target_divisor,
@@ -28,15 +28,45 @@ from histree_kernels.cpu.statistics.summary import (
     TARGET_DIVISOR,
     WEIGHT_DIVISOR,
     StatisticsWorkspace,
+    Summaries,
 )
 from histree_kernels.cpu.statistics.targets import conclude_targets, gather_targets
-from histree_kernels.records import Array, Int, Record, Sample, SplitParams
+from histree_kernels.records import (
+    Array,
+    Float64Matrix,
+    Int,
+    Int64Cube,
+    Nodes,
+    Record,
+    Sample,
+    SplitParams,
+)
 
-_gather_sums = specialised(
+_gather_own = specialised(
     lambda criterion: gather_targets if criterion.is_regression else gather_classes
 )
 _conclude_sums = specialised(
     lambda criterion: conclude_targets if criterion.is_regression else conclude_classes
+)
+
+
+@inline
+def _scale_targets(node: Record, params: SplitParams, summary: Record) -> Int:
+    if summary.next_pass == TARGET_DIVISOR:
+        set_target_divisor(node, summary)
+        return DONE
+    choose_target_factors(node, params, summary)
+    return TARGET_DIVISOR if node.is_whole else DONE
+
+
+@inline
+def _scale_nothing(node: Record, params: SplitParams, summary: Record) -> Int:
+    return DONE
+
+
+# Go on with a scale whose weights are settled, and return the next pass.
+_finish_scale = specialised(
+    lambda criterion: _scale_targets if criterion.is_regression else _scale_nothing
 )
 
 
@@ -75,12 +105,10 @@ def _gather(
         limbs[HIGH, k] = limbs[LOW, k] = 0
     if summary.next_pass == EXTREMES and params.is_weighted:
         summary.heaviest = _heaviest(weights)
-    if summary.next_pass <= SUMS:
-        _gather_sums(rows, weights, sample, params, summary, limbs, workspace)
-    elif summary.next_pass == WEIGHT_DIVISOR:
+    if summary.next_pass == WEIGHT_DIVISOR:
         find_weight_divisor(node, weights, summary, limbs)
-    elif summary.next_pass == TARGET_DIVISOR and params.criterion.is_regression:
-        find_target_divisor(node, rows, sample.targets, summary)
+    else:
+        _gather_own(node, rows, weights, sample, params, summary, limbs, workspace)
 
 
 @helper
@@ -88,12 +116,9 @@ def _conclude(
     node: Record, params: SplitParams, summary: Record, limbs: Array, value: Array
 ) -> Int:
     """Fill in what the latest pass has settled, and return the next pass."""
-    is_regression = params.criterion.is_regression
     if summary.next_pass < SUMS:
-        return summary.next_pass + 1 if is_regression and params.is_weighted else SUMS
-    if summary.next_pass == TARGET_DIVISOR and is_regression:
-        set_target_divisor(node, summary)
-        return DONE
+        needs_centre = params.criterion.is_regression and params.is_weighted
+        return summary.next_pass + 1 if needs_centre else SUMS
     if summary.next_pass == SUMS:
         _conclude_sums(node, params, summary, limbs, value)
         needs_scale = node.depth == 0 or not node.is_pure
@@ -104,12 +129,9 @@ def _conclude(
         choose_weight_factor(node, params, summary)
         if params.is_weighted:
             return WEIGHT_DIVISOR
-    else:
+    elif summary.next_pass == WEIGHT_DIVISOR:
         set_weight_divisor(node, summary, limbs)
-    if not is_regression:
-        return DONE
-    choose_target_factors(node, params, summary)
-    return TARGET_DIVISOR if node.is_whole else DONE
+    return _finish_scale(node, params, summary)
 
 
 @helper
@@ -126,7 +148,11 @@ def node_statistics(
 
 @kernel
 def fill_statistics(
-    nodes: Array, sample: Sample, params: SplitParams, values: Array, workspace: StatisticsWorkspace
+    nodes: Nodes,
+    sample: Sample,
+    params: SplitParams,
+    values: Float64Matrix,
+    workspace: StatisticsWorkspace,
 ) -> None:
     """Fill in each node, and put its class shares or its mean in its row of `values`."""
     for i in range(len(nodes)):
@@ -134,7 +160,7 @@ def fill_statistics(
 
 
 @kernel
-def begin_summaries(params: SplitParams, summaries: Array) -> None:
+def begin_summaries(params: SplitParams, summaries: Summaries) -> None:
     """Make summaries ready for their first pass."""
     for i in range(len(summaries)):
         _begin(summaries[i], params)
@@ -142,11 +168,11 @@ def begin_summaries(params: SplitParams, summaries: Array) -> None:
 
 @kernel
 def gather_summaries(
-    nodes: Array,
+    nodes: Nodes,
     sample: Sample,
     params: SplitParams,
-    summaries: Array,
-    limbs: Array,
+    summaries: Summaries,
+    limbs: Int64Cube,
     workspace: StatisticsWorkspace,
 ) -> None:
     """Make each node's next pass over one part of its rows. `limbs` is (nodes, 2, sums)."""
@@ -156,7 +182,7 @@ def gather_summaries(
 
 @kernel
 def conclude_summaries(
-    nodes: Array, params: SplitParams, summaries: Array, limbs: Array, values: Array
+    nodes: Nodes, params: SplitParams, summaries: Summaries, limbs: Int64Cube, values: Float64Matrix
 ) -> None:
     """Conclude each node's pass from the merged results of all parts."""
     for i in range(len(nodes)):

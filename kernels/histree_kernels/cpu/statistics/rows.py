@@ -1,12 +1,12 @@
 """The statistics of single rows, in a node's integers, and the sums vectors that they add up to."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
 from histree_kernels.cpu.columns import take
 from histree_kernels.cpu.jit import helper, inline, specialised
-from histree_kernels.cpu.jit.intrinsics import reinterpret, stay_scalar
+from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.statistics.quantise import (
     entry_moment,
     entry_weight,
@@ -19,7 +19,9 @@ from histree_kernels.records import (
     ROWS,
     WEIGHT,
     Array,
+    Float64s,
     Int,
+    Int64s,
     Record,
     Sample,
     SplitParams,
@@ -33,6 +35,7 @@ ROW_STATS = record(
     moment="i8",  # weight x target; for classes, the weight if the label is not 0
     label="u8",  # the moment that the row adds to: its class, or 0 for a target
 )
+RowStatsArray: TypeAlias = Annotated[Array, ROW_STATS, 1]
 
 
 @inline
@@ -93,15 +96,17 @@ class RowBlock(NamedTuple):
     scattered labels or targets, overlap.
     """
 
-    weights: Array
-    labels: Array  # for classes
-    moments: Array  # for targets
-    squares: Array  # for targets, rounded up
+    weights: Int64s
+    labels: Int64s  # for classes
+    moments: Int64s  # for targets
+    squares: Int64s  # for targets, rounded up
+    targets: Float64s  # as they are
 
 
 def row_block() -> RowBlock:
     """Allocate a RowBlock."""
-    return RowBlock(*np.empty((4, BLOCK_ROWS), np.int64))
+    weights, labels, moments, squares = np.empty((4, BLOCK_ROWS), np.int64)
+    return RowBlock(weights, labels, moments, squares, np.empty(BLOCK_ROWS))
 
 
 @helper
@@ -123,11 +128,10 @@ def _quantise_targets(
     squares = block.squares
     for i in range(n_rows):
         weights[i] = entry_weight(node, sample, start + i)
-    # The targets wait, as their bits, in the array that is filled last.
-    take(sample.targets.view(np.int64), sample.rows[start : start + n_rows], squares)
+    targets = block.targets
+    take(sample.targets, sample.rows[start : start + n_rows], targets)
     for i in range(n_rows):
-        target = reinterpret(squares[i], np.float64)
-        moments[i] = moment_of(node, sample, start + i, weights[i], target)
+        moments[i] = moment_of(node, sample, start + i, weights[i], targets[i])
     for i in range(n_rows):
         squares[i] = target_square(node, moments[i], weights[i])
 

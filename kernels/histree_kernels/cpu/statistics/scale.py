@@ -3,8 +3,6 @@
 A node keeps its parent's scale while it can, so that its histogram can come by subtraction.
 """
 
-import math
-
 from histree_kernels.cpu.bits import bit_length, power_of_two
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.statistics.quantise import whole_target, whole_weight
@@ -49,9 +47,11 @@ def choose_weight_factor(node: Record, params: SplitParams, summary: Record) -> 
 
 @inline
 def _common_divisor(divisor: int, whole: float) -> int:
-    if divisor == 1 or (divisor > 0 and int(whole) % divisor == 0):
-        return divisor
-    return math.gcd(divisor, int(whole))
+    """Euclid's algorithm. Mostly the divisor is 1 already, or divides the number at once."""
+    number = int(whole)
+    while divisor > 1:
+        number, divisor = divisor, number % divisor
+    return 1 if divisor == 1 else number
 
 
 @helper

@@ -10,13 +10,13 @@ What a tree reports is finer than the integers that choose its splits. Each term
 by the node's largest and added as two integers, its *limbs*, which keeps 62 bits.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
 from histree_kernels.cpu.bits import bit_length, power_of_two
 from histree_kernels.cpu.jit import by_reference, inline
-from histree_kernels.records import Array, SplitParams, record
+from histree_kernels.records import Array, Float64s, Int64Matrix, SplitParams, Uint16s, record
 
 # As NumPy integers, since Numba would compile a helper anew for each plain constant.
 EXTREMES, CENTRE, SPREAD, SUMS, WEIGHT_DIVISOR, TARGET_DIVISOR, DONE = np.arange(7)
@@ -36,6 +36,8 @@ SUMMARY = record(
     spare_bits="i8",  # known after that: what an int64 has left beside the total integer weight
     target_divisor="i8",  # TARGET_DIVISOR: of the rounded targets
 )
+Summaries: TypeAlias = Annotated[Array, SUMMARY, 1]
+
 # How the summaries of parts merge. Passes leave the other fields alone, and limbs are added.
 MERGED_BY = {
     "heaviest": np.maximum,
@@ -58,10 +60,10 @@ class StatisticsWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     has_one_node: bool  # it makes all passes of a node before it turns to the next
-    summary: Array  # one SUMMARY
-    limbs: Array  # (2, sums)
-    labels: Array  # of GATHERED_ROWS rows
-    targets: Array  # the same
+    summary: Summaries  # one SUMMARY
+    limbs: Int64Matrix  # (2, sums)
+    labels: Uint16s  # of GATHERED_ROWS rows
+    targets: Float64s  # the same
 
 
 def n_sums(params: SplitParams) -> int:

@@ -4,6 +4,7 @@ from histree_kernels.cpu.bits import as_ordered, bit_length, from_ordered, power
 from histree_kernels.cpu.columns import take
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
+from histree_kernels.cpu.statistics.scale import find_target_divisor
 from histree_kernels.cpu.statistics.summary import (
     CENTRE,
     EXTREMES,
@@ -11,6 +12,7 @@ from histree_kernels.cpu.statistics.summary import (
     HIGH,
     LOW,
     SPREAD,
+    TARGET_DIVISOR,
     StatisticsWorkspace,
     below_one,
     from_limbs,
@@ -114,6 +116,7 @@ def _sum_targets(
 
 @helper
 def gather_targets(
+    node: Record,
     rows: Array,
     weights: Array,
     sample: Sample,
@@ -122,13 +125,15 @@ def gather_targets(
     limbs: Array,
     workspace: StatisticsWorkspace,
 ) -> None:
-    """Make one of the passes up to SUMS."""
+    """Make one of the passes that read targets."""
     if summary.next_pass == EXTREMES:
         _find_range(rows, sample.targets, summary, workspace.targets)
     elif summary.next_pass == CENTRE:
         _find_centre(rows, weights, sample.targets, summary)
     elif summary.next_pass == SPREAD:
         _find_spread(rows, weights, sample.targets, summary)
+    elif summary.next_pass == TARGET_DIVISOR:
+        find_target_divisor(node, rows, sample.targets, summary)
     else:
         # A small node that makes its passes in a row still has the targets that EXTREMES read.
         is_gathered = workspace.has_one_node and len(rows) <= GATHERED_ROWS

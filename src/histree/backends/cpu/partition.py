@@ -38,17 +38,17 @@ def route(
     data: tuple[Array, Sample, Array],
     workers: Workers,
 ) -> Array:
-    """Return each child's tally. `data` is the columns, the Sample and the branches."""
+    """Return each child's totals. `data` is the columns, the Sample and the branches."""
     columns, sample, branches = data
     routes = routing.routes
-    tallies = np.zeros((routes["n_children"].sum(), 3), np.int64)
-    shared = routing, columns, sample, ranks, (branches, tallies)
+    totals = np.zeros((routes["n_children"].sum(), 3), np.int64)
+    shared = routing, columns, sample, ranks, branches, totals
     workers.run(
         lambda part, _: route_entries(nodes[part], routes[part], *shared),
         _ROUTE_COST * n_rows_of(nodes),
         lambda: None,
     )
-    return tallies
+    return totals
 
 
 def scatter(

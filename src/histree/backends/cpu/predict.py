@@ -42,7 +42,7 @@ def mean_values(packed: PackedTrees, table: Table, n_jobs: int | None) -> Array:
             blend_leaves(firsts, routing, paths, values, spreads, columns, start, sums)
         elif steps is not None:
             workspace = np.empty(len(sums), np.intp), np.empty((3, LANES), np.int64)
-            add_leaves(firsts, steps, values, columns, start, sums, workspace)
+            add_leaves(firsts, steps, values, columns, start, sums, *workspace)
         sums /= len(firsts)
 
     return _fill(np.zeros((table.n_rows, values.shape[1])), add, n_jobs, len(firsts))

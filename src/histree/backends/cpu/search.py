@@ -157,7 +157,7 @@ def search_few(
     splits["node"] = np.arange(len(nodes))
     workers.run(
         lambda part, workspace: search_nodes(
-            nodes[part], is_drawn[part], data, splits[part], workspace
+            nodes[part], is_drawn[part], data, params, splits[part], workspace
         ),
         is_drawn.sum(axis=1) * (_ROW_COST * n_rows_of(nodes) + 256 * n_moments(params)),
         lambda: search_workspace_for(nodes, is_drawn.shape[1], params),

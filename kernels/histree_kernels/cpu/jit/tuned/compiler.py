@@ -1,6 +1,5 @@
-"""The decorators that compile every CPU kernel, and the options they compile with."""
+"""Compile kernels and their helpers in half of Numba's usual time, and with no reference counts."""
 
-import contextlib
 import gc
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -9,10 +8,10 @@ from typing import Any, TypeVar
 import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 
-from histree_kernels.cpu.jit.cache import KernelCache
-from histree_kernels.cpu.jit.references import by_reference
-from histree_kernels.records import Bins, Sample, SplitParams
+from histree_kernels.cpu.jit.tuned import cache
+from histree_kernels.cpu.jit.tuned.references import Reference
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,8 +19,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # allocate, and its atomic reference counts would make threads fight over shared arrays.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-for _shared in Bins, SplitParams, Sample:  # their own module serves every device
-    by_reference(_shared)
+LOCK = global_compiler_lock
+record_type = Reference
+can_share = cache.is_writable
+is_stored = cache.is_stored
+load = cache.load
 
 
 class _SourceLibrary(JITCodeLibrary):
@@ -29,6 +31,9 @@ class _SourceLibrary(JITCodeLibrary):
 
     Numba would do both for each helper with all that it calls, which doubles the time to compile.
     """
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
 
     def _optimize_final_module(self) -> None:
         pass
@@ -41,7 +46,18 @@ class _SourceLibrary(JITCodeLibrary):
         return SimpleNamespace(set_env=lambda *_: None)  # no machine code, so no globals to set
 
 
-class _KernelCompiler(Compiler):
+# For array expressions, closures, `with` blocks and literals, none of which kernels use.
+_IDLE_PASSES = ("NopythonRewrites", "InlineClosureLikes", "WithLifting", "FindLiterallyCalls")
+
+
+class _LeanCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0].__name__ not in _IDLE_PASSES]
+        return [pipeline]
+
+
+class _KernelCompiler(_LeanCompiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         was_collecting = gc.isenabled()
         gc.disable()  # looking for garbage among the compiler's objects would add a tenth
@@ -52,7 +68,7 @@ class _KernelCompiler(Compiler):
                 gc.enable()
 
 
-class _HelperCompiler(Compiler):
+class _HelperCompiler(_LeanCompiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _SourceLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
@@ -62,12 +78,16 @@ _HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _Hel
 INLINE_OPTIONS = _HELPER_OPTIONS | {"forceinline": True}
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and cache it on disk."""
-    compiled = numba.njit(pipeline_class=_KernelCompiler, **_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # raised when no cache folder is writable
-        compiled._cache = KernelCache(function)
-    return compiled
+def build(name: str, function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+    """Compile a variant of a kernel, store it, and return what Python calls.
+
+    That checks no argument's type, as Numba's dispatcher would. kernels.py does it faster.
+    """
+    dispatcher = numba.njit(pipeline_class=_KernelCompiler, **_OPTIONS)(function)
+    dispatcher.compile(signature)
+    compiled = dispatcher.overloads[signature]
+    cache.save(name, compiled)
+    return cache.keep_alive(compiled)
 
 
 def helper(function: Function) -> Function:

@@ -5,7 +5,7 @@ that makes hundreds, which are slow both to compile and to copy at each call.
 """
 
 import hashlib
-from typing import Any, TypeVar
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -16,25 +16,13 @@ from numba.extending import (
     lower_getattr_generic,
     models,
     register_model,
-    typeof_impl,
     unbox,
 )
 
-TupleClass = TypeVar("TupleClass", bound=type)
 
+class Reference(types.Type):
+    """The address of a NamedTuple. Kernels can read its fields by name alone."""
 
-def by_reference(tuple_class: TupleClass) -> TupleClass:
-    """Mark a NamedTuple that only Python makes. Kernels can read its fields by name alone."""
-
-    @typeof_impl.register(tuple_class)
-    def type_of(value: Any, context: Any) -> Any:
-        fields = [typeof_impl(field, context) for field in value]
-        return _Reference(types.NamedTuple(fields, tuple_class))
-
-    return tuple_class
-
-
-class _Reference(types.Type):
     def __init__(self, fields: Any) -> None:
         self.fields = fields
         self.instance_class = fields.instance_class
@@ -44,17 +32,18 @@ class _Reference(types.Type):
 
     @property
     def key(self) -> Any:
+        """What tells this type from another."""
         return self.fields
 
 
-@register_model(_Reference)
+@register_model(Reference)
 class _ReferenceModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, reference: _Reference) -> None:
+    def __init__(self, manager: Any, reference: Reference) -> None:
         super().__init__(manager, reference, cgutils.voidptr_t)
 
 
-@unbox(_Reference)
-def _unbox(reference: _Reference, value: Any, call: Any) -> Any:
+@unbox(Reference)
+def _unbox(reference: Reference, value: Any, call: Any) -> Any:
     """Keep the tuple in the frame of the wrapper that Python calls, which outlives the kernel's."""
     native = call.unbox(reference.fields, value)
     address = cgutils.alloca_once_value(call.builder, native.value)
@@ -64,21 +53,24 @@ def _unbox(reference: _Reference, value: Any, call: Any) -> Any:
 
 @infer_getattr
 class _Fields(AttributeTemplate):
-    key = _Reference
+    key = Reference
 
-    def generic_resolve(self, reference: _Reference, name: str) -> Any:
+    def generic_resolve(self, reference: Reference, name: str) -> Any:
         return dict(zip(reference.fields.fields, reference.fields, strict=True)).get(name)
 
 
-@lower_getattr_generic(_Reference)
-def _read_field(context: Any, builder: Any, reference: _Reference, address: Any, name: str) -> Any:
+@lower_getattr_generic(Reference)
+def _read_field(context: Any, builder: Any, reference: Reference, address: Any, name: str) -> Any:
     whole = builder.bitcast(address, context.get_value_type(reference.fields).as_pointer())
     place = reference.fields.fields.index(name)
     return _load_constant(builder, cgutils.gep_inbounds(builder, whole, 0, place))
 
 
 def _load_constant(builder: Any, pointer: Any) -> Any:
-    """Load word by word, and promise that none changes, so that loops need not load them again."""
+    """Load word by word, and promise that none changes, so that loops need not load them again.
+
+    The wrapper does write them first. The promise holds since Numba never inlines a kernel there.
+    """
     kind = pointer.type.pointee
     if not isinstance(kind, ir.Aggregate):
         word = builder.load(pointer)

@@ -1,0 +1,64 @@
+"""Before a fit, compile on all its cores the kernels that it lacks.
+
+A wrong guess costs only time: any other kernel is compiled when it is first called.
+"""
+
+from typing import NamedTuple
+
+from histree.backends.cpu import backend
+from histree.backends.cpu.workers import Workers
+from histree.growing.search_plan import can_use_histograms
+from histree.growing.task import Task
+from histree_kernels.cpu import variants
+from histree_kernels.cpu.precompile import compile_for_fit
+from histree_kernels.criteria import AGREEMENT, Criterion
+from histree_kernels.records import RANDOM, SURROGATE
+
+
+class _Needs(NamedTuple):
+    """All that decides which kernels a fit runs."""
+
+    criterion: Criterion
+    uses_histograms: bool  # or else every node is sorted
+    is_binned: bool  # it is large enough for that
+    draws_features: bool
+    has_categories: bool
+    has_surrogates: bool
+
+
+_met: set[_Needs] = set()
+
+
+def compile_ahead(task: Task, workers: Workers) -> None:
+    """Compile what a task is likely to need. After the first of its kind, this costs nothing."""
+    uses_histograms = can_use_histograms(task)
+    is_large = len(task.sample.rows) > backend.SMALL_NODE_ROWS
+    needs = _Needs(
+        criterion=task.params.criterion,
+        uses_histograms=uses_histograms,
+        is_binned=uses_histograms and is_large and task.params.splitter != RANDOM,
+        draws_features=task.params.max_features < task.table.n_features,
+        has_categories=task.n_categories is not None,
+        has_surrogates=task.params.missing == SURROGATE,
+    )
+    if needs not in _met:
+        compile_for_fit(_variants_for(needs), workers.n_threads)
+        _met.add(needs)
+
+
+def _variants_for(needs: _Needs) -> list[variants.Variant]:
+    """List them with the longest first, which the fit's own process takes."""
+    is_numeric_cart = needs.uses_histograms and not needs.has_categories
+    kernels = variants.FOR_SUBTREES if is_numeric_cart else ()
+    if needs.has_categories:
+        kernels += variants.FOR_CATEGORIES
+    if needs.is_binned and not needs.draws_features:
+        kernels += variants.FOR_HISTOGRAMS
+    if not is_numeric_cart:
+        kernels += variants.FOR_FULL_SORT
+    if needs.is_binned:
+        kernels += variants.FOR_BINNING
+    listed = variants.variants_of(kernels + variants.FOR_ANY_TREE, needs.criterion)
+    if needs.has_surrogates:
+        listed += variants.variants_of(kernels, AGREEMENT)
+    return list(dict.fromkeys(listed))
