@@ -9,7 +9,7 @@ from sklearn.model_selection import train_test_split
 import histree
 
 X, X_test, y, y_test = train_test_split(*load_digits(return_X_y=True), random_state=0)
-print(f"{len(X):,} rows of {X.shape[1]} features. The first run compiles kernels, and caches them.")
+print(f"{len(X):,} rows of {X.shape[1]} features.")
 
 for library in histree, tree:
     model = library.DecisionTreeClassifier(random_state=0).fit(X, y)  # warms up
