@@ -24,7 +24,7 @@ STAYS = -2  # for a row that goes to no child
 NO_FEATURE = -2  # scikit-learn's marker for a leaf
 NO_SCORE = -1.0  # below every real score
 UNLIMITED = 2**40  # above any depth or count, and far from overflow
-# The most that multiplies a class's rank. With 2**12 classes and 2**32 rows, sums stay in 2**63.
+# The most that multiplies a class's rank. With 2**12 classes and 2**31 rows, sums stay below 2**62.
 RANKED_WEIGHT = 2**19
 LIGHTEST = 2.0**-900  # weights are raised to this, so that a scale of up to 2**62 / it is finite
 

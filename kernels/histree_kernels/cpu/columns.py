@@ -30,9 +30,9 @@ _CACHED_ROWS = 1 << 13  # the codes of this many stay in the cache once they are
 class Dataset(NamedTuple):
     """Everything that is known about the rows."""
 
-    columns: Columns
-    bins: Bins
-    sample: Sample
+    columns: Columns  # where the raw values lie
+    bins: Bins  # empty if the search reads none
+    sample: Sample  # the entries, and what to predict
 
 
 @helper

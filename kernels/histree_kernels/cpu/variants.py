@@ -92,8 +92,8 @@ _NODE_STATISTICS = (fill_statistics, begin_summaries, gather_summaries, conclude
 class Variant(NamedTuple):
     """A kernel, as it is compiled for one criterion or for any."""
 
-    kernel: Kernel
-    criterion: Criterion | None
+    kernel: Kernel  # the function
+    criterion: Criterion | None  # None if the kernel takes no SplitParams
 
     @property
     def name(self) -> str:

@@ -16,7 +16,8 @@ BINNING_FEATURES = 16  # whose edges a block holds in shared memory
 # The passes that find a node's statistics; see cpu/statistics/summary.py.
 EXTREMES, CENTRE, SPREAD, SUMS, WEIGHT_DIVISOR, TARGET_DIVISOR, N_PASSES = range(7)
 
-# Some cells of one feature in one node, which are sorted and swept in tiles, a block to each.
+# A *cell* is one item to be sorted: a row's value, or a whole bin. A segment has those of one
+# feature in one node, which are sorted and swept in tiles, a block to each.
 SEGMENT = record(
     node="i8",  # a position in the batch
     feature="i8",
@@ -39,8 +40,8 @@ SUMMARY = record(
 class Records(NamedTuple):
     """A structured array on the device, which CuPy holds as bytes."""
 
-    bytes: DeviceArray
-    dtype: np.dtype[np.void]
+    bytes: DeviceArray  # as uint8
+    dtype: np.dtype[np.void]  # of a record
 
     def part(self, start: int, stop: int) -> "Records":
         """Return a view of some of the records."""
@@ -51,33 +52,33 @@ class Records(NamedTuple):
 class Dataset(NamedTuple):
     """Everything that is known about the rows. What a fit does not have is None."""
 
-    columns: Records | None
-    n_features: int
+    columns: Records | None  # COLUMN: where the raw values lie
+    n_features: int  # the number of those
     codes: DeviceArray = None  # (rows, features)
-    offsets: DeviceArray = None
-    edges: DeviceArray = None
+    offsets: DeviceArray = None  # as in Bins
+    edges: DeviceArray = None  # as in Bins
     is_mixed: DeviceArray = None  # (features, MASK_WORDS)
-    rows: DeviceArray = None
-    weights: DeviceArray = None
-    labels: DeviceArray = None
-    targets: DeviceArray = None
-    logs: DeviceArray = None
+    rows: DeviceArray = None  # as in Sample
+    weights: DeviceArray = None  # as in Sample
+    labels: DeviceArray = None  # as in Sample
+    targets: DeviceArray = None  # as in Sample
+    logs: DeviceArray = None  # the table of logarithm.py
     branches: DeviceArray = None  # by entry
 
 
 class Batch(NamedTuple):
     """Nodes whose histograms have been counted."""
 
-    nodes: Records
-    slots: DeviceArray
-    histograms: DeviceArray
+    nodes: Records  # NODE
+    slots: DeviceArray  # of each node, in the pool
+    histograms: DeviceArray  # the pool: (slots, bins, channels)
     is_open: DeviceArray  # (nodes, features, MASK_WORDS)
 
 
 class Cells(NamedTuple):
     """Values as ordered keys, each with the entry or the whole bin that it stands for."""
 
-    segments: Records
-    n_segments: int
-    keys: DeviceArray
-    ids: DeviceArray
+    segments: Records  # SEGMENT
+    n_segments: int  # the number of those
+    keys: DeviceArray  # by cell: its value, as an integer in the same order
+    ids: DeviceArray  # by cell: its entry, or the code of its bin

@@ -17,17 +17,17 @@ _KERNEL = re.compile(r'extern "C" __global__ void __launch_bounds__\(.*?\)\s+(\w
 class Parameter(NamedTuple):
     """A parameter of a kernel, or a field of a struct."""
 
-    name: str
-    type: str
-    is_pointer: bool
-    is_const: bool
+    name: str  # as the source has it
+    type: str  # in C++, without const or *
+    is_pointer: bool  # to that type
+    is_const: bool  # the kernel only reads it
 
 
 class Signature(NamedTuple):
     """A kernel's file and parameters."""
 
-    path: Path
-    parameters: list[Parameter]
+    path: Path  # of its .cu file
+    parameters: list[Parameter]  # in order
 
 
 def _declared(declaration: str) -> list[Parameter]:

@@ -24,34 +24,34 @@ class _Run(NamedTuple):
     node: int  # a position in the batch
     feature: int  # whose bins these are
     bins: OpenBins  # the feature's histogram, and which of its bins to search
-    n_cells: int  # the rows in those bins
+    n_values: int  # the rows in those bins
 
 
 def search(batch: Batch, bins: SpreadBins, params: SplitParams, rows: Rows) -> Array:
     """Return the best CANDIDATEs of every feature that might hold its node's winner."""
-    most_cells = max(_GROUP_BYTES // (8 * n_channels(params) + 8), 1)
-    runs = _open_runs(batch, bins.layout, params, most_cells)
-    groups = in_groups(np.array([run.n_cells + 1 for run in runs], np.int64), most_cells)
+    most_values = max(_GROUP_BYTES // (8 * n_channels(params) + 8), 1)
+    runs = _open_runs(batch, bins.layout, params, most_values)
+    groups = in_groups(np.array([run.n_values + 1 for run in runs], np.int64), most_values)
     futures = (_refine(runs[group], batch.nodes, bins, params, rows) for group in groups)
     return np.concatenate([np.zeros(0, CANDIDATE), *rows.link.in_waves(futures)], dtype=CANDIDATE)
 
 
-def _open_runs(batch: Batch, layout: Bins, params: SplitParams, most_cells: int) -> list[_Run]:
-    contenders, opened, cells = open_bins(batch, layout, params, Workers(1))
+def _open_runs(batch: Batch, layout: Bins, params: SplitParams, most_values: int) -> list[_Run]:
+    contenders, opened, sizes = open_bins(batch, layout, params, Workers(1))
     runs = []
     for i in np.argsort(contenders["node"], kind="stable"):
         node = contenders["node"][i]
         feature = contenders["first_feature"][i]
-        n_cells = cells[i]
+        n_values = sizes[i]
         own = slice(*layout.offsets[feature : feature + 2])
         codes = np.flatnonzero(opened[i])
         histogram = batch.histograms[batch.slots[node], own].astype(np.int64)
-        for part in in_groups(n_cells[codes].astype(np.int64), most_cells):
+        for part in in_groups(n_values[codes].astype(np.int64), most_values):
             is_open = np.zeros(len(histogram), np.bool_)
             taken = codes[part.start : part.stop + 1]  # the cut after a run needs the next bin
             is_open[taken] = True
             bins = OpenBins(histogram, layout.edges[own], is_open, layout.is_mixed[own])
-            runs.append(_Run(int(node), int(feature), bins, int(n_cells[taken].sum())))
+            runs.append(_Run(int(node), int(feature), bins, int(n_values[taken].sum())))
     return runs
 
 

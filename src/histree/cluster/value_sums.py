@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree.backends.cpu.full_sort_search import tally
+from histree.backends.cpu.categories import sum_categories as sum_on_cpu
 from histree.backends.cpu.workers import Workers
 from histree.cluster.shard import Entries, Shard, find_branches, share_of
 from histree.data.table import Table
@@ -69,7 +69,9 @@ def sum_by_category(
     jobs = jobs.copy()
     sizes = np.minimum(n_rows_of(nodes)[jobs["node"]], jobs["n_categories"] + 1)
     jobs["start"], jobs["stop"] = np.cumsum(sizes) - sizes, np.cumsum(sizes)
-    categories, sums = tally(jobs, nodes, (table.columns, sample, branches), params, Workers(1))
+    categories, sums = sum_on_cpu(
+        jobs, nodes, (table.columns, sample, branches), params, Workers(1)
+    )
     filled = np.flatnonzero(sums[:, ROWS])
     parts = np.split(filled, np.searchsorted(filled, jobs["start"][1:]))
     return [_merged(categories[part], sums[part]) for part in parts]
@@ -113,7 +115,9 @@ def _sum_by_value(values: Array, node: Array, sample: Sample, params: SplitParam
     job["n_categories"] = len(distinct) - 1
     job["stop"] = len(distinct)
     node["start"], node["stop"] = 0, len(values)
-    sums = tally(job, node, (table.columns, sample, np.empty(0, np.int32)), params, Workers(1))[1]
+    sums = sum_on_cpu(
+        job, node, (table.columns, sample, np.empty(0, np.int32)), params, Workers(1)
+    )[1]
     with np.errstate(over="ignore"):
         singles = distinct.astype(np.float32)
     return ValueSums(singles if np.all(singles == distinct) else distinct, narrowed(sums))

@@ -78,7 +78,7 @@ def _start(tree: Tree, task: Task) -> Pruning:
         labels=task.sample.labels,
         saved_rows=np.empty(2 * n_rows, np.uint32),
         saved_weights=np.empty(2 * n_rows),
-        tallies=np.empty((2 * n_nodes, 3), np.int64),
+        branch_totals=np.empty((2 * n_nodes, 3), np.int64),
         trial_weights=np.empty(tree.max_n_classes, np.int64),
         frames=frames,
     )

@@ -1,7 +1,7 @@
 """Models that the first release pickled, beside those of `examples`.
 
-``python -m saved.first_release``, in tests/, wrote the folder of that name under commit 9b0f241.
-That release could not open the pickles of splits on more than 255 categories.
+``python -m saved.first_release``, in tests/support/, wrote the folder of that name under commit
+9b0f241. That release could not open the pickles of splits on more than 255 categories.
 """
 
 import json

@@ -34,8 +34,8 @@ _LINE = 64
 class BinningWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    values: Float64s  # TILE_ROWS long
-    cells: Uint32s  # as long
+    values: Float64s  # a tile of the feature in hand
+    cells: Uint32s  # the cell of each in the feature's grid
     strip: Float32Matrix  # a tile of each of _SQUARE features that lie side by side
     byte_codes: ByteMatrix  # (features of a block, 256): in a column of bytes, each value's code
     is_seen: ByteMatrix  # and whether it occurs

@@ -26,8 +26,8 @@ class BinLookup(NamedTuple):
 
     middles: Float64s  # float64
     scales: Float64s  # brings the outer edges within 2**OCTAVES of the middle
-    is_snapped: Bools
-    first_bins: ByteMatrix  # (features, 2 * OCTAVES << precision)
+    is_snapped: Bools  # whether the feature's edges lie on the borders of cells
+    first_bins: ByteMatrix  # (features, cells): the lowest bin that meets each cell
     precision: int  # an octave has 2**precision cells
 
 

@@ -62,18 +62,18 @@ def _rows_worth_one(categories: Array, total: Array, node: Record) -> float:
 
 @helper
 def _evidence_needed(evidence: Array, params: SplitParams) -> float:
-    """Return the lowest bar that enough categories reach, as Benjamini and Hochberg's rule does."""
-    incumbent = LEAST_EVIDENCE
+    """Return the least evidence that enough categories reach, by Benjamini and Hochberg's rule."""
+    needed = LEAST_EVIDENCE
     n_needed = float(len(evidence))
     if params.n_classes > 2:
-        incumbent += log2(float(params.n_classes))
+        needed += log2(float(params.n_classes))
     while True:
         n_reaching = 0
         for bits in evidence:
-            n_reaching += bits >= incumbent
+            n_reaching += bits >= needed
         if n_reaching == 0 or n_reaching >= n_needed:
-            return incumbent
-        incumbent += 1.0
+            return needed
+        needed += 1.0
         n_needed = n_needed / 2
 
 
@@ -85,7 +85,7 @@ def mark_rare_categories(
     categories = workspace.sums[:n_known]
     total = workspace.total
     evidence = workspace.keys[:n_known]
-    least_rows = incumbent = 0.0
+    least_rows = needed = 0.0
     if params.pools_rare_categories and n_known > FEW_CATEGORIES:
         repeats = total[WEIGHT] / total[ROWS]
         least_rows = RARE_ROWS / (repeats if repeats <= MOST_REPEATS else 1.0)
@@ -94,6 +94,6 @@ def mark_rare_categories(
         for i in range(n_known):
             bits = _evidence_of_a_row(categories[i], total, node, params)
             evidence[i] = bits * categories[i, ROWS] / rows_worth_one
-        incumbent = _evidence_needed(evidence, params)
+        needed = _evidence_needed(evidence, params)
     for i in range(n_known):
-        workspace.group_of[i] = categories[i, ROWS] < least_rows and evidence[i] < incumbent
+        workspace.group_of[i] = categories[i, ROWS] < least_rows and evidence[i] < needed

@@ -37,11 +37,11 @@ class CategoryWorkspace(NamedTuple):
     sums: Int64Matrix  # of each
     group_of: Int64s  # of each
     sides: Int64s  # of each group
-    keys: Float64s
-    ids: Uint32s
+    keys: Float64s  # to sort by, or each category's evidence
+    ids: Uint32s  # that are sorted with the keys
     sort: SortWorkspace
-    left: Int64s
-    total: Int64s
+    left: Int64s  # the sums of the side in hand
+    total: Int64s  # the node's sums
 
 
 @helper

@@ -34,7 +34,7 @@ class CategorySums(NamedTuple):
 class CategorySumWorkspace(NamedTuple):
     """One thread's scratch arrays, for a block of entries."""
 
-    block: RowBlock
+    block: RowBlock  # the entries in hand
     values: Float64s  # of the feature in hand
     categories: Int32s  # the same as integers, with one more category for the missing
 

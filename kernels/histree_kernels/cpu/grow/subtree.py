@@ -77,7 +77,7 @@ class SubtreeWorkspace(NamedTuple):
     deck: Int64s  # of features, to draw from
     statistics: StatisticsWorkspace
     presorted: PresortedWorkspace
-    counting: Counting
+    counting: Counting  # for the nodes that are too large to sort
 
 
 @cache

@@ -21,8 +21,8 @@ class Counters(NamedTuple):
 
     narrow: Int32s  # empty if the counters are wide
     wide: Int64s  # empty if they are narrow
-    bin_stride: int
-    channel_stride: int
+    bin_stride: int  # in counters
+    channel_stride: int  # in counters
 
 
 def counters_of(array: Array, is_by_channel: bool = False) -> Counters:

@@ -35,9 +35,7 @@ _LANES = 8  # of the widest vector of doubles
 class CumulativeHistogram(NamedTuple):
     """The channels are those of a sums vector. Those of a class that the node lacks are unset."""
 
-    sums: (
-        Int64Matrix  # (channels, edges): what lies left of each edge, leaving out the missing rows
-    )
+    sums: Int64Matrix  # (channels, edges): of the known rows left of each edge
     missing: Int64s  # by channel
     total: Int64s  # the node's sums vector
 

@@ -30,11 +30,11 @@ _BLOCK_ROWS = 1024
 class DivideWorkspace(NamedTuple):
     """One thread's scratch arrays, and the Sample that all copy entries to."""
 
-    spare: Sample
-    codes: Bytes
-    sides: Bytes
-    undecided: Uint32s
-    tile: Tiles
+    spare: Sample  # as large as the fit's own
+    codes: Bytes  # of a block of entries
+    sides: Bytes  # of those: LEFT or RIGHT
+    undecided: Uint32s  # the places of those in the threshold's bin
+    tile: Tiles  # one TILE, for a node that is divided whole
 
 
 def divide_workspace(spare: Sample) -> DivideWorkspace:

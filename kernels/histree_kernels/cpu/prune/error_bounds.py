@@ -12,9 +12,9 @@ from histree_kernels.records import C45_TOLERANCE, Float64s
 class Bound(NamedTuple):
     """Which limit to take."""
 
-    confidence: float
+    confidence: float  # the chance that the true error rate is above the limit
     z: float  # the normal quantile at 1 - confidence
-    is_exact: bool
+    is_exact: bool  # solve the binomial, in place of J48's normal approximation
 
 
 @helper

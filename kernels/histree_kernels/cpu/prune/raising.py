@@ -36,7 +36,7 @@ MARGIN = 0.1 + C45_TOLERANCE  # the smaller tree wins unless it is expected to e
 FRAME = np.dtype(
     [
         *((name, "i8") for name in ("node", "start", "stop", "step", "is_trial", "branch")),
-        *((name, "i8") for name in ("missing_at", "n_missing", "first_tally", "first_saved")),
+        *((name, "i8") for name in ("missing_at", "n_missing", "first_total", "first_saved")),
         ("has_new_shares", "i8"),  # a trial has divided some rows, so their weights may differ
         *((name, "f8") for name in ("known_weight", "as_leaf", "below", "returned")),
     ]
@@ -47,7 +47,7 @@ Frames: TypeAlias = Annotated[Array, FRAME, 1]
 class Terms(NamedTuple):
     """How leaves are judged."""
 
-    bound: Bound
+    bound: Bound  # on a leaf's error rate
     scale: float  # turns a weight into an integer, so that sums ignore the order of the rows
     unit: float  # the user's weight that 1 stands for in those integers
 
@@ -55,24 +55,22 @@ class Terms(NamedTuple):
 class Pruning(NamedTuple):
     """The tree as it is being pruned, and the rows in flight."""
 
-    children: Int64s
-    parents: Int64s
+    children: Int64s  # as in Paths; raising changes them
+    parents: Int64s  # as in Paths; raising changes them
     is_removed: Bools  # a node that has given way to its child
     class_weights: Int64Matrix  # (nodes, classes) integers
-    n_rows: Int64s
+    n_rows: Int64s  # that reach each node
     estimates: Float64s  # of the errors of each pruned subtree
-    rows: Uint32s
-    spare_rows: Uint32s
+    rows: Uint32s  # each node's lie together
+    spare_rows: Uint32s  # to partition those
     branches: Int32s  # by position in `rows`
     weights: Float64s  # by row
     labels: Uint16s  # by row
     saved_rows: Uint32s  # a stack of the rows that lack a value on the path, and their weights
-    saved_weights: Float64s
-    tallies: (
-        Int64Matrix  # a stack of (rows, weight, cursor) for the branches of the nodes on the path
-    )
-    trial_weights: Int64s
-    frames: Frames
+    saved_weights: Float64s  # the whole weights of those
+    branch_totals: Int64Matrix  # a stack of (rows, weight, cursor) for the path's branches
+    trial_weights: Int64s  # of each class, in a leaf that a trial reaches
+    frames: Frames  # the stack that stands in for recursion
 
 
 @inline
@@ -107,29 +105,29 @@ def _sort_by_branch(
     """Put the rows that lack the value first, and then each branch's."""
     route = routing.routes[frame.node]
     rows = state.rows[frame.start : frame.stop]
-    tallies = state.tallies[frame.first_tally :][: route.n_children + 1]
-    for i in range(len(tallies)):
+    branch_totals = state.branch_totals[frame.first_total :][: route.n_children + 1]
+    for i in range(len(branch_totals)):
         stay_scalar()
-        tallies[i, 0] = tallies[i, 1] = 0
+        branch_totals[i, 0] = branch_totals[i, 1] = 0
     find_branches(route, routing, columns, rows, state.branches)
     for i in range(len(rows)):
         branch = route.missing_branch if state.branches[i] == NO_BRANCH else state.branches[i]
         place = np.uintp(branch + 1)
         state.branches[i] = place
         state.spare_rows[i] = rows[i]
-        tallies[place, 0] += 1
-        tallies[place, 1] += int(state.weights[rows[i]] * terms.scale)
+        branch_totals[place, 0] += 1
+        branch_totals[place, 1] += int(state.weights[rows[i]] * terms.scale)
     filled = 0
-    known_weight = -tallies[0, 1]
-    for i in range(len(tallies)):
-        tallies[i, 2], filled = filled, filled + tallies[i, 0]
-        known_weight += tallies[i, 1]
+    known_weight = -branch_totals[0, 1]
+    for i in range(len(branch_totals)):
+        branch_totals[i, 2], filled = filled, filled + branch_totals[i, 0]
+        known_weight += branch_totals[i, 1]
     for i in range(len(rows)):
         place = np.uintp(state.branches[i])
-        rows[np.uintp(tallies[place, 2])] = state.spare_rows[i]
-        tallies[place, 2] += 1
+        rows[np.uintp(branch_totals[place, 2])] = state.spare_rows[i]
+        branch_totals[place, 2] += 1
     frame.missing_at = frame.start
-    frame.n_missing = tallies[0, 0]
+    frame.n_missing = branch_totals[0, 0]
     frame.known_weight = known_weight
     for i in range(frame.n_missing):
         state.saved_rows[frame.first_saved + i] = rows[i]
@@ -152,12 +150,12 @@ def _restore_missing(
 
 
 @inline
-def _call(frame: Record, callee: Record, node: int, start: int, stop: int, n_tallies: int) -> None:
+def _call(frame: Record, callee: Record, node: int, start: int, stop: int, n_totals: int) -> None:
     callee.node = node
     callee.start = start
     callee.stop = stop
     callee.step = ENTER
-    callee.first_tally = frame.first_tally + n_tallies
+    callee.first_total = frame.first_total + n_totals
     callee.is_trial = frame.is_trial
     callee.first_saved = frame.first_saved + frame.n_missing
     callee.has_new_shares = (frame.n_missing > 0) | (frame.is_trial & frame.has_new_shares)
@@ -168,7 +166,7 @@ def _heaviest_child(frame: Record, route: Record, terms: Terms, state: Pruning) 
     heaviest = 0
     most = 0.0
     for branch in range(route.n_children):
-        weight = state.tallies[frame.first_tally + 1 + branch, 1] * terms.unit
+        weight = state.branch_totals[frame.first_total + 1 + branch, 1] * terms.unit
         if weight > most - C45_TOLERANCE:  # the last wins a tie
             heaviest = branch
             most = weight
@@ -214,15 +212,15 @@ def prune_some(
                 state.estimates[callee.node] = frame.returned
             if callee.stop - callee.start >= frame.n_missing > 0:
                 _restore_missing(frame, callee.stop, routing, columns, state)
-            frame.missing_at += state.tallies[frame.first_tally + 1 + frame.branch, 0]
+            frame.missing_at += state.branch_totals[frame.first_total + 1 + frame.branch, 0]
             frame.branch += 1
             frame.below += frame.returned
             frame.step = NEXT_CHILD
         elif frame.step == NEXT_CHILD and frame.branch < route.n_children:
-            tally = state.tallies[frame.first_tally + 1 + frame.branch]
+            totals = state.branch_totals[frame.first_total + 1 + frame.branch]
             start = frame.missing_at
-            share = tally[1] / frame.known_weight if frame.known_weight else 1 / route.n_children
-            stop = start + frame.n_missing + tally[0] if share > 0 or tally[0] else start
+            share = totals[1] / frame.known_weight if frame.known_weight else 1 / route.n_children
+            stop = start + frame.n_missing + totals[0] if share > 0 or totals[0] else start
             for row in state.rows[start : min(start + frame.n_missing, stop)]:
                 state.weights[row] *= share
             child = state.children[route.first_child + frame.branch]

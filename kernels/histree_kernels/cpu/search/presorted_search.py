@@ -55,7 +55,7 @@ class Members(NamedTuple):
     sides: Bytes  # by id: 1 if the latest split sent it right
     ids: Uint32s  # by entry, from the small node's first
     waiting: Uint32Matrix  # (row, id) of entries on their way right
-    waiting_weights: Float64s
+    waiting_weights: Float64s  # of those entries
 
 
 @by_reference
@@ -65,7 +65,7 @@ class PresortedWorkspace(NamedTuple):
     top: Nodes  # the small NODE
     orders: Int64Cube  # (2, features or 1, rows): a node's are in half `depth % 2`
     constant_since: Int64s  # by feature: the depth at which it became constant on this path
-    members: Members
+    members: Members  # the small node's rows
     sweep: Sweep
     order: OrderWorkspace
     random: RandomCutWorkspace

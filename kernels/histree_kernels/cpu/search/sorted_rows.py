@@ -15,8 +15,8 @@ from histree_kernels.records import Array, Float64s, Int, Record, Uint32s
 class OrderWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    values: Float64s
-    ids: Uint32s
+    values: Float64s  # the known ones, which end up sorted
+    ids: Uint32s  # of those
     sort: SortWorkspace
 
 
@@ -29,7 +29,7 @@ def order_workspace(n_rows: int) -> OrderWorkspace:
 def build_order(
     column: Record, rows: Array, ids: Array, order: Array, workspace: OrderWorkspace
 ) -> int:
-    """Order the cells `ids`, which stand for `rows`, by one feature with the missing last.
+    """Order `ids`, which stand for `rows`, by one feature with the missing last.
 
     Return the number of known values, which are left sorted in `workspace.values`.
     """
@@ -59,7 +59,7 @@ def rank_by_bin(order: Array, row_of: Array, codes: Array) -> None:
 
 @inline
 def divide_order(order: Array, sides: Array, n_left: Int, divided: Array) -> None:
-    """Copy an order with the left child's cells first, each child's still sorted."""
+    """Copy an order with the left child's rows first, each child's still sorted."""
     left, right = np.int64(0), n_left
     for item in order:
         side = np.int64(sides[id_of(item)])

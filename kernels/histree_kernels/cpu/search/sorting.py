@@ -16,8 +16,8 @@ MAX_BUCKETS = 1 << 14
 class SortWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    values: Float64s
-    ids: Uint32s
+    values: Float64s  # a copy of the run in hand
+    ids: Uint32s  # of that copy
     buckets: Uint32s  # of each value
     cursors: Uint32s  # of each bucket
     pending: Int64Matrix  # (start, stop) of runs that are still long

@@ -49,7 +49,7 @@ def make_item(rank: Int, row_id: Int) -> Int:
 
 @inline
 def id_of(item: int) -> np.uint32:
-    """Return an item's cell id."""
+    """Return an item's id."""
     return np.uint32(item)
 
 

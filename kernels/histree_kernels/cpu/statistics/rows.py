@@ -96,7 +96,7 @@ class RowBlock(NamedTuple):
     scattered labels or targets, overlap.
     """
 
-    weights: Int64s
+    weights: Int64s  # in the node's integers, as are the rest
     labels: Int64s  # for classes
     moments: Int64s  # for targets
     squares: Int64s  # for targets, rounded up

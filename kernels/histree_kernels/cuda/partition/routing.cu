@@ -3,13 +3,13 @@
 #include "partition/routing.cuh"
 #include "statistics/quantise.cuh"
 
-// A block for each tile. `tallies` is (children, 3) and starts as zeros. `ranks` may be null.
+// A block for each tile. `totals` is (children, 3) and starts as zeros. `ranks` may be null.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     route_entries(const Tile* tiles, const Node* nodes, Routing routing, Dataset data,
-                  const i64* ranks, u64* tallies) {
+                  const i64* ranks, u64* totals) {
     const Tile& tile = tiles[blockIdx.x];
     const Route route = routing.routes[tile.node];
-    u64* own_tallies = tallies + 3 * route.first_child;
+    u64* own_totals = totals + 3 * route.first_child;
     // Most splits have two branches, and all threads would fight over their counters.
     i64 sums[6] = {};
     for (i64 entry = tile.start + threadIdx.x; entry < tile.stop; entry += blockDim.x) {
@@ -25,13 +25,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
 #pragma unroll
         for (int i = 0; i < 6; ++i) sums[i] += branch == i / 3 ? terms[i % 3] : 0;
         if (branch < 2) continue;
-        atomicAdd(own_tallies + 3 * branch, 1ull);
-        atomicAdd(own_tallies + 3 * branch + 1, u64(weight));
+        atomicAdd(own_totals + 3 * branch, 1ull);
+        atomicAdd(own_totals + 3 * branch + 1, u64(weight));
     }
 #pragma unroll
     for (int i = 0; i < 6; ++i) {
         const i64 sum = block_sum(sums[i]);
-        if (threadIdx.x == 0) atomicAdd(own_tallies + i, u64(sum));
+        if (threadIdx.x == 0) atomicAdd(own_totals + i, u64(sum));
     }
 }
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from histree.backends.categories import find_category_splits
 from histree.backends.cpu.binning import bin_table
-from histree.backends.cpu.full_sort_search import best_cuts, tally
+from histree.backends.cpu.categories import sum_categories
+from histree.backends.cpu.full_sort_search import best_cuts
 from histree.backends.cpu.histograms import count
 from histree.backends.cpu.partition import partition, route, scatter
 from histree.backends.cpu.search import Batch, search, search_few
@@ -130,7 +131,7 @@ class CpuBackend:
         return self._pool.batch_size
 
     def compute_statistics(self, nodes: Array) -> NewNodes:
-        """Return the nodes, described."""
+        """Return the nodes with their statistics."""
         return compute_statistics(nodes, self._sample, self._task.params, self._workers)
 
     def draw_features(self, nodes: Array, params: SplitParams) -> Array:
@@ -166,9 +167,9 @@ class CpuBackend:
         assert self._task.n_categories is not None
         data = (self._table.columns, self._sample, self._branches)
         workers = self._workers
-        sum_categories = partial(tally, nodes=nodes, data=data, params=params, workers=workers)
+        sum_own = partial(sum_categories, nodes=nodes, data=data, params=params, workers=workers)
         return find_category_splits(
-            nodes, is_drawn, self._task.n_categories, params, sum_categories, workers
+            nodes, is_drawn, self._task.n_categories, params, sum_own, workers
         )
 
     def partition(self, nodes: Array, splits: Array) -> Array:

@@ -38,7 +38,7 @@ def bin_by_edges(
     """Bin every row by each feature's row of lower edges, which ends with one or more NaN."""
     n_rows = table.n_rows
     n_features = table.n_features
-    precision = min(max(n_rows.bit_length() - 9, 0), FINEST)  # a fine guide must repay its making
+    precision = min(max(n_rows.bit_length() - 9, 0), FINEST)  # a fine table must repay its making
     is_snapped = is_mixed.all(axis=1) & (may_snap and n_rows >= _SNAPPING_ROWS)
     is_snapped &= table.columns["value_type"] != UINT8
     first_bins = np.empty((n_features, 2 * OCTAVES << precision), np.uint8)

@@ -18,12 +18,12 @@ from histree_kernels.records import RANDOM, SURROGATE
 class _Needs(NamedTuple):
     """All that decides which kernels a fit runs."""
 
-    criterion: Criterion
+    criterion: Criterion  # that kernels are specialised on
     uses_histograms: bool  # or else every node is sorted
     is_binned: bool  # it is large enough for that
-    draws_features: bool
-    has_categories: bool
-    has_surrogates: bool
+    draws_features: bool  # then most nodes are grown as subtrees
+    has_categories: bool  # then small nodes are sorted
+    has_surrogates: bool  # which have a criterion of their own
 
 
 _met: set[_Needs] = set()

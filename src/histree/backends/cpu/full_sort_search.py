@@ -1,30 +1,15 @@
-"""Search nodes without histograms: sort numeric features, and sum categorical ones by category."""
+"""Search nodes without histograms, by sorting each numeric feature."""
 
 import numpy as np
 
 from histree.backends.cpu.workers import Workers
-from histree_kernels.cpu.categories.sums import (
-    CategorySums,
-    category_sum_workspace,
-    sum_by_category,
-)
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.search.blocks import full_sort_workspace
 from histree_kernels.cpu.search.full_sort_search import find_cuts
-from histree_kernels.records import (
-    CANDIDATE,
-    LEARN,
-    SCAN_JOB,
-    Array,
-    Sample,
-    SplitParams,
-    n_channels,
-    n_rows_of,
-)
+from histree_kernels.records import CANDIDATE, LEARN, SCAN_JOB, Array, SplitParams, n_rows_of
 
 _JOB_CELLS = 1 << 19
-_SORT_COST = 30.0
-_TALLY_COST = 3.0  # nanoseconds a cell
+_SORT_COST = 30.0  # nanoseconds a value
 
 
 def best_cuts(
@@ -58,23 +43,3 @@ def best_cuts(
         lambda: full_sort_workspace(int(n_rows.max()), params),
     )
     return found.ravel()
-
-
-def tally(
-    jobs: Array,
-    nodes: Array,
-    data: tuple[Array, Sample, Array],
-    params: SplitParams,
-    workers: Workers,
-) -> CategorySums:
-    """Run CATEGORY_JOBs. `data` is the columns, the Sample and the branches."""
-    size = jobs["stop"][-1]
-    tables = CategorySums(np.zeros(size, np.int32), np.zeros((size, n_channels(params)), np.int64))
-    workers.run(
-        lambda part, workspace: sum_by_category(
-            jobs[part], nodes, *data, params, tables, workspace
-        ),
-        _TALLY_COST * n_rows_of(nodes)[jobs["node"]],
-        category_sum_workspace,
-    )
-    return tables

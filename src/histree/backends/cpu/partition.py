@@ -16,7 +16,7 @@ _COLLECT_COST = 0.3  # nanoseconds a row
 
 
 def partition(nodes: Array, splits: Array, data: Dataset, spare: Sample, workers: Workers) -> Array:
-    """Reorder each node's entries, and return its two children, not yet described."""
+    """Reorder each node's entries, and return its two children, which lack statistics."""
     tiles = tiles_of(nodes, _TILE_ROWS)
     order = np.argsort(splits["feature"][tiles["node"]], kind="stable")  # its codes stay cached
     by_feature = tiles[order]

@@ -32,16 +32,16 @@ from histree_kernels.records import (
     n_rows_of,
 )
 
-_JOB_CELLS = 1 << 15
+_JOB_VALUES = 1 << 15
 _COUNTER_COST = 0.7
 _ROW_COST = 1.0
-_CELL_COST = 40.0  # nanoseconds
+_VALUE_COST = 40.0  # nanoseconds
 
 
 class Batch(NamedTuple):
     """Nodes whose histograms have been counted."""
 
-    nodes: Array
+    nodes: Array  # NODE
     slots: Array  # of each node
     histograms: Array  # (slots, bins, channels)
     is_drawn: Array  # (nodes, features)
@@ -49,10 +49,10 @@ class Batch(NamedTuple):
 
 def search(batch: Batch, data: Dataset, params: SplitParams, workers: Workers) -> Array:
     """Return the best CANDIDATEs of every feature that might hold its node's winner."""
-    contenders, is_open, n_cells = open_bins(batch, data.bins, params, workers)
+    contenders, is_open, n_values = open_bins(batch, data.bins, params, workers)
     if len(contenders) == 0:
         return np.zeros(0, CANDIDATE)
-    return _refine(contenders, is_open, n_cells, batch, data, params, workers)
+    return _refine(contenders, is_open, n_values, batch, data, params, workers)
 
 
 def open_bins(
@@ -112,7 +112,7 @@ def _scan(
 def _refine(
     contenders: Array,
     is_open: Array,
-    n_cells: Array,
+    n_values: Array,
     batch: Batch,
     data: Dataset,
     params: SplitParams,
@@ -121,12 +121,13 @@ def _refine(
     """Search the open bins, in runs that are short enough to share and to hold in the cache."""
     n_rows = n_rows_of(batch.nodes)[contenders["node"]]
     # Every run reads all of its node's codes, so a large node gets longer ones.
-    n_open = n_cells.sum(axis=1) + 1
-    run_cells = np.ceil(n_open / np.ceil(n_open / np.maximum(n_rows // 12, _JOB_CELLS))).astype(int)
+    n_open = n_values.sum(axis=1) + 1
+    n_runs = np.ceil(n_open / np.maximum(n_rows // 12, _JOB_VALUES))
+    run_values = np.ceil(n_open / n_runs).astype(int)
     masks, codes = np.nonzero(is_open)
-    cells = n_cells[masks, codes].astype(np.int64)
-    before = np.cumsum(cells) - cells
-    runs = masks * 256 + (before - before[np.searchsorted(masks, masks)]) // run_cells[masks]
+    sizes = n_values[masks, codes].astype(np.int64)
+    before = np.cumsum(sizes) - sizes
+    runs = masks * 256 + (before - before[np.searchsorted(masks, masks)]) // run_values[masks]
     firsts = np.flatnonzero(np.diff(runs, prepend=-1))
 
     jobs = np.empty(len(firsts), REFINE_JOB)
@@ -134,16 +135,16 @@ def _refine(
     jobs["node"], jobs["slot"] = contenders["node"][masks], contenders["slot"][masks]
     jobs["feature"] = contenders["first_feature"][masks]
     jobs["first_bin"], jobs["stop_bin"] = codes[firsts], np.maximum.reduceat(codes, firsts) + 1
-    job_cells = np.add.reduceat(cells, firsts)
-    largest_bin = int(cells.max())
+    job_values = np.add.reduceat(sizes, firsts)
+    largest_bin = int(sizes.max())
 
     splits = np.zeros(len(jobs), CANDIDATE)
     shared = batch.nodes, counters_of(batch.histograms), is_open, data, params
     workers.run(
         lambda part, workspace: refine_bins(jobs[part], *shared, splits[part], workspace),
-        _CELL_COST * (job_cells + 100) + _ROW_COST * n_rows[masks] * (job_cells > 0),
+        _VALUE_COST * (job_values + 100) + _ROW_COST * n_rows[masks] * (job_values > 0),
         lambda: refine_workspace(
-            job_cells.max() + largest_bin, largest_bin, cumulative_workspace(params), params
+            job_values.max() + largest_bin, largest_bin, cumulative_workspace(params), params
         ),
     )
     return splits
@@ -169,13 +170,13 @@ def search_workspace_for(
     nodes: Array, n_features: int, params: SplitParams
 ) -> HistogramSearchWorkspace:
     """Allocate the space to search some nodes, and all below them, directly."""
-    n_cells = int(n_rows_of(nodes).max())
+    n_values = int(n_rows_of(nodes).max())
     weight = float(whole_weights(nodes).max())
     # Whole weights, as of a bootstrap, can stand for repeated rows in narrower counters. They must
     # be too even for any node below to take a finer scale.
     units = nodes["heaviest"] * nodes["weight_factor"] / nodes["weight_divisor"]
-    is_light = units.max() * COLLAPSE < 1 and weight < min(4 * n_cells, MAX_ROWS - 1)
+    is_light = units.max() * COLLAPSE < 1 and weight < min(4 * n_values, MAX_ROWS - 1)
     if not params.criterion.is_regression and params.min_leaf_rows == 1 and is_light:
         params = params._replace(is_weighted=False)
-        n_cells = int(weight) + 1
-    return histogram_search_workspace(n_cells, n_features, params)
+        n_values = int(weight) + 1
+    return histogram_search_workspace(n_values, n_features, params)

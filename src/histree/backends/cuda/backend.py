@@ -8,9 +8,10 @@ import numpy as np
 from histree.backends.categories import find_category_splits
 from histree.backends.cpu.workers import Workers
 from histree.backends.cuda.binning import Binned, bin_by_edges, choose_edges
+from histree.backends.cuda.categories import sum_categories
 from histree.backends.cuda.dataset import dataset_of, with_sample
 from histree.backends.cuda.draws import draw_features, random_cut_words, score_random_cuts
-from histree.backends.cuda.full_sort_search import best_cuts, tally
+from histree.backends.cuda.full_sort_search import best_cuts
 from histree.backends.cuda.histograms import count, feature_groups
 from histree.backends.cuda.partition import partition, route, scatter
 from histree.backends.cuda.search import batch_of, search
@@ -98,7 +99,7 @@ class CudaBackend:
         return min(max(BATCH_BYTES // node_bytes, 1), _MAX_BATCH_NODES)
 
     def compute_statistics(self, nodes: Array) -> NewNodes:
-        """Return the nodes, described."""
+        """Return the nodes with their statistics."""
         return compute_statistics(nodes, self._data, self._task.params)
 
     def draw_features(self, nodes: Array, params: SplitParams) -> Array:
@@ -128,10 +129,8 @@ class CudaBackend:
         """Return CANDIDATEs for categorical features, and their CATEGORY_BRANCHes."""
         assert self._task.n_categories is not None
         n_categories = self._task.n_categories
-        sum_categories = partial(tally, nodes=nodes, data=self._data, params=params)
-        return find_category_splits(
-            nodes, is_drawn, n_categories, params, sum_categories, self._workers
-        )
+        sum_own = partial(sum_categories, nodes=nodes, data=self._data, params=params)
+        return find_category_splits(nodes, is_drawn, n_categories, params, sum_own, self._workers)
 
     def partition(self, nodes: Array, splits: Array) -> Array:
         """Partition the nodes' entries, and return the children."""

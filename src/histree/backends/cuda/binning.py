@@ -16,9 +16,9 @@ _TILE_ROWS = 4096  # enough to repay a block's loading of the edges
 class Binned(NamedTuple):
     """A Dataset that has codes, and what the host needs to know of its bins."""
 
-    data: Dataset
-    offsets: Array
-    edges: Array
+    data: Dataset  # on the GPU
+    offsets: Array  # as in Bins
+    edges: Array  # as in Bins
 
     @property
     def threads_for_bins(self) -> int:

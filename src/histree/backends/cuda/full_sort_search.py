@@ -1,14 +1,12 @@
-"""Search nodes without histograms: sort numeric features, and sum categorical ones by category."""
+"""Search nodes without histograms, by sorting each numeric feature."""
 
 import numpy as np
 
 from histree.backends.cuda.segments import groups_of, sort_segments
-from histree.backends.tiling import tiles_of
-from histree_kernels.cuda.launcher import download, empty, launch, upload, zeros
+from histree_kernels.cuda.launcher import download, empty, launch, upload
 from histree_kernels.cuda.records import BLOCK, WARP, Dataset
 from histree_kernels.records import CANDIDATE, Array, SplitParams, n_channels, n_rows_of
 
-_TILE_ROWS = 8192
 _SCORE_BYTES = 20  # for each cell
 
 
@@ -38,16 +36,3 @@ def best_cuts(nodes: Array, is_drawn: Array, data: Dataset, params: SplitParams)
             launch("pick_cuts", n_segments, size, cells, on_device, params, totals, *scored, best)
             found.append(download(best))
     return np.concatenate(found)
-
-
-def tally(jobs: Array, nodes: Array, data: Dataset, params: SplitParams) -> tuple[Array, Array]:
-    """Run CATEGORY_JOBs."""
-    size = jobs["stop"][-1]
-    tiles = tiles_of(nodes[jobs["node"]], _TILE_ROWS)
-    categories = zeros(size, np.int32)
-    sums = zeros(size * n_channels(params), np.uint64)
-    n_threads = WARP if n_rows_of(tiles).max() <= WARP else BLOCK
-    launch(
-        "sum_by_category", len(tiles), n_threads, tiles, jobs, nodes, data, params, categories, sums
-    )
-    return download(categories), download(sums).view(np.int64).reshape(size, -1)

@@ -11,7 +11,7 @@ _TILE_ROWS = 4096
 
 
 def partition(nodes: Array, splits: Array, data: Dataset) -> Array:
-    """Reorder each node's entries, and return its two children, not yet described."""
+    """Reorder each node's entries, and return its two children, which lack statistics."""
     tiles = tiles_of(nodes, _TILE_ROWS)
     n_entries = len(data.rows)
     sides = empty(n_entries, np.uint8)
@@ -27,9 +27,9 @@ def partition(nodes: Array, splits: Array, data: Dataset) -> Array:
 
 
 def route(nodes: Array, routing: Routing, ranks: Array, data: Dataset) -> Array:
-    """Fill `data.branches`, and return each child's tally."""
+    """Fill `data.branches`, and return each child's totals."""
     tiles = tiles_of(nodes, _TILE_ROWS)
-    tallies = zeros(3 * routing.routes["n_children"].sum(), "u8")
+    totals = zeros(3 * routing.routes["n_children"].sum(), "u8")
     routing = Routing(*map(upload, routing))
     launch(
         "route_entries",
@@ -40,9 +40,9 @@ def route(nodes: Array, routing: Routing, ranks: Array, data: Dataset) -> Array:
         routing,
         data,
         ranks if len(ranks) else None,
-        tallies,
+        totals,
     )
-    return download(tallies).view(np.int64).reshape(-1, 3)
+    return download(totals).view(np.int64).reshape(-1, 3)
 
 
 def scatter(nodes: Array, routes: Array, shares: Array, children: Array, data: Dataset) -> Dataset:

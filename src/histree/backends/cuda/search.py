@@ -60,7 +60,7 @@ def sweeps(
     upper_bounds: DeviceArray,
     incumbents: DeviceArray,
 ) -> Iterator[tuple[Group, tuple[Any, ...]]]:
-    """Open the bins that reach their node's bar, and yield the first arguments of their sweeps."""
+    """Open the bins that reach their node's incumbent, and yield their sweeps' first arguments."""
     data = bins.data
     shared = (batch, bins.data, params)
     width = MOMENTS + n_moments(params)

@@ -17,9 +17,9 @@ class Group(NamedTuple):
     """Segments whose cells are on the device together."""
 
     segments: Array  # on the host
-    n_tiles: int
-    tile_size: int
-    cells: Cells
+    n_tiles: int  # in all its segments
+    tile_size: int  # the cells that one block takes
+    cells: Cells  # on the GPU
 
 
 def groups_of(

@@ -1,4 +1,4 @@
-"""Describe new nodes."""
+"""Find the statistics of new nodes."""
 
 import numpy as np
 

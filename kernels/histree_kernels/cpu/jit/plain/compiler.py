@@ -53,6 +53,6 @@ def build(name: str, function: Callable[..., Any], signature: tuple[Any, ...]) -
         compiled = numba.njit(cache=True, **INLINE_OPTIONS)(twin)
         compiled.compile(signature)
     except Exception:  # the cache is unwritable, full or damaged; a real fault will be met again
-        compiled = helper(twin)
+        compiled = numba.njit(**INLINE_OPTIONS)(twin)
         compiled.compile(signature)
     return compiled
