@@ -13,7 +13,8 @@ from cases import assert_same_tree
 from histree.estimators.settings import Settings
 from histree.training.local import LocalTrainer
 from histree.training.trainer import Resources
-from histree_kernels.cpu.variants import KERNELS, all_variants
+from histree_kernels.cpu.jit.kernels import UNITS
+from histree_kernels.cpu.variants import all_variants
 from histree_kernels.notice import QUIET_VARIABLE
 
 sys.path.append(str(Path(__file__).parents[1]))  # for the benchmarks' data
@@ -97,7 +98,7 @@ def pytest_collection_modifyitems(items):
 def only_listed_variants():
     """Fail if any test has run a kernel variant that `python -m histree.compile` leaves out."""
     yield
-    used = {kernel.name_of(criterion) for kernel in KERNELS for criterion in kernel._ready}
+    used = {unit.name_of(criterion) for unit in UNITS.values() for criterion in unit.loaded}
     assert used <= {variant.name for variant in all_variants()}
 
 

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 
@@ -36,17 +37,17 @@ class Criterion:
     label: str | None = None  # of the impurity in pictures, if that is not the name
     stored_as: str | None = None  # in saved models, if that is not the name; it never changes
 
-    @property
+    @cached_property
     def is_regression(self) -> bool:
         """Whether it judges targets."""
         return self.statistics in (Statistics.TARGET_SUM, Statistics.TARGET_SUM_AND_SQUARES)
 
-    @property
+    @cached_property
     def sums_squares(self) -> bool:
         """Whether a sums vector ends with the sum of the targets' squares."""
         return self.statistics is Statistics.TARGET_SUM_AND_SQUARES
 
-    @property
+    @cached_property
     def counts_branches(self) -> bool:
         """Whether it judges how well a test mimics a split."""
         return self.statistics is Statistics.BRANCH_WEIGHTS

@@ -230,6 +230,12 @@ ScanJobs: TypeAlias = Annotated[Array, SCAN_JOB, 1]
 RefineJobs: TypeAlias = Annotated[Array, REFINE_JOB, 1]
 Tiles: TypeAlias = Annotated[Array, TILE, 1]
 Steps: TypeAlias = Annotated[Array, STEP, 1]
+# Single records, for the annotations of subroutines.
+Column: TypeAlias = Annotated[Record, COLUMN, 0]
+Node: TypeAlias = Annotated[Record, NODE, 0]
+Candidate: TypeAlias = Annotated[Record, CANDIDATE, 0]
+RefineJob: TypeAlias = Annotated[Record, REFINE_JOB, 0]
+Tile: TypeAlias = Annotated[Record, TILE, 0]
 
 
 class SplitParams(NamedTuple):

@@ -56,7 +56,7 @@ def _main() -> None:
         return
     if IS_TUNED and not compiler.can_share():
         parser.error("no cache folder is writable; set NUMBA_CACHE_DIR to one")
-    missing = [v for v in all_variants() if v.kernel.needs_compiling(v.criterion)]
+    missing = [variant for variant in all_variants() if variant.needs_compiling()]
     if missing:
         _run("Compiling", missing, n_jobs, {})
     print(f"All {len(all_variants())} kernels are compiled.")

@@ -1,8 +1,6 @@
 """The list of kernel variants is complete, and compiling them is shared out and announced."""
 
-import importlib
 import os
-import pkgutil
 import subprocess
 import sys
 import threading
@@ -12,23 +10,18 @@ import pandas as pd
 import pytest
 
 import histree
-import histree_kernels.cpu
 from histree import ops
 from histree_kernels import notice
 from histree_kernels.cpu.grow.topology import measure_depths
-from histree_kernels.cpu.jit.kernels import Kernel
+from histree_kernels.cpu.jit.kernels import UNITS, Unit
 from histree_kernels.cpu.jit.mode import IS_TUNED
-from histree_kernels.cpu.variants import KERNELS, all_variants
+from histree_kernels.cpu.variants import all_variants
 from histree_kernels.criteria import GINI, Criterion, Statistics, criterion_named
 from tree_hashes import make_rows, models
 
 
-def test_every_kernel_is_listed_once():
-    package = histree_kernels.cpu
-    names = [info.name for info in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")]
-    modules = [importlib.import_module(name) for name in names if ".jit." not in name]
-    found = {v for module in modules for v in vars(module).values() if isinstance(v, Kernel)}
-    assert found == set(KERNELS)
+def test_every_kernel_and_subroutine_is_listed():
+    assert {variant.unit for variant in all_variants()} == set(UNITS.values())
     assert len({variant.name for variant in all_variants()}) == len(all_variants())
 
 
@@ -40,7 +33,7 @@ def test_no_fit_needs_a_variant_that_is_not_listed():
         model.fit(X, targets[target], weights).predict(X)
     for criterion in "gini", "entropy", "squared_error", "sd":
         ops.score_features(X, targets["5"], criterion)
-    used = {kernel.name_of(criterion) for kernel in KERNELS for criterion in kernel._ready}
+    used = {unit.name_of(criterion) for unit in UNITS.values() for criterion in unit.loaded}
     assert {"find_cuts.agreement", "split_categories.standard_deviation"} <= used
     assert used <= {variant.name for variant in all_variants()}
 
@@ -48,7 +41,7 @@ def test_no_fit_needs_a_variant_that_is_not_listed():
 def test_weights_types_layouts_and_classes_add_no_variant(monkeypatch):
     X = np.random.default_rng(0).integers(0, 99, (20_000, 4))
     histree.DecisionTreeClassifier(n_jobs=2).fit(X / 2, X[:, 0] % 2).predict(X)
-    monkeypatch.setattr(Kernel, "prepare", lambda kernel, _: pytest.fail(kernel.__name__))
+    monkeypatch.setattr(Unit, "load", lambda unit, criterion: pytest.fail(unit.name_of(criterion)))
     frozen = X.astype(np.float32)
     frozen.flags.writeable = False
     for rows in X, frozen, X.astype(np.uint8, "F"), X[:, ::-1], pd.DataFrame(X), X[:50]:
@@ -94,10 +87,10 @@ def test_a_criterion_without_its_files_grows_no_tree(device, monkeypatch):
 SHORT_LIST = """
 import runpy, sys
 from histree_kernels.cpu import precompile, variants
-short = [v for v in variants.all_variants() if v.kernel.__module__.endswith("topology")]
+short = [v for v in variants.all_variants() if v.unit.function.__module__.endswith("topology")]
 variants.all_variants = lambda: short
 def n_missing():
-    return sum(v.kernel.needs_compiling(v.criterion) for v in short)
+    return sum(v.needs_compiling() for v in short)
 """
 
 
@@ -118,7 +111,7 @@ class TestProcesses:
 print(n_missing())
 sys.argv[1:] = ["--jobs", "2"]
 runpy.run_module("histree.compile", run_name="__main__")
-print(n_missing(), any(v.kernel._ready for v in short))
+print(n_missing(), any(v.unit.loaded for v in short))
 """
         done = run_with_nothing_compiled(code, tmp_path)
         assert done.stdout.splitlines() == ["5", "All 5 kernels are compiled.", "0 False"]
@@ -130,7 +123,7 @@ print(n_missing(), any(v.kernel._ready for v in short))
 sys.executable = {python}
 precompile.compile_for_fit(short, 2)
 for variant in short:
-    variant.kernel.prepare(None)
+    variant.unit.load(None)
 print(n_missing())
 """
         assert run_with_nothing_compiled(code, tmp_path).stdout == "0\n"

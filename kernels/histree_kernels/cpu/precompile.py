@@ -21,22 +21,18 @@ _MOST_FOR_A_FIT = 4  # processes; with more, the longest kernel would still set 
 
 def compile_for_fit(variants: Sequence[Variant], n_cores: int) -> None:
     """Compile what a fit lacks, if other cores can help. Otherwise each call compiles its own."""
-    missing = [variant for variant in variants if variant.kernel.needs_compiling(variant.criterion)]
+    missing = [variant for variant in variants if variant.needs_compiling()]
     n_processes = min(n_cores, len(missing), _MOST_FOR_A_FIT)
     # In a frozen program, sys.executable is the program itself and not Python.
     if n_processes < 2 or not compiler.can_share() or getattr(sys, "frozen", False):
         return
     # If other processes cannot start, or fail, the first call of each kernel compiles it.
     with compiling("CPU"), contextlib.suppress(OSError), tempfile.TemporaryDirectory() as claims:
-        starts = _starts(missing, n_processes)[1:]
+        starts = range(1, n_processes)  # the list is short, so all go through it in its order
         with _running_workers(missing, starts, Path(claims), {}, subprocess.DEVNULL) as workers:
             _compile_unclaimed(missing, 0, Path(claims))
             for worker in workers:
                 worker.wait()
-
-
-def _starts(variants: Sequence[Variant], n_processes: int) -> list[int]:
-    return [i * len(variants) // n_processes for i in range(n_processes)]
 
 
 @contextlib.contextmanager
@@ -75,7 +71,8 @@ def compile_all(
 ) -> Iterator[int]:
     """Compile in other processes, and yield now and then how many variants they have begun."""
     with tempfile.TemporaryDirectory() as folder:
-        starts = _starts(variants, min(n_processes, len(variants)))
+        # Neighbours share helpers, which a process compiles only once, so each starts far apart.
+        starts = sorted({i * len(variants) // n_processes for i in range(n_processes)})
         with _running_workers(variants, starts, Path(folder), environment, None) as workers:
             for worker in workers:
                 while worker.poll() is None:
@@ -94,7 +91,7 @@ def _compile_unclaimed(variants: Sequence[Variant], start: int, claims: Path) ->
             (claims / variant.name).touch(exist_ok=False)
         except FileExistsError:
             continue
-        variant.kernel.prepare(variant.criterion)
+        variant.unit.load(variant.criterion)
 
 
 def _work(claims: str, start: str, *names: str) -> None:

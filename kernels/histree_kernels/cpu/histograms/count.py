@@ -11,7 +11,7 @@ import numpy as np
 
 from histree_kernels.cpu.columns import LOOK_AHEAD
 from histree_kernels.cpu.histograms.counters import Counters, counters_of
-from histree_kernels.cpu.jit import by_reference, helper, inline, specialised
+from histree_kernels.cpu.jit import by_reference, helper, inline, specialised, subroutine
 from histree_kernels.cpu.jit.intrinsics import add_vector, prefetch, stay_scalar
 from histree_kernels.cpu.statistics.rows import BLOCK_ROWS, RowBlock, quantise_block, row_block
 from histree_kernels.records import (
@@ -19,9 +19,10 @@ from histree_kernels.records import (
     Bins,
     ByteMatrix,
     Int,
-    Record,
+    Node,
     Sample,
     SplitParams,
+    Uint32s,
     bin_bytes,
     bin_layout,
 )
@@ -192,13 +193,13 @@ def _clear_bins(first: int, n_bins: int, params: SplitParams, counters: Counters
                 narrow[code] = 0
 
 
-@helper
+@subroutine
 def count_group(
-    node: Record,
+    node: Node,
     start: int,
     stop: int,
-    features: Array,
-    place: Int,
+    features: Uint32s,
+    place: int,
     sample: Sample,
     bins: Bins,
     params: SplitParams,

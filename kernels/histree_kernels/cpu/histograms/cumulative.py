@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.histograms.counters import Counters
-from histree_kernels.cpu.jit import helper, inline, specialised
+from histree_kernels.cpu.jit import helper, inline, specialised, subroutine
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.records import (
     BIN_ROWS,
@@ -129,12 +129,12 @@ _accumulate = specialised(
 )
 
 
-@helper
+@subroutine
 def accumulate(
     counters: Counters,
     first: int,
     n_bins: int,
-    is_new_node: bool | np.bool_,
+    is_new_node: bool,
     params: SplitParams,
     cumulative: CumulativeHistogram,
 ) -> None:

@@ -24,18 +24,20 @@ def _transfer(
     job: Record, sign: int, counted: Array, scratch: Counters, pooled: Array, n_channels: int
 ) -> None:
     """Add one feature's counted bins, times a sign, to its `pooled` counters."""
-    keeps = job.is_shared or sign < 0
-    for code in range(len(pooled) // n_channels):
-        for channel in range(n_channels):
+    n_bins = len(pooled) // n_channels
+    for channel in range(n_channels):
+        source, target = counted[channel * scratch.channel_stride :], pooled[channel:]
+        if job.is_shared:
+            for code in range(n_bins):
+                amount = pooled.dtype.type(sign * source[np.uintp(code * scratch.bin_stride)])
+                atomic_add(np.int64(target[code * n_channels :].ctypes.data), amount)
+            continue
+        keeps = sign < 0  # a slot that is added to still holds some other node's counts
+        for code in range(n_bins):
             stay_scalar()
-            source = np.uintp(code * scratch.bin_stride + channel * scratch.channel_stride)
-            target = code * n_channels + channel
-            amount = sign * counted[source]
-            if job.is_shared:
-                address = np.int64(pooled[target:].ctypes.data)
-                atomic_add(address, pooled.dtype.type(amount))
-            else:
-                pooled[np.uintp(target)] = amount + (pooled[np.uintp(target)] if keeps else 0)
+            place = np.uintp(code * n_channels)
+            amount = sign * source[np.uintp(code * scratch.bin_stride)]
+            target[place] = amount + keeps * target[place]
 
 
 @kernel
@@ -58,7 +60,7 @@ def count_histograms(
     for job in jobs:
         group = features[job.first_feature : job.stop_feature]
         node = nodes[job.node]
-        count_group(node, job.start, job.stop, group, np.int64(0), sample, bins, params, workspace)
+        count_group(node, job.start, job.stop, group, 0, sample, bins, params, workspace)
         for slot, sign in (job.add_to, 1), (job.take_from, -1):
             if slot < 0:
                 continue

@@ -1,15 +1,16 @@
 """Compile kernels with Numba, and cache them. Nothing outside this folder imports Numba.
 
-``@kernel``     a function that Python calls
-``@helper``     one that only kernels call
-``@inline``     a helper that must melt into its caller's loop
-``@spliced``    a helper that returns a view of an array
+``@kernel``      a function that Python calls
+``@subroutine``  a large one that kernels share, which is compiled once
+``@helper``      a smaller one, which is compiled into each kernel that calls it
+``@inline``      a helper that must melt into its caller's loop
+``@spliced``     a helper that returns a view of an array
 
 On the versions of Numba that were tested, tuned/ does the work. On any other, plain/ does.
 """
 
 from histree_kernels.cpu.jit.chosen import compiler
-from histree_kernels.cpu.jit.kernels import kernel
+from histree_kernels.cpu.jit.kernels import kernel, subroutine
 from histree_kernels.cpu.jit.signatures import by_reference
 from histree_kernels.cpu.jit.specialisation import specialised
 
@@ -17,4 +18,4 @@ helper = compiler.helper
 inline = compiler.inline
 spliced = compiler.spliced
 
-__all__ = ["by_reference", "helper", "inline", "kernel", "specialised", "spliced"]
+__all__ = ["by_reference", "helper", "inline", "kernel", "specialised", "spliced", "subroutine"]

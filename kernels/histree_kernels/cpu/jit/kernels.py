@@ -1,7 +1,7 @@
-"""Kernels: the compiled functions that Python calls.
+"""Kernels, which Python calls, and subroutines, which kernels share: what is compiled on its own.
 
-A kernel has one *variant* or, if it takes SplitParams, one for each criterion. Nothing else about
-its arguments can add to those, since its annotations fix their types.
+Each has one *variant* or, if it takes SplitParams, one for each criterion. Nothing else about its
+arguments can add to those, since its annotations fix their types.
 """
 
 from collections.abc import Callable
@@ -9,12 +9,59 @@ from functools import update_wrapper
 from typing import Any, NamedTuple, TypeVar, cast
 
 from histree_kernels.cpu.jit.chosen import compiler
-from histree_kernels.cpu.jit.signatures import Check, annotations_of, check_all, numba_type
-from histree_kernels.criteria import Criterion
+from histree_kernels.cpu.jit.code import Code
+from histree_kernels.cpu.jit.signatures import Check, annotations_of, check_arguments, signature_of
+from histree_kernels.cpu.jit.specialisation import criterion_among
+from histree_kernels.criteria import Criterion, criterion_named
 from histree_kernels.notice import compiling
 from histree_kernels.records import SplitParams
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Unit:
+    """A function that is compiled on its own. Its variants are loaded as they are needed."""
+
+    def __init__(self, function: Callable[..., Any], is_subroutine: bool) -> None:
+        self.function = function
+        self.is_specialised = SplitParams in function.__annotations__.values()
+        self.loaded: dict[Criterion | None, Code] = {}
+        self._is_subroutine = is_subroutine
+        if UNITS.setdefault(function.__name__, self).function.__module__ != function.__module__:
+            raise ValueError(f"Two kernels are named {function.__name__}.")
+
+    def name_of(self, criterion: Criterion | None) -> str:
+        """Return the name of a variant."""
+        name = self.function.__name__
+        return name if criterion is None else f"{name}.{criterion.name}"
+
+    def needs_compiling(self, criterion: Criterion | None) -> bool:
+        """Tell whether a variant is neither in memory nor known to be on disk."""
+        return criterion not in self.loaded and not compiler.is_stored(self.name_of(criterion))
+
+    def load(self, criterion: Criterion | None) -> Code:
+        """Read or compile a variant, but not the subroutines that it calls."""
+        with compiler.LOCK:  # or threads that need it at once would each compile it
+            if criterion not in self.loaded:
+                name = self.name_of(criterion)
+                code = compiler.load(name)
+                if code is None:
+                    signature = signature_of(self.function, criterion)
+                    with compiling("CPU"):
+                        code = compiler.build(name, self.function, signature, self._is_subroutine)
+                self.loaded[criterion] = code
+        return self.loaded[criterion]
+
+    def link(self, criterion: Criterion | None) -> Code:
+        """Load a variant and all that it calls, so that it can run."""
+        code = self.load(criterion)
+        for needed in code.needs:
+            name, _, its_criterion = needed.partition(".")
+            UNITS[name].link(criterion_named(its_criterion) if its_criterion else None)
+        return code
+
+
+UNITS: dict[str, Unit] = {}  # all that have been imported, by name
 
 
 class _Ready(NamedTuple):
@@ -23,56 +70,45 @@ class _Ready(NamedTuple):
 
 
 class Kernel:
-    """Loads or compiles each variant at its first call."""
+    """Runs the variant that suits its arguments."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
-        self._function = function
+        self._unit = Unit(function, is_subroutine=False)
         kinds = list(function.__annotations__.values())
         self._params_position = kinds.index(SplitParams) if SplitParams in kinds else None
         self._ready: dict[Criterion | None, _Ready] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        """Run the variant for the arguments' criterion."""
+        """Check the arguments, and run."""
         position = self._params_position
         criterion = None if position is None else arguments[position].criterion
-        call, check = self._ready.get(criterion) or self.prepare(criterion)
+        call, check = self._ready.get(criterion) or self._prepare(criterion)
         if not check(arguments):  # the machine code would misread them
-            raise TypeError(f"The arguments of {self.name_of(criterion)} do not have its types.")
+            name = self._unit.name_of(criterion)
+            raise TypeError(f"The arguments of {name} do not have its types.")
         return call(*arguments)
 
     def __reduce__(self) -> str:
-        return self._function.__qualname__
+        return self._unit.function.__qualname__
 
-    @property
-    def is_specialised(self) -> bool:
-        """Whether it has a variant for each criterion."""
-        return self._params_position is not None
-
-    def name_of(self, criterion: Criterion | None) -> str:
-        """Return the name of a variant."""
-        name = self._function.__name__
-        return name if criterion is None else f"{name}.{criterion.name}"
-
-    def needs_compiling(self, criterion: Criterion | None) -> bool:
-        """Tell whether a variant is neither in memory nor known to be on disk."""
-        return criterion not in self._ready and not compiler.is_stored(self.name_of(criterion))
-
-    def prepare(self, criterion: Criterion | None) -> _Ready:
-        """Make a variant ready to be called."""
-        with compiler.LOCK:  # or threads that need it at once would each compile it
-            if criterion not in self._ready:
-                name = self.name_of(criterion)
-                annotations = list(annotations_of(self._function).values())
-                call = compiler.load(name)
-                if call is None:
-                    signature = tuple(numba_type(kind, criterion) for kind in annotations)
-                    with compiling("CPU"):
-                        call = compiler.build(name, self._function, signature)
-                self._ready[criterion] = _Ready(call, check_all(annotations, criterion))
+    def _prepare(self, criterion: Criterion | None) -> _Ready:
+        check = check_arguments(annotations_of(self._unit.function), criterion)
+        self._ready[criterion] = _Ready(self._unit.link(criterion).call, check)
         return self._ready[criterion]
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     return cast(Function, Kernel(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a large helper once, where a plain one is compiled into each kernel that calls it."""
+    unit = Unit(function, is_subroutine=True)
+
+    def describe(kinds: tuple[Any, ...]) -> tuple[str, Any]:
+        criterion = criterion_among(kinds) if unit.is_specialised else None
+        return unit.name_of(criterion), signature_of(function, criterion)
+
+    return cast(Function, compiler.caller(function, describe))

@@ -32,7 +32,16 @@ def annotations_of(function_or_record: Any) -> dict[str, Any]:
     return annotations
 
 
-def numba_type(annotation: Any, criterion: Criterion | None) -> Any:
+def signature_of(function: Callable[..., Any], criterion: Criterion | None) -> Any:
+    """Return the signature of a function's variant for a criterion."""
+    result = get_type_hints(function)["return"]
+    result_type = types.none if result is type(None) else _numba_type(result, criterion)
+    return result_type(
+        *(_numba_type(kind, criterion) for kind in annotations_of(function).values())
+    )
+
+
+def _numba_type(annotation: Any, criterion: Criterion | None) -> Any:
     """Return the type that an annotation stands for, in the variant for a criterion."""
     if annotation in _NUMBERS:
         return _NUMBERS[annotation]
@@ -41,21 +50,43 @@ def numba_type(annotation: Any, criterion: Criterion | None) -> Any:
         return CriterionType(criterion)
     if get_origin(annotation) is Annotated:
         dtype, n_axes = annotation.__metadata__
-        return types.Array(numba.from_dtype(np.dtype(dtype)), n_axes, "C")
-    fields = [numba_type(field, criterion) for field in _fields_of(annotation)]
+        element = numba.from_dtype(np.dtype(dtype))
+        return types.Array(element, n_axes, "C") if n_axes else element
+    fields = [_numba_type(field, criterion) for field in _fields_of(annotation)]
     if get_origin(annotation) is tuple:
         return types.BaseTuple.from_types(fields)
     whole = types.BaseTuple.from_types(fields, annotation)
     return compiler.record_type(whole) if annotation in _BY_REFERENCE else whole
 
 
-def check_all(annotations: list[Any], criterion: Criterion | None) -> Check:
+def check_arguments(annotations: dict[str, Any], criterion: Criterion | None) -> Check:
+    """Return the check of a kernel's arguments.
+
+    A `workspace` has many arrays, but always comes from the one function that allocates it. So it
+    is checked only until it has passed once.
+    """
+    in_full = _check_all(list(annotations.values()), criterion)
+    others = [None if name == "workspace" else kind for name, kind in annotations.items()]
+    in_part = _check_all(others, criterion)
+    has_passed = False
+
+    def check(arguments: Any) -> bool:
+        nonlocal has_passed
+        if has_passed:
+            return in_part(arguments)
+        has_passed = in_full(arguments)
+        return has_passed
+
+    return check
+
+
+def _check_all(annotations: list[Any], criterion: Criterion | None) -> Check:
     """Return a function that tells whether some values may be read as their annotations say."""
-    # Numbers are left out: the kernel converts them itself, or raises.
+    # Numbers are left out: the kernel converts them itself, or raises. None stands for anything.
     checks = [
         (i, _check_of(annotation, criterion))
         for i, annotation in enumerate(annotations)
-        if annotation not in _NUMBERS
+        if annotation is not None and annotation not in _NUMBERS
     ]
 
     def check(values: Any) -> bool:
@@ -81,7 +112,7 @@ def _check_of(annotation: Any, criterion: Criterion | None) -> Check:
             and value.flags.c_contiguous
         )
     kind = get_origin(annotation) or annotation
-    check_fields = check_all(_fields_of(annotation), criterion)
+    check_fields = _check_all(_fields_of(annotation), criterion)
     return lambda value: isinstance(value, kind) and check_fields(value)
 
 

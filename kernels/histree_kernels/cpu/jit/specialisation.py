@@ -72,13 +72,14 @@ def specialised(pick: Callable[[Criterion], Callable[..., Any]]) -> Callable[...
 
     @overload(stand_in, strict=False, jit_options=compiler.INLINE_OPTIONS)
     def choose(*kinds):  # type: ignore[no-untyped-def]
-        picked = pick(_criterion_among(kinds))
+        picked = pick(criterion_among(kinds))
         return _named(lambda *arguments: picked(*arguments), picked.__qualname__)
 
     return stand_in
 
 
-def _criterion_among(kinds: tuple[Any, ...]) -> Criterion:
+def criterion_among(kinds: tuple[Any, ...]) -> Criterion:
+    """Return the criterion of the SplitParams that is among the types of some arguments."""
     for kind in kinds:
         if getattr(kind, "instance_class", None) is SplitParams:
             return kind.types[SplitParams._fields.index("criterion")].criterion

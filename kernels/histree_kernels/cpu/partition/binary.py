@@ -7,18 +7,21 @@ import numpy as np
 from histree_kernels.cpu.binning.encode import find_bin
 from histree_kernels.cpu.columns import Dataset, find_codes, gather_codes, value_at
 from histree_kernels.cpu.grow.draws import child_key
-from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
+from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, subroutine
 from histree_kernels.cpu.jit.intrinsics import prefetch_address
 from histree_kernels.records import (
     LEFT,
     TILE,
     Array,
     Bytes,
+    Candidate,
     Candidates,
     Int64s,
+    Node,
     Nodes,
     Record,
     Sample,
+    Tile,
     Tiles,
     Uint32s,
 )
@@ -71,12 +74,12 @@ def _find_sides(
             sides[i] = goes_right(value_at(column, rows[i]), split)
 
 
-@helper
-def _divide_tile(
-    tile: Record,
-    node: Record,
-    split: Record,
-    kept: Array,
+@subroutine
+def divide_tile(
+    tile: Tile,
+    node: Node,
+    split: Candidate,
+    kept: Bytes,
     data: Dataset,
     workspace: DivideWorkspace,
 ) -> None:
@@ -108,9 +111,7 @@ def divide_tiles(
 ) -> None:
     """Divide each TILE by the split of its node."""
     for tile in tiles:
-        _divide_tile(
-            tile, nodes[tile.node], splits[tile.node], workspace.codes[:0], data, workspace
-        )
+        divide_tile(tile, nodes[tile.node], splits[tile.node], workspace.codes[:0], data, workspace)
 
 
 @inline
@@ -146,7 +147,7 @@ def divide_node(
     """Partition a node, and return how many go left. `kept` has their codes, or is empty."""
     tile = workspace.tile[0]
     tile.start, tile.stop = node.start, node.stop
-    _divide_tile(tile, node, split, kept, data, workspace)
+    divide_tile(tile, node, split, kept, data, workspace)
     tile.left_to, tile.right_to = node.start, node.start + tile.n_left
     _collect_tile(tile, workspace.spare, data.sample)
     return tile.n_left

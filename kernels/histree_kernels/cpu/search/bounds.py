@@ -4,11 +4,11 @@ import numpy as np
 
 from histree_kernels.cpu.criteria.interface import bound_bins
 from histree_kernels.cpu.histograms.cumulative import padded
-from histree_kernels.cpu.jit import helper, inline
+from histree_kernels.cpu.jit import inline, subroutine
 from histree_kernels.cpu.jit.memory import reinterpret
 from histree_kernels.cpu.search.bins import BoundWorkspace
 from histree_kernels.cpu.statistics.quantise import weight_step
-from histree_kernels.records import BEST, NO_SCORE, ROWS, WEIGHT, Array, Record, SplitParams
+from histree_kernels.records import BEST, NO_SCORE, ROWS, WEIGHT, Bools, Node, SplitParams
 
 _NO_SCORE_BITS = int(np.float64(NO_SCORE).view(np.int64))
 
@@ -19,9 +19,9 @@ def _ordered(score: float) -> int:
     return max(reinterpret(score, np.int64), 0)
 
 
-@helper
+@subroutine
 def bound_feature(
-    is_mixed: Array, node: Record, params: SplitParams, workspace: BoundWorkspace
+    is_mixed: Bools, node: Node, params: SplitParams, workspace: BoundWorkspace
 ) -> tuple[float, float]:
     """Fill `workspace.upper_bounds` from `workspace.cumulative`.
 

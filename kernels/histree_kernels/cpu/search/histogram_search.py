@@ -77,12 +77,12 @@ def histogram_search_workspace(
     )
 
 
-@helper
+@inline
 def _bound(
     node: Record,
     feature: int,
     place: int,
-    is_new_node: bool | np.bool_,
+    is_new_node: bool,
     data: Dataset,
     workspace: HistogramSearchWorkspace,
 ) -> tuple[float, float]:
@@ -138,9 +138,7 @@ def search_by_histograms(
     first = 0
     for first in range(0, n_drawn, size):
         group = features[first : first + size]
-        count_group(
-            node, node.start, node.stop, group, np.int64(0), sample, bins, params, workspace.counts
-        )
+        count_group(node, node.start, node.stop, group, 0, sample, bins, params, workspace.counts)
         for j in range(len(group)):
             lower_bound, workspace.upper_bounds[first + j] = _bound(
                 node, group[j], j, first + j == 0, data, workspace
@@ -166,7 +164,7 @@ def search_by_histograms(
             )
         job.feature = feature = features[i]
         place = size if i < first else i - first
-        _bound(node, features[i], place, np.bool_(False), data, workspace)
+        _bound(node, features[i], place, False, data, workspace)
         _open_bins(bins.offsets[feature + 1] - bins.offsets[feature] - 1, incumbent, job, workspace)
         refine_feature(
             job,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.columns import Dataset, value_at
-from histree_kernels.cpu.jit import by_reference, helper
+from histree_kernels.cpu.jit import by_reference, helper, subroutine
 from histree_kernels.cpu.partition.binary import goes_right
 from histree_kernels.cpu.search.best_threshold import offer_best_cut
 from histree_kernels.cpu.search.random_thresholds import (
@@ -29,11 +29,13 @@ from histree_kernels.records import (
     HIST,
     NODE,
     RANDOM,
-    Array,
+    Bools,
     Bytes,
+    Candidate,
     Float64s,
     Int64Cube,
     Int64s,
+    Node,
     Nodes,
     Record,
     Sample,
@@ -96,13 +98,13 @@ def presorted_workspace(n_rows: int, n_features: int, params: SplitParams) -> Pr
     )
 
 
-@helper
+@subroutine
 def search_presorted(
-    node: Record,
-    is_drawn: Array,
+    node: Node,
+    is_drawn: Bools,
     data: Dataset,
     params: SplitParams,
-    split: Record,
+    split: Candidate,
     workspace: PresortedWorkspace,
 ) -> None:
     """Offer the best cut of the small node or one below it. Only "hist" reads the bins."""

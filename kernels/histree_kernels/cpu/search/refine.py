@@ -13,7 +13,7 @@ from histree_kernels.cpu.histograms.cumulative import (
     load_edge,
     rows_in,
 )
-from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
+from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, subroutine
 from histree_kernels.cpu.jit.intrinsics import prefetch, prefetch_address
 from histree_kernels.cpu.search.best_threshold import midpoint, missing_branch_of, offer, withdraw
 from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value, sort_workspace
@@ -36,12 +36,16 @@ from histree_kernels.records import (
     WEIGHT,
     Array,
     BoolMatrix,
+    Bools,
     Bytes,
+    Candidate,
     Candidates,
     Float64s,
     Int64s,
+    Node,
     Nodes,
     Record,
+    RefineJob,
     RefineJobs,
     Sample,
     SplitParams,
@@ -214,15 +218,15 @@ def _walk_bins(
         rows_passed = rows[code + 1]
 
 
-@helper
+@subroutine
 def refine_feature(
-    job: Record,
-    node: Record,
-    is_open: Array,
-    kept: Array,
+    job: RefineJob,
+    node: Node,
+    is_open: Bools,
+    kept: Bytes,
     data: Dataset,
     params: SplitParams,
-    split: Record,
+    split: Candidate,
     workspace: RefineWorkspace,
 ) -> None:
     """Offer the cuts of a REFINE_JOB, whose feature `workspace.cumulative` must hold.
@@ -266,7 +270,7 @@ def refine_bins(
         job, split = jobs[i], splits[i]
         first = job.slot * offsets[-1] + offsets[job.feature]
         n_bins = offsets[job.feature + 1] - offsets[job.feature] - 1
-        accumulate(pool, first, n_bins, np.bool_(True), params, workspace.cumulative)
+        accumulate(pool, first, n_bins, True, params, workspace.cumulative)
         split.node = job.node
         withdraw(split)
         refine_feature(

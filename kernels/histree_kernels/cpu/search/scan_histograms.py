@@ -1,7 +1,5 @@
 """Scan histograms for the score to beat, then open the bins that might reach it."""
 
-import numpy as np
-
 from histree_kernels.cpu.histograms.counters import Counters
 from histree_kernels.cpu.histograms.cumulative import accumulate, rows_in
 from histree_kernels.cpu.jit import kernel
@@ -39,7 +37,7 @@ def scan_histograms(
     """
     for i in range(len(jobs)):
         job = jobs[i]
-        is_new_node: np.bool_ = np.bool_(True)
+        is_new_node = True
         for feature in range(job.first_feature, job.stop_feature):
             first, last = bins.offsets[feature], bins.offsets[feature + 1]
             is_mixed = bins.is_mixed[first:last]
@@ -57,7 +55,7 @@ def scan_histograms(
                 lower_bound, upper_bound = bound_feature(
                     is_mixed, nodes[job.node], params, workspace
                 )
-                is_new_node = np.bool_(False)
+                is_new_node = False
             feature_bounds[job.node, feature, 0] = lower_bound
             feature_bounds[job.node, feature, 1] = upper_bound
             if len(bin_reports) == 0:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.columns import gather
-from histree_kernels.cpu.jit import by_reference, helper, inline
+from histree_kernels.cpu.jit import by_reference, helper, inline, subroutine
 from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value, sort_workspace
 from histree_kernels.cpu.search.sweep import MISSING_RANK, id_of, make_item, rank_of, rank_values
-from histree_kernels.records import Array, Float64s, Int, Record, Uint32s
+from histree_kernels.records import Array, Column, Float64s, Int, Int64s, Uint32s
 
 
 @by_reference
@@ -25,9 +25,9 @@ def order_workspace(n_rows: int) -> OrderWorkspace:
     return OrderWorkspace(np.empty(n_rows), np.empty(n_rows, np.uint32), sort_workspace(n_rows))
 
 
-@helper
+@subroutine
 def build_order(
-    column: Record, rows: Array, ids: Array, order: Array, workspace: OrderWorkspace
+    column: Column, rows: Uint32s, ids: Uint32s, order: Int64s, workspace: OrderWorkspace
 ) -> int:
     """Order `ids`, which stand for `rows`, by one feature with the missing last.
 

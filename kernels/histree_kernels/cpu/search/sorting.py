@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.bits import as_ordered, bit_length, from_ordered
-from histree_kernels.cpu.jit import by_reference, helper
+from histree_kernels.cpu.jit import by_reference, helper, subroutine
 from histree_kernels.records import Array, Float64s, Int, Int64Matrix, Uint32s
 
 SHORT = 20  # a run that insertion sorts faster than another scatter
@@ -57,8 +57,8 @@ def _assign_buckets(values: Array, by_value: bool, buckets: Array) -> Int:
     return np.int64(width >> shift) + 1
 
 
-@helper
-def sort_by_value(values: Array, ids: Array, workspace: SortWorkspace) -> None:
+@subroutine
+def sort_by_value(values: Float64s, ids: Uint32s, workspace: SortWorkspace) -> None:
     """Sort in place. There must be no NaN and no -0.0."""
     pending = workspace.pending
     cursors = workspace.cursors

@@ -7,7 +7,7 @@ both in a loop. On a cluster the workers gather and the client concludes.
 
 import numpy as np
 
-from histree_kernels.cpu.jit import helper, inline, kernel, specialised
+from histree_kernels.cpu.jit import helper, inline, kernel, specialised, subroutine
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.jit.memory import reinterpret
 from histree_kernels.cpu.statistics.classes import conclude_classes, gather_classes
@@ -34,8 +34,10 @@ from histree_kernels.cpu.statistics.targets import conclude_targets, gather_targ
 from histree_kernels.records import (
     Array,
     Float64Matrix,
+    Float64s,
     Int,
     Int64Cube,
+    Node,
     Nodes,
     Record,
     Sample,
@@ -134,9 +136,9 @@ def _conclude(
     return _finish_scale(node, params, summary)
 
 
-@helper
+@subroutine
 def node_statistics(
-    node: Record, sample: Sample, params: SplitParams, value: Array, workspace: StatisticsWorkspace
+    node: Node, sample: Sample, params: SplitParams, value: Float64s, workspace: StatisticsWorkspace
 ) -> None:
     """Fill in a node that has its range of entries and its parent's scale."""
     summary = workspace.summary[0]

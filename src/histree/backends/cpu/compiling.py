@@ -47,18 +47,20 @@ def compile_ahead(task: Task, workers: Workers) -> None:
 
 
 def _variants_for(needs: _Needs) -> list[variants.Variant]:
-    """List them with the longest first, which the fit's own process takes."""
     is_numeric_cart = needs.uses_histograms and not needs.has_categories
-    kernels = variants.FOR_SUBTREES if is_numeric_cart else ()
+    names: list[str] = []
     if needs.has_categories:
-        kernels += variants.FOR_CATEGORIES
-    if needs.is_binned and not needs.draws_features:
-        kernels += variants.FOR_HISTOGRAMS
-    if not is_numeric_cart:
-        kernels += variants.FOR_FULL_SORT
+        names += variants.FOR_CATEGORIES
+    names += variants.FOR_SUBTREES if is_numeric_cart else variants.FOR_FULL_SORT
+    # A subtree may count histograms, so its kernel does not load without those subroutines.
+    if is_numeric_cart or needs.is_binned:
+        names += variants.FOR_HISTOGRAMS
     if needs.is_binned:
-        kernels += variants.FOR_BINNING
-    listed = variants.variants_of(kernels + variants.FOR_ANY_TREE, needs.criterion)
+        names += variants.FOR_BINNING
+    names += variants.FOR_ANY_TREE
+    if needs.is_binned and not needs.draws_features:
+        names += variants.FOR_BATCHES
+    listed = variants.variants_of(names, needs.criterion)
     if needs.has_surrogates:
-        listed += variants.variants_of(kernels, AGREEMENT)
+        listed += variants.variants_of(names, AGREEMENT)
     return list(dict.fromkeys(listed))

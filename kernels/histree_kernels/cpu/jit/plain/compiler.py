@@ -6,7 +6,9 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
+from numba.extending import register_jitable
 
+from histree_kernels.cpu.jit.code import Code
 from histree_kernels.cpu.jit.mode import SOURCE_DIGEST
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,10 +21,15 @@ INLINE_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return numba.njit(**INLINE_OPTIONS)(function)
+    return register_jitable(**INLINE_OPTIONS)(function)
 
 
 inline = spliced = helper
+
+
+def caller(function: Function, describe: Callable[[Any], Any]) -> Function:
+    """Treat a subroutine as any other helper."""
+    return helper(function)
 
 
 def record_type(fields: Any) -> Any:
@@ -44,15 +51,17 @@ def load(name: str) -> None:
     """Return nothing: `build` looks in Numba's cache."""
 
 
-def build(name: str, function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+def build(name: str, function: Callable[..., Any], signature: Any, is_subroutine: bool) -> Code:
     """Return a variant of a kernel, compiled or read from the cache."""
+    if is_subroutine:
+        return Code(function)  # it is compiled within each kernel that calls it
     # Numba names its files after the function, so this name keeps it from loading stale code.
     twin = FunctionType(function.__code__, function.__globals__)
     twin.__qualname__ = f"{name}_{SOURCE_DIGEST}_{numba.config.BOUNDSCHECK}".replace(".", "_")
     try:
         compiled = numba.njit(cache=True, **INLINE_OPTIONS)(twin)
-        compiled.compile(signature)
+        compiled.compile(signature.args)
     except Exception:  # the cache is unwritable, full or damaged; a real fault will be met again
         compiled = numba.njit(**INLINE_OPTIONS)(twin)
-        compiled.compile(signature)
-    return compiled
+        compiled.compile(signature.args)
+    return Code(compiled)

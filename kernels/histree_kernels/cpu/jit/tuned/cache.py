@@ -25,15 +25,18 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from histree_kernels.cpu.jit.bundle import BUNDLE, FOLDER_VARIABLE, suitable_processors
+from histree_kernels.cpu.jit.code import Code
 from histree_kernels.cpu.jit.mode import SOURCE_DIGEST
+from histree_kernels.cpu.jit.tuned.linking import slot_of
 
 _in_use: list[Any] = []
 
 
-def keep_alive(compiled: Any) -> Any:
-    """Return what Python calls of a CompileResult, which holds its code and its constants."""
-    _in_use.append(compiled)
-    return compiled.entry_point
+def install(name: str, compiled: Any, needs: tuple[str, ...]) -> Code:
+    """Make a CompileResult callable, from Python and through its slot."""
+    _in_use.append(compiled)  # it holds the code and its constants
+    slot_of(name).value = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    return Code(compiled.entry_point, needs)
 
 
 def _folder_name(triple: str, processor: str, features: str) -> str:
@@ -56,7 +59,7 @@ def _own_folder() -> Path | None:
     if root := os.environ.get(FOLDER_VARIABLE):
         return Path(root) / _folder_name(*_target())
     try:
-        return Path(FunctionCache(keep_alive).cache_path) / _folder_name(*_target())
+        return Path(FunctionCache(install).cache_path) / _folder_name(*_target())
     except RuntimeError:
         return None
 
@@ -80,31 +83,34 @@ def is_stored(name: str) -> bool:
     return any(os.path.exists(folder / name) for folder in _folders())
 
 
-def load(name: str) -> Any:
+def load(name: str) -> Code | None:
     """Return a variant, or None if it has to be compiled."""
     for folder in _folders():
         with contextlib.suppress(OSError):
             stored = (folder / name).read_bytes()
             # Damaged machine code would crash the process.
             if stored[:4] == _checksum(folder, name, stored[4:]):
-                return _rebuild(stored[4:])
+                return _rebuild(name, stored[4:])
     return None
 
 
 @global_compiler_lock
-def _rebuild(content: bytes) -> Any:
+def _rebuild(name: str, content: bytes) -> Code:
     # Numba's own cache would first import all that it can compile, which doubles the time to start.
     context = cpu_target.target_context
     rtsys.initialize(context)
-    return keep_alive(CompileResult._rebuild(context, *pickle.loads(content)))
+    needs, parts = pickle.loads(content)
+    for needed in needs:
+        slot_of(needed)
+    return install(name, CompileResult._rebuild(context, *parts), needs)
 
 
 @global_compiler_lock
-def save(name: str, compiled: Any) -> None:
+def save(name: str, compiled: Any, needs: tuple[str, ...]) -> None:
     """Store a variant, unless the disk is full or the folder has gone."""
     if (folder := _own_folder()) is None:
         return
-    content = dumps(compiled._reduce())
+    content = dumps((needs, compiled._reduce()))
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:

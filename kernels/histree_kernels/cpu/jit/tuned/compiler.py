@@ -1,7 +1,8 @@
-"""Compile kernels and their helpers in half of Numba's usual time, and with no reference counts."""
+"""Compile in a fraction of Numba's usual time, into code that keeps no reference counts."""
 
 import gc
 from collections.abc import Callable
+from graphlib import TopologicalSorter
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -10,7 +11,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
-from histree_kernels.cpu.jit.tuned import cache
+from histree_kernels.cpu.jit.code import Code
+from histree_kernels.cpu.jit.tuned import cache, linking
 from histree_kernels.cpu.jit.tuned.references import Reference
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,26 +26,55 @@ record_type = Reference
 can_share = cache.is_writable
 is_stored = cache.is_stored
 load = cache.load
+caller = linking.caller
 
 
-class _SourceLibrary(JITCodeLibrary):
+class _HelperLibrary(JITCodeLibrary):
     """Code that is only ever linked into kernels, and is optimised and assembled there.
 
-    Numba would do both for each helper with all that it calls, which doubles the time to compile.
+    Numba would link, optimise and assemble each helper with all that it calls, which more than
+    doubles the time to compile.
     """
 
     def _optimize_functions(self, module: Any) -> None:
         pass
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
     @property
     def codegen(self) -> Any:
         return SimpleNamespace(set_env=lambda *_: None)  # no machine code, so no globals to set
+
+
+class _KernelLibrary(JITCodeLibrary):
+    """Links each helper once, however many others call it."""
+
+    _linking_libraries: list[Any]
+
+    def add_ir_module(self, module: Any) -> None:
+        # The wrapper that Python calls is long, since it unpacks every array, but runs only once.
+        for function in module.functions:
+            if function.name.startswith("_ZN7cpython") and not function.is_declaration:
+                function.attributes.add("noinline")
+                function.attributes.add("optnone")
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass  # the passes over the whole module do the same
+
+    def finalize(self) -> None:
+        # The linker drops code that nothing calls yet, so callers must come before their callees.
+        callees = {}
+        waiting: list[Any] = [self]
+        while waiting:
+            library = waiting.pop()
+            if library not in callees:
+                is_linked = not isinstance(library, _HelperLibrary | _KernelLibrary)
+                callees[library] = [] if is_linked else library._linking_libraries
+                waiting += callees[library]
+        self._linking_libraries = list(TopologicalSorter(callees).static_order())[-2::-1]
+        super().finalize()
 
 
 # For array expressions, closures, `with` blocks and literals, none of which kernels use.
@@ -59,6 +90,8 @@ class _LeanCompiler(Compiler):
 
 class _KernelCompiler(_LeanCompiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         was_collecting = gc.isenabled()
         gc.disable()  # looking for garbage among the compiler's objects would add a tenth
         try:
@@ -70,7 +103,7 @@ class _KernelCompiler(_LeanCompiler):
 
 class _HelperCompiler(_LeanCompiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _SourceLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
 
 
@@ -78,16 +111,18 @@ _HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _Hel
 INLINE_OPTIONS = _HELPER_OPTIONS | {"forceinline": True}
 
 
-def build(name: str, function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
-    """Compile a variant of a kernel, store it, and return what Python calls.
+def build(name: str, function: Callable[..., Any], signature: Any, is_subroutine: bool) -> Code:
+    """Compile a variant, and store it.
 
-    That checks no argument's type, as Numba's dispatcher would. kernels.py does it faster.
+    Its `call` checks no argument's type, as Numba's dispatcher would. kernels.py does that.
     """
-    dispatcher = numba.njit(pipeline_class=_KernelCompiler, **_OPTIONS)(function)
+    options = _OPTIONS | {"pipeline_class": _KernelCompiler, "no_cpython_wrapper": is_subroutine}
+    dispatcher = numba.njit(**options)(function)
     dispatcher.compile(signature)
-    compiled = dispatcher.overloads[signature]
-    cache.save(name, compiled)
-    return cache.keep_alive(compiled)
+    compiled = dispatcher.overloads[signature.args]
+    needs = tuple(linking.subroutines_in(compiled.library._final_module))
+    cache.save(name, compiled, needs)
+    return cache.install(name, compiled, needs)
 
 
 def helper(function: Function) -> Function:
