@@ -63,14 +63,14 @@ NODE = record(
     depth="i8",  # 0 at the root
     start="i8",  # its first entry in the Sample
     stop="i8",  # one past its last
-    key="u8",  # a hash of the seed and the path, which seeds the node's random draws
+    seed="u8",  # of its random draws: a hash of the tree's seed and the path to it
     weight="f8",  # of its entries
     impurity="f8",  # for targets, always their variance
     is_pure="?",  # it has one class or one target, or too little impurity to be split
     # The rest is its *scale*, by which weights and targets become integers. A node inherits its
     # parent's unless that has become too coarse; see cpu/statistics/scale.py.
     is_rescaled="?",  # the scale is its own
-    is_whole="?",  # a row's moment is the product of an integer weight and an integer target
+    has_exact_moments="?",  # a row's moment is its integer weight x its integer target
     heaviest="f8",  # the largest weight when the scale was chosen
     weight_factor="f8",  # integer weight = round(weight x weight_factor) / weight_divisor
     weight_divisor="f8",  # the greatest common divisor of those rounded products
@@ -79,7 +79,7 @@ NODE = record(
     largest_moment="f8",  # and about the largest weight x |target - mean| then
     target_factor="f8",  # a power of two
     target_divisor="f8",  # as weight_divisor
-    moment_factor="f8",  # multiplies the moments of a node that is not whole
+    moment_factor="f8",  # multiplies the moments where they are not exact
     square_factor="f8",  # multiplies moment**2 / weight, so that the sum of those fits an int64
 )
 

@@ -71,7 +71,7 @@ def test_each_tree_is_that_of_its_bootstrap(
     }
     model = forest(criterion, max_depth=4, **parameters).fit(X, y, weights)
     for tree in model.estimators_:
-        counts = bootstrap_counts(tree._key(draws=True), np.arange(80, dtype=np.uint32), 1.0)
+        counts = bootstrap_counts(tree._seed(draws=True), np.arange(80, dtype=np.uint32), 1.0)
         alone = type(tree)(**tree.get_params() | {"device": "cpu"})
         alone.fit(X, y, counts * (1 if weights is None else weights))
         assert_same_tree(tree.tree_, alone.tree_)
@@ -90,9 +90,9 @@ def test_threads_and_the_way_of_counting_leave_no_trace(criterion, splitter, mon
     model = forest(criterion, 7, max_features=1, splitter=splitter, max_bins=40)
     expected = clone(model)
     with monkeypatch.context() as patch:
-        patch.setattr(cpu_backend, "_FEW_FEATURES", 100)
+        patch.setattr(cpu_backend, "_DRAWN_HISTOGRAM_RATIO", 100)
         expected.set_params(n_jobs=1).fit(X, y, weights)
-    monkeypatch.setattr(cpu_backend, "_FEW_FEATURES", 1)
+    monkeypatch.setattr(cpu_backend, "_DRAWN_HISTOGRAM_RATIO", 1)
     for n_jobs in 2, 3:
         assert_same_forest(model.set_params(n_jobs=n_jobs).fit(X, y, weights), expected)
 
@@ -167,7 +167,7 @@ def test_rows_that_are_never_out_of_bag():
     with pytest.warns(UserWarning, match="rows were drawn by every tree"):
         model = forest("gini", 1, oob_score=balanced_accuracy_score).fit(X, Y)
     tree = model.estimators_[0]
-    is_out = bootstrap_counts(tree._key(draws=True), np.arange(200, dtype=np.uint32), 1.0) == 0
+    is_out = bootstrap_counts(tree._seed(draws=True), np.arange(200, dtype=np.uint32), 1.0) == 0
     assert model.oob_score_ == balanced_accuracy_score(Y[is_out], tree.predict(X[is_out]))
     assert np.isfinite(model.oob_decision_function_).all()
     with pytest.warns(UserWarning, match="rows were drawn by every tree"):

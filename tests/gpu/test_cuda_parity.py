@@ -35,7 +35,7 @@ def test_nodes_of_every_size(device, criterion, seed, parameters):
 
 
 @each_criterion
-def test_many_tiles_of_rows_and_of_cells(device, criterion):
+def test_many_tiles_of_rows_and_of_sort_items(device, criterion):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(70_000, 2)).astype(np.float32)
     y = X[:, 0] + rng.normal(size=len(X))

@@ -93,6 +93,6 @@ def test_what_is_written_on_both_devices_matches():
     compile_source("\n".join(headers + checks), "sm_80")
 
     structs = [records.Routing, records.Paths]
-    structs += [cuda_records.Dataset, cuda_records.Batch, cuda_records.Cells]
+    structs += [cuda_records.Dataset, cuda_records.Batch, cuda_records.SortItems]
     for struct in structs:
         assert tuple(field.name for field in fields_of(struct.__name__)) == struct._fields

@@ -63,8 +63,8 @@ def random_case(seed, criterion, n_rows, *, is_whole=False):
         y = np.round(2 * signal)
     else:
         y = [signal, 1e8 + signal, signal * rng.standard_cauchy(n_rows) ** 3][rng.integers(3)]
-    whole_weights = np.maximum(rng.integers(0, 4, n_rows), np.arange(n_rows) == 0)
-    options = [None, whole_weights, rng.random(n_rows), rng.lognormal(0, 3, n_rows)]
+    integer_weights = np.maximum(rng.integers(0, 4, n_rows), np.arange(n_rows) == 0)
+    options = [None, integer_weights, rng.random(n_rows), rng.lognormal(0, 3, n_rows)]
     if criterion == "squared_error" and not is_whole and rng.random() < 0.2:
         y = np.exp(9 * np.tanh(signal))  # the light rows carry the large targets
         return Case(X, y, y**-2, criterion)

@@ -163,7 +163,7 @@ def test_new_rows_and_weights_on_a_cluster(client, name):
 
 def test_a_key_seeds_the_draws():
     with trainer_of(DecisionTreeRegressor(max_features=1, max_depth=4), X, TARGETS) as trainer:
-        first, again, other = (trainer.grow(key=key).tree for key in (1, 1, 2))
+        first, again, other = (trainer.grow(seed=seed).tree for seed in (1, 1, 2))
     assert_same_tree(first, again)
     assert first.feature.tolist() != other.feature.tolist()
 

@@ -22,7 +22,7 @@ FOR_BATCHES = (
 )
 FOR_BINNING = ("bin_block", "build_lookup", "choose_edges", "gather_columns")
 FOR_FULL_SORT = (
-    *("find_cuts", "route_entries", "build_order", "sort_by_value"),
+    *("find_by_sorting", "route_entries", "build_order", "sort_by_value"),
     *("scatter_entries", "make_branches", "walk_routes"),
 )
 FOR_CATEGORIES = ("split_categories", "sum_by_category")
@@ -44,7 +44,7 @@ _ALL = (
 )
 
 # A criterion that CART does not take needs only these, and surrogates only the first.
-_SORTING = ("find_cuts", "split_categories", "sum_by_category")
+_SORTING = ("find_by_sorting", "split_categories", "sum_by_category")
 _NODE_STATISTICS = (
     *("node_statistics", "fill_statistics"),
     *("begin_summaries", "gather_summaries", "conclude_summaries"),

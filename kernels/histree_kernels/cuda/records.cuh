@@ -39,8 +39,8 @@ struct Batch {
     u32* is_open;  // (nodes, features, MASK_WORDS)
 };
 
-// A cell is a value, as an ordered key, and the entry or the whole bin that it stands for.
-struct Cells {
+// An item is a value, as an ordered key, and the entry or the whole bin that it stands for.
+struct SortItems {
     const Segment* segments;
     i64 n_segments;
     u64* keys;

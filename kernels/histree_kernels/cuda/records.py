@@ -16,14 +16,14 @@ BINNING_FEATURES = 16  # whose edges a block holds in shared memory
 # The passes that find a node's statistics; see cpu/statistics/summary.py.
 EXTREMES, CENTRE, SPREAD, SUMS, WEIGHT_DIVISOR, TARGET_DIVISOR, N_PASSES = range(7)
 
-# A *cell* is one item to be sorted: a row's value, or a whole bin. A segment has those of one
+# A *sort item* is one thing to be sorted: a row's value, or a whole bin. A segment has those of one
 # feature in one node, which are sorted and swept in tiles, a block to each.
 SEGMENT = record(
     node="i8",  # a position in the batch
     feature="i8",
-    start="i8",  # its first cell
+    start="i8",  # its first item
     stop="i8",  # one past its last
-    first_tile="i8",  # the block that has its first cell
+    first_tile="i8",  # the block that has its first item
 )
 
 # What the blocks that make a node's passes add up. It starts as zeros, and only they read it. So
@@ -33,7 +33,7 @@ SUMMARY = record(
     **dict.fromkeys(["largest_moment", "largest_square"], "u8"),
     **dict.fromkeys(["weight_high", "weight_low", "sum_high", "sum_low"], "u8"),  # limbs
     **dict.fromkeys(["square_high", "square_low"], "u8"),  # limbs
-    **dict.fromkeys(["whole_weight", "weight_divisor", "target_divisor"], "u8"),
+    **dict.fromkeys(["integer_weight", "weight_divisor", "target_divisor"], "u8"),
 )
 
 
@@ -75,10 +75,10 @@ class Batch(NamedTuple):
     is_open: DeviceArray  # (nodes, features, MASK_WORDS)
 
 
-class Cells(NamedTuple):
+class SortItems(NamedTuple):
     """Values as ordered keys, each with the entry or the whole bin that it stands for."""
 
     segments: Records  # SEGMENT
     n_segments: int  # the number of those
-    keys: DeviceArray  # by cell: its value, as an integer in the same order
-    ids: DeviceArray  # by cell: its entry, or the code of its bin
+    keys: DeviceArray  # by item: its value, as an integer in the same order
+    ids: DeviceArray  # by item: its entry, or the code of its bin

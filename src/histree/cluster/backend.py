@@ -127,7 +127,7 @@ class ClusterBackend:
         histograms[jobs["take_from"][takes]] -= counts[takes]
         return search(Batch(nodes, slots, histograms, is_drawn), self._bins(), params, self._rows)
 
-    def find_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
+    def find_by_sorting(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Send the values of each few features to one worker, which sorts them."""
         rows = self._rows
         task = without_rows(self._task)

@@ -66,7 +66,7 @@ def unpack(task: Task, nodes: Array, parts: Sequence[GatheredRows]) -> tuple[Tas
     rows = np.argsort(owners, kind="stable").astype(np.uint32)
     sample = Sample(rows, weights[rows[: len(weights)]], labels, targets)
     nodes = with_sizes(nodes, n_rows_of(nodes))
-    roots = tuple(map(Root, nodes["key"].tolist(), n_rows_of(nodes).tolist()))
+    roots = tuple(map(Root, nodes["seed"].tolist(), n_rows_of(nodes).tolist()))
     return task._replace(table=Table([values], task.table.names), sample=sample, roots=roots), nodes
 
 
@@ -91,7 +91,7 @@ def sort_features(
     resources: Resources,
     *parts: GatheredRows,
 ) -> Array:
-    """Return what `Backend.find_cuts` does. The features that any node drew were packed."""
+    """Return what `Backend.find_by_sorting` does. The features that any node drew were packed."""
     features = np.flatnonzero(is_drawn.any(axis=0))
     task, nodes = unpack(task._replace(n_categories=None), nodes, parts)
     mask = np.zeros((len(nodes), task.table.n_features), np.bool_)
@@ -100,7 +100,7 @@ def sort_features(
     def work(backend: Backend) -> Array:
         if params.criterion.counts_branches:
             backend.route(nodes, _by_column(len(nodes), len(features)), np.empty(0, np.int64))
-        return backend.find_cuts(nodes, mask, params)
+        return backend.find_by_sorting(nodes, mask, params)
 
     cuts = _on_own_device(work, task, resources)
     cuts = cuts[cuts["feature"] != NO_FEATURE]

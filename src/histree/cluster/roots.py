@@ -19,21 +19,21 @@ from histree_kernels.records import Array
 def root_rows(link: Link, shards: list[Future], bootstrap: Bootstrap, n_classes: int) -> Rows:
     """Return the rows that each tree draws, which are those that one process would draw."""
     if bootstrap.rate is None:
-        return Rows(link, shards, link.map(partial(_all_entries, len(bootstrap.keys)), shards))
+        return Rows(link, shards, link.map(partial(_all_entries, len(bootstrap.seeds)), shards))
     totals = link.total(partial(_count_draws, bootstrap, n_classes), by(np.add), shards)
     lowest = np.empty(0, np.uint64)
     if not totals.any(axis=1).all():
-        lowest = link.total(partial(_lowest_hashes, bootstrap.keys), by(np.minimum), shards)
+        lowest = link.total(partial(_lowest_hashes, bootstrap.seeds), by(np.minimum), shards)
     return Rows(link, shards, link.map(partial(_drawn_entries, bootstrap, totals, lowest), shards))
 
 
-def measure_roots(rows: Rows, task: Task, keys: Sequence[int]) -> Task:
+def measure_roots(rows: Rows, task: Task, seeds: Sequence[int]) -> Task:
     """Return the task of the trees that start from some rows."""
     measures = rows.total(_measure, _merge_measures)
     n_entries = int(measures.sizes.sum())
     return task._replace(
         sample=task.sample._replace(rows=outline_rows(n_entries)),
-        roots=tuple(map(Root, keys, measures.sizes.tolist())),
+        roots=tuple(map(Root, seeds, measures.sizes.tolist())),
         whole=WholeTree(
             n_entries=n_entries,
             weight=measures.weight or n_entries,
@@ -46,31 +46,33 @@ def _all_entries(n_trees: int, shard: Shard) -> Entries:
     return entries_of([shard.sample] * n_trees)
 
 
-def _counts(key: int, bootstrap: Bootstrap, shard: Shard) -> Array:
+def _counts(seed: int, bootstrap: Bootstrap, shard: Shard) -> Array:
     assert bootstrap.rate is not None
-    return bootstrap_counts(key, shard.sample.rows, bootstrap.rate, shard.first_row)
+    return bootstrap_counts(seed, shard.sample.rows, bootstrap.rate, shard.first_row)
 
 
 def _count_draws(bootstrap: Bootstrap, n_classes: int, shard: Shard) -> Array:
     """Return how many rows of each class each tree draws."""
     rows = shard.sample.rows
     labels = shard.sample.labels[rows] if n_classes else np.zeros(len(rows), np.uint8)
-    counts = (_counts(key, bootstrap, shard) for key in bootstrap.keys)
+    counts = (_counts(seed, bootstrap, shard) for seed in bootstrap.seeds)
     return np.array([np.bincount(labels, drawn, n_classes) for drawn in counts])
 
 
-def _lowest_hashes(keys: Sequence[int], shard: Shard) -> Array:
-    return np.array([row_hashes(key, shard.sample.rows, shard.first_row).min() for key in keys])
+def _lowest_hashes(seeds: Sequence[int], shard: Shard) -> Array:
+    return np.array([row_hashes(seed, shard.sample.rows, shard.first_row).min() for seed in seeds])
 
 
 def _drawn_entries(bootstrap: Bootstrap, totals: Array, lowest: Array, shard: Shard) -> Entries:
     samples = []
-    for i, key in enumerate(bootstrap.keys):
+    for i, seed in enumerate(bootstrap.seeds):
         if totals[i].any():
             class_totals = totals[i] if bootstrap.balances else None
-            samples.append(drawn_sample(shard.sample, _counts(key, bootstrap, shard), class_totals))
+            samples.append(
+                drawn_sample(shard.sample, _counts(seed, bootstrap, shard), class_totals)
+            )
         else:  # no tree can grow from nothing
-            is_lowest = row_hashes(key, shard.sample.rows, shard.first_row) == lowest[i]
+            is_lowest = row_hashes(seed, shard.sample.rows, shard.first_row) == lowest[i]
             samples.append(drawn_sample(shard.sample, is_lowest, None))
     return entries_of(samples)
 

@@ -59,13 +59,13 @@ class ClusterTrainer(Trainer):
         if bootstrap.rate is not None:
             task = task._replace(params=task.params._replace(is_weighted=True))
             share = -np.expm1(-bootstrap.rate)
-        keys = bootstrap.keys
+        seeds = bootstrap.seeds
         step = _JOINED_TREES if task.can_be_joined else 1
-        n_rows = int(share * task.n_entries * len(keys))
+        n_rows = int(share * task.n_entries * len(seeds))
         trees = []
         with progress_bar(self._resources.verbose, n_rows) as on_progress:
-            for start in range(0, len(keys), step):
-                some = bootstrap._replace(keys=keys[start : start + step])
+            for start in range(0, len(seeds), step):
+                some = bootstrap._replace(seeds=seeds[start : start + step])
                 trees += self._grow_joined(task, self._data.shards, some, on_progress)
         return trees
 
@@ -78,14 +78,14 @@ class ClusterTrainer(Trainer):
         if not changes.is_empty:
             shards, task = changed_shards(self._link, self._data, task, changes)
         with progress_bar(self._resources.verbose, task.n_entries) as on_progress:
-            (tree,) = self._grow_joined(task, shards, Bootstrap([task.key]), on_progress)
+            (tree,) = self._grow_joined(task, shards, Bootstrap([task.seed]), on_progress)
         return GrownTree(tree, self._leaf_rows(tree, shards) if with_leaf_rows else None)
 
     def _grow_joined(
         self, task: Task, shards: list[Future], bootstrap: Bootstrap, on_progress: OnProgress
     ) -> list[Tree]:
         rows = root_rows(self._link, shards, bootstrap, task.params.n_classes)
-        task = measure_roots(rows, task, bootstrap.keys)
+        task = measure_roots(rows, task, bootstrap.seeds)
         bins = partial(self._bin_once, task.params)
         backend = ClusterBackend(task, rows, bins, self._data.row_bytes, self._worker_resources)
         del rows  # or the workers would keep the roots' entries to the end
@@ -127,7 +127,7 @@ def call_on_one_worker(
 ) -> Result:
     """Bring all the training rows to one worker, and call a function there on their task."""
     root = new_root(task)
-    rows = root_rows(link, data.shards, Bootstrap([task.key]), task.params.n_classes)
+    rows = root_rows(link, data.shards, Bootstrap([task.seed]), task.params.n_classes)
     parts = rows.map(partial(pack, root, None, None))
     call = partial(_call_with_rows, function, without_rows(task), root)
     return link.gather([link.submit(call, *parts)])[0]

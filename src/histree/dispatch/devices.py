@@ -80,7 +80,7 @@ class Device(ABC):
         return task.params.splitter != HIST or has_same_edges
 
 
-class _Means(NamedTuple):
+class _TreeResources(NamedTuple):
     """What one tree at a time may use."""
 
     workers: Workers  # that share its work
@@ -95,7 +95,7 @@ class CpuDevice(Device):
         self._on_host = on_host(task)
         compile_ahead(task, self.workers)
         self._bins = CpuBins(self._on_host, n_jobs)
-        self._means = _Means(self.workers, EntryBuffers())
+        self._resources = _TreeResources(self.workers, EntryBuffers())
 
     def made_current(self) -> AbstractContextManager[object]:
         """Return a context that does nothing."""
@@ -103,7 +103,7 @@ class CpuDevice(Device):
 
     def backend(self, task: Task) -> CpuBackend:
         """Return a Backend that uses all the threads."""
-        return self._backend(task, self._means)
+        return self._backend(task, self._resources)
 
     def grow_each(self, tasks: Sequence[Task], on_progress: OnProgress) -> list[Tree]:
         """Give each thread whole trees if there are enough, or else a share of each."""
@@ -115,14 +115,14 @@ class CpuDevice(Device):
         """Walk the table's rows down a tree."""
         return cpu_predict.apply_tree(tree, self._on_host.table, self._n_jobs)
 
-    def _backend(self, task: Task, means: _Means) -> CpuBackend:
+    def _backend(self, task: Task, resources: _TreeResources) -> CpuBackend:
         shares_bins = self._shares_bins(task)
         if task.table is self._task.table:
             task = task._replace(table=self._on_host.table)
         is_own = task.sample is self._task.sample
         task = task._replace(sample=self._on_host.sample) if is_own else on_host(task)
         bins = self._bins if shares_bins else CpuBins(task, self._n_jobs)
-        return CpuBackend(task, bins, means.workers, means.buffers)
+        return CpuBackend(task, bins, resources.workers, resources.buffers)
 
     def _grow_a_tree_a_thread(self, tasks: Sequence[Task], on_progress: OnProgress) -> list[Tree]:
         trees: dict[int, Tree] = {}
@@ -133,11 +133,11 @@ class CpuDevice(Device):
                 raise CancelledError
             on_progress(n_rows)
 
-        def grow_part(part: slice, means: _Means) -> None:
+        def grow_part(part: slice, resources: _TreeResources) -> None:
             try:
                 for i in range(part.start, part.stop):
                     task = tasks[i]
-                    (trees[i],) = grow(self._backend(task, means), task, report)
+                    (trees[i],) = grow(self._backend(task, resources), task, report)
             except CancelledError:
                 pass
             except BaseException:
@@ -146,7 +146,7 @@ class CpuDevice(Device):
 
         cost = _TREE_CELL_COST * self._task.n_entries * self._task.table.n_features
         costs = np.full(len(tasks), cost)
-        self.workers.run(grow_part, costs, lambda: _Means(Workers(1), EntryBuffers()))
+        self.workers.run(grow_part, costs, lambda: _TreeResources(Workers(1), EntryBuffers()))
         return [trees[i] for i in range(len(tasks))]
 
 

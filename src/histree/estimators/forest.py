@@ -203,9 +203,9 @@ class BaseForest(CartSettings, Estimator):
             warn("With warm_start, a fit adds no trees unless n_estimators is raised.")
 
     def _bootstrap_of(self, members: list[BaseTree], rate: float | None) -> Bootstrap:
-        keys = [member._key(draws=True) for member in members]
+        seeds = [member._seed(draws=True) for member in members]
         balances = getattr(self, "class_weight", None) == "balanced_subsample"
-        return Bootstrap(keys, rate, balances)
+        return Bootstrap(seeds, rate, balances)
 
     def _class_weight(self) -> Any:
         weight = super()._class_weight()

@@ -125,7 +125,7 @@ class Settings(BaseEstimator):
             sample=sample,
             params=params._replace(is_weighted=len(sample.weights) > 0),
             n_categories=examples.schema.count_categories(task.algorithm.cuts_ordered_categories),
-            key=self._key(draws),
+            seed=self._seed(draws),
         )
 
     def _limits(self, n_rows: int, n_features: int) -> SplitParams:
@@ -144,7 +144,7 @@ class Settings(BaseEstimator):
             min_impurity=parameters.real("min_impurity_split", self.min_impurity_split),
         )
 
-    def _key(self, draws: bool) -> int:
+    def _seed(self, draws: bool) -> int:
         """Return the seed of the random draws. A tree that makes none consumes no randomness."""
         if not draws and isinstance(self.random_state, int | None):
             return 0

@@ -51,7 +51,7 @@ class Backend(Protocol):
         Here and below, a record's `node` is a position in `nodes`.
         """
 
-    def find_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
+    def find_by_sorting(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return each feature's best threshold as a CANDIDATE, from the node's sorted rows."""
 
     def find_category_splits(
@@ -93,11 +93,11 @@ class LocalBackend(Backend, Protocol):
 
 def new_root(task: Task) -> Array:
     """Return the NODE that holds every entry, or one for each tree, as yet without statistics."""
-    trees = task.roots or [Root(task.key, len(task.sample.rows))]
+    trees = task.roots or [Root(task.seed, len(task.sample.rows))]
     sizes = [tree.n_entries for tree in trees]
     roots = np.zeros(len(trees), NODE)
     roots["parent"] = -1
-    roots["key"] = [tree.key for tree in trees]
+    roots["seed"] = [tree.seed for tree in trees]
     roots["stop"] = np.cumsum(sizes)
     roots["start"] = roots["stop"] - sizes
     return roots

@@ -18,7 +18,7 @@ from histree_kernels.records import (
 )
 
 
-class Candidates(NamedTuple):
+class FoundSplits(NamedTuple):
     """Splits of some nodes."""
 
     splits: Array  # CANDIDATE
@@ -41,30 +41,30 @@ class Candidates(NamedTuple):
         return tests
 
 
-def find_candidates(
+def search_features(
     backend: Backend,
     search: Search,
     nodes: Array,
     is_drawn: Array,
     n_categories: Array | None,
     params: SplitParams,
-) -> Candidates:
+) -> FoundSplits:
     """Return the drawn features' candidates."""
     is_numeric = is_drawn if n_categories is None else is_drawn & (n_categories == 0)
     cuts = np.empty(0, CANDIDATE)
     if search is not Search.FULL_SORT:
         cuts = backend.find_candidates(nodes, is_numeric, params)
     elif is_numeric.any():
-        cuts = backend.find_cuts(nodes, is_numeric, params)
+        cuts = backend.find_by_sorting(nodes, is_numeric, params)
     cuts = cuts[cuts["feature"] != NO_FEATURE]
     cuts["kind"] = BY_THRESHOLD
     cuts["n_branches"] = 2
     cuts["other_branch"] = NO_BRANCH
     if n_categories is None:
-        return Candidates(cuts, np.empty(0, CATEGORY_BRANCH))
+        return FoundSplits(cuts, np.empty(0, CATEGORY_BRANCH))
     by_category, categories = backend.find_category_splits(
         nodes, is_drawn & (n_categories > 0), params
     )
-    return Candidates(
+    return FoundSplits(
         np.concatenate([cuts, by_category[by_category["feature"] != NO_FEATURE]]), categories
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.growing.backend import Backend, NewNodes
-from histree.growing.candidates import Candidates
+from histree.growing.candidates import FoundSplits
 from histree.growing.row_parts import PartsBudget
 from histree.growing.surrogates import find_surrogates
 from histree.growing.task import Task
@@ -31,7 +31,7 @@ class Division(NamedTuple):
 
 
 def divide(
-    backend: Backend, nodes: Array, winners: Candidates, task: Task, base: int, budget: PartsBudget
+    backend: Backend, nodes: Array, winners: FoundSplits, task: Task, base: int, budget: PartsBudget
 ) -> Division:
     """Divide each node by its winner.
 

@@ -5,7 +5,7 @@ import numpy as np
 from histree.growing.assembler import Assembler
 from histree.growing.backend import Backend, NewNodes, OnProgress, Subtrees, new_root
 from histree.growing.best_first import first_splits, priorities_and_cutoff
-from histree.growing.candidates import find_candidates
+from histree.growing.candidates import search_features
 from histree.growing.division import divide
 from histree.growing.frontier import Frontier
 from histree.growing.row_parts import PartsBudget
@@ -107,7 +107,7 @@ class _Grower:
             return
         params = self._params
         is_drawn = backend.draw_features(nodes, params)
-        found = find_candidates(backend, search, nodes, is_drawn, task.n_categories, params)
+        found = search_features(backend, search, nodes, is_drawn, task.n_categories, params)
         splits = choose_winners(found.splits, nodes, task, params)
         if len(splits):
             parents = nodes[splits["node"]]

@@ -32,7 +32,7 @@ class Capabilities(NamedTuple):
     cached_rows: int = 0
     min_subtrees: int = 1  # how many of those keep its threads busy
     # If it has DRAWN_HISTOGRAMS: they pay where a node draws at most one feature in this many.
-    few_features: int = 0
+    drawn_histogram_ratio: int = 0
 
 
 class SearchPlan(NamedTuple):
@@ -61,7 +61,7 @@ def plan_search(task: Task, can: Capabilities) -> SearchPlan:
         small = Search.SUBTREE if finishes else Search.RANDOM_CUTS
         return SearchPlan(Search.RANDOM_CUTS, small, can.small_rows)
 
-    draws_few = 0 < task.params.max_features * can.few_features <= task.table.n_features
+    draws_few = 0 < task.params.max_features * can.drawn_histogram_ratio <= task.table.n_features
     large = Search.DRAWN_HISTOGRAMS if draws_few else Search.HISTOGRAMS
     if not finishes:
         return SearchPlan(large, Search.FULL_SORT, can.small_rows)

@@ -24,6 +24,6 @@ def choose_winners(splits: Array, nodes: Array, task: Task, params: SplitParams)
     return splits[is_first & (splits["gain"] >= params.min_gain)]
 
 
-def whole_weights(nodes: Array) -> Array:
+def integer_weights(nodes: Array) -> Array:
     """Return each node's weight in its own integer units."""
     return nodes["weight"] * nodes["weight_factor"] / nodes["weight_divisor"]

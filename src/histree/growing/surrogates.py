@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.growing.backend import Backend
-from histree.growing.candidates import Candidates, find_candidates
+from histree.growing.candidates import FoundSplits, search_features
 from histree.growing.search_plan import Search
 from histree.growing.task import Task
 from histree.tree.splits import pack_categories
@@ -37,14 +37,14 @@ def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task
     _, side_weights, rank_sums = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
     params = SplitParams(AGREEMENT, 2, task.params.is_weighted, min_leaf_rows=2, missing=SURROGATE)
     is_other = np.arange(task.table.n_features) != routing.tests["feature"][:, None]
-    found, categories = find_candidates(
+    found, categories = search_features(
         backend, Search.FULL_SORT, nodes, is_other, task.n_categories, params
     )
     found = found[found["score"] > side_weights.max(axis=1)[found["node"]]]
     found = found[np.lexsort((found["feature"], -found["score"], found["node"]))]
     places = np.arange(len(found)) - np.searchsorted(found["node"], found["node"])
     found = found[places < MAX_SURROGATES]
-    tests = Candidates(found, categories).as_tests()
+    tests = FoundSplits(found, categories).as_tests()
     tests["agreement"] = found["score"] / side_weights.sum(axis=1)[found["node"]]
     # A category whose rows are split evenly goes to the heavier side, or else to the higher one.
     is_even = side_weights[:, 0] == side_weights[:, 1]

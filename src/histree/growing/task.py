@@ -22,7 +22,7 @@ class WholeTree(NamedTuple):
 class Root(NamedTuple):
     """One of several trees that grow together."""
 
-    key: int  # seeds its random draws
+    seed: int  # seeds its random draws
     n_entries: int  # that it has in the Sample, after those of the trees before it
 
 
@@ -34,7 +34,7 @@ class Task(NamedTuple):
     params: SplitParams  # as the algorithm has configured them
     n_categories: Array | None = None  # by feature, with 0 where it gets thresholds; None if all do
     algorithm: Algorithm = Cart()  # chooses among candidates, stops and finishes
-    key: int = 0  # seeds the random draws
+    seed: int = 0  # seeds the random draws
     max_bins: int = 255  # of each feature
     min_weight_fraction_leaf: float = 0.0  # of the root's weight
     min_impurity_decrease: float = 0.0  # times the node's share of the root's weight
@@ -88,5 +88,5 @@ def _join(tasks: list[Task]) -> Task:
         rows=np.concatenate([task.sample.rows for task in tasks]),
         weights=np.concatenate([task.sample.weights for task in tasks]),
     )
-    roots = tuple(Root(task.key, len(task.sample.rows)) for task in tasks)
+    roots = tuple(Root(task.seed, len(task.sample.rows)) for task in tasks)
     return tasks[0]._replace(sample=sample, roots=roots)

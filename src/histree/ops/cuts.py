@@ -200,10 +200,10 @@ def _as_sums_vectors(histograms: Array, params: SplitParams) -> tuple[Array, Arr
     weights = np.where(weights > 1e-14 * total, weights, 0.0)
     weight_bits = 52 - np.frexp(total)[1]
     bins = namespace_of(total).zeros((*histograms.shape[:2], MOMENTS + n_moments(params)), np.int64)
-    whole_weights = np.rint(np.ldexp(weights, weight_bits)).astype(np.int64)
-    bins[..., WEIGHT] = whole_weights.sum(axis=-1)
+    integer_weights = np.rint(np.ldexp(weights, weight_bits)).astype(np.int64)
+    bins[..., WEIGHT] = integer_weights.sum(axis=-1)
     if params.n_classes:
-        bins[..., MOMENTS:] = whole_weights
+        bins[..., MOMENTS:] = integer_weights
         return bins, 1.0
     sums = np.where(weights > 0, histograms[..., 1:2], 0.0)
     sums -= weights * (sums.sum(axis=1, keepdims=True) / np.where(total > 0, total, 1.0))

@@ -11,7 +11,7 @@ from histree.data.arrays import beside, working_beside
 from histree.data.features import FROM_DTYPE, read_training_features
 from histree.growing.algorithms.c45 import split_information
 from histree.growing.backend import Backend, new_root
-from histree.growing.candidates import find_candidates
+from histree.growing.candidates import search_features
 from histree.growing.search_plan import Search
 from histree.growing.task import Task
 from histree.ops.reading import read_task, trainer_beside
@@ -106,7 +106,7 @@ def _search_root(backend: Backend, task: Task) -> tuple[Array, Array]:
     """Return the root's NODE, and a CANDIDATE for each feature that can split it."""
     root = backend.compute_statistics(new_root(task)).nodes
     is_drawn = np.ones((1, task.table.n_features), np.bool_)
-    found = find_candidates(
+    found = search_features(
         backend, Search.FULL_SORT, root, is_drawn, task.n_categories, task.params
     )
     return root, found.splits

@@ -17,24 +17,24 @@ MAX_RATE = 100
 class Bootstrap(NamedTuple):
     """The trees of a forest, and how each draws its rows."""
 
-    keys: Sequence[int]  # a seed for each tree
+    seeds: Sequence[int]  # a seed for each tree
     rate: float | None = None  # how often a row is drawn on average; None to take each once
     balances: bool = False  # whether each draw is weighed so that its classes are even
 
 
-def bootstrap_counts(key: int, rows: Array, rate: float, first_row: int = 0) -> Array:
+def bootstrap_counts(seed: int, rows: Array, rate: float, first_row: int = 0) -> Array:
     """Return a Poisson count for each row, which depends on no other row."""
     limits = (pdtr(np.arange(int(3 * rate) + 40), rate) * 2.0**62).astype(np.int64)
     limits[-1] = np.iinfo(np.int64).max
     counts = np.empty(len(rows), np.uint16)
-    draw_counts(np.uint64(key), rows, first_row, limits, counts)
+    draw_counts(np.uint64(seed), rows, first_row, limits, counts)
     return counts
 
 
-def row_hashes(key: int, rows: Array, first_row: int = 0) -> Array:
+def row_hashes(seed: int, rows: Array, first_row: int = 0) -> Array:
     """Return a different random number for each row. A draw of no rows takes the lowest instead."""
     odd = np.uint64(0x9E3779B97F4A7C15)
-    return (((rows.astype(np.uint64) + np.uint64(first_row + 1)) * odd) ^ np.uint64(key)) * odd
+    return (((rows.astype(np.uint64) + np.uint64(first_row + 1)) * odd) ^ np.uint64(seed)) * odd
 
 
 def drawn_sample(sample: Sample, counts: Array, class_totals: Array | None) -> Sample:
@@ -59,16 +59,16 @@ class ForestTasks(Sequence[Task]):
         self._bootstrap = bootstrap
 
     def __len__(self) -> int:
-        return len(self._bootstrap.keys)
+        return len(self._bootstrap.seeds)
 
     def __getitem__(self, index: Any) -> Any:
-        task = self._base._replace(key=self._bootstrap.keys[index])
+        task = self._base._replace(seed=self._bootstrap.seeds[index])
         if self._bootstrap.rate is None:
             return task
         rows = task.sample.rows
-        counts = bootstrap_counts(task.key, rows, self._bootstrap.rate)
+        counts = bootstrap_counts(task.seed, rows, self._bootstrap.rate)
         if not counts.any():  # no tree can grow from nothing
-            counts[row_hashes(task.key, rows).argmin()] = 1
+            counts[row_hashes(task.seed, rows).argmin()] = 1
         totals = np.bincount(task.sample.labels[rows], counts) if self._bootstrap.balances else None
         sample = drawn_sample(task.sample, counts, totals)
         return task._replace(sample=sample, params=task.params._replace(is_weighted=True))

@@ -61,7 +61,7 @@ class LocalTrainer(Trainer):
         return self._run(work, tasks[0], len(tasks))
 
     def grow_forest(self, bootstrap: Bootstrap) -> list[Tree]:
-        """Grow a tree for each key. Its rows are drawn only when its turn comes."""
+        """Grow a tree for each seed. Its rows are drawn only when its turn comes."""
         return self.grow_each(ForestTasks(self.task, bootstrap))
 
     def run(self, work: Callable[[Device], Result]) -> Result:

@@ -56,7 +56,7 @@ class Trainer(ABC):
         rows: Array | None = None,
         weights: Any = None,
         targets: Any = None,
-        key: int | None = None,
+        seed: int | None = None,
         with_leaf_rows: bool = False,
     ) -> GrownTree:
         """Grow one tree. What is not given is as in the trainer's task.
@@ -68,7 +68,7 @@ class Trainer(ABC):
         weights, targets : array-like of shape (n_rows,), default=None
             A new weight, or a new target of a regression, for each row of the table. A row of
             weight 0 is left out. On a cluster they may be Dask collections.
-        key : int, default=None
+        seed : int, default=None
             The seed of the tree's random draws.
         with_leaf_rows : bool, default=False
             Whether to find the rows of each leaf.
@@ -80,7 +80,7 @@ class Trainer(ABC):
         if targets is not None and self.task.params.n_classes:
             raise ValueError("Only a regression tree can be given new targets.")
         is_used = None if rows is None else mask_of_rows(rows, self._n_rows)
-        task = self.task if key is None else self.task._replace(key=key)
+        task = self.task if seed is None else self.task._replace(seed=seed)
         return self._grow(task, Changes(is_used, weights, targets), with_leaf_rows)
 
     @property
@@ -94,7 +94,7 @@ class Trainer(ABC):
 
     @abstractmethod
     def grow_forest(self, bootstrap: Bootstrap) -> list[Tree]:
-        """Grow a tree for each key, from its own draw of the task's rows."""
+        """Grow a tree for each seed, from its own draw of the task's rows."""
 
     @abstractmethod
     def close(self) -> None:

@@ -214,9 +214,9 @@ def bound_blocks(
         weights[i] = stats.weight
         labels[i] = stats.label
 
-    whole = float(total[WEIGHT])
-    base = xlogx(whole)
-    padding = PADDING * (base + whole)
+    node_weight = float(total[WEIGHT])
+    base = xlogx(node_weight)
+    padding = PADDING * (base + node_weight)
     classes = workspace.sweep.left[MOMENTS:]
     weight_before, terms_before = workspace.before[0], workspace.before[1]  # by class
     for k in range(len(classes)):
@@ -240,7 +240,7 @@ def bound_blocks(
         middle = (first_weight + weight) / 2
         log_left = log2(middle)
         log_right = log2(float(total[WEIGHT] - weight) + (weight - first_weight) / 2)
-        upper_bound = base - middle * log_left - (whole - middle) * log_right
+        upper_bound = base - middle * log_left - (node_weight - middle) * log_right
         edge = base - xlogx(float(weight)) - xlogx(float(total[WEIGHT] - weight))
         for k in range(len(classes)):
             stay_scalar()

@@ -60,9 +60,9 @@ def _sweep_many_classes(
         left_total += float(left[k]) * float(total[k])
         total_total += float(total[k]) * float(total[k])
     weight, total_weight = sweep.left[WEIGHT], sweep.total[WEIGHT]
-    whole = float(total_weight)
+    node_weight = float(total_weight)
     # Covers the rounding that the running products can gather.
-    total_total += 8 * EPSILON * (len(order) + len(total) + 8) * whole * whole
+    total_total += 8 * EPSILON * (len(order) + len(total) + 8) * node_weight * node_weight
     position = NO_CUT
     for i in range(len(order) - 1):
         stats = sweep.row_stats[id_of(order[i])]
@@ -75,8 +75,11 @@ def _sweep_many_classes(
         if rank_of(order[i]) == rank_of(order[i + 1]):
             continue
         part = float(weight)
-        estimate = whole * (left_left * whole - 2.0 * left_total * part) + total_total * part * part
-        screen = best * whole * part * float(total_weight - weight)
+        estimate = (
+            node_weight * (left_left * node_weight - 2.0 * left_total * part)
+            + total_total * part * part
+        )
+        screen = best * node_weight * part * float(total_weight - weight)
         if estimate > screen and may_cut(order, i, weight, sweep, node, params):
             sweep.left[WEIGHT] = weight
             score = cut_score(sweep.left, sweep.total, node, params)
@@ -114,16 +117,16 @@ def _bound_two_classes(n_edges: int, side: int, workspace: BoundWorkspace) -> No
     extra_weight = side * missing[WEIGHT]
     extra_ones = side * missing[MOMENTS + 1]
     padding = PADDING * min(all_ones, weight - all_ones)
-    whole = float(weight)
+    node_weight = float(weight)
     for j in range(n_edges):
         before, after = ones[j] + extra_ones, ones[j + 1] + extra_ones
         edge = weights[j] + extra_weight
         first, second = edge + (after - before), weights[j + 1] + extra_weight - (after - before)
-        score = _two_class_score(before, all_ones, float(edge), float(weight - edge), whole)
+        score = _two_class_score(before, all_ones, float(edge), float(weight - edge), node_weight)
         lows[j], highs[j] = score - padding, score + padding
         insides[j] = padding + max(
-            _two_class_score(after, all_ones, float(first), float(weight - first), whole),
-            _two_class_score(before, all_ones, float(second), float(weight - second), whole),
+            _two_class_score(after, all_ones, float(first), float(weight - first), node_weight),
+            _two_class_score(before, all_ones, float(second), float(weight - second), node_weight),
         )
 
 

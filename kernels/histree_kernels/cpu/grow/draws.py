@@ -1,4 +1,4 @@
-"""Random draws. Each hashes a node's key, so none depends on the order of growth."""
+"""Random draws. Each hashes a node's seed, so none depends on the order of growth."""
 
 import numpy as np
 
@@ -21,24 +21,24 @@ _CHILD, _FEATURE, _THRESHOLD, _ROW = np.arange(4)
 
 
 @inline
-def _hash(key: np.uint64, purpose: Int, index: Int) -> np.uint64:
-    """Return an output of SplitMix64 (Steele, Lea and Flood, 2014) seeded with `key`."""
-    state = key + np.uint64(4 * index + purpose + 1) * np.uint64(0x9E3779B97F4A7C15)
+def _hash(seed: np.uint64, purpose: Int, index: Int) -> np.uint64:
+    """Return an output of SplitMix64 (Steele, Lea and Flood, 2014) seeded with `seed`."""
+    state = seed + np.uint64(4 * index + purpose + 1) * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return state ^ (state >> np.uint64(31))
 
 
 @inline
-def child_key(key: np.uint64, branch: int) -> np.uint64:
-    """Return the key of a node's child."""
-    return _hash(key, _CHILD, branch)
+def child_seed(seed: np.uint64, branch: int) -> np.uint64:
+    """Return the seed of a node's child."""
+    return _hash(seed, _CHILD, branch)
 
 
 @inline
-def draw_fraction(key: np.uint64, feature: int) -> float:
+def draw_fraction(seed: np.uint64, feature: int) -> float:
     """Return a number in [0, 1) that places a feature's random threshold."""
-    return float(_hash(key, _THRESHOLD, feature) >> np.uint64(11)) * 2.0**-53
+    return float(_hash(seed, _THRESHOLD, feature) >> np.uint64(11)) * 2.0**-53
 
 
 @helper
@@ -54,7 +54,7 @@ def draw_node_features(
     for turn in range(len(columns)):
         if turn >= n_wanted and any_varies:
             break
-        pick = turn + np.int64(_hash(node.key, _FEATURE, turn) % np.uint64(len(columns) - turn))
+        pick = turn + np.int64(_hash(node.seed, _FEATURE, turn) % np.uint64(len(columns) - turn))
         feature = deck[pick]
         deck[pick] = deck[turn]
         is_drawn[feature] = True
@@ -77,14 +77,14 @@ def draw_features(
 
 @kernel
 def draw_counts(
-    key: np.uint64, rows: Uint32s, first_row: int, limits: Int64s, counts: Uint16s
+    seed: np.uint64, rows: Uint32s, first_row: int, limits: Int64s, counts: Uint16s
 ) -> None:
     """Fill how often a bootstrap takes each row: the number of `limits` that its hash reaches.
 
     The last limit must be the largest integer. `first_row` is the global number of row 0.
     """
     for i in range(len(rows)):
-        drawn = np.int64(_hash(key, _ROW, first_row + np.int64(rows[i])) >> np.uint64(2))
+        drawn = np.int64(_hash(seed, _ROW, first_row + np.int64(rows[i])) >> np.uint64(2))
         count = np.int64(drawn >= limits[0]) + (drawn >= limits[1]) + (drawn >= limits[2])
         while drawn >= limits[np.uintp(count)]:
             count += 1

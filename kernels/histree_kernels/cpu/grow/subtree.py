@@ -18,7 +18,7 @@ from histree_kernels.cpu.partition.binary import (
     divide_workspace,
     make_child,
 )
-from histree_kernels.cpu.search.best_threshold import withdraw
+from histree_kernels.cpu.search.best_threshold import reset_candidate
 from histree_kernels.cpu.search.histogram_search import (
     HistogramSearchWorkspace,
     histogram_search_workspace,
@@ -60,7 +60,7 @@ _DEPTH_TO_REPAY = 4  # with fewer to go, sorting pays only in smaller nodes
 
 
 @by_reference
-class Counting(NamedTuple):
+class HistogramWorkspaces(NamedTuple):
     """What nodes of more than `sorted_rows` need."""
 
     sorted_rows: int  # UNLIMITED if no node is counted
@@ -77,19 +77,21 @@ class SubtreeWorkspace(NamedTuple):
     deck: Int64s  # of features, to draw from
     statistics: StatisticsWorkspace
     presorted: PresortedWorkspace
-    counting: Counting  # for the nodes that are too large to sort
+    counting: HistogramWorkspaces  # for the nodes that are too large to sort
 
 
 @cache
-def _no_counting(criterion: Criterion) -> Counting:
+def _no_counting(criterion: Criterion) -> HistogramWorkspaces:
     """Return arrays that are never touched. They give the kernel the one type that it takes."""
     params = SplitParams(criterion, n_classes=0 if criterion.is_regression else 1)
     spare = Sample(np.empty(0, np.uint32), np.empty(0), np.empty(0, np.uint16), np.empty(0))
-    return Counting(UNLIMITED, histogram_search_workspace(1, 1, params), divide_workspace(spare))
+    return HistogramWorkspaces(
+        UNLIMITED, histogram_search_workspace(1, 1, params), divide_workspace(spare)
+    )
 
 
 def subtree_workspace(
-    n_rows: int, n_features: int, params: SplitParams, counting: Counting | None
+    n_rows: int, n_features: int, params: SplitParams, counting: HistogramWorkspaces | None
 ) -> SubtreeWorkspace:
     """Allocate a SubtreeWorkspace. Without `counting`, every node is sorted."""
     counting = counting or _no_counting(params.criterion)
@@ -104,7 +106,7 @@ def subtree_workspace(
     )
 
 
-class Growth(NamedTuple):
+class SubtreeOutput(NamedTuple):
     """Where subtrees are written."""
 
     splits: Candidates  # CANDIDATE of each root, then one more as scratch
@@ -113,19 +115,19 @@ class Growth(NamedTuple):
     progress: Int64s  # the numbers of roots begun, of nodes on the stack, and of nodes grown
 
 
-def growth_for(n_roots: int, n_nodes: int, params: SplitParams) -> Growth:
-    """Allocate a Growth."""
+def subtree_output(n_roots: int, n_nodes: int, params: SplitParams) -> SubtreeOutput:
+    """Allocate a SubtreeOutput."""
     splits = np.empty(n_roots + 1, CANDIDATE)
     values = np.empty((n_nodes, n_moments(params)))
-    return Growth(splits, np.empty(n_nodes, GROWN), values, np.zeros(3, np.int64))
+    return SubtreeOutput(splits, np.empty(n_nodes, GROWN), values, np.zeros(3, np.int64))
 
 
-def with_room(growth: Growth) -> Growth:
-    """Return a Growth that can take another pair of nodes."""
-    if growth.progress[-1] + 2 <= len(growth.nodes):
-        return growth
-    nodes, values = (np.concatenate([part, np.empty_like(part)]) for part in growth[1:3])
-    return growth._replace(nodes=nodes, values=values)
+def with_room(output: SubtreeOutput) -> SubtreeOutput:
+    """Return a SubtreeOutput that can take another pair of nodes."""
+    if output.progress[-1] + 2 <= len(output.nodes):
+        return output
+    nodes, values = (np.concatenate([part, np.empty_like(part)]) for part in output[1:3])
+    return output._replace(nodes=nodes, values=values)
 
 
 @inline
@@ -150,7 +152,7 @@ def _split_node(
         draw_node_features(
             node, columns, sample, params.max_features, workspace.is_drawn, workspace.deck
         )
-    withdraw(split)
+    reset_candidate(split)
     is_sorted = _is_within(node, presorted.top[0])
     if not is_sorted:
         depth_left = min(params.max_depth - node.depth, _DEPTH_TO_REPAY)
@@ -183,18 +185,22 @@ def _copy_split(split: Record, target: Record) -> None:
 
 @kernel
 def grow_subtrees(
-    roots: Nodes, data: Dataset, params: SplitParams, growth: Growth, workspace: SubtreeWorkspace
+    roots: Nodes,
+    data: Dataset,
+    params: SplitParams,
+    output: SubtreeOutput,
+    workspace: SubtreeWorkspace,
 ) -> bool:
     """Go on growing a subtree under each root, and tell whether all are finished."""
     stack = workspace.stack
-    split = growth.splits[-1]
+    split = output.splits[-1]
     top = workspace.presorted.top[0]
     effort = 0
-    n_begun = growth.progress[0]
-    height = growth.progress[1]
-    n_grown = growth.progress[2]
+    n_begun = output.progress[0]
+    height = output.progress[1]
+    n_grown = output.progress[2]
     while (height or n_begun < len(roots)) and effort < _CALL_CELLS:
-        if n_grown + 2 > len(growth.nodes):
+        if n_grown + 2 > len(output.nodes):
             break
         if height == 0:
             stack[1] = roots[n_begun]
@@ -209,18 +215,18 @@ def grow_subtrees(
         effort += (node.stop - node.start) * min(len(data.columns), params.max_features)
         n_left = _split_node(data, params, split, workspace)
         if node.id < 0:
-            _copy_split(split, growth.splits[n_begun - 1])
+            _copy_split(split, output.splits[n_begun - 1])
         else:
-            _copy_split(split, growth.nodes[node.id])
+            _copy_split(split, output.nodes[node.id])
         if n_left == 0:
             continue
         for branch in range(2):
             stack[height + 1] = node
             child = stack[height + 1]
-            grown = growth.nodes[n_grown]
+            grown = output.nodes[n_grown]
             make_child(child, branch, node.start + n_left)
             node_statistics(
-                child, data.sample, params, growth.values[n_grown], workspace.statistics
+                child, data.sample, params, output.values[n_grown], workspace.statistics
             )
             grown.parent = node.id
             grown.n_rows = child.stop - child.start
@@ -232,7 +238,7 @@ def grow_subtrees(
             height += _may_split(child.depth, grown.n_rows, child.is_pure, params)
         if height > height_before and _is_within(node, top):
             divide_orders(node, n_left, workspace.presorted)
-    growth.progress[0] = n_begun
-    growth.progress[1] = height
-    growth.progress[2] = n_grown
+    output.progress[0] = n_begun
+    output.progress[1] = height
+    output.progress[2] = n_grown
     return height == 0 and n_begun == len(roots)

@@ -6,7 +6,7 @@ import numpy as np
 
 from histree_kernels.cpu.binning.encode import find_bin
 from histree_kernels.cpu.columns import Dataset, find_codes, gather_codes, value_at
-from histree_kernels.cpu.grow.draws import child_key
+from histree_kernels.cpu.grow.draws import child_seed
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, subroutine
 from histree_kernels.cpu.jit.intrinsics import prefetch_address
 from histree_kernels.records import (
@@ -158,7 +158,7 @@ def make_child(child: Record, branch: int, middle: int) -> None:
     """Turn a copy of a node into its child, given where the right child's entries begin."""
     child.parent = child.id
     child.depth += 1
-    child.key = child_key(child.key, branch)
+    child.seed = child_seed(child.seed, branch)
     if branch == LEFT:
         child.stop = middle
     else:

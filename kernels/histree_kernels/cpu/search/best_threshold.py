@@ -20,7 +20,7 @@ from histree_kernels.records import (
 
 
 @inline
-def withdraw(split: Record) -> None:
+def reset_candidate(split: Record) -> None:
     """Make a CANDIDATE one that any offer beats."""
     split.feature = NO_FEATURE
     split.score = NO_SCORE

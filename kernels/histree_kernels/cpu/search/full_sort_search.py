@@ -12,7 +12,7 @@ from histree_kernels.cpu.criteria import agreement
 from histree_kernels.cpu.criteria.interface import bound_blocks, cut_score, gain_of
 from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
-from histree_kernels.cpu.search.best_threshold import midpoint, offer_best_cut, withdraw
+from histree_kernels.cpu.search.best_threshold import midpoint, offer_best_cut, reset_candidate
 from histree_kernels.cpu.search.blocks import (
     NOT_COUNTED,
     CutLimits,
@@ -146,7 +146,7 @@ def _leave_out(
 
 
 @kernel
-def find_cuts(
+def find_by_sorting(
     jobs: ScanJobs,
     nodes: Nodes,
     is_drawn: BoolMatrix,
@@ -174,7 +174,7 @@ def find_cuts(
             add_row(workspace.all_rows, sweep.row_stats[i], node, params)
         _leave_out(order[:0], node, params, workspace)
         for found in candidates[j]:
-            withdraw(found)
+            reset_candidate(found)
 
         for feature in range(job.first_feature, job.stop_feature):
             if not is_drawn[job.node, feature]:

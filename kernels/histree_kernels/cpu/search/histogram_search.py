@@ -19,7 +19,7 @@ from histree_kernels.cpu.histograms.count import (
 )
 from histree_kernels.cpu.histograms.cumulative import accumulate
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, spliced
-from histree_kernels.cpu.search.best_threshold import withdraw
+from histree_kernels.cpu.search.best_threshold import reset_candidate
 from histree_kernels.cpu.search.bins import BoundWorkspace, bound_workspace
 from histree_kernels.cpu.search.bounds import bound_feature
 from histree_kernels.cpu.search.refine import RefineWorkspace, refine_feature, refine_workspace
@@ -194,6 +194,6 @@ def search_nodes(
     """Write each node's best CANDIDATE."""
     for i in range(len(nodes)):
         split = splits[i]
-        withdraw(split)
+        reset_candidate(split)
         search_by_histograms(nodes[i], is_drawn[i], data, split, workspace)
         split.gain = gain_of(split.score, nodes[i], params)

@@ -8,7 +8,7 @@ from histree_kernels.cpu.columns import gather
 from histree_kernels.cpu.criteria.interface import cut_score, gain_of
 from histree_kernels.cpu.grow.draws import draw_fraction
 from histree_kernels.cpu.jit import by_reference, helper, kernel
-from histree_kernels.cpu.search.best_threshold import missing_branch_of, offer, withdraw
+from histree_kernels.cpu.search.best_threshold import missing_branch_of, offer, reset_candidate
 from histree_kernels.cpu.search.sweep import is_allowed
 from histree_kernels.cpu.statistics.rows import (
     ROW_STATS,
@@ -80,7 +80,7 @@ def offer_random_cut(
     sums = workspace.sums
     stats = workspace.row_stats[0]
     gather(columns[feature], sample.rows[node.start : node.stop], values)
-    threshold = _draw_threshold(values, draw_fraction(node.key, feature))
+    threshold = _draw_threshold(values, draw_fraction(node.seed, feature))
     for part in range(_TOTAL):
         clear(sums[part])
     for i in range(len(values)):
@@ -113,6 +113,6 @@ def score_random_cuts(
     for split in splits:
         node = nodes[split.node]
         feature = np.int64(split.feature)
-        withdraw(split)
+        reset_candidate(split)
         offer_random_cut(node, feature, columns, sample, params, split, workspace)
         split.gain = gain_of(split.score, node, params)

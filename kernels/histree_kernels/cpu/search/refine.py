@@ -15,7 +15,12 @@ from histree_kernels.cpu.histograms.cumulative import (
 )
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, subroutine
 from histree_kernels.cpu.jit.intrinsics import prefetch, prefetch_address
-from histree_kernels.cpu.search.best_threshold import midpoint, missing_branch_of, offer, withdraw
+from histree_kernels.cpu.search.best_threshold import (
+    midpoint,
+    missing_branch_of,
+    offer,
+    reset_candidate,
+)
 from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value, sort_workspace
 from histree_kernels.cpu.search.sweep import (
     NO_CUT,
@@ -272,7 +277,7 @@ def refine_bins(
         n_bins = offsets[job.feature + 1] - offsets[job.feature] - 1
         accumulate(pool, first, n_bins, True, params, workspace.cumulative)
         split.node = job.node
-        withdraw(split)
+        reset_candidate(split)
         refine_feature(
             job,
             nodes[job.node],

@@ -10,7 +10,12 @@ import numpy as np
 from histree_kernels.cpu.criteria.interface import cut_score, gain_of
 from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
-from histree_kernels.cpu.search.best_threshold import midpoint, missing_branch_of, offer, withdraw
+from histree_kernels.cpu.search.best_threshold import (
+    midpoint,
+    missing_branch_of,
+    offer,
+    reset_candidate,
+)
 from histree_kernels.cpu.search.sweep import Sweep, is_allowed
 from histree_kernels.cpu.statistics.rows import add_sums, clear
 from histree_kernels.records import (
@@ -94,7 +99,7 @@ def sweep_open_bins(
     missing_code = len(histogram) - 1
     has_missing = _bin_size(histogram, missing_code, params)[0] > 0
     _sum_bins(total, histogram, params)
-    withdraw(split)
+    reset_candidate(split)
     for side in range(1 + has_missing):
         missing = missing_branch_of(side, has_missing)
         clear(left)

@@ -58,7 +58,7 @@ def _scale_targets(node: Record, params: SplitParams, summary: Record) -> Int:
         set_target_divisor(node, summary)
         return DONE
     choose_target_factors(node, params, summary)
-    return TARGET_DIVISOR if node.is_whole else DONE
+    return TARGET_DIVISOR if node.has_exact_moments else DONE
 
 
 @inline

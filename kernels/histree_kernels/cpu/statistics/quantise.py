@@ -13,13 +13,13 @@ from histree_kernels.records import Record, Sample, SplitParams
 
 
 @inline
-def whole_weight(node: Record, weight: float) -> float:
+def integer_weight(node: Record, weight: float) -> float:
     """Return a weight in the node's integers. None is rounded to 0."""
     return max(np.rint(weight * node.weight_factor), 1.0) / node.weight_divisor
 
 
 @inline
-def whole_target(node: Record, target: float) -> float:
+def integer_target(node: Record, target: float) -> float:
     """Return a target in the integers of a whole node."""
     return np.rint((target - node.origin) * node.target_factor) / node.target_divisor
 
@@ -29,7 +29,7 @@ def entry_weight(node: Record, sample: Sample, entry: int) -> int:
     """Return an entry's integer weight, which is at least 1."""
     if len(sample.weights) == 0:
         return 1
-    return int(whole_weight(node, sample.weights[np.uintp(entry)]))
+    return int(integer_weight(node, sample.weights[np.uintp(entry)]))
 
 
 @inline
@@ -41,8 +41,8 @@ def entry_moment(node: Record, sample: Sample, entry: int, weight: int) -> int:
 @inline
 def moment_of(node: Record, sample: Sample, entry: int, weight: int, target: float) -> int:
     """Return `entry_moment`, given the target too."""
-    if node.is_whole:
-        return weight * int(whole_target(node, target))
+    if node.has_exact_moments:
+        return weight * int(integer_target(node, target))
     real_weight = sample.weights[np.uintp(entry)] * node.weight_factor / node.weight_divisor
     offset = (target - node.origin) * node.target_factor * node.moment_factor
     return int(np.rint(real_weight * offset))

@@ -5,7 +5,7 @@ A node keeps its parent's scale while it can, so that its histogram can come by 
 
 from histree_kernels.cpu.bits import bit_length, power_of_two
 from histree_kernels.cpu.jit import helper, inline
-from histree_kernels.cpu.statistics.quantise import whole_target, whole_weight
+from histree_kernels.cpu.statistics.quantise import integer_target, integer_weight
 from histree_kernels.cpu.statistics.summary import HIGH, below_one
 from histree_kernels.records import Array, Record, SplitParams
 
@@ -31,7 +31,7 @@ def needs_own_scale(node: Record, params: SplitParams, summary: Record) -> bool:
     if summary.high - summary.low < COLLAPSE * node.span:
         return True
     scaled_for = max(node.largest_moment, summary.heaviest * abs(summary.mean - node.origin))
-    return not node.is_whole and _largest_moment(summary) < COLLAPSE * scaled_for
+    return not node.has_exact_moments and _largest_moment(summary) < COLLAPSE * scaled_for
 
 
 @inline
@@ -46,9 +46,9 @@ def choose_weight_factor(node: Record, params: SplitParams, summary: Record) -> 
 
 
 @inline
-def _common_divisor(divisor: int, whole: float) -> int:
+def _common_divisor(divisor: int, integer: float) -> int:
     """Euclid's algorithm. Mostly the divisor is 1 already, or divides the number at once."""
-    number = int(whole)
+    number = int(integer)
     while divisor > 1:
         number, divisor = divisor, number % divisor
     return 1 if divisor == 1 else number
@@ -59,9 +59,9 @@ def find_weight_divisor(node: Record, weights: Array, summary: Record, limbs: Ar
     """Make the pass WEIGHT_DIVISOR. The first limb gets the total of the rounded weights."""
     divisor = total = 0
     for weight in weights:
-        whole = whole_weight(node, weight)
-        divisor = _common_divisor(divisor, whole)
-        total += int(whole)
+        integer = integer_weight(node, weight)
+        divisor = _common_divisor(divisor, integer)
+        total += int(integer)
     summary.weight_divisor = divisor
     limbs[HIGH, 0] = total
 
@@ -76,11 +76,11 @@ def set_weight_divisor(node: Record, summary: Record, limbs: Array) -> None:
 @helper
 def choose_target_factors(node: Record, params: SplitParams, summary: Record) -> None:
     """Give the targets the bits that the weights left. A whole node then needs TARGET_DIVISOR."""
-    node.is_whole = not params.is_weighted or summary.spare_bits >= MIN_TARGET_BITS
+    node.has_exact_moments = not params.is_weighted or summary.spare_bits >= MIN_TARGET_BITS
     node.span = summary.high - summary.low
     node.largest_moment = _largest_moment(summary)
     node.target_divisor = 1.0
-    if node.is_whole:
+    if node.has_exact_moments:
         node.origin = summary.low
         node.moment_factor = 1.0
         bits = min(EXACT_BITS, summary.spare_bits)
@@ -103,7 +103,7 @@ def find_target_divisor(node: Record, rows: Array, targets: Array, summary: Reco
     """Make the pass TARGET_DIVISOR."""
     divisor = 0
     for row in rows:
-        divisor = _common_divisor(divisor, whole_target(node, targets[row]))
+        divisor = _common_divisor(divisor, integer_target(node, targets[row]))
         if divisor == 1:
             break
     summary.target_divisor = divisor
@@ -113,6 +113,6 @@ def find_target_divisor(node: Record, rows: Array, targets: Array, summary: Reco
 def set_target_divisor(node: Record, summary: Record) -> None:
     """After TARGET_DIVISOR, complete the scale of a whole node."""
     node.target_divisor = max(summary.target_divisor, 1)
-    largest = max(whole_target(node, summary.high), 1.0)
+    largest = max(integer_target(node, summary.high), 1.0)
     # The squares add up to at most total weight x largest**2. The 3 bits allow for rounding up.
     node.square_factor = power_of_two(summary.spare_bits - 3 - 2 * bit_length(largest))

@@ -4,20 +4,20 @@
 
 // Fill each segment with its feature's values at the entries `picks`.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    gather_sample(Dataset data, const i64* picks, Cells cells) {
-    const Place place = place_of_thread(cells);
-    if (!place.is_cell()) return;
-    const u32 row = data.rows[picks[place.cell - place.segment.start]];
-    cells.keys[place.cell] = key_of(value_at(data.columns[place.segment.feature], row));
-    cells.ids[place.cell] = 0;
+    gather_sample(Dataset data, const i64* picks, SortItems items) {
+    const Place place = place_of_thread(items);
+    if (!place.is_item()) return;
+    const u32 row = data.rows[picks[place.item - place.segment.start]];
+    items.keys[place.item] = key_of(value_at(data.columns[place.segment.feature], row));
+    items.ids[place.item] = 0;
 }
 
 // A thread for each segment. `all_edges` is (features, max_bins + 1), and is padded with NaN.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    choose_edges(Cells cells, const double* spacing, i64 max_bins, double* all_edges) {
-    if (grid_thread() >= cells.n_segments) return;
-    const Segment segment = cells.segments[grid_thread()];
-    const u64* keys = cells.keys + segment.start;
+    choose_edges(SortItems items, const double* spacing, i64 max_bins, double* all_edges) {
+    if (grid_thread() >= items.n_segments) return;
+    const Segment segment = items.segments[grid_thread()];
+    const u64* keys = items.keys + segment.start;
     double* edges = all_edges + segment.feature * (max_bins + 1);
     const int n_sampled = int(segment.stop - segment.start);
     int n_values = 0, distinct_left = 0;

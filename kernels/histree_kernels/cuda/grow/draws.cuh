@@ -5,8 +5,8 @@
 
 enum : u64 { DRAW_CHILD, DRAW_FEATURE, DRAW_THRESHOLD };
 
-__device__ inline u64 hash_of(u64 key, u64 purpose, u64 index) {
-    u64 state = key + (4 * index + purpose + 1) * 0x9E3779B97F4A7C15ull;
+__device__ inline u64 hash_of(u64 seed, u64 purpose, u64 index) {
+    u64 state = seed + (4 * index + purpose + 1) * 0x9E3779B97F4A7C15ull;
     state = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9ull;
     state = (state ^ (state >> 27)) * 0x94D049BB133111EBull;
     return state ^ (state >> 31);
@@ -17,7 +17,7 @@ __device__ inline double draw_threshold(const Node& node, i64 feature, u64 inver
                                         u64 high_key) {
     if (~inverse_low >= high_key) return infinity();
     const double low = value_of(~inverse_low), high = value_of(high_key);
-    const double fraction = double(hash_of(node.key, DRAW_THRESHOLD, feature) >> 11) * 0x1p-53;
+    const double fraction = double(hash_of(node.seed, DRAW_THRESHOLD, feature) >> 11) * 0x1p-53;
     const double threshold = low * (1.0 - fraction) + high * fraction;
     return low <= threshold && threshold < high ? threshold : low;
 }
@@ -44,7 +44,7 @@ __device__ inline i64 draw_node_features(const Node& node, const Dataset& data, 
         __syncthreads();
         for (i64 turn = first_turn; threadIdx.x == 0 && turn < stop_turn; ++turn) {
             const i64 pick =
-                turn + hash_of(node.key, DRAW_FEATURE, turn) % (data.n_features - turn);
+                turn + hash_of(node.seed, DRAW_FEATURE, turn) % (data.n_features - turn);
             const i32 feature = deck[pick];
             deck[pick] = deck[turn];
             deck[turn] = feature;

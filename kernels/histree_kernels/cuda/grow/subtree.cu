@@ -152,7 +152,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
                 child.id = id;
                 child.parent = node.id;
                 child.depth = node.depth + 1;
-                child.key = hash_of(node.key, DRAW_CHILD, branch);
+                child.seed = hash_of(node.seed, DRAW_CHILD, branch);
                 (branch == 0 ? child.stop : child.start) = middle;
             }
             compute_statistics(child, data, params, values + id * n_moments(params));

@@ -1,17 +1,17 @@
 // Score every cut, with none ruled out, for those who want to see them all.
 #include "search/refine.cuh"
 
-// The outputs are (cells, 2): the cut after each cell, with the missing rows on the right and on
+// The outputs are (items, 2): the cut after each item, with the missing rows on the right and on
 // the left. Where there is no such cut, the feature is NO_FEATURE.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
-    score_every_threshold(Cells cells, Batch batch, Dataset data, SplitParams params,
+    score_every_threshold(SortItems items, Batch batch, Dataset data, SplitParams params,
                           const i64* bases, const i64* totals, i64* features, double* thresholds,
                           bool* missing_go_left, double* gains) {
-    const Place place = place_of_thread(cells);
-    const Cut cut = score_cut_after(place, cells, batch, data, params, bases, totals);
-    if (!place.is_cell()) return;
+    const Place place = place_of_thread(items);
+    const Cut cut = score_cut_after(place, items, batch, data, params, bases, totals);
+    if (!place.is_item()) return;
     for (int side = 0; side < 2; ++side) {
-        const i64 i = 2 * place.cell + side;
+        const i64 i = 2 * place.item + side;
         const double score = side ? cut.scores.missing_left : cut.scores.missing_right;
         features[i] = score >= 0.0 ? place.segment.feature : NO_FEATURE;
         thresholds[i] = cut.threshold;

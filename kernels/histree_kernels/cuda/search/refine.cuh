@@ -1,6 +1,6 @@
-// The cuts between the sorted cells of a segment.
+// The cuts between the sorted items of a segment.
 //
-// An open bin of mixed values has a cell for each row. Any other bin that holds rows is one cell,
+// An open bin of mixed values has an item for each row. Any other bin that holds rows is one item,
 // at its edge. So a single sweep scores the cuts inside bins and between them.
 #pragma once
 
@@ -11,17 +11,17 @@
 // An id is an entry, or these flags and a code.
 constexpr u32 IS_BIN = 1u << 31, IS_CLOSED = 1u << 30, CODE_BITS = 0xff;
 
-// A thread's cell.
+// A thread's item.
 struct Member {
     Histogram histogram;
     RowStats stats{};
     int bin = -1;
 
-    __device__ Member(const Place& place, const Cells& cells, const Batch& batch,
+    __device__ Member(const Place& place, const SortItems& items, const Batch& batch,
                       const Dataset& data, const SplitParams& params)
         : histogram(batch, data, params, place.segment.node, place.segment.feature) {
-        if (!place.is_cell()) return;
-        const u32 id = cells.ids[place.cell];
+        if (!place.is_item()) return;
+        const u32 id = items.ids[place.item];
         if (id & IS_BIN) {
             bin = id & CODE_BITS;
         } else {
@@ -39,11 +39,12 @@ struct Cut {
     double threshold;
 };
 
-// Score the cut after this thread's cell. `bases` has the sums before each tile in its segment,
+// Score the cut after this thread's item. `bases` has the sums before each tile in its segment,
 // and `totals` those of each segment.
-__device__ inline Cut score_cut_after(const Place& place, const Cells& cells, const Batch& batch,
-                                      const Dataset& data, const SplitParams& params,
-                                      const i64* bases, const i64* totals) {
+__device__ inline Cut score_cut_after(const Place& place, const SortItems& items,
+                                      const Batch& batch, const Dataset& data,
+                                      const SplitParams& params, const i64* bases,
+                                      const i64* totals) {
     const Segment& segment = place.segment;
     const auto is_closed = [](u32 id) { return (id & IS_BIN) && (id & IS_CLOSED); };
     const auto code_of = [&](u32 id) -> u32 {
@@ -52,15 +53,15 @@ __device__ inline Cut score_cut_after(const Place& place, const Cells& cells, co
     };
     bool is_cut = false;
     double threshold = 0.0;
-    if (place.cell + 1 < segment.stop) {
-        const u64 key = cells.keys[place.cell], next_key = cells.keys[place.cell + 1];
-        const u32 id = cells.ids[place.cell], next_id = cells.ids[place.cell + 1];
+    if (place.item + 1 < segment.stop) {
+        const u64 key = items.keys[place.item], next_key = items.keys[place.item + 1];
+        const u32 id = items.ids[place.item], next_id = items.ids[place.item + 1];
         is_cut = key != next_key && !is_closed(id) && !is_closed(next_id) &&
                  (params.splitter == BEST || code_of(id) != code_of(next_id));
         threshold = midpoint(value_of(key), value_of(next_key));
     }
 
-    const Member member(place, cells, batch, data, params);
+    const Member member(place, items, batch, data, params);
     const i64 width = MOMENTS + n_moments(params);
     const auto sums_of = [&](int channel) -> Sums {
         return {bases[blockIdx.x * width + channel] + block_scan(member.sum(channel)).inclusive,

@@ -23,10 +23,10 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
         atomicMax(reinterpret_cast<i64*>(incumbents + node), __double_as_longlong(lower_bound));
 }
 
-// Fill `batch.is_open`, and count the cells that refining takes: 0 if no bin is open.
+// Fill `batch.is_open`, and count the items that refining takes: 0 if no bin is open.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     open_bins(Batch batch, Dataset data, SplitParams params, const double* upper_bounds,
-              const double* incumbents, i32* n_cells) {
+              const double* incumbents, i32* n_items) {
     const i64 node = blockIdx.x / data.n_features, feature = blockIdx.x % data.n_features;
     i64 count = 0;
     if (upper_bounds[blockIdx.x] >= incumbents[node]) {
@@ -42,5 +42,5 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
         count = block_sum(is_gathered ? bounds.n_rows : i64(bounds.n_rows > 0));
         count += histogram.sum(histogram.missing_code, ROWS) > 0;
     }
-    if (threadIdx.x == 0) n_cells[blockIdx.x] = i32(count);
+    if (threadIdx.x == 0) n_items[blockIdx.x] = i32(count);
 }

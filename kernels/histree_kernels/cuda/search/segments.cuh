@@ -1,4 +1,4 @@
-// Kernels over Cells have a block for each tile of each segment, and a thread for each cell.
+// Kernels over SortItems have a block for each tile of each segment, and a thread for each item.
 #pragma once
 
 #include "columns.cuh"
@@ -6,18 +6,18 @@
 struct Place {
     Segment segment;
     i64 position;  // of the segment
-    i64 cell;
+    i64 item;
 
-    __device__ bool is_cell() const { return cell < segment.stop; }
+    __device__ bool is_item() const { return item < segment.stop; }
 };
 
-__device__ inline Place place_of_thread(const Cells& cells) {
-    i64 low = 0, high = cells.n_segments;
+__device__ inline Place place_of_thread(const SortItems& items) {
+    i64 low = 0, high = items.n_segments;
     while (high - low > 1) {
         const i64 middle = (low + high) / 2;
-        (cells.segments[middle].first_tile <= blockIdx.x ? low : high) = middle;
+        (items.segments[middle].first_tile <= blockIdx.x ? low : high) = middle;
     }
-    const Segment segment = cells.segments[low];
+    const Segment segment = items.segments[low];
     return {segment, low,
             segment.start + (blockIdx.x - segment.first_tile) * blockDim.x + threadIdx.x};
 }

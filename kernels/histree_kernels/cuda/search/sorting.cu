@@ -1,38 +1,38 @@
-// Sort the cells of each segment by key: within tiles, then by merging runs of doubling length.
+// Sort the items of each segment by key: within tiles, then by merging runs of doubling length.
 // Then total the tiles that come before each.
 #include "block.cuh"
 #include "search/segments.cuh"
 
-extern "C" __global__ void __launch_bounds__(BLOCK) sort_tiles(Cells cells) {
+extern "C" __global__ void __launch_bounds__(BLOCK) sort_tiles(SortItems items) {
     __shared__ u64 keys[BLOCK];
-    const Place place = place_of_thread(cells);
-    const i64 first = place.cell - threadIdx.x;
+    const Place place = place_of_thread(items);
+    const i64 first = place.item - threadIdx.x;
     u32 id = 0;
-    if (place.is_cell()) {
-        keys[threadIdx.x] = cells.keys[place.cell];
-        id = cells.ids[place.cell];
+    if (place.is_item()) {
+        keys[threadIdx.x] = items.keys[place.item];
+        id = items.ids[place.item];
     }
     __syncthreads();
-    if (!place.is_cell()) return;
+    if (!place.is_item()) return;
     const i64 to =
         first + rank_in_block(keys, int(min(i64(blockDim.x), place.segment.stop - first)));
-    cells.keys[to] = keys[threadIdx.x];
-    cells.ids[to] = id;
+    items.keys[to] = keys[threadIdx.x];
+    items.ids[to] = id;
 }
 
-// Each cell finds its place by a binary search of the run that its own is paired with.
+// Each item finds its place by a binary search of the run that its own is paired with.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    merge_runs(Cells cells, i64 run_length, Cells merged) {
-    const Place place = place_of_thread(cells);
-    if (!place.is_cell()) return;
-    const i64 start = place.segment.start, offset = place.cell - start;
+    merge_runs(SortItems items, i64 run_length, SortItems merged) {
+    const Place place = place_of_thread(items);
+    if (!place.is_item()) return;
+    const i64 start = place.segment.start, offset = place.item - start;
     const i64 own_run = offset & -run_length, other_run = own_run ^ run_length;
-    const u64 key = cells.keys[place.cell];
+    const u64 key = items.keys[place.item];
     const i64 first = start + other_run;
     i64 low = first, high = min(first + run_length, place.segment.stop);
     while (low < high) {
         const i64 middle = (low + high) / 2;
-        const u64 other = cells.keys[middle];
+        const u64 other = items.keys[middle];
         if (other < key || (other == key && other_run < own_run)) {
             low = middle + 1;
         } else {
@@ -41,13 +41,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     }
     const i64 to = start + min(own_run, other_run) + (offset - own_run) + (low - first);
     merged.keys[to] = key;
-    merged.ids[to] = cells.ids[place.cell];
+    merged.ids[to] = items.ids[place.item];
 }
 
 // Replace each tile's sums by those of the tiles before it. A block for each segment and channel.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    accumulate_tiles(Cells cells, i64 tile_size, i64 width, i64* sums, i64* totals) {
-    const Segment segment = cells.segments[blockIdx.x / width];
+    accumulate_tiles(SortItems items, i64 tile_size, i64 width, i64* sums, i64* totals) {
+    const Segment segment = items.segments[blockIdx.x / width];
     const i64 n_tiles = (segment.stop - segment.start + tile_size - 1) / tile_size;
     i64* channel = sums + segment.first_tile * width + blockIdx.x % width;
     i64 carried = 0;

@@ -140,17 +140,17 @@ __device__ void weigh_classes(const Entries& entries, const TermScale& terms, in
 
 __device__ inline void find_divisor(int pass, const Entries& entries, Node node, Summary& summary) {
     keep_or_rescale(node, summary, entries.data, pass);
-    if (!node.is_rescaled || (pass == TARGET_DIVISOR && !node.is_whole)) return;
+    if (!node.is_rescaled || (pass == TARGET_DIVISOR && !node.has_exact_moments)) return;
     u64 divisor = 0, total = 0;
     entries.each([&](double weight, double target) {
-        const double whole =
-            pass == WEIGHT_DIVISOR ? whole_weight(node, weight) : whole_target(node, target);
-        divisor = common_divisor(divisor, u64(whole));
-        total += u64(whole);
+        const double integer =
+            pass == WEIGHT_DIVISOR ? integer_weight(node, weight) : integer_target(node, target);
+        divisor = common_divisor(divisor, u64(integer));
+        total += u64(integer);
     });
     gather_divisor(pass == WEIGHT_DIVISOR ? summary.weight_divisor : summary.target_divisor,
                    divisor);
-    if (pass == WEIGHT_DIVISOR) gather_sum(summary.whole_weight, i64(total));
+    if (pass == WEIGHT_DIVISOR) gather_sum(summary.integer_weight, i64(total));
 }
 
 template <class Deliver>

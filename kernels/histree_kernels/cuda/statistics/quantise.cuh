@@ -3,11 +3,11 @@
 
 #include "records.cuh"
 
-__device__ inline double whole_weight(const Node& node, double weight) {
+__device__ inline double integer_weight(const Node& node, double weight) {
     return fmax(rint(weight * node.weight_factor), 1.0) / node.weight_divisor;
 }
 
-__device__ inline double whole_target(const Node& node, double target) {
+__device__ inline double integer_target(const Node& node, double target) {
     return rint((target - node.origin) * node.target_factor) / node.target_divisor;
 }
 
@@ -24,12 +24,12 @@ __device__ inline double user_weight(i64 weight, const Node& node, const SplitPa
 }
 
 __device__ inline i64 entry_weight(const Node& node, const Dataset& data, i64 entry) {
-    return data.weights ? i64(whole_weight(node, data.weights[entry])) : 1;
+    return data.weights ? i64(integer_weight(node, data.weights[entry])) : 1;
 }
 
 __device__ inline i64 entry_moment(const Node& node, const Dataset& data, i64 entry, i64 weight) {
     const double target = data.targets[data.rows[entry]];
-    if (node.is_whole) return weight * i64(whole_target(node, target));
+    if (node.has_exact_moments) return weight * i64(integer_target(node, target));
     const double real_weight = data.weights[entry] * node.weight_factor / node.weight_divisor;
     const double offset = (target - node.origin) * node.target_factor * node.moment_factor;
     return i64(rint(real_weight * offset));

@@ -66,7 +66,7 @@ __device__ inline void keep_or_rescale(Node& node, const Summary& summary, const
         fmax(node.largest_moment, terms.heaviest * fabs(targets.mean - node.origin));
     node.is_rescaled = node.depth == 0 || terms.heaviest < COLLAPSE * node.heaviest ||
                        span < COLLAPSE * node.span ||
-                       (!node.is_whole && largest_moment < COLLAPSE * scaled_for);
+                       (!node.has_exact_moments && largest_moment < COLLAPSE * scaled_for);
     if (!node.is_rescaled) return;
 
     const i64 row_bits = bit_length(double(node.stop - node.start));
@@ -78,26 +78,26 @@ __device__ inline void keep_or_rescale(Node& node, const Summary& summary, const
             power_of_two(min(i64(EXACT_BITS), spare_bits) - bit_length(terms.heaviest));
         if (pass == WEIGHT_DIVISOR) return;
         node.weight_divisor = double(summary.weight_divisor);
-        spare_bits = SUM_BITS - bit_length(double(summary.whole_weight / summary.weight_divisor));
+        spare_bits = SUM_BITS - bit_length(double(summary.integer_weight / summary.weight_divisor));
     }
     if (!IS_REGRESSION) return;
 
-    node.is_whole = !data.weights || spare_bits >= MIN_TARGET_BITS;
+    node.has_exact_moments = !data.weights || spare_bits >= MIN_TARGET_BITS;
     node.span = span;
     node.largest_moment = largest_moment;
     node.target_divisor = 1.0;
-    if (node.is_whole) {
+    if (node.has_exact_moments) {
         node.origin = terms.low;
         node.moment_factor = 1.0;
         node.target_factor = power_of_two(min(i64(EXACT_BITS), spare_bits) - bit_length(span));
         if (pass == TARGET_DIVISOR) return;
         node.target_divisor = fmax(double(summary.target_divisor), 1.0);
-        const double largest = fmax(whole_target(node, terms.high), 1.0);
+        const double largest = fmax(integer_target(node, terms.high), 1.0);
         node.square_factor = power_of_two(spare_bits - 3 - 2 * bit_length(largest));
         return;
     }
-    const double whole_moment = terms.largest_moment * node.weight_factor / node.weight_divisor;
-    const i64 bits = SUM_BITS - 3 - row_bits - bit_length(whole_moment);
+    const double integer_moment = terms.largest_moment * node.weight_factor / node.weight_divisor;
+    const i64 bits = SUM_BITS - 3 - row_bits - bit_length(integer_moment);
     const i64 square_bits = SUM_BITS - spare_bits + bit_length(targets.variance) + 2 * bits + 3;
     node.origin = targets.mean;
     node.target_factor = terms.factor;

@@ -45,7 +45,9 @@ BATCH_ENTRIES = 1 << 18
 _MAX_BATCH_NODES = 512
 _NODE_BYTES = 1024
 _SUBTREES_PER_HELPER = 8
-_FEW_FEATURES = 3  # if a node draws at most one feature in this many, only those are counted
+_DRAWN_HISTOGRAM_RATIO = (
+    3  # if a node draws at most one feature in this many, only those are counted
+)
 _RANDOM_CUT_COST = 10.0  # nanoseconds a cell
 _NO_CODES = np.empty((0, 0), np.uint8)
 _NO_BINS = Bins(_NO_CODES, _NO_CODES, np.empty(0, np.int64), np.empty(0), np.empty(0, np.bool_))
@@ -94,7 +96,7 @@ class CpuBackend:
             batch_entries=BATCH_ENTRIES,
             cached_rows=CACHED_NODE_ROWS,
             min_subtrees=max(_SUBTREES_PER_HELPER * n_helpers, 1),
-            few_features=_FEW_FEATURES,
+            drawn_histogram_ratio=_DRAWN_HISTOGRAM_RATIO,
         )
         self.plan = plan_search(task, self.capabilities)
 
@@ -154,7 +156,7 @@ class CpuBackend:
         count(jobs, nodes, self._sample, self._data.bins, params, histograms, self._workers)
         return search(Batch(nodes, slots, histograms, is_drawn), self._data, params, self._workers)
 
-    def find_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
+    def find_by_sorting(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return CANDIDATEs for numeric features."""
         bins = self._data.bins if params.splitter == HIST else _NO_BINS
         data = Dataset(self._table.columns, bins, self._sample)

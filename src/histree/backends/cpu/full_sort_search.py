@@ -5,7 +5,7 @@ import numpy as np
 from histree.backends.cpu.workers import Workers
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.search.blocks import full_sort_workspace
-from histree_kernels.cpu.search.full_sort_search import find_cuts
+from histree_kernels.cpu.search.full_sort_search import find_by_sorting
 from histree_kernels.records import CANDIDATE, LEARN, SCAN_JOB, Array, SplitParams, n_rows_of
 
 _JOB_CELLS = 1 << 19
@@ -36,7 +36,7 @@ def best_cuts(
     costs = (_SORT_COST * n_drawn * (n_rows[:, None] + 4))[n_drawn > 0]
     found = np.zeros((len(jobs), 1 if params.missing == LEARN else width), CANDIDATE)
     workers.run(
-        lambda part, workspace: find_cuts(
+        lambda part, workspace: find_by_sorting(
             jobs[part], nodes, is_drawn, data, branches, params, found[part], workspace
         ),
         costs,

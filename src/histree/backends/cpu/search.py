@@ -7,7 +7,7 @@ import numpy as np
 from histree.backends.cpu.histograms import feature_groups
 from histree.backends.cpu.workers import Workers
 from histree.data.limits import MAX_ROWS
-from histree.growing.selection import whole_weights
+from histree.growing.selection import integer_weights
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.histograms.counters import counters_of
 from histree_kernels.cpu.histograms.cumulative import cumulative_workspace
@@ -171,7 +171,7 @@ def search_workspace_for(
 ) -> HistogramSearchWorkspace:
     """Allocate the space to search some nodes, and all below them, directly."""
     n_values = int(n_rows_of(nodes).max())
-    weight = float(whole_weights(nodes).max())
+    weight = float(integer_weights(nodes).max())
     # Whole weights, as of a bootstrap, can stand for repeated rows in narrower counters. They must
     # be too even for any node below to take a finer scale.
     units = nodes["heaviest"] * nodes["weight_factor"] / nodes["weight_divisor"]

@@ -9,10 +9,10 @@ from histree.backends.cpu.workers import Workers
 from histree.growing.backend import Subtrees, most_descendants
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.grow.subtree import (
-    Counting,
+    HistogramWorkspaces,
     SubtreeWorkspace,
     grow_subtrees,
-    growth_for,
+    subtree_output,
     subtree_workspace,
     with_room,
 )
@@ -51,21 +51,21 @@ def finish_subtrees(
 
     def finish(part: slice, workspace: SubtreeWorkspace) -> None:
         roots = nodes[part]
-        growth = growth_for(len(roots), min(int(room[part].sum()), first_room), params)
-        while not grow_subtrees(roots, data, params, growth, workspace):
-            growth = with_room(growth)
+        output = subtree_output(len(roots), min(int(room[part].sum()), first_room), params)
+        while not grow_subtrees(roots, data, params, output, workspace):
+            output = with_room(output)
             on_progress(0)
-        n_grown = growth.progress[-1]
-        grown = growth.nodes[:n_grown].copy()
-        values = growth.values[:n_grown].copy()
-        groups.append(Subtrees(roots["id"], growth.splits[:-1], grown, values))
+        n_grown = output.progress[-1]
+        grown = output.nodes[:n_grown].copy()
+        values = output.values[:n_grown].copy()
+        groups.append(Subtrees(roots["id"], output.splits[:-1], grown, values))
         on_progress(int(n_rows[part].sum()))
 
     def make_workspace() -> SubtreeWorkspace:
         spaces = None
         if counting is not None:
             search = search_workspace_for(nodes, n_features, params)
-            spaces = Counting(counting[0], search, divide_workspace(counting[1]))
+            spaces = HistogramWorkspaces(counting[0], search, divide_workspace(counting[1]))
         return subtree_workspace(int(n_rows[0]), n_features, params, spaces)
 
     workers.run(finish, _CELL_COST * n_rows * n_features, make_workspace)

@@ -118,7 +118,7 @@ class CudaBackend:
         batch = batch_of(on_device, slots, histograms, self._table.n_features)
         return search(nodes, batch, self._bins, params, mask)
 
-    def find_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
+    def find_by_sorting(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return CANDIDATEs for numeric features."""
         data = self._bins.data if params.splitter == HIST else self._data
         return best_cuts(nodes, is_drawn, data, params)

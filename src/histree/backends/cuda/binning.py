@@ -33,9 +33,9 @@ def choose_edges(data: Dataset, max_bins: int) -> Array:
     edges = empty(data.n_features * (max_bins + 1), np.float64)
     spacing = bin_spacing(len(picks))
     for group in groups_of(0 * features, features, np.full(len(features), len(picks))):
-        launch("gather_sample", group.n_tiles, BLOCK, data, picks, group.cells)
-        cells = sort_segments(group)
-        launch("choose_edges", blocks_for(cells.n_segments), BLOCK, cells, spacing, max_bins, edges)
+        launch("gather_sample", group.n_tiles, BLOCK, data, picks, group.items)
+        items = sort_segments(group)
+        launch("choose_edges", blocks_for(items.n_segments), BLOCK, items, spacing, max_bins, edges)
     return download(edges).reshape(data.n_features, -1)
 
 

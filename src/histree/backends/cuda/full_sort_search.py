@@ -7,7 +7,7 @@ from histree_kernels.cuda.launcher import download, empty, launch, upload
 from histree_kernels.cuda.records import BLOCK, WARP, Dataset
 from histree_kernels.records import CANDIDATE, Array, SplitParams, n_channels, n_rows_of
 
-_SCORE_BYTES = 20  # for each cell
+_SCORE_BYTES = 20  # for each item
 
 
 def best_cuts(nodes: Array, is_drawn: Array, data: Dataset, params: SplitParams) -> Array:
@@ -22,17 +22,17 @@ def best_cuts(nodes: Array, is_drawn: Array, data: Dataset, params: SplitParams)
         for group in groups_of(owners, features, n_rows[owners], tile_bytes, size):
             n_tiles = group.n_tiles
             n_segments = len(group.segments)
-            n_cells = len(group.cells.keys)
-            launch("gather_entries", n_tiles, size, group.cells, on_device, data)
-            cells = sort_segments(group)
-            shared = cells, on_device, data, params
+            n_items = len(group.items.keys)
+            launch("gather_entries", n_tiles, size, group.items, on_device, data)
+            items = sort_segments(group)
+            shared = items, on_device, data, params
             bases = empty(n_tiles * width, np.int64)
             totals = empty(n_segments * width, np.int64)
             launch("sum_entries", n_tiles, size, *shared, bases)
-            launch("accumulate_tiles", n_segments * width, WARP, cells, size, width, bases, totals)
-            scored = [empty(n_cells, kind) for kind in (np.float64, np.int32, np.int64)]
+            launch("accumulate_tiles", n_segments * width, WARP, items, size, width, bases, totals)
+            scored = [empty(n_items, kind) for kind in (np.float64, np.int32, np.int64)]
             launch("score_entries", n_tiles, size, *shared, bases, totals, *scored)
             best = empty(n_segments, CANDIDATE)
-            launch("pick_cuts", n_segments, size, cells, on_device, params, totals, *scored, best)
+            launch("pick_cuts", n_segments, size, items, on_device, params, totals, *scored, best)
             found.append(download(best))
     return np.concatenate(found)

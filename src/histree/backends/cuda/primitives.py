@@ -70,7 +70,7 @@ class CudaPrimitives:
         no_bar = upload(np.array([-np.inf]))
         found = []
         for group, arguments in sweeps(root, batch, bins, params, upper_bounds, no_bar):
-            fields = [empty(2 * len(group.cells.keys), kind) for kind in ("i8", "f8", "?", "f8")]
+            fields = [empty(2 * len(group.items.keys), kind) for kind in ("i8", "f8", "?", "f8")]
             launch("score_every_threshold", group.n_tiles, BLOCK, *arguments, *fields)
             found.append([field[fields[0] >= 0] for field in fields])
         features, thresholds, goes_left, gains = map(np.concatenate, zip(*found, strict=True))

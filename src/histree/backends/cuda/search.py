@@ -74,22 +74,22 @@ def sweeps(
         incumbents,
         counts,
     )
-    n_cells = download(counts).astype(np.int64)
-    pairs = np.flatnonzero(n_cells)
-    for group in groups_of(*np.divmod(pairs, data.n_features), n_cells[pairs], 16 * width):
+    n_items = download(counts).astype(np.int64)
+    pairs = np.flatnonzero(n_items)
+    for group in groups_of(*np.divmod(pairs, data.n_features), n_items[pairs], 16 * width):
         n_segments = len(group.segments)
         firsts = _first_segments(group, len(nodes))
         n_filled = zeros(n_segments, np.uint32)
         tiles = tiles_of(nodes, _TILE_ROWS)
         tiles = tiles[np.diff(firsts)[tiles["node"]] > 0]
-        launch("gather_bins", n_segments, bins.threads_for_bins, group.cells, *shared, n_filled)
-        launch("gather_rows", len(tiles), BLOCK, tiles, firsts, group.cells, batch, data, n_filled)
-        cells = sort_segments(group)
+        launch("gather_bins", n_segments, bins.threads_for_bins, group.items, *shared, n_filled)
+        launch("gather_rows", len(tiles), BLOCK, tiles, firsts, group.items, batch, data, n_filled)
+        items = sort_segments(group)
         bases = empty(group.n_tiles * width, np.int64)
         totals = empty(n_segments * width, np.int64)
-        launch("sum_tiles", group.n_tiles, BLOCK, cells, *shared, bases)
-        launch("accumulate_tiles", n_segments * width, WARP, cells, BLOCK, width, bases, totals)
-        yield group, (cells, *shared, bases, totals)
+        launch("sum_tiles", group.n_tiles, BLOCK, items, *shared, bases)
+        launch("accumulate_tiles", n_segments * width, WARP, items, BLOCK, width, bases, totals)
+        yield group, (items, *shared, bases, totals)
 
 
 def _first_segments(group: Group, n_nodes: int) -> Array:

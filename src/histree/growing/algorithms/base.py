@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 from histree.tree.structure import Tree
 from histree_kernels.records import Array, SplitParams
 
-UNFIT = -1.0  # the merit of a split that must not be made
+REJECTED = -1.0  # the merit of a split that must not be made
 
 HighestValues = Callable[[Array, Array], Array]  # a Backend's `highest_values`
 
@@ -25,7 +25,7 @@ class CandidateBatch(NamedTuple):
 class Merits(NamedTuple):
     """How good each candidate is, beside the others of its node."""
 
-    values: Array  # the highest wins; UNFIT for one that may not
+    values: Array  # the highest wins; REJECTED for one that may not
     tolerances: Array | float  # one that is this close to the best ties with it
 
 

@@ -4,8 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from histree.growing.algorithms.base import UNFIT, Algorithm, CandidateBatch, HighestValues, Merits
-from histree.growing.selection import whole_weights
+from histree.growing.algorithms.base import (
+    REJECTED,
+    Algorithm,
+    CandidateBatch,
+    HighestValues,
+    Merits,
+)
+from histree.growing.selection import integer_weights
 from histree.tree.splits import with_tolerance
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits, subtree_sums
@@ -59,7 +65,7 @@ class C45(Algorithm):
         information = split_information(splits, batch.nodes)
         is_valid &= information * weight * weight_unit >= C45_TOLERANCE
         ratios = np.divide(gains, information, out=np.zeros(len(gains)), where=is_valid)
-        return Merits(np.where(ratios > C45_TOLERANCE, ratios, UNFIT), C45_TOLERANCE)
+        return Merits(np.where(ratios > C45_TOLERANCE, ratios, REJECTED), C45_TOLERANCE)
 
     def may_split(self, nodes: Array, values: Array, params: SplitParams) -> Array:
         """Stop at nodes that are too light for two branches, or that make next to no errors."""
@@ -74,7 +80,7 @@ class C45(Algorithm):
 
 def split_information(splits: Array, nodes: Array) -> Array:
     """Return the entropy of the branches' weights, with the missing rows as one more branch."""
-    total = whole_weights(nodes)[splits["node"]]
+    total = integer_weights(nodes)[splits["node"]]
     missing = np.maximum(total - splits["known_weight"], 0.0)
     terms = splits["branch_terms"] + missing * np.log2(np.where(missing > 0, missing, 1.0))
     return np.log2(total) - terms / total

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from histree.growing.algorithms.base import UNFIT, Algorithm, CandidateBatch, Merits
+from histree.growing.algorithms.base import REJECTED, Algorithm, CandidateBatch, Merits
 from histree_kernels.records import MULTIWAY, Array, SplitParams
 
 # Gains tie within these shares of a node's impurity.
@@ -35,7 +35,7 @@ class ID3(Algorithm):
         else:
             tolerances = _TOLERANCE * impurity
         gains = batch.splits["gain"] / batch.nodes["weight"][owners]
-        return Merits(np.where(gains > self.min_gain + tolerances, gains, UNFIT), tolerances)
+        return Merits(np.where(gains > self.min_gain + tolerances, gains, REJECTED), tolerances)
 
     def may_split(self, nodes: Array, values: Array, params: SplitParams) -> Array | bool:
         """Stop where the targets vary little beside their mean."""
