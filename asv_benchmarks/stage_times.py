@@ -83,7 +83,7 @@ def least_bytes(tree, X, y):
         "Count": counted * row_bytes,
         "Scan, refine": rows[parents].sum() * (ROW_BYTES + 1),
         "Partition": rows[parents].sum() * (ROW_BYTES + 1),
-        "Describe": (rows[0] + rows[parents].sum()) * (ROW_BYTES + target_bytes),
+        "Node statistics": (rows[0] + rows[parents].sum()) * (ROW_BYTES + target_bytes),
         "Subtrees": rows[is_split & ~is_large].sum() * row_bytes,
     }
 

@@ -1,4 +1,4 @@
-"""Grow a small tree, category by category, from `histree.ops` alone."""
+"""Grow a small tree, a depth at a time, from `histree.ops` alone."""
 
 import numpy as np
 from sklearn.datasets import load_wine
@@ -9,7 +9,7 @@ wine = load_wine()
 X, y, n_classes = wine.data, wine.target, len(wine.target_names)
 codes, edges = ops.bin_features(X)
 
-nodes = np.zeros(len(X), dtype=int)  # node i's children are 2 i and 2 i + 1 of the next category
+nodes = np.zeros(len(X), dtype=int)  # node i's children are 2 i and 2 i + 1 at the next depth
 for depth in range(3):
     histograms = ops.class_histograms(codes, y, n_classes, nodes=nodes)
     gains = np.nan_to_num(ops.score_histograms(histograms, "gini"))

@@ -24,9 +24,10 @@ STAYS = -2  # for a row that goes to no child
 NO_FEATURE = -2  # scikit-learn's marker for a leaf
 NO_SCORE = -1.0  # below every real score
 UNLIMITED = 2**40  # above any depth or count, and far from overflow
-# The most that multiplies a class's rank. With 2**12 classes and 2**31 rows, sums stay below 2**62.
+# Caps a row's weight where routing sums weight x the rank of its class, to break ties. With 2**12
+# classes and 2**31 rows, those sums stay below 2**62.
 RANKED_WEIGHT = 2**19
-LIGHTEST = 2.0**-900  # weights are raised to this, so that a scale of up to 2**62 / it is finite
+LIGHTEST = 2.0**-900  # lower weights are raised to this, so that 2**62 / weight stays finite
 
 C45_TOLERANCE = 1e-6  # Weka's J48 takes numbers this close as equal
 C45_GAP = 1e-5  # and cuts only between values that are further apart than this
@@ -34,7 +35,7 @@ C45_SIDE_CAP = 25.0  # on the weight that it asks of each side of a numeric cut
 
 # A *sums vector* totals some rows in integers: their number, their weight, then the *moments*,
 # which are the weight of each class or the weighted sum of the targets. Under a criterion that
-# sums squares, the sum of the targets' squares comes last.
+# sums squares, the sum of the targets' squares comes last. Each element is a *channel*.
 ROWS, WEIGHT, MOMENTS = range(3)
 
 # A histogram bin has a counter for each class and then, if rows have weights, one for the number
@@ -83,6 +84,23 @@ NODE = record(
     square_factor="f8",  # multiplies moment**2 / weight, so that the sum of those fits an int64
 )
 
+# The stored description of a split or a surrogate.
+TEST = record(
+    node="i8",  # that it belongs to
+    threshold="f8",  # BY_THRESHOLD: values up to this take `low_branch`, and the rest the other
+    agreement="f8",  # in a surrogate, the share of the weight that it sends the split's way
+    first_category="i8",  # BY_LIST: its range of CATEGORY_BRANCH records, sorted by category
+    stop_category="i8",  # one past the end of that range
+    feature="i4",  # the column that it reads
+    kind="i4",  # BY_THRESHOLD, BY_LIST, or BY_CATEGORY, which has a branch for each category
+    low_branch="i4",  # LEFT, except in some surrogates
+    other_branch="i4",  # BY_LIST: the branch of the categories that are not listed
+)
+CATEGORY_BRANCH = record(
+    category="i4",  # a position among the feature's categories
+    branch="i4",  # that its rows take
+)
+
 # A split that a search proposes for a node.
 CANDIDATE = record(
     node="i8",  # a position in the batch that was searched
@@ -101,23 +119,6 @@ CANDIDATE = record(
     n_cuts="i8",  # the thresholds that were allowed
     known_weight="f8",  # of the rows that have the value
     branch_terms="f8",  # x log2 x of each branch's weight, summed
-)
-
-# The stored description of a split or a surrogate.
-TEST = record(
-    node="i8",  # that it belongs to
-    threshold="f8",  # BY_THRESHOLD: values up to this take `low_branch`, and the rest the other
-    agreement="f8",  # in a surrogate, the share of the weight that it sends the split's way
-    first_category="i8",  # BY_LIST: its range of CATEGORY_BRANCH records, sorted by category
-    stop_category="i8",  # one past the end of that range
-    feature="i4",  # the column that it reads
-    kind="i4",  # BY_THRESHOLD, BY_LIST, or BY_CATEGORY, which has a branch for each category
-    low_branch="i4",  # LEFT, except in some surrogates
-    other_branch="i4",  # BY_LIST: the branch of the categories that are not listed
-)
-CATEGORY_BRANCH = record(
-    category="i4",  # a position among the feature's categories
-    branch="i4",  # that its rows take
 )
 
 # How a node sends rows to its children.
@@ -322,8 +323,8 @@ def bin_layout(params: SplitParams) -> tuple[int, type[np.signedinteger[Any]]]:
 
 def bin_bytes(params: SplitParams) -> int:
     """Return the size of a histogram bin."""
-    n_channels, counter = bin_layout(params)
-    return n_channels * np.dtype(counter).itemsize
+    n_counters, counter = bin_layout(params)
+    return n_counters * np.dtype(counter).itemsize
 
 
 def may_split(depth: Any, n_rows: Any, is_pure: Any, params: SplitParams) -> Any:

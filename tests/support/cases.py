@@ -74,7 +74,7 @@ def random_case(seed, criterion, n_rows, *, is_whole=False):
 def random_frame(seed, criterion, n_rows, most_categories=7, n_unused=0):
     """Draw a frame of numbers and categories with gaps, and whole targets and weights.
 
-    Each category also declares `n_unused` categories that no row has.
+    Each categorical column also declares `n_unused` categories that no row has.
     """
     pd = pytest.importorskip("pandas")  # a bare GPU machine may lack it
 

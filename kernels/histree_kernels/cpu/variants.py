@@ -43,7 +43,8 @@ _ALL = (
     *(FOR_FULL_SORT + FOR_CATEGORIES + FOR_ANY_TREE + _OTHERS),
 )
 
-# A criterion that CART does not take needs only these, and surrogates only the first.
+# A criterion that CART does not offer needs only these two groups. `agreement`, by which
+# surrogates are found, needs only the first.
 _SORTING = ("find_by_sorting", "split_categories", "sum_by_category")
 _NODE_STATISTICS = (
     *("node_statistics", "fill_statistics"),

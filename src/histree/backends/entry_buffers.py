@@ -15,7 +15,7 @@ class EntryBuffers:
         self._arrays: dict[str, Array] = {}
 
     def take(self, name: str, size: int, dtype: DTypeLike) -> Array:
-        """Return an array that holds anything, and may be the last one of this name."""
+        """Return an uninitialised array, in the memory last given out under this name."""
         if name not in self._arrays:
             self._arrays[name] = np.empty(size, dtype)
         elif len(self._arrays[name]) < size:

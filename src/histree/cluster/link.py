@@ -170,7 +170,7 @@ def _call(function: Function, *results: Any) -> Any:
 
 
 def _usable(value: Any) -> Any:
-    """Copy arrays that arrived read-only or unaligned: each kernel would compile anew for them."""
+    """Copy arrays that arrived read-only or unaligned: kernels assume that none is."""
     if isinstance(value, np.ndarray):
         return np.require(value, requirements=["A", "W"])
     if not isinstance(value, tuple):

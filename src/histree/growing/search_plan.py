@@ -25,13 +25,14 @@ class Search(Enum):
 class Capabilities(NamedTuple):
     """What a Backend declares that it can do."""
 
-    small_rows: int  # it does not count the histograms of a node of up to this many rows
+    small_rows: int  # a node of up to this many rows is sorted, not counted
     batch_entries: int  # the most that the full sort takes at once, unless they are one node's
-    finishes_any_subtree: bool = False  # and not only those of numeric CART with missing="learn"
+    # Whether `grow_subtrees` takes any task, and not only numeric CART with missing="learn".
+    finishes_any_subtree: bool = False
     # If a subtree can count histograms of its own: the most rows that stay in one thread's cache.
     cached_rows: int = 0
     min_subtrees: int = 1  # how many of those keep its threads busy
-    # If it has DRAWN_HISTOGRAMS: they pay where a node draws at most one feature in this many.
+    # It uses DRAWN_HISTOGRAMS if n_features is at least this many times max_features; 0 for never.
     drawn_histogram_ratio: int = 0
 
 

@@ -25,7 +25,9 @@ class Model:
     classes: Array | None  # the sorted labels; None for regression
     criterion: Criterion  # what the trees' impurities measure
     trees: tuple[Tree, ...]  # all treat missing values alike
-    weights: tuple[float, ...] | None = None  # of each tree in a sum; None for their mean
+    # Of each tree in a sum; None for their mean. Prediction reads them. No estimator sets them, so
+    # the file format and the exports have no place for them.
+    weights: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         """Refuse trees of another fit, by which a kernel would read past the table."""

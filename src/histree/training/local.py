@@ -32,14 +32,10 @@ Result = TypeVar("Result")
 
 
 class LocalTrainer(Trainer):
-    """Picks a device at the first tree, and keeps it. Under "auto", the CPU replaces a failed GPU.
+    """Keeps the device that it picks at the first tree. Under "auto", the CPU is its fallback."""
 
-    `n_trees` is how many trees will be asked for one at a time, which bears on the choice.
-    """
-
-    def __init__(self, task: Task, resources: Resources, n_trees: int = 1) -> None:
+    def __init__(self, task: Task, resources: Resources) -> None:
         super().__init__(task, task.table.n_rows, resources)
-        self._n_trees = n_trees
         self._choice: Choice | None = None  # made when there is first work
         self._device: Device | None = None  # open from then until the trainer closes
 
@@ -111,7 +107,6 @@ class LocalTrainer(Trainer):
         """Do some work, of which `task` is typical. The CPU would give the same result."""
         request = self._resources.device
         if self._choice is None:
-            n_trees = max(n_trees, self._n_trees)
             self._choice = choose_device(request, task, self._resources.n_jobs, n_trees)
         choice = self._choice
         if request != "auto" or choice.gpu is None:

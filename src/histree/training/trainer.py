@@ -37,7 +37,7 @@ class GrownTree(NamedTuple):
 
 
 class Trainer(ABC):
-    """Holds a table, its bins and the means to grow trees on it, until it is closed."""
+    """Holds a table, its bins, and the threads or GPU that grow its trees, until it is closed."""
 
     def __init__(self, task: Task, n_rows: int, resources: Resources) -> None:
         self.task = task

@@ -1,4 +1,4 @@
-"""BinLookup, which make binning cheap.
+"""Lookup tables that make binning cheap.
 
 A binary search costs several times what the rest of a shallow fit does. So each feature has a grid
 that is logarithmic in the distance from its middle edge, with the first bin of every grid cell in a
@@ -24,7 +24,7 @@ _MOST_MERGED = 0.25  # of the bins, that snapping may lose
 class BinLookup(NamedTuple):
     """Every feature's grid."""
 
-    middles: Float64s  # float64
+    middles: Float64s  # each feature's middle edge
     scales: Float64s  # brings the outer edges within 2**OCTAVES of the middle
     is_snapped: Bools  # whether the feature's edges lie on the borders of cells
     first_bins: ByteMatrix  # (features, cells): the lowest bin that meets each cell
@@ -74,7 +74,10 @@ def _snap(edges: Array, middle: float, scale: float, precision: int) -> int:
 
 @kernel
 def build_lookup(first: int, all_edges: Float64Matrix, lookup: BinLookup) -> None:
-    """Fill guides from `first` on, by rows of edges padded with NaN. `is_snapped` may turn off."""
+    """Fill the tables of the features from `first` on. Each has a row of edges, padded with NaN.
+
+    `is_snapped` is cleared for a feature that snapping would cost too many bins.
+    """
     for feature in range(first, first + len(all_edges)):
         n_edges = 0
         while not np.isnan(all_edges[feature - first, n_edges]):

@@ -6,7 +6,8 @@ order of its arithmetic is part of its definition, since every device must round
 ``cut_score(left, total, node, params)``
     Score the cut that leaves the sums vector `left` on one side, out of the node's `total`.
 ``gain(drop, node, params)``
-    Convert a score, whose weights are already the Sample's, to the user's units.
+    Convert `drop`, a score that `weight_step(node)` has multiplied, to weight x impurity in the
+    user's units.
 ``impurity(class_weights, weight, params)``
     Return a node's impurity. Only a criterion for classes has it.
 ``bound_bins(n_edges, side, node, params, workspace)``
@@ -14,7 +15,7 @@ order of its arithmetic is part of its definition, since every device must round
     on the left if `side` is 1. The search of histograms needs it, and so CART does.
 ``purity(sums, node, params)``
     Return minus weight x impurity, up to a term that is the same however the rows are grouped.
-    Multiway splits need it.
+    Multiway splits use it, and the kernel for categorical features does not compile without it.
 
 Two more only save time, and have the plain versions below as their defaults: `best_cut` and
 `bound_blocks`.
@@ -63,7 +64,10 @@ def gain_of(score: float, node: Record, params: SplitParams) -> float:
 def _score_each_cut(
     order: Array, sweep: Sweep, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
-    """Return the best score above `best` and the item that its first cut follows, or NO_CUT."""
+    """Return the best score above `best`, and the position in `order` that its cut follows.
+
+    Of tied cuts the first wins. If none beats `best`, the position is NO_CUT.
+    """
     left = sweep.left
     position = NO_CUT
     for i in range(len(order) - 1):

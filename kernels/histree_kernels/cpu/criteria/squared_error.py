@@ -86,7 +86,7 @@ def best_cut(
 def bound_bins(
     n_edges: int, side: int, node: Record, params: SplitParams, workspace: BoundWorkspace
 ) -> None:
-    """Bound the root of a score by its value at a bin's edges, plus the spread inside the bin."""
+    """Bound sqrt(score) by its value at a bin's edges, plus the spread inside the bin."""
     sums, missing, total = workspace.cumulative
     left, right, lows, highs, insides = workspace.edges
     roots, squared_sums = workspace.scratch[0], workspace.scratch[1]
@@ -119,7 +119,7 @@ def bound_bins(
     for j in range(n_edges):
         own = float(squares[j + 1] - squares[j]) * unit * float(weights[j + 1] - weights[j])
         spread = max(own * (1 + PADDING) - squared_sums[j], 0.0)
-        # (sqrt(x) + sqrt(y))**2 >= 3 x + y when y >= x, which saves two roots.
+        # (sqrt(x) + sqrt(y))**2 >= 3 x + y when y >= x, which saves two square roots.
         apart = max(3.0 * left[j] * right[j + 1] + left[j + 1] * right[j], 1.0)
         root = max(roots[j], roots[j + 1]) + np.sqrt(spread * weight / apart) + padding
         insides[j] = root * root

@@ -57,6 +57,7 @@ from histree_kernels.records import (
 _may_split = inline(may_split)
 _CALL_CELLS = 1 << 22  # Ctrl-C is only noticed between calls
 _DEPTH_TO_REPAY = 4  # with fewer to go, sorting pays only in smaller nodes
+N_ROOTS_BEGUN, STACK_HEIGHT, N_GROWN = range(3)  # the elements of SubtreeOutput.progress
 
 
 @by_reference
@@ -112,7 +113,7 @@ class SubtreeOutput(NamedTuple):
     splits: Candidates  # CANDIDATE of each root, then one more as scratch
     nodes: GrownNodes  # GROWN descendants. A parent is a position here, or ~id for a root
     values: Float64Matrix  # of those
-    progress: Int64s  # the numbers of roots begun, of nodes on the stack, and of nodes grown
+    progress: Int64s  # lets a call go on where the last one stopped
 
 
 def subtree_output(n_roots: int, n_nodes: int, params: SplitParams) -> SubtreeOutput:
@@ -124,9 +125,11 @@ def subtree_output(n_roots: int, n_nodes: int, params: SplitParams) -> SubtreeOu
 
 def with_room(output: SubtreeOutput) -> SubtreeOutput:
     """Return a SubtreeOutput that can take another pair of nodes."""
-    if output.progress[-1] + 2 <= len(output.nodes):
+    if output.progress[N_GROWN] + 2 <= len(output.nodes):
         return output
-    nodes, values = (np.concatenate([part, np.empty_like(part)]) for part in output[1:3])
+    nodes, values = (
+        np.concatenate([part, np.empty_like(part)]) for part in (output.nodes, output.values)
+    )
     return output._replace(nodes=nodes, values=values)
 
 
@@ -196,9 +199,9 @@ def grow_subtrees(
     split = output.splits[-1]
     top = workspace.presorted.top[0]
     effort = 0
-    n_begun = output.progress[0]
-    height = output.progress[1]
-    n_grown = output.progress[2]
+    n_begun = output.progress[N_ROOTS_BEGUN]
+    height = output.progress[STACK_HEIGHT]
+    n_grown = output.progress[N_GROWN]
     while (height or n_begun < len(roots)) and effort < _CALL_CELLS:
         if n_grown + 2 > len(output.nodes):
             break
@@ -238,7 +241,7 @@ def grow_subtrees(
             height += _may_split(child.depth, grown.n_rows, child.is_pure, params)
         if height > height_before and _is_within(node, top):
             divide_orders(node, n_left, workspace.presorted)
-    output.progress[0] = n_begun
-    output.progress[1] = height
-    output.progress[2] = n_grown
+    output.progress[N_ROOTS_BEGUN] = n_begun
+    output.progress[STACK_HEIGHT] = height
+    output.progress[N_GROWN] = n_grown
     return height == 0 and n_begun == len(roots)

@@ -3,8 +3,8 @@
 ``@kernel``      a function that Python calls
 ``@subroutine``  a large one that kernels share, which is compiled once
 ``@helper``      a smaller one, which is compiled into each kernel that calls it
-``@inline``      a helper that must melt into its caller's loop
-``@spliced``     a helper that returns a view of an array
+``@inline``      a helper that LLVM is forced to inline
+``@spliced``     a helper that Numba inlines before typing, so that it may return a view of an array
 
 On the versions of Numba that were tested, tuned/ does the work. On any other, plain/ does.
 """

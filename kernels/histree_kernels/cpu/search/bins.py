@@ -24,11 +24,11 @@ PADDING = 1e-11
 class EdgeScores(NamedTuple):
     """What is known by edge or by bin, with the missing rows on one side."""
 
-    left: Float64s  # given: the weight left of each edge
-    right: Float64s  # given: and right of it
-    lows: Float64s  # at most each edge's score
-    highs: Float64s  # at least that
-    insides: Float64s  # at least the score of any cut inside each bin
+    left: Float64s  # input: the weight left of each edge
+    right: Float64s  # input: the weight right of it
+    lows: Float64s  # output: a lower bound on the score at each edge
+    highs: Float64s  # output: an upper bound on it
+    insides: Float64s  # output: an upper bound on the score of any cut inside each bin
 
 
 @by_reference

@@ -2,6 +2,9 @@
 
 No histogram is kept or subtracted. That pays where the rows fit in the cache, and where parents and
 children draw different features.
+
+Features are counted in groups. A feature's *place* is its position in the group that was counted
+last. One spare place, after those, serves a feature that must be counted again.
 """
 
 from typing import NamedTuple
@@ -150,7 +153,7 @@ def search_by_histograms(
     for i in range(n_drawn):
         if workspace.upper_bounds[i] < incumbent:
             continue
-        if i < first:
+        if i < first:  # a later group has overwritten its counts
             count_group(
                 node,
                 node.start,

@@ -51,7 +51,7 @@ _SORT_COST = 8
 
 @by_reference
 class Members(NamedTuple):
-    """The rows of the small node. Each has a stats, whose id is its position on arrival."""
+    """The rows of the small node. A row's *id* is its position when the node was sorted."""
 
     row_of: Uint32s  # by id
     sides: Bytes  # by id: 1 if the latest split sent it right

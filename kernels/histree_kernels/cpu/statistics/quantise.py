@@ -14,13 +14,13 @@ from histree_kernels.records import Record, Sample, SplitParams
 
 @inline
 def integer_weight(node: Record, weight: float) -> float:
-    """Return a weight in the node's integers. None is rounded to 0."""
+    """Return a weight in the node's integers. The result is never 0."""
     return max(np.rint(weight * node.weight_factor), 1.0) / node.weight_divisor
 
 
 @inline
 def integer_target(node: Record, target: float) -> float:
-    """Return a target in the integers of a whole node."""
+    """Return a target in the integers of a node that has exact moments."""
     return np.rint((target - node.origin) * node.target_factor) / node.target_divisor
 
 

@@ -17,7 +17,7 @@ COLLAPSE = 2.0**-8  # a node whose targets or weights use less than this share o
 
 @inline
 def _largest_moment(summary: Record) -> float:
-    """Return it in the user's targets."""
+    """Return the summary's `largest_moment` in the units of the user's targets."""
     return summary.largest_moment * power_of_two(bit_length(summary.high - summary.low))
 
 
@@ -75,7 +75,7 @@ def set_weight_divisor(node: Record, summary: Record, limbs: Array) -> None:
 
 @helper
 def choose_target_factors(node: Record, params: SplitParams, summary: Record) -> None:
-    """Give the targets the bits that the weights left. A whole node then needs TARGET_DIVISOR."""
+    """Give the targets the bits that the weights left. Exact moments then need TARGET_DIVISOR."""
     node.has_exact_moments = not params.is_weighted or summary.spare_bits >= MIN_TARGET_BITS
     node.span = summary.high - summary.low
     node.largest_moment = _largest_moment(summary)
@@ -111,7 +111,7 @@ def find_target_divisor(node: Record, rows: Array, targets: Array, summary: Reco
 
 @inline
 def set_target_divisor(node: Record, summary: Record) -> None:
-    """After TARGET_DIVISOR, complete the scale of a whole node."""
+    """After TARGET_DIVISOR, complete the scale of a node that has exact moments."""
     node.target_divisor = max(summary.target_divisor, 1)
     largest = max(integer_target(node, summary.high), 1.0)
     # The squares add up to at most total weight x largest**2. The 3 bits allow for rounding up.

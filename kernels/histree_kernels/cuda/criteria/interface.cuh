@@ -1,8 +1,14 @@
 // The header of the criterion that is being compiled: the twin of cpu/criteria/interface.py.
 //
-// It defines `gain`, `impurity` and `bound_bin` as its CPU module does. In place of `cut_score` it
-// has a `Scorer`, which is given the channels of the sums one at a time, in order, so that no
-// thread needs an array of classes:
+// It defines these, with the meanings that they have there. `bound_bin` bounds a single bin; see
+// search/bins.cuh.
+//
+//     double gain(double drop, const Node&, const SplitParams&)
+//     double impurity(const double* class_weights, double weight, const SplitParams&)
+//     BinScores bound_bin(const Bin&, const Span& weight, const Node&, const SplitParams&)
+//
+// In place of `cut_score` it has a `Scorer`, which is given the channels of the sums one at a time,
+// in order, so that no thread needs an array of classes:
 //
 //     Scorer scorer{cut};                    // a CutWeights
 //     for (k = Scorer::first_channel(params); k < n_channels(params); ++k)

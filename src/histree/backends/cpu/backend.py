@@ -14,7 +14,7 @@ from histree.backends.cpu.histograms import count
 from histree.backends.cpu.partition import partition, route, scatter
 from histree.backends.cpu.search import Batch, search, search_few
 from histree.backends.cpu.statistics import compute_statistics
-from histree.backends.cpu.subtrees import finish_subtrees, rows_worth_sorting
+from histree.backends.cpu.subtrees import Counting, finish_subtrees, rows_worth_sorting
 from histree.backends.cpu.workers import Workers
 from histree.backends.edges import affordable_bins, edge_rows
 from histree.backends.entry_buffers import EntryBuffers
@@ -48,7 +48,7 @@ _SUBTREES_PER_HELPER = 8
 _DRAWN_HISTOGRAM_RATIO = (
     3  # if a node draws at most one feature in this many, only those are counted
 )
-_RANDOM_CUT_COST = 10.0  # nanoseconds a cell
+_RANDOM_CUT_COST = 10.0  # nanoseconds for one row of one feature
 _NO_CODES = np.empty((0, 0), np.uint8)
 _NO_BINS = Bins(_NO_CODES, _NO_CODES, np.empty(0, np.int64), np.empty(0), np.empty(0, np.bool_))
 
@@ -209,7 +209,7 @@ class CpuBackend:
         if counts:
             n_features = self._table.n_features
             n_sorted = rows_worth_sorting(len(bins.edges) / n_features, n_features, params)
-            counting = min(n_sorted, SMALL_NODE_ROWS), self._spare
+            counting = Counting(min(n_sorted, SMALL_NODE_ROWS), self._spare)
         return finish_subtrees(nodes, data, params, counting, self._workers, on_progress)
 
     def highest_values(self, features: Array, limits: Array) -> Array:

@@ -21,13 +21,17 @@ _BLOCK_FEATURES = 64  # a cache line of codes
 _SNAPPING_ROWS = 1 << 16
 _SAMPLE_COST = 20.0
 _LOOKUP_COST = 4000.0
-_CELL_COST = 1.0  # nanoseconds
+_CELL_COST = 1.0  # nanoseconds for one row of one feature
 
 
 def bin_table(
     table: Table, rows: Array, max_bins: int, workers: Workers, may_snap: bool = False
 ) -> Bins:
-    """Bin every row, with edges that suit `rows`. Snapped edges are faster, but the CPU's own."""
+    """Bin every row, with edges that suit `rows`.
+
+    `may_snap` lets edges move onto the lookup grid. That bins faster but differs from CUDA's
+    edges, so only the exact search, whose trees do not depend on the edges, may use it.
+    """
     edges, is_mixed = _choose_edges(table, rows[pick_entries(len(rows))], max_bins, workers)
     return bin_by_edges(table, edges, is_mixed, workers, may_snap)
 

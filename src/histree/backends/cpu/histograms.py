@@ -11,7 +11,7 @@ from histree_kernels.records import Array, Bins, Sample, SplitParams, n_rows_of
 
 _TILE_ROWS = 1 << 15
 _TILES_PER_THREAD = 3
-_CELL_COST = 0.5
+_CELL_COST = 0.5  # nanoseconds for one row of one feature
 _COUNTER_COST = 0.6  # nanoseconds
 
 

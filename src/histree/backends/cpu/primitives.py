@@ -23,7 +23,7 @@ from histree_kernels.records import (
     bin_layout,
 )
 
-_CELL_COST = 100.0  # nanoseconds
+_CELL_COST = 100.0  # nanoseconds for one row of one feature
 
 
 class CpuPrimitives:

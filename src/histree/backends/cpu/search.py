@@ -32,10 +32,14 @@ from histree_kernels.records import (
     n_rows_of,
 )
 
+# A run of open bins has about this many values or, if that is more, its node's rows / _NODE_SHARE.
 _JOB_VALUES = 1 << 15
+_NODE_SHARE = 12
+# Rough costs in nanoseconds, by which jobs are shared among threads.
 _COUNTER_COST = 0.7
 _ROW_COST = 1.0
-_VALUE_COST = 40.0  # nanoseconds
+_VALUE_COST = 40.0
+_JOB_COST = 100 * _VALUE_COST
 
 
 class Batch(NamedTuple):
@@ -58,7 +62,10 @@ def search(batch: Batch, data: Dataset, params: SplitParams, workers: Workers) -
 def open_bins(
     batch: Batch, bins: Bins, params: SplitParams, workers: Workers
 ) -> tuple[Array, Array, Array]:
-    """Return a SCAN_JOB for each feature that might win, its open bins, and their rows to read."""
+    """Return a SCAN_JOB for each feature that might win, and two (jobs, 256) arrays.
+
+    The first marks each job's open bins. The second has the rows that must be read in each.
+    """
     feature_bounds = np.empty((*batch.is_drawn.shape, 2))
     blocks = feature_groups(len(bins.offsets) - 1, params)
     grid = np.empty((len(batch.nodes), len(blocks) - 1), SCAN_JOB)
@@ -69,9 +76,8 @@ def open_bins(
 
     # No real score is below 0, so this also leaves out what has no allowed cut.
     incumbents = np.maximum(feature_bounds[:, :, 0].max(axis=1), 0.0)
-    features, nodes = np.nonzero(
-        incumbents <= feature_bounds[:, :, 1].T
-    )  # so a feature's codes stay cached
+    # In the order of the features, so that each one's codes stay in the cache.
+    features, nodes = np.nonzero(incumbents <= feature_bounds[:, :, 1].T)
     contenders = np.empty(len(nodes), SCAN_JOB)
     contenders["node"] = nodes
     contenders["slot"] = batch.slots[nodes]
@@ -122,7 +128,7 @@ def _refine(
     n_rows = n_rows_of(batch.nodes)[contenders["node"]]
     # Every run reads all of its node's codes, so a large node gets longer ones.
     n_open = n_values.sum(axis=1) + 1
-    n_runs = np.ceil(n_open / np.maximum(n_rows // 12, _JOB_VALUES))
+    n_runs = np.ceil(n_open / np.maximum(n_rows // _NODE_SHARE, _JOB_VALUES))
     run_values = np.ceil(n_open / n_runs).astype(int)
     masks, codes = np.nonzero(is_open)
     sizes = n_values[masks, codes].astype(np.int64)
@@ -142,7 +148,7 @@ def _refine(
     shared = batch.nodes, counters_of(batch.histograms), is_open, data, params
     workers.run(
         lambda part, workspace: refine_bins(jobs[part], *shared, splits[part], workspace),
-        _VALUE_COST * (job_values + 100) + _ROW_COST * n_rows[masks] * (job_values > 0),
+        _JOB_COST + _VALUE_COST * job_values + _ROW_COST * n_rows[masks] * (job_values > 0),
         lambda: refine_workspace(
             job_values.max() + largest_bin, largest_bin, cumulative_workspace(params), params
         ),
@@ -169,11 +175,11 @@ def search_few(
 def search_workspace_for(
     nodes: Array, n_features: int, params: SplitParams
 ) -> HistogramSearchWorkspace:
-    """Allocate the space to search some nodes, and all below them, directly."""
+    """Allocate the workspace in which one thread searches these nodes, and all below them."""
     n_values = int(n_rows_of(nodes).max())
     weight = float(integer_weights(nodes).max())
-    # Whole weights, as of a bootstrap, can stand for repeated rows in narrower counters. They must
-    # be too even for any node below to take a finer scale.
+    # Integer weights, as of a bootstrap, can stand for repeated rows in narrower counters. They
+    # must be too even for any node below to take a finer scale.
     units = nodes["heaviest"] * nodes["weight_factor"] / nodes["weight_divisor"]
     is_light = units.max() * COLLAPSE < 1 and weight < min(4 * n_values, MAX_ROWS - 1)
     if not params.criterion.is_regression and params.min_leaf_rows == 1 and is_light:

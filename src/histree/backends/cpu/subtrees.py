@@ -1,6 +1,7 @@
 """Finish nodes whose rows fit in the cache, each on one thread."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from histree.backends.cpu.workers import Workers
 from histree.growing.backend import Subtrees, most_descendants
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.grow.subtree import (
+    N_GROWN,
     HistogramWorkspaces,
     SubtreeWorkspace,
     grow_subtrees,
@@ -21,8 +23,15 @@ from histree_kernels.cpu.search.presorted_search import keeps_orders
 from histree_kernels.criteria import ENTROPY
 from histree_kernels.records import Array, Sample, SplitParams, n_moments, n_rows_of
 
-_CELL_COST = 30.0  # nanoseconds
-_FIRST_VALUES = 1 << 18  # of nodes, that a call has room for at first; most need far from the bound
+_CELL_COST = 30.0  # nanoseconds for one row of one feature
+_FIRST_VALUES = 1 << 18  # the output's first size, in nodes x moments; it doubles when full
+
+
+class Counting(NamedTuple):
+    """What a subtree needs if it starts by histograms."""
+
+    sorted_rows: int  # nodes of up to this many rows are sorted instead
+    spare: Sample  # scratch for dividing the others
 
 
 def rows_worth_sorting(mean_bins: float, n_features: int, params: SplitParams) -> int:
@@ -37,11 +46,11 @@ def finish_subtrees(
     nodes: Array,
     data: Dataset,
     params: SplitParams,
-    counting: tuple[int, Sample] | None,
+    counting: Counting | None,
     workers: Workers,
     on_progress: Callable[[float], object],
 ) -> list[Subtrees]:
-    """Grow all below some nodes. `counting` is the most rows to sort, and the spare Sample."""
+    """Grow all below some nodes. Without `counting`, every node is sorted."""
     nodes = nodes[np.argsort(-n_rows_of(nodes))]  # so that the threads end together
     n_rows = n_rows_of(nodes)
     room = most_descendants(nodes, params)
@@ -55,7 +64,7 @@ def finish_subtrees(
         while not grow_subtrees(roots, data, params, output, workspace):
             output = with_room(output)
             on_progress(0)
-        n_grown = output.progress[-1]
+        n_grown = output.progress[N_GROWN]
         grown = output.nodes[:n_grown].copy()
         values = output.values[:n_grown].copy()
         groups.append(Subtrees(roots["id"], output.splits[:-1], grown, values))
@@ -65,7 +74,9 @@ def finish_subtrees(
         spaces = None
         if counting is not None:
             search = search_workspace_for(nodes, n_features, params)
-            spaces = HistogramWorkspaces(counting[0], search, divide_workspace(counting[1]))
+            spaces = HistogramWorkspaces(
+                counting.sorted_rows, search, divide_workspace(counting.spare)
+            )
         return subtree_workspace(int(n_rows[0]), n_features, params, spaces)
 
     workers.run(finish, _CELL_COST * n_rows * n_features, make_workspace)

@@ -131,7 +131,7 @@ def helper(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a helper that must melt into its caller's loop."""
+    """Compile a helper that LLVM is forced to inline."""
     return numba.njit(**INLINE_OPTIONS)(function)
 
 
