@@ -16,7 +16,7 @@ from histree_kernels.cpu.grow.topology import measure_depths
 from histree_kernels.cpu.jit.kernels import UNITS, Unit
 from histree_kernels.cpu.jit.mode import IS_TUNED
 from histree_kernels.cpu.variants import all_variants
-from histree_kernels.criteria import GINI, Criterion, Statistics, criterion_named
+from histree_kernels.criteria import CRITERIA, GINI, Criterion, Statistics, criterion_named
 from tree_hashes import make_rows, models
 
 
@@ -78,6 +78,9 @@ def test_an_unknown_criterion_is_an_error_everywhere(device, place):
 def test_a_criterion_without_its_files_grows_no_tree(device, monkeypatch):
     row = Criterion("twoing", Statistics.CLASS_WEIGHTS, ("twoing",), GINI.impurity_of_shares)
     monkeypatch.setitem(histree.parameters.CLASS_CRITERIA, "twoing", row)
+    monkeypatch.setattr("histree_kernels.criteria.CRITERIA", (*CRITERIA, row))
+    for unit in UNITS.values():  # so that what is compiled here is forgotten
+        monkeypatch.setattr(unit, "loaded", dict(unit.loaded))
     model = histree.DecisionTreeClassifier(criterion="twoing", device=device, n_jobs=1)
     with pytest.raises(Exception, match=r"criteria.twoing"):
         model.fit([[0], [1]], [0, 1])
