@@ -12,7 +12,7 @@ from histree.growing.task import Task
 from histree_kernels.criteria import GINI
 from histree_kernels.records import FRACTIONAL, RANDOM, SURROGATE, SplitParams
 
-CPU = Capabilities(10, 1000, cached_rows=100, min_subtrees=2, few_features=3)
+CPU = Capabilities(10, 1000, cached_rows=100, min_subtrees=2, drawn_histogram_ratio=3)
 GPU = Capabilities(10, 1000)
 DASK = Capabilities(50, 1000, finishes_any_subtree=True)
 HISTOGRAMS, DRAWN, RANDOM_CUTS, SORT, SUBTREE = Search

@@ -123,7 +123,7 @@ def test_every_threshold_is_scored(placed_ops, criterion, seed, n_rows):
 @each_criterion
 @for_random(seed=SEEDS, missing_left=[False, True])
 def test_every_bin_edge_is_scored(placed_ops, criterion, seed, missing_left):
-    case = random_case(seed, criterion, 60, has_exact_moments=True)
+    case = random_case(seed, criterion, 60, is_whole=True)
     case = case._replace(weights=np.random.default_rng(seed).uniform(0.1, 9, 60))
     codes, _ = ops.bin_features(case.X, max_bins=6)
     gains = placed_ops.score_histograms(
