@@ -30,10 +30,10 @@ JOBS = {
 histree.RandomForestClassifier(10).fit(X, y)
 """,
 }
-# With --every-estimator, at their defaults. The table is small, so that the fit itself is short.
+# With --every-estimator. The table and the forests are small, so that the fit itself is short.
 ESTIMATORS = (
-    *("DecisionTreeClassifier", "DecisionTreeRegressor", "ID3Classifier", "ID3Regressor"),
-    *("C45Classifier", "RandomForestClassifier", "RandomForestRegressor"),
+    *("DecisionTreeClassifier()", "DecisionTreeRegressor()", "ID3Classifier()", "ID3Regressor()"),
+    *("C45Classifier()", "RandomForestClassifier(2)", "RandomForestRegressor(2)"),
 )
 REPEATS = 3
 
@@ -48,7 +48,7 @@ def seconds(code, cache):
 def main():
     jobs = JOBS
     if "--every-estimator" in sys.argv:
-        jobs = {name: f"histree.{name}().fit(frame[:2000], y[:2000])" for name in ESTIMATORS}
+        jobs = {name: f"histree.{name}.fit(frame[:2000], y[:2000])" for name in ESTIMATORS}
     print("| Job | Empty cache | Filled cache |\n| --- | ---: | ---: |")
     for name, job in jobs.items():
         with tempfile.TemporaryDirectory() as cache:
