@@ -24,11 +24,17 @@ class Unit:
 
     def __init__(self, function: Callable[..., Any], is_subroutine: bool) -> None:
         self.function = function
-        self.is_specialised = SplitParams in function.__annotations__.values()
+        kinds = list(function.__annotations__.values())
+        self.params_position = kinds.index(SplitParams) if SplitParams in kinds else None
         self.loaded: dict[Criterion | None, Code] = {}
         self._is_subroutine = is_subroutine
         if UNITS.setdefault(function.__name__, self).function.__module__ != function.__module__:
             raise ValueError(f"Two kernels are named {function.__name__}.")
+
+    @property
+    def is_specialised(self) -> bool:
+        """Whether it has a variant for each criterion."""
+        return self.params_position is not None
 
     def name_of(self, criterion: Criterion | None) -> str:
         """Return the name of a variant."""
@@ -55,13 +61,19 @@ class Unit:
     def link(self, criterion: Criterion | None) -> Code:
         """Load a variant and all that it calls, so that it can run."""
         code = self.load(criterion)
-        for needed in code.needs:
-            name, _, its_criterion = needed.partition(".")
-            UNITS[name].link(criterion_named(its_criterion) if its_criterion else None)
+        for name in code.needs:
+            unit, its_criterion = _variant_named(name)
+            unit.link(its_criterion)
         return code
 
 
 UNITS: dict[str, Unit] = {}  # all that have been imported, by name
+
+
+def _variant_named(name: str) -> tuple[Unit, Criterion | None]:
+    """Undo `Unit.name_of`. Stored code knows the subroutines that it calls only by name."""
+    unit, _, criterion = name.partition(".")
+    return UNITS[unit], criterion_named(criterion) if criterion else None
 
 
 class _Ready(NamedTuple):
@@ -75,13 +87,11 @@ class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
         self._unit = Unit(function, is_subroutine=False)
-        kinds = list(function.__annotations__.values())
-        self._params_position = kinds.index(SplitParams) if SplitParams in kinds else None
         self._ready: dict[Criterion | None, _Ready] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         """Check the arguments, and run."""
-        position = self._params_position
+        position = self._unit.params_position
         criterion = None if position is None else arguments[position].criterion
         call, check = self._ready.get(criterion) or self._prepare(criterion)
         if not check(arguments):  # the machine code would misread them

@@ -45,9 +45,8 @@ BATCH_ENTRIES = 1 << 18
 _MAX_BATCH_NODES = 512
 _NODE_BYTES = 1024
 _SUBTREES_PER_HELPER = 8
-_DRAWN_HISTOGRAM_RATIO = (
-    3  # if a node draws at most one feature in this many, only those are counted
-)
+# If a node draws at most one feature in this many, only those are counted.
+_DRAWN_HISTOGRAM_RATIO = 3
 _RANDOM_CUT_COST = 10.0  # nanoseconds for one row of one feature
 _NO_CODES = np.empty((0, 0), np.uint8)
 _NO_BINS = Bins(_NO_CODES, _NO_CODES, np.empty(0, np.int64), np.empty(0), np.empty(0, np.bool_))

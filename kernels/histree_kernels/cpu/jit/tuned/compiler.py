@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
+from llvmlite import binding, ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
@@ -75,6 +76,17 @@ class _KernelLibrary(JITCodeLibrary):
                 waiting += callees[library]
         self._linking_libraries = list(TopologicalSorter(callees).static_order())[-2::-1]
         super().finalize()
+
+    def serialize_using_object_code(self) -> Any:
+        # Numba stores the whole LLVM module beside the machine code, for inlining into later
+        # callers. Nothing inlines a kernel, and reading the modules is half the time to load.
+        # So store one that has only the exported names, which Numba looks up there.
+        names = ir.Module()
+        for symbol in (*self._final_module.functions, *self._final_module.global_variables):
+            if not symbol.is_declaration and symbol.linkage.name not in ("internal", "private"):
+                ir.GlobalVariable(names, ir.IntType(8), symbol.name).initializer = ir.IntType(8)(0)
+        bitcode = binding.parse_assembly(str(names)).as_bitcode()
+        return self.name, "object", (self._get_compiled_object(), bitcode)
 
 
 # For array expressions, closures, `with` blocks and literals, none of which kernels use.
