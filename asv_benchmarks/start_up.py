@@ -3,20 +3,25 @@
 Run it where histree is installed from source, or from a release wheel. Each job starts a process.
 """
 
+import argparse
 import os
 import subprocess
 import sys
 import tempfile
-from time import perf_counter
+from statistics import median
 
-DATA = """
-import numpy as np, pandas as pd
+PROGRAM = """
+from time import perf_counter
+import numba, numpy as np, pandas as pd, sklearn.tree
 rng = np.random.default_rng(0)
 X = rng.normal(size=(20_000, 10))
 y = X[:, 0] + rng.normal(size=len(X)) > 0
 frame = pd.DataFrame(X).assign(town=rng.choice(list("abcde"), len(X))).rename(columns=str)
+start = perf_counter()
+import histree
+{job}
+print(perf_counter() - start)
 """
-BASELINE = "import numba, sklearn.tree"
 TREE = "histree.DecisionTreeClassifier()"
 JOBS = {
     "CART, 150 rows": f"{TREE}.fit(X[:150], y[:150])",
@@ -35,29 +40,34 @@ ESTIMATORS = (
     *("DecisionTreeClassifier()", "DecisionTreeRegressor()", "ID3Classifier()", "ID3Regressor()"),
     *("C45Classifier()", "RandomForestClassifier(2)", "RandomForestRegressor(2)"),
 )
-REPEATS = 3
 
 
-def seconds(code, cache):
-    start = perf_counter()
+def seconds(job, cache):
     variables = os.environ | {"NUMBA_CACHE_DIR": cache, "HISTREE_QUIET": "1"}
-    subprocess.run([sys.executable, "-c", DATA + code], check=True, env=variables)
-    return perf_counter() - start
+    command = [sys.executable, "-c", PROGRAM.format(job=job)]
+    return float(subprocess.check_output(command, env=variables))
+
+
+def summary(times):
+    return f"{median(times):.2f} s (at most {max(times):.2f})"
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--every-estimator", action="store_true")
+    parser.add_argument("--repeats", type=int, default=3, help="the runs that a median is taken of")
+    options = parser.parse_args()
     jobs = JOBS
-    if "--every-estimator" in sys.argv:
+    if options.every_estimator:
         jobs = {name: f"histree.{name}.fit(frame[:2000], y[:2000])" for name in ESTIMATORS}
     print("| Job | Empty cache | Filled cache |\n| --- | ---: | ---: |")
     for name, job in jobs.items():
-        with tempfile.TemporaryDirectory() as cache:
-            code = f"import histree\n{job}"
-            turns = [(seconds(code, cache), seconds(BASELINE, cache)) for _ in range(1 + REPEATS)]
-        cold, *warm = (fit for fit, _ in turns)
-        baseline = min(base for _, base in turns)
-        print(f"| {name} | {cold - baseline:.2f} s | {min(warm) - baseline:.2f} s |", flush=True)
-    print(f"\nThe baseline took {baseline:.2f} s.")
+        cold, warm = [], []
+        for _ in range(options.repeats):
+            with tempfile.TemporaryDirectory() as cache:
+                cold.append(seconds(job, cache))
+                warm.append(seconds(job, cache))
+        print(f"| {name} | {summary(cold)} | {summary(warm)} |", flush=True)
 
 
 if __name__ == "__main__":
