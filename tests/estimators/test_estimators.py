@@ -112,21 +112,22 @@ def test_max_features_counts(value, count):
 
 @pytest.mark.parametrize("parameters", [{"max_features": 1}, {"splitter": "random"}])
 def test_random_trees_follow_their_seed(route, parameters):
-    def fit(seed):
-        return DecisionTreeClassifier(random_state=seed, **parameters).fit(X, Y)
+    def fit(seed, depth=None):
+        return DecisionTreeClassifier(random_state=seed, max_depth=depth, **parameters).fit(X, Y)
 
     assert_same_tree(fit(1).tree_, fit(np.random.RandomState(1)).tree_)
-    assert len({fit(seed).tree_.threshold[0] for seed in range(10)}) > 4
+    assert len({fit(seed, depth=1).tree_.threshold[0] for seed in range(10)}) > 4
     assert fit(None).score(X, Y) == 1
 
 
-def test_max_features_draws_evenly_and_passes_over_constants(route):
+def test_max_features_draws_evenly_and_passes_over_constants(route, device):
+    n_seeds = 150 if device == "cpu" else 30  # each CUDA tree is also compared with the CPU's
     padded = np.column_stack([np.ones((len(X), 30)), X[:, :3]])
     models = [
-        DecisionTreeClassifier(max_features=1, max_depth=1, random_state=s) for s in range(150)
+        DecisionTreeClassifier(max_features=1, max_depth=1, random_state=s) for s in range(n_seeds)
     ]
     roots = [model.fit(padded, Y).tree_.feature[0] for model in models]
-    assert np.bincount(roots)[30:].min() > 30
+    assert np.bincount(roots, minlength=33)[30:].min() > n_seeds / 5
 
 
 def test_the_hist_splitter_finds_the_best_bin_edge(route):

@@ -146,9 +146,10 @@ def test_a_first_missing_value_follows_the_heavier_child(criterion, weights, exp
 
 
 @each_criterion
-@pytest.mark.parametrize("n_jobs", [1, 3])
-def test_the_first_of_two_equal_columns_wins(criterion, n_jobs):
-    case = random_case(2, criterion, 300)
-    assert_same_tree(
-        case._replace(X=np.tile(case.X, 2)).fit(n_jobs=n_jobs), case.fit(), ignore=["n_features"]
-    )
+def test_the_first_of_two_equal_columns_wins(criterion, device):
+    # The emulator is slow, and a GPU's search does not depend on n_jobs.
+    n_rows, thread_counts = (300, [1, 3]) if device == "cpu" else (120, [1])
+    case = random_case(2, criterion, n_rows)
+    doubled, expected = case._replace(X=np.tile(case.X, 2)), case.fit()
+    for n_jobs in thread_counts:
+        assert_same_tree(doubled.fit(n_jobs=n_jobs), expected, ignore=["n_features"])
