@@ -12,6 +12,7 @@ from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.criteria.interface import gain_of
 from histree_kernels.cpu.grow.draws import draw_node_features
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
+from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.partition.binary import (
     DivideWorkspace,
     divide_node,
@@ -97,10 +98,12 @@ def subtree_workspace(
     """Allocate a SubtreeWorkspace. Without `counting`, every node is sorted."""
     counting = counting or _no_counting(params.criterion)
     n_sorted = min(n_rows, counting.sorted_rows)
+    is_drawn = padded_zeros(n_features, np.bool_)
+    is_drawn[:] = True
     return SubtreeWorkspace(
         stack=np.empty(n_rows // 2 + 3, NODE),
-        is_drawn=np.ones(n_features, np.bool_),
-        deck=np.empty(n_features, np.int64),
+        is_drawn=is_drawn,
+        deck=padded_zeros(n_features, np.int64),
         statistics=statistics_workspace(params),
         presorted=presorted_workspace(n_sorted, n_features, params),
         counting=counting,
@@ -118,9 +121,9 @@ class SubtreeOutput(NamedTuple):
 
 def subtree_output(n_roots: int, n_nodes: int, params: SplitParams) -> SubtreeOutput:
     """Allocate a SubtreeOutput."""
-    splits = np.empty(n_roots + 1, CANDIDATE)
+    splits = padded_zeros(n_roots + 1, CANDIDATE)
     values = np.empty((n_nodes, n_moments(params)))
-    return SubtreeOutput(splits, np.empty(n_nodes, GROWN), values, np.zeros(3, np.int64))
+    return SubtreeOutput(splits, np.empty(n_nodes, GROWN), values, padded_zeros(3, np.int64))
 
 
 def with_room(output: SubtreeOutput) -> SubtreeOutput:

@@ -11,6 +11,7 @@ import numpy as np
 from histree_kernels.cpu.histograms.counters import Counters
 from histree_kernels.cpu.jit import helper, inline, specialised, subroutine
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
+from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.records import (
     BIN_ROWS,
     BIN_SQUARES,
@@ -44,7 +45,7 @@ def cumulative_workspace(params: SplitParams) -> CumulativeHistogram:
     """Allocate a CumulativeHistogram."""
     size = MOMENTS + n_moments(params)
     sums = np.empty((size + 1, ROOM), np.int64)
-    return CumulativeHistogram(sums, np.empty(size + 1, np.int64), np.empty(size, np.int64))
+    return CumulativeHistogram(sums, padded_zeros(size + 1, np.int64), padded_zeros(size, np.int64))
 
 
 @inline

@@ -9,6 +9,7 @@ from histree_kernels.cpu.columns import Dataset, find_codes, gather_codes, value
 from histree_kernels.cpu.grow.draws import child_seed
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, subroutine
 from histree_kernels.cpu.jit.intrinsics import prefetch_address
+from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.records import (
     LEFT,
     TILE,
@@ -43,7 +44,9 @@ class DivideWorkspace(NamedTuple):
 def divide_workspace(spare: Sample) -> DivideWorkspace:
     """Allocate a DivideWorkspace."""
     codes, sides = np.empty((2, _BLOCK_ROWS), np.uint8)
-    return DivideWorkspace(spare, codes, sides, np.empty(_BLOCK_ROWS, np.uint32), np.zeros(1, TILE))
+    return DivideWorkspace(
+        spare, codes, sides, np.empty(_BLOCK_ROWS, np.uint32), padded_zeros(1, TILE)
+    )
 
 
 @inline

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.jit import by_reference, inline
+from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.search.sorted_rows import OrderWorkspace, order_workspace
 from histree_kernels.cpu.search.sweep import Sweep, sweep_workspace
 from histree_kernels.records import (
@@ -66,8 +67,8 @@ def full_sort_workspace(n_rows: int, params: SplitParams) -> FullSortWorkspace:
         order=order,
         weights=order,
         labels=np.empty(n_rows, np.uint16),
-        all_rows=np.empty(n_channels(params), np.int64),
-        before=np.empty((2, n_channels(params))),
+        all_rows=padded_zeros(n_channels(params), np.int64),
+        before=padded_zeros((2, n_channels(params)), np.float64),
         upper_bounds=np.empty(n_rows // 2 + 1),
         leaders=np.empty((n_rows, 2), np.int64),
         sweep=sweep_workspace(n_rows, params),

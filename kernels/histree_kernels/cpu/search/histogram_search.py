@@ -22,6 +22,7 @@ from histree_kernels.cpu.histograms.count import (
 )
 from histree_kernels.cpu.histograms.cumulative import accumulate
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, spliced
+from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.search.best_threshold import reset_candidate
 from histree_kernels.cpu.search.bins import BoundWorkspace, bound_workspace
 from histree_kernels.cpu.search.bounds import bound_feature
@@ -68,10 +69,10 @@ def histogram_search_workspace(
     return HistogramSearchWorkspace(
         params=params,
         group_size=size,
-        features=np.empty(n_features, np.uint32),
-        upper_bounds=np.empty(n_features),
-        is_open=np.empty(256, np.bool_),
-        job=np.zeros(1, REFINE_JOB),
+        features=padded_zeros(n_features, np.uint32),
+        upper_bounds=padded_zeros(n_features, np.float64),
+        is_open=padded_zeros(256, np.bool_),
+        job=padded_zeros(1, REFINE_JOB),
         counts=count_workspace(
             size + 1, params, n_rows if size <= _FEW_FEATURES < n_features else 0
         ),

@@ -9,6 +9,7 @@ import numpy as np
 
 from histree_kernels.cpu.columns import Dataset, value_at
 from histree_kernels.cpu.jit import by_reference, helper, subroutine
+from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.partition.binary import goes_right
 from histree_kernels.cpu.search.best_threshold import offer_best_cut
 from histree_kernels.cpu.search.random_thresholds import (
@@ -82,9 +83,9 @@ def presorted_workspace(n_rows: int, n_features: int, params: SplitParams) -> Pr
     """Allocate a PresortedWorkspace."""
     shape = (2, n_features) if keeps_orders(n_features, params) else (1, 1)
     return PresortedWorkspace(
-        top=np.zeros(1, NODE),
+        top=padded_zeros(1, NODE),
         orders=np.empty((*shape, n_rows), np.int64),
-        constant_since=np.empty(n_features, np.int64),
+        constant_since=padded_zeros(n_features, np.int64),
         members=Members(
             row_of=np.empty(n_rows, np.uint32),
             sides=np.empty(n_rows, np.uint8),

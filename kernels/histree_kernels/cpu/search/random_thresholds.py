@@ -8,6 +8,7 @@ from histree_kernels.cpu.columns import gather
 from histree_kernels.cpu.criteria.interface import cut_score, gain_of
 from histree_kernels.cpu.grow.draws import draw_fraction
 from histree_kernels.cpu.jit import by_reference, helper, kernel
+from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.search.best_threshold import missing_branch_of, offer, reset_candidate
 from histree_kernels.cpu.search.sweep import is_allowed
 from histree_kernels.cpu.statistics.rows import (
@@ -48,8 +49,8 @@ class RandomCutWorkspace(NamedTuple):
 
 def random_cut_workspace(n_rows: int, params: SplitParams) -> RandomCutWorkspace:
     """Allocate a RandomCutWorkspace."""
-    sums = np.empty((4, MOMENTS + n_moments(params)), np.int64)
-    return RandomCutWorkspace(np.empty(n_rows), np.empty(1, ROW_STATS), sums)
+    sums = padded_zeros((4, MOMENTS + n_moments(params)), np.int64)
+    return RandomCutWorkspace(np.empty(n_rows), padded_zeros(1, ROW_STATS), sums)
 
 
 @helper

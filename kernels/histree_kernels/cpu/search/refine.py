@@ -15,6 +15,7 @@ from histree_kernels.cpu.histograms.cumulative import (
 )
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, subroutine
 from histree_kernels.cpu.jit.intrinsics import prefetch, prefetch_address
+from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.search.best_threshold import (
     midpoint,
     missing_branch_of,
@@ -85,7 +86,7 @@ def refine_workspace(
     """Allocate a RefineWorkspace that reads a CumulativeHistogram."""
     return RefineWorkspace(
         known=np.empty(256, np.int64),
-        is_gathered=np.empty(256, np.uint8),
+        is_gathered=padded_zeros(256, np.uint8),
         starts=np.empty(256, np.int64),
         stops=np.empty(256, np.int64),
         block_places=np.empty(_BLOCK_ROWS, np.uint32),

@@ -6,6 +6,7 @@ import numpy as np
 
 from histree_kernels.cpu.bits import as_ordered, bit_length, from_ordered
 from histree_kernels.cpu.jit import by_reference, helper, subroutine
+from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.records import Array, Float64s, Int, Int64Matrix, Uint32s
 
 SHORT = 20  # a run that insertion sorts faster than another scatter
@@ -30,7 +31,7 @@ def sort_workspace(n_values: int) -> SortWorkspace:
         np.empty(n_values, np.uint32),
         np.empty(n_values, np.uint32),
         np.empty(min(2 * n_values, MAX_BUCKETS) + 1, np.uint32),
-        np.empty((n_values // SHORT + 1, 2), np.int64),
+        padded_zeros((n_values // SHORT + 1, 2), np.int64),
     )
 
 

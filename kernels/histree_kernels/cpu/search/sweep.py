@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.jit import by_reference, helper, inline
+from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.statistics.quantise import weight_step
 from histree_kernels.cpu.statistics.rows import ROW_STATS, RowStatsArray
 from histree_kernels.records import (
@@ -38,7 +39,7 @@ class Sweep(NamedTuple):
 
 def sweep_workspace(n_rows: int, params: SplitParams) -> Sweep:
     """Allocate a Sweep."""
-    return Sweep(np.empty(n_rows, ROW_STATS), *np.empty((2, n_channels(params)), np.int64))
+    return Sweep(np.empty(n_rows, ROW_STATS), *padded_zeros((2, n_channels(params)), np.int64))
 
 
 @inline

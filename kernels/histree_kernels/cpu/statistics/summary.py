@@ -16,6 +16,7 @@ import numpy as np
 
 from histree_kernels.cpu.bits import bit_length, power_of_two
 from histree_kernels.cpu.jit import by_reference, inline
+from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.records import Array, Float64s, Int64Matrix, SplitParams, Uint16s, record
 
 # As NumPy integers, since Numba would compile a helper anew for each plain constant.
@@ -75,8 +76,8 @@ def statistics_workspace(params: SplitParams, has_one_node: bool = True) -> Stat
     """Allocate a StatisticsWorkspace."""
     return StatisticsWorkspace(
         has_one_node=has_one_node,
-        summary=np.empty(1, SUMMARY),
-        limbs=np.empty((2, n_sums(params)), np.int64),
+        summary=padded_zeros(1, SUMMARY),
+        limbs=padded_zeros((2, n_sums(params)), np.int64),
         labels=np.empty(GATHERED_ROWS, np.uint16),
         targets=np.empty(GATHERED_ROWS),
     )
