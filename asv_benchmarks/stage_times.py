@@ -16,7 +16,7 @@ import histree
 from asv_benchmarks.benchmarks import workloads
 from asv_benchmarks.race import fashion, flights
 from histree.backends.cpu.backend import CACHED_NODE_ROWS
-from histree.backends.cpu.workers import Workers
+from histree.threads.workers import Workers
 
 LOADERS = {
     "binary": workloads.binary,

@@ -19,44 +19,46 @@ from histree_kernels.notice import QUIET_VARIABLE
 
 sys.path.append(str(Path(__file__).parents[1]))  # for the benchmarks' data
 
-# Sizes that send small data down the paths that large data takes, in histree.backends.
+# Sizes that send small data down the paths that large data takes.
 ROUTES = {
     "subtrees": {},
     "histograms": {
-        "cpu.backend.SMALL_NODE_ROWS": 1,
-        "cpu.backend.CACHED_NODE_ROWS": 1,
-        "cuda.backend.SMALL_NODE_ROWS": 1,
+        "backends.cpu.backend.SMALL_NODE_ROWS": 1,
+        "backends.cpu.backend.CACHED_NODE_ROWS": 1,
+        "backends.cuda.backend.SMALL_NODE_ROWS": 1,
     },
     "cramped": {
-        "histogram_pool.BATCHES_KEPT": 2,
-        "cpu.backend.SMALL_NODE_ROWS": 5,
-        "cpu.backend.CACHED_NODE_ROWS": 25,
-        "cpu.backend._SUBTREES_PER_HELPER": 0,
-        "categories._TABLE_BYTES": 300,
-        "cpu.backend.BATCH_BYTES": 1,
-        "cpu.backend.BATCH_ENTRIES": 30,
-        "cpu.binning._SNAPPING_ROWS": 0,
-        "cpu.full_sort_search._JOB_CELLS": 40,
-        "cpu.histograms._TILE_ROWS": 16,
-        "cpu.partition._TILE_ROWS": 16,
-        "cpu.search._JOB_VALUES": 4,
-        "cpu.subtrees._FIRST_VALUES": 1,
-        "cpu.workers._WORTH_SHARING": 0,
-        "cpu.workers._SHORTEST_CALL": 1,
-        "cuda.backend.SMALL_NODE_ROWS": 7,
-        "cuda.backend.BATCH_BYTES": 1,
-        "cuda.backend.BATCH_ENTRIES": 50,
-        "cuda.categories._TILE_ROWS": 40,
-        "cuda.binning._TILE_ROWS": 50,
-        "cuda.statistics._TILE_ROWS": 40,
-        "cuda.draws._TILE_ROWS": 40,
-        "cuda.histograms._TILE_ROWS": 40,
-        "cuda.histograms.HISTOGRAM_WORDS": 100,
-        "cuda.partition._TILE_ROWS": 40,
-        "cuda.search._TILE_ROWS": 40,
-        "cuda.segments._GROUP_BYTES": 1500,
-        "cuda.subtrees._GROUP_BYTES": 5000,
-        "cuda.subtrees._DECK_BYTES": 30,
+        "backends.histogram_pool.BATCHES_KEPT": 2,
+        "backends.cpu.backend.SMALL_NODE_ROWS": 5,
+        "backends.cpu.backend.CACHED_NODE_ROWS": 25,
+        "backends.cpu.backend._SUBTREES_PER_HELPER": 0,
+        "backends.categories._TABLE_BYTES": 300,
+        "backends.cpu.backend.BATCH_BYTES": 1,
+        "backends.cpu.backend.BATCH_ENTRIES": 30,
+        "backends.cpu.binning._SNAPPING_ROWS": 0,
+        "backends.cpu.full_sort_search._JOB_CELLS": 40,
+        "backends.cpu.histograms._TILE_ROWS": 16,
+        "backends.cpu.partition._TILE_ROWS": 16,
+        "backends.cpu.search._JOB_VALUES": 4,
+        "backends.cpu.statistics._TILE_ROWS": 16,
+        "backends.cpu.statistics._WORTH_TILING": 40,
+        "backends.cpu.subtrees._FIRST_VALUES": 1,
+        "threads.workers._WORTH_SHARING": 0,
+        "threads.workers._SHORTEST_CALL": 1,
+        "backends.cuda.backend.SMALL_NODE_ROWS": 7,
+        "backends.cuda.backend.BATCH_BYTES": 1,
+        "backends.cuda.backend.BATCH_ENTRIES": 50,
+        "backends.cuda.categories._TILE_ROWS": 40,
+        "backends.cuda.binning._TILE_ROWS": 50,
+        "backends.cuda.statistics._TILE_ROWS": 40,
+        "backends.cuda.draws._TILE_ROWS": 40,
+        "backends.cuda.histograms._TILE_ROWS": 40,
+        "backends.cuda.histograms.HISTOGRAM_WORDS": 100,
+        "backends.cuda.partition._TILE_ROWS": 40,
+        "backends.cuda.search._TILE_ROWS": 40,
+        "backends.cuda.segments._GROUP_BYTES": 1500,
+        "backends.cuda.subtrees._GROUP_BYTES": 5000,
+        "backends.cuda.subtrees._DECK_BYTES": 30,
     },
 }
 EMULATOR_EFFORT = 0.08
@@ -150,8 +152,8 @@ def device(request, monkeypatch):
 def route(request, device, monkeypatch):
     """Run a test once for each way in which each device can reach a tree."""
     for name, value in ROUTES[request.param].items():
-        if device == "cpu" or not name.startswith("cpu"):
-            monkeypatch.setattr(f"histree.backends.{name}", value)
+        if device == "cpu" or not name.startswith(("backends.cpu", "threads")):
+            monkeypatch.setattr(f"histree.{name}", value)
     if request.param == "cramped" and device == "cpu":
         monkeypatch.setattr("histree_kernels.cpu.histograms.count.MOST_FEATURES", 2)
     return request.param

@@ -26,7 +26,7 @@ LAYERS = [
     {"growing"},
     {"tree"},
     {"data", "parameters", "version"},
-    {"user_warnings"},
+    {"user_warnings", "threads"},
 ]
 
 

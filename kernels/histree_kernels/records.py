@@ -67,6 +67,7 @@ NODE = record(
     seed="u8",  # of its random draws: a hash of the tree's seed and the path to it
     weight="f8",  # of its entries
     impurity="f8",  # for targets, always their variance
+    typical_weight="f8",  # sum(weight**2) / sum(weight); set only where subsets are charged
     is_pure="?",  # it has one class or one target, or too little impurity to be split
     # The rest is its *scale*, by which weights and targets become integers. A node inherits its
     # parent's unless that has become too coarse; see cpu/statistics/scale.py.
@@ -104,8 +105,9 @@ CATEGORY_BRANCH = record(
 # A split that a search proposes for a node.
 CANDIDATE = record(
     node="i8",  # a position in the batch that was searched
-    score="f8",  # the drop in weight x impurity, in the node's integers; ranks its candidates
-    gain="f8",  # the same in the user's units, to compare across nodes
+    # The drop in weight x impurity, in the node's integers, less any charge for many categories.
+    score="f8",  # ranks the node's candidates
+    gain="f8",  # the whole drop in the user's units, to compare across nodes
     threshold="f8",  # rows with value <= threshold go left; NaN for a categorical split
     feature="i4",  # NO_FEATURE if the search found nothing
     missing_branch="i4",  # for rows that lack the value; NO_BRANCH if the search met none
@@ -130,15 +132,15 @@ ROUTE = record(
     missing_branch="i4",  # for rows that no test decides
 )
 
-# Sum one categorical feature in one node, into some rows of a table. If the node has more entries
-# than there are categories, row i is category i, and the last row is for missing values. Otherwise
-# each entry has a row.
+# Search one categorical feature in one node. The job has some rows of a table, for its sums or for
+# the branches that it lists: one for each category and the missing, or for each entry if fewer.
 CATEGORY_JOB = record(
     node="i8",  # a position in the batch
     feature="i8",  # the column to read
     n_categories="i8",  # that the feature has in all
     start="i8",  # the first row of the table
     stop="i8",  # one past the last
+    to_beat="f8",  # a subset that scores below this is not wanted
 )
 
 # A node of the finished tree, in the order of growth: parents first, siblings left to right.
@@ -181,6 +183,23 @@ REFINE_JOB = record(
     mask="i8",  # the row of a table that says which of the feature's bins are open
     first_bin="i8",
     stop_bin="i8",  # one past the last
+)
+
+# What a histogram tells of one feature in one node, before any value is read.
+FEATURE_BOUNDS = record(
+    lower="f8",  # the best score at a bin's edge, which C4.5's limits may yet forbid
+    upper="f8",  # no cut exceeds this; NO_SCORE if there is none
+    fewest_cuts="i8",  # that C4.5 allows
+    most_cuts="i8",
+    has_missing="?",
+)
+
+# Find one feature's best cut, by sorting the rows of its open bins.
+OPEN_SORT_JOB = record(
+    node="i8",  # a position in the batch, and its histogram's
+    feature="i8",
+    least="f8",  # a cut that scores below this is not wanted
+    least_ratio="f8",  # nor is one with a lower gain ratio, though then its score has a use
 )
 
 # A range of a node's entries, which one thread or one block takes.
@@ -229,6 +248,8 @@ GrownNodes: TypeAlias = Annotated[Array, GROWN, 1]
 CountJobs: TypeAlias = Annotated[Array, COUNT_JOB, 1]
 ScanJobs: TypeAlias = Annotated[Array, SCAN_JOB, 1]
 RefineJobs: TypeAlias = Annotated[Array, REFINE_JOB, 1]
+FeatureBoundsMatrix: TypeAlias = Annotated[Array, FEATURE_BOUNDS, 2]
+OpenSortJobs: TypeAlias = Annotated[Array, OPEN_SORT_JOB, 1]
 Tiles: TypeAlias = Annotated[Array, TILE, 1]
 Steps: TypeAlias = Annotated[Array, STEP, 1]
 # Single records, for the annotations of subroutines.
@@ -245,6 +266,7 @@ class SplitParams(NamedTuple):
     criterion: Criterion  # kernels are compiled for it
     n_classes: int  # 0 for regression
     is_weighted: bool = False  # the Sample has weights
+    has_small_counts: bool = False  # those are whole numbers below 256, as a bootstrap's are
     splitter: int = BEST  # or HIST or RANDOM
     max_features: int = UNLIMITED  # that each node draws
     max_depth: int = UNLIMITED  # of a leaf
@@ -255,7 +277,7 @@ class SplitParams(NamedTuple):
     min_impurity: float = 0.0  # a node below this counts as pure
     missing: int = LEARN  # or SURROGATE or FRACTIONAL
     category_split: int = SUBSET  # or ONE_VS_REST or MULTIWAY
-    pools_rare_categories: bool = False  # see cpu/categories/rare.py
+    charges_subsets: bool = False  # for their many categories; see cpu/categories/charge.py
     # The full sort must report each feature's best cut, and not only the best of all.
     scores_every_feature: bool = False
     weight_unit: float = 1.0  # the user's weight that 1 stands for in the Sample
@@ -271,7 +293,8 @@ class Sample(NamedTuple):
 
     rows: Uint32s  # by entry
     weights: Float64s  # positive, by entry; empty if all are 1
-    labels: Uint16s  # by row; empty for regression
+    # By row; empty for regression. Where surrogates are sought on the CPU, each entry's branch.
+    labels: Uint16s
     targets: Float64s  # by row; empty for classification
 
 
@@ -283,6 +306,10 @@ class Bins(NamedTuple):
     offsets: Int64s  # feature f owns bins offsets[f]:offsets[f + 1], the last for NaN
     edges: Float64s  # each bin's lower edge; a feature's first bin also takes all below it
     is_mixed: Bools  # whether a bin may hold a value other than its edge
+
+
+_NO_CODES = np.empty((0, 0), np.uint8)
+NO_BINS = Bins(_NO_CODES, _NO_CODES, np.empty(0, np.int64), np.empty(0), np.empty(0, np.bool_))
 
 
 class Routing(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from tqdm import tqdm
 
-from histree.backends.cpu.workers import count_threads
+from histree.threads.workers import count_threads
 from histree_kernels.cpu.jit import bundle
 from histree_kernels.cpu.jit.chosen import compiler
 from histree_kernels.cpu.jit.mode import IS_TUNED

@@ -3,8 +3,8 @@
 import platform
 from importlib.metadata import version
 
-from histree.backends.cpu.workers import count_threads
 from histree.backends.cuda.gpus import CudaUnavailableError, count_gpus, describe_gpu
+from histree.threads.workers import count_threads
 from histree.version import __version__
 from histree_kernels.cuda.launcher import cupy
 from histree_kernels.cuda.signatures import source_digest

@@ -18,7 +18,7 @@ from cases import assert_same_tree
 from clusters import eventually
 from histree import DecisionTreeClassifier, DecisionTreeRegressor
 from histree.backends.cpu import subtrees
-from histree.backends.cpu.workers import Workers, count_threads
+from histree.threads.workers import Workers, count_threads
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(40_000, 6))

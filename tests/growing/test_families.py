@@ -14,7 +14,7 @@ from histree import (
     export_text,
 )
 from histree_kernels.cpu.categories import splits as category_splits
-from naive_families import Twin, rare_categories
+from naive_families import Twin
 from saved.round_trips import assert_survives
 
 pd = pytest.importorskip("pandas")
@@ -154,55 +154,43 @@ def test_many_classes_and_categories_are_cut_in_order_of_a_class():
     assert (model.get_n_leaves(), model.score(categories[:, None], categories % 4)) == (4, 1.0)
 
 
-def test_the_guard_keeps_rare_categories_from_being_memorised(device):
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_an_id_column_loses_to_any_threshold(device, criterion):
     rng = np.random.default_rng(0)
-    X = np.column_stack([rng.integers(0, 400, 1500), rng.normal(size=1500)])
-    X[:200, 0] = 0
-    y = (X[:, 1] + 2 * rng.normal(size=1500) > 0) | (X[:, 0] == 0)
-    model = DecisionTreeClassifier(max_depth=1, categorical_features=[0])
-    (test,) = model.fit(X, y).tree_.tests(0)
-    assert (test.branches, test.other_branch) == ({0: 1}, 0)
-    (test,) = model.set_params(pool_rare_levels=False).fit(X, y).tree_.tests(0)
-    assert len(test.branches) > 300
+    X = np.column_stack([rng.permutation(600), rng.normal(size=600)])
+    y = rng.integers(0, 3, 600)
+    model = estimator(criterion, max_depth=4, min_samples_split=10, categorical_features=[0])
+    assert 0 not in model.fit(X, y).tree_.feature
+    assert model.set_params(pool_rare_levels=False).fit(X, y).tree_.feature[0] == 0
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_the_guard_keeps_a_perfect_predictor(device, criterion):
-    X = np.repeat(np.arange(200), 50)[:, None]
-    model = estimator(criterion, categorical_features=[0])
-    assert model.fit(X, X[:, 0] % 2).score(X, X[:, 0] % 2) == 1
-    model.set_params(categorical_split="one_vs_rest", max_depth=1)
-    assert model.fit(X, (X[:, 0] == 7) * 1).score(X, (X[:, 0] == 7) * 1) == 1
+@pytest.mark.parametrize(("n_categories", "n_classes"), [(300, 2), (40, 40)])
+def test_a_predictor_of_many_categories_pays_its_charge(criterion, n_categories, n_classes):
+    categories = np.repeat(np.arange(n_categories), 4)
+    X = np.column_stack([categories, np.random.default_rng(0).normal(size=len(categories))])
+    y = categories % n_classes
+    model = estimator(criterion, categorical_features=[0]).fit(X, y)
+    assert model.score(X, y) == 1
+    assert 1 not in model.tree_.feature[model.tree_.n_node_samples >= 40]
 
 
-@for_random(20, seed=SEEDS, n_classes=[0, 2, 3])
-def test_the_guard_pools_the_categories_that_the_twin_does(seed, n_classes):
-    rng = np.random.default_rng(seed)
-    categories = rng.integers(0, 150, 4500)
-    y = (rng.normal(size=150) * 3)[categories] + rng.normal(size=4500)
-    y = np.digitize(y, [0, 2][: n_classes - 1]) if n_classes else y
-    rare = rare_categories(categories, y, is_regression=not n_classes)
-    assert 0 < len(rare) < 150
-    model = estimator("gini" if n_classes else "squared_error", categorical_features=[0])
-    found = model.set_params(max_depth=1).fit(categories[:, None], y).apply(categories[:, None])
-    pooled = np.where(np.isin(categories, rare), -1, categories)[:, None]
-    expected = model.set_params(pool_rare_levels=False).fit(pooled, y).apply(pooled)
-    np.testing.assert_array_equal(found, expected)
+def test_a_subset_with_no_rival_is_made_whatever_its_charge(route):
+    X = np.column_stack([np.arange(40), np.zeros(40)])
+    y = np.random.default_rng(0).integers(0, 2, 40)
+    assert DecisionTreeClassifier(categorical_features=[0]).fit(X, y).score(X, y) == 1
 
 
-def test_weights_do_not_make_noise_stand_out():
-    rng, X = np.random.default_rng(0), np.repeat(np.arange(200), 50)[:, None]
-    model = DecisionTreeClassifier(categorical_features=[0], class_weight="balanced")
-    assert model.fit(X, rng.random(len(X)) < 0.02).get_n_leaves() == 1
-    assert model.fit(X, rng.random(len(X)) < 0.5, rng.lognormal(0, 2, len(X))).get_n_leaves() == 1
-
-
-def test_the_guard_counts_a_bootstraps_repeats():
-    X = np.repeat(np.arange(200), 120)[:, None]  # about 76 distinct rows of each are drawn
-    y = np.random.default_rng(0).integers(0, 2, len(X))
-    model = RandomForestClassifier(1, max_depth=1, categorical_features=[0], random_state=0)
-    (test,) = model.fit(X, y)[0].tree_.tests(0)
-    assert len(test.branches) > 50
+def test_weights_do_not_make_noise_stand_out(device):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.repeat(np.arange(200), 25), rng.normal(size=5000)])
+    options = {"max_depth": 1, "categorical_features": [0], "max_features": None}
+    model = DecisionTreeClassifier(class_weight="balanced", **options)
+    assert model.fit(X, rng.random(len(X)) < 0.02).tree_.feature[0] == 1
+    y = rng.random(len(X)) < 0.5
+    assert model.fit(X, y, rng.lognormal(0, 2, len(X))).tree_.feature[0] == 1
+    forest = RandomForestClassifier(5, random_state=0, **options).fit(X, y)
+    assert [member.tree_.feature[0] for member in forest] == [1] * 5
 
 
 @pytest.mark.parametrize("kind", [ID3Classifier, lambda: estimator("gini", missing="fractional")])

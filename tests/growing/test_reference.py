@@ -92,6 +92,7 @@ def test_id3(name):
 def fit_like_rpart(X, y, parameters, **options):
     options |= {"min_samples_split": parameters["minsplit"], "missing": "surrogate"}
     options |= {"min_samples_leaf": parameters["minbucket"], "max_depth": 30}
+    options |= {"pool_rare_levels": False}
     if parameters["split"] == "anova":
         return DecisionTreeRegressor(**options).fit(X, y)
     criterion = "gini" if parameters["split"] == "gini" else "entropy"

@@ -12,10 +12,18 @@ from histree.growing.task import Task
 from histree_kernels.criteria import GINI
 from histree_kernels.records import FRACTIONAL, RANDOM, SURROGATE, SplitParams
 
-CPU = Capabilities(10, 1000, cached_rows=100, min_subtrees=2, drawn_histogram_ratio=3)
+CPU = Capabilities(
+    10,
+    1000,
+    divides_subsets=True,
+    cached_rows=100,
+    min_subtrees=2,
+    drawn_histogram_ratio=3,
+    bounded_rows=3,
+)
 GPU = Capabilities(10, 1000)
 DASK = Capabilities(50, 1000, finishes_any_subtree=True)
-HISTOGRAMS, DRAWN, RANDOM_CUTS, SORT, SUBTREE = Search
+HISTOGRAMS, DRAWN, RANDOM_CUTS, SORT, BOUNDED, SUBTREE = Search
 TEXT = np.arange(6)
 
 
@@ -35,13 +43,15 @@ def task(n_rows=5000, **changes):
         (task(max_features=2), CPU, SearchPlan(DRAWN, SUBTREE, 1000, True)),
         (task(max_features=3), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 100, True)),
         (task(max_features=2), GPU, SearchPlan(HISTOGRAMS, SUBTREE, 10)),
-        (task(n_categories=TEXT), CPU, SearchPlan(HISTOGRAMS, SORT, 10)),
+        (task(n_categories=TEXT), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 100, True)),
+        (task(n_categories=TEXT), GPU, SearchPlan(HISTOGRAMS, SORT, 10)),
         (task(n_categories=TEXT), DASK, SearchPlan(HISTOGRAMS, SUBTREE, 50)),
         (task(splitter=RANDOM), CPU, SearchPlan(RANDOM_CUTS, SUBTREE, 10)),
         (task(splitter=RANDOM, n_categories=TEXT), GPU, SearchPlan(RANDOM_CUTS, RANDOM_CUTS, 10)),
-        (task(missing=SURROGATE), CPU, SearchPlan(SORT, SORT, 0)),
+        (task(missing=SURROGATE), CPU, SearchPlan(BOUNDED, BOUNDED, 0)),
+        (task(10, missing=SURROGATE), CPU, SearchPlan(SORT, SORT, 0)),
         (task(missing=FRACTIONAL), GPU, SearchPlan(SORT, SORT, 0)),
-        (task(algorithm=ID3()), CPU, SearchPlan(SORT, SORT, 0)),
+        (task(algorithm=ID3()), CPU, SearchPlan(BOUNDED, BOUNDED, 0)),
         (task(algorithm=C45()), DASK, SearchPlan(SORT, SUBTREE, 50)),
     ],
 )

@@ -18,7 +18,7 @@ def root_bounds(case, max_bins):
     """Return each feature's edges, the upper bound of each bin, and its lower bound, as gains."""
     found = []
 
-    def spy(batch, data, params, workers):
+    def spy(batch, data, params, *rest):
         n_features, root = len(data.columns), batch.nodes[0]
         jobs = np.array([(0, batch.slots[0], f, f + 1) for f in range(n_features)], SCAN_JOB)
         feature_bounds, reports = np.empty((1, n_features, 2)), np.zeros((n_features, 2, 256))
@@ -31,7 +31,7 @@ def root_bounds(case, max_bins):
             unit *= 2
         for f, edges in enumerate(np.split(data.bins.edges, data.bins.offsets[1:-1])):
             found.append((edges[:-1], reports[f, 0] * unit, feature_bounds[0, f, 0] * unit))
-        return search.search(batch, data, params, workers)
+        return search.search(batch, data, params, *rest)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backend, "SMALL_NODE_ROWS", 1)

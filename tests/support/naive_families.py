@@ -4,7 +4,6 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import rel_entr
 
 from naive import midpoint
 
@@ -15,26 +14,6 @@ class Option(NamedTuple):
     feature: int
     gain: float  # in weight x impurity
     branches: np.ndarray  # of each row
-
-
-def rare_categories(categories, y, is_regression):
-    """List the categories that the root of an unweighted tree keeps together."""
-    known, sizes = np.unique(categories, return_counts=True)
-    Y = y[:, None] if is_regression else y[:, None] == np.unique(y)
-    shares = np.array([Y[categories == category].mean(axis=0) for category in known])
-    expected = Y.mean(axis=0)
-    if is_regression:
-        reach = min(np.ptp(y), 16 * y.std())
-        shares = np.minimum((y.var() + reach * abs(shares - expected)) / (y.var() + reach**2), 1)
-        expected = y.var() / (y.var() + reach**2)
-    nats = rel_entr(shares, expected) + rel_entr(1 - shares, 1 - expected)
-    chances = np.exp(-sizes * nats.max(axis=1)) * (Y.shape[1] if Y.shape[1] > 2 else 1)
-    for share in 0.5 ** np.arange(30):
-        stands_out = chances <= share / 256
-        if stands_out.mean() >= share:
-            break
-    is_small = (sizes < 100) & (sizes < 0.01 * len(y)) & (len(known) > 32)
-    return known[is_small & ~stands_out]
 
 
 class Twin:
@@ -63,6 +42,20 @@ class Twin:
     def gain(self, weights, branches):
         parts = [weights * (branches == b) for b in np.unique(branches[branches != UNDECIDED])]
         return self.loss(sum(parts)) - sum(map(self.loss, parts))
+
+    def charge(self, weights, feature):
+        """Return what a feature's splits pay for its categories, in weight x impurity."""
+        model = self.model
+        is_subset = self.is_categorical[feature] and not self.is_multiway
+        if not (is_subset and model.pool_rare_levels and model.categorical_split == "subset"):
+            return 0.0
+        values = self.X[:, feature]
+        used = weights if model.missing == "learn" else weights * ~np.isnan(values)
+        variance = 1.0 if self.criterion == "entropy" else self.loss(weights) / weights.sum()
+        if self.criterion == "gini" and used.any():
+            variance = min(variance, (used @ self.Y).max() / used.sum())
+        n_categories = len(np.unique(values[used > 0]))
+        return 1.3 * max(n_categories - 2, 0) * variance * (weights @ weights) / weights.sum()
 
     def divisions(self, weights, feature):
         """List the branches that each test of a feature gives the rows."""
@@ -149,15 +142,18 @@ class Twin:
                 if is_open and np.ptp(self.Y[weights > 0], axis=0).any()
                 else []
             )
-            best = max((option.gain for option in options), default=-1.0)
             if tree.feature[node] < 0:
+                best = max((option.gain for option in options), default=-1.0)
                 assert best < (1e-6 * self.loss(weights) + 1e-12 if self.is_multiway else -0.5)
                 continue
             split, *surrogates = tree.tests(node)
             branches = self.branches_of(split)
             if self.model.missing == "learn":
                 branches[branches == UNDECIDED] = tree.missing_branch[node]
-            np.testing.assert_allclose(self.gain(weights, branches), best, atol=1e-6)
+            charges = [self.charge(weights, feature) for feature in range(self.X.shape[1])]
+            best = max(option.gain - charges[option.feature] for option in options)
+            merit = self.gain(weights, branches) - charges[split.feature]
+            np.testing.assert_allclose(merit, best, atol=1e-6)
             if self.model.missing == "surrogate":
                 self.check_surrogates(weights, split.feature, branches, surrogates)
 

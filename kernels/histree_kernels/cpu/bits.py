@@ -9,6 +9,9 @@ from histree_kernels.logarithm import SQRT_HALF, log2_near_one
 _log2_near_one = inline(log2_near_one)
 _SQRT_HALF_BITS = int(np.float64(SQRT_HALF).view(np.int64))
 _TWO_TO_52_BITS = int(np.float64(2.0**52).view(np.int64))
+_TWO_TO_84_BITS = int(np.float64(2.0**84).view(np.int64))
+_ROUNDER = 1.5 * 2.0**52  # in a sum with this, the last bit of the mantissa stands for 1
+_ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
 
 
 @inline
@@ -21,6 +24,27 @@ def bit_length(value: float) -> int:
 def power_of_two(exponent: int) -> float:
     """Return 2**exponent, held within the normal doubles."""
     return reinterpret((min(max(exponent, -1022), 1023) + 1023) << 52, np.float64)
+
+
+@inline
+def nearest_integer(value: float) -> int:
+    """Return int(rint(value)), for a magnitude below 2**51. AVX2 has no such conversion."""
+    return reinterpret(value + _ROUNDER, np.int64) - _ROUNDER_BITS
+
+
+@inline
+def whole_to_integer(value: float) -> int:
+    """Return int(value), for a whole number from 0 to 2**52."""
+    return reinterpret(value + 2.0**52, np.int64) - _TWO_TO_52_BITS
+
+
+@inline
+def to_double(integer: int) -> float:
+    """Return float(integer), with the same rounding. Each half is planted in a mantissa."""
+    high = np.int64(np.uint64(integer) >> np.uint64(32)) ^ (_TWO_TO_84_BITS + 2**31)
+    low = (integer & 0xFFFFFFFF) | _TWO_TO_52_BITS
+    offset = 2.0**84 + 2.0**63 + 2.0**52
+    return (reinterpret(high, np.float64) - offset) + reinterpret(low, np.float64)
 
 
 @inline

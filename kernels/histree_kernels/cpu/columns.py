@@ -10,9 +10,12 @@ from histree_kernels.cpu.jit.memory import load
 from histree_kernels.records import (
     Array,
     Bins,
+    Bools,
+    ByteMatrix,
     Columns,
     Float64Matrix,
     Int,
+    Int64s,
     Record,
     Sample,
     Uint32s,
@@ -24,6 +27,8 @@ FLOAT32, FLOAT64, UINT8, INT64, INT32, INT16, INT8, UINT16, UINT32, UINT64 = np.
 LOOK_AHEAD = 48  # rows; enough to hide a trip to main memory
 _FAR_AHEAD = 256  # the same, where a row takes a cycle or two
 _CACHED_ROWS = 1 << 13  # the codes of this many stay in the cache once they are counted
+_SPARSE_GAP = 32  # rows that are further apart share next to no cache lines of a column
+NO_PARTS = np.empty((0, 0), np.uint8)
 
 
 @by_reference
@@ -33,6 +38,9 @@ class Dataset(NamedTuple):
     columns: Columns  # where the raw values lie
     bins: Bins  # empty if the search reads none
     sample: Sample  # the entries, and what to predict
+    n_categories: Int64s  # by feature, with 0 for one that gets thresholds
+    is_discrete: Bools  # by feature: each of its bins is one value, and its counts say all
+    parts: ByteMatrix = NO_PARTS  # (features / 2, rows); see binning/parts.py
 
 
 @helper
@@ -120,6 +128,20 @@ def gather_codes(data: Dataset, feature: Int, node: Record, start: int, codes: A
         stay_scalar()
         prefetch(column, np.int64(later[i]))
         codes[i] = column[rows[i]]
+
+
+@helper
+def gather_values(data: Dataset, feature: Int, rows: Array, values: Array) -> None:
+    """Do as `gather`, but by the codes where they tell the values: those are in the cache."""
+    if not data.is_discrete[feature]:
+        gather(data.columns[feature], rows, values)
+        return
+    edges = data.bins.edges[data.bins.offsets[feature] :]
+    is_cached = rows[-1] - rows[0] > _SPARSE_GAP * len(rows)
+    codes = data.bins.by_row[:, feature] if is_cached else data.bins.by_column[feature]
+    for i in range(len(rows)):
+        stay_scalar()
+        values[i] = edges[codes[rows[i]]]
 
 
 @helper

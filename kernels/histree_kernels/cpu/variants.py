@@ -11,10 +11,10 @@ from typing import NamedTuple
 from histree_kernels.cpu.jit.kernels import UNITS, Unit
 from histree_kernels.criteria import CRITERIA, Criterion
 
-FOR_SUBTREES = ("grow_subtrees", "search_presorted", "build_order", "sort_by_value")
+FOR_SUBTREES = ("grow_subtrees", "search_presorted", "build_order", "sort_by_value", "divide_tile")
 FOR_HISTOGRAMS = (
-    *("refine_feature", "bound_feature", "count_group", "accumulate"),
-    *("divide_tile", "sort_by_value"),
+    *("search_by_histograms", "refine_feature", "bound_feature", "count_group"),
+    *("accumulate", "divide_tile", "sort_by_value"),
 )
 FOR_BATCHES = (
     *("count_histograms", "refine_bins", "scan_histograms"),
@@ -22,17 +22,24 @@ FOR_BATCHES = (
 )
 FOR_BINNING = ("bin_block", "build_lookup", "choose_edges", "gather_columns")
 FOR_FULL_SORT = (
-    *("find_by_sorting", "route_entries", "build_order", "sort_by_value"),
+    *("find_by_sorting", "cut_known_rows", "route_entries", "build_order", "sort_by_value"),
     *("scatter_entries", "make_branches", "walk_routes"),
 )
-FOR_CATEGORIES = ("split_categories", "sum_by_category")
+FOR_BOUNDED_SORT = (
+    *("sort_open_bins", "bound_features", "count_histograms"),
+    *("count_group", "bound_feature", "accumulate"),
+)
+FOR_CATEGORIES = ("split_groups", "sum_categories", "search_categories")
 FOR_ANY_TREE = (
-    *("node_statistics", "find_leaves", "fill_statistics"),
+    *("gather_pass", "node_statistics", "find_leaves", "fill_statistics"),
     *("number_depth_first", "find_heaviest_branches"),
 )
 _OTHERS = (
+    *("count_finely", "refine_finely", "search_finely", "find_parts"),  # noise
+    "list_distinct",  # rare values
     *("search_nodes", "score_random_cuts", "draw_features", "draw_counts"),  # forests
-    *("gather_summaries", "conclude_summaries", "begin_summaries", "sweep_open_bins"),  # Dask
+    *("gather_summaries", "conclude_summaries", "begin_summaries"),  # very large nodes
+    *("sweep_open_bins", "sum_by_category", "split_categories"),  # Dask, and the last for CUDA
     *("score_every_threshold", "score_sums"),  # ops
     *("add_leaves", "blend_leaves", "trace_paths", "credit_features"),  # prediction
     *("measure_depths", "cap_by_ancestors", "add_up_subtrees"),  # finished trees
@@ -40,14 +47,17 @@ _OTHERS = (
 )
 _ALL = (
     *(FOR_SUBTREES + FOR_HISTOGRAMS + FOR_BATCHES + FOR_BINNING),
-    *(FOR_FULL_SORT + FOR_CATEGORIES + FOR_ANY_TREE + _OTHERS),
+    *(FOR_FULL_SORT + FOR_BOUNDED_SORT + FOR_CATEGORIES + FOR_ANY_TREE + _OTHERS),
 )
 
 # A criterion that CART does not offer needs only these two groups. `agreement`, by which
 # surrogates are found, needs only the first.
-_SORTING = ("find_by_sorting", "split_categories", "sum_by_category")
+_SORTING = (
+    *("find_by_sorting", "cut_known_rows", *FOR_BOUNDED_SORT),
+    *(*FOR_CATEGORIES, "split_categories", "sum_by_category"),
+)
 _NODE_STATISTICS = (
-    *("node_statistics", "fill_statistics"),
+    *("gather_pass", "node_statistics", "fill_statistics"),
     *("begin_summaries", "gather_summaries", "conclude_summaries"),
 )
 

@@ -33,6 +33,7 @@ SUMMARY = record(
     **dict.fromkeys(["largest_moment", "largest_square"], "u8"),
     **dict.fromkeys(["weight_high", "weight_low", "sum_high", "sum_low"], "u8"),  # limbs
     **dict.fromkeys(["square_high", "square_low"], "u8"),  # limbs
+    weight_squares="u8",  # a high limb
     **dict.fromkeys(["integer_weight", "weight_divisor", "target_divisor"], "u8"),
 )
 

@@ -1,13 +1,14 @@
-"""Search categorical features: a device sums the rows by category, and the host groups them."""
+"""Plan the search of categorical features, and finish it from the sums of a GPU or a cluster."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from histree.backends.cpu.workers import Workers
-from histree_kernels.cpu.categories.splits import category_workspace, split_categories
+from histree.threads.workers import Workers
+from histree_kernels.cpu.categories.search import CategorySums, split_categories
 from histree_kernels.cpu.categories.subsets import MAX_EXHAUSTIVE, MAX_ORDERS
-from histree_kernels.cpu.categories.sums import CategorySums
+from histree_kernels.cpu.categories.workspace import CategoryWorkspace, category_workspace
+from histree_kernels.cpu.histograms.groups import MOST_BINS, groups_workspace
 from histree_kernels.records import (
     CANDIDATE,
     CATEGORY_BRANCH,
@@ -23,31 +24,51 @@ SumByCategory = Callable[[Array], tuple[Array, Array]]
 
 _TABLE_BYTES = 32 << 20
 _JOB_COST = 100.0  # nanoseconds
-_SUM_COST = 10.0  # nanoseconds
+_SUM_COST = 5.0  # nanoseconds
 
 
-def find_category_splits(
-    nodes: Array,
-    is_drawn: Array,
-    n_categories: Array,
-    params: SplitParams,
-    sum_by_category: SumByCategory,
-    workers: Workers,
-) -> tuple[Array, Array]:
-    """Return a CANDIDATE for each drawn pair of node and feature, and their CATEGORY_BRANCHes."""
+def category_jobs(nodes: Array, is_drawn: Array, n_categories: Array, to_beat: Array) -> Array:
+    """Return a CATEGORY_JOB for each drawn pair of node and feature."""
     jobs = np.empty(np.count_nonzero(is_drawn), CATEGORY_JOB)
-    jobs["node"], jobs["feature"] = np.nonzero(is_drawn)
-    jobs["n_categories"] = n_categories[jobs["feature"]]
-    sizes = np.minimum(n_rows_of(nodes)[jobs["node"]], jobs["n_categories"] + 1)
-    starts = np.cumsum(sizes) - sizes
+    owners, features = np.nonzero(is_drawn)
+    jobs["node"] = owners
+    jobs["feature"] = features
+    jobs["to_beat"] = to_beat[owners]
+    jobs["n_categories"] = n_categories[features]
+    sizes = np.minimum(n_rows_of(nodes)[owners], n_categories[features] + 1)
+    jobs["stop"] = np.cumsum(sizes)
+    jobs["start"] = jobs["stop"] - sizes
+    return jobs
+
+
+def workspace_for(n_rows: int, n_categories: int, params: SplitParams) -> CategoryWorkspace:
+    """Allocate for nodes of up to so many rows, and features of up to so many categories."""
+    n_groups = max(min(n_rows, n_categories + 1), MOST_BINS)
+    return category_workspace(n_categories, groups_workspace(n_groups, params), params)
+
+
+def splitting_costs(jobs: Array, params: SplitParams) -> Array:
+    """Return roughly how many nanoseconds it takes to split each job's groups."""
+    n_scored = sizes = n_rows_of(jobs)
+    if params.n_classes > 2:
+        n_scored = np.where(sizes > MAX_EXHAUSTIVE, sizes * MAX_ORDERS, 1 << np.minimum(sizes, 11))
+    return _JOB_COST + _SUM_COST * n_scored * n_channels(params)
+
+
+def split_summed_categories(
+    jobs: Array, nodes: Array, params: SplitParams, sum_by_category: SumByCategory, workers: Workers
+) -> tuple[Array, Array]:
+    """Return a CANDIDATE for each job, and their CATEGORY_BRANCHes."""
     candidates = np.zeros(len(jobs), CANDIDATE)
-    listed = np.empty(sizes.sum(), CATEGORY_BRANCH)
-    firsts = np.flatnonzero(np.diff(starts * 8 * n_channels(params) // _TABLE_BYTES, prepend=-1))
+    listed = np.empty(n_rows_of(jobs).sum(), CATEGORY_BRANCH)
+    tables = jobs["start"] * 8 * n_channels(params) // _TABLE_BYTES
+    firsts = np.flatnonzero(np.diff(tables, prepend=-1))
     for part in map(slice, firsts, [*firsts[1:], len(jobs)]):
-        group = jobs[part]
+        group = jobs[part].copy()
         found = candidates[part]
-        offset = starts[part.start]
-        group["start"], group["stop"] = starts[part] - offset, starts[part] - offset + sizes[part]
+        offset = group["start"][0]
+        group["start"] -= offset
+        group["stop"] -= offset
         sums = CategorySums(*sum_by_category(group))
         _split(group, nodes, sums, params, found, listed[offset:], workers)
         found["first_category"] += offset
@@ -64,13 +85,10 @@ def _split(
     listed: Array,
     workers: Workers,
 ) -> None:
-    sizes = n_scored = n_rows_of(jobs)
-    if params.n_classes > 2:
-        n_scored = np.where(sizes > MAX_EXHAUSTIVE, sizes * MAX_ORDERS, 1 << np.minimum(sizes, 11))
     workers.run(
         lambda part, workspace: split_categories(
             jobs[part], nodes, tables, params, found[part], listed, workspace
         ),
-        _JOB_COST + _SUM_COST * n_scored * n_channels(params),
-        lambda: category_workspace(int(sizes.max()), params),
+        splitting_costs(jobs, params),
+        lambda: workspace_for(int(n_rows_of(jobs).max()), int(jobs["n_categories"].max()), params),
     )

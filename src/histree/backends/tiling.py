@@ -6,10 +6,10 @@ from histree_kernels.cpu.partition.binary import make_children
 from histree_kernels.records import TILE, Array, n_rows_of
 
 
-def tiles_of(ranges: Array, size: int) -> Array:
-    """Cut each non-empty range into near-equal TILEs of at most `size`; `node` is its position."""
+def tiles_of(ranges: Array, size: int, keeps_empty: bool = False) -> Array:
+    """Cut each range into near-equal TILEs of at most `size`; `node` is its position."""
     lengths = n_rows_of(ranges)
-    counts = -(-lengths // size)
+    counts = np.maximum(-(-lengths // size), keeps_empty)
     owners = np.repeat(np.arange(len(ranges)), counts)
     turns = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
     starts = ranges["start"][owners]

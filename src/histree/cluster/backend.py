@@ -8,9 +8,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from histree.backends.categories import find_category_splits
+from histree.backends.categories import category_jobs, split_summed_categories
 from histree.backends.cpu.search import Batch
-from histree.backends.cpu.workers import Workers
 from histree.backends.histogram_pool import HistogramPool
 from histree.backends.training_values import highest_values
 from histree.cluster import shard
@@ -26,6 +25,7 @@ from histree.data.table import Table
 from histree.growing.backend import NewNodes, Subtrees, new_root
 from histree.growing.search_plan import Capabilities, plan_search
 from histree.growing.task import Task
+from histree.threads.workers import Workers
 from histree.training.trainer import Resources
 from histree.tree.splits import threshold_tests
 from histree_kernels.cpu.grow.draws import draw_features
@@ -148,7 +148,7 @@ class ClusterBackend:
         return np.concatenate(list(rows.link.in_waves(start())), dtype=CANDIDATE)
 
     def find_category_splits(
-        self, nodes: Array, is_drawn: Array, params: SplitParams
+        self, nodes: Array, is_drawn: Array, to_beat: Array, params: SplitParams
     ) -> tuple[Array, Array]:
         """Return CANDIDATEs for categorical features, and their CATEGORY_BRANCHes."""
 
@@ -164,11 +164,10 @@ class ClusterBackend:
             return categories, sums
 
         assert self._task.n_categories is not None
-        return find_category_splits(
-            nodes, is_drawn, self._task.n_categories, params, sum_jobs, Workers(1)
-        )
+        jobs = category_jobs(nodes, is_drawn, self._task.n_categories, to_beat)
+        return split_summed_categories(jobs, nodes, params, sum_jobs, Workers(1))
 
-    def partition(self, nodes: Array, splits: Array) -> Array:
+    def partition(self, nodes: Array, splits: Array, categories: Array) -> Array:
         """Partition the nodes' entries, and return the children."""
         routes = np.empty(len(nodes), ROUTE)
         positions = np.arange(len(nodes))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree.backends.cpu.binning import bin_by_edges
-from histree.backends.cpu.workers import Workers
+from histree.backends.cpu.binning import bin_by_edges, plain_edges
 from histree.backends.edges import bin_spacing, pick_entries
 from histree.cluster.link import Future, Link
 from histree.cluster.shard import Shard
+from histree.threads.workers import Workers
 from histree_kernels.cpu.binning.edges import choose_edges
 from histree_kernels.cpu.columns import gather_columns
 from histree_kernels.records import Array, Bins
@@ -56,7 +56,7 @@ def _choose_edges(max_bins: int, samples: Array) -> tuple[Array, Array]:
 
 def _bin_shard(n_jobs: int | None, shard: Shard, edges: tuple[Array, Array]) -> Bins:
     with Workers(n_jobs) as workers:
-        return bin_by_edges(shard.table, *edges, workers)
+        return bin_by_edges(shard.table, plain_edges(*edges), workers)
 
 
 def _layout(*parts: Bins) -> Bins:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.backends.cpu.search import Batch, open_bins
-from histree.backends.cpu.workers import Workers
 from histree.cluster.binning import SpreadBins
 from histree.cluster.link import Future
 from histree.cluster.rows import Rows, in_groups
 from histree.cluster.value_sums import ValueSums, merge_value_sums, sum_open_bins
+from histree.threads.workers import Workers
 from histree_kernels.cpu.search.refine_merged import OpenBins, sweep_open_bins
 from histree_kernels.cpu.search.sweep import sweep_workspace
 from histree_kernels.records import CANDIDATE, Array, Bins, SplitParams, n_channels
@@ -37,7 +37,7 @@ def search(batch: Batch, bins: SpreadBins, params: SplitParams, rows: Rows) -> A
 
 
 def _open_runs(batch: Batch, layout: Bins, params: SplitParams, most_values: int) -> list[_Run]:
-    contenders, opened, sizes = open_bins(batch, layout, params, Workers(1))
+    contenders, opened, sizes, _ = open_bins(batch, layout, params, Workers(1))
     runs = []
     for i in np.argsort(contenders["node"], kind="stable"):
         node = contenders["node"][i]

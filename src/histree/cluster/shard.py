@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree.backends.cpu.partition import route, scatter
-from histree.backends.cpu.workers import Workers
+from histree.backends.cpu.partition import Routed, route, scatter
 from histree.data.table import Table
+from histree.threads.workers import Workers
 from histree_kernels.cpu.columns import gather_columns
-from histree_kernels.records import NODE, Array, Routing, Sample, n_rows_of
+from histree_kernels.records import NO_BINS, NODE, Array, Routing, Sample, n_rows_of
 
 _FIRST_LOOK = 32  # rows of a node, in which most features are seen to vary
 
@@ -67,10 +67,12 @@ def share_of(nodes: Array, shard: Shard, entries: Entries) -> tuple[Array, Sampl
 
 def find_branches(
     nodes: Array, routing: Routing, ranks: Array, table: Table, sample: Sample
-) -> tuple[Array, Array]:
-    """Return each entry's branch, and each child's row of what `Backend.route` returns."""
+) -> tuple[Array, Routed]:
+    """Return each entry's branch, and what each child gets."""
     branches = np.empty(len(sample.rows), np.int32)
-    return branches, route(nodes, routing, ranks, (table.columns, sample, branches), Workers(1))
+    return branches, route(
+        nodes, routing, ranks, table.columns, NO_BINS, (sample, branches), Workers(1)
+    )
 
 
 def sum_children(
@@ -78,7 +80,7 @@ def sum_children(
 ) -> Array:
     """Return this partition's part of what `Backend.route` returns."""
     nodes, sample = share_of(nodes, shard, entries)
-    return find_branches(nodes, routing, ranks, shard.table, sample)[1]
+    return find_branches(nodes, routing, ranks, shard.table, sample)[1].node_totals()
 
 
 def divide_entries(
@@ -87,7 +89,8 @@ def divide_entries(
     """Return the Entries in which children, with the next ids, have taken the nodes' place."""
     nodes, sample = share_of(nodes, shard, entries)
     routes = routing.routes
-    branches, child_sums = find_branches(nodes, routing, np.empty(0, np.int64), shard.table, sample)
+    branches, routed = find_branches(nodes, routing, np.empty(0, np.int64), shard.table, sample)
+    child_sums = routed.node_totals()
     n_undecided = n_rows_of(nodes) - np.add.reduceat(child_sums[:, 0], routes["first_child"])
     sizes = child_sums[:, 0] + np.repeat(n_undecided, routes["n_children"]) * (shares > 0)
     is_weighted = len(sample.weights) > 0
@@ -100,7 +103,14 @@ def divide_entries(
     )
     if sizes.any():
         children = with_sizes(np.zeros(len(sizes), NODE), sizes)
-        scatter(nodes, routes, shares, children, (branches, sample, spare), Workers(1))
+        scatter(
+            routed,
+            routes["missing_branch"],
+            shares,
+            children,
+            (branches, sample, spare),
+            Workers(1),
+        )
 
     is_kept = np.ones(len(entries.sizes), np.bool_)
     is_kept[nodes["id"]] = False

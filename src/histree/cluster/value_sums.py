@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.backends.cpu.categories import sum_categories as sum_on_cpu
-from histree.backends.cpu.workers import Workers
 from histree.cluster.shard import Entries, Shard, find_branches, share_of
 from histree.data.table import Table
 from histree_kernels.cpu.columns import gather_columns
@@ -63,15 +62,13 @@ def sum_by_category(
     """Run CATEGORY_JOBs. To find surrogates, `routing` has the splits that they are to mimic."""
     nodes, sample = share_of(nodes, shard, entries)
     table = shard.table
-    branches = np.empty(0, np.int32)
     if routing is not None:
         branches = find_branches(nodes, routing, np.empty(0, np.int64), table, sample)[0]
+        sample = sample._replace(labels=branches.astype(np.uint16))
     jobs = jobs.copy()
     sizes = np.minimum(n_rows_of(nodes)[jobs["node"]], jobs["n_categories"] + 1)
     jobs["start"], jobs["stop"] = np.cumsum(sizes) - sizes, np.cumsum(sizes)
-    categories, sums = sum_on_cpu(
-        jobs, nodes, (table.columns, sample, branches), params, Workers(1)
-    )
+    categories, sums = sum_on_cpu(jobs, nodes, table.columns, sample, params)
     filled = np.flatnonzero(sums[:, ROWS])
     parts = np.split(filled, np.searchsorted(filled, jobs["start"][1:]))
     return [_merged(categories[part], sums[part]) for part in parts]
@@ -115,9 +112,8 @@ def _sum_by_value(values: Array, node: Array, sample: Sample, params: SplitParam
     job["n_categories"] = len(distinct) - 1
     job["stop"] = len(distinct)
     node["start"], node["stop"] = 0, len(values)
-    sums = sum_on_cpu(
-        job, node, (table.columns, sample, np.empty(0, np.int32)), params, Workers(1)
-    )[1]
+    found, sums = sum_on_cpu(job, node, table.columns, sample, params)
+    sums = sums[np.argsort(found)]
     with np.errstate(over="ignore"):
         singles = distinct.astype(np.float32)
     return ValueSums(singles if np.all(singles == distinct) else distinct, narrowed(sums))

@@ -1,7 +1,9 @@
 """Read one column of any type, as numbers or as codes of its distinct values."""
 
 import datetime as dt
+from collections import defaultdict
 from enum import Enum
+from itertools import count
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -13,6 +15,7 @@ from histree.data.schema import NUMBER, Feature, Kind
 from histree_kernels.records import Array
 
 _MICROSECOND = dt.timedelta(microseconds=1)
+_GLANCE = 16  # objects; if one of the first is text, the types of the rest do not matter
 _EPOCH = dt.datetime(1970, 1, 1)
 
 
@@ -165,7 +168,7 @@ def read_vector(values: Array, what: str) -> Quantities | Coded:
 
 
 def _read_objects(values: Array, what: str) -> Quantities | Coded:
-    types = set(map(type, values))
+    types = {str} if str in map(type, values[:_GLANCE]) else set(map(type, values))
     if any(issubclass(kind, str | bytes) for kind in types):
         return code_objects(values, what)._replace(is_text=True)
     if any(issubclass(kind, Enum) and not issubclass(kind, Number) for kind in types):
@@ -191,13 +194,15 @@ def _read_objects(values: Array, what: str) -> Quantities | Coded:
 
 def code_objects(values: Array, what: str) -> Coded:
     """Number the distinct values among some objects."""
+    positions: dict[Any, int] = defaultdict(count().__next__)
     try:
-        distinct = np.fromiter(dict.fromkeys(values), object)
+        codes = np.fromiter(map(positions.__getitem__, values.tolist()), np.intp, len(values))
     except TypeError as error:
         raise TypeError(f"{what} holds values that cannot be categories: {error}") from error
+    distinct = np.fromiter(positions, object, len(positions))
     is_null = null_mask(distinct)
-    positions = dict(zip(distinct, np.where(is_null, -1, np.cumsum(~is_null) - 1), strict=True))
-    codes = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
+    if is_null.any():
+        codes = np.where(is_null, -1, np.cumsum(~is_null) - 1).take(codes)
     return Coded(codes, distinct[~is_null].tolist())
 
 

@@ -33,13 +33,14 @@ def learn_column(
         raise ValueError(
             f"{what} has {len(column.values):,} categories; the limit is {MAX_CATEGORIES:,}."
         )
-    categories = list(dict.fromkeys(map(plain, column.values)))
+    values = list(map(plain, column.values))
+    categories = list(dict.fromkeys(values))
     if not categories:
         return np.full((len(column.codes), 1), np.nan), Feature(Kind.EMPTY)
     feature = Feature(Kind.CATEGORY, tuple(in_order(categories)))
     if column.kind:
         feature = Feature(column.kind, tuple(categories), is_declared=True)
-    return _as_positions(column, [feature.positions[plain(v)] for v in column.values]), feature
+    return _as_positions(column, list(map(feature.positions.get, values))), feature
 
 
 def encode_column(
@@ -126,7 +127,7 @@ def _as_positions(column: Coded, found: list[Any]) -> Array:
 
 def _refuse_other_type(values: list[Any], feature: Feature, what: str) -> None:
     """Refuse text for categories that were numbers, or the reverse: all would count as unknown."""
-    is_text = {isinstance(plain(value), str) for value in values}
+    is_text = {type(value) is str or isinstance(plain(value), str) for value in values}
     if len(is_text) == 1 and all(isinstance(v, str) not in is_text for v in feature.categories):
         raise ValueError(
             f"{what} had categories such as {list(feature.categories[:3])} at fit, but now "

@@ -27,14 +27,16 @@ _FEW_ROWS = 1000  # up to here, a copy of the numbers costs less than a visit to
 
 
 def read_training_features(
-    X: Any, categorical: Any, advice: str = _NAME_THE_COLUMN
+    X: Any, categorical: Any, advice: str = _NAME_THE_COLUMN, n_jobs: int | None = 1
 ) -> tuple[Table, Schema]:
     """Read the features of a fit.
 
     `categorical` is the parameter `categorical_features`. `advice` ends the error for a column
     that would have to be categorical, and is not.
     """
-    table, schema, n_texts = learn_features(Source(X), categorical, advice)
+    source = Source(X)
+    source.read_text_ahead(n_jobs)
+    table, schema, n_texts = learn_features(source, categorical, advice)
     warn_of_text(schema, n_texts)
     return table, schema
 
@@ -63,7 +65,9 @@ def learn_features(
     return Table(blocks, schema.keys), schema, n_texts
 
 
-def read_features(X: Any, schema: Schema, model: str, policy: UnknownPolicy) -> Table:
+def read_features(
+    X: Any, schema: Schema, model: str, policy: UnknownPolicy, n_jobs: int | None = 1
+) -> Table:
     """Read features as those of a fit were. If both have labels, columns are matched by them."""
     source = Source(X, schema)
     if len(source.keys) != len(schema.features):
@@ -74,6 +78,7 @@ def read_features(X: Any, schema: Schema, model: str, policy: UnknownPolicy) -> 
     if schema.is_numeric and source.is_numeric_matrix:
         table = Table([as_numbers(source.matrix, "X")])
     else:
+        source.read_text_ahead(n_jobs)
         table = Table(list(_blocks(source, schema, policy)), schema.keys)
     if not source.is_matched_by_label:
         _warn_of_order(source, schema, model)

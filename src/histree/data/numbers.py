@@ -38,11 +38,13 @@ def _objects_as_numbers(values: Array, what: str, advice: str) -> Array:
 
 def null_mask(values: Array) -> Array:
     """Tell which of a vector of objects are None, NaN, or the like of pandas' NA."""
-    is_null = (type(v).__name__ in _NULL_TYPES or _is_nan(v) for v in values)
+    is_null = (type(v) is not str and _is_null(v) for v in values.tolist())
     return np.fromiter(is_null, np.bool_, len(values))
 
 
-def _is_nan(value: object) -> bool:
+def _is_null(value: object) -> bool:
+    if type(value).__name__ in _NULL_TYPES:
+        return True
     return isinstance(value, float | np.generic | Decimal) and bool(value != value)
 
 

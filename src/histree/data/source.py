@@ -14,6 +14,11 @@ from histree.data.columns import Coded, Quantities, read_series, read_vector
 from histree.data.limits import check_shape
 from histree.data.numbers import WHOLE_DOUBLES
 from histree.data.schema import NUMBER, Schema
+from histree.threads.workers import Workers
+from histree_kernels.records import Array
+
+_SHARED_ROWS = 20_000  # with fewer, a column of text takes about as long as a thread does to start
+_TEXT_COST = 20.0  # nanoseconds a row
 
 
 class Source:
@@ -26,6 +31,7 @@ class Source:
         self.is_masked = np.ma.is_masked(X)
         self.mask: Any = X.mask if self.is_masked else None
         self._is_for_fit = fitted is None
+        self._read_ahead: dict[Any, Quantities | Coded] = {}
         labels = range(self.matrix.shape[1]) if self.frame is None else self.frame.columns
         found = None if self.frame is None or fitted is None else find_columns(labels, fitted)
         self.is_matched_by_label = found is not None
@@ -41,8 +47,29 @@ class Source:
         """Whether all columns can be read at once, as they are."""
         return self.frame is None and self.matrix.dtype.kind not in "OSTUmM" and not self.is_masked
 
+    def read_text_ahead(self, n_jobs: int | None) -> None:
+        """Have a large frame's library number its columns of text, several at a time."""
+        if self.frame is None or self.n_rows < _SHARED_ROWS:
+            return
+        schema = self.frame.schema
+        keys = [key for key in self.keys if schema[key] == nw.String]
+        # A frame's library need not be safe for threads, so each gets a column of its own.
+        series = [self.frame.get_column(key) for key in keys if self._numpy_column(key) is None]
+
+        def read(part: slice, _: None) -> None:
+            for own in series[part]:
+                what = f"Column {own.name!r}"
+                self._read_ahead[own.name] = read_series(own, what, self._is_for_fit)
+
+        with Workers(n_jobs) as workers:
+            workers.run(read, np.full(len(series), _TEXT_COST * self.n_rows), lambda: None)
+
     def column(self, key: Any) -> Quantities | Coded:
         """Read the column that one of `keys` stands for."""
+        if key in self._read_ahead:
+            return self._read_ahead.pop(key)
+        if (values := self._numpy_column(key)) is not None:
+            return read_vector(values, f"Column {key!r}")
         if self.frame is not None:
             return read_series(self.frame.get_column(key), f"Column {key!r}", self._is_for_fit)
         values = self.matrix[:, key]
@@ -51,6 +78,14 @@ class Source:
                 return Quantities(values[~self.mask[:, key]], NUMBER, self.mask[:, key])
             values = np.where(self.mask[:, key], np.array(None), values.astype(object))
         return read_vector(values, f"Column {key!r}")
+
+    def _numpy_column(self, key: Any) -> Array | None:
+        """Return a pandas column that is a plain array, which narwhals is slow to find out."""
+        if self.frame is None or not self.frame.implementation.is_pandas():
+            return None
+        series = self.frame.to_native()[key]
+        is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "biufO"
+        return series.to_numpy() if is_plain else None
 
 
 def _as_frame(X: Any) -> nw.DataFrame[Any] | None:

@@ -8,6 +8,8 @@ import numpy as np
 from histree.data.arrays import is_on_device
 from histree_kernels.records import COLUMN, VALUE_TYPES, Array
 
+_TYPE_PLACES = {dtype: place for place, dtype in enumerate(VALUE_TYPES)}
+
 
 class Table:
     """Matrices that stand side by side, all on the host or all on one device.
@@ -23,17 +25,22 @@ class Table:
         if any(len(block) != self.n_rows for block in blocks):
             raise ValueError("X's columns differ in length. Was it changed while it was read?")
         self.n_features = sum(block.shape[1] for block in blocks)
-        self.columns = np.empty(self.n_features, COLUMN)
-        first = 0
+        described = []  # each block's first column, and the bytes from there to the next
         for block in blocks:
             address = block.data.ptr if self.is_on_device else block.ctypes.data
             if self.is_on_device and np.any(np.array([address, *block.strides]) % block.itemsize):
                 raise ValueError("X is not aligned in device memory; pass a copy of it.")
-            columns = self.columns[first : first + block.shape[1]]
-            columns["address"] = address + block.strides[1] * np.arange(len(columns))
-            columns["stride"] = block.strides[0]
-            columns["value_type"] = VALUE_TYPES.index(block.dtype)
-            first += len(columns)
+            described.append(
+                (address, block.strides[0], _TYPE_PLACES[block.dtype], block.strides[1])
+            )
+        widths = np.array([block.shape[1] for block in blocks])
+        addresses, strides, value_types, steps = np.repeat(described, widths, axis=0).T
+        self._stops = np.cumsum(widths)  # one past each block's last feature
+        places = np.arange(self.n_features) - np.repeat(self._stops - widths, widths)
+        self.columns = np.empty(self.n_features, COLUMN)
+        self.columns["address"] = addresses + steps * places
+        self.columns["stride"] = strides
+        self.columns["value_type"] = value_types
 
     def columns_for(self, n_features: int) -> Array:
         """Return `columns` for a kernel that walks trees of so many features, and checks none."""
@@ -42,6 +49,11 @@ class Table:
                 f"The tree was grown on {n_features:,} features, but is given {self.n_features:,}."
             )
         return self.columns
+
+    def column(self, feature: int) -> Any:
+        """Return a view of one feature's values."""
+        block = int(np.searchsorted(self._stops, feature, side="right"))
+        return self.blocks[block][:, int(feature - self._stops[block])]
 
     def each_column(self) -> Iterator[Any]:
         """Yield a view of each feature's values."""

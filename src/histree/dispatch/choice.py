@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from histree.backends.cpu.workers import count_threads
 from histree.backends.cuda.gpus import CudaUnavailableError, find_gpu
 from histree.data.arrays import gpu_of
 from histree.dispatch import costs, trust
 from histree.growing.task import Task
+from histree.threads.workers import count_threads
 
 
 class Choice(NamedTuple):

@@ -13,7 +13,6 @@ from histree.backends.cpu import predict as cpu_predict
 from histree.backends.cpu.backend import CpuBackend, CpuBins
 from histree.backends.cpu.compiling import compile_ahead
 from histree.backends.cpu.primitives import CpuPrimitives
-from histree.backends.cpu.workers import Workers
 from histree.backends.cuda import predict as cuda_predict
 from histree.backends.cuda.backend import BATCH_ENTRIES, CudaBackend, CudaBins
 from histree.backends.cuda.primitives import CudaPrimitives
@@ -23,12 +22,14 @@ from histree.data.arrays import is_on_device, to_host, working_beside
 from histree.growing.backend import LocalBackend, OnProgress
 from histree.growing.grower import grow
 from histree.growing.task import Task, joined
+from histree.threads.workers import Workers
 from histree.tree.structure import Tree
 from histree_kernels.cuda import launcher
 from histree_kernels.records import HIST, Array, Sample
 
 _TREES_PER_THREAD = 3  # with fewer, threads that took whole trees would end far apart
-_TREE_CELL_COST = 20.0  # nanoseconds
+_JOINED_ENTRIES = 1 << 16  # smaller trees grow together, and share the time that Python takes
+_TREE_CELL_COST = 10.0  # nanoseconds
 
 
 def sample_on_host(task: Task) -> Sample:
@@ -74,8 +75,8 @@ class Device(ABC):
     def apply(self, tree: Tree) -> Array:
         """Return, on the host, the node at which each row of the table comes to rest."""
 
-    def _shares_bins(self, task: Task) -> bool:
-        """Tell whether the table's bins give a task its tree. Only "hist" trees depend on bins."""
+    def _shares_edges(self, task: Task) -> bool:
+        """Tell whether the table's edges give a task its tree. Only "hist" trees depend on them."""
         has_same_edges = task.bin_rows is not None or task.sample is self._task.sample
         return task.params.splitter != HIST or has_same_edges
 
@@ -116,7 +117,8 @@ class CpuDevice(Device):
         return cpu_predict.apply_tree(tree, self._on_host.table, self._n_jobs)
 
     def _backend(self, task: Task, resources: _TreeResources) -> CpuBackend:
-        shares_bins = self._shares_bins(task)
+        # Categories are bins too, and another table numbers them otherwise.
+        shares_bins = task.table is self._task.table and self._shares_edges(task)
         if task.table is self._task.table:
             task = task._replace(table=self._on_host.table)
         is_own = task.sample is self._task.sample
@@ -125,7 +127,7 @@ class CpuDevice(Device):
         return CpuBackend(task, bins, resources.workers, resources.buffers)
 
     def _grow_a_tree_a_thread(self, tasks: Sequence[Task], on_progress: OnProgress) -> list[Tree]:
-        trees: dict[int, Tree] = {}
+        trees: dict[int, list[Tree]] = {}
         has_failed = Event()
 
         def report(n_rows: float) -> None:
@@ -135,9 +137,12 @@ class CpuDevice(Device):
 
         def grow_part(part: slice, resources: _TreeResources) -> None:
             try:
-                for i in range(part.start, part.stop):
-                    task = tasks[i]
-                    (trees[i],) = grow(self._backend(task, resources), task, report)
+                own = (tasks[i] for i in range(part.start, part.stop))
+                trees[part.start] = [
+                    tree
+                    for task in joined(own, _JOINED_ENTRIES)
+                    for tree in grow(self._backend(task, resources), task, report)
+                ]
             except CancelledError:
                 pass
             except BaseException:
@@ -147,7 +152,7 @@ class CpuDevice(Device):
         cost = _TREE_CELL_COST * self._task.n_entries * self._task.table.n_features
         costs = np.full(len(tasks), cost)
         self.workers.run(grow_part, costs, lambda: _TreeResources(Workers(1), EntryBuffers()))
-        return [trees[i] for i in range(len(tasks))]
+        return [tree for start in sorted(trees) for tree in trees[start]]
 
 
 class CudaDevice(Device):
@@ -164,7 +169,7 @@ class CudaDevice(Device):
 
     def backend(self, task: Task) -> CudaBackend:
         """Return a Backend on the GPU."""
-        if self._shares_bins(task):
+        if self._shares_edges(task):
             return CudaBackend(task, self._shared_bins(), self.workers)
         return CudaBackend(task, CudaBins(task), self.workers)
 

@@ -51,6 +51,7 @@ def check_gpu(gpu: int, task: Task) -> None:
         max_depth=14 if can_use_histograms(task) else 6,
         missing=params.missing,
         category_split=params.category_split,
+        charges_subsets=params.charges_subsets,
     )
     algorithm = type(task.algorithm)()  # the user's settings might stop the trial at its root
     kind = algorithm.configure(kind)

@@ -13,7 +13,7 @@ from histree.estimators.settings import Settings
 from histree.estimators.single_tree import BaseTree
 from histree.growing.algorithms.cart import Cart
 from histree.growing.task import Task
-from histree_kernels.records import BEST, LEARN
+from histree_kernels.records import BEST, LEARN, SUBSET
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -40,7 +40,11 @@ class CartSettings(Settings):
             category_split=parameters.option(
                 "categorical_split", self.categorical_split, parameters.CATEGORY_SPLITS
             ),
-            pools_rare_categories=parameters.flag("pool_rare_levels", self.pool_rare_levels),
+        )
+        charges = parameters.flag("pool_rare_levels", self.pool_rare_levels)
+        has_categories = examples.schema.count_categories(Cart.cuts_ordered_categories) is not None
+        params = params._replace(
+            charges_subsets=charges and has_categories and params.category_split == SUBSET
         )
         if params.splitter != BEST and params.missing != LEARN:
             raise ValueError(f"splitter={self.splitter!r} needs missing='learn'.")

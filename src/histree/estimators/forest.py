@@ -23,6 +23,7 @@ from histree.estimators.loading import built_in
 from histree.estimators.on_cluster import predict_lazily
 from histree.estimators.out_of_bag import check_same_rows, score_out_of_bag
 from histree.estimators.predicting import Classifier, Regressor
+from histree.estimators.settings import draw_seed
 from histree.estimators.single_tree import BaseTree, fit_of_tree
 from histree.estimators.training_set import TrainingSet
 from histree.training.bootstrap import MAX_RATE, Bootstrap, ForestTasks
@@ -203,7 +204,11 @@ class BaseForest(CartSettings, Estimator):
             warn("With warm_start, a fit adds no trees unless n_estimators is raised.")
 
     def _bootstrap_of(self, members: list[BaseTree], rate: float | None) -> Bootstrap:
-        seeds = [member._seed(draws=True) for member in members]
+        generator = np.random.RandomState(0)  # a new one costs ten times what seeding it does
+        seeds = []
+        for member in members:
+            generator.seed(member.random_state)
+            seeds.append(draw_seed(generator))
         balances = getattr(self, "class_weight", None) == "balanced_subsample"
         return Bootstrap(seeds, rate, balances)
 

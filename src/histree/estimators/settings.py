@@ -149,4 +149,9 @@ class Settings(BaseEstimator):
         if not draws and isinstance(self.random_state, int | None):
             return 0
         generator = check_random_state(self.random_state)
-        return int(generator.randint(2**63, dtype=np.int64)) if draws else 0
+        return draw_seed(generator) if draws else 0
+
+
+def draw_seed(generator: np.random.RandomState) -> int:
+    """Return the seed of one tree's random draws."""
+    return int(generator.randint(2**63, dtype=np.int64))

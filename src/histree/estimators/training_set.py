@@ -123,7 +123,8 @@ def _read_in_memory(settings: Settings, earlier: Model | None, inputs: Inputs) -
 def _read_first_rows(settings: Settings, inputs: Inputs) -> Examples:
     X, y, weights = inputs
     refuse_collections("With X in memory, fit", y, weights)
-    table, schema = read_training_features(X, settings.categorical_features)
+    n_jobs = settings._resources().n_jobs
+    table, schema = read_training_features(X, settings.categorical_features, n_jobs=n_jobs)
     weights = None if weights is None else read_weights(weights, table.n_rows)
     if isinstance(settings, ClassifierMixin):
         classes, labels = read_labels(y, table.n_rows)

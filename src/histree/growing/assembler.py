@@ -59,6 +59,10 @@ class Assembler:
         """Record what a GROWN node cannot hold: tests of categories, and surrogates."""
         routes, tests, categories = routing
         self._nodes["missing_branch"][ids] = routes["missing_branch"]
+        self.set_tests(ids, tests, categories)
+
+    def set_tests(self, ids: Array, tests: Array, categories: Array) -> None:
+        """Record the same from TESTs, whose nodes are positions in `ids`."""
         tests = tests[(tests["kind"] != BY_THRESHOLD) | (tests["agreement"] > 0)]
         tests["node"] = ids[tests["node"]]
         self._add_tests(tests, categories)

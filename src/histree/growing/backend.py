@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from histree.growing.search_plan import Capabilities, SearchPlan
+from histree.growing.shortlist import BoundedFeatures
 from histree.growing.task import Root, Task
 from histree_kernels.records import NODE, Array, Routing, SplitParams, n_rows_of
 
@@ -55,12 +56,18 @@ class Backend(Protocol):
         """Return each feature's best threshold as a CANDIDATE, from the node's sorted rows."""
 
     def find_category_splits(
-        self, nodes: Array, is_drawn: Array, params: SplitParams
+        self, nodes: Array, is_drawn: Array, to_beat: Array, params: SplitParams
     ) -> tuple[Array, Array]:
-        """Return each categorical feature's best CANDIDATE, and the branches that those list."""
+        """Return each categorical feature's best CANDIDATE, and the branches that those list.
 
-    def partition(self, nodes: Array, splits: Array) -> Array:
-        """Divide entries by splits that find_candidates gave, and return the children."""
+        It may leave out a subset that scores below its node's `to_beat`.
+        """
+
+    def partition(self, nodes: Array, splits: Array, categories: Array) -> Array:
+        """Divide entries by thresholds that find_candidates gave, and return the children.
+
+        If it `divides_subsets`, the splits may also point into some CATEGORY_BRANCHes.
+        """
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
         """Note each entry's branch, and return a row for each child, of its decided entries.
@@ -82,6 +89,13 @@ class Backend(Protocol):
 
     def highest_values(self, features: Array, limits: Array) -> Array:
         """Return, for each limit, its feature's highest training value that does not exceed it."""
+
+
+class BoundingBackend(Backend, Protocol):
+    """A Backend whose Capabilities have `bounded_rows`."""
+
+    def bound_features(self, nodes: Array, is_drawn: Array, params: SplitParams) -> BoundedFeatures:
+        """Count the histograms of up to `batch_size` nodes, and bound their numeric features."""
 
 
 class LocalBackend(Backend, Protocol):

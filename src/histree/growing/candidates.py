@@ -1,11 +1,14 @@
 """Ask a backend for the splits that each feature offers."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from histree.growing.backend import Backend
-from histree.growing.search_plan import Search
+from histree.growing.backend import Backend, BoundingBackend
+from histree.growing.search_plan import SORTS, Search
+from histree.growing.shortlist import BoundedBatch, Shortlist, joined_candidates
+from histree.growing.task import Task
 from histree_kernels.records import (
     BY_THRESHOLD,
     CANDIDATE,
@@ -15,6 +18,7 @@ from histree_kernels.records import (
     TEST,
     Array,
     SplitParams,
+    n_rows_of,
 )
 
 
@@ -46,25 +50,59 @@ def search_features(
     search: Search,
     nodes: Array,
     is_drawn: Array,
-    n_categories: Array | None,
+    task: Task,
     params: SplitParams,
+    shortlist: Shortlist,
 ) -> FoundSplits:
-    """Return the drawn features' candidates."""
+    """Return candidates of the drawn features, among which are all that `shortlist` would keep."""
+    n_categories = task.n_categories
     is_numeric = is_drawn if n_categories is None else is_drawn & (n_categories == 0)
-    cuts = np.empty(0, CANDIDATE)
-    if search is not Search.FULL_SORT:
-        cuts = backend.find_candidates(nodes, is_numeric, params)
-    elif is_numeric.any():
-        cuts = backend.find_by_sorting(nodes, is_numeric, params)
+    is_bounded = np.zeros(len(nodes), np.bool_)
+    if search is Search.BOUNDED_SORT:
+        is_bounded = (n_rows_of(nodes) > backend.capabilities.bounded_rows) & is_numeric.any(axis=1)
+    if search in SORTS:
+        splits = _sort(backend, nodes, params, is_numeric & ~is_bounded[:, None])
+    else:
+        splits = _as_thresholds(backend.find_candidates(nodes, is_numeric, params))
+    categories = np.empty(0, CATEGORY_BRANCH)
+    if n_categories is not None:
+        to_beat = np.full(len(nodes), -np.inf)
+        np.maximum.at(to_beat, splits["node"], splits["score"])
+        by_category, categories = backend.find_category_splits(
+            nodes, is_drawn & (n_categories > 0), to_beat, params
+        )
+        splits = joined_candidates(splits, by_category[by_category["feature"] != NO_FEATURE])
+    if not is_bounded.any():
+        return FoundSplits(splits, categories)
+
+    found = [splits[~is_bounded[splits["node"]]]]
+    large = np.flatnonzero(is_bounded)
+    for group in np.split(large, range(backend.batch_size(), len(large), backend.batch_size())):
+        own = splits[np.isin(splits["node"], group)]
+        own["node"] = np.searchsorted(group, own["node"])
+        own_nodes = nodes[group]
+        features = cast(BoundingBackend, backend).bound_features(
+            own_nodes, is_numeric[group], params
+        )
+        sort = partial(_sort, backend, own_nodes, params)
+        found.append(
+            shortlist(
+                BoundedBatch(own_nodes, features, sort, own, params, n_categories, task.n_entries)
+            )
+        )
+        found[-1]["node"] = group[found[-1]["node"]]
+    return FoundSplits(joined_candidates(*found), categories)
+
+
+def _sort(backend: Backend, nodes: Array, params: SplitParams, is_wanted: Array) -> Array:
+    if not is_wanted.any():
+        return np.empty(0, CANDIDATE)
+    return _as_thresholds(backend.find_by_sorting(nodes, is_wanted, params))
+
+
+def _as_thresholds(cuts: Array) -> Array:
     cuts = cuts[cuts["feature"] != NO_FEATURE]
     cuts["kind"] = BY_THRESHOLD
     cuts["n_branches"] = 2
     cuts["other_branch"] = NO_BRANCH
-    if n_categories is None:
-        return FoundSplits(cuts, np.empty(0, CATEGORY_BRANCH))
-    by_category, categories = backend.find_category_splits(
-        nodes, is_drawn & (n_categories > 0), params
-    )
-    return FoundSplits(
-        np.concatenate([cuts, by_category[by_category["feature"] != NO_FEATURE]]), categories
-    )
+    return cuts

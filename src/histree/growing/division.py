@@ -41,7 +41,6 @@ def divide(
     splits = winners.splits
     missing = task.params.missing
     tests = winners.as_tests()
-    tests["node"] = np.arange(len(nodes))
     routes = np.empty(len(nodes), ROUTE)
     routes["n_children"] = splits["n_branches"]
     routes["missing_branch"] = splits["missing_branch"]

@@ -9,7 +9,7 @@ from histree.growing.candidates import search_features
 from histree.growing.division import divide
 from histree.growing.frontier import Frontier
 from histree.growing.row_parts import PartsBudget
-from histree.growing.search_plan import Search
+from histree.growing.search_plan import SORTS, Search
 from histree.growing.selection import choose_winners
 from histree.growing.stopping import is_splittable, least_node_weight
 from histree.growing.task import Task
@@ -79,7 +79,7 @@ class _Grower:
     def grow(self) -> Assembler:
         plan = self._backend.plan
         self._on_progress(self._count_rows(self._roots.nodes) - self._add(self._roots))
-        is_binned = plan.large is not Search.FULL_SORT
+        is_binned = plan.large not in SORTS
         while self._large:
             self._split(self._next_batch(self._large, is_binned), plan.large, is_binned)
         if plan.small is Search.SUBTREE:
@@ -107,15 +107,21 @@ class _Grower:
             return
         params = self._params
         is_drawn = backend.draw_features(nodes, params)
-        found = search_features(backend, search, nodes, is_drawn, task.n_categories, params)
+        found = search_features(
+            backend, search, nodes, is_drawn, task, params, task.algorithm.shortlist
+        )
         splits = choose_winners(found.splits, nodes, task, params)
         if len(splits):
             parents = nodes[splits["node"]]
             self._assembler.set_splits(parents["id"], splits)
-            if is_binned and np.all(splits["kind"] == BY_THRESHOLD):
-                children = backend.compute_statistics(backend.partition(parents, splits))
+            splits["node"] = np.arange(len(splits))
+            winners = found._replace(splits=splits)
+            has_subsets = bool(np.any(splits["kind"] != BY_THRESHOLD))
+            if is_binned and (backend.capabilities.divides_subsets or not has_subsets):
+                children = backend.compute_statistics(backend.partition(parents, *winners))
+                if has_subsets:
+                    self._assembler.set_tests(parents["id"], winners.as_tests(), found.categories)
             else:
-                winners = found._replace(splits=splits)
                 base = int(batch["start"].min())
                 routing, children = divide(backend, parents, winners, task, base, self._parts)
                 self._assembler.set_routing(parents["id"], routing)

@@ -13,13 +13,17 @@ _DRAWN_EXPONENT = 1.5  # of `cached_rows`: the size of a subtree whose nodes dra
 
 
 class Search(Enum):
-    """How a node's thresholds are found. Categorical features are always summed by category."""
+    """How a node's thresholds are found."""
 
     HISTOGRAMS = auto()  # of all features; the larger child gets its own by subtraction
     DRAWN_HISTOGRAMS = auto()  # of only the features that the node drew, with no subtraction
     RANDOM_CUTS = auto()  # one random threshold for each feature
     FULL_SORT = auto()  # of each feature's values in the node
+    BOUNDED_SORT = auto()  # the same, but a large node sorts only what its histograms leave open
     SUBTREE = auto()  # the backend grows all that is below the node, in one call
+
+
+SORTS = Search.FULL_SORT, Search.BOUNDED_SORT
 
 
 class Capabilities(NamedTuple):
@@ -29,11 +33,13 @@ class Capabilities(NamedTuple):
     batch_entries: int  # the most that the full sort takes at once, unless they are one node's
     # Whether `grow_subtrees` takes any task, and not only numeric CART with missing="learn".
     finishes_any_subtree: bool = False
+    divides_subsets: bool = False  # `partition` and `grow_subtrees` take CART's categories
     # If a subtree can count histograms of its own: the most rows that stay in one thread's cache.
     cached_rows: int = 0
     min_subtrees: int = 1  # how many of those keep its threads busy
     # It uses DRAWN_HISTOGRAMS if n_features is at least this many times max_features; 0 for never.
     drawn_histogram_ratio: int = 0
+    bounded_rows: int = 0  # in a BOUNDED_SORT, a node of more rows is large; 0 if it has none
 
 
 class SearchPlan(NamedTuple):
@@ -55,9 +61,12 @@ def plan_search(task: Task, can: Capabilities) -> SearchPlan:
     if not can_use_histograms(task):
         if can.finishes_any_subtree:
             return SearchPlan(Search.FULL_SORT, Search.SUBTREE, can.small_rows)
-        return SearchPlan(Search.FULL_SORT, Search.FULL_SORT, small_node_rows=0)
+        is_worth_binning = can.bounded_rows > 0 and len(task.sample.rows) > can.small_rows
+        search = Search.BOUNDED_SORT if is_worth_binning else Search.FULL_SORT
+        # Fractional rows are laid out as a stack, so small nodes cannot be left to wait.
+        return SearchPlan(search, search, small_node_rows=0)
 
-    finishes = task.n_categories is None or can.finishes_any_subtree
+    finishes = task.n_categories is None or can.divides_subsets or can.finishes_any_subtree
     if task.params.splitter == RANDOM:
         small = Search.SUBTREE if finishes else Search.RANDOM_CUTS
         return SearchPlan(Search.RANDOM_CUTS, small, can.small_rows)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from histree.growing.algorithms.base import CandidateBatch
+from histree.growing.algorithms.base import REJECTED, CandidateBatch
 from histree.growing.task import Task
 from histree_kernels.records import Array, SplitParams
 
@@ -15,9 +15,9 @@ def choose_winners(splits: Array, nodes: Array, task: Task, params: SplitParams)
     """
     batch = CandidateBatch(splits, nodes, params, task.n_categories, task.n_entries)
     merits, tolerances = task.algorithm.merits(batch)
-    best = np.zeros(len(nodes))
+    best = np.full(len(nodes), REJECTED)
     np.maximum.at(best, splits["node"], merits)
-    splits = splits[(merits >= best[splits["node"]] - tolerances) & (merits >= 0)]
+    splits = splits[(merits >= best[splits["node"]] - tolerances) & (merits > REJECTED)]
     keys = -splits["missing_branch"], splits["threshold"], splits["feature"], splits["node"]
     splits = splits[np.lexsort(keys)]
     is_first = np.diff(splits["node"], prepend=-1) != 0

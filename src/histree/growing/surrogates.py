@@ -1,12 +1,13 @@
 """Find the tests on other features that best mimic a split, by rpart's rules."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from histree.growing.backend import Backend
 from histree.growing.candidates import FoundSplits, search_features
-from histree.growing.search_plan import Search
+from histree.growing.shortlist import BoundedBatch, reaching
 from histree.growing.task import Task
 from histree.tree.splits import pack_categories
 from histree_kernels.criteria import AGREEMENT
@@ -37,8 +38,9 @@ def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task
     _, side_weights, rank_sums = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
     params = SplitParams(AGREEMENT, 2, task.params.is_weighted, min_leaf_rows=2, missing=SURROGATE)
     is_other = np.arange(task.table.n_features) != routing.tests["feature"][:, None]
+    majorities = dict(zip(nodes["id"].tolist(), side_weights.max(axis=1).tolist(), strict=True))
     found, categories = search_features(
-        backend, Search.FULL_SORT, nodes, is_other, task.n_categories, params
+        backend, backend.plan.large, nodes, is_other, task, params, partial(_shortlist, majorities)
     )
     found = found[found["score"] > side_weights.max(axis=1)[found["node"]]]
     found = found[np.lexsort((found["feature"], -found["score"], found["node"]))]
@@ -54,3 +56,12 @@ def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task
     is_undecided = categories["branch"] == NO_BRANCH
     categories["branch"][is_undecided] = defaults[is_undecided]
     return Surrogates(tests, categories, np.where(is_even, STAYS, sides))
+
+
+def _shortlist(majorities: dict[int, int], batch: BoundedBatch) -> Array:
+    """Keep the features that may be among the best, and beat their node's heavier side."""
+    least = np.array([majorities[node] for node in batch.nodes["id"].tolist()]) + 0.5
+    lower = batch.features.bounds["lower"]
+    if lower.shape[1] >= MAX_SURROGATES:
+        least = np.maximum(least, np.sort(lower, axis=1)[:, -MAX_SURROGATES])
+    return reaching(batch, least)

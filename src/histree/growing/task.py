@@ -84,6 +84,8 @@ def joined(tasks: Iterable[Task], most_entries: int) -> Iterator[Task]:
 
 
 def _join(tasks: list[Task]) -> Task:
+    if len(tasks) == 1:
+        return tasks[0]
     sample = tasks[0].sample._replace(
         rows=np.concatenate([task.sample.rows for task in tasks]),
         weights=np.concatenate([task.sample.weights for task in tasks]),

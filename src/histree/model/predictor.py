@@ -28,7 +28,7 @@ class Predictor(NamedTuple):
     def read(self, X: ArrayLike) -> Table:
         """Read rows as the fit did."""
         refuse_collections("This method", X)
-        return read_features(X, self.model.schema, self.name, self.unknown_policy)
+        return read_features(X, self.model.schema, self.name, self.unknown_policy, self.n_jobs)
 
     def leaves(self, table: Table) -> list[Any]:
         """Return, for each tree, the node at which each row comes to rest."""

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from histree import parameters
 from histree.data.arrays import beside, working_beside
 from histree.data.features import FROM_DTYPE, read_training_features
-from histree.growing.algorithms.c45 import split_information
+from histree.growing.algorithms.gain_ratio import split_information
 from histree.growing.backend import Backend, new_root
 from histree.growing.candidates import search_features
 from histree.growing.search_plan import Search
@@ -107,6 +107,6 @@ def _search_root(backend: Backend, task: Task) -> tuple[Array, Array]:
     root = backend.compute_statistics(new_root(task)).nodes
     is_drawn = np.ones((1, task.table.n_features), np.bool_)
     found = search_features(
-        backend, Search.FULL_SORT, root, is_drawn, task.n_categories, task.params
+        backend, Search.FULL_SORT, root, is_drawn, task, task.params, task.algorithm.shortlist
     )
     return root, found.splits

@@ -22,9 +22,14 @@ class Bootstrap(NamedTuple):
     balances: bool = False  # whether each draw is weighed so that its classes are even
 
 
+def _most_draws(rate: float) -> int:
+    """Return a count that no row exceeds: the chance of more is below what a hash can tell."""
+    return int(3 * rate) + 39
+
+
 def bootstrap_counts(seed: int, rows: Array, rate: float, first_row: int = 0) -> Array:
     """Return a Poisson count for each row, which depends on no other row."""
-    limits = (pdtr(np.arange(int(3 * rate) + 40), rate) * 2.0**62).astype(np.int64)
+    limits = (pdtr(np.arange(_most_draws(rate) + 1), rate) * 2.0**62).astype(np.int64)
     limits[-1] = np.iinfo(np.int64).max
     counts = np.empty(len(rows), np.uint16)
     draw_counts(np.uint64(seed), rows, first_row, limits, counts)
@@ -71,4 +76,10 @@ class ForestTasks(Sequence[Task]):
             counts[row_hashes(task.seed, rows).argmin()] = 1
         totals = np.bincount(task.sample.labels[rows], counts) if self._bootstrap.balances else None
         sample = drawn_sample(task.sample, counts, totals)
-        return task._replace(sample=sample, params=task.params._replace(is_weighted=True))
+        # Fractional rows have weights from the start, so their trees are never marked.
+        are_counts = totals is None and len(task.sample.weights) == 0
+        params = task.params._replace(
+            is_weighted=True,
+            has_small_counts=are_counts and _most_draws(self._bootstrap.rate) < 256,
+        )
+        return task._replace(sample=sample, params=params)

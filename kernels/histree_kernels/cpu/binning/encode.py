@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.binning.lookup import FINEST, BinLookup, grid_cell
-from histree_kernels.cpu.columns import FLOAT32, FLOAT64, UINT8, load_value, take
+from histree_kernels.cpu.columns import FLOAT32, FLOAT64, INT64, UINT8, load_value, take
 from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import (
     prefetch,
@@ -27,7 +27,7 @@ from histree_kernels.records import (
 )
 
 TILE_ROWS = 1024
-_SQUARE = 8
+SQUARE = 8
 _LINE = 64
 
 
@@ -36,7 +36,7 @@ class BinningWorkspace(NamedTuple):
 
     values: Float64s  # a tile of the feature in hand
     cells: Uint32s  # the cell of each in the feature's grid
-    strip: Float32Matrix  # a tile of each of _SQUARE features that lie side by side
+    strip: Float32Matrix  # a tile of each of SQUARE features that lie side by side
     byte_codes: ByteMatrix  # (features of a block, 256): in a column of bytes, each value's code
     is_seen: ByteMatrix  # and whether it occurs
 
@@ -44,7 +44,7 @@ class BinningWorkspace(NamedTuple):
 def binning_workspace(n_features: int) -> BinningWorkspace:
     """Allocate a BinningWorkspace."""
     tables = np.empty((2, n_features, 256), np.uint8)
-    strip = np.empty((_SQUARE, TILE_ROWS + 16), np.float32)  # padded to spread over the cache
+    strip = np.empty((SQUARE, TILE_ROWS + 16), np.float32)  # padded to spread over the cache
     return BinningWorkspace(np.empty(TILE_ROWS), np.empty(TILE_ROWS, np.uint32), strip, *tables)
 
 
@@ -68,29 +68,32 @@ def _read_as(value_type: Int, address: int, stride: int, values: Array) -> None:
 
 
 @helper
-def _read_tile(column: Record, first_row: int, values: Array) -> None:
+def read_tile(column: Record, first_row: int, values: Array) -> None:
+    """Read the values of consecutive rows."""
     address = column.address + first_row * column.stride
     # A constant type takes the test of the type out of the loop.
     if column.value_type == FLOAT32:
         _read_as(FLOAT32, address, column.stride, values)
     elif column.value_type == FLOAT64:
         _read_as(FLOAT64, address, column.stride, values)
+    elif column.value_type == INT64:
+        _read_as(INT64, address, column.stride, values)
     else:
         _read_as(column.value_type, address, column.stride, values)
 
 
 @inline
-def _read_strip(columns: Array, first_row: int, strip: Array) -> bool:
+def read_strip(columns: Array, first_row: int, strip: Array) -> bool:
     """If features are float32 that lie side by side, read a whole tile of each, in squares."""
     address = columns[0].address
     stride = columns[0].stride
-    for j in range(_SQUARE):
+    for j in range(SQUARE):
         stay_scalar()
         column = columns[j]
         is_beside = column.address == address + 4 * j and column.stride == stride
         if column.value_type != FLOAT32 or not is_beside:
             return False
-    for row in range(0, TILE_ROWS, _SQUARE):
+    for row in range(0, TILE_ROWS, SQUARE):
         source, target = address + (first_row + row) * stride, np.int64(strip.ctypes.data) + 4 * row
         transpose_square(source, stride, target, strip.strides[0], np.float32)
     return True
@@ -104,8 +107,22 @@ def _encode(values: Array, cells: Array, first_bins: Array, edges: Array, codes:
         code = np.uintp(first_bins[cells[i]])
         code += np.uintp(value >= upper_edges[code])
         codes[i] = code
-        if value >= upper_edges[code] or np.isnan(value):
+        if value >= upper_edges[code]:
             codes[i] = find_bin(edges, value)
+
+
+@helper
+def _encode_missing(values: Array, missing_code: int, codes: Array) -> None:
+    for i in range(len(values)):
+        codes[i] = max(codes[i], np.uint8(missing_code * np.isnan(values[i])))
+
+
+@helper
+def _encode_categories(values: Array, n_bins: int, codes: Array) -> None:
+    """A category is its own code, unless there are too many. Then they all share one bin."""
+    for i in range(len(values)):
+        code = min(values[i], n_bins - 1.0) if values[i] == values[i] else float(n_bins)
+        codes[i] = np.int32(code)
 
 
 @helper
@@ -145,6 +162,9 @@ def _encode_tile(
 ) -> None:
     first, last = bins.offsets[feature], bins.offsets[feature + 1]
     edges, is_mixed = bins.edges[first:last], bins.is_mixed[first:last]
+    if lookup.is_categorical[feature]:
+        _encode_categories(values, len(edges) - 1, codes)
+        return
     if len(edges) <= 3 and _encode_two_values(values, edges, codes):
         return
     middle = lookup.middles[feature]
@@ -156,11 +176,12 @@ def _encode_tile(
         n_missing = _find_cells(values, middle, scale, lookup.precision, cells)
     if lookup.is_snapped[feature]:
         take(first_bins, cells[: len(values)], codes)
-        if n_missing:
-            for i in range(len(values)):
-                codes[i] = len(edges) - 1 if np.isnan(values[i]) else codes[i]
+    else:
+        _encode(values, cells, first_bins, edges, codes)
+    if n_missing:
+        _encode_missing(values, len(edges) - 1, codes)
+    if lookup.is_snapped[feature] or lookup.is_complete[feature]:
         return
-    _encode(values, cells, first_bins, edges, codes)
     n_mixed = 0
     for code in range(len(is_mixed)):
         n_mixed += is_mixed[code]
@@ -185,7 +206,7 @@ def _encode_bytes(
 def _copy_by_row(bins: Bins, start: int, stop: int, first: int, last: int) -> None:
     """Transpose codes in squares. The last square of each kind overlaps the one before it."""
     n_rows, n_features = bins.by_row.shape
-    if min(stop - start, last - first) < _SQUARE:
+    if min(stop - start, last - first) < SQUARE:
         for feature in range(first, last):
             for row in range(start, stop):
                 stay_scalar()
@@ -195,17 +216,17 @@ def _copy_by_row(bins: Bins, start: int, stop: int, first: int, last: int) -> No
         return
     by_column = np.int64(bins.by_column.ctypes.data)
     by_row = np.int64(bins.by_row.ctypes.data)
-    for some_feature in range(first, last, _SQUARE):
-        feature = min(some_feature, last - _SQUARE)
-        for some_row in range(start, stop, _SQUARE):
-            row = min(some_row, stop - _SQUARE)
+    for some_feature in range(first, last, SQUARE):
+        feature = min(some_feature, last - SQUARE)
+        for some_row in range(start, stop, SQUARE):
+            row = min(some_row, stop - SQUARE)
             source = by_column + feature * n_rows + row
             target = by_row + row * n_features + feature
             transpose_square(source, n_rows, target, n_features, np.uint8)
 
 
 @inline
-def _look_ahead(columns: Array, first: int, last: int, turn: int, next_row: int) -> None:
+def look_ahead(columns: Array, first: int, last: int, turn: int, next_row: int) -> None:
     """If rows are contiguous, load a share of the next tile while this feature is encoded."""
     address = columns[first].address
     stride = columns[first].stride
@@ -253,7 +274,7 @@ def bin_block(
             _tabulate_bytes(feature, feature - first, bins, workspace)
     for start in range(rows[0], rows[1], TILE_ROWS):
         stop = min(start + TILE_ROWS, rows[1])
-        may_strip = stop - start == TILE_ROWS and last - first >= _SQUARE
+        may_strip = stop - start == TILE_ROWS and last - first >= SQUARE
         strip_stop = first
         for feature in range(first, last):
             column = columns[feature]
@@ -262,19 +283,19 @@ def bin_block(
             values = workspace.values[: stop - start]
             for row in range(start, stop, _LINE):
                 prefetch(bins.by_column[feature], row)
-            _look_ahead(columns, first, last, j, stop)
+            look_ahead(columns, first, last, j, stop)
             if may_strip and feature == strip_stop:
-                strip_stop = min(feature + _SQUARE, last)
-                may_strip = _read_strip(columns[strip_stop - _SQUARE :], start, workspace.strip)
+                strip_stop = min(feature + SQUARE, last)
+                may_strip = read_strip(columns[strip_stop - SQUARE :], start, workspace.strip)
             if column.value_type == UINT8:
                 _encode_bytes(column, start, workspace.byte_codes[j], workspace.is_seen[j], codes)
                 continue
             if may_strip:
-                own = workspace.strip[feature + _SQUARE - strip_stop]
+                own = workspace.strip[feature + SQUARE - strip_stop]
                 for i in range(TILE_ROWS):
                     values[i] = own[i]
             else:
-                _read_tile(column, start, values)
+                read_tile(column, start, values)
             _encode_tile(feature, values, bins, lookup, codes, workspace.cells)
         _copy_by_row(bins, start, stop, first, last)
     for feature in range(first, last):

@@ -27,6 +27,8 @@ class BinLookup(NamedTuple):
     middles: Float64s  # each feature's middle edge
     scales: Float64s  # brings the outer edges within 2**OCTAVES of the middle
     is_snapped: Bools  # whether the feature's edges lie on the borders of cells
+    is_complete: Bools  # whether they are known to be all of its values
+    is_categorical: Bools  # whether it needs no grid
     first_bins: ByteMatrix  # (features, cells): the lowest bin that meets each cell
     precision: int  # an octave has 2**precision cells
 

@@ -1,68 +1,68 @@
-"""Sum a node's rows by the categories of a feature."""
-
-from typing import NamedTuple
+"""Sum a node's rows by the raw values of a categorical feature, where no histogram has them."""
 
 import numpy as np
 
+from histree_kernels.cpu.categories.charge import is_hopeless
+from histree_kernels.cpu.categories.workspace import CategoryWorkspace
 from histree_kernels.cpu.columns import gather
-from histree_kernels.cpu.jit import helper, kernel
-from histree_kernels.cpu.jit.intrinsics import add_vector, stay_scalar
-from histree_kernels.cpu.statistics.quantise import nearest_square
-from histree_kernels.cpu.statistics.rows import BLOCK_ROWS, RowBlock, quantise_block, row_block
+from histree_kernels.cpu.jit import helper, inline, optional_subroutine
+from histree_kernels.cpu.jit.intrinsics import add_vector, choose, stay_scalar
+from histree_kernels.cpu.statistics.rows import (
+    BLOCK_ROWS,
+    clear,
+    quantise_block,
+)
 from histree_kernels.records import (
     MOMENTS,
     ROWS,
-    CategoryJobs,
-    Columns,
-    Float64s,
-    Int32s,
-    Int64Matrix,
-    Nodes,
+    Column,
+    Int,
+    Node,
     Record,
     Sample,
     SplitParams,
 )
 
 
-class CategorySums(NamedTuple):
-    """The table that CATEGORY_JOBs fill."""
-
-    categories: Int32s  # of each row
-    sums: Int64Matrix  # (rows, channels): its sums vector
-
-
-class CategorySumWorkspace(NamedTuple):
-    """One thread's scratch arrays, for a block of entries."""
-
-    block: RowBlock  # the entries in hand
-    values: Float64s  # of the feature in hand
-    categories: Int32s  # the same as integers, with one more category for the missing
+@inline
+def place_category(category: Int, n_groups: int, workspace: CategoryWorkspace) -> tuple[Int, int]:
+    """Return a category's group, which is the next if it is new, and then the number of groups."""
+    place = np.int64(workspace.place_of[np.uintp(category)])
+    workspace.groups.codes[np.uintp(n_groups)] = category
+    n_groups += place == 0
+    place = choose(place == 0, n_groups, place)
+    workspace.place_of[np.uintp(category)] = place
+    return place - 1, n_groups
 
 
-def category_sum_workspace() -> CategorySumWorkspace:
-    """Allocate a CategorySumWorkspace."""
-    return CategorySumWorkspace(row_block(), np.empty(BLOCK_ROWS), np.empty(BLOCK_ROWS, np.int32))
+@inline
+def forget_places(n_groups: int, workspace: CategoryWorkspace) -> None:
+    """Undo `place_category`."""
+    for category in workspace.groups.codes[:n_groups]:
+        stay_scalar()
+        workspace.place_of[np.uintp(category)] = 0
+
+
+@inline
+def _category_of(value: float, n_categories: int) -> Int:
+    return np.int32(value if value < n_categories else n_categories)  # NaN comes last
 
 
 @helper
 def _add_block(
-    job: Record,
-    first: int,
+    node: Record,
+    start: int,
     n_rows: int,
+    sample: Sample,
     params: SplitParams,
-    table: CategorySums,
-    workspace: CategorySumWorkspace,
+    workspace: CategoryWorkspace,
 ) -> None:
-    """Add the entries in hand. Unless `first` is negative, each has a row of its own from there."""
-    categories, all_sums = table.categories[job.start :], table.sums[job.start :]
-    block, values, own = workspace
-    for i in range(n_rows):
-        own[i] = job.n_categories if np.isnan(values[i]) else np.int32(values[i])
+    """Add the entries from `start` on to the groups in `workspace.places`."""
+    block = workspace.block
+    quantise_block(node, start, n_rows, sample, params, block)
     for i in range(n_rows):
         stay_scalar()
-        place = np.uintp(own[i] if first < 0 else first + i)
-        categories[place] = own[i]
-        sums = all_sums[place]
+        sums = workspace.groups.sums[workspace.places[i]]
         weight = block.weights[i]
         add_vector(sums, ROWS, (np.int64(weight > 0), weight))
         if params.criterion.is_regression:
@@ -73,37 +73,48 @@ def _add_block(
             sums[MOMENTS + 1] += block.squares[i]
 
 
-@kernel
-def sum_by_category(
-    jobs: CategoryJobs,
-    nodes: Nodes,
-    columns: Columns,
+@optional_subroutine
+def sum_categories(
+    node: Node,
+    column: Column,
+    n_categories: int,
+    to_beat: float,
     sample: Sample,
-    branches: Int32s,
     params: SplitParams,
-    table: CategorySums,
-    workspace: CategorySumWorkspace,
-) -> None:
-    """Run CATEGORY_JOBs on a table that starts as zeros. Those of one node share their blocks."""
-    block = workspace.block
-    first_job = 0
-    while first_job < len(jobs):
-        node = nodes[jobs[first_job].node]
-        stop_job = first_job + 1
-        while stop_job < len(jobs) and jobs[stop_job].node == jobs[first_job].node:
-            stop_job += 1
-        for start in range(node.start, node.stop, BLOCK_ROWS):
-            rows = sample.rows[start : min(start + BLOCK_ROWS, node.stop)]
-            quantise_block(node, start, len(rows), sample, params, block)
-            if params.criterion.counts_branches:  # as `label_by_branch` does
-                for i in range(len(rows)):
-                    block.weights[i] *= branches[start + i] >= 0
-                    block.labels[i] = max(branches[start + i], 0)
-            if params.criterion.sums_squares:
-                for i in range(len(rows)):
-                    block.squares[i] = nearest_square(node, block.moments[i], block.weights[i])
-            for job in jobs[first_job:stop_job]:
-                gather(columns[job.feature], rows, workspace.values)
-                first = -1 if node.stop - node.start > job.n_categories else start - node.start
-                _add_block(job, first, len(rows), params, table, workspace)
-        first_job = stop_job
+    workspace: CategoryWorkspace,
+) -> int:
+    """Fill the groups, and return their number: or 0, if there are too many to beat a score.
+
+    They may be in any order, and some may be empty.
+    """
+    groups = workspace.groups
+    values = workspace.values
+    # With few rows for each category, a visit to every one would cost more than the rows do.
+    is_sparse = node.stop - node.start <= 2 * n_categories
+    n_groups = 0 if is_sparse else n_categories + 1
+    n_cleared = 0
+    is_wanted = True
+    for start in range(node.start, node.stop, BLOCK_ROWS):
+        rows = sample.rows[start : min(start + BLOCK_ROWS, node.stop)]
+        gather(column, rows, values)
+        for i in range(len(rows)):
+            workspace.places[i] = _category_of(values[i], n_categories)
+        if is_sparse:
+            for i in range(len(rows)):
+                stay_scalar()
+                workspace.places[i], n_groups = place_category(
+                    workspace.places[i], n_groups, workspace
+                )
+            is_wanted = not is_hopeless(n_groups - 1, to_beat, node, params)
+            if not is_wanted:
+                break
+        for g in range(n_cleared, n_groups):
+            clear(groups.sums[g])
+        n_cleared = n_groups
+        _add_block(node, start, len(rows), sample, params, workspace)
+    if is_sparse:
+        forget_places(n_groups, workspace)
+    else:
+        for g in range(n_groups):
+            groups.codes[g] = g
+    return n_groups if is_wanted else 0

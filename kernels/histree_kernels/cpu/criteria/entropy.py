@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from histree_kernels.cpu.bits import log2, xlogx
+from histree_kernels.cpu.bits import log2, to_double, xlogx
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.search.bins import PADDING, BoundWorkspace
@@ -15,7 +15,7 @@ from histree_kernels.cpu.search.blocks import (
 )
 from histree_kernels.cpu.search.sweep import EPSILON, NO_CUT, Sweep, id_of, may_cut
 from histree_kernels.logarithm import TABLE_LIMIT, TABLE_UNIT, XLOGX_TABLE
-from histree_kernels.records import MOMENTS, NO_SCORE, WEIGHT, Array, Record, SplitParams
+from histree_kernels.records import MOMENTS, NO_SCORE, ROWS, WEIGHT, Array, Record, SplitParams
 
 _FEW_ROWS = 48  # up to here, scoring every sorted cut costs less than bounding blocks of them
 
@@ -77,6 +77,12 @@ def cut_score(left: Array, total: Array, node: Record, params: SplitParams) -> f
 def gain(drop: float, node: Record, params: SplitParams) -> float:
     """It is in bits already."""
     return drop
+
+
+@inline
+def most_gain(total: Array, node: Record, params: SplitParams) -> float:
+    """The side that a row takes is one bit. Noise gains as much where a class is rare."""
+    return 1.0
 
 
 @helper
@@ -174,7 +180,7 @@ def bound_bins(
     for j in range(n_edges):
         lows[j] = base - xlogx(left[j]) - xlogx(right[j])
     for j in range(n_edges):
-        half = float(weights[j + 1] - weights[j]) / 2
+        half = to_double(weights[j + 1] - weights[j]) / 2
         to_left, to_right = left[j] + half, right[j + 1] + half
         log_left, log_right = log2(to_left), log2(to_right)
         half_slopes[j] = (log_left - log_right) / 2
@@ -188,9 +194,10 @@ def bound_bins(
         moments = sums[k]
         extra = side * missing[k]
         for j in range(n_edges):
-            terms[j] = _both_terms(moments[j] + extra, of_class)
+            on_left = moments[j] + extra
+            terms[j] = xlogx(to_double(on_left)) + xlogx(to_double(of_class - on_left))
         for j in range(n_edges):
-            tilt = half_slopes[j] * float(moments[j + 1] - moments[j])
+            tilt = half_slopes[j] * to_double(moments[j + 1] - moments[j])
             lows[j] += terms[j]
             insides[j] += max(terms[j] + tilt, terms[j + 1] - tilt)
     for j in range(n_edges):
@@ -221,21 +228,22 @@ def bound_blocks(
     weight_before, terms_before = workspace.before[0], workspace.before[1]  # by class
     for k in range(len(classes)):
         stay_scalar()
-        classes[k] = 0
-        weight_before[k] = 0.0
-        terms_before[k] = xlogx(float(total[MOMENTS + k]))
-        base -= terms_before[k]
+        weight_before[k] = classes[k] = workspace.base[MOMENTS + k]
+        terms_before[k] = _both_terms(classes[k], total[MOMENTS + k])
+        base -= xlogx(float(total[MOMENTS + k]))
 
     size = max(int(np.sqrt(n_cuts + 1) / 2), 2 * len(total))
     lower_bound = NO_SCORE
-    n_allowed = weight = 0
+    n_allowed = 0
+    weight = workspace.base[WEIGHT]
+    rows_before = workspace.base[ROWS]
     for start in range(0, n_cuts, size):
         first_weight = weight
         ends_in_cut = False
         for i in range(start, min(start + size, n_cuts)):
             classes[labels[np.uintp(i)]] += weights[np.uintp(i)]
             weight += weights[np.uintp(i)]
-            ends_in_cut = passes_limits(i, i + 1, weight, limits, workspace)
+            ends_in_cut = passes_limits(i, rows_before + i + 1, weight, limits, workspace)
             n_allowed += ends_in_cut
         middle = (first_weight + weight) / 2
         log_left = log2(middle)

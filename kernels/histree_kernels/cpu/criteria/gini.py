@@ -1,11 +1,22 @@
 """Gini impurity: the chance that two rows of a node differ in class."""
 
+from histree_kernels.cpu.bits import to_double
 from histree_kernels.cpu.criteria import squared_error
+from histree_kernels.cpu.histograms.groups import Groups
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.search.bins import PADDING, BoundWorkspace
-from histree_kernels.cpu.search.sweep import EPSILON, NO_CUT, Sweep, id_of, may_cut, rank_of
-from histree_kernels.records import MOMENTS, WEIGHT, Array, Record, SplitParams
+from histree_kernels.cpu.search.sweep import (
+    EPSILON,
+    NO_CUT,
+    Sweep,
+    id_of,
+    is_allowed,
+    may_cut,
+    rank_of,
+)
+from histree_kernels.cpu.statistics.rows import add_sums
+from histree_kernels.records import MOMENTS, ROWS, WEIGHT, Array, Record, SplitParams
 
 
 @inline
@@ -99,35 +110,76 @@ def best_cut(
     return _sweep_many_classes(order, sweep, node, params, best)
 
 
+@helper
+def _sweep_groups_of_many_classes(
+    order: Array, groups: Groups, node: Record, params: SplitParams, best: float
+) -> tuple[float, int]:
+    left = groups.left
+    position = NO_CUT
+    for i in range(len(order) - 1):
+        add_sums(left, groups.sums[order[i]], 1)
+        score = squared_error.score_moments(left, groups.total, MOMENTS)
+        if score > best and is_allowed(left[ROWS], left[WEIGHT], groups.total, node, params):
+            best = score
+            position = i
+    return best, position
+
+
 @inline
-def _two_class_score(ones: int, all_ones: int, left: float, right: float, weight: float) -> float:
-    gap = squared_error.imbalance(ones, all_ones, left, right)
-    return gap * gap / max(left * right * weight, 1.0)
+def best_group_cut(
+    order: Array, groups: Groups, node: Record, params: SplitParams, best: float
+) -> tuple[float, int]:
+    """Sweep groups."""
+    if params.n_classes <= 2:
+        return squared_error.best_group_cut(order, groups, node, params, best)
+    return _sweep_groups_of_many_classes(order, groups, node, params, best)
+
+
+@inline
+def most_gain(total: Array, node: Record, params: SplitParams) -> float:
+    """Return a bound on the labels' variance along any one direction, which is all a cut gets."""
+    heaviest = 0
+    for k in range(MOMENTS, len(total)):
+        stay_scalar()
+        heaviest = max(heaviest, total[k])
+    return min(node.impurity, heaviest / total[WEIGHT])
+
+
+@inline
+def _two_class_score(left_ones: float, right_ones: float, left: float, right: float) -> float:
+    """Return the score times the node's weight."""
+    gap = left_ones * right - right_ones * left
+    return gap * gap / max(left * right, 1.0)
 
 
 @helper
 def _bound_two_classes(n_edges: int, side: int, workspace: BoundWorkspace) -> None:
     """Bound Gini by the best that a bin allows: all its rows of one class before the others."""
     sums, missing, total = workspace.cumulative
-    _, _, lows, highs, insides = workspace.edges
-    weights = sums[WEIGHT]
+    left, right, lows, highs, insides = workspace.edges
+    left_ones, right_ones = workspace.scratch[0], workspace.scratch[1]
+    zeros = sums[MOMENTS]
     ones = sums[MOMENTS + 1]
-    weight = total[WEIGHT]
-    all_ones = total[-1]
-    extra_weight = side * missing[WEIGHT]
     extra_ones = side * missing[MOMENTS + 1]
-    padding = PADDING * min(all_ones, weight - all_ones)
-    node_weight = float(weight)
+    other_ones = total[-1] - extra_ones
+    padding = PADDING * min(total[MOMENTS], total[-1])
+    share = 1.0 / total[WEIGHT]
+    for j in range(n_edges + 1):
+        left_ones[j] = to_double(ones[j] + extra_ones)
+        right_ones[j] = to_double(other_ones - ones[j])
     for j in range(n_edges):
-        before, after = ones[j] + extra_ones, ones[j + 1] + extra_ones
-        edge = weights[j] + extra_weight
-        first, second = edge + (after - before), weights[j + 1] + extra_weight - (after - before)
-        score = _two_class_score(before, all_ones, float(edge), float(weight - edge), node_weight)
+        score = _two_class_score(left_ones[j], right_ones[j], left[j], right[j]) * share
         lows[j], highs[j] = score - padding, score + padding
-        insides[j] = padding + max(
-            _two_class_score(after, all_ones, float(first), float(weight - first), node_weight),
-            _two_class_score(before, all_ones, float(second), float(weight - second), node_weight),
+    for j in range(n_edges):
+        own_zeros = to_double(zeros[j + 1] - zeros[j])
+        own_ones = to_double(ones[j + 1] - ones[j])
+        ones_first = _two_class_score(
+            left_ones[j + 1], right_ones[j + 1], left[j] + own_ones, right[j + 1] + own_zeros
         )
+        zeros_first = _two_class_score(
+            left_ones[j], right_ones[j], left[j] + own_zeros, right[j + 1] + own_ones
+        )
+        insides[j] = max(ones_first, zeros_first) * share + padding
 
 
 @inline

@@ -12,19 +12,23 @@ order of its arithmetic is part of its definition, since every device must round
     Return a node's impurity. Only a criterion for classes has it.
 ``bound_bins(n_edges, side, node, params, workspace)``
     Fill the EdgeScores of a BoundWorkspace from its cumulative histogram, with the missing rows
-    on the left if `side` is 1. The search of histograms needs it, and so CART does.
+    on the left if `side` is 1. Every search of a large node needs it.
 ``purity(sums, node, params)``
     Return minus weight x impurity, up to a term that is the same however the rows are grouped.
     Multiway splits use it, and the kernel for categorical features does not compile without it.
+``most_gain(total, node, params)``
+    Return the most that a two-way split can gain for each unit of weight, in the user's units.
+    It sets the charge for many categories. The default is the node's impurity.
 
-Two more only save time, and have the plain versions below as their defaults: `best_cut` and
-`bound_blocks`.
+Three more only save time, and have the plain versions below as their defaults: `best_cut`,
+`best_group_cut` and `bound_blocks`.
 """
 
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+from histree_kernels.cpu.histograms.groups import Groups
 from histree_kernels.cpu.jit import helper, inline, specialised
 from histree_kernels.cpu.search.blocks import (
     BlockBounds,
@@ -34,7 +38,7 @@ from histree_kernels.cpu.search.blocks import (
 )
 from histree_kernels.cpu.search.sweep import NO_CUT, Sweep, id_of, is_allowed, rank_of
 from histree_kernels.cpu.statistics.quantise import weight_step
-from histree_kernels.cpu.statistics.rows import add_row
+from histree_kernels.cpu.statistics.rows import add_row, add_sums
 from histree_kernels.criteria import Criterion
 from histree_kernels.records import ROWS, WEIGHT, Array, Record, SplitParams
 
@@ -81,6 +85,28 @@ def _score_each_cut(
     return best, position
 
 
+@helper
+def _score_each_group_cut(
+    order: Array, groups: Groups, node: Record, params: SplitParams, best: float
+) -> tuple[float, int]:
+    """Do the same for groups, which join `groups.left` in some order. It is left undefined."""
+    left = groups.left
+    position = NO_CUT
+    for i in range(len(order) - 1):
+        add_sums(left, groups.sums[order[i]], 1)
+        if is_allowed(left[ROWS], left[WEIGHT], groups.total, node, params):
+            score = cut_score(left, groups.total, node, params)
+            if score > best:
+                best = score
+                position = i
+    return best, position
+
+
+@inline
+def _impurity_of_node(total: Array, node: Record, params: SplitParams) -> float:
+    return node.impurity
+
+
 @inline
 def _one_open_block(
     n_cuts: int, limits: CutLimits, params: SplitParams, workspace: FullSortWorkspace
@@ -90,4 +116,6 @@ def _one_open_block(
 
 
 best_cut = _provided("best_cut", _score_each_cut)
+best_group_cut = _provided("best_group_cut", _score_each_group_cut)
+most_gain = _provided("most_gain", _impurity_of_node)
 bound_blocks = _provided("bound_blocks", _one_open_block)

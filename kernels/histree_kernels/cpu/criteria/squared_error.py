@@ -5,13 +5,15 @@ Gini is the squared error of one-hot labels, so it shares the functions that tak
 
 import numpy as np
 
+from histree_kernels.cpu.bits import to_double
 from histree_kernels.cpu.histograms.cumulative import SQUARES
+from histree_kernels.cpu.histograms.groups import Groups
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.search.bins import PADDING, BoundWorkspace
-from histree_kernels.cpu.search.sweep import NO_CUT, Sweep, id_of, may_cut
+from histree_kernels.cpu.search.sweep import NO_CUT, Sweep, id_of, is_allowed, may_cut
 from histree_kernels.cpu.statistics.quantise import target_step
-from histree_kernels.records import MOMENTS, WEIGHT, Array, Int, Record, SplitParams
+from histree_kernels.records import MOMENTS, ROWS, WEIGHT, Array, Int, Record, SplitParams
 
 _JUST_UNDER_ONE = 1.0 - 2.0**-48  # far enough below 1 to cover the rounding of a few products
 
@@ -20,6 +22,12 @@ _JUST_UNDER_ONE = 1.0 - 2.0**-48  # far enough below 1 to cover the rounding of 
 def imbalance(left: Int, total: int, left_weight: float, right_weight: float) -> float:
     """Return the gap between the two sides' means of one moment, times both weights."""
     return float(left) * right_weight - float(total - left) * left_weight
+
+
+@inline
+def vector_imbalance(left: Int, total: int, left_weight: float, right_weight: float) -> float:
+    """Return the same, in a loop that is to become vector instructions."""
+    return to_double(left) * right_weight - to_double(total - left) * left_weight
 
 
 @inline
@@ -83,6 +91,36 @@ def best_cut(
 
 
 @helper
+def best_group_cut(
+    order: Array, groups: Groups, node: Record, params: SplitParams, best: float
+) -> tuple[float, int]:
+    """Sweep groups as `best_cut` does rows."""
+    total = groups.total
+    last = len(total) - 1
+    n_rows = groups.left[ROWS]
+    weight = groups.left[WEIGHT]
+    moment = groups.left[last]
+    total_weight = total[WEIGHT]
+    total_moment = total[last]
+    position = NO_CUT
+    screen = best * total_weight * _JUST_UNDER_ONE
+    for i in range(len(order) - 1):
+        sums = groups.sums[order[i]]
+        n_rows += sums[ROWS]
+        weight += sums[WEIGHT]
+        moment += sums[np.uintp(last)]
+        left_weight, right_weight = float(weight), float(total_weight - weight)
+        gap = imbalance(moment, total_moment, left_weight, right_weight)
+        if gap * gap > screen * (left_weight * right_weight):
+            score = gap * gap / (left_weight * right_weight * float(total_weight))
+            if score > best and is_allowed(n_rows, weight, total, node, params):
+                best = score
+                position = i
+                screen = score * total_weight * _JUST_UNDER_ONE
+    return best, position
+
+
+@helper
 def bound_bins(
     n_edges: int, side: int, node: Record, params: SplitParams, workspace: BoundWorkspace
 ) -> None:
@@ -100,8 +138,8 @@ def bound_bins(
         extra = side * missing[k]
         of_node = total[k]
         for j in range(n_edges):
-            gap = imbalance(moments[j] + extra, of_node, left[j], right[j])
-            inside = float(moments[j + 1] - moments[j])
+            gap = vector_imbalance(moments[j] + extra, of_node, left[j], right[j])
+            inside = to_double(moments[j + 1] - moments[j])
             roots[j] += gap * gap
             squared_sums[j] += inside * inside
 
@@ -117,7 +155,7 @@ def bound_bins(
         lows[j], highs[j] = low * low, high * high
     roots[n_edges] = 0.0
     for j in range(n_edges):
-        own = float(squares[j + 1] - squares[j]) * unit * float(weights[j + 1] - weights[j])
+        own = to_double(squares[j + 1] - squares[j]) * unit * to_double(weights[j + 1] - weights[j])
         spread = max(own * (1 + PADDING) - squared_sums[j], 0.0)
         # (sqrt(x) + sqrt(y))**2 >= 3 x + y when y >= x, which saves two square roots.
         apart = max(3.0 * left[j] * right[j + 1] + left[j + 1] * right[j], 1.0)

@@ -43,22 +43,25 @@ def draw_fraction(seed: np.uint64, feature: int) -> float:
 
 @helper
 def draw_node_features(
-    node: Record, columns: Array, sample: Sample, n_wanted: int, is_drawn: Array, deck: Array
-) -> None:
-    """Draw `n_wanted` features, and go on drawing until one of them varies in the node."""
+    node: Record, columns: Array, rows: Array, n_wanted: int, is_drawn: Array, deck: Array
+) -> int:
+    """Draw `n_wanted` features, go on until one of them varies in `rows`, and return how many.
+
+    With no rows, it stops at `n_wanted`.
+    """
     for feature in range(len(columns)):
         deck[feature] = feature
         is_drawn[feature] = False
-    rows = sample.rows[node.start : node.stop]
-    any_varies = False
+    any_varies = len(rows) == 0
     for turn in range(len(columns)):
         if turn >= n_wanted and any_varies:
-            break
+            return turn
         pick = turn + np.int64(_hash(node.seed, _FEATURE, turn) % np.uint64(len(columns) - turn))
         feature = deck[pick]
         deck[pick] = deck[turn]
         is_drawn[feature] = True
         any_varies = any_varies or varies(columns[feature], rows)
+    return len(columns)
 
 
 @kernel
@@ -72,7 +75,8 @@ def draw_features(
 ) -> None:
     """Fill each node's row of `is_drawn`. `deck` is scratch for one integer a feature."""
     for i in range(len(nodes)):
-        draw_node_features(nodes[i], columns, sample, n_wanted, is_drawn[i], deck)
+        rows = sample.rows[nodes[i].start : nodes[i].stop]
+        draw_node_features(nodes[i], columns, rows, n_wanted, is_drawn[i], deck)
 
 
 @kernel

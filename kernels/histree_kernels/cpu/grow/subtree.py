@@ -3,71 +3,46 @@
 The nodes are the ones that the grower would make a batch at a time.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from histree_kernels.cpu.columns import Dataset
-from histree_kernels.cpu.criteria.interface import gain_of
-from histree_kernels.cpu.grow.draws import draw_node_features
+from histree_kernels.cpu.grow.node import NodeWorkspace, is_small, split_node
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
+from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.padding import padded_zeros
-from histree_kernels.cpu.partition.binary import (
-    DivideWorkspace,
-    divide_node,
-    divide_workspace,
-    make_child,
-)
-from histree_kernels.cpu.search.best_threshold import reset_candidate
-from histree_kernels.cpu.search.histogram_search import (
-    HistogramSearchWorkspace,
-    histogram_search_workspace,
-    kept_codes,
-    search_by_histograms,
-)
-from histree_kernels.cpu.search.presorted_search import (
-    PresortedWorkspace,
-    divide_members,
-    divide_orders,
-    presorted_workspace,
-    search_presorted,
-)
+from histree_kernels.cpu.partition.binary import make_child
+from histree_kernels.cpu.search.presorted_search import divide_orders, forget_other_paths
 from histree_kernels.cpu.statistics.nodes import node_statistics
 from histree_kernels.cpu.statistics.summary import StatisticsWorkspace, statistics_workspace
-from histree_kernels.criteria import Criterion
 from histree_kernels.records import (
+    BY_THRESHOLD,
     CANDIDATE,
+    CATEGORY_BRANCH,
     GROWN,
+    LEFT,
     NO_FEATURE,
     NODE,
-    UNLIMITED,
-    Bools,
+    TEST,
+    Array,
     Candidates,
+    CategoryBranches,
     Float64Matrix,
     GrownNodes,
     Int64s,
     Nodes,
     Record,
-    Sample,
     SplitParams,
+    Tests,
     may_split,
     n_moments,
 )
 
 _may_split = inline(may_split)
 _CALL_CELLS = 1 << 22  # Ctrl-C is only noticed between calls
-_DEPTH_TO_REPAY = 4  # with fewer to go, sorting pays only in smaller nodes
-N_ROOTS_BEGUN, STACK_HEIGHT, N_GROWN = range(3)  # the elements of SubtreeOutput.progress
-
-
-@by_reference
-class HistogramWorkspaces(NamedTuple):
-    """What nodes of more than `sorted_rows` need."""
-
-    sorted_rows: int  # UNLIMITED if no node is counted
-    search: HistogramSearchWorkspace
-    divide: DivideWorkspace
+# The elements of SubtreeOutput.progress.
+N_ROOTS_BEGUN, STACK_HEIGHT, N_GROWN, N_TESTS, N_LISTED = range(5)
 
 
 @by_reference
@@ -75,110 +50,90 @@ class SubtreeWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
     stack: Nodes  # of NODEs to split; the first is the one in hand
-    is_drawn: Bools  # by feature, for the node in hand
-    deck: Int64s  # of features, to draw from
     statistics: StatisticsWorkspace
-    presorted: PresortedWorkspace
-    counting: HistogramWorkspaces  # for the nodes that are too large to sort
+    node: NodeWorkspace
 
 
-@cache
-def _no_counting(criterion: Criterion) -> HistogramWorkspaces:
-    """Return arrays that are never touched. They give the kernel the one type that it takes."""
-    params = SplitParams(criterion, n_classes=0 if criterion.is_regression else 1)
-    spare = Sample(np.empty(0, np.uint32), np.empty(0), np.empty(0, np.uint16), np.empty(0))
-    return HistogramWorkspaces(
-        UNLIMITED, histogram_search_workspace(1, 1, params), divide_workspace(spare)
-    )
+def subtree_workspace(n_rows: int, node: NodeWorkspace, params: SplitParams) -> SubtreeWorkspace:
+    """Allocate a SubtreeWorkspace."""
+    # Each waiting node has two or more rows, and all but the last two differ in depth.
+    height = min(n_rows // 2, params.max_depth + 1)
+    return SubtreeWorkspace(np.empty(height + 3, NODE), statistics_workspace(params), node)
 
 
-def subtree_workspace(
-    n_rows: int, n_features: int, params: SplitParams, counting: HistogramWorkspaces | None
-) -> SubtreeWorkspace:
-    """Allocate a SubtreeWorkspace. Without `counting`, every node is sorted."""
-    counting = counting or _no_counting(params.criterion)
-    n_sorted = min(n_rows, counting.sorted_rows)
-    is_drawn = padded_zeros(n_features, np.bool_)
-    is_drawn[:] = True
-    return SubtreeWorkspace(
-        stack=np.empty(n_rows // 2 + 3, NODE),
-        is_drawn=is_drawn,
-        deck=padded_zeros(n_features, np.int64),
-        statistics=statistics_workspace(params),
-        presorted=presorted_workspace(n_sorted, n_features, params),
-        counting=counting,
-    )
-
-
+@by_reference
 class SubtreeOutput(NamedTuple):
     """Where subtrees are written."""
 
     splits: Candidates  # CANDIDATE of each root, then one more as scratch
     nodes: GrownNodes  # GROWN descendants. A parent is a position here, or ~id for a root
     values: Float64Matrix  # of those
+    tests: Tests  # of the splits by categories, whose nodes are named as parents are
+    categories: CategoryBranches  # which those point into
     progress: Int64s  # lets a call go on where the last one stopped
 
 
 def subtree_output(n_roots: int, n_nodes: int, params: SplitParams) -> SubtreeOutput:
-    """Allocate a SubtreeOutput."""
-    splits = padded_zeros(n_roots + 1, CANDIDATE)
-    values = np.empty((n_nodes, n_moments(params)))
-    return SubtreeOutput(splits, np.empty(n_nodes, GROWN), values, padded_zeros(3, np.int64))
-
-
-def with_room(output: SubtreeOutput) -> SubtreeOutput:
-    """Return a SubtreeOutput that can take another pair of nodes."""
-    if output.progress[N_GROWN] + 2 <= len(output.nodes):
-        return output
-    nodes, values = (
-        np.concatenate([part, np.empty_like(part)]) for part in (output.nodes, output.values)
+    """Allocate a SubtreeOutput, as yet with no room for splits by categories."""
+    return SubtreeOutput(
+        splits=padded_zeros(n_roots + 1, CANDIDATE),
+        nodes=np.empty(n_nodes, GROWN),
+        values=np.empty((n_nodes, n_moments(params))),
+        tests=np.empty(0, TEST),
+        categories=np.empty(0, CATEGORY_BRANCH),
+        progress=padded_zeros(5, np.int64),
     )
-    return output._replace(nodes=nodes, values=values)
+
+
+def with_room(output: SubtreeOutput, workspace: SubtreeWorkspace) -> SubtreeOutput:
+    """Return a SubtreeOutput that can take another split."""
+    n_grown, n_tests, n_listed = output.progress[N_GROWN:].tolist()
+    output = output._replace(
+        nodes=_enlarged(output.nodes, n_grown, 2), values=_enlarged(output.values, n_grown, 2)
+    )
+    if len(workspace.node.categorical) == 0:
+        return output
+    return output._replace(
+        tests=_enlarged(output.tests, n_tests, 1, len(output.nodes) // 8),
+        categories=_enlarged(
+            output.categories, n_listed, len(workspace.node.categories.listed), len(output.nodes)
+        ),
+    )
+
+
+def _enlarged(array: Array, n_used: int, n_more: int, least: int = 0) -> Array:
+    if n_used + n_more <= len(array):
+        return array
+    larger = np.empty((max(2 * (n_used + n_more), least), *array.shape[1:]), array.dtype)
+    larger[:n_used] = array[:n_used]
+    return larger
 
 
 @inline
-def _is_within(node: Record, top: Record) -> bool:
-    return top.start <= node.start and node.stop <= top.stop
+def _has_room(output: SubtreeOutput, workspace: NodeWorkspace) -> bool:
+    progress = output.progress
+    if progress[N_GROWN] + 2 > len(output.nodes):
+        return False
+    has_room = progress[N_LISTED] + len(workspace.categories.listed) <= len(output.categories)
+    return len(workspace.categorical) == 0 or (has_room and progress[N_TESTS] < len(output.tests))
 
 
 @helper
-def _split_node(
-    data: Dataset,
-    params: SplitParams,
-    split: Record,
-    workspace: SubtreeWorkspace,
-) -> int:
-    """Search and divide the node in hand, and return how many entries go left."""
-    columns = data.columns
-    sample = data.sample
-    node = workspace.stack[0]
-    presorted = workspace.presorted
-    counting = workspace.counting
-    if params.max_features < len(columns):
-        draw_node_features(
-            node, columns, sample, params.max_features, workspace.is_drawn, workspace.deck
-        )
-    reset_candidate(split)
-    is_sorted = _is_within(node, presorted.top[0])
-    if not is_sorted:
-        depth_left = min(params.max_depth - node.depth, _DEPTH_TO_REPAY)
-        if (node.stop - node.start) * _DEPTH_TO_REPAY > counting.sorted_rows * depth_left:
-            place = search_by_histograms(node, workspace.is_drawn, data, split, counting.search)
-            kept = kept_codes(place, counting.search)
-            is_made = _is_worth_making(split, node, params)
-            return divide_node(node, split, kept, data, counting.divide) if is_made else 0
-        presorted.top[0] = node
-    search_presorted(node, workspace.is_drawn, data, params, split, presorted)
-    is_made = _is_worth_making(split, node, params)
-    return divide_members(node, columns[split.feature], split, sample, presorted) if is_made else 0
-
-
-@inline
-def _is_worth_making(split: Record, node: Record, params: SplitParams) -> bool:
-    split.gain = gain_of(split.score, node, params)
-    if split.gain < params.min_gain:
-        split.feature = NO_FEATURE
-    return split.feature != NO_FEATURE
+def _add_test(node: Record, split: Record, listed: Array, output: SubtreeOutput) -> None:
+    test = output.tests[output.progress[N_TESTS]]
+    test.node = node.id
+    test.feature = split.feature
+    test.kind = split.kind
+    test.other_branch = split.other_branch
+    test.threshold = test.agreement = 0.0
+    test.low_branch = LEFT
+    test.first_category = output.progress[N_LISTED]
+    test.stop_category = test.first_category + split.stop_category
+    for i in range(split.stop_category):
+        stay_scalar()
+        output.categories[test.first_category + i] = listed[i]
+    output.progress[N_TESTS] += 1
+    output.progress[N_LISTED] = test.stop_category
 
 
 @inline
@@ -200,18 +155,19 @@ def grow_subtrees(
     """Go on growing a subtree under each root, and tell whether all are finished."""
     stack = workspace.stack
     split = output.splits[-1]
-    top = workspace.presorted.top[0]
+    presorted = workspace.node.presorted
+    progress = output.progress
     effort = 0
-    n_begun = output.progress[N_ROOTS_BEGUN]
-    height = output.progress[STACK_HEIGHT]
-    n_grown = output.progress[N_GROWN]
+    n_begun = progress[N_ROOTS_BEGUN]
+    height = progress[STACK_HEIGHT]
     while (height or n_begun < len(roots)) and effort < _CALL_CELLS:
-        if n_grown + 2 > len(output.nodes):
+        if not _has_room(output, workspace.node):
             break
         if height == 0:
             stack[1] = roots[n_begun]
             stack[1].id = ~stack[1].id
-            top.stop = 0
+            presorted.top[0].stop = 0
+            forget_other_paths(np.int64(0), presorted)
             n_begun += 1
             height = 1
         stack[0] = stack[height]
@@ -219,32 +175,32 @@ def grow_subtrees(
         node = stack[0]
         height_before = height
         effort += (node.stop - node.start) * min(len(data.columns), params.max_features)
-        n_left = _split_node(data, params, split, workspace)
+        n_left = split_node(node, data, params, output.splits, workspace.node)
         if node.id < 0:
             _copy_split(split, output.splits[n_begun - 1])
         else:
             _copy_split(split, output.nodes[node.id])
         if n_left == 0:
             continue
+        if split.kind != BY_THRESHOLD:
+            _add_test(node, split, workspace.node.categories.listed, output)
         for branch in range(2):
             stack[height + 1] = node
             child = stack[height + 1]
-            grown = output.nodes[n_grown]
             make_child(child, branch, node.start + n_left)
-            node_statistics(
-                child, data.sample, params, output.values[n_grown], workspace.statistics
-            )
+            child.id = progress[N_GROWN]
+            progress[N_GROWN] += 1
+            value = output.values[child.id]
+            node_statistics(child, data.sample, params, value, workspace.statistics)
+            grown = output.nodes[child.id]
             grown.parent = node.id
             grown.n_rows = child.stop - child.start
             grown.weight = child.weight
             grown.impurity = child.impurity
             grown.feature = NO_FEATURE
-            child.id = n_grown
-            n_grown += 1
             height += _may_split(child.depth, grown.n_rows, child.is_pure, params)
-        if height > height_before and _is_within(node, top):
-            divide_orders(node, n_left, workspace.presorted)
-    output.progress[N_ROOTS_BEGUN] = n_begun
-    output.progress[STACK_HEIGHT] = height
-    output.progress[N_GROWN] = n_grown
+        if height > height_before and is_small(node, workspace.node):
+            divide_orders(node, n_left, presorted)
+    progress[N_ROOTS_BEGUN] = n_begun
+    progress[STACK_HEIGHT] = height
     return height == 0 and n_begun == len(roots)

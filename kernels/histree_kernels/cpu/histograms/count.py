@@ -1,8 +1,11 @@
 """Count a range of entries over a group of features, in scratch that stays in the cache.
 
-The plain loop is: for each row, for each feature, add the row to the bin of its code. For classes
-there is a plane of counters for each, so that all of a row's additions fall in one. For targets a
-bin's four counters lie together, and take one vector addition.
+The plain loop is: for each row, for each feature, add the row to the bin of its code. That is what
+a run of neighbouring features gets. Scattered ones are counted up to six at a time, by a loop for
+each number, which holds their addresses in registers and takes half the instructions.
+
+For classes there is a plane of counters for each. For targets a bin's four counters lie together,
+and take one vector addition.
 """
 
 from typing import Any, NamedTuple
@@ -12,13 +15,19 @@ import numpy as np
 from histree_kernels.cpu.columns import LOOK_AHEAD
 from histree_kernels.cpu.histograms.counters import Counters, counters_of
 from histree_kernels.cpu.jit import by_reference, helper, inline, specialised, subroutine
-from histree_kernels.cpu.jit.intrinsics import add_vector, prefetch, stay_scalar
+from histree_kernels.cpu.jit.intrinsics import add_vector, prefetch_address, stay_scalar
+from histree_kernels.cpu.jit.memory import load
 from histree_kernels.cpu.statistics.rows import BLOCK_ROWS, RowBlock, quantise_block, row_block
 from histree_kernels.records import (
+    BIN_ROWS,
+    BIN_SQUARES,
+    BIN_SUM,
+    BIN_WEIGHT,
     Array,
     Bins,
-    ByteMatrix,
     Int,
+    Int64Matrix,
+    Int64s,
     Node,
     Sample,
     SplitParams,
@@ -30,17 +39,28 @@ from histree_kernels.records import (
 GROUP_BYTES = 768 << 10  # of counters; about a core's second cache
 MOST_FEATURES = 64  # in a group: a cache line of codes
 FEATURE_STRIDE = 272  # bins from one feature to the next; with 256, they would evict each other
-# How a loop finds its codes: by a list of features, as one run, or by a list while it keeps them.
-_LISTED, _RUN, _KEPT = np.arange(3)
+_LINE = 64  # bytes
+# As NumPy integers, so that one helper serves them all.
+_ONE, _TWO, _THREE, _FOUR, _FIVE, _SIX = np.arange(1, 7)
 
 
 @by_reference
 class CountWorkspace(NamedTuple):
     """One thread's scratch arrays. The feature at place p has the bins from p x FEATURE_STRIDE."""
 
-    counters: Counters
+    counters: Counters  # zeros; whoever reads counts must clear them
     block: RowBlock  # the entries in hand
-    kept: ByteMatrix  # (features, entries): the codes that were counted; no rows if none are kept
+    terms: Int64Matrix  # for targets: what each of those adds to a bin
+    offsets: Int64s  # of their codes, and of those of the next few entries
+
+
+class _Codes(NamedTuple):
+    """The code of a row and a feature is at address + row x row_stride + feature x stride."""
+
+    address: Int
+    row_stride: Int
+    feature_stride: Int
+    is_run: Any  # the features to be counted are many, and a row's codes of them lie side by side
 
 
 def group_size(n_features: int, params: SplitParams) -> int:
@@ -50,29 +70,34 @@ def group_size(n_features: int, params: SplitParams) -> int:
     return -(-n_features // n_groups)
 
 
-def count_workspace(n_features: int, params: SplitParams, n_kept: int = 0) -> CountWorkspace:
+def count_workspace(n_features: int, params: SplitParams) -> CountWorkspace:
     """Allocate a CountWorkspace from the start of a cache line, so that no bin straddles two."""
     n_channels, counter = bin_layout(params)
     n_bins = (n_features | 1) * FEATURE_STRIDE  # odd, so that the planes spread over the cache
-    buffer = np.empty(n_bins * bin_bytes(params) + 64, np.uint8)
-    aligned = buffer[-buffer.ctypes.data % 64 :][: len(buffer) - 64].view(counter)
+    buffer = np.zeros(n_bins * bin_bytes(params) + _LINE, np.uint8)
+    aligned = buffer[-buffer.ctypes.data % _LINE :][: len(buffer) - _LINE].view(counter)
     if params.criterion.is_regression:
         counters = counters_of(aligned.reshape(n_bins, n_channels))
     else:
         counters = counters_of(aligned.reshape(n_channels, n_bins), is_by_channel=True)
-    # `find_codes` reads up to 63 bytes past the last entry.
-    kept = np.empty((n_features if n_kept else 0, (n_kept + 64) | 64), np.uint8)
-    return CountWorkspace(counters, row_block(), kept)
+    return CountWorkspace(
+        counters,
+        row_block(),
+        np.empty((BLOCK_ROWS, 4), np.int64),
+        np.zeros(BLOCK_ROWS + LOOK_AHEAD, np.int64),
+    )
 
 
 @inline
-def _class_terms(block: RowBlock, i: int, plane_size: int, params: SplitParams) -> Any:
-    return block.labels[i] * plane_size, (block.weights[i],)
+def _class_terms(i: int, params: SplitParams, workspace: CountWorkspace) -> Any:
+    block = workspace.block
+    return block.labels[i], (block.weights[i],)
 
 
 @inline
-def _target_terms(block: RowBlock, i: int, plane_size: int, params: SplitParams) -> Any:
-    return 0, (block.moments[i], 1, block.weights[i], block.squares[i])
+def _target_terms(i: int, params: SplitParams, workspace: CountWorkspace) -> Any:
+    terms = workspace.terms
+    return 0, (terms[i, 0], terms[i, 1], terms[i, 2], terms[i, 3])
 
 
 # Return where a row's counters of bin 0 begin, and what it adds to them.
@@ -80,93 +105,145 @@ _terms = specialised(lambda criterion: _target_terms if criterion.is_regression 
 
 
 @inline
-def _count_rows(
+def _add(counters: Array, start: Int, place: Int, address: Int, terms: Any) -> None:
+    """Add a row to the feature at a place, given the address of its code."""
+    own_bin = place * FEATURE_STRIDE + np.int64(load(address, np.uint8))
+    add_vector(counters, start + own_bin * len(terms), terms)
+
+
+@inline
+def _count_scattered(
     counters: Array,
-    rows: Array,
-    kept: Array,
+    n_rows: int,
     features: Array,
-    by_row: Array,
-    first: int,
+    width: Int,
+    codes: _Codes,
     params: SplitParams,
     workspace: CountWorkspace,
-    way: Int,
 ) -> None:
-    """Count the block in hand, which the rest of `rows` follow. `way` must be a constant."""
-    low, high = np.int64(features[0]), np.int64(features[-1])
-    width = by_row.shape[1]
-    for i in range(min(len(rows), BLOCK_ROWS)):
-        later = np.int64(rows[np.uintp(min(i + LOOK_AHEAD, len(rows) - 1))]) * width
-        prefetch(by_row, later + low)
-        prefetch(by_row, later + high)
-        codes = by_row[rows[i]]
-        plane, terms = _terms(workspace.block, i, workspace.counters.channel_stride, params)
-        if way == _RUN:
-            for j in range(len(features)):
-                own_bin = first + j * FEATURE_STRIDE + codes[np.uintp(low + j)]
-                add_vector(counters, plane + own_bin * len(terms), terms)
-        else:
-            for j in range(len(features)):
-                stay_scalar()
-                code = codes[features[j]]
-                if way == _KEPT:
-                    kept[j, i] = code
-                own_bin = first + j * FEATURE_STRIDE + code
-                add_vector(counters, plane + own_bin * len(terms), terms)
+    """Count the first few features. Their number, `width`, must be a constant."""
+    a = codes.address + np.int64(features[0]) * codes.feature_stride
+    b = codes.address + np.int64(features[min(1, width - 1)]) * codes.feature_stride
+    c = codes.address + np.int64(features[min(2, width - 1)]) * codes.feature_stride
+    d = codes.address + np.int64(features[min(3, width - 1)]) * codes.feature_stride
+    e = codes.address + np.int64(features[min(4, width - 1)]) * codes.feature_stride
+    last = codes.address + np.int64(features[width - 1]) * codes.feature_stride
+    offsets = workspace.offsets
+    for i in range(n_rows):
+        stay_scalar()
+        later = offsets[i + LOOK_AHEAD]
+        prefetch_address(a + later)
+        prefetch_address(last + later)
+        offset = offsets[i]
+        plane, terms = _terms(i, params, workspace)
+        _add(counters, plane, width - 1, last + offset, terms)
+        if width > 1:
+            _add(counters, plane, 0, a + offset, terms)
+        if width > 2:
+            _add(counters, plane, 1, b + offset, terms)
+        if width > 3:
+            _add(counters, plane, 2, c + offset, terms)
+        if width > 4:
+            _add(counters, plane, 3, d + offset, terms)
+        if width > 5:
+            _add(counters, plane, 4, e + offset, terms)
+
+
+@inline
+def _count_run(
+    counters: Array,
+    n_rows: int,
+    first: int,
+    width: int,
+    params: SplitParams,
+    workspace: CountWorkspace,
+) -> None:
+    """Count features whose codes lie side by side, from the address `first` on."""
+    offsets = workspace.offsets
+    for i in range(n_rows):
+        later = first + offsets[i + LOOK_AHEAD]
+        prefetch_address(later)
+        prefetch_address(later + width - 1)
+        address = first + offsets[i]
+        plane, terms = _terms(i, params, workspace)
+        for j in range(width):
+            _add(counters, plane, j, address + j, terms)
 
 
 @helper
 def _count_block(
     counters: Array,
-    rows: Array,
-    kept: Array,
+    n_rows: int,
     features: Array,
-    by_row: Array,
-    first: int,
+    codes: _Codes,
     params: SplitParams,
     workspace: CountWorkspace,
 ) -> None:
-    """Give each way of finding the codes a loop of its own."""
-    if len(workspace.kept):
-        _count_rows(counters, rows, kept, features, by_row, first, params, workspace, _KEPT)
-    elif np.int64(features[-1]) - np.int64(features[0]) == len(features) - 1:
-        _count_rows(counters, rows, kept, features, by_row, first, params, workspace, _RUN)
-    else:
-        _count_rows(counters, rows, kept, features, by_row, first, params, workspace, _LISTED)
+    """Count the block in hand."""
+    if codes.is_run:
+        first = codes.address + np.int64(features[0])
+        _count_run(counters, n_rows, first, len(features), params, workspace)
+        return
+    for j in range(0, len(features), _SIX):
+        own = counters[j * FEATURE_STRIDE * workspace.counters.bin_stride :]
+        rest = features[j:]
+        if len(rest) == 1:
+            _count_scattered(own, n_rows, rest, _ONE, codes, params, workspace)
+        elif len(rest) == 2:
+            _count_scattered(own, n_rows, rest, _TWO, codes, params, workspace)
+        elif len(rest) == 3:
+            _count_scattered(own, n_rows, rest, _THREE, codes, params, workspace)
+        elif len(rest) == 4:
+            _count_scattered(own, n_rows, rest, _FOUR, codes, params, workspace)
+        elif len(rest) == 5:
+            _count_scattered(own, n_rows, rest, _FIVE, codes, params, workspace)
+        else:
+            _count_scattered(own, n_rows, rest, _SIX, codes, params, workspace)
 
 
 @inline
 def _count_targets(
-    rows: Array,
-    kept: Array,
+    n_rows: int,
     features: Array,
-    by_row: Array,
     first: int,
+    codes: _Codes,
     params: SplitParams,
     workspace: CountWorkspace,
 ) -> None:
-    _count_block(workspace.counters.wide, rows, kept, features, by_row, first, params, workspace)
+    block = workspace.block
+    terms = workspace.terms
+    for i in range(n_rows):
+        stay_scalar()
+        terms[i, BIN_SUM] = block.moments[i]
+        terms[i, BIN_ROWS] = 1
+        terms[i, BIN_WEIGHT] = block.weights[i]
+        terms[i, BIN_SQUARES] = block.squares[i]
+    _count_block(workspace.counters.wide[4 * first :], n_rows, features, codes, params, workspace)
 
 
 @inline
 def _count_classes(
-    rows: Array,
-    kept: Array,
+    n_rows: int,
     features: Array,
-    by_row: Array,
     first: int,
+    codes: _Codes,
     params: SplitParams,
     workspace: CountWorkspace,
 ) -> None:
     counters = workspace.counters
+    labels = workspace.block.labels
+    plane_size = np.uint32(counters.channel_stride)
+    for i in range(n_rows):
+        labels[i] = np.uint32(labels[i]) * plane_size  # where its class's plane begins
     if not params.is_weighted:
-        _count_block(counters.narrow, rows, kept, features, by_row, first, params, workspace)
+        _count_block(counters.narrow[first:], n_rows, features, codes, params, workspace)
         return
-    _count_block(counters.wide, rows, kept, features, by_row, first, params, workspace)
+    _count_block(counters.wide[first:], n_rows, features, codes, params, workspace)
     # The rows themselves go in one more plane, as a last class in which each weighs 1.
-    for i in range(min(len(rows), BLOCK_ROWS)):
-        workspace.block.weights[i] = 1
-        workspace.block.labels[i] = params.n_classes
-    _count_block(counters.wide, rows, kept, features, by_row, first, params, workspace)
+    for i in range(n_rows):
+        workspace.block.weights[i] = workspace.block.weights[i] > 0
+        labels[i] = params.n_classes * counters.channel_stride
+    _count_block(counters.wide[first:], n_rows, features, codes, params, workspace)
 
 
 _count = specialised(
@@ -174,8 +251,10 @@ _count = specialised(
 )
 
 
-@inline
-def _clear_bins(first: int, n_bins: int, params: SplitParams, counters: Counters) -> None:
+@helper
+def clear_bins(place: int, n_bins: int, params: SplitParams, counters: Counters) -> None:
+    """Clear the counts of the feature at a place."""
+    first = place * FEATURE_STRIDE
     if params.criterion.is_regression:
         wide = counters.wide[4 * first :]
         for i in range(4 * n_bins):
@@ -193,6 +272,20 @@ def _clear_bins(first: int, n_bins: int, params: SplitParams, counters: Counters
                 narrow[code] = 0
 
 
+@inline
+def _nearest_codes(n_entries: int, features: Array, bins: Bins) -> _Codes:
+    """Choose the copy of the codes in which some entries' features span the fewest cache lines."""
+    n_rows, width = bins.by_row.shape
+    by_row_bytes = min(n_entries * (width + _LINE), n_rows * width)
+    if len(bins.by_column) and 2 * len(features) * n_rows < by_row_bytes:
+        return _Codes(np.int64(bins.by_column.ctypes.data), _ONE, n_rows, np.bool_(False))
+    is_run = len(features) > _SIX
+    for j in range(len(features)):
+        stay_scalar()
+        is_run &= features[j] == features[0] + j
+    return _Codes(np.int64(bins.by_row.ctypes.data), width, _ONE, is_run)
+
+
 @subroutine
 def count_group(
     node: Node,
@@ -205,17 +298,15 @@ def count_group(
     params: SplitParams,
     workspace: CountWorkspace,
 ) -> None:
-    """Count entries start:stop, with the scale of `node`, over rising features from `place` on.
+    """Count entries start:stop, with the scale of `node`, over features from `place` on.
 
     If the parameters are unweighted but the Sample is not, a row counts as often as its weight.
     """
-    first = place * FEATURE_STRIDE
-    for j in range(len(features)):
-        n_bins = bins.offsets[features[j] + 1] - bins.offsets[features[j]]
-        _clear_bins(first + j * FEATURE_STRIDE, n_bins, params, workspace.counters)
+    codes = _nearest_codes(stop - start, features, bins)
     for block_start in range(start, stop, BLOCK_ROWS):
         rows = sample.rows[block_start:stop]
-        kept = workspace.kept[place:, block_start - start :]
         n_rows = min(BLOCK_ROWS, len(rows))
+        for i in range(min(BLOCK_ROWS + LOOK_AHEAD, len(rows))):
+            workspace.offsets[i] = rows[i] * np.uint32(codes.row_stride)
         quantise_block(node, block_start, n_rows, sample, params, workspace.block)
-        _count(rows, kept, features, bins.by_row, first, params, workspace)
+        _count(n_rows, features, place * FEATURE_STRIDE, codes, params, workspace)

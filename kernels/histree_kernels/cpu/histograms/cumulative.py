@@ -28,7 +28,7 @@ from histree_kernels.records import (
     n_moments,
 )
 
-ROOM = 280  # for the edges of any feature, and their padding
+PADDING_ROOM = 24  # beyond the bins of a feature, for loops that run in whole vectors
 SQUARES = MOMENTS + 1  # the channel that regression adds
 _LANES = 8  # of the widest vector of doubles
 
@@ -41,10 +41,10 @@ class CumulativeHistogram(NamedTuple):
     total: Int64s  # the node's sums vector
 
 
-def cumulative_workspace(params: SplitParams) -> CumulativeHistogram:
+def cumulative_workspace(params: SplitParams, n_bins: int = 256) -> CumulativeHistogram:
     """Allocate a CumulativeHistogram."""
     size = MOMENTS + n_moments(params)
-    sums = np.empty((size + 1, ROOM), np.int64)
+    sums = np.empty((size + 1, n_bins + PADDING_ROOM), np.int64)
     return CumulativeHistogram(sums, padded_zeros(size + 1, np.int64), padded_zeros(size, np.int64))
 
 

@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from histree_kernels.cpu.histograms.count import FEATURE_STRIDE, CountWorkspace, count_group
+from histree_kernels.cpu.histograms.count import (
+    FEATURE_STRIDE,
+    CountWorkspace,
+    clear_bins,
+    count_group,
+)
 from histree_kernels.cpu.histograms.counters import Counters
 from histree_kernels.cpu.jit import helper, kernel
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
@@ -86,3 +91,5 @@ def count_histograms(
                         pool.narrow[start:stop],
                         n_channels,
                     )
+        for j in range(len(group)):
+            clear_bins(j, bins.offsets[group[j] + 1] - bins.offsets[group[j]], params, scratch)

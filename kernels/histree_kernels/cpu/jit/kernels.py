@@ -28,6 +28,7 @@ class Unit:
         self.params_position = kinds.index(SplitParams) if SplitParams in kinds else None
         self.loaded: dict[Criterion | None, Code] = {}
         self._is_subroutine = is_subroutine
+        self.is_optional = False  # its callers may run without it
         if UNITS.setdefault(function.__name__, self).function.__module__ != function.__module__:
             raise ValueError(f"Two kernels are named {function.__name__}.")
 
@@ -59,15 +60,17 @@ class Unit:
         return self.loaded[criterion]
 
     def link(self, criterion: Criterion | None) -> Code:
-        """Load a variant and all that it calls, so that it can run."""
+        """Load a variant and all that it always needs, so that it can run."""
         code = self.load(criterion)
         for name in code.needs:
             unit, its_criterion = _variant_named(name)
-            unit.link(its_criterion)
+            if not unit.is_optional:
+                unit.link(its_criterion)
         return code
 
 
 UNITS: dict[str, Unit] = {}  # all that have been imported, by name
+_required: set[tuple[str, Criterion]] = set()
 
 
 def _variant_named(name: str) -> tuple[Unit, Criterion | None]:
@@ -122,3 +125,21 @@ def subroutine(function: Function) -> Function:
         return unit.name_of(criterion), signature_of(function, criterion)
 
     return cast(Function, compiler.caller(function, describe))
+
+
+def optional_subroutine(function: Function) -> Function:
+    """Compile a subroutine that many fits never reach, and so need not wait for.
+
+    It must be `require`d before a kernel can call it. The function that allocates its workspace
+    does that.
+    """
+    stand_in = subroutine(function)
+    UNITS[function.__name__].is_optional = True
+    return stand_in
+
+
+def require(name: str, params: SplitParams) -> None:
+    """Load an optional subroutine."""
+    if (name, params.criterion) not in _required:
+        UNITS[name].link(params.criterion)
+        _required.add((name, params.criterion))

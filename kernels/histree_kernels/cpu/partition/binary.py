@@ -4,19 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.binning.encode import find_bin
-from histree_kernels.cpu.columns import Dataset, find_codes, gather_codes, value_at
+from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.grow.draws import child_seed
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, subroutine
-from histree_kernels.cpu.jit.intrinsics import prefetch_address
 from histree_kernels.cpu.padding import padded_zeros
+from histree_kernels.cpu.partition.sides import (
+    SIDE_ROWS,
+    SideWorkspace,
+    mark_categories,
+    sides_by_codes,
+    sides_by_values,
+)
 from histree_kernels.records import (
+    BY_THRESHOLD,
     LEFT,
     TILE,
     Array,
-    Bytes,
     Candidate,
     Candidates,
+    CategoryBranches,
     Int64s,
     Node,
     Nodes,
@@ -24,10 +30,7 @@ from histree_kernels.records import (
     Sample,
     Tile,
     Tiles,
-    Uint32s,
 )
-
-_BLOCK_ROWS = 1024
 
 
 @by_reference
@@ -35,69 +38,34 @@ class DivideWorkspace(NamedTuple):
     """One thread's scratch arrays, and the Sample that all copy entries to."""
 
     spare: Sample  # as large as the fit's own
-    codes: Bytes  # of a block of entries
-    sides: Bytes  # of those: LEFT or RIGHT
-    undecided: Uint32s  # the places of those in the threshold's bin
+    sides: SideWorkspace
     tile: Tiles  # one TILE, for a node that is divided whole
 
 
-def divide_workspace(spare: Sample) -> DivideWorkspace:
+def divide_workspace(spare: Sample, sides: SideWorkspace) -> DivideWorkspace:
     """Allocate a DivideWorkspace."""
-    codes, sides = np.empty((2, _BLOCK_ROWS), np.uint8)
-    return DivideWorkspace(
-        spare, codes, sides, np.empty(_BLOCK_ROWS, np.uint32), padded_zeros(1, TILE)
-    )
-
-
-@inline
-def goes_right(value: float, split: Record) -> bool:
-    """Tell which way a raw value goes."""
-    return (value > split.threshold) | (np.isnan(value) & (split.missing_branch != LEFT))
-
-
-@inline
-def _find_sides(
-    split: Record, rows: Array, codes: Array, data: Dataset, workspace: DivideWorkspace
-) -> None:
-    """Go by the codes. Only in the bin of the threshold must the raw value be read."""
-    bins = data.bins
-    sides = workspace.sides
-    undecided = workspace.undecided
-    first, last = bins.offsets[split.feature], bins.offsets[split.feature + 1]
-    cut_code = np.uint8(find_bin(bins.edges[first:last], split.threshold))
-    left_code = np.uint8(last - first - 1 if split.missing_branch == LEFT else cut_code)
-    for i in range(len(rows)):
-        sides[i] = (codes[i] > cut_code) & (codes[i] != left_code)
-    if bins.is_mixed[first + cut_code] or bins.edges[first + cut_code] > split.threshold:
-        column = data.columns[split.feature]
-        undecided = undecided[: find_codes(codes[: len(rows)], cut_code, cut_code, undecided)]
-        for i in undecided:
-            prefetch_address(column.address + np.int64(rows[i]) * column.stride)
-        for i in undecided:
-            sides[i] = goes_right(value_at(column, rows[i]), split)
+    return DivideWorkspace(spare, sides, padded_zeros(1, TILE))
 
 
 @subroutine
 def divide_tile(
-    tile: Tile,
-    node: Node,
-    split: Candidate,
-    kept: Bytes,
-    data: Dataset,
-    workspace: DivideWorkspace,
+    tile: Tile, node: Node, split: Candidate, data: Dataset, workspace: DivideWorkspace
 ) -> None:
-    """Copy a TILE to the spare, left entries from the front and right ones from the back."""
+    """Copy a TILE to the spare, left entries from the front and right ones from the back.
+
+    A split of categories must have been marked.
+    """
     sample = data.sample
     spare = workspace.spare
-    sides = workspace.sides
+    sides = workspace.sides.sides
     front, back = tile.start, tile.stop - 1
-    for start in range(tile.start, tile.stop, _BLOCK_ROWS):
-        stop = min(start + _BLOCK_ROWS, tile.stop)
+    for start in range(tile.start, tile.stop, SIDE_ROWS):
+        stop = min(start + SIDE_ROWS, tile.stop)
         rows, weights = sample.rows[start:stop], sample.weights[start:stop]
-        codes = kept[start - node.start :] if len(kept) else workspace.codes
-        if len(kept) == 0:
-            gather_codes(data, np.int64(split.feature), node, start, codes[: len(rows)])
-        _find_sides(split, rows, codes, data, workspace)
+        if split.kind == BY_THRESHOLD:
+            sides_by_codes(split, node, start, rows, data, workspace.sides)
+        else:
+            sides_by_values(split, rows, data, workspace.sides)
         for i in range(len(rows)):
             # Writing both ends costs less than a branch that cannot be predicted.
             spare.rows[np.uintp(front)] = spare.rows[np.uintp(back)] = rows[i]
@@ -110,11 +78,19 @@ def divide_tile(
 
 @kernel
 def divide_tiles(
-    tiles: Tiles, nodes: Nodes, splits: Candidates, data: Dataset, workspace: DivideWorkspace
+    tiles: Tiles,
+    nodes: Nodes,
+    splits: Candidates,
+    listed: CategoryBranches,
+    data: Dataset,
+    workspace: DivideWorkspace,
 ) -> None:
-    """Divide each TILE by the split of its node."""
+    """Divide each TILE by the split of its node, which may point into `listed`."""
     for tile in tiles:
-        divide_tile(tile, nodes[tile.node], splits[tile.node], workspace.codes[:0], data, workspace)
+        split = splits[tile.node]
+        mark_categories(split, listed, data, True, workspace.sides)
+        divide_tile(tile, nodes[tile.node], split, data, workspace)
+        mark_categories(split, listed, data, False, workspace.sides)
 
 
 @inline
@@ -144,13 +120,11 @@ def collect_tiles(tiles: Tiles, spare: Sample, sample: Sample) -> None:
 
 
 @helper
-def divide_node(
-    node: Record, split: Record, kept: Array, data: Dataset, workspace: DivideWorkspace
-) -> int:
-    """Partition a node, and return how many go left. `kept` has their codes, or is empty."""
+def divide_node(node: Record, split: Record, data: Dataset, workspace: DivideWorkspace) -> int:
+    """Partition a node, and return how many go left."""
     tile = workspace.tile[0]
     tile.start, tile.stop = node.start, node.stop
-    divide_tile(tile, node, split, kept, data, workspace)
+    divide_tile(tile, node, split, data, workspace)
     tile.left_to, tile.right_to = node.start, node.start + tile.n_left
     _collect_tile(tile, workspace.spare, data.sample)
     return tile.n_left

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from histree_kernels.cpu.binning.encode import find_bin
 from histree_kernels.cpu.columns import LOOK_AHEAD, value_at
 from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import prefetch_address, stay_scalar
@@ -14,6 +15,7 @@ from histree_kernels.records import (
     RANKED_WEIGHT,
     STAYS,
     Array,
+    Bins,
     Columns,
     Float64s,
     Int,
@@ -72,12 +74,29 @@ def find_branches(
         branches[i] = branch_of(route, routing, columns, rows[i])
 
 
+@helper
+def _find_branches_by_codes(
+    route: Record, routing: Routing, columns: Array, bins: Bins, rows: Array, branches: Array
+) -> None:
+    """Do the same where the first test is a threshold, and read values only in its bin."""
+    test = routing.tests[route.first_test]
+    edges = bins.edges[bins.offsets[test.feature] : bins.offsets[test.feature + 1]]
+    codes = bins.by_column[test.feature]
+    cut_code = find_bin(edges, test.threshold)
+    for i in range(len(rows)):
+        code = codes[rows[i]]
+        branches[i] = test.low_branch ^ (code > cut_code)
+        if code == cut_code or code == len(edges) - 1:
+            branches[i] = branch_of(route, routing, columns, rows[i])
+
+
 @kernel
 def route_entries(
     nodes: Nodes,
     routes: Routes,
     routing: Routing,
     columns: Columns,
+    bins: Bins,
     sample: Sample,
     ranks: Int64s,
     branches: Int32s,
@@ -86,13 +105,15 @@ def route_entries(
     """Fill each entry's branch, and add its row, its weight and its rank to that child's totals.
 
     A rank sum adds moments or, for classes, weight x rank. Only surrogates need it, and give
-    `ranks`.
+    `ranks`. `bins` may be empty.
     """
     for i in range(len(nodes)):
         node, route = nodes[i], routes[i]
-        find_branches(
-            route, routing, columns, sample.rows[node.start : node.stop], branches[node.start :]
-        )
+        rows = sample.rows[node.start : node.stop]
+        if len(bins.by_column) and routing.tests[route.first_test].kind == BY_THRESHOLD:
+            _find_branches_by_codes(route, routing, columns, bins, rows, branches[node.start :])
+        else:
+            find_branches(route, routing, columns, rows, branches[node.start :])
         for entry in range(node.start, node.stop):
             branch = branches[np.uintp(entry)]
             if branch == NO_BRANCH:

@@ -5,9 +5,11 @@ import numpy as np
 from histree_kernels.cpu.columns import value_at
 from histree_kernels.cpu.criteria.interface import best_cut
 from histree_kernels.cpu.jit import inline
-from histree_kernels.cpu.search.sweep import MISSING_RANK, NO_CUT, Sweep, id_of, rank_of
+from histree_kernels.cpu.search.sweep import EPSILON, MISSING_RANK, NO_CUT, Sweep, id_of, rank_of
 from histree_kernels.cpu.statistics.rows import add_row, clear
 from histree_kernels.records import (
+    BY_THRESHOLD,
+    LIGHTEST,
     NO_BRANCH,
     NO_FEATURE,
     NO_SCORE,
@@ -24,20 +26,29 @@ def reset_candidate(split: Record) -> None:
     """Make a CANDIDATE one that any offer beats."""
     split.feature = NO_FEATURE
     split.score = NO_SCORE
+    split.kind = BY_THRESHOLD
 
 
 @inline
 def offer(split: Record, score: float, feature: int, threshold: float, missing_branch: int) -> None:
     """Replace the best split so far, by the tie rule of growing/selection.py, if this one wins.
 
-    Features must be offered in rising order, and missing-right before missing-left.
+    A feature must offer missing-right before missing-left.
     """
-    is_lower_tie = score == split.score and feature == split.feature and threshold < split.threshold
-    if score > split.score or is_lower_tie:
+    is_lower = feature < split.feature or (feature == split.feature and threshold < split.threshold)
+    if score > split.score or (score == split.score and is_lower):
         split.score = score
         split.feature = feature
         split.threshold = threshold
         split.missing_branch = missing_branch
+
+
+@inline
+def score_to_beat(split: Record, feature: Int) -> float:
+    """Return the score that another feature's cuts must exceed, if they are to be offered."""
+    if feature < split.feature:  # it wins a tie
+        return split.score - (split.score * EPSILON + LIGHTEST)
+    return split.score
 
 
 @inline
@@ -71,7 +82,7 @@ def offer_best_cut(
 ) -> None:
     """Offer a feature's best cut, with the missing rows on either side."""
     n_known = len(order)
-    to_beat = split.score
+    to_beat = score_to_beat(split, feature)
     while n_known > 0 and rank_of(order[np.uintp(n_known - 1)]) == MISSING_RANK:
         n_known -= 1
     has_missing = n_known < len(order)

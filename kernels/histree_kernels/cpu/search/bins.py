@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.histograms.cumulative import (
-    ROOM,
+    PADDING_ROOM,
     CumulativeHistogram,
     cumulative_workspace,
 )
@@ -42,11 +42,11 @@ class BoundWorkspace(NamedTuple):
     upper_bits: Int64s  # the same memory, as integers
 
 
-def bound_workspace(params: SplitParams) -> BoundWorkspace:
+def bound_workspace(params: SplitParams, n_bins: int = 256) -> BoundWorkspace:
     """Allocate a BoundWorkspace."""
-    real = np.empty((8, ROOM))
+    real = np.empty((8, n_bins + PADDING_ROOM))
     return BoundWorkspace(
-        cumulative_workspace(params),
+        cumulative_workspace(params, n_bins),
         EdgeScores(*real[:5]),
         real[5:7],
         real[7],

@@ -52,6 +52,7 @@ class FullSortWorkspace(NamedTuple):
     weights: Int64s  # of the sorted rows; it reuses the memory of `order`
     labels: Uint16s  # of the sorted rows
     all_rows: Int64s  # the node's sums, with the rows that lack the feature
+    base: Int64s  # the sums of the known rows that lie below all the sorted ones
     before: Float64Matrix  # (2, classes), for the criterion's own use
     upper_bounds: Float64s  # by block
     leaders: Int64Matrix  # (item, left weight) of the cuts that have led
@@ -68,6 +69,7 @@ def full_sort_workspace(n_rows: int, params: SplitParams) -> FullSortWorkspace:
         weights=order,
         labels=np.empty(n_rows, np.uint16),
         all_rows=padded_zeros(n_channels(params), np.int64),
+        base=padded_zeros(n_channels(params), np.int64),
         before=padded_zeros((2, n_channels(params)), np.float64),
         upper_bounds=np.empty(n_rows // 2 + 1),
         leaders=np.empty((n_rows, 2), np.int64),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from histree_kernels.cpu.bits import to_double
 from histree_kernels.cpu.criteria.interface import bound_bins
 from histree_kernels.cpu.histograms.cumulative import padded
 from histree_kernels.cpu.jit import inline, subroutine
@@ -44,24 +45,28 @@ def bound_feature(
     for side in range(2 if missing[ROWS] else 1):
         extra_weight = side * missing[WEIGHT]
         for j in range(n_edges + 1):
-            left[j], right[j] = weights[j] + extra_weight, weight - weights[j] - extra_weight
+            left[j] = to_double(weights[j] + extra_weight)
+            right[j] = to_double(weight - weights[j] - extra_weight)
         bound_bins(n_edges, side, node, params, workspace)
 
+        # The edges from `first` on leave enough on the left, and those up to `last` on the right.
         fewest = params.min_leaf_rows - side * missing[ROWS]
         most = n_rows - params.min_leaf_rows - side * missing[ROWS]
+        first, last = 1, n_bins
+        while first <= n_bins and (rows[first] < fewest or left[first] * unit < lightest):
+            first += 1
+        while last >= 0 and (rows[last] > most or right[last] * unit < lightest):
+            last -= 1
         for j in range(n_bins):
             size = rows[j + 1] - rows[j]
             has_inside = (is_mixed[j] & looks_inside) & (size > 1)
             may_hold_cut = (size > 0) & (has_inside | (size < n_rows))
-            may_hold_cut &= (rows[j + 1] >= fewest) & (left[j + 1] * unit >= lightest)
-            may_hold_cut &= (rows[j] <= most) & (right[j] * unit >= lightest)
-            ends_in_cut = may_hold_cut & (rows[j + 1] <= most) & (right[j + 1] * unit >= lightest)
+            may_hold_cut &= (j + 1 >= first) & (j <= last)
+            ends_in_cut = may_hold_cut & (j < last)
             low = _ordered(lows[j + 1])
-            inside = _ordered(insides[j])
-            other = upper_bounds[j]
-            high = max(_ordered(highs[j]), _ordered(highs[j + 1]), inside if has_inside else 0)
+            high = _ordered(max(highs[j], highs[j + 1], insides[j] if has_inside else 0.0))
             high = high if may_hold_cut else _NO_SCORE_BITS
-            upper_bounds[j] = max(high, other if side else _NO_SCORE_BITS)
+            upper_bounds[j] = max(high, upper_bounds[j]) if side else high
             lower_bound = max(lower_bound, low if ends_in_cut else _NO_SCORE_BITS)
             upper_bound = max(upper_bound, high)
     return reinterpret(lower_bound, np.float64), reinterpret(upper_bound, np.float64)

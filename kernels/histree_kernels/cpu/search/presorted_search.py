@@ -1,16 +1,18 @@
 """Search and divide the nodes below a small one, where a histogram would cost more than the rows.
 
-The small node's rows are sorted once by each feature, and each split divides those orders.
+A feature is sorted at the first node of a path that draws it, and each split below divides that
+order.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.columns import Dataset, value_at
-from histree_kernels.cpu.jit import by_reference, helper, subroutine
+from histree_kernels.cpu.columns import Dataset
+from histree_kernels.cpu.jit import by_reference, helper, inline, subroutine
+from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.padding import padded_zeros
-from histree_kernels.cpu.partition.binary import goes_right
+from histree_kernels.cpu.partition.sides import SIDE_ROWS, SideWorkspace, sides_by_values
 from histree_kernels.cpu.search.best_threshold import offer_best_cut
 from histree_kernels.cpu.search.random_thresholds import (
     RandomCutWorkspace,
@@ -25,12 +27,15 @@ from histree_kernels.cpu.search.sorted_rows import (
     rank_by_bin,
 )
 from histree_kernels.cpu.search.sweep import Sweep, rank_of, sweep_workspace
-from histree_kernels.cpu.statistics.rows import add_row, clear, quantise_row
+from histree_kernels.cpu.statistics.rows import clear, quantise_row
 from histree_kernels.records import (
     HIST,
+    MOMENTS,
     NODE,
     RANDOM,
-    Bools,
+    ROWS,
+    WEIGHT,
+    Array,
     Bytes,
     Candidate,
     Float64s,
@@ -39,13 +44,12 @@ from histree_kernels.records import (
     Node,
     Nodes,
     Record,
-    Sample,
     SplitParams,
     Uint32Matrix,
     Uint32s,
 )
 
-_STILL_VARIES = np.iinfo(np.int64).max
+NEVER = np.iinfo(np.int64).max  # in place of a depth
 # Sorting a feature costs about as much as dividing this many orders.
 _SORT_COST = 8
 
@@ -67,7 +71,8 @@ class PresortedWorkspace(NamedTuple):
 
     top: Nodes  # the small NODE
     orders: Int64Cube  # (2, features or 1, rows): a node's are in half `depth % 2`
-    constant_since: Int64s  # by feature: the depth at which it became constant on this path
+    sorted_since: Int64s  # by feature: the depth at which it was sorted on this path
+    constant_since: Int64s  # by feature: the depth at which it was found constant on this path
     members: Members  # the small node's rows
     sweep: Sweep
     order: OrderWorkspace
@@ -75,7 +80,7 @@ class PresortedWorkspace(NamedTuple):
 
 
 def keeps_orders(n_features: int, params: SplitParams) -> bool:
-    """Tell whether all features are sorted once. If nodes draw few, each sorts just those."""
+    """Tell whether orders are kept. If nodes draw few features, few would be used again."""
     return params.splitter != RANDOM and params.max_features * _SORT_COST >= n_features
 
 
@@ -85,6 +90,7 @@ def presorted_workspace(n_rows: int, n_features: int, params: SplitParams) -> Pr
     return PresortedWorkspace(
         top=padded_zeros(1, NODE),
         orders=np.empty((*shape, n_rows), np.int64),
+        sorted_since=padded_zeros(n_features, np.int64),
         constant_since=padded_zeros(n_features, np.int64),
         members=Members(
             row_of=np.empty(n_rows, np.uint32),
@@ -99,18 +105,51 @@ def presorted_workspace(n_rows: int, n_features: int, params: SplitParams) -> Pr
     )
 
 
+@helper
+def forget_other_paths(depth: int, workspace: PresortedWorkspace) -> None:
+    """Before a node is searched, drop what was learned at its depth or below."""
+    sorted_since = workspace.sorted_since
+    constant_since = workspace.constant_since
+    for feature in range(len(sorted_since)):
+        sorted_since[feature] = sorted_since[feature] if sorted_since[feature] < depth else NEVER
+        since = constant_since[feature]
+        constant_since[feature] = since if since < depth else NEVER
+
+
+@inline
+def _add_up_rows(ids: Array, sweep: Sweep, params: SplitParams) -> None:
+    """Fill `sweep.total`. With one moment to keep, the sums stay in registers."""
+    total = sweep.total
+    clear(total)
+    weight = moment = 0
+    for row_id in ids:
+        stay_scalar()
+        stats = sweep.row_stats[row_id]
+        weight += stats.weight
+        moment += stats.moment
+        if params.n_classes > 2:
+            total[np.uintp(MOMENTS) + stats.label] += stats.weight
+    total[ROWS] = len(ids)
+    total[WEIGHT] = weight
+    if params.n_classes <= 2:
+        total[MOMENTS] = weight - moment
+        total[-1] = moment
+
+
 @subroutine
 def search_presorted(
     node: Node,
-    is_drawn: Bools,
+    features: Uint32s,
     data: Dataset,
     params: SplitParams,
     split: Candidate,
     workspace: PresortedWorkspace,
 ) -> None:
-    """Offer the best cut of the small node or one below it. Only "hist" reads the bins."""
+    """Offer the best cut of some features, in the small node or one below it.
+
+    Each of those nodes must come here, even with no features. Only "hist" reads the bins.
+    """
     columns = data.columns
-    bins = data.bins
     sample = data.sample
     top = workspace.top[0]
     first = node.start - top.start
@@ -121,75 +160,78 @@ def search_presorted(
     sweep = workspace.sweep
     row_of = workspace.members.row_of
     is_kept = len(workspace.orders) == 2
-    is_top = depth == top.depth
-    clear(sweep.total)
-    for i in range(len(ids)):
-        if is_top:
+    if depth == top.depth:
+        for i in range(len(ids)):
+            stay_scalar()
             ids[i] = i
             row_of[i] = rows[i]
-        if is_top or node.is_rescaled:
+    if depth == top.depth or node.is_rescaled:
+        for i in range(len(ids)):
             quantise_row(sweep.row_stats[ids[i]], node, sample, node.start + i, params)
-        add_row(sweep.total, sweep.row_stats[ids[i]], node, params)
+    if len(features):
+        _add_up_rows(ids, sweep, params)
 
     orders = workspace.orders[depth % len(workspace.orders)]
-    for feature in range(len(columns)):
-        if not (is_kept or is_drawn[feature]):
-            continue
+    for feature in features:
         if params.splitter == RANDOM:
-            offer_random_cut(node, feature, columns, sample, params, split, workspace.random)
-            continue
-        # A mark at this depth or below was left by another branch.
-        if not is_top and workspace.constant_since[feature] < depth and is_kept:
+            offer_random_cut(
+                node, np.int64(feature), columns, sample, params, split, workspace.random
+            )
             continue
         order = orders[feature if is_kept else 0][first:last]
-        if is_top or not is_kept:
+        if workspace.sorted_since[feature] == NEVER:
             build_order(columns[feature], rows, ids, order, workspace.order)
+            workspace.sorted_since[feature] = depth if is_kept else NEVER
             if params.splitter == HIST:
-                rank_by_bin(order, row_of, bins.by_column[feature])
-        is_constant = rank_of(order[0]) == rank_of(order[-1])
-        workspace.constant_since[feature] = depth if is_constant else _STILL_VARIES
-        if is_drawn[feature] and not is_constant:
+                rank_by_bin(order, row_of, data.bins.by_column[feature])
+        if rank_of(order[0]) == rank_of(order[-1]):
+            workspace.constant_since[feature] = depth
+        else:
             offer_best_cut(order, feature, columns[feature], row_of, sweep, node, params, split)
 
 
 @helper
 def divide_members(
-    node: Record, column: Record, split: Record, sample: Sample, workspace: PresortedWorkspace
+    node: Record, split: Record, data: Dataset, sides: SideWorkspace, workspace: PresortedWorkspace
 ) -> int:
     """Partition a node's entries in place, and return how many go left."""
-    first = node.start - workspace.top[0].start
+    sample = data.sample
     members = workspace.members
     rows, weights = sample.rows[node.start : node.stop], sample.weights[node.start : node.stop]
-    ids = members.ids[first:]
+    ids = members.ids[node.start - workspace.top[0].start :]
     waiting = members.waiting
     n_left = 0
-    for i in range(len(rows)):
-        row = rows[i]
-        row_id = ids[i]
-        left = np.uintp(n_left)
-        right = np.uintp(i - n_left)
-        side = goes_right(value_at(column, row), split)
-        members.sides[row_id] = side
-        rows[left] = waiting[right, 0] = row
-        ids[left] = waiting[right, 1] = row_id
-        if len(weights):
-            weights[left] = members.waiting_weights[right] = weights[i]
-        n_left += 1 - side
+    for start in range(0, len(rows), SIDE_ROWS):
+        stop = min(start + SIDE_ROWS, len(rows))
+        sides_by_values(split, rows[start:stop], data, sides)
+        for i in range(start, stop):
+            row = rows[np.uintp(i)]
+            row_id = ids[np.uintp(i)]
+            left = np.uintp(n_left)
+            right = np.uintp(i - n_left)
+            members.sides[row_id] = side = sides.sides[np.uintp(i - start)]
+            rows[left] = waiting[right, 0] = row
+            ids[left] = waiting[right, 1] = row_id
+            if len(weights):
+                weights[left] = members.waiting_weights[right] = weights[np.uintp(i)]
+            n_left += 1 - side
     for i in range(len(rows) - n_left):
-        rows[n_left + i], ids[n_left + i] = waiting[i, 0], waiting[i, 1]
+        stay_scalar()
+        place = np.uintp(n_left + i)
+        rows[place], ids[place] = waiting[i, 0], waiting[i, 1]
         if len(weights):
-            weights[n_left + i] = members.waiting_weights[i]
+            weights[place] = members.waiting_weights[i]
     return n_left
 
 
 @helper
 def divide_orders(node: Record, n_left: int, workspace: PresortedWorkspace) -> None:
-    """Divide the orders, if they are kept, as `divide_members` did the entries."""
+    """Divide the orders that are kept, as `divide_members` did the entries."""
     if len(workspace.orders) < 2:
         return
     source, target = workspace.orders[node.depth % 2], workspace.orders[1 - node.depth % 2]
     first, last = node.start - workspace.top[0].start, node.stop - workspace.top[0].start
     for feature in range(len(source)):
-        if workspace.constant_since[feature] > node.depth:
+        if workspace.sorted_since[feature] != NEVER and workspace.constant_since[feature] == NEVER:
             order, divided = source[feature][first:last], target[feature][first:last]
             divide_order(order, workspace.members.sides, n_left, divided)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.columns import LOOK_AHEAD, Dataset, find_codes, gather_codes, load_value
+from histree_kernels.cpu.columns import LOOK_AHEAD, Dataset, load_value
 from histree_kernels.cpu.criteria.interface import best_cut, cut_score, gain_of
 from histree_kernels.cpu.histograms.counters import Counters
 from histree_kernels.cpu.histograms.cumulative import (
@@ -22,13 +22,13 @@ from histree_kernels.cpu.search.best_threshold import (
     offer,
     reset_candidate,
 )
+from histree_kernels.cpu.search.open_entries import FindWorkspace, find_entries, find_workspace
 from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value, sort_workspace
 from histree_kernels.cpu.search.sweep import (
     NO_CUT,
     Sweep,
     id_of,
     is_allowed,
-    make_item,
     rank_of,
     rank_values,
     sweep_workspace,
@@ -47,6 +47,7 @@ from histree_kernels.records import (
     Candidate,
     Candidates,
     Float64s,
+    Int,
     Int64s,
     Node,
     Nodes,
@@ -58,7 +59,6 @@ from histree_kernels.records import (
     Uint32s,
 )
 
-_BLOCK_ROWS = 2048  # whose codes are gathered at once
 _WARMED_ROWS = 1 << 16  # more than these would not stay in the cache
 
 
@@ -70,8 +70,7 @@ class RefineWorkspace(NamedTuple):
     is_gathered: Bytes  # by code: whether those have to be read
     starts: Int64s  # by code: where they lie in `values`
     stops: Int64s  # by code: and where they end
-    block_places: Uint32s  # the places in a block of entries whose codes are in range
-    block_codes: Bytes  # of that block
+    finding: FindWorkspace
     values: Float64s  # gathered, bin by bin
     ids: Uint32s  # of those
     order: Int64s  # first the entries to gather, then the sorted rows
@@ -84,13 +83,13 @@ def refine_workspace(
     n_rows: int, largest_bin: int, cumulative: CumulativeHistogram, params: SplitParams
 ) -> RefineWorkspace:
     """Allocate a RefineWorkspace that reads a CumulativeHistogram."""
+    n_bins = cumulative.sums.shape[1]
     return RefineWorkspace(
-        known=np.empty(256, np.int64),
-        is_gathered=padded_zeros(256, np.uint8),
-        starts=np.empty(256, np.int64),
-        stops=np.empty(256, np.int64),
-        block_places=np.empty(_BLOCK_ROWS, np.uint32),
-        block_codes=np.empty(_BLOCK_ROWS, np.uint8),
+        known=np.empty(n_bins, np.int64),
+        is_gathered=padded_zeros(n_bins, np.uint8),
+        starts=np.empty(n_bins, np.int64),
+        stops=np.empty(n_bins, np.int64),
+        finding=find_workspace(),
         values=np.empty(n_rows),
         ids=np.empty(n_rows, np.uint32),
         order=np.empty(n_rows + 1, np.int64),
@@ -102,44 +101,24 @@ def refine_workspace(
 
 @helper
 def _lay_out_bins(
-    job: Record, is_open: Array, is_mixed: Array, workspace: RefineWorkspace
+    job: Record, bits: Int, is_open: Array, is_mixed: Array, workspace: RefineWorkspace
 ) -> tuple[int, int]:
     """Return the numbers of known bins and of rows to gather."""
-    for code in range(256):
+    for code in range(len(is_mixed) << bits):
         workspace.is_gathered[code] = False
     n_known = n_rows = 0
-    for code in range(job.first_bin, len(is_mixed) - 1):
+    for code in range(job.first_bin, len(is_mixed) - 1 << bits):
         rows = rows_in(code, workspace.cumulative)
         if rows > 0 and is_open[code]:
             workspace.known[n_known] = code
             n_known += 1
-            workspace.is_gathered[code] = is_mixed[code]
+            workspace.is_gathered[code] = is_mixed[code >> bits]
             workspace.starts[code] = workspace.stops[code] = n_rows
-            n_rows += rows * is_mixed[code]
+            n_rows += rows * is_mixed[code >> bits]
         # The cut after the job's last bin needs the lowest value of the next one.
         if rows > 0 and code >= job.stop_bin:
             break
     return n_known, n_rows
-
-
-@helper
-def _find_entries(
-    node: Record, feature: int, known: Array, kept: Array, data: Dataset, workspace: RefineWorkspace
-) -> int:
-    """List the entries to gather, each with its code as the rank, and return their number."""
-    places = workspace.block_places
-    low = np.uint8(known[0])
-    high = np.uint8(known[-1])
-    n_found = 0
-    for start in range(node.start, node.stop, _BLOCK_ROWS):
-        rows = data.sample.rows[start : min(start + _BLOCK_ROWS, node.stop)]
-        codes = kept[start - node.start :] if len(kept) else workspace.block_codes
-        if len(kept) == 0:
-            gather_codes(data, feature, node, start, codes[: len(rows)])
-        for i in places[: find_codes(codes[: len(rows)], low, high, places)]:
-            workspace.order[np.uintp(n_found)] = make_item(codes[i], start + i)
-            n_found += workspace.is_gathered[codes[i]]
-    return n_found
 
 
 @helper
@@ -176,10 +155,10 @@ def _gather_rows(
 
 
 @inline
-def _value_range(code: int, edges: Array, workspace: RefineWorkspace) -> tuple[float, float]:
+def _value_range(code: int, edge: float, workspace: RefineWorkspace) -> tuple[float, float]:
     if workspace.is_gathered[code]:
         return workspace.values[workspace.starts[code]], workspace.values[workspace.stops[code] - 1]
-    return edges[code], edges[code]
+    return edge, edge
 
 
 @helper
@@ -188,6 +167,7 @@ def _walk_bins(
     node: Record,
     known: Array,
     edges: Array,
+    bits: Int,
     side: int,
     has_missing: bool,
     params: SplitParams,
@@ -202,8 +182,8 @@ def _walk_bins(
     rows_passed = -1
     # With the missing rows on the right, one more cut parts them from all the known.
     for i in range(len(known) + (missing == RIGHT)):
-        code = known[i] if i < len(known) else len(edges) - 1
-        lowest, highest = _value_range(code, edges, workspace)
+        code = known[i] if i < len(known) else len(edges) - 1 << bits
+        lowest, highest = _value_range(code, edges[code >> bits], workspace)
         load_edge(code, side, params, workspace.cumulative, sweep.left)
         is_cut = rows[code] == rows_passed
         if is_cut and is_allowed(sweep.left[ROWS], sweep.left[WEIGHT], sweep.total, node, params):
@@ -228,8 +208,8 @@ def _walk_bins(
 def refine_feature(
     job: RefineJob,
     node: Node,
+    bits: int,
     is_open: Bools,
-    kept: Bytes,
     data: Dataset,
     params: SplitParams,
     split: Candidate,
@@ -237,14 +217,25 @@ def refine_feature(
 ) -> None:
     """Offer the cuts of a REFINE_JOB, whose feature `workspace.cumulative` must hold.
 
-    `kept` has the code of each of the node's entries, or is empty.
+    That has 2**bits fine bins for each of the usual ones.
     """
     bins = data.bins
     first, last = bins.offsets[job.feature], bins.offsets[job.feature + 1]
-    n_known, n_rows = _lay_out_bins(job, is_open, bins.is_mixed[first:last], workspace)
+    n_known, n_rows = _lay_out_bins(job, bits, is_open, bins.is_mixed[first:last], workspace)
     known = workspace.known[:n_known]
     if n_rows:
-        found = workspace.order[: _find_entries(node, job.feature, known, kept, data, workspace)]
+        n_found = find_entries(
+            node,
+            job.feature,
+            bits,
+            known,
+            workspace.is_gathered,
+            workspace.cumulative,
+            data,
+            workspace.order,
+            workspace.finding,
+        )
+        found = workspace.order[:n_found]
         _gather_rows(node, data.columns[job.feature], found, data.sample, params, workspace)
         for code in known:
             start, stop = workspace.starts[code], workspace.stops[code]
@@ -255,7 +246,16 @@ def refine_feature(
     has_missing = workspace.cumulative.missing[ROWS] > 0
     for side in range(1 + has_missing):
         _walk_bins(
-            job, node, known, bins.edges[first:last], side, has_missing, params, split, workspace
+            job,
+            node,
+            known,
+            bins.edges[first:last],
+            bits,
+            side,
+            has_missing,
+            params,
+            split,
+            workspace,
         )
 
 
@@ -279,14 +279,5 @@ def refine_bins(
         accumulate(pool, first, n_bins, True, params, workspace.cumulative)
         split.node = job.node
         reset_candidate(split)
-        refine_feature(
-            job,
-            nodes[job.node],
-            is_open[job.mask],
-            workspace.block_codes[:0],
-            data,
-            params,
-            split,
-            workspace,
-        )
+        refine_feature(job, nodes[job.node], 0, is_open[job.mask], data, params, split, workspace)
         split.gain = gain_of(split.score, nodes[job.node], params)

@@ -31,6 +31,23 @@ def _count_classes(rows: Array, labels: Array, counts: Array) -> None:
         counts[labels[row]] += 1
 
 
+@helper
+def _add_counts(rows: Array, counts: Array, labels: Array, factor: float, highs: Array) -> None:
+    """Do as `_weigh_classes`, for weights so small and whole that they need no low limbs."""
+    unit = int(factor * LIMB)
+    if len(highs) == 2:
+        total = ones = 0
+        for i in range(len(rows)):
+            stay_scalar()
+            total += int(counts[i])
+            ones += int(counts[i]) * labels[rows[i]]
+        highs[0] = (total - ones) * unit
+        highs[1] = ones * unit
+        return
+    for i in range(len(rows)):
+        highs[labels[rows[i]]] += int(counts[i]) * unit
+
+
 @inline
 def _class_limbs(weight: float, factor: float) -> tuple[int, int]:
     """The floor keeps a very light class from vanishing, which would make the node pure."""
@@ -77,8 +94,10 @@ def gather_classes(
     """Make the pass SUMS. Without weights, the high limbs count rows."""
     if summary.next_pass != SUMS:
         return
-    if params.is_weighted:
-        factor = below_one(summary.heaviest)
+    factor = below_one(summary.heaviest)
+    if params.has_small_counts:
+        _add_counts(rows, weights, sample.labels, factor, limbs[HIGH])
+    elif params.is_weighted:
         _weigh_classes(rows, weights, sample.labels, factor, limbs, workspace.labels)
     else:
         _count_classes(rows, sample.labels, limbs[HIGH])

@@ -1,12 +1,13 @@
 """Find a new node's weight, impurity, value and scale, by the passes of summary.py.
 
-Each pass has two halves. `_gather` reads some of the node's rows. Once the results of all parts are
-merged, `_conclude` draws what follows from them, and names the next pass. In memory one thread runs
-both in a loop. On a cluster the workers gather and the client concludes.
+Each pass has two halves. `gather_pass` reads some of the node's rows. Once the results of all parts
+are merged, `_conclude` draws what follows from them, and names the next pass. For most nodes one
+thread runs both in a loop. Threads share a very large node, as the workers of a cluster do.
 """
 
 import numpy as np
 
+from histree_kernels.cpu.bits import nearest_integer
 from histree_kernels.cpu.jit import helper, inline, kernel, specialised, subroutine
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.jit.memory import reinterpret
@@ -23,12 +24,15 @@ from histree_kernels.cpu.statistics.summary import (
     DONE,
     EXTREMES,
     HIGH,
+    LIMB,
     LOW,
     SUMS,
     TARGET_DIVISOR,
     WEIGHT_DIVISOR,
     StatisticsWorkspace,
     Summaries,
+    Summary,
+    below_one,
 )
 from histree_kernels.cpu.statistics.targets import conclude_targets, gather_targets
 from histree_kernels.records import (
@@ -37,6 +41,7 @@ from histree_kernels.records import (
     Float64s,
     Int,
     Int64Cube,
+    Int64Matrix,
     Node,
     Nodes,
     Record,
@@ -91,12 +96,29 @@ def _heaviest(weights: Array) -> float:
 
 
 @helper
-def _gather(
-    node: Record,
+def _sum_squares(weights: Array, factor: float) -> int:
+    total = 0
+    for i in range(len(weights)):
+        scaled = weights[i] * factor
+        total += nearest_integer(scaled * scaled * LIMB)
+    return total
+
+
+@inline
+def _typical_weight(node: Record, params: SplitParams, summary: Record) -> float:
+    if not params.is_weighted:
+        return 1.0
+    factor = below_one(summary.heaviest)
+    return summary.weight_squares / LIMB / (node.weight * factor) / factor
+
+
+@subroutine
+def gather_pass(
+    node: Node,
     sample: Sample,
     params: SplitParams,
-    summary: Record,
-    limbs: Array,
+    summary: Summary,
+    limbs: Int64Matrix,
     workspace: StatisticsWorkspace,
 ) -> None:
     """Make a node's next pass over its range of entries, which may be empty."""
@@ -107,6 +129,9 @@ def _gather(
         limbs[HIGH, k] = limbs[LOW, k] = 0
     if summary.next_pass == EXTREMES and params.is_weighted:
         summary.heaviest = _heaviest(weights)
+    summary.weight_squares = 0
+    if summary.next_pass == SUMS and params.charges_subsets:
+        summary.weight_squares = _sum_squares(weights, below_one(summary.heaviest))
     if summary.next_pass == WEIGHT_DIVISOR:
         find_weight_divisor(node, weights, summary, limbs)
     else:
@@ -123,6 +148,8 @@ def _conclude(
         return summary.next_pass + 1 if needs_centre else SUMS
     if summary.next_pass == SUMS:
         _conclude_sums(node, params, summary, limbs, value)
+        if params.charges_subsets:
+            node.typical_weight = _typical_weight(node, params, summary)
         needs_scale = node.depth == 0 or not node.is_pure
         node.is_rescaled = needs_scale and needs_own_scale(node, params, summary)
         node.is_pure |= node.impurity < params.min_impurity
@@ -143,8 +170,12 @@ def node_statistics(
     """Fill in a node that has its range of entries and its parent's scale."""
     summary = workspace.summary[0]
     _begin(summary, params)
+    if params.has_small_counts and not params.criterion.is_regression and node.depth > 0:
+        # Their sums are exact in the parent's scale, and none is light enough to need another.
+        summary.heaviest = node.heaviest
+        summary.next_pass = SUMS
     while summary.next_pass != DONE:
-        _gather(node, sample, params, summary, workspace.limbs, workspace)
+        gather_pass(node, sample, params, summary, workspace.limbs, workspace)
         summary.next_pass = _conclude(node, params, summary, workspace.limbs, value)
 
 
@@ -179,7 +210,7 @@ def gather_summaries(
 ) -> None:
     """Make each node's next pass over one part of its rows. `limbs` is (nodes, 2, sums)."""
     for i in range(len(nodes)):
-        _gather(nodes[i], sample, params, summaries[i], limbs[i], workspace)
+        gather_pass(nodes[i], sample, params, summaries[i], limbs[i], workspace)
 
 
 @kernel

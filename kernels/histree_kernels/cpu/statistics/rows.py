@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
+from histree_kernels.cpu.bits import whole_to_integer
 from histree_kernels.cpu.columns import take
 from histree_kernels.cpu.jit import helper, inline, specialised
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
@@ -16,6 +17,7 @@ from histree_kernels.cpu.statistics.quantise import (
 )
 from histree_kernels.records import (
     MOMENTS,
+    RIGHT,
     ROWS,
     WEIGHT,
     Array,
@@ -42,22 +44,19 @@ RowStatsArray: TypeAlias = Annotated[Array, ROW_STATS, 1]
 def quantise_row(
     stats: Record, node: Record, sample: Sample, entry: Int, params: SplitParams
 ) -> None:
-    """Fill the ROW_STATS of an entry. Where branches are counted, `label_by_branch` must follow."""
+    """Fill the ROW_STATS of an entry. One that has no branch to mimic is weightless."""
     stats.weight = entry_weight(node, sample, entry)
     if params.criterion.is_regression:
         stats.label = 0
         stats.moment = entry_moment(node, sample, entry, stats.weight)
-    elif not params.criterion.counts_branches:
+    elif params.criterion.counts_branches:
+        branch = sample.labels[np.uintp(entry)]
+        stats.weight *= branch <= RIGHT
+        stats.label = min(branch, RIGHT)
+    else:
         label = sample.labels[sample.rows[np.uintp(entry)]]
         stats.label = label
         stats.moment = stats.weight * np.int64(label != 0)
-
-
-@inline
-def label_by_branch(stats: Record, branch: int) -> None:
-    """Give a row its branch as its label. One that has no branch is weightless."""
-    stats.weight *= branch >= 0
-    stats.label = max(branch, 0)
 
 
 @inline
@@ -99,7 +98,7 @@ class RowBlock(NamedTuple):
     weights: Int64s  # in the node's integers, as are the rest
     labels: Int64s  # for classes
     moments: Int64s  # for targets
-    squares: Int64s  # for targets, rounded up
+    squares: Int64s  # for targets
     targets: Float64s  # as they are
 
 
@@ -109,14 +108,36 @@ def row_block() -> RowBlock:
     return RowBlock(weights, labels, moments, squares, np.empty(BLOCK_ROWS))
 
 
+@inline
+def _quantise_weights(node: Record, start: int, sample: Sample, weights: Array) -> None:
+    """Do as `entry_weight`, in vector instructions."""
+    if len(sample.weights) == 0:
+        for i in range(len(weights)):
+            weights[i] = 1
+        return
+    given = sample.weights[start:]
+    factor = node.weight_factor
+    divisor = node.weight_divisor
+    if factor == divisor:  # whole numbers, such as a bootstrap's, need no division
+        for i in range(len(weights)):
+            weights[i] = whole_to_integer(max(given[i], 1.0))
+        return
+    for i in range(len(weights)):
+        weights[i] = whole_to_integer(max(np.rint(given[i] * factor), 1.0) / divisor)
+
+
 @helper
 def _quantise_labels(
     node: Record, start: int, n_rows: int, sample: Sample, params: SplitParams, block: RowBlock
 ) -> None:
-    for i in range(n_rows):
-        block.weights[i] = entry_weight(node, sample, start + i)
+    _quantise_weights(node, start, sample, block.weights[:n_rows])
     if not params.criterion.counts_branches:
         take(sample.labels, sample.rows[start : start + n_rows], block.labels)
+        return
+    branches = sample.labels[start:]
+    for i in range(n_rows):
+        block.weights[i] *= branches[i] <= RIGHT
+        block.labels[i] = min(branches[i], RIGHT)
 
 
 @helper
@@ -126,14 +147,16 @@ def _quantise_targets(
     weights = block.weights
     moments = block.moments
     squares = block.squares
-    for i in range(n_rows):
-        weights[i] = entry_weight(node, sample, start + i)
+    _quantise_weights(node, start, sample, weights[:n_rows])
     targets = block.targets
     take(sample.targets, sample.rows[start : start + n_rows], targets)
     for i in range(n_rows):
         moments[i] = moment_of(node, sample, start + i, weights[i], targets[i])
     for i in range(n_rows):
-        squares[i] = target_square(node, moments[i], weights[i])
+        if params.criterion.sums_squares:  # then scores are made of them
+            squares[i] = nearest_square(node, moments[i], weights[i])
+        else:
+            squares[i] = target_square(node, moments[i], weights[i])
 
 
 # Fill a RowBlock with the entries from `start` on.

@@ -14,10 +14,18 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from histree_kernels.cpu.bits import bit_length, power_of_two
+from histree_kernels.cpu.bits import bit_length, nearest_integer, power_of_two
 from histree_kernels.cpu.jit import by_reference, inline
 from histree_kernels.cpu.padding import padded_zeros
-from histree_kernels.records import Array, Float64s, Int64Matrix, SplitParams, Uint16s, record
+from histree_kernels.records import (
+    Array,
+    Float64s,
+    Int64Matrix,
+    Record,
+    SplitParams,
+    Uint16s,
+    record,
+)
 
 # As NumPy integers, since Numba would compile a helper anew for each plain constant.
 EXTREMES, CENTRE, SPREAD, SUMS, WEIGHT_DIVISOR, TARGET_DIVISOR, DONE = np.arange(7)
@@ -31,6 +39,7 @@ SUMMARY = record(
     # These two count targets in units of 2**bit_length(high - low), and so does the variance.
     largest_moment="f8",  # SPREAD: of weight x |target - centre|
     largest_square="f8",  # SPREAD: of weight x (target - centre)**2
+    weight_squares="i8",  # SUMS: of the scaled weights, as a high limb; 0 in any other pass
     mean="f8",  # known after SUMS
     variance="f8",  # known after SUMS
     weight_divisor="i8",  # WEIGHT_DIVISOR: of the rounded weights
@@ -38,6 +47,7 @@ SUMMARY = record(
     target_divisor="i8",  # TARGET_DIVISOR: of the rounded targets
 )
 Summaries: TypeAlias = Annotated[Array, SUMMARY, 1]
+Summary: TypeAlias = Annotated[Record, SUMMARY, 0]
 
 # How the summaries of parts merge. Passes leave the other fields alone, and limbs are added.
 MERGED_BY = {
@@ -47,6 +57,7 @@ MERGED_BY = {
     "centre": np.minimum,
     "largest_moment": np.maximum,
     "largest_square": np.maximum,
+    "weight_squares": np.add,
     "weight_divisor": np.gcd,
     "target_divisor": np.gcd,
 }
@@ -87,7 +98,7 @@ def statistics_workspace(params: SplitParams, has_one_node: bool = True) -> Stat
 def to_limbs(term: float) -> tuple[int, int]:
     """Split a term within [-1, 1]."""
     high = np.rint(term * LIMB)
-    return int(high), int(np.rint((term * LIMB - high) * LIMB))
+    return nearest_integer(high), nearest_integer((term * LIMB - high) * LIMB)
 
 
 @inline

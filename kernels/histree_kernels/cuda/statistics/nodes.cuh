@@ -110,6 +110,16 @@ __device__ inline void sum_targets(const Entries& entries, const TermScale& term
     gather_sum(summary.square_low, squares.low);
 }
 
+__device__ inline void sum_weight_squares(const Entries& entries, const TermScale& terms,
+                                          Summary& summary) {
+    i64 total = 0;
+    entries.each([&](double weight, double) {
+        const double scaled = weight * terms.weight_factor;
+        total += i64(rint(scaled * scaled * LIMB));
+    });
+    gather_sum(summary.weight_squares, total);
+}
+
 // Call `deliver(class, high, low)` once for each class. Without weights, `high` counts rows.
 template <class Deliver>
 __device__ void weigh_classes(const Entries& entries, const TermScale& terms, int n_classes,
@@ -157,6 +167,9 @@ template <class Deliver>
 __device__ void make_pass(int pass, i64 start, i64 stop, const Node& node, const Dataset& data,
                           const SplitParams& params, Summary& summary, Deliver deliver) {
     const Entries entries{start, stop, data};
+    if (pass == SUMS && data.weights && params.charges_subsets) {
+        sum_weight_squares(entries, TermScale(summary, data, pass), summary);
+    }
     if (pass == EXTREMES) {
         if (data.weights || IS_REGRESSION) find_extremes(entries, summary);
     } else if (pass == CENTRE) {

@@ -135,5 +135,10 @@ __device__ inline void finish_node(Node& node, const Summary& summary, const Dat
     node.is_pure = n_present == 1;
     for (int k = 0; k < params.n_classes; ++k) value[k] /= weight;
 #endif
+    if (params.charges_subsets) {
+        const double factor = TermScale(summary, data, SUMS).weight_factor;
+        const double squares = double(summary.weight_squares) / LIMB;
+        node.typical_weight = data.weights ? squares / (node.weight * factor) / factor : 1.0;
+    }
     node.is_pure |= node.impurity < params.min_impurity;
 }

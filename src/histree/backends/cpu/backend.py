@@ -6,50 +6,54 @@ from threading import Lock
 
 import numpy as np
 
-from histree.backends.categories import find_category_splits
-from histree.backends.cpu.binning import bin_table
-from histree.backends.cpu.categories import sum_categories
+from histree.backends.categories import category_jobs
+from histree.backends.cpu.binning import bin_parts, bin_table, discrete_features
+from histree.backends.cpu.bounded_sort import CpuBoundedFeatures
+from histree.backends.cpu.categories import NO_HISTOGRAMS, best_category_splits
 from histree.backends.cpu.full_sort_search import best_cuts
 from histree.backends.cpu.histograms import count
-from histree.backends.cpu.partition import partition, route, scatter
+from histree.backends.cpu.partition import Routed, partition, route, scatter
 from histree.backends.cpu.search import Batch, search, search_few
+from histree.backends.cpu.second_count import SecondCount, can_count_finely
 from histree.backends.cpu.statistics import compute_statistics
-from histree.backends.cpu.subtrees import Counting, finish_subtrees, rows_worth_sorting
-from histree.backends.cpu.workers import Workers
+from histree.backends.cpu.subtrees import finish_subtrees, rows_worth_sorting
 from histree.backends.edges import affordable_bins, edge_rows
 from histree.backends.entry_buffers import EntryBuffers
 from histree.backends.histogram_pool import HistogramPool
-from histree.backends.training_values import highest_values
+from histree.backends.training_values import highest_by_bins, highest_values
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.search_plan import Capabilities, Search, plan_search
+from histree.growing.shortlist import BoundedFeatures
 from histree.growing.task import Task
-from histree_kernels.cpu.columns import Dataset
+from histree.threads.workers import Workers
+from histree_kernels.cpu.columns import NO_PARTS, Dataset
 from histree_kernels.cpu.grow.draws import draw_features
 from histree_kernels.cpu.search.random_thresholds import random_cut_workspace, score_random_cuts
 from histree_kernels.records import (
     BEST,
     CANDIDATE,
     HIST,
+    NO_BINS,
     Array,
     Bins,
     Routing,
     Sample,
     SplitParams,
+    bin_bytes,
     n_rows_of,
 )
 
 SMALL_NODE_ROWS = 1024  # the most that are sorted
 CACHED_NODE_ROWS = 1 << 13  # the most that one thread finishes alone
+_RECOUNTED_ROWS = 1 << 15  # in a smaller node, even noise leaves few bins open
 BATCH_BYTES = 16 << 20  # of histograms
-BATCH_ENTRIES = 1 << 18
+BATCH_ENTRIES = 1 << 20
 _MAX_BATCH_NODES = 512
 _NODE_BYTES = 1024
 _SUBTREES_PER_HELPER = 8
 # If a node draws at most one feature in this many, only those are counted.
 _DRAWN_HISTOGRAM_RATIO = 3
 _RANDOM_CUT_COST = 10.0  # nanoseconds for one row of one feature
-_NO_CODES = np.empty((0, 0), np.uint8)
-_NO_BINS = Bins(_NO_CODES, _NO_CODES, np.empty(0, np.int64), np.empty(0), np.empty(0, np.bool_))
 
 
 class CpuBins:
@@ -60,6 +64,7 @@ class CpuBins:
         self._n_jobs = n_jobs
         self._lock = Lock()
         self._bins: Bins | None = None
+        self.parts = NO_PARTS  # of the bins, once a search has asked for them
 
     @property
     def bins(self) -> Bins:
@@ -71,9 +76,22 @@ class CpuBins:
                 is_exact = task.params.splitter == BEST
                 with Workers(self._n_jobs) as workers:
                     self._bins = bin_table(
-                        task.table, rows, affordable_bins(task), workers, is_exact
+                        task.table,
+                        rows,
+                        affordable_bins(task),
+                        workers,
+                        is_exact,
+                        task.n_categories,
                     )
             return self._bins
+
+    def with_parts(self, data: Dataset) -> Dataset:
+        """Return a Dataset of these bins, with their parts. Any thread may ask."""
+        with self._lock:
+            if self.parts is NO_PARTS:
+                with Workers(self._n_jobs) as workers:
+                    self.parts = bin_parts(data, workers)
+        return data._replace(parts=self.parts)
 
 
 class CpuBackend:
@@ -93,15 +111,32 @@ class CpuBackend:
         self.capabilities = Capabilities(
             small_rows=SMALL_NODE_ROWS,
             batch_entries=BATCH_ENTRIES,
+            divides_subsets=True,
             cached_rows=CACHED_NODE_ROWS,
             min_subtrees=max(_SUBTREES_PER_HELPER * n_helpers, 1),
             drawn_histogram_ratio=_DRAWN_HISTOGRAM_RATIO,
+            bounded_rows=max(SMALL_NODE_ROWS * max(task.params.n_classes, 2) // 8, 1),
         )
         self.plan = plan_search(task, self.capabilities)
+        self._counted: Batch | None = None  # the latest batch whose histograms are in the pool
+        self._routed: Routed | None = None  # the latest nodes to be routed
+
+    @cached_property
+    def _n_categories(self) -> Array:
+        n_categories = self._task.n_categories
+        return np.zeros(self._table.n_features, np.int64) if n_categories is None else n_categories
 
     @cached_property
     def _data(self) -> Dataset:
-        return Dataset(self._table.columns, self._shared.bins, self._sample)
+        bins = self._shared.bins
+        is_discrete = discrete_features(bins, self._n_categories, self._task.params)
+        return Dataset(self._table.columns, bins, self._sample, self._n_categories, is_discrete)
+
+    def _raw_data(self, params: SplitParams) -> Dataset:
+        """Return a Dataset that is not to be counted. Only "hist" needs bins even so."""
+        bins = self._shared.bins if params.splitter == HIST else NO_BINS
+        is_discrete = np.zeros(self._table.n_features, np.bool_)
+        return Dataset(self._table.columns, bins, self._sample, self._n_categories, is_discrete)
 
     @cached_property
     def _spare(self) -> Sample:
@@ -125,8 +160,22 @@ class CpuBackend:
             most_nodes=_MAX_BATCH_NODES,
         )
 
+    @cached_property
+    def _second_count(self) -> SecondCount:
+        data = self._data._replace(parts=self._shared.parts)
+        return SecondCount(data, partial(self._shared.with_parts, data), self._workers)
+
+    def _data_for(self, nodes: Array) -> Dataset:
+        """Return the Dataset in which single threads are to search some nodes."""
+        is_large = n_rows_of(nodes).max() >= _RECOUNTED_ROWS
+        needs_parts = is_large and can_count_finely(self._task.params)
+        return self._shared.with_parts(self._data) if needs_parts else self._data
+
     def batch_size(self) -> int:
         """Return the number of histograms that fit in BATCH_BYTES."""
+        if self.plan.large is Search.BOUNDED_SORT:
+            node_bytes = self._data.bins.offsets[-1] * bin_bytes(self._task.params)
+            return max(int(BATCH_BYTES // node_bytes), 1)
         if self.plan.large is not Search.HISTOGRAMS:
             return max(BATCH_BYTES // (_NODE_BYTES + self._table.n_features), 1)
         return self._pool.batch_size
@@ -149,38 +198,46 @@ class CpuBackend:
         if self.plan.large is Search.RANDOM_CUTS:
             return self._score_random_cuts(nodes, is_drawn, params)
         if self.plan.large is Search.DRAWN_HISTOGRAMS:
-            return search_few(nodes, is_drawn, self._data, params, self._workers)
+            return search_few(nodes, is_drawn, self._data_for(nodes), params, self._workers)
         slots, jobs = self._pool.slots.assign(nodes)
         histograms = self._pool.counters
         count(jobs, nodes, self._sample, self._data.bins, params, histograms, self._workers)
-        return search(Batch(nodes, slots, histograms, is_drawn), self._data, params, self._workers)
+        self._counted = Batch(nodes, slots, histograms, is_drawn)
+        return search(self._counted, self._data, params, self._workers, self._second_count)
 
     def find_by_sorting(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return CANDIDATEs for numeric features."""
-        bins = self._data.bins if params.splitter == HIST else _NO_BINS
-        data = Dataset(self._table.columns, bins, self._sample)
-        return best_cuts(nodes, is_drawn, data, self._branches, params, self._workers)
+        data = self._labelled(self._raw_data(params), nodes, params)
+        return best_cuts(nodes, is_drawn, data, params, self._workers)
+
+    def bound_features(self, nodes: Array, is_drawn: Array, params: SplitParams) -> BoundedFeatures:
+        """Count the nodes' histograms, and bound their numeric features."""
+        data = self._labelled(self._data._replace(sample=self._sample), nodes, params)
+        return CpuBoundedFeatures(nodes, is_drawn, data, params, self._workers)
 
     def find_category_splits(
-        self, nodes: Array, is_drawn: Array, params: SplitParams
+        self, nodes: Array, is_drawn: Array, to_beat: Array, params: SplitParams
     ) -> tuple[Array, Array]:
-        """Return CANDIDATEs for categorical features, and their CATEGORY_BRANCHes."""
-        assert self._task.n_categories is not None
-        data = (self._table.columns, self._sample, self._branches)
-        workers = self._workers
-        sum_own = partial(sum_categories, nodes=nodes, data=data, params=params, workers=workers)
-        return find_category_splits(
-            nodes, is_drawn, self._task.n_categories, params, sum_own, workers
-        )
+        """Return CANDIDATEs for categorical features, from the histograms if those are at hand."""
+        jobs = category_jobs(nodes, is_drawn, self._n_categories, to_beat)
+        if self._counted is not None and self._counted.nodes is nodes:
+            histograms, data = (self._counted.slots, self._counted.histograms), self._data
+        else:
+            histograms, data = NO_HISTOGRAMS, self._raw_data(params)
+        data = self._labelled(data, nodes, params)
+        return best_category_splits(jobs, nodes, histograms, data, params, self._workers)
 
-    def partition(self, nodes: Array, splits: Array) -> Array:
+    def partition(self, nodes: Array, splits: Array, categories: Array) -> Array:
         """Partition the nodes' entries, and return the children."""
-        return partition(nodes, splits, self._data, self._spare, self._workers)
+        return partition(nodes, splits, categories, self._data, self._spare, self._workers)
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
         """Note each entry's branch."""
-        data = self._table.columns, self._sample, self._branches
-        return route(nodes, routing, ranks, data, self._workers)
+        columns = self._table.columns
+        bins = self._shared.bins if self.plan.large is Search.BOUNDED_SORT else NO_BINS
+        entries = self._sample, self._branches
+        self._routed = route(nodes, routing, ranks, columns, bins, entries, self._workers)
+        return self._routed.node_totals()
 
     def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
         """Move routed entries to the children."""
@@ -191,7 +248,8 @@ class CpuBackend:
             vars(self).pop("_spare", None)
             self._sample = self._with_room(self._sample, size + size // 4)
         entries = branches, self._sample, self._spare
-        scatter(nodes, routes, shares, children, entries, self._workers)
+        assert self._routed is not None
+        scatter(self._routed, routes["missing_branch"], shares, children, entries, self._workers)
 
     def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
         """Keep the parents' histograms."""
@@ -201,23 +259,35 @@ class CpuBackend:
         self, nodes: Array, params: SplitParams, on_progress: Callable[[float], object]
     ) -> list[Subtrees]:
         """Finish small nodes. A small table needs no bins for that."""
-        counts = self.plan.counts_in_subtrees
-        bins = self._data.bins if counts or params.splitter == HIST else _NO_BINS
-        data = Dataset(self._table.columns, bins, self._sample)
-        counting = None
-        if counts:
-            n_features = self._table.n_features
-            n_sorted = rows_worth_sorting(len(bins.edges) / n_features, n_features, params)
-            counting = Counting(min(n_sorted, SMALL_NODE_ROWS), self._spare)
-        return finish_subtrees(nodes, data, params, counting, self._workers, on_progress)
+        if not self.plan.counts_in_subtrees:
+            data = self._raw_data(params)
+            return finish_subtrees(nodes, data, params, None, self._workers, on_progress)
+        counting = min(rows_worth_sorting(self._data, params), SMALL_NODE_ROWS), self._spare
+        return finish_subtrees(
+            nodes, self._data_for(nodes), params, counting, self._workers, on_progress
+        )
 
     def highest_values(self, features: Array, limits: Array) -> Array:
         """Look limits up among the training values."""
-        return highest_values(self._table, self._task.sample.rows, features, limits)
+        rows = self._task.sample.rows
+        if self.plan.large is Search.BOUNDED_SORT:
+            return highest_by_bins(
+                self._table, self._shared.bins, rows, features, limits, self._workers
+            )
+        return highest_values(self._table, rows, features, limits)
 
     def entry_rows(self) -> Array:
         """Return each entry's row."""
         return self._sample.rows.copy()
+
+    def _labelled(self, data: Dataset, nodes: Array, params: SplitParams) -> Dataset:
+        """If surrogates are sought, give the nodes' entries their branches as labels."""
+        if not params.criterion.counts_branches:
+            return data
+        labels = self._buffers.take("branch labels", len(self._branches), np.uint16)
+        own = slice(nodes["start"].min(), nodes["stop"].max())
+        labels[own] = self._branches[own]
+        return data._replace(sample=data.sample._replace(labels=labels))
 
     def _with_room(self, sample: Sample, size: int) -> Sample:
         """Copy the entries to arrays of some size."""

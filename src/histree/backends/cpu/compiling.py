@@ -6,9 +6,9 @@ A wrong guess costs only time: any other kernel is compiled when it is first cal
 from typing import NamedTuple
 
 from histree.backends.cpu import backend
-from histree.backends.cpu.workers import Workers
 from histree.growing.search_plan import can_use_histograms
 from histree.growing.task import Task
+from histree.threads.workers import Workers
 from histree_kernels.cpu import variants
 from histree_kernels.cpu.precompile import compile_for_fit
 from histree_kernels.criteria import AGREEMENT, Criterion
@@ -19,10 +19,10 @@ class _Needs(NamedTuple):
     """All that decides which kernels a fit runs."""
 
     criterion: Criterion  # that kernels are specialised on
-    uses_histograms: bool  # or else every node is sorted
-    is_binned: bool  # it is large enough for that
+    uses_histograms: bool  # or else nodes are sorted
+    is_binned: bool  # it is large enough to be counted
     draws_features: bool  # then most nodes are grown as subtrees
-    has_categories: bool  # then small nodes are sorted
+    has_categories: bool  # which have kernels of their own
     has_surrogates: bool  # which have a criterion of their own
 
 
@@ -36,7 +36,7 @@ def compile_ahead(task: Task, workers: Workers) -> None:
     needs = _Needs(
         criterion=task.params.criterion,
         uses_histograms=uses_histograms,
-        is_binned=uses_histograms and is_large and task.params.splitter != RANDOM,
+        is_binned=is_large and task.params.splitter != RANDOM,
         draws_features=task.params.max_features < task.table.n_features,
         has_categories=task.n_categories is not None,
         has_surrogates=task.params.missing == SURROGATE,
@@ -47,18 +47,15 @@ def compile_ahead(task: Task, workers: Workers) -> None:
 
 
 def _variants_for(needs: _Needs) -> list[variants.Variant]:
-    is_numeric_cart = needs.uses_histograms and not needs.has_categories
     names: list[str] = []
     if needs.has_categories:
         names += variants.FOR_CATEGORIES
-    names += variants.FOR_SUBTREES if is_numeric_cart else variants.FOR_FULL_SORT
-    # A subtree may count histograms, so its kernel does not load without those subroutines.
-    if is_numeric_cart or needs.is_binned:
-        names += variants.FOR_HISTOGRAMS
+    names += variants.FOR_SUBTREES if needs.uses_histograms else variants.FOR_FULL_SORT
     if needs.is_binned:
+        names += variants.FOR_HISTOGRAMS if needs.uses_histograms else variants.FOR_BOUNDED_SORT
         names += variants.FOR_BINNING
     names += variants.FOR_ANY_TREE
-    if needs.is_binned and not needs.draws_features:
+    if needs.is_binned and needs.uses_histograms and not needs.draws_features:
         names += variants.FOR_BATCHES
     listed = variants.variants_of(names, needs.criterion)
     if needs.has_surrogates:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from histree.backends.cpu.workers import Workers
+from histree.threads.workers import Workers
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.search.blocks import full_sort_workspace
 from histree_kernels.cpu.search.full_sort_search import find_by_sorting
@@ -16,12 +16,11 @@ def best_cuts(
     nodes: Array,
     is_drawn: Array,
     data: Dataset,
-    branches: Array,
     params: SplitParams,
     workers: Workers,
 ) -> Array:
-    """Return CANDIDATEs. `branches` has each entry's, if surrogates are sought."""
-    n_rows = n_rows_of(nodes)
+    """Return CANDIDATEs."""
+    n_rows = n_rows_of(nodes) * is_drawn.any(axis=1)
     n_features = is_drawn.shape[1]
     width = min(max(_JOB_CELLS // int(n_rows.max()), 1), n_features)
     if params.missing == LEARN and params.scores_every_feature:
@@ -37,7 +36,7 @@ def best_cuts(
     found = np.zeros((len(jobs), 1 if params.missing == LEARN else width), CANDIDATE)
     workers.run(
         lambda part, workspace: find_by_sorting(
-            jobs[part], nodes, is_drawn, data, branches, params, found[part], workspace
+            jobs[part], nodes, is_drawn, data, params, found[part], workspace
         ),
         costs,
         lambda: full_sort_workspace(int(n_rows.max()), params),

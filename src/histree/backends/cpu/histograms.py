@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from histree.backends.cpu.workers import Workers
 from histree.backends.tiling import tile_jobs
+from histree.threads.workers import Workers
 from histree_kernels.cpu.histograms.count import count_workspace, group_size
 from histree_kernels.cpu.histograms.counters import counters_of
 from histree_kernels.cpu.histograms.subtract import count_histograms

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from histree.backends.cpu.workers import Workers
 from histree.data.table import Table
+from histree.threads.workers import Workers
 from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
 from histree_kernels.cpu.predict.binary import LANES, add_leaves, find_leaves

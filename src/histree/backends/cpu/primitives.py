@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from histree.backends.cpu.binning import bin_by_edges, bin_table
+from histree.backends.cpu.binning import bin_by_edges, bin_table, plain_edges
 from histree.backends.cpu.histograms import count
 from histree.backends.cpu.statistics import compute_statistics
-from histree.backends.cpu.workers import Workers
 from histree.backends.primitives import N_CODES, jobs_for, unscaled_root
 from histree.data.table import Table
 from histree.growing.backend import new_root
 from histree.growing.task import Task
+from histree.threads.workers import Workers
 from histree_kernels.cpu.search.all_thresholds import score_every_threshold, score_sums
 from histree_kernels.cpu.search.blocks import FullSortWorkspace, full_sort_workspace
 from histree_kernels.records import (
@@ -38,7 +38,9 @@ class CpuPrimitives:
             rows = np.arange(table.n_rows, dtype=np.uint32)
             bins = bin_table(table, rows, max_bins, self._workers)
         else:
-            bins = bin_by_edges(table, edges, np.ones(edges.shape, np.bool_), self._workers)
+            bins = bin_by_edges(
+                table, plain_edges(edges, np.ones(edges.shape, np.bool_)), self._workers
+            )
         return bins.by_row, bins.offsets, bins.edges
 
     def count(

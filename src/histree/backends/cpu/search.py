@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histree.backends.categories import workspace_for
 from histree.backends.cpu.histograms import feature_groups
-from histree.backends.cpu.workers import Workers
+from histree.backends.cpu.second_count import OpenValues, SecondCount
 from histree.data.limits import MAX_ROWS
 from histree.growing.selection import integer_weights
+from histree.threads.workers import Workers
+from histree_kernels.cpu.categories.workspace import CategoryWorkspace
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.histograms.counters import counters_of
 from histree_kernels.cpu.histograms.cumulative import cumulative_workspace
@@ -51,21 +54,36 @@ class Batch(NamedTuple):
     is_drawn: Array  # (nodes, features)
 
 
-def search(batch: Batch, data: Dataset, params: SplitParams, workers: Workers) -> Array:
+class OpenBins(NamedTuple):
+    """What the bounds of a Batch have left."""
+
+    contenders: Array  # a SCAN_JOB for each feature that might win
+    is_open: Array  # (contenders, 256)
+    n_values: Array  # the same shape: the rows that must be read
+    incumbents: Array  # by node
+
+
+def search(
+    batch: Batch, data: Dataset, params: SplitParams, workers: Workers, second: SecondCount
+) -> Array:
     """Return the best CANDIDATEs of every feature that might hold its node's winner."""
-    contenders, is_open, n_values = open_bins(batch, data.bins, params, workers)
+    contenders, is_open, n_values, incumbents = open_bins(batch, data.bins, params, workers)
+    owners = contenders["node"]
+    n_open = np.zeros(batch.is_drawn.shape)
+    n_open[owners, contenders["first_feature"]] = to_sort = n_values.sum(axis=1)
+    left = OpenValues(incumbents, n_open, int(n_values.max(initial=0)))
+    recounted, found = second.search(batch.nodes, left, params)
+    if len(recounted):
+        is_left = ~np.isin(owners, recounted) | (to_sort == 0)
+        contenders, is_open, n_values = contenders[is_left], is_open[is_left], n_values[is_left]
     if len(contenders) == 0:
-        return np.zeros(0, CANDIDATE)
-    return _refine(contenders, is_open, n_values, batch, data, params, workers)
+        return found
+    refined = _refine(contenders, is_open, n_values, batch, data, params, workers)
+    return np.concatenate([found, refined], dtype=CANDIDATE) if len(found) else refined
 
 
-def open_bins(
-    batch: Batch, bins: Bins, params: SplitParams, workers: Workers
-) -> tuple[Array, Array, Array]:
-    """Return a SCAN_JOB for each feature that might win, and two (jobs, 256) arrays.
-
-    The first marks each job's open bins. The second has the rows that must be read in each.
-    """
+def open_bins(batch: Batch, bins: Bins, params: SplitParams, workers: Workers) -> OpenBins:
+    """Find the features that might win, and their bins that might."""
     feature_bounds = np.empty((*batch.is_drawn.shape, 2))
     blocks = feature_groups(len(bins.offsets) - 1, params)
     grid = np.empty((len(batch.nodes), len(blocks) - 1), SCAN_JOB)
@@ -86,7 +104,7 @@ def open_bins(
     _scan(contenders, batch, bins, params, feature_bounds, reports, workers)
 
     is_open = reports[:, 0] >= incumbents[nodes, None]
-    return contenders, is_open, reports[:, 1] * is_open
+    return OpenBins(contenders, is_open, reports[:, 1] * is_open, incumbents)
 
 
 def _scan(
@@ -167,13 +185,13 @@ def search_few(
             nodes[part], is_drawn[part], data, params, splits[part], workspace
         ),
         is_drawn.sum(axis=1) * (_ROW_COST * n_rows_of(nodes) + 256 * n_moments(params)),
-        lambda: search_workspace_for(nodes, is_drawn.shape[1], params),
+        lambda: search_workspace_for(nodes, data, workspace_for(0, 0, params), params),
     )
     return splits
 
 
 def search_workspace_for(
-    nodes: Array, n_features: int, params: SplitParams
+    nodes: Array, data: Dataset, categories: CategoryWorkspace, params: SplitParams
 ) -> HistogramSearchWorkspace:
     """Allocate the workspace in which one thread searches these nodes, and all below them."""
     n_values = int(n_rows_of(nodes).max())
@@ -185,4 +203,6 @@ def search_workspace_for(
     if not params.criterion.is_regression and params.min_leaf_rows == 1 and is_light:
         params = params._replace(is_weighted=False)
         n_values = int(weight) + 1
-    return histogram_search_workspace(n_values, n_features, params)
+    return histogram_search_workspace(
+        n_values, len(data.columns), len(data.parts) > 0, categories, params
+    )

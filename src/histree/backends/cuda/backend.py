@@ -5,8 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from histree.backends.categories import find_category_splits
-from histree.backends.cpu.workers import Workers
+from histree.backends.categories import category_jobs, split_summed_categories
 from histree.backends.cuda.binning import Binned, bin_by_edges, choose_edges
 from histree.backends.cuda.categories import sum_categories
 from histree.backends.cuda.dataset import dataset_of, with_sample
@@ -25,6 +24,7 @@ from histree.data.table import Table
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.search_plan import Capabilities, Search, plan_search
 from histree.growing.task import Task
+from histree.threads.workers import Workers
 from histree_kernels.cuda.launcher import download, empty, upload
 from histree_kernels.cuda.records import BLOCK
 from histree_kernels.records import HIST, Array, Routing, SplitParams
@@ -124,15 +124,15 @@ class CudaBackend:
         return best_cuts(nodes, is_drawn, data, params)
 
     def find_category_splits(
-        self, nodes: Array, is_drawn: Array, params: SplitParams
+        self, nodes: Array, is_drawn: Array, to_beat: Array, params: SplitParams
     ) -> tuple[Array, Array]:
         """Return CANDIDATEs for categorical features, and their CATEGORY_BRANCHes."""
         assert self._task.n_categories is not None
-        n_categories = self._task.n_categories
+        jobs = category_jobs(nodes, is_drawn, self._task.n_categories, to_beat)
         sum_own = partial(sum_categories, nodes=nodes, data=self._data, params=params)
-        return find_category_splits(nodes, is_drawn, n_categories, params, sum_own, self._workers)
+        return split_summed_categories(jobs, nodes, params, sum_own, self._workers)
 
-    def partition(self, nodes: Array, splits: Array) -> Array:
+    def partition(self, nodes: Array, splits: Array, categories: Array) -> Array:
         """Partition the nodes' entries, and return the children."""
         return partition(nodes, splits, self._data)
 

@@ -1,13 +1,15 @@
 """What the grower asks of an algorithm."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
+from histree.growing.shortlist import BoundedBatch, reaching
 from histree.tree.structure import Tree
 from histree_kernels.records import Array, SplitParams
 
-REJECTED = -1.0  # the merit of a split that must not be made
+REJECTED = -math.inf  # the merit of a split that must not be made
 
 HighestValues = Callable[[Array, Array], Array]  # a Backend's `highest_values`
 
@@ -50,6 +52,10 @@ class Algorithm(ABC):
     @abstractmethod
     def merits(self, batch: CandidateBatch) -> Merits:
         """Rate the candidates."""
+
+    def shortlist(self, batch: BoundedBatch) -> Array:
+        """Return CANDIDATEs among which `merits` picks as it would among all."""
+        return reaching(batch, batch.features.bounds["lower"].max(axis=1))
 
     def may_split(self, nodes: Array, values: Array, params: SplitParams) -> Array | bool:
         """Return a mask of the new NODEs that pass its own limits, or True if it has none."""

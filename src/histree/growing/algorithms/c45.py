@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from histree.growing.algorithms.base import (
-    REJECTED,
     Algorithm,
     CandidateBatch,
     HighestValues,
     Merits,
 )
-from histree.growing.selection import integer_weights
+from histree.growing.algorithms.c45_shortlist import c45_shortlist
+from histree.growing.algorithms.gain_ratio import gain_ratios
+from histree.growing.shortlist import BoundedBatch
 from histree.tree.splits import with_tolerance
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits, subtree_sums
 from histree_kernels.records import (
-    BY_THRESHOLD,
     C45_GAP,
     C45_TOLERANCE,
     MULTIWAY,
@@ -25,8 +25,6 @@ from histree_kernels.records import (
 )
 
 _SIDE_SHARE = 0.1  # of the mean weight of a class, which each side of a threshold must have
-_AVERAGE_SLACK = 1e-3  # a gain this far below the average passes
-_MANY_CATEGORIES = 0.3  # of the training rows; a feature with as many is left out of that average
 _LEAST_SAVING = 1e-3  # of training errors, for which a subtree is kept
 
 
@@ -54,18 +52,11 @@ class C45(Algorithm):
 
     def merits(self, batch: CandidateBatch) -> Merits:
         """Rate by gain ratio the splits whose gain is at least their node's average."""
-        splits = batch.splits
-        weight_unit = batch.params.weight_unit
-        weight = batch.nodes["weight"][splits["node"]]
-        # A threshold is charged the bits that it takes to say which one it is.
-        penalties = np.log2(np.maximum(splits["n_cuts"], 1)) / weight_unit
-        gains = (splits["gain"] - penalties) / weight
-        is_valid = (splits["kind"] != BY_THRESHOLD) | (gains >= C45_TOLERANCE)
-        is_valid &= _is_at_least_average(gains, is_valid, batch)
-        information = split_information(splits, batch.nodes)
-        is_valid &= information * weight * weight_unit >= C45_TOLERANCE
-        ratios = np.divide(gains, information, out=np.zeros(len(gains)), where=is_valid)
-        return Merits(np.where(ratios > C45_TOLERANCE, ratios, REJECTED), C45_TOLERANCE)
+        return gain_ratios(batch)
+
+    def shortlist(self, batch: BoundedBatch) -> Array:
+        """Narrow the features' gains until the winner is known."""
+        return c45_shortlist(batch)
 
     def may_split(self, nodes: Array, values: Array, params: SplitParams) -> Array:
         """Stop at nodes that are too light for two branches, or that make next to no errors."""
@@ -76,26 +67,6 @@ class C45(Algorithm):
     def finish(self, tree: Tree, highest_values: HighestValues) -> Tree:
         """Collapse the subtrees that save no errors, and put thresholds on training values."""
         return _lower_thresholds(_collapse(tree), highest_values)
-
-
-def split_information(splits: Array, nodes: Array) -> Array:
-    """Return the entropy of the branches' weights, with the missing rows as one more branch."""
-    total = integer_weights(nodes)[splits["node"]]
-    missing = np.maximum(total - splits["known_weight"], 0.0)
-    terms = splits["branch_terms"] + missing * np.log2(np.where(missing > 0, missing, 1.0))
-    return np.log2(total) - terms / total
-
-
-def _is_at_least_average(gains: Array, is_valid: Array, batch: CandidateBatch) -> Array:
-    """Compare each gain with the mean of its node's valid ones. A node with none has no winner."""
-    is_averaged = is_valid
-    if batch.n_categories is not None:
-        has_many = batch.n_categories > _MANY_CATEGORIES * batch.n_entries - C45_TOLERANCE
-        is_averaged = is_valid & (has_many.all() | ~has_many[batch.splits["feature"]])
-    owners = batch.splits["node"]
-    counts = np.bincount(owners, is_averaged, len(batch.nodes))[owners]
-    totals = np.bincount(owners, gains * is_averaged, len(batch.nodes))[owners]
-    return (counts > 0) & (gains >= totals / np.maximum(counts, 1) - _AVERAGE_SLACK)
 
 
 def _collapse(tree: Tree) -> Tree:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from histree.growing.algorithms.base import REJECTED, Algorithm, CandidateBatch, Merits
+from histree.growing.selection import integer_weights
+from histree.growing.shortlist import BoundedBatch, reaching
 from histree_kernels.records import MULTIWAY, Array, SplitParams
 
 # Gains tie within these shares of a node's impurity.
@@ -36,6 +38,16 @@ class ID3(Algorithm):
             tolerances = _TOLERANCE * impurity
         gains = batch.splits["gain"] / batch.nodes["weight"][owners]
         return Merits(np.where(gains > self.min_gain + tolerances, gains, REJECTED), tolerances)
+
+    def shortlist(self, batch: BoundedBatch) -> Array:
+        """Keep the features that may tie with the best."""
+        nodes = batch.nodes
+        margins = _TOLERANCE * nodes["impurity"]
+        if batch.params.criterion.is_deviation:
+            step = nodes["target_divisor"] / nodes["target_factor"] / nodes["moment_factor"]
+            margins = _DEVIATION_TOLERANCE * np.sqrt(nodes["impurity"]) / step
+        best = batch.features.bounds["lower"].max(axis=1)
+        return reaching(batch, best - 2 * margins * integer_weights(nodes))
 
     def may_split(self, nodes: Array, values: Array, params: SplitParams) -> Array | bool:
         """Stop where the targets vary little beside their mean."""

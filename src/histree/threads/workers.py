@@ -12,7 +12,7 @@ from typing import Self, TypeVar
 import joblib
 import numpy as np
 
-from histree.backends.cpu.threads import Helpers
+from histree.threads.helpers import Helpers
 from histree_kernels.records import Array
 
 Workspace = TypeVar("Workspace")

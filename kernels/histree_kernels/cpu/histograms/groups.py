@@ -1,0 +1,136 @@
+"""The *groups* of a node: the bins or categories of one feature that hold some of its rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from histree_kernels.cpu.histograms.counters import Counters
+from histree_kernels.cpu.jit import by_reference, helper, inline, specialised
+from histree_kernels.cpu.jit.intrinsics import stay_scalar
+from histree_kernels.cpu.padding import padded_zeros
+from histree_kernels.records import (
+    BIN_ROWS,
+    BIN_SUM,
+    BIN_WEIGHT,
+    MOMENTS,
+    ROWS,
+    WEIGHT,
+    Array,
+    Int,
+    Int64Matrix,
+    Int64s,
+    SplitParams,
+    Uint32s,
+    n_channels,
+)
+
+MOST_BINS = 256  # of a feature, with the one for missing values
+
+
+@by_reference
+class Groups(NamedTuple):
+    """One thread's scratch arrays."""
+
+    codes: Int64s  # of each group: its bin, or its category. That of the missing is the highest
+    sums: Int64Matrix  # of each group
+    in_order: Uint32s  # 0, 1, 2 and so on
+    left: Int64s  # the sums of the side in hand
+    total: Int64s  # the sums of all groups
+
+
+def groups_workspace(n_groups: int, params: SplitParams) -> Groups:
+    """Allocate Groups, with one to spare for loops that write ahead."""
+    left, total = padded_zeros((2, n_channels(params)), np.int64)
+    return Groups(
+        codes=np.empty(n_groups + 1, np.int64),
+        sums=np.empty((n_groups + 1, n_channels(params)), np.int64),
+        in_order=np.arange(max(n_groups + 1, MOST_BINS), dtype=np.uint32),
+        left=left,
+        total=total,
+    )
+
+
+@inline
+def _read_classes(
+    counters: Array,
+    layout: Counters,
+    codes: Array,
+    n_classes: Int,
+    has_rows: bool,
+    clears: bool,
+    groups: Groups,
+) -> int:
+    n_groups = 0
+    for code in codes:
+        stay_scalar()
+        sums = groups.sums[np.uintp(n_groups)]
+        place = code * layout.bin_stride
+        weight = 0
+        for k in range(n_classes):
+            sums[MOMENTS + k] = of_class = counters[np.uintp(place)]
+            if clears:
+                counters[np.uintp(place)] = 0
+            weight += of_class
+            place += layout.channel_stride
+        sums[WEIGHT] = sums[ROWS] = weight
+        if has_rows:
+            sums[ROWS] = counters[np.uintp(place)]
+            if clears:
+                counters[np.uintp(place)] = 0
+        groups.codes[np.uintp(n_groups)] = code
+        n_groups += weight > 0
+    return n_groups
+
+
+@inline
+def _collect_classes(
+    counters: Counters, first: int, codes: Array, clears: bool, params: SplitParams, groups: Groups
+) -> int:
+    start = first * counters.bin_stride
+    n_classes = params.n_classes
+    if params.is_weighted:
+        return _read_classes(
+            counters.wide[start:], counters, codes, n_classes, True, clears, groups
+        )
+    narrow = counters.narrow[start:]
+    if n_classes == 2:  # a constant unrolls the inner loop
+        return _read_classes(narrow, counters, codes, np.int64(2), False, clears, groups)
+    return _read_classes(narrow, counters, codes, n_classes, False, clears, groups)
+
+
+@inline
+def _collect_targets(
+    counters: Counters, first: int, codes: Array, clears: bool, params: SplitParams, groups: Groups
+) -> int:
+    n_groups = 0
+    for code in codes:
+        stay_scalar()
+        sums = groups.sums[np.uintp(n_groups)]
+        place = np.uintp(4 * (first + code))
+        sums[ROWS] = n_rows = counters.wide[place + np.uintp(BIN_ROWS)]
+        sums[WEIGHT] = counters.wide[place + np.uintp(BIN_WEIGHT)]
+        sums[MOMENTS] = counters.wide[place + np.uintp(BIN_SUM)]
+        if clears:
+            for channel in range(4):
+                counters.wide[place + np.uintp(channel)] = 0
+        groups.codes[np.uintp(n_groups)] = code
+        n_groups += n_rows > 0
+    return n_groups
+
+
+# Make groups of those among some rising `codes` that have rows, and return their number. The
+# feature's bins are those from `first` on. If `clears` is true, they are left as zeros.
+collect_groups = specialised(
+    lambda criterion: _collect_targets if criterion.is_regression else _collect_classes
+)
+
+
+@helper
+def add_up_groups(n_groups: int, groups: Groups) -> None:
+    """Fill `groups.total`."""
+    for k in range(len(groups.total)):
+        total = 0
+        for g in range(n_groups):
+            stay_scalar()
+            total += groups.sums[g, k]
+        groups.total[k] = total
