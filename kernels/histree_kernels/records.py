@@ -212,12 +212,16 @@ TILE = record(
     right_to="i8",  # the same for those that go right
 )
 
-# A binary node as prediction reads it. The left child is the next node.
+# A node as prediction reads it. Siblings lie side by side, so a branch is added to `first_child`.
 STEP = record(
-    threshold="f8",  # rows with value <= threshold go left
-    right="u4",  # the right child; a leaf points at itself
-    feature_and_side="i4",  # 2 x feature, plus 1 if missing values go left
+    threshold="f8",  # values above it take branch 1; NaN at categories, and infinite in a leaf
+    first_child="u4",  # a leaf points at itself
+    feature="u4",
 )
+# A step's *branch table* has these three entries, or one for each category and then the missing.
+BELOW, ABOVE, LACKING = range(3)
+UNTABLED = 255  # in a branch table: only the node's TESTs can tell
+GIVEN_UP = 0  # the step that such a row goes to; it is a leaf of no tree
 
 # Contiguous arrays of a given type and number of axes. A CPU kernel is compiled for the types that
 # its annotations name, and refuses any other.
@@ -320,6 +324,20 @@ class Routing(NamedTuple):
     categories: CategoryBranches  # which the tests point into
 
 
+class Walks(NamedTuple):
+    """Some trees as steps."""
+
+    roots: Int64s  # the first step of each tree
+    depths: Int64s  # of each tree: about how many steps a row takes
+    steps: Steps
+    tables: Uint32s  # by step: where its branch table begins
+    branches: Bytes  # all those tables
+    # By feature: the categories that a table tells apart, of which the last stands for all higher
+    # ones. It is 0 for thresholds.
+    widths: Int64s
+    features: Uint32s  # that some step reads
+
+
 class Paths(NamedTuple):
     """How the nodes of a finished tree hang together."""
 
@@ -327,6 +345,16 @@ class Paths(NamedTuple):
     parents: Int64s  # by node
     next_siblings: Int64s  # 0 for none
     shares: Float64s  # of the weight of a node and its siblings
+
+
+class PackedTests(NamedTuple):
+    """Trees by their TESTs, end to end. Each keeps its own numbering, from its `firsts` on."""
+
+    firsts: Int64Matrix  # (trees, 4): its first node, test, category and child
+    routing: Routing
+    paths: Paths
+    values: Float64Matrix  # by node
+    spreads_missing: bool  # whether an undecided row goes down every branch
 
 
 def n_moments(params: SplitParams) -> int:

@@ -17,7 +17,7 @@ from histree.data.table import Table
 from histree.model.predictor import apply_tree, mean_values
 from histree.pruning import CostComplexity
 from histree.pruning.held_out import HeldOut, count_rows
-from histree.tree.packed import pack_trees
+from histree.tree.packed import PackedTrees
 from histree_kernels.records import Sample
 
 rng = np.random.default_rng(0)
@@ -109,13 +109,13 @@ def test_every_walk_checks_the_tables_width(place):
     held_out = HeldOut(table, Sample(rows, np.empty(0), np.zeros(1, np.uint16), np.empty(0)), 1.0)
     for walk in (
         lambda: apply_tree(wide, table, 1),
-        lambda: mean_values(pack_trees([wide]), table, 1),
+        lambda: mean_values(PackedTrees([wide]), table, 1),
         lambda: count_rows(wide, held_out),
     ):
         with pytest.raises(ValueError, match="grown on 41 features, but is given 2"):
             walk()
     with pytest.raises(ValueError, match="same number of features"):
-        pack_trees([narrow, wide])
+        PackedTrees([narrow, wide])
     with pytest.raises(ValueError, match="differ in length"):
         Table([np.zeros((2, 1)), np.zeros((1, 1))])
 

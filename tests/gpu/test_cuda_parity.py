@@ -95,13 +95,14 @@ def test_every_type_and_order(device, dtype, order):
 
 def test_the_launcher_refuses_what_cupy_would_misread(device, cupy):
     steps, leaves = launcher.upload(np.zeros(1, STEP)), launcher.empty(4, np.int64)
+    tables = (None,) * 5
     for arguments, message in [
-        ((steps, None, 4), "takes 4 arguments"),
-        ((np.zeros(1, NODE), None, 4, leaves), "steps must hold Step"),
-        ((steps, None, 4.0, leaves), "cannot be interpreted as an integer"),
-        ((steps, None, 2, leaves[::2]), "leaves must be a contiguous array"),
-        ((steps, None, 4, np.zeros(4, np.int64)), "on the device"),
-        ((steps, None, 4, leaves.astype(np.int32)), "leaves must hold i64"),
+        ((steps, *tables, 4), "takes 8 arguments"),
+        ((np.zeros(1, NODE), *tables, 4, leaves), "steps must hold Step"),
+        ((steps, *tables, 4.0, leaves), "cannot be interpreted as an integer"),
+        ((steps, *tables, 2, leaves[::2]), "leaves must be a contiguous array"),
+        ((steps, *tables, 4, np.zeros(4, np.int64)), "on the device"),
+        ((steps, *tables, 4, leaves.astype(np.int32)), "leaves must hold i64"),
     ]:
         with pytest.raises(TypeError, match=message):
             launcher.launch("find_leaves", 1, BLOCK, *arguments)

@@ -90,7 +90,7 @@ def test_a_criterion_without_its_files_grows_no_tree(device, monkeypatch):
 SHORT_LIST = """
 import runpy, sys
 from histree_kernels.cpu import precompile, variants
-short = [v for v in variants.all_variants() if v.unit.function.__module__.endswith("topology")]
+short = [v for v in variants.all_variants() if v.unit.function.__module__.endswith("topology")][:5]
 variants.all_variants = lambda: short
 def n_missing():
     return sum(v.needs_compiling() for v in short)

@@ -23,7 +23,7 @@ FOR_BATCHES = (
 FOR_BINNING = ("bin_block", "build_lookup", "choose_edges", "gather_columns")
 FOR_FULL_SORT = (
     *("find_by_sorting", "cut_known_rows", "route_entries", "build_order", "sort_by_value"),
-    *("scatter_entries", "make_branches", "walk_routes"),
+    *("scatter_entries", "make_branches"),
 )
 FOR_BOUNDED_SORT = (
     *("sort_open_bins", "bound_features", "count_histograms"),
@@ -31,8 +31,8 @@ FOR_BOUNDED_SORT = (
 )
 FOR_CATEGORIES = ("split_groups", "sum_categories", "search_categories")
 FOR_ANY_TREE = (
-    *("gather_pass", "node_statistics", "find_leaves", "fill_statistics"),
-    *("number_depth_first", "find_heaviest_branches"),
+    *("gather_pass", "node_statistics", "fill_statistics"),
+    *("number_depth_first", "find_heaviest_branches", "walk_block", "find_leaves"),
 )
 _OTHERS = (
     *("count_finely", "refine_finely", "search_finely", "find_parts"),  # noise
@@ -41,7 +41,8 @@ _OTHERS = (
     *("gather_summaries", "conclude_summaries", "begin_summaries"),  # very large nodes
     *("sweep_open_bins", "sum_by_category", "split_categories"),  # Dask, and the last for CUDA
     *("score_every_threshold", "score_sums"),  # ops
-    *("add_leaves", "blend_leaves", "trace_paths", "credit_features"),  # prediction
+    *("add_leaves", "number_siblings"),  # prediction
+    *("walk_routes", "trace_paths", "credit_features"),
     *("measure_depths", "cap_by_ancestors", "add_up_subtrees"),  # finished trees
     *("prune_some", "prune_upwards", "find_weakest_links", "add_losses", "estimate_errors"),
 )

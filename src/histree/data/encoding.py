@@ -111,7 +111,8 @@ def as_coded(column: Quantities, what: str) -> Coded:
 
 
 def _match_categories(column: Coded, feature: Feature, what: str, policy: UnknownPolicy) -> Array:
-    found = list(map(feature.position_of, column.values))
+    is_text = set(map(type, column.values)) == {str}
+    found = list(map(feature.positions.get if is_text else feature.position_of, column.values))
     if None in found:
         report_unknown(column, found, feature, what, policy)
     return _as_positions(column, found)

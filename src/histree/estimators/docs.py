@@ -19,9 +19,9 @@ categorical_split : {"subset", "one_vs_rest"}, default="subset"
     order of their share of each of the 16 heaviest classes. An ordered category is always cut in
     its order.
 pool_rare_levels : bool, default=True
-    In a node with more than 32 categories of a feature, keep together those that have fewer than
-    100 rows and less than 1% of its rows, unless they differ from the node by far more than chance
-    allows. This stops a split from memorising them.
+    Guard against memorising a column of many categories. When features compete for a node, a
+    subset's gain is lowered by 1.3 times the target's variance for each category after the second.
+    False gives plain CART, as in rpart.
 monotonic_cst : None
     Not supported: any other value is refused.
 """,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -207,7 +207,7 @@ class BaseForest(CartSettings, Estimator):
         generator = np.random.RandomState(0)  # a new one costs ten times what seeding it does
         seeds = []
         for member in members:
-            generator.seed(member.random_state)
+            generator.seed(cast(int, member.random_state))
             seeds.append(draw_seed(generator))
         balances = getattr(self, "class_weight", None) == "balanced_subsample"
         return Bootstrap(seeds, rate, balances)

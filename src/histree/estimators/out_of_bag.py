@@ -11,7 +11,7 @@ from histree.dispatch.devices import on_host
 from histree.model.predictor import mean_values
 from histree.pruning.held_out import HeldOut, count_rows
 from histree.training.bootstrap import ForestTasks
-from histree.tree.packed import pack_trees
+from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
 from histree.user_warnings import warn
 from histree_kernels.records import Array
@@ -45,7 +45,7 @@ def score_out_of_bag(
     for tree, task in zip(trees, tasks, strict=True):
         is_out = np.ones(n_rows)
         is_out[task.sample.rows] = 0
-        sums += mean_values(pack_trees([tree]), examples.table, n_jobs) * is_out[:, None]
+        sums += mean_values(PackedTrees([tree]), examples.table, n_jobs) * is_out[:, None]
         counts += is_out
     is_scored = (counts > 0) & (True if examples.weights is None else examples.weights > 0)
     if not is_scored.any():

@@ -35,7 +35,7 @@ def divide(
 ) -> Division:
     """Divide each node by its winner.
 
-    Children take their parent's range of entries. Fractional rows need more room than that, so
+    Children take their parent's range of entries. Parts of rows need more room than that, so
     then they are laid out from `base`, above which no waiting node may lie.
     """
     splits = winners.splits
@@ -66,7 +66,11 @@ def divide(
     if missing == FRACTIONAL:
         budget.spend(nodes, splits, n_undecided, np.add.reduceat(sizes, firsts))
     starts = np.cumsum(sizes) - sizes
-    starts += base if missing == FRACTIONAL else (nodes["start"] - starts[firsts])[owners]
+    starts += (
+        base
+        if missing == FRACTIONAL and n_undecided.any()
+        else (nodes["start"] - starts[firsts])[owners]
+    )
 
     children = nodes[owners]
     make_branches(children, branches)

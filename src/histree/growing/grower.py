@@ -4,7 +4,7 @@ import numpy as np
 
 from histree.growing.assembler import Assembler
 from histree.growing.backend import Backend, NewNodes, OnProgress, Subtrees, new_root
-from histree.growing.best_first import first_splits, priorities_and_cutoff
+from histree.growing.best_first import BestFirst, first_splits, priorities_and_cutoff
 from histree.growing.candidates import search_features
 from histree.growing.division import divide
 from histree.growing.frontier import Frontier
@@ -75,20 +75,35 @@ class _Grower:
         self._root_weight = float(roots.nodes["weight"][0])
         self._least_weight = least_node_weight(task) * _SLACK
         self._parts = PartsBudget(task, self._root_weight)
+        self._best_first = None
+        if task.max_leaf_nodes is not None:
+            self._best_first = BestFirst(task.max_leaf_nodes, self._root_weight)
+        self._top = int(roots.nodes["stop"].max())  # no node has an entry from here on
 
     def grow(self) -> Assembler:
         plan = self._backend.plan
         self._on_progress(self._count_rows(self._roots.nodes) - self._add(self._roots))
         is_binned = plan.large not in SORTS
-        while self._large:
+        while self._large or self._admit_best():
             self._split(self._next_batch(self._large, is_binned), plan.large, is_binned)
         if plan.small is Search.SUBTREE:
             self._finish_subtrees(self._small.pop_all())
             return self._assembler
         self._small.push(self._small.pop_all())  # as one group, so that the batches are full
         while self._small:
-            self._split(self._next_batch(self._small, is_binned=False), plan.small, is_binned=False)
+            batch = self._within_leaf_budget(self._next_batch(self._small, is_binned=False))
+            if len(batch):
+                self._split(batch, plan.small, is_binned=False)
         return self._assembler
+
+    def _admit_best(self) -> bool:
+        """Under a limit on the leaves, queue the large nodes that come next, if there are any."""
+        if self._best_first is None:
+            return False
+        self._large.push(self._best_first.pop_next(self._assembler.nodes))
+        if not self._large:
+            self._on_progress(self._count_rows(self._best_first.waiting))
+        return bool(self._large)
 
     def _next_batch(self, frontier: Frontier, is_binned: bool) -> Array:
         if is_binned:
@@ -96,15 +111,11 @@ class _Grower:
         most_nodes = max(_BATCH_CANDIDATES // self._task.table.n_features, 1)
         return frontier.pop_batch(most_nodes, self._backend.capabilities.batch_entries)
 
-    def _split(self, batch: Array, search: Search, is_binned: bool) -> None:
+    def _split(self, nodes: Array, search: Search, is_binned: bool) -> None:
         """Split some nodes. `is_binned` lets the backend move their entries by their codes."""
         backend = self._backend
         task = self._task
-        nodes = self._within_leaf_budget(batch)
-        n_rows_done = self._count_rows(batch)
-        if len(nodes) == 0:
-            self._on_progress(n_rows_done)
-            return
+        n_rows_done = self._count_rows(nodes)
         params = self._params
         is_drawn = backend.draw_features(nodes, params)
         found = search_features(
@@ -114,6 +125,8 @@ class _Grower:
         if len(splits):
             parents = nodes[splits["node"]]
             self._assembler.set_splits(parents["id"], splits)
+            if self._best_first is not None:
+                self._best_first.note_splits(parents, splits)
             splits["node"] = np.arange(len(splits))
             winners = found._replace(splits=splits)
             has_subsets = bool(np.any(splits["kind"] != BY_THRESHOLD))
@@ -122,9 +135,11 @@ class _Grower:
                 if has_subsets:
                     self._assembler.set_tests(parents["id"], winners.as_tests(), found.categories)
             else:
-                base = int(batch["start"].min())
+                # Nodes wait as a stack, except in best-first order.
+                base = int(nodes["start"].min()) if self._best_first is None else self._top
                 routing, children = divide(backend, parents, winners, task, base, self._parts)
                 self._assembler.set_routing(parents["id"], routing)
+                self._top = max(self._top, int(children.nodes["stop"].max()))
             if search is Search.HISTOGRAMS:
                 backend.keep_parent_histograms(children.nodes, params)
             n_rows_done -= self._add(children)
@@ -132,7 +147,6 @@ class _Grower:
 
     def _finish_subtrees(self, batch: Array) -> None:
         nodes = self._within_leaf_budget(batch)
-        self._on_progress(self._count_rows(batch) - self._count_rows(nodes))
         if len(nodes):
             groups = self._backend.grow_subtrees(nodes, self._params, self._on_progress)
             self._assembler.graft(groups)
@@ -142,7 +156,7 @@ class _Grower:
         self._assembler.add_nodes(new)
         nodes = new.nodes[is_splittable(new, self._task, self._params, self._least_weight)]
         is_small = n_rows_of(nodes) <= self._backend.plan.small_node_rows
-        self._large.push(nodes[~is_small])
+        (self._best_first or self._large).push(nodes[~is_small])
         self._small.push(nodes[is_small])
         return self._count_rows(nodes)
 
@@ -158,7 +172,9 @@ class _Grower:
         n_splits = self._task.max_leaf_nodes - 1
         priorities, cutoff = priorities_and_cutoff(self._assembler.nodes, n_splits)
         self._params = self._params._replace(min_gain=max(self._params.min_gain, cutoff * _SLACK))
-        return nodes[priorities[nodes["parent"]] >= cutoff * _SLACK]
+        is_reached = priorities[nodes["parent"]] >= cutoff * _SLACK
+        self._on_progress(self._count_rows(nodes[~is_reached]))
+        return nodes[is_reached]
 
 
 def _with_limits(task: Task, root_weight: float) -> SplitParams:

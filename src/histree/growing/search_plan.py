@@ -9,6 +9,9 @@ from typing import NamedTuple
 from histree.growing.task import Task
 from histree_kernels.records import LEARN, RANDOM
 
+# Under a limit on the leaves, a subtree is grown whole and then trimmed. So it must be small:
+_TRIMMED_SHARE = 16  # `small_rows` over this,
+_TRIMMED_CELLS = 32  # unless the table has at most this x `cached_rows` cells to search
 _DRAWN_EXPONENT = 1.5  # of `cached_rows`: the size of a subtree whose nodes draw few features
 
 
@@ -78,11 +81,23 @@ def plan_search(task: Task, can: Capabilities) -> SearchPlan:
 
     n_entries = len(task.sample.rows)
     counts = can.cached_rows > 0 and n_entries > can.small_rows
-    # A limit on the leaves cuts growth short only between batches, so it needs small subtrees.
-    if not counts or task.max_leaf_nodes is not None:
-        return SearchPlan(large, Search.SUBTREE, can.small_rows, counts)
+    if not counts:
+        return SearchPlan(large, Search.SUBTREE, can.small_rows)
+    if task.max_leaf_nodes is not None:
+        return SearchPlan(large, Search.SUBTREE, _best_first_rows(task, can), counts)
 
     # With few features drawn, a batch has no subtraction to offer, so subtrees start sooner.
     most_rows = int(can.cached_rows**_DRAWN_EXPONENT) if draws_few else can.cached_rows
     most_rows = min(most_rows, n_entries // can.min_subtrees)
     return SearchPlan(large, Search.SUBTREE, max(most_rows, can.small_rows), counts)
+
+
+def _best_first_rows(task: Task, can: Capabilities) -> int:
+    """Return the size of node that costs less to grow whole than a batch at a time."""
+    assert task.max_leaf_nodes is not None
+    n_entries = len(task.sample.rows)
+    n_cells = n_entries * min(task.params.max_features, task.table.n_features)
+    if n_cells <= _TRIMMED_CELLS * can.cached_rows:
+        return max(min(can.cached_rows, n_entries // can.min_subtrees), can.small_rows)
+    few_rows = max(can.small_rows // _TRIMMED_SHARE, 1)
+    return few_rows if 2 * task.max_leaf_nodes * few_rows < n_entries else can.small_rows

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from histree.data.schema import Schema
-from histree.tree.packed import PackedTrees, pack_trees
+from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
 from histree_kernels.criteria import Criterion
 from histree_kernels.records import Array
@@ -57,4 +57,4 @@ class Model:
     @cached_property
     def packed(self) -> PackedTrees:
         """The trees as the kernels that blend leaves read them."""
-        return pack_trees(self.trees, self.weights)
+        return PackedTrees(self.trees, self.weights)

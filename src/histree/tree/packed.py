@@ -1,46 +1,65 @@
 """Trees laid end to end, so that one kernel predicts with all of them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from histree.tree.structure import Tree
-from histree_kernels.records import Array, Paths, Routing
+from histree.tree.walks import LaidOut, lay_out
+from histree_kernels.records import CATEGORY_BRANCH, ROUTE, TEST, Array, PackedTests, Paths, Routing
+
+_laid_out: WeakKeyDictionary[Tree, LaidOut] = WeakKeyDictionary()
+_NO_NODES = np.empty(0, np.int64)
+_NO_TESTS = PackedTests(
+    firsts=np.empty((0, 4), np.int64),
+    routing=Routing(np.empty(0, ROUTE), np.empty(0, TEST), np.empty(0, CATEGORY_BRANCH)),
+    paths=Paths(_NO_NODES, _NO_NODES, _NO_NODES, np.empty(0)),
+    values=np.empty((0, 0)),
+    spreads_missing=False,
+)
 
 
-class PackedTrees(NamedTuple):
-    """Each tree's records keep their own numbering, from its row of `firsts` on."""
+class PackedTrees:
+    """Trees of one kind. With weights, the mean of their values is their weighted sum."""
 
-    firsts: Array  # (trees, 4): its first node, test, category and child
-    values: Array  # (nodes, classes or 1)
-    steps: Array | None  # if every tree has them and none spreads rows; then the next two are None
-    routing: Routing | None  # the splits, of any kind
-    paths: Paths | None  # the children that those lead to
-    spreads_missing: bool  # whether an undecided row goes down every branch
-    n_features: int  # that a table must have
+    def __init__(self, trees: Sequence[Tree], weights: Sequence[float] | None = None) -> None:
+        self.n_trees = len(trees)
+        self.n_features = trees[0].n_features  # that a table must have
+        if any(tree.n_features != self.n_features for tree in trees):
+            raise ValueError("The trees were not all grown on the same number of features.")
+        self._trees = trees
+        self._factors = np.ones(len(trees)) if weights is None else np.multiply(weights, len(trees))
+        self.walks, nodes, self.is_complete = lay_out(trees, trees[0].spreads_missing)
+        self.values = np.zeros((len(nodes), trees[0].max_n_classes))  # by step
+        for tree, root, factor in zip(trees, self.walks.roots, self._factors, strict=True):
+            own = slice(root, root + tree.node_count)
+            np.multiply(tree.value[:, 0].take(nodes[own], axis=0), factor, out=self.values[own])
+
+    @cached_property
+    def tests(self) -> PackedTests:
+        """The same trees by their TESTs, or none if the steps give no row up."""
+        if self.is_complete:
+            return _NO_TESTS
+        trees = self._trees
+        sizes = np.array(
+            [(t.node_count, *map(len, t._routing[1:]), t.node_count - 1) for t in trees]
+        )
+        return PackedTests(
+            firsts=np.cumsum(sizes, axis=0) - sizes,
+            routing=Routing(*map(_joined, zip(*(tree._routing for tree in trees), strict=True))),
+            paths=Paths(*map(_joined, zip(*(tree._paths for tree in trees), strict=True))),
+            values=_joined([t.value[:, 0] * f for t, f in zip(trees, self._factors, strict=True)]),
+            spreads_missing=trees[0].spreads_missing,
+        )
 
 
-def pack_trees(trees: Sequence[Tree], weights: Sequence[float] | None = None) -> PackedTrees:
-    """Join trees of one kind. With weights, the mean of their values is their weighted sum."""
-    n_features = trees[0].n_features
-    if any(tree.n_features != n_features for tree in trees):
-        raise ValueError("The trees were not all grown on the same number of features.")
-    spreads_missing = trees[0].spreads_missing
-    sizes = np.zeros((len(trees), 4), np.int64)
-    sizes[:, 0] = [tree.node_count for tree in trees]
-    values = _joined([tree.value[:, 0] for tree in trees])
-    if weights is not None:
-        values *= np.repeat(np.multiply(weights, len(trees)), sizes[:, 0])[:, None]
-    steps = routing = paths = None
-    if spreads_missing or any(tree._steps is None for tree in trees):
-        routing = Routing(*map(_joined, zip(*(tree._routing for tree in trees), strict=True)))
-        paths = Paths(*map(_joined, zip(*(tree._paths for tree in trees), strict=True)))
-        sizes[:, 1:] = [(*map(len, tree._routing[1:]), tree.node_count - 1) for tree in trees]
-    else:
-        steps = _joined([tree._steps for tree in trees if tree._steps is not None])
-    firsts = np.cumsum(sizes, axis=0) - sizes
-    return PackedTrees(firsts, values, steps, routing, paths, spreads_missing, n_features)
+def steps_of(tree: Tree) -> LaidOut:
+    """Return the steps by which each row comes to rest at one node. They last as the tree does."""
+    if tree not in _laid_out:
+        _laid_out[tree] = lay_out([tree], spreads_missing=False)
+    return _laid_out[tree]
 
 
 def _joined(arrays: Sequence[Array]) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from histree.tree.structure import Tree
-from histree_kernels.cpu.predict.binary import trace_paths
+from histree_kernels.cpu.grow.topology import trace_paths
 from histree_kernels.records import Array
 
 

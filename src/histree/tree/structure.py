@@ -15,7 +15,7 @@ from histree.tree.splits import (
     with_tolerance,
 )
 from histree_kernels.cpu.grow.topology import measure_depths
-from histree_kernels.records import CATEGORY_BRANCH, ROUTE, STAYS, STEP, TEST, Array, Paths, Routing
+from histree_kernels.records import CATEGORY_BRANCH, ROUTE, TEST, Array, Paths, Routing
 
 NO_CHILD = -1
 _BLEND_ROUNDING = 1e-12
@@ -258,17 +258,3 @@ class Tree:
         shares = np.ones(self.node_count)
         np.divide(weight[1:], totals, out=shares[1:], where=totals > 0)
         return Paths(_frozen(children), parent, next_siblings, shares)
-
-    @cached_property
-    def _steps(self) -> Array | None:
-        """The tree as the fastest kernels read it, if it has only plain thresholds."""
-        if len(self._tests) or np.any(self.missing_branch[self.feature >= 0] == STAYS):
-            return None
-        steps = np.empty(self.node_count, STEP)
-        steps["threshold"] = with_tolerance(self.threshold, self.tolerance)
-        steps["right"] = self.children_right
-        steps["feature_and_side"] = 2 * self.feature + self.missing_go_to_left
-        leaves = np.flatnonzero(self.feature < 0)
-        steps[leaves] = np.nan, 0, 0  # a leaf sends every row right, which is back to itself
-        steps["right"][leaves] = leaves
-        return steps

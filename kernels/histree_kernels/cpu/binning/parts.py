@@ -70,7 +70,7 @@ def find_parts(
         strip_stop = 0
         has_strip = False
         for j in range(len(features)):
-            feature = np.int64(features[j])
+            feature: Int = np.int64(features[j])
             look_ahead(
                 columns, features[0], features[-1] + 1, feature - features[0], start + n_rows
             )

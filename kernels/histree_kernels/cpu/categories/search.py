@@ -68,7 +68,7 @@ def offer_groups(
 ) -> None:
     """Make the best split of the groups in hand the best so far, if it is."""
     found = workspace.found[IN_HAND]
-    n_categories = data.n_categories[feature]
+    n_categories: Int = data.n_categories[feature]
     n_listed = split_groups(
         feature, n_categories, n_groups, to_beat, node, params, found, workspace
     )

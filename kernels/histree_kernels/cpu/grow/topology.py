@@ -59,3 +59,34 @@ def find_heaviest_branches(
             branches[parent] = seen[parent, 0]
             seen[parent, 1] = weights[node]
         seen[parent, 0] += 1
+
+
+@kernel
+def number_siblings(parents: Int64s, numbers: Int64s, first_children: Int64s) -> None:
+    """Number a tree's nodes from 0, so that siblings lie side by side.
+
+    `first_children` starts as each node's number of children. A leaf's becomes its own number.
+    """
+    n_numbered = 1
+    for node in range(len(parents)):
+        n_numbered += first_children[node]
+        first_children[node] = (
+            n_numbered if first_children[node] else -1
+        )  # as yet, one past the last
+    numbers[0] = 0
+    for node in range(len(parents) - 1, 0, -1):
+        first_children[parents[node]] -= 1
+        numbers[node] = first_children[parents[node]]
+    for node in range(len(parents)):
+        if first_children[node] < 0:
+            first_children[node] = numbers[node]
+
+
+@kernel
+def trace_paths(parents: Int64s, leaves: Int64s, row_starts: Int64s, paths: Int64s) -> None:
+    """Write the nodes from the root to each row's leaf in that row's range of `paths`."""
+    for row in range(len(leaves)):
+        node = leaves[row]
+        for i in range(row_starts[row + 1] - 1, row_starts[row] - 1, -1):
+            paths[i] = node
+            node = parents[node]

@@ -12,6 +12,7 @@ choose = _chosen.choose
 mask_between = _chosen.mask_between
 prefetch = _chosen.prefetch
 prefetch_address = _chosen.prefetch_address
+rarely_unordered = _chosen.rarely_unordered
 stay_scalar = _chosen.stay_scalar
 trailing_zeros = _chosen.trailing_zeros
 transpose_square = _chosen.transpose_square

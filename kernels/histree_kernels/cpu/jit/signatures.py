@@ -10,13 +10,14 @@ from numba import types
 from histree_kernels.cpu.jit.chosen import compiler
 from histree_kernels.cpu.jit.specialisation import CriterionType
 from histree_kernels.criteria import Criterion
-from histree_kernels.records import Bins, Sample, SplitParams
+from histree_kernels.records import Bins, PackedTests, Sample, SplitParams, Walks
 
 TupleClass = TypeVar("TupleClass", bound=type)
 Check = Callable[[Any], bool]
 
 _NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean, np.uint64: types.uint64}
-_BY_REFERENCE: set[type] = {Bins, Sample, SplitParams}  # their own module serves every device
+# These are marked here, since their own module serves every device.
+_BY_REFERENCE: set[type] = {Bins, PackedTests, Sample, SplitParams, Walks}
 
 
 def by_reference(tuple_class: TupleClass) -> TupleClass:

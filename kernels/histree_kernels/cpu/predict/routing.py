@@ -1,4 +1,4 @@
-"""Walk rows down finished trees whose splits are of any kind."""
+"""Walk single rows by their TESTs: those that need surrogates, or go down several branches."""
 
 from histree_kernels.cpu.jit import helper, kernel
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
@@ -8,9 +8,8 @@ from histree_kernels.records import (
     STAYS,
     Array,
     Columns,
-    Float64Matrix,
-    Int64Matrix,
     Int64s,
+    PackedTests,
     Paths,
     Routing,
 )
@@ -20,8 +19,10 @@ from histree_kernels.records import (
 def walk_routes(
     routing: Routing, paths: Paths, columns: Columns, first_row: int, leaves: Int64s
 ) -> None:
-    """Fill `leaves` with the node at which each row from `first_row` on comes to rest."""
+    """Find where each row from `first_row` on comes to rest, if its leaf is still negative."""
     for i in range(len(leaves)):
+        if leaves[i] >= 0:
+            continue
         node = 0
         while routing.routes[node].n_children:
             route = routing.routes[node]
@@ -34,19 +35,24 @@ def walk_routes(
 
 
 @helper
-def _blend_row(
-    routing: Routing,
-    paths: Paths,
-    values: Array,
-    spreads: bool,
-    columns: Array,
-    row: int,
-    sums: Array,
-) -> None:
-    """Add the values of all the leaves that a row may reach, by their shares.
+def blend_row(tests: PackedTests, tree: int, columns: Array, row: int, sums: Array) -> None:
+    """Add the values of all the leaves of one tree that a row may reach, by their shares.
 
     It climbs back up from each leaf, in place of keeping a stack, as the CUDA twin must.
     """
+    firsts = tests.firsts[tree]
+    first_node, first_test, first_category, first_child = firsts[0], firsts[1], firsts[2], firsts[3]
+    routes, all_tests, categories = tests.routing
+    routing = Routing(routes[first_node:], all_tests[first_test:], categories[first_category:])
+    children, parents, next_siblings, shares = tests.paths
+    paths = Paths(
+        children[first_child:],
+        parents[first_node:],
+        next_siblings[first_node:],
+        shares[first_node:],
+    )
+    values = tests.values[first_node:]
+    spreads = tests.spreads_missing
     node = 0
     has_forked = False
     while True:
@@ -73,35 +79,3 @@ def _blend_row(
         if upcoming == 0:
             return
         node = upcoming
-
-
-@kernel
-def blend_leaves(
-    firsts: Int64Matrix,
-    routing: Routing,
-    paths: Paths,
-    values: Float64Matrix,
-    spreads: bool,
-    columns: Columns,
-    first_row: int,
-    sums: Float64Matrix,
-) -> None:
-    """Add to `sums` the values that each packed tree gives the rows from `first_row` on."""
-    for tree in range(len(firsts)):
-        node = firsts[tree, 0]
-        test = firsts[tree, 1]
-        category = firsts[tree, 2]
-        child = firsts[tree, 3]
-        own_routing = Routing(
-            routing.routes[node:], routing.tests[test:], routing.categories[category:]
-        )
-        own_paths = Paths(
-            paths.children[child:],
-            paths.parents[node:],
-            paths.next_siblings[node:],
-            paths.shares[node:],
-        )
-        for i in range(len(sums)):
-            _blend_row(
-                own_routing, own_paths, values[node:], spreads, columns, first_row + i, sums[i]
-            )

@@ -123,7 +123,8 @@ def _fetch(rows: Array, feature: Int, data: Dataset) -> None:
     """Start to load some rows' codes and parts, with about one request for each cache line."""
     if len(rows) == 0:
         return
-    step = max(_LINE * len(rows) // (abs(np.int64(rows[-1]) - np.int64(rows[0])) + 1), 1)
+    span: Int = abs(np.int64(rows[-1]) - np.int64(rows[0])) + 1
+    step = max(_LINE * len(rows) // span, 1)
     for i in range(0, len(rows), step):
         stay_scalar()
         prefetch(data.bins.by_column[feature], np.int64(rows[i]))
@@ -313,7 +314,7 @@ def search_finely(
     count_finely(node, entries, sign, bits, features, data, params, counters, workspace)
     reset_candidate(split)
     for j in range(len(features)):
-        feature = np.int64(features[j])
+        feature: Int = np.int64(features[j])
         if contends[feature]:
             refine_finely(
                 node, feature, j, bits, incumbents[0], data, params, counters, split, workspace

@@ -137,7 +137,8 @@ def _by_column(
     column = data.bins.by_column[feature]
     places = workspace.places
     rows = workspace.rows
-    n_found = n_waiting = 0
+    n_found = 0
+    n_waiting: Int = 0
     for start in range(0, len(column), _BLOCK_ROWS):
         codes = column[start : start + _BLOCK_ROWS]
         if len(codes) < _BLOCK_ROWS:  # `find_codes` would read past the column's end

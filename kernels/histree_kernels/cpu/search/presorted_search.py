@@ -39,6 +39,7 @@ from histree_kernels.records import (
     Bytes,
     Candidate,
     Float64s,
+    Int,
     Int64Cube,
     Int64s,
     Node,
@@ -106,7 +107,7 @@ def presorted_workspace(n_rows: int, n_features: int, params: SplitParams) -> Pr
 
 
 @helper
-def forget_other_paths(depth: int, workspace: PresortedWorkspace) -> None:
+def forget_other_paths(depth: Int, workspace: PresortedWorkspace) -> None:
     """Before a node is searched, drop what was learned at its depth or below."""
     sorted_since = workspace.sorted_since
     constant_since = workspace.constant_since

@@ -44,7 +44,7 @@ __device__ inline void blend_row(const Routing& routing, const Paths& paths, con
     } while (node != 0);
 }
 
-// `firsts` is that of PackedTrees, and `sums` is (rows, width) and starts as zeros.
+// `firsts` is that of PackedTests, and `sums` is (rows, width) and starts as zeros.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     blend_leaves(const i64* firsts, i64 n_trees, Routing routing, Paths paths, i64 spreads,
                  const double* values, i64 width, const Column* columns, i64 n_rows, double* sums) {

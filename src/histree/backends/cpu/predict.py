@@ -1,66 +1,86 @@
-"""Walk rows down a tree."""
+"""Walk rows down trees."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from histree.data.table import Table
 from histree.threads.workers import Workers
-from histree.tree.packed import PackedTrees
+from histree.tree.packed import PackedTrees, steps_of
 from histree.tree.structure import Tree
-from histree_kernels.cpu.predict.binary import LANES, add_leaves, find_leaves
-from histree_kernels.cpu.predict.routing import blend_leaves, walk_routes
-from histree_kernels.records import Array
+from histree_kernels.cpu.predict.routing import walk_routes
+from histree_kernels.cpu.predict.steps import (
+    COPIED_BYTES,
+    WalkWorkspace,
+    add_leaves,
+    find_leaves,
+    walk_workspace,
+)
+from histree_kernels.records import Array, Walks
 
-_TILE_ROWS = 4096
-_LEAST_TILE_ROWS = 128
-_ROW_COST = 50.0  # nanoseconds
+_BLOCK_ROWS = 16384  # the more, the less often each tree has to come into the cache
+_LEAST_BLOCK_ROWS = 128
+_COPY_BYTES = 1 << 19  # of a block, unless that leaves too few rows
+_MOST_COPIED_FEATURES = 1024
+_FEW_WALKS = 4096  # take less time than it does to count the cores
+_GLANCE_ROWS = 64  # that are looked at for gaps
+_STEP_COST = 2.0  # nanoseconds
+
+# Fills the results of some rows, given the number of the first.
+FillRows = Callable[[int, Array, WalkWorkspace], object]
 
 
 def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
     """Return the node at which each row comes to rest."""
     columns = table.columns_for(tree.n_features)
-    leaves = np.empty(table.n_rows, np.intp)
-    steps = tree._steps
-    if steps is None:
-        return _fill(leaves, partial(walk_routes, tree._routing, tree._paths, columns), n_jobs)
+    walks, nodes, _ = steps_of(tree)
 
-    def walk(start: int, leaves: Array) -> None:
-        find_leaves(steps, columns, start, leaves, np.empty((3, LANES), np.int64))
+    def walk(start: int, leaves: Array, workspace: WalkWorkspace) -> None:
+        if find_leaves(walks, nodes, columns, start, leaves, workspace):
+            walk_routes(tree._routing, tree._paths, columns, start, leaves)
 
-    return _fill(leaves, walk, n_jobs)
+    return _fill(np.empty(table.n_rows, np.intp), walk, walks, table, n_jobs)
 
 
 def mean_values(packed: PackedTrees, table: Table, n_jobs: int | None) -> Array:
     """Return the mean of the values that some trees give each row."""
-    firsts, values, steps, routing, paths, spreads, n_features = packed
-    columns = table.columns_for(n_features)
+    columns = table.columns_for(packed.n_features)
+    tests = packed.tests
 
-    def add(start: int, sums: Array) -> None:
-        if routing is not None and paths is not None:
-            blend_leaves(firsts, routing, paths, values, spreads, columns, start, sums)
-        elif steps is not None:
-            workspace = np.empty(len(sums), np.intp), np.empty((3, LANES), np.int64)
-            add_leaves(firsts, steps, values, columns, start, sums, *workspace)
-        sums /= len(firsts)
+    def add(start: int, sums: Array, workspace: WalkWorkspace) -> None:
+        add_leaves(packed.walks, packed.values, tests, columns, start, sums, workspace)
+        sums /= packed.n_trees
 
-    return _fill(np.zeros((table.n_rows, values.shape[1])), add, n_jobs, len(firsts))
+    return _fill(np.zeros((table.n_rows, packed.values.shape[1])), add, packed.walks, table, n_jobs)
+
+
+def _is_worth_copying(walks: Walks, table: Table) -> bool:
+    """Tell whether steps in place would often branch, and are many enough to repay a copy."""
+    if len(walks.features) > walks.depths.sum() or table.n_features > _MOST_COPIED_FEATURES:
+        return False
+    if walks.widths.any() or len(set(table.columns["value_type"].tolist())) > 1:
+        return True
+    return any(np.isnan(block[:_GLANCE_ROWS]).mean() > 1 / _GLANCE_ROWS for block in table.blocks)
 
 
 def _fill(
-    results: Array, fill_rows: Callable[[int, Array], object], n_jobs: int | None, n_trees: int = 1
+    results: Array, fill_rows: FillRows, walks: Walks, table: Table, n_jobs: int | None
 ) -> Array:
-    if len(results) * n_trees <= _TILE_ROWS or len(results) <= _LEAST_TILE_ROWS:
-        fill_rows(0, results)
+    n_rows = len(results)
+    if n_rows <= _LEAST_BLOCK_ROWS:
+        fill_rows(0, results, walk_workspace(n_rows, table.n_features, copies=False))
         return results
-    with Workers(n_jobs) as workers:
-        # The longer a tile, the less often each tree has to come into the cache.
-        size = min(max(-(-len(results) // workers.n_threads), _LEAST_TILE_ROWS), _TILE_ROWS)
+    copies = _is_worth_copying(walks, table)
+    most_rows = _COPY_BYTES // (table.n_features * COPIED_BYTES) if copies else _BLOCK_ROWS
+    row_cost = _STEP_COST * (walks.depths.sum() + len(walks.depths))
+    with Workers(n_jobs if n_rows * len(walks.roots) > _FEW_WALKS else 1) as workers:
+        share = max(-(-n_rows // workers.n_threads), _LEAST_BLOCK_ROWS)
+        size = min(share, max(most_rows, _LEAST_BLOCK_ROWS), _BLOCK_ROWS)
 
-        def fill(tiles: slice, _: None) -> None:
-            fill_rows(tiles.start * size, results[tiles.start * size : tiles.stop * size])
+        def fill(blocks: slice, workspace: WalkWorkspace) -> None:
+            start = blocks.start * size
+            fill_rows(start, results[start : blocks.stop * size], workspace)
 
-        costs = np.full(-(-len(results) // size), _ROW_COST * size * n_trees)
-        workers.run(fill, costs, lambda: None)
+        costs = np.full(-(-n_rows // size), row_cost * size)
+        workers.run(fill, costs, lambda: walk_workspace(size, table.n_features, copies))
     return results

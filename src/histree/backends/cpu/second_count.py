@@ -97,7 +97,7 @@ class SecondCount:
         Return their positions, and CANDIDATEs of the features that had values to sort.
         """
         sorting_costs = SORTED_VALUE_COST * left.n_values.sum(axis=1)
-        hopeful = np.flatnonzero(sorting_costs > _JOB_COST * len(self._groups))
+        hopeful = np.flatnonzero(sorting_costs > _JOB_COST * len(self._groups)).tolist()
         plans = [self._plan(i, nodes[i], params) for i in hopeful if can_count_finely(params)]
         plans = [plan for plan in plans if plan.cost < sorting_costs[plan.node]]
         self._debt -= sum(sorting_costs[plan.node] - plan.cost for plan in plans)

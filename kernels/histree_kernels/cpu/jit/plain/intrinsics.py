@@ -31,6 +31,12 @@ def choose(condition: bool, if_true: int, if_false: int) -> Any:
 
 
 @helper
+def rarely_unordered(first: float, second: float) -> bool:
+    """Tell whether either double is NaN."""
+    return np.isnan(first) or np.isnan(second)
+
+
+@helper
 def add_vector(array: Array, index: int, amounts: tuple[int, ...]) -> None:
     """Add a tuple to consecutive elements of an integer array."""
     for lane in range(len(amounts)):

@@ -74,6 +74,19 @@ def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @intrinsic
+def rarely_unordered(typing: Any, first: Any, second: Any) -> Any:
+    """Tell by one comparison whether either double is NaN, and lay the code out for neither."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flag = ir.IntType(1)
+        kind = ir.FunctionType(flag, [flag, flag])
+        expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+        return builder.call(expect, [builder.fcmp_unordered("uno", *args), flag(0)])
+
+    return types.boolean(types.float64, types.float64), emit
+
+
+@intrinsic
 def add_vector(typing: Any, array: Any, index: Any, amounts: Any) -> Any:
     """Add a tuple to consecutive elements of an integer array, in one instruction."""
 
