@@ -181,6 +181,23 @@ def test_a_subset_with_no_rival_is_made_whatever_its_charge(route):
     assert DecisionTreeClassifier(categorical_features=[0]).fit(X, y).score(X, y) == 1
 
 
+def test_an_id_is_no_last_resort_where_leaves_have_several_rows(route):
+    X = np.column_stack([np.arange(40), np.zeros(40)])
+    model = DecisionTreeClassifier(categorical_features=[0], min_samples_leaf=2)
+    assert model.fit(X, np.arange(40) % 2).get_n_leaves() == 1
+
+
+@pytest.mark.parametrize(("n_own_rows", "feature"), [(20, 0), (19, 1)])
+def test_one_category_goes_free_if_it_has_a_fiftieth_of_the_node(route, n_own_rows, feature):
+    rng = np.random.default_rng(0)
+    categories = np.where(np.arange(1000) < n_own_rows, 0, 1 + np.arange(1000) % 200)
+    X = np.column_stack([categories, rng.normal(size=1000)])
+    y = rng.normal(size=1000) + 2.0 * (categories == 0)
+    tree = estimator("squared_error", categorical_features=[0], max_depth=1).fit(X, y).tree_
+    assert tree.feature[0] == feature
+    assert feature == 1 or tree.n_node_samples.tolist() == [1000, 20, 980]
+
+
 def test_weights_do_not_make_noise_stand_out(device):
     rng = np.random.default_rng(0)
     X = np.column_stack([np.repeat(np.arange(200), 25), rng.normal(size=5000)])

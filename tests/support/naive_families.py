@@ -43,8 +43,8 @@ class Twin:
         parts = [weights * (branches == b) for b in np.unique(branches[branches != UNDECIDED])]
         return self.loss(sum(parts)) - sum(map(self.loss, parts))
 
-    def charge(self, weights, feature):
-        """Return what a feature's splits pay for its categories, in weight x impurity."""
+    def charge(self, weights, feature, branches):
+        """Return what a split pays for its feature's categories, in weight x impurity."""
         model = self.model
         is_subset = self.is_categorical[feature] and not self.is_multiway
         if not (is_subset and model.pool_rare_levels and model.categorical_split == "subset"):
@@ -55,7 +55,14 @@ class Twin:
         if self.criterion == "gini" and used.any():
             variance = min(variance, (used @ self.Y).max() / used.sum())
         n_categories = len(np.unique(values[used > 0]))
-        return 1.3 * max(n_categories - 2, 0) * variance * (weights @ weights) / weights.sum()
+        charged_weight = 1.3 * max(n_categories - 2, 0) * (weights @ weights) / weights.sum()
+        is_like_an_id = charged_weight > 1.01 * weights.sum()
+        for side in (used * (branches == branch) for branch in (0, 1)):
+            is_one_category = len(np.unique(values[side > 0])) == 1
+            is_large = is_one_category and 50 * side.sum() >= used.sum()
+            if self.criterion == "squared_error" and is_large and not is_like_an_id:
+                return 0.0
+        return charged_weight * variance
 
     def divisions(self, weights, feature):
         """List the branches that each test of a feature gives the rows."""
@@ -150,9 +157,11 @@ class Twin:
             branches = self.branches_of(split)
             if self.model.missing == "learn":
                 branches[branches == UNDECIDED] = tree.missing_branch[node]
-            charges = [self.charge(weights, feature) for feature in range(self.X.shape[1])]
-            best = max(option.gain - charges[option.feature] for option in options)
-            merit = self.gain(weights, branches) - charges[split.feature]
+            best = max(
+                option.gain - self.charge(weights, option.feature, option.branches)
+                for option in options
+            )
+            merit = self.gain(weights, branches) - self.charge(weights, split.feature, branches)
             np.testing.assert_allclose(merit, best, atol=1e-6)
             if self.model.missing == "surrogate":
                 self.check_surrogates(weights, split.feature, branches, surrogates)

@@ -21,7 +21,7 @@ categorical_split : {"subset", "one_vs_rest"}, default="subset"
 pool_rare_levels : bool, default=True
     Guard against memorising a column of many categories. When features compete for a node, a
     subset's gain is lowered by 1.3 times the target's variance for each category after the second.
-    False gives plain CART, as in rpart.
+    A regression may set one large category apart for free. False gives the trees of rpart.
 monotonic_cst : None
     Not supported: any other value is refused.
 """,

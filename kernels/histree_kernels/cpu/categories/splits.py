@@ -6,7 +6,12 @@ The groups are few, so this runs on the host for every device.
 import numpy as np
 
 from histree_kernels.cpu.bits import xlogx
-from histree_kernels.cpu.categories.charge import subset_charge
+from histree_kernels.cpu.categories.charge import (
+    best_large_category,
+    is_hopeless,
+    is_like_an_id,
+    subset_charge,
+)
 from histree_kernels.cpu.categories.subsets import best_subset, bound_subsets, score_left
 from histree_kernels.cpu.categories.workspace import CategoryWorkspace
 from histree_kernels.cpu.criteria.interface import gain_of, purity
@@ -104,6 +109,36 @@ def _split_off_one(
     groups.codes[0] = groups.codes[chosen]
     workspace.sides[0] = LEFT
     found.other_branch = RIGHT
+
+
+@helper
+def _set_apart(
+    code: Int,
+    n_known: int,
+    n_present: int,
+    params: SplitParams,
+    found: Record,
+    workspace: CategoryWorkspace,
+) -> int:
+    """Part one group from the rest, as a subset, and return how many categories to list."""
+    groups = workspace.groups
+    chosen = 0
+    while groups.codes[chosen] != code:
+        chosen += 1
+    has_missing = n_present > n_known
+    found.missing_branch = RIGHT if has_missing else NO_BRANCH
+    # A category that the node lacks goes where the missing do. If the rest go there too, they
+    # need not be listed.
+    is_lighter = 2 * groups.sums[chosen, WEIGHT] <= groups.total[WEIGHT]
+    if chosen < n_known and params.missing == LEARN and (has_missing or is_lighter):
+        groups.codes[0] = code
+        workspace.sides[0] = LEFT
+        found.other_branch = RIGHT
+        return 1
+    for g in range(n_known):
+        stay_scalar()
+        workspace.sides[g] = (g != chosen) & (chosen < n_known)
+    return n_known
 
 
 @helper
@@ -242,8 +277,18 @@ def split_groups(
     n_present = _drop_unused(n_groups, -1 if params.missing == LEARN else n_categories, groups)
     add_up_groups(n_present, groups)
     found.feature = NO_FEATURE
+    if n_present == 0 or is_hopeless(n_present, to_beat, node, params):
+        return 0
     charge = subset_charge(n_present, groups.total, node, params)
-    if n_present == 0 or not _may_reach(n_present, to_beat + charge, node, params, groups):
+    free_score, free_code = -np.inf, 0
+    if (
+        params.criterion.is_regression
+        and charge > 0.0
+        and not is_like_an_id(n_present, node, params)
+    ):
+        free_score, free_code = best_large_category(n_present, node, params, groups)
+    may_reach = _may_reach(n_present, max(to_beat, free_score) + charge, node, params, groups)
+    if not may_reach and free_score < to_beat:
         return 0
     _sort_by_category(n_present, workspace)
     n_known = n_present - (groups.codes[n_present - 1] == n_categories)
@@ -255,7 +300,13 @@ def split_groups(
     found.kind = BY_LIST
     found.n_branches = 2
     found.missing_branch = found.other_branch = NO_BRANCH
-    n_listed = _search(n_categories, n_known, n_present, node, params, found, workspace)
+    n_listed = n_known
+    if may_reach:
+        n_listed = _search(n_categories, n_known, n_present, node, params, found, workspace)
+    if free_score >= 0.0 and (found.score < 0 or free_score >= found.score - charge):
+        n_listed = _set_apart(free_code, n_known, n_present, params, found, workspace)
+        found.score = free_score
+        charge = 0.0
     if found.score < 0:
         return 0
     found.feature = feature
