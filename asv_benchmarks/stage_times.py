@@ -29,11 +29,12 @@ STAGES = {  # by the module that shares out the jobs
     "binning": "Bin",
     "histograms": "Count",
     "search": "Scan, refine",
+    "second_count": "Scan, refine",
     "partition": "Partition",
     "statistics": "Node statistics",
     "subtrees": "Subtrees",
-    "full_sort_search": "Categories, sorts",
-    "categories": "Categories, sorts",
+    "categories": "Categories",
+    "source": "Read text",
 }
 DEPTH, CORES, ROUNDS = 8, 64, 5
 ROW_BYTES = 4  # of a row's number

@@ -51,6 +51,7 @@ BATCH_ENTRIES = 1 << 20
 _MAX_BATCH_NODES = 512
 _NODE_BYTES = 1024
 _SUBTREES_PER_HELPER = 8
+_SUBTREE_CELLS = 1 << 18  # rows x features x classes; less grows faster than Python can divide it
 # If a node draws at most one feature in this many, only those are counted.
 _DRAWN_HISTOGRAM_RATIO = 3
 _RANDOM_CUT_COST = 10.0  # nanoseconds for one row of one feature
@@ -94,6 +95,15 @@ class CpuBins:
         return data._replace(parts=self.parts)
 
 
+def _subtrees_for_threads(task: Task, workers: Workers) -> int:
+    """Return into how many subtrees it pays to divide a task."""
+    n_features = min(task.table.n_features, task.params.max_features)
+    n_cells = len(task.sample.rows) * n_features * max(task.params.n_classes, 2)
+    if n_cells < 2 * _SUBTREE_CELLS:
+        return 1  # without counting the cores, which takes a good part of a tiny fit
+    return max(min(n_cells // _SUBTREE_CELLS, _SUBTREES_PER_HELPER * (workers.n_threads - 1)), 1)
+
+
 class CpuBackend:
     """Reads a table in place."""
 
@@ -106,14 +116,12 @@ class CpuBackend:
         self._buffers = buffers
         self._table = task.table
         self._sample = self._with_room(task.sample, len(task.sample.rows))
-        # Counting the cores takes a good part of a tiny fit, which would not use them.
-        n_helpers = workers.n_threads - 1 if len(task.sample.rows) > SMALL_NODE_ROWS else 0
         self.capabilities = Capabilities(
             small_rows=SMALL_NODE_ROWS,
             batch_entries=BATCH_ENTRIES,
             divides_subsets=True,
             cached_rows=CACHED_NODE_ROWS,
-            min_subtrees=max(_SUBTREES_PER_HELPER * n_helpers, 1),
+            min_subtrees=_subtrees_for_threads(task, workers),
             drawn_histogram_ratio=_DRAWN_HISTOGRAM_RATIO,
             bounded_rows=max(SMALL_NODE_ROWS * max(task.params.n_classes, 2) // 8, 1),
         )
