@@ -11,16 +11,15 @@ from tempfile import NamedTemporaryFile
 from time import perf_counter
 
 import numpy as np
-from sklearn import ensemble, tree
+from sklearn import tree
 from sklearn.datasets import load_iris
 from sklearn.metrics import roc_auc_score
 
 import histree
-from asv_benchmarks.benchmarks import workloads
+from asv_benchmarks.benchmarks import flights, workloads
 from asv_benchmarks.benchmarks.memory import peak_bytes
 from asv_benchmarks.benchmarks.one_row import FRAMES, OneRow
-from asv_benchmarks.race import fashion, flights
-from asv_benchmarks.race.runners import ONEDAL, THREADS
+from asv_benchmarks.race.runners import THREADS
 from histree.pruning import CostComplexity
 
 OPTIONS = {"n_jobs": THREADS, "device": "cpu"}
@@ -69,23 +68,6 @@ def c45():
     X, start = workloads.with_gaps(data).X, perf_counter()
     ratio = peak_bytes(lambda: model.fit(X, y)) / X.nbytes
     print(f"All rows, 10% gaps: {perf_counter() - start:.0f} s, {ratio:.1f}x the input's memory.")
-
-
-def forests():
-    for name, (X, y, X_test, _) in ("binary", workloads.binary()), ("fashion", fashion.load()):
-        ours = histree.RandomForestClassifier(20, max_depth=16, random_state=0, **OPTIONS)
-        duel(
-            f"Forest on {name}; oneDAL",
-            partial(ours.fit, X, y),
-            partial(ONEDAL.fit, X, y, 16, n_estimators=20),
-        )
-        theirs = ensemble.RandomForestClassifier(20, max_depth=16, n_jobs=THREADS, random_state=0)
-        for model in ours, theirs:
-            model.fit(X[:100_000], y[:100_000])
-        duel(
-            f"Its prediction on {name}; scikit-learn",
-            *(partial(m.predict, X_test) for m in (ours, theirs)),
-        )
 
 
 def pruning():
@@ -165,9 +147,7 @@ def scale():
         duel(name, *(partial(fit, *workloads.graded(500_000, *shape)[:2]) for shape in shapes))
 
 
-SECTIONS = {
-    section.__name__: section for section in (c45, forests, pruning, worst, small, one_row, scale)
-}
+SECTIONS = {section.__name__: section for section in (c45, pruning, worst, small, one_row, scale)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):

@@ -13,8 +13,8 @@ from unittest import mock
 import numpy as np
 
 import histree
-from asv_benchmarks.benchmarks import workloads
-from asv_benchmarks.race import fashion, flights
+from asv_benchmarks.benchmarks import flights, workloads
+from asv_benchmarks.race import fashion
 from histree.backends.cpu.backend import CACHED_NODE_ROWS
 from histree.threads.workers import Workers
 
@@ -22,6 +22,7 @@ LOADERS = {
     "binary": workloads.binary,
     "regression": workloads.regression,
     "multiclass": workloads.multiclass,
+    "noise": workloads.noise,
     "fashion": fashion.load,
     "flights": flights.load,
 }

@@ -86,10 +86,10 @@ def _stop_at(name: str, fit: Call, when: Callable[..., bool] = lambda *_: True) 
     target = f"histree.backends.cpu.{name}"
     stage = pkgutil.resolve_name(target)
 
-    def intercept(*args):
+    def intercept(*args, **options):
         if when(*args):
-            raise _Stopped(partial(stage, *args))
-        return stage(*args)
+            raise _Stopped(partial(stage, *args, **options))
+        return stage(*args, **options)
 
     try:
         with mock.patch(target, intercept), mock.patch.object(backend, "CACHED_NODE_ROWS", _CACHED):

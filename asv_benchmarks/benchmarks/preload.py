@@ -1,8 +1,9 @@
-"""Load the kernels on import, so that the processes that asv forks need not each do it.
+"""Load the kernels and the flights on import, to spare each process that asv forks from it.
 
 This only saves time: every benchmark makes its own call once before it is measured.
 """
 
+from . import flights
 from .models import tree_for
 from .workloads import SYNTHETIC
 
@@ -14,3 +15,4 @@ def _load_kernels() -> None:
 
 
 _load_kernels()
+flights.load()

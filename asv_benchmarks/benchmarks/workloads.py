@@ -68,6 +68,21 @@ def regression(n_rows: int = 1_000_000, n_features: int = 50) -> Workload:
     return _split(X, y, n_rows)
 
 
+def noise(n_rows: int = 1_000_000) -> Workload:
+    """A target that has nothing to do with the 28 float32 columns."""
+    rng = np.random.default_rng(4)
+    X = rng.standard_normal((_with_test_rows(n_rows), 28), dtype=np.float32)
+    return _split(X, rng.standard_normal(len(X)), n_rows)
+
+
+def rule(n_rows: int = 1_000_000) -> Workload:
+    """Two of 28 float32 columns decide the class, and a tenth of the labels are flipped."""
+    rng = np.random.default_rng(5)
+    X = rng.standard_normal((_with_test_rows(n_rows), 28), dtype=np.float32)
+    y = ((X[:, 0] > 0) & (X[:, 1] > -0.5)) ^ (rng.random(len(X)) < 0.1)
+    return _split(X, y.astype(np.int32), n_rows)
+
+
 def graded(n_rows: int, n_features: int, n_classes: int) -> Workload:
     """`regression`, with its target cut into classes of equal size."""
     X, y, X_test, y_test = regression(n_rows, n_features)
@@ -76,6 +91,7 @@ def graded(n_rows: int, n_features: int, n_classes: int) -> Workload:
 
 
 SYNTHETIC = {"binary": binary, "regression": regression, "multiclass": multiclass}
+NOISY = {"noise": noise, "rule": rule}
 
 
 def with_gaps(data: Workload, share: float = 0.1) -> Workload:

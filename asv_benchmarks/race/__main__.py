@@ -1,4 +1,4 @@
-"""Time one tree by histree and by the fastest peers, and print the table in Markdown.
+"""Time trees and forests by histree and by the fastest peers, and print the table in Markdown.
 
 Times run from the raw array to the fitted model, binning included. The ratio is the peer's time
 over histree's. Scores are the accuracy, or R² for regression, on held-out rows.
@@ -26,11 +26,12 @@ def main() -> None:
     for workload, its_heats in groupby(heats, lambda heat: heat.workload):
         data = LOADERS[workload]()
         for heat in its_heats:
-            ours, *theirs = time_runners([HISTREE, *heat.rivals], data, heat.depth)
+            ours, *theirs = time_runners([HISTREE[heat.model], *heat.rivals], data, heat.depth)
             fastest = min(theirs, key=lambda result: result.seconds)
-            print(report.table_row(heat, ours, fastest), flush=True)
-            rows.append((heat, ours, fastest))
-    print(f"\n{report.conditions([HISTREE, *peers])}")
+            for row in report.rows_of(heat, ours, fastest):
+                print(report.table_row(*row), flush=True)
+                rows.append(row)
+    print(f"\n{report.conditions([HISTREE['tree'], *peers])}")
     if chart:
         report.draw_chart(rows, chart)
 
@@ -41,8 +42,8 @@ def _parse_arguments() -> tuple[list[Heat], str | None]:
         "selectors",
         nargs="*",
         default=list(LOADERS),
-        metavar="WORKLOAD[:DEPTH]",
-        help=f"any of {', '.join(LOADERS)}, as in 'binary:8 fashion:full regression'; default: all",
+        metavar="WORKLOAD[:DEPTH[:MODEL]]",
+        help=f"any of {', '.join(LOADERS)}, as in 'binary:8 flights:16:forest noise'; default: all",
     )
     parser.add_argument("--chart", metavar="PATH", help="also draw the ratios, with Matplotlib")
     arguments = parser.parse_args()

@@ -10,14 +10,24 @@ from asv_benchmarks.race.runners import THREADS, Runner
 from asv_benchmarks.race.timing import Result
 
 HEADER = """\
-| Workload | Depth | histree (s) | Fastest peer | Peer (s) | Ratio | histree score | Peer score |
-| --- | ---: | ---: | --- | ---: | ---: | ---: | ---: |"""
+| Workload | Model | Depth | histree (s) | Peer | Peer (s) | Ratio | histree score | Peer score |
+| --- | --- | ---: | ---: | --- | ---: | ---: | ---: | ---: |"""
+
+
+def rows_of(heat: Heat, ours: Result, peer: Result) -> list[tuple[Heat, Result, Result]]:
+    """Return the row of a heat's fit and, for a forest, that of its prediction."""
+    rows = [(heat, ours, peer)]
+    if heat.model == "forest":
+        ours, peer = (result._replace(seconds=result.predicting) for result in (ours, peer))
+        rows.append((heat._replace(model="its prediction"), ours, peer))
+    return rows
 
 
 def table_row(heat: Heat, ours: Result, peer: Result) -> str:
     """Return a heat's row. A ratio above 1 means that histree is faster."""
     cells = [
         heat.workload,
+        heat.model,
         str(heat.depth or "full"),
         f"{ours.seconds:.3f}",
         peer.name,
@@ -33,7 +43,9 @@ def draw_chart(rows: list[tuple[Heat, Result, Result]], path: str) -> None:
     """Save a bar of each heat's ratio."""
     from matplotlib.figure import Figure
 
-    names = [f"{heat.workload}, depth {heat.depth or 'unlimited'}" for heat, _, _ in rows]
+    names = [
+        f"{heat.workload}, depth {heat.depth or 'unlimited'}: {heat.model}" for heat, _, _ in rows
+    ]
     ratios = [peer.seconds / ours.seconds for _, ours, peer in rows]
     labels = [f"{ratio:.1f}x {peer.name}" for ratio, (*_, peer) in zip(ratios, rows, strict=True)]
     figure = Figure((7, 0.8 + 0.3 * len(rows)), layout="constrained")
@@ -51,6 +63,7 @@ def conditions(runners: list[Runner]) -> str:
     # A module may come from one of several packages, such as xgboost and xgboost-cpu.
     providers = packages_distributions()
     packages = [providers.get(runner.module, [runner.package])[0] for runner in runners]
+    packages = list(dict.fromkeys(packages))
     versions = ", ".join(f"{name} {version(name)}" for name in [*packages, "numba", "numpy"])
     return f"{_cpu_model()}, {THREADS} threads. Python {platform.python_version()}, {versions}."
 

@@ -1,18 +1,21 @@
-"""histree and its peers, each set up at its fastest to fit one tree from the raw array.
+"""histree and its peers, each set up at its fastest to fit a tree or a forest from the raw array.
 
 The boosting libraries make one unshrunk, unregularised round of squared error on 0/1 or one-hot
 targets, which ranks splits as Gini does. Peers are imported on use: a race needs only its own.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+import histree
 from asv_benchmarks.benchmarks.models import tree_for
 from asv_benchmarks.benchmarks.workloads import count_classes
 
 THREADS = 2
+_FOREST_TREES = 20
 _BINNING_ROWS = 20_000  # the peers' defaults take more rows to choose edges, and longer
 _LIGHTGBM_LEAF_BITS = 17  # it allows no more than 2**17 leaves
 
@@ -117,7 +120,21 @@ def _decode(outputs: np.ndarray, n_classes: int) -> np.ndarray:
     return outputs > 0.5 if n_classes else outputs
 
 
-HISTREE = Runner("histree", "histree", "histree", _fit_histree)
+def _histree(kind: Callable[..., Any], **options) -> Runner:
+    def fit(X: np.ndarray, y: np.ndarray, depth: int | None) -> Predict:
+        return kind(max_depth=depth, n_jobs=THREADS, device="cpu", **options).fit(X, y).predict
+
+    return Runner("histree", "histree", "histree", fit)
+
+
+HISTREE = {  # all but the first are classifiers
+    "tree": Runner("histree", "histree", "histree", _fit_histree),
+    "forest": _histree(histree.RandomForestClassifier, n_estimators=_FOREST_TREES, random_state=0),
+    "id3": _histree(histree.ID3Classifier),
+    "c4.5": _histree(histree.C45Classifier),
+    "surrogates": _histree(histree.DecisionTreeClassifier, missing="surrogate"),
+}
 LIGHTGBM = Runner("LightGBM", "lightgbm", "lightgbm", _fit_lightgbm)
 XGBOOST = Runner("XGBoost", "xgboost", "xgboost-cpu", _fit_xgboost)
 ONEDAL = Runner("oneDAL", "sklearnex", "scikit-learn-intelex", _fit_onedal)
+ONEDAL_FOREST = ONEDAL._replace(fit=partial(_fit_onedal, n_estimators=_FOREST_TREES))

@@ -6,7 +6,7 @@ import sqlite3
 import numpy as np
 import polars as pl
 import pytest
-from asv_benchmarks.race.flights import load as load_flights
+from asv_benchmarks.benchmarks.flights import load as load_flights
 from sklearn.base import is_classifier
 
 from drawing import SEEDS, for_random

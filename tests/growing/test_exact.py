@@ -7,6 +7,7 @@ from sklearn import tree as sklearn_tree
 import naive
 from cases import CRITERIA, estimator, random_case
 from drawing import SEEDS, for_random
+from histree.growing import grower
 from saved.round_trips import assert_survives
 
 each_criterion = pytest.mark.parametrize("criterion", CRITERIA)
@@ -80,6 +81,24 @@ def test_max_leaf_nodes_grows_best_first(route, criterion, seed, n_leaves, is_wh
     np.testing.assert_array_equal(tree.value, full.value[nodes])
     is_split = tree.feature >= 0
     np.testing.assert_array_equal(tree.threshold[is_split], full.threshold[nodes][is_split])
+
+
+@pytest.mark.parametrize("n_leaves", [8, 31, 200])
+def test_best_first_growth_searches_few_nodes_that_it_drops(n_leaves, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100_000, 8))
+    y = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=len(X))
+    n_grown = []
+    first_splits = grower.first_splits
+
+    def spy(tree, n_leaves):
+        n_grown.append(np.count_nonzero(tree.feature >= 0))
+        return first_splits(tree, n_leaves)
+
+    monkeypatch.setattr(grower, "first_splits", spy)
+    tree = estimator("squared_error", max_leaf_nodes=n_leaves, device="cpu").fit(X, y).tree_
+    assert tree.n_leaves == n_leaves
+    assert n_grown[0] <= 1.25 * tree.node_count  # any best-first growth searches each of its nodes
 
 
 @each_criterion

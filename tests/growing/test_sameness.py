@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cases import CRITERIA, assert_same_tree, random_case
+from cases import CRITERIA, Case, assert_same_tree, random_case
 from drawing import SEEDS, for_random
 from histree.backends.cpu import backend
 
@@ -58,3 +58,28 @@ def test_whole_weights_act_as_repeated_rows(route, criterion, seed, factor):
     for name in "feature", "threshold", "missing_go_to_left":
         np.testing.assert_array_equal(getattr(weighted, name), getattr(repeated, name))
     np.testing.assert_allclose(weighted.value, repeated.value, rtol=0, atol=1e-13)
+
+
+@each_criterion
+def test_values_too_rare_for_the_sample_of_edges_leave_no_trace(criterion, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 20, (40_000, 3)).astype(float)
+    rare = rng.choice(len(X), 330, replace=False)
+    X[rare[:30], 0] = rng.normal(10, 20, 30)  # each can have a bin
+    X[rare[30:], 1] = rng.normal(10, 20, 300)  # these cannot
+    y = np.isin(np.arange(len(X)), rare) * 50.0 + rng.normal(size=len(X))
+    case = Case(X, y if criterion == "squared_error" else y > 2, None, criterion)
+    tree = case.fit(max_depth=12, device="cpu")
+    monkeypatch.setattr(backend, "SMALL_NODE_ROWS", len(y))
+    assert_same_tree(tree, case.fit(max_depth=12, device="cpu"))
+
+
+def test_packed_regression_bins_leave_no_trace(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60_000, 9))
+    X[:, 0] = X[:, 0] > 2  # so that one bin gets most of the rows
+    y = np.exp(2 * X[:, 1]) + X[:, 0] + rng.normal(size=len(X))
+    case = Case(X, y, None, "squared_error")
+    tree = case.fit(max_depth=6, n_jobs=1, device="cpu")
+    monkeypatch.setattr(backend, "SMALL_NODE_ROWS", len(y))
+    assert_same_tree(tree, case.fit(max_depth=6, device="cpu"))

@@ -298,3 +298,15 @@ def test_runs_of_numbers_between_other_columns(make, monkeypatch):
     few = model.apply(backwards)
     monkeypatch.setattr("histree.data.features._FEW_ROWS", 0)
     np.testing.assert_array_equal(few, model.apply(backwards))
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_threads_read_the_text_of_a_large_frame_as_one_does(library):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 30, (3, 25_000))
+    X = library({f"c{j}": [f"v{c}" if c else None for c in own] for j, own in enumerate(codes)})
+    y = codes.sum(axis=0) % 3
+    alone, shared = (DecisionTreeClassifier(max_depth=5, n_jobs=n).fit(X, y) for n in (1, 3))
+    assert_same_tree(shared.tree_, alone.tree_)
+    assert shared.categories_ == alone.categories_
+    np.testing.assert_array_equal(shared.apply(X), alone.apply(X))

@@ -32,7 +32,8 @@ FOR_BOUNDED_SORT = (
 FOR_CATEGORIES = ("split_groups", "sum_categories", "search_categories")
 FOR_ANY_TREE = (
     *("gather_pass", "node_statistics", "fill_statistics"),
-    *("number_depth_first", "find_heaviest_branches", "walk_block", "find_leaves"),
+    *("number_depth_first", "find_heaviest_branches", "measure_depths"),
+    *("number_siblings", "walk_block", "find_leaves"),
 )
 _OTHERS = (
     *("count_finely", "refine_finely", "search_finely", "find_parts"),  # noise
@@ -41,9 +42,8 @@ _OTHERS = (
     *("gather_summaries", "conclude_summaries", "begin_summaries"),  # very large nodes
     *("sweep_open_bins", "sum_by_category", "split_categories"),  # Dask, and the last for CUDA
     *("score_every_threshold", "score_sums"),  # ops
-    *("add_leaves", "number_siblings"),  # prediction
-    *("walk_routes", "trace_paths", "credit_features"),
-    *("measure_depths", "cap_by_ancestors", "add_up_subtrees"),  # finished trees
+    *("add_leaves", "walk_routes", "trace_paths", "credit_features"),  # prediction
+    *("cap_by_ancestors", "add_up_subtrees"),  # finished trees
     *("prune_some", "prune_upwards", "find_weakest_links", "add_losses", "estimate_errors"),
 )
 _ALL = (

@@ -45,15 +45,15 @@ class SlotTable:
         larger_children = _positions(nodes["parent"], np.where(is_larger, nodes["parent"], _NOBODY))
         is_merged = ~is_larger & (larger_children >= 0) & ~nodes["is_rescaled"]
         jobs["add_to"][larger_children[is_merged]] = slots[is_merged]
-        return slots, jobs[~is_merged]
+        return slots, jobs.compress(~is_merged)
 
     def keep_for_subtraction(self, children: Array, will_be_counted: Array) -> None:
         """Keep the histograms of the latest batch that some of its children, in pairs, can use."""
         n_rows = n_rows_of(children)
         larger = np.arange(0, len(children), 2) + (n_rows[1::2] > n_rows[::2])
         larger = larger[will_be_counted[larger] & ~children["is_rescaled"][larger]]
-        larger_children = children[larger]
-        siblings = children[larger ^ 1]
+        larger_children = children.take(larger)
+        siblings = children.take(larger ^ 1)
         slots = _positions(larger_children["parent"], self._owner)
         self._parent[slots] = larger_children["parent"]
         self._larger_start[slots] = larger_children["start"]

@@ -25,7 +25,7 @@ def tiles_of(ranges: Array, size: int, keeps_empty: bool = False) -> Array:
 def tile_jobs(jobs: Array, size: int) -> Array:
     """Cut COUNT_JOBs into ones of at most `size` entries."""
     tiles = tiles_of(jobs, size)
-    tiled = jobs[tiles["node"]]
+    tiled = jobs.take(tiles["node"])
     tiled["start"], tiled["stop"] = tiles["start"], tiles["stop"]
     return tiled
 

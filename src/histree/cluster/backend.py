@@ -112,7 +112,7 @@ class ClusterBackend:
 
     def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return CANDIDATEs that include every node's winner."""
-        slots, jobs = self._pool.slots.assign(nodes)
+        slots, jobs = self._pool.assign(nodes)
         histograms = self._pool.counters
         # A sibling may have been split since, and its range is then that of several nodes.
         members = [

@@ -33,7 +33,8 @@ def learn_column(
         raise ValueError(
             f"{what} has {len(column.values):,} categories; the limit is {MAX_CATEGORIES:,}."
         )
-    values = list(map(plain, column.values))
+    is_plain = set(map(type, column.values)) == {str}
+    values = column.values if is_plain else list(map(plain, column.values))
     categories = list(dict.fromkeys(values))
     if not categories:
         return np.full((len(column.codes), 1), np.nan), Feature(Kind.EMPTY)
@@ -62,7 +63,6 @@ def encode_column(
         return gaps if isinstance(column, Coded) else beside(gaps, column.values)
     if feature.has_categories:
         column = column if isinstance(column, Coded) else as_coded(column, what)
-        _refuse_other_type(column.values, feature, what)
         return _match_categories(column, feature, what, policy)
     if isinstance(column, Coded):
         raise ValueError(f"{what} was a {feature.kind} at fit, but now holds {column.values[:3]}.")
@@ -114,6 +114,7 @@ def _match_categories(column: Coded, feature: Feature, what: str, policy: Unknow
     is_text = set(map(type, column.values)) == {str}
     found = list(map(feature.positions.get if is_text else feature.position_of, column.values))
     if None in found:
+        _refuse_other_type(column.values, feature, what)
         report_unknown(column, found, feature, what, policy)
     return _as_positions(column, found)
 

@@ -21,6 +21,7 @@ from histree_kernels.records import (
     TEST,
     Array,
     Routing,
+    copy_records,
     n_rows_of,
 )
 
@@ -76,7 +77,7 @@ class Assembler:
             self.set_splits(group.root_ids, group.splits)
             grown = self._append(group.values)
             parents = group.nodes["parent"]
-            grown[:] = group.nodes
+            copy_records(group.nodes, grown)
             grown["parent"] = np.where(parents < 0, ~parents, parents + offset)
             if group.tests is None or group.categories is None:
                 continue
@@ -102,8 +103,8 @@ class Assembler:
         numbers, order = np.empty((2, self._size), np.int64)
         number_depth_first(self.nodes["parent"].copy(), numbers, np.ones_like(numbers))
         order[numbers] = np.arange(self._size)
-        tests = np.concatenate(self._tests)
-        categories = np.concatenate(self._categories)
+        tests = np.concatenate(self._tests, dtype=TEST)
+        categories = np.concatenate(self._categories, dtype=CATEGORY_BRANCH)
         tests["node"] = numbers[tests["node"]]
         tests = in_node_order(tests)
         trees = []
@@ -111,7 +112,7 @@ class Assembler:
             part = order[start:stop]
             nodes = self._nodes.take(part)
             values = self._values.take(part, axis=0)
-            own = tests[slice(*np.searchsorted(tests["node"], [start, stop]))].copy()
+            own = copy_records(tests[slice(*np.searchsorted(tests["node"], [start, stop]))])
             own["node"] -= start
             parent = numbers[nodes["parent"]] - start
             parent[0] = -1
@@ -128,7 +129,7 @@ class Assembler:
             size = max(size, 2 * len(self._nodes))
             nodes = np.empty(size, GROWN)
             values = np.empty((size, self._values.shape[1]))
-            nodes[: self._size] = self.nodes
+            copy_records(self.nodes, nodes[: self._size])
             values[: self._size] = self._values[: self._size]
             self._nodes = nodes
             self._values = values

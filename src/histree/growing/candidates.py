@@ -71,7 +71,9 @@ def search_features(
         by_category, categories = backend.find_category_splits(
             nodes, is_drawn & (n_categories > 0), to_beat, params
         )
-        splits = joined_candidates(splits, by_category[by_category["feature"] != NO_FEATURE])
+        splits = joined_candidates(
+            splits, by_category.compress(by_category["feature"] != NO_FEATURE)
+        )
     if not is_bounded.any():
         return FoundSplits(splits, categories)
 
@@ -101,7 +103,7 @@ def _sort(backend: Backend, nodes: Array, params: SplitParams, is_wanted: Array)
 
 
 def _as_thresholds(cuts: Array) -> Array:
-    cuts = cuts[cuts["feature"] != NO_FEATURE]
+    cuts = cuts.compress(cuts["feature"] != NO_FEATURE)
     cuts["kind"] = BY_THRESHOLD
     cuts["n_branches"] = 2
     cuts["other_branch"] = NO_BRANCH

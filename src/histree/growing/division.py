@@ -72,7 +72,7 @@ def divide(
         else (nodes["start"] - starts[firsts])[owners]
     )
 
-    children = nodes[owners]
+    children = nodes.take(owners)
     make_branches(children, branches)
     children["start"], children["stop"] = starts, starts + sizes
     if missing == FRACTIONAL:

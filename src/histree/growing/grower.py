@@ -123,7 +123,7 @@ class _Grower:
         )
         splits = choose_winners(found.splits, nodes, task, params)
         if len(splits):
-            parents = nodes[splits["node"]]
+            parents = nodes.take(splits["node"])
             self._assembler.set_splits(parents["id"], splits)
             if self._best_first is not None:
                 self._best_first.note_splits(parents, splits)
@@ -154,10 +154,10 @@ class _Grower:
     def _add(self, new: NewNodes) -> float:
         """Record new nodes, queue those that may split, and return the number of their rows."""
         self._assembler.add_nodes(new)
-        nodes = new.nodes[is_splittable(new, self._task, self._params, self._least_weight)]
+        nodes = new.nodes.compress(is_splittable(new, self._task, self._params, self._least_weight))
         is_small = n_rows_of(nodes) <= self._backend.plan.small_node_rows
-        (self._best_first or self._large).push(nodes[~is_small])
-        self._small.push(nodes[is_small])
+        (self._best_first or self._large).push(nodes.compress(~is_small))
+        self._small.push(nodes.compress(is_small))
         return self._count_rows(nodes)
 
     def _count_rows(self, nodes: Array) -> float:

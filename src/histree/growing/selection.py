@@ -17,11 +17,12 @@ def choose_winners(splits: Array, nodes: Array, task: Task, params: SplitParams)
     merits, tolerances = task.algorithm.merits(batch)
     best = np.full(len(nodes), REJECTED)
     np.maximum.at(best, splits["node"], merits)
-    splits = splits[(merits >= best[splits["node"]] - tolerances) & (merits > REJECTED)]
+    splits = splits.compress((merits >= best[splits["node"]] - tolerances) & (merits > REJECTED))
     keys = -splits["missing_branch"], splits["threshold"], splits["feature"], splits["node"]
-    splits = splits[np.lexsort(keys)]
-    is_first = np.diff(splits["node"], prepend=-1) != 0
-    return splits[is_first & (splits["gain"] >= params.min_gain)]
+    splits = splits.take(np.lexsort(keys))
+    is_first = np.ones(len(splits), np.bool_)
+    is_first[1:] = splits["node"][1:] != splits["node"][:-1]
+    return splits.compress(is_first & (splits["gain"] >= params.min_gain))
 
 
 def integer_weights(nodes: Array) -> Array:

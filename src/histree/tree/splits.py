@@ -67,14 +67,16 @@ def threshold_tests(nodes: Array, features: Array, thresholds: Array) -> Array:
 def in_node_order(*tests: Array) -> Array:
     """Merge TESTs. Those of one node keep the order in which they are given."""
     merged = np.concatenate(tests)
-    return merged[np.argsort(merged["node"], kind="stable")]
+    return merged.take(np.argsort(merged["node"], kind="stable"))
 
 
 def pack_categories(tests: Array, categories: Array, offset: int = 0) -> Array:
     """Return just the categories that some TESTs list, and point them there, from `offset` on."""
     sizes = tests["stop_category"] - tests["first_category"]
     starts = np.cumsum(sizes) - sizes
-    used = categories[np.repeat(tests["first_category"] - starts, sizes) + np.arange(sizes.sum())]
+    used = categories.take(
+        np.repeat(tests["first_category"] - starts, sizes) + np.arange(sizes.sum())
+    )
     tests["first_category"], tests["stop_category"] = offset + starts, offset + starts + sizes
     return used
 

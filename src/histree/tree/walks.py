@@ -82,8 +82,9 @@ def lay_out(trees: Sequence[Tree], spreads_missing: bool) -> LaidOut:
 
     is_used[0] = True  # leaves read it
     depths = np.array([_usual_depth(tree) for tree in trees], np.int64)
+    heights = np.array([tree.max_depth for tree in trees], np.int64)
     features = np.flatnonzero(is_used).astype(np.uint32)
-    walks = Walks(roots, depths, steps, tables, np.concatenate(branches), widths, features)
+    walks = Walks(roots, depths, heights, steps, tables, np.concatenate(branches), widths, features)
     return LaidOut(walks, nodes, is_complete)
 
 
@@ -91,7 +92,7 @@ def _usual_depth(tree: Tree) -> int:
     """Return the mean depth of the training rows' leaves, rounded up."""
     n_rows = tree.n_node_samples
     mean = n_rows.sum(where=tree.feature >= 0) / max(n_rows.sum(where=tree.feature < 0), 1)
-    return int(min(np.ceil(mean), tree.node_count))
+    return int(min(np.ceil(mean), tree.max_depth))
 
 
 def _splits_by_category(tree: Tree) -> Array:

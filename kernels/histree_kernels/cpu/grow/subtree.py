@@ -14,6 +14,7 @@ from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.partition.binary import make_child
 from histree_kernels.cpu.search.presorted_search import divide_orders, forget_other_paths
+from histree_kernels.cpu.statistics.classes import has_whole_sums, subtract_classes
 from histree_kernels.cpu.statistics.nodes import node_statistics
 from histree_kernels.cpu.statistics.summary import StatisticsWorkspace, statistics_workspace
 from histree_kernels.records import (
@@ -35,6 +36,7 @@ from histree_kernels.records import (
     Record,
     SplitParams,
     Tests,
+    copy_records,
     may_split,
     n_moments,
 )
@@ -58,7 +60,7 @@ def subtree_workspace(n_rows: int, node: NodeWorkspace, params: SplitParams) -> 
     """Allocate a SubtreeWorkspace."""
     # Each waiting node has two or more rows, and all but the last two differ in depth.
     height = min(n_rows // 2, params.max_depth + 1)
-    return SubtreeWorkspace(np.empty(height + 3, NODE), statistics_workspace(params), node)
+    return SubtreeWorkspace(np.empty(height + 4, NODE), statistics_workspace(params), node)
 
 
 @by_reference
@@ -105,7 +107,7 @@ def _enlarged(array: Array, n_used: int, n_more: int, least: int = 0) -> Array:
     if n_used + n_more <= len(array):
         return array
     larger = np.empty((max(2 * (n_used + n_more), least), *array.shape[1:]), array.dtype)
-    larger[:n_used] = array[:n_used]
+    copy_records(array[:n_used], larger[:n_used])
     return larger
 
 
@@ -142,6 +144,42 @@ def _copy_split(split: Record, target: Record) -> None:
     target.threshold = split.threshold
     target.missing_branch = split.missing_branch
     target.gain = split.gain
+
+
+@helper
+def _add_children(
+    node: Record,
+    n_left: int,
+    children: Array,
+    data: Dataset,
+    params: SplitParams,
+    output: SubtreeOutput,
+    workspace: StatisticsWorkspace,
+) -> None:
+    """Make and record a node's two children. The larger may get its sums by subtraction."""
+    smaller = int(2 * n_left > node.stop - node.start)
+    for turn in range(2):
+        branch = smaller ^ turn
+        children[branch] = node
+        child = children[branch]
+        make_child(child, branch, node.start + n_left)
+        child.id = output.progress[N_GROWN] + branch
+        # A root's shares are not at hand.
+        is_subtracted = turn == 1 and node.id >= 0 and has_whole_sums(params)
+        if is_subtracted:
+            sibling = children[smaller]
+            shares = output.values
+            subtract_classes(node, shares[node.id], sibling, shares[sibling.id], params, workspace)
+        node_statistics(
+            child, is_subtracted, data.sample, params, output.values[child.id], workspace
+        )
+        grown = output.nodes[child.id]
+        grown.parent = node.id
+        grown.n_rows = child.stop - child.start
+        grown.weight = child.weight
+        grown.impurity = child.impurity
+        grown.feature = NO_FEATURE
+    output.progress[N_GROWN] += 2
 
 
 @kernel
@@ -184,21 +222,13 @@ def grow_subtrees(
             continue
         if split.kind != BY_THRESHOLD:
             _add_test(node, split, workspace.node.categories.listed, output)
+        children = stack[height + 1 : height + 3]
+        _add_children(node, n_left, children, data, params, output, workspace.statistics)
         for branch in range(2):
-            stack[height + 1] = node
-            child = stack[height + 1]
-            make_child(child, branch, node.start + n_left)
-            child.id = progress[N_GROWN]
-            progress[N_GROWN] += 1
-            value = output.values[child.id]
-            node_statistics(child, data.sample, params, value, workspace.statistics)
-            grown = output.nodes[child.id]
-            grown.parent = node.id
-            grown.n_rows = child.stop - child.start
-            grown.weight = child.weight
-            grown.impurity = child.impurity
-            grown.feature = NO_FEATURE
-            height += _may_split(child.depth, grown.n_rows, child.is_pure, params)
+            child = children[branch]
+            if _may_split(child.depth, child.stop - child.start, child.is_pure, params):
+                height += 1
+                stack[height] = child
         if height > height_before and is_small(node, workspace.node):
             divide_orders(node, n_left, presorted)
     progress[N_ROOTS_BEGUN] = n_begun

@@ -5,7 +5,8 @@ a run of neighbouring features gets. Scattered ones are counted up to six at a t
 each number, which holds their addresses in registers and takes half the instructions.
 
 For classes there is a plane of counters for each. For targets a bin's four counters lie together,
-and take one vector addition.
+and take one vector addition. Unweighted targets in a long run are first counted in two: the sum,
+and the squares with the number of rows in their lowest bits. That takes a tenth less time.
 """
 
 from typing import Any, NamedTuple
@@ -40,6 +41,9 @@ GROUP_BYTES = 768 << 10  # of counters; about a core's second cache
 MOST_FEATURES = 64  # in a group: a cache line of codes
 FEATURE_STRIDE = 272  # bins from one feature to the next; with 256, they would evict each other
 _LINE = 64  # bytes
+_PACKED_FROM = 2048  # entries; fewer would not repay the unpacking
+_PACKED_ROWS = 32 * BLOCK_ROWS  # between two unpackings
+_ROWS_MASK = 2 * _PACKED_ROWS - 1  # the bits of a packed counter that count rows
 # As NumPy integers, so that one helper serves them all.
 _ONE, _TWO, _THREE, _FOUR, _FIVE, _SIX = np.arange(1, 7)
 
@@ -49,6 +53,7 @@ class CountWorkspace(NamedTuple):
     """One thread's scratch arrays. The feature at place p has the bins from p x FEATURE_STRIDE."""
 
     counters: Counters  # zeros; whoever reads counts must clear them
+    packed: Int64s  # two counters a bin, which are zeros between calls; or none
     block: RowBlock  # the entries in hand
     terms: Int64Matrix  # for targets: what each of those adds to a bin
     offsets: Int64s  # of their codes, and of those of the next few entries
@@ -70,8 +75,13 @@ def group_size(n_features: int, params: SplitParams) -> int:
     return -(-n_features // n_groups)
 
 
-def count_workspace(n_features: int, params: SplitParams) -> CountWorkspace:
-    """Allocate a CountWorkspace from the start of a cache line, so that no bin straddles two."""
+def count_workspace(n_features: int, params: SplitParams, may_pack: bool = False) -> CountWorkspace:
+    """Allocate a CountWorkspace from the start of a cache line, so that no bin straddles two.
+
+    `may_pack` lets each row's square be rounded up by 15 bits more, which only loosens bounds.
+    """
+    criterion = params.criterion
+    may_pack &= criterion.is_regression and not (criterion.sums_squares or params.is_weighted)
     n_channels, counter = bin_layout(params)
     n_bins = (n_features | 1) * FEATURE_STRIDE  # odd, so that the planes spread over the cache
     buffer = np.zeros(n_bins * bin_bytes(params) + _LINE, np.uint8)
@@ -82,6 +92,7 @@ def count_workspace(n_features: int, params: SplitParams) -> CountWorkspace:
         counters = counters_of(aligned.reshape(n_channels, n_bins), is_by_channel=True)
     return CountWorkspace(
         counters,
+        np.zeros(2 * n_bins * may_pack, np.int64),
         row_block(),
         np.empty((BLOCK_ROWS, 4), np.int64),
         np.zeros(BLOCK_ROWS + LOOK_AHEAD, np.int64),
@@ -201,6 +212,35 @@ def _count_block(
             _count_scattered(own, n_rows, rest, _SIX, codes, params, workspace)
 
 
+@helper
+def _count_packed(n_rows: int, n_features: int, first: int, workspace: CountWorkspace) -> None:
+    """Do as `_count_run`, in the packed counters."""
+    counters = workspace.packed
+    offsets = workspace.offsets
+    for i in range(n_rows):
+        later = first + offsets[i + LOOK_AHEAD]
+        prefetch_address(later)
+        prefetch_address(later + n_features - 1)
+        address = first + offsets[i]
+        terms = workspace.block.moments[i], workspace.block.squares[i] + 1
+        for j in range(n_features):
+            _add(counters, 0, j, address + j, terms)
+
+
+@helper
+def _unpack(n_features: int, first: int, workspace: CountWorkspace) -> None:
+    """Move the packed counts to the usual bins, from `first` on."""
+    packed = workspace.packed
+    for place in range(n_features * FEATURE_STRIDE):
+        stay_scalar()
+        total, both = packed[2 * place], packed[2 * place + 1]
+        n_rows = both & _ROWS_MASK
+        add_vector(
+            workspace.counters.wide, 4 * (first + place), (total, n_rows, n_rows, both - n_rows)
+        )
+        packed[2 * place] = packed[2 * place + 1] = 0
+
+
 @inline
 def _count_targets(
     n_rows: int,
@@ -303,10 +343,20 @@ def count_group(
     If the parameters are unweighted but the Sample is not, a row counts as often as its weight.
     """
     codes = _nearest_codes(stop - start, features, bins)
+    may_pack = params.criterion.is_regression and len(workspace.packed) > 0
+    packs = may_pack and codes.is_run and stop - start >= _PACKED_FROM
     for block_start in range(start, stop, BLOCK_ROWS):
         rows = sample.rows[block_start:stop]
         n_rows = min(BLOCK_ROWS, len(rows))
         for i in range(min(BLOCK_ROWS + LOOK_AHEAD, len(rows))):
             workspace.offsets[i] = rows[i] * np.uint32(codes.row_stride)
         quantise_block(node, block_start, n_rows, sample, params, workspace.block)
-        _count(n_rows, features, place * FEATURE_STRIDE, codes, params, workspace)
+        if may_pack:  # whether this range is packed or not, so that subtraction stays exact
+            for i in range(n_rows):
+                workspace.block.squares[i] = (workspace.block.squares[i] | _ROWS_MASK) + 1
+        if not packs:
+            _count(n_rows, features, place * FEATURE_STRIDE, codes, params, workspace)
+            continue
+        _count_packed(n_rows, len(features), codes.address + np.int64(features[0]), workspace)
+        if n_rows == len(rows) or (block_start + n_rows - start) % _PACKED_ROWS == 0:
+            _unpack(len(features), place * FEATURE_STRIDE, workspace)

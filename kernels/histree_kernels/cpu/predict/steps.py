@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.binning.encode import read_tile
-from histree_kernels.cpu.columns import FLOAT32, load_value, value_at
+from histree_kernels.cpu.columns import FLOAT32, LOOK_AHEAD, load_value, value_at
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, subroutine
 from histree_kernels.cpu.jit.intrinsics import (
     choose,
@@ -70,10 +70,10 @@ class WalkWorkspace(NamedTuple):
     places: Int64s  # by lane: the address of its row or, among any columns, its number
     numbers: Int64s  # by lane: its row's position in the block
     values: Float64s  # of one feature, on their way to the copy
-    # The copy: (rows, 2, features), or no rows. Each row has its values, and then as integers their
-    # entries in a branch table, to which 1 is added if they are above a threshold.
+    # The copy: (rows, features, 2), or no rows. A cell has its value, and then as an integer its
+    # entry in a branch table, to which 1 is added if the value is above a threshold.
     cells: Float64Cube
-    ends: Uint32s  # the step at which each row of the block ends
+    ends: Uint32s  # the step at which each row of the block ends, and LOOK_AHEAD to spare
 
 
 def walk_workspace(n_rows: int, n_features: int, copies: bool) -> WalkWorkspace:
@@ -84,8 +84,8 @@ def walk_workspace(n_rows: int, n_features: int, copies: bool) -> WalkWorkspace:
         places=places,
         numbers=numbers,
         values=np.empty(n_rows * copies),
-        cells=np.empty((n_rows * copies, 2, n_features)),
-        ends=np.empty(n_rows, np.uint32),
+        cells=np.empty((n_rows * copies, n_features, 2)),
+        ends=np.zeros(n_rows + LOOK_AHEAD, np.uint32),
     )
 
 
@@ -105,7 +105,7 @@ def _copy_block(
     values = workspace.values[:n_rows]
     for feature in walks.features:
         read_tile(columns[feature], first_row, values)
-        cells = workspace.cells[:, :, feature]
+        cells = workspace.cells[:, feature]
         width = walks.widths[feature]
         for i in range(n_rows):
             stay_scalar()
@@ -150,8 +150,8 @@ def _step(way: Int, at: Int, place: int, walks: Walks, source: _Source) -> Int:
     first_child = np.int64(load(source.steps + at + _CHILD_AT, np.uint32))
     feature = np.int64(load(source.steps + at + _FEATURE_AT, np.uint32))
     if way == _COPIED:
-        is_above = load(place + 8 * feature, np.float64) > threshold
-        entry = load(place + 8 * len(source.columns) + 8 * feature, np.int64)
+        is_above = load(place + COPIED_BYTES * feature, np.float64) > threshold
+        entry = load(place + COPIED_BYTES * feature + 8, np.int64)
         return _by_table(at, first_child, entry + is_above, source)
     if way == _ROWS_OF_FLOAT32:
         value = load_value(place + 4 * feature, FLOAT32)
@@ -230,6 +230,7 @@ def walk_block(
             places[i] = origin + (start + i) * stride
             numbers[i] = start + i
         n_steps = walks.depths[tree]
+        n_left = walks.heights[tree]
         while n_lanes:
             if way == _ROWS_OF_FLOAT32:
                 _step_all(_ROWS_OF_FLOAT32, n_lanes, n_steps, walks, columns, workspace)
@@ -239,7 +240,13 @@ def walk_block(
                 _step_all(_COPIED, n_lanes, n_steps, walks, columns, workspace)
             else:
                 _step_all(_ANY_COLUMNS, n_lanes, n_steps, walks, columns, workspace)
-            n_steps = _LATER_STEPS
+            n_left -= n_steps
+            if n_left == 0:  # all have arrived, so their steps need not be waited for
+                for i in range(n_lanes):
+                    stay_scalar()
+                    workspace.ends[np.uintp(numbers[i])] = at[i] >> _STEP_SHIFT
+                break
+            n_steps = min(_LATER_STEPS, n_left)
             n_walking = 0
             for i in range(n_lanes):
                 stay_scalar()
@@ -268,8 +275,9 @@ def find_leaves(
     """
     way = _way_to_read(columns, workspace)
     n_given_up = 0
-    for start in range(0, len(leaves), len(workspace.ends)):
-        own = leaves[start : start + len(workspace.ends)]
+    size = len(workspace.ends) - LOOK_AHEAD
+    for start in range(0, len(leaves), size):
+        own = leaves[start : start + size]
         if way == _COPIED:
             _copy_block(walks, columns, first_row + start, len(own), workspace)
         walk_block(way, 0, walks, columns, first_row + start, len(own), workspace)
@@ -282,13 +290,18 @@ def find_leaves(
 
 @inline
 def _add_values(values: Array, ends: Array, sums: Array) -> None:
+    address = np.int64(values.ctypes.data)
+    later = ends[LOOK_AHEAD:]
     if sums.shape[1] == 2:  # a loop over so few would take three times as long
         for i in range(len(sums)):
             stay_scalar()
-            sums[i, 0] += values[ends[i], 0]
-            sums[i, 1] += values[ends[i], 1]
+            prefetch_address(address + 16 * np.int64(later[i]))
+            first, second = values[ends[i], 0], values[ends[i], 1]
+            sums[i, 0] += first
+            sums[i, 1] += second
         return
     for i in range(len(sums)):
+        prefetch_address(address + values.strides[0] * np.int64(later[i]))
         for k in range(sums.shape[1]):
             stay_scalar()
             sums[i, k] += values[ends[i], k]
@@ -310,8 +323,9 @@ def add_leaves(
     """
     way = _way_to_read(columns, workspace)
     ends = workspace.ends
-    for start in range(0, len(sums), len(ends)):
-        own = sums[start : start + len(ends)]
+    size = len(ends) - LOOK_AHEAD
+    for start in range(0, len(sums), size):
+        own = sums[start : start + size]
         if way == _COPIED:
             _copy_block(walks, columns, first_row + start, len(own), workspace)
         for tree in range(len(walks.roots)):

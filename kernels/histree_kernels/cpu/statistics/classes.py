@@ -1,5 +1,7 @@
 """The statistics of a node's classes. Its value is the share of each."""
 
+import numpy as np
+
 from histree_kernels.cpu.columns import take
 from histree_kernels.cpu.criteria.interface import impurity
 from histree_kernels.cpu.jit import helper, inline
@@ -101,6 +103,36 @@ def gather_classes(
         _weigh_classes(rows, weights, sample.labels, factor, limbs, workspace.labels)
     else:
         _count_classes(rows, sample.labels, limbs[HIGH])
+
+
+@inline
+def has_whole_sums(params: SplitParams) -> bool:
+    """Tell whether a node's class weights are small whole numbers, which its shares give back."""
+    return not params.criterion.is_regression and (
+        params.has_small_counts or not params.is_weighted
+    )
+
+
+@helper
+def subtract_classes(
+    parent: Record,
+    parent_shares: Array,
+    sibling: Record,
+    sibling_shares: Array,
+    params: SplitParams,
+    workspace: StatisticsWorkspace,
+) -> None:
+    """Make a child's pass SUMS without reading its rows, where `has_whole_sums`."""
+    factor = below_one(parent.heaviest)
+    unit = int(factor * LIMB) if params.is_weighted else 1
+    for k in range(len(parent_shares)):
+        stay_scalar()
+        weight = parent_shares[k] * parent.weight - sibling_shares[k] * sibling.weight
+        workspace.limbs[HIGH, k] = int(np.rint(weight)) * unit
+        workspace.limbs[LOW, k] = 0
+    if params.charges_subsets:
+        squares = parent.typical_weight * parent.weight - sibling.typical_weight * sibling.weight
+        workspace.summary[0].weight_squares = int(np.rint(squares) * factor * factor * LIMB)
 
 
 @helper

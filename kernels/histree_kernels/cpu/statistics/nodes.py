@@ -165,9 +165,17 @@ def _conclude(
 
 @subroutine
 def node_statistics(
-    node: Node, sample: Sample, params: SplitParams, value: Float64s, workspace: StatisticsWorkspace
+    node: Node,
+    is_subtracted: bool,
+    sample: Sample,
+    params: SplitParams,
+    value: Float64s,
+    workspace: StatisticsWorkspace,
 ) -> None:
-    """Fill in a node that has its range of entries and its parent's scale."""
+    """Fill in a node that has its range of entries and its parent's scale.
+
+    `is_subtracted` says that `subtract_classes` has made its only pass.
+    """
     summary = workspace.summary[0]
     _begin(summary, params)
     if params.has_small_counts and not params.criterion.is_regression and node.depth > 0:
@@ -175,7 +183,8 @@ def node_statistics(
         summary.heaviest = node.heaviest
         summary.next_pass = SUMS
     while summary.next_pass != DONE:
-        gather_pass(node, sample, params, summary, workspace.limbs, workspace)
+        if not is_subtracted:
+            gather_pass(node, sample, params, summary, workspace.limbs, workspace)
         summary.next_pass = _conclude(node, params, summary, workspace.limbs, value)
 
 
@@ -189,7 +198,7 @@ def fill_statistics(
 ) -> None:
     """Fill in each node, and put its class shares or its mean in its row of `values`."""
     for i in range(len(nodes)):
-        node_statistics(nodes[i], sample, params, values[i], workspace)
+        node_statistics(nodes[i], False, sample, params, values[i], workspace)
 
 
 @kernel

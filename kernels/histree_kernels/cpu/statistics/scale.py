@@ -49,6 +49,8 @@ def choose_weight_factor(node: Record, params: SplitParams, summary: Record) -> 
 def _common_divisor(divisor: int, integer: float) -> int:
     """Euclid's algorithm. Mostly the divisor is 1 already, or divides the number at once."""
     number = int(integer)
+    if divisor > 0 and (divisor | number) & (divisor - 1) == 0:  # a power of two needs no division
+        return divisor
     while divisor > 1:
         number, divisor = divisor, number % divisor
     return 1 if divisor == 1 else number

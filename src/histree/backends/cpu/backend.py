@@ -49,6 +49,7 @@ _RECOUNTED_ROWS = 1 << 15  # in a smaller node, even noise leaves few bins open
 BATCH_BYTES = 16 << 20  # of histograms
 BATCH_ENTRIES = 1 << 20
 _MAX_BATCH_NODES = 512
+_FIRST_POOL_SHARE = 8  # a tree on noise has few large nodes, and never needs the rest
 _NODE_BYTES = 1024
 _SUBTREES_PER_HELPER = 8
 _SUBTREE_CELLS = 1 << 18  # rows x features x classes; less grows faster than Python can divide it
@@ -166,6 +167,7 @@ class CpuBackend:
             np.empty,
             most_bytes=BATCH_BYTES,
             most_nodes=_MAX_BATCH_NODES,
+            first_share=_FIRST_POOL_SHARE,
         )
 
     @cached_property
@@ -207,9 +209,10 @@ class CpuBackend:
             return self._score_random_cuts(nodes, is_drawn, params)
         if self.plan.large is Search.DRAWN_HISTOGRAMS:
             return search_few(nodes, is_drawn, self._data_for(nodes), params, self._workers)
-        slots, jobs = self._pool.slots.assign(nodes)
+        slots, jobs = self._pool.assign(nodes)
         histograms = self._pool.counters
-        count(jobs, nodes, self._sample, self._data.bins, params, histograms, self._workers)
+        bins = self._data.bins
+        count(jobs, nodes, self._sample, bins, params, histograms, self._workers, may_pack=True)
         self._counted = Batch(nodes, slots, histograms, is_drawn)
         return search(self._counted, self._data, params, self._workers, self._second_count)
 

@@ -9,7 +9,7 @@ from histree_kernels.cpu.histograms.counters import counters_of
 from histree_kernels.cpu.histograms.subtract import count_histograms
 from histree_kernels.records import Array, Bins, Sample, SplitParams, n_rows_of
 
-_TILE_ROWS = 1 << 15
+_TILE_ROWS = 1 << 14
 _TILES_PER_THREAD = 3
 _CELL_COST = 0.5  # nanoseconds for one row of one feature
 _COUNTER_COST = 0.6  # nanoseconds
@@ -28,8 +28,12 @@ def count(
     params: SplitParams,
     histograms: Array,
     workers: Workers,
+    may_pack: bool = False,
 ) -> None:
-    """Run COUNT_JOBs over all features, on `histograms` of shape (slots, bins, channels)."""
+    """Run COUNT_JOBs over all features, on `histograms` of shape (slots, bins, channels).
+
+    With `may_pack`, sums of squares may be coarser. They cannot be combined with any made without.
+    """
     features = np.arange(len(bins.offsets) - 1, dtype=np.uint32)
     groups = feature_groups(len(features), params)
     n_counters = np.diff(bins.offsets[groups]) * histograms.shape[2]
@@ -38,7 +42,7 @@ def count(
     share = (
         int(n_rows_of(jobs).sum()) * (len(groups) - 1) // (_TILES_PER_THREAD * workers.n_threads)
     )
-    tile_rows = min(max(share + 1, _TILE_ROWS), 16 * _TILE_ROWS)
+    tile_rows = min(max(share + 1, _TILE_ROWS), 32 * _TILE_ROWS)
     jobs["is_shared"] = n_rows_of(jobs) > tile_rows
     histograms[jobs["add_to"][jobs["is_shared"] & (jobs["add_to"] >= 0)]] = 0
     grid = np.repeat(tile_jobs(jobs, tile_rows)[:, None], len(groups) - 1, axis=1)
@@ -50,5 +54,5 @@ def count(
     workers.run(
         lambda part, workspace: count_histograms(tiles[part], *shared, workspace),
         costs.ravel(),
-        lambda: count_workspace(int(groups[1]), params),
+        lambda: count_workspace(int(groups[1]), params, may_pack),
     )

@@ -25,7 +25,7 @@ def partition(
     """Reorder each node's entries, and return its two children, which lack statistics."""
     tiles = tiles_of(nodes, _TILE_ROWS)
     order = np.argsort(splits["feature"][tiles["node"]], kind="stable")  # its codes stay cached
-    by_feature = tiles[order]
+    by_feature = tiles.take(order)
     workers.run(
         lambda part, workspace: divide_tiles(
             by_feature[part], nodes, splits, categories, data, workspace
@@ -33,7 +33,7 @@ def partition(
         _DIVIDE_COST * n_rows_of(by_feature),
         lambda: divide_workspace(spare, side_workspace(int(data.n_categories.max()))),
     )
-    tiles[order] = by_feature
+    tiles["n_left"][order] = by_feature["n_left"]
     children = place_tiles(tiles, nodes)
     _collect(tiles, spare, data.sample, workers)
     return children
@@ -68,7 +68,7 @@ def route(
     sample, branches = entries
     ranges = tiles_of(nodes, _TILE_ROWS, keeps_empty=True)
     owners = ranges["node"]
-    tiles = nodes[owners]
+    tiles = nodes.take(owners)
     tiles["start"], tiles["stop"] = ranges["start"], ranges["stop"]
     routes = routing.routes[owners]
     n_children = routes["n_children"]

@@ -38,6 +38,8 @@ from histree_kernels.records import (
 # A run of open bins has about this many values or, if that is more, its node's rows / _NODE_SHARE.
 _JOB_VALUES = 1 << 15
 _NODE_SHARE = 12
+_MOST_PARTS = 4  # into which such a run is cut where threads would be idle
+_RUNS_PER_THREAD = 2
 # Rough costs in nanoseconds, by which jobs are shared among threads.
 _COUNTER_COST = 0.7
 _ROW_COST = 1.0
@@ -144,9 +146,11 @@ def _refine(
 ) -> Array:
     """Search the open bins, in runs that are short enough to share and to hold in the cache."""
     n_rows = n_rows_of(batch.nodes)[contenders["node"]]
-    # Every run reads all of its node's codes, so a large node gets longer ones.
     n_open = n_values.sum(axis=1) + 1
-    n_runs = np.ceil(n_open / np.maximum(n_rows // _NODE_SHARE, _JOB_VALUES))
+    # Every run reads all of its node's codes, so a large node gets longer ones.
+    longest = np.maximum(n_rows // _NODE_SHARE, _JOB_VALUES)
+    fair_share = n_open.sum() // (_RUNS_PER_THREAD * workers.n_threads)
+    n_runs = np.ceil(n_open / np.clip(fair_share, longest // _MOST_PARTS + 1, longest))
     run_values = np.ceil(n_open / n_runs).astype(int)
     masks, codes = np.nonzero(is_open)
     sizes = n_values[masks, codes].astype(np.int64)

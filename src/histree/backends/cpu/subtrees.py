@@ -20,7 +20,7 @@ from histree_kernels.cpu.grow.subtree import (
 )
 from histree_kernels.cpu.search.presorted_search import keeps_orders
 from histree_kernels.criteria import ENTROPY
-from histree_kernels.records import Array, Sample, SplitParams, n_moments, n_rows_of
+from histree_kernels.records import Array, Sample, SplitParams, copy_records, n_moments, n_rows_of
 
 _CELL_COST = 30.0  # nanoseconds for one row of one feature
 _FIRST_VALUES = 1 << 18  # the output's first size, in nodes x moments; it doubles when full
@@ -49,7 +49,7 @@ def finish_subtrees(
     `counting` is the most rows to sort, and scratch for dividing larger nodes. Without it, every
     node is sorted.
     """
-    nodes = nodes[np.argsort(-n_rows_of(nodes))]  # so that the threads end together
+    nodes = nodes.take(np.argsort(-n_rows_of(nodes)))  # so that the threads end together
     n_rows = n_rows_of(nodes)
     room = most_descendants(nodes, params)
     n_features = len(data.columns)
@@ -68,10 +68,10 @@ def finish_subtrees(
             Subtrees(
                 root_ids=roots["id"],
                 splits=output.splits[:-1],
-                nodes=output.nodes[:n_grown].copy(),
+                nodes=copy_records(output.nodes[:n_grown]),
                 values=output.values[:n_grown].copy(),
-                tests=output.tests[:n_tests].copy() if n_tests else None,
-                categories=output.categories[:n_listed].copy(),
+                tests=copy_records(output.tests[:n_tests]) if n_tests else None,
+                categories=copy_records(output.categories[:n_listed]),
             )
         )
         on_progress(int(n_rows[part].sum()))

@@ -112,7 +112,7 @@ class CudaBackend:
         mask = None if is_drawn.all() else upload(is_drawn.view(np.uint8))
         if self.plan.large is Search.RANDOM_CUTS:
             return score_random_cuts(nodes, on_device, self._data, params, mask)
-        slots, jobs = self._pool.slots.assign(nodes)
+        slots, jobs = self._pool.assign(nodes)
         histograms = self._pool.counters
         count(jobs, on_device, self._bins.data, params, self._groups, histograms)
         batch = batch_of(on_device, slots, histograms, self._table.n_features)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from asv_benchmarks.benchmarks.workloads import Workload
+from .workloads import Workload
 
 _SCHEDULE = ["month", "day", "weekday", "sched_dep_time", "sched_arr_time", "distance"]
 _NAMES = ["carrier", "origin", "dest", "tailnum"]
