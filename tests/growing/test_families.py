@@ -198,6 +198,31 @@ def test_one_category_goes_free_if_it_has_a_fiftieth_of_the_node(route, n_own_ro
     assert feature == 1 or tree.n_node_samples.tolist() == [1000, 20, 980]
 
 
+@pytest.mark.parametrize("options", [{}, {"class_weight": "balanced"}, {"criterion": "entropy"}])
+def test_a_rare_class_in_few_categories_pays_and_one_in_many_does_not(device, options):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.arange(6000) % 200, rng.normal(size=6000)])
+    model = DecisionTreeClassifier(max_depth=1, categorical_features=[0], **options)
+    is_rare = (X[:, 0] < 2) & (rng.random(len(X)) < 0.5)
+    assert model.fit(X, is_rare).tree_.feature[0] == 0
+    assert model.fit(X, rng.permutation(is_rare)).tree_.feature[0] == 1
+
+
+def test_an_id_comes_after_a_subset_that_cannot_pay(route):
+    X = pd.DataFrame({"id": pd.Categorical(list("abcdefghij")), "c": list("pqrspqrspq")})
+    assert DecisionTreeClassifier().fit(X, [0, 0, 0, 0, 1, 1, 1, 1, 0, 1]).tree_.feature[0] == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bins_leave_no_trace_where_weights_round_up(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.normal(size=2000), rng.integers(200, size=2000)])
+    is_heavy = np.arange(2000) < 6
+    data = X, rng.integers(2, size=2000) * ~is_heavy, np.where(is_heavy, 1, 1e-18)
+    model = DecisionTreeClassifier(max_depth=4, categorical_features=[1])
+    assert_same_tree(model.fit(*data).tree_, model.set_params(max_bins=16).fit(*data).tree_)
+
+
 def test_weights_do_not_make_noise_stand_out(device):
     rng = np.random.default_rng(0)
     X = np.column_stack([np.repeat(np.arange(200), 25), rng.normal(size=5000)])

@@ -8,6 +8,7 @@ import numpy as np
 from naive import midpoint
 
 UNDECIDED = -1
+LAST_RESORT = 1e300  # the charge for an ID, which swallows any gain
 
 
 class Option(NamedTuple):
@@ -55,14 +56,20 @@ class Twin:
         if self.criterion == "gini" and used.any():
             variance = min(variance, (used @ self.Y).max() / used.sum())
         n_categories = len(np.unique(values[used > 0]))
-        charged_weight = 1.3 * max(n_categories - 2, 0) * (weights @ weights) / weights.sum()
-        is_like_an_id = charged_weight > 1.01 * weights.sum()
+        row_weight = (weights @ weights) / weights.sum()
+        charge = 1.3 * max(n_categories - 2, 0)
+        has_few_rows = np.count_nonzero(weights) < 4 * n_categories
+        if has_few_rows and charge * row_weight > 1.01 * weights.sum():
+            return LAST_RESORT
+        if self.criterion != "squared_error":
+            others = [(used > 0) & (in_class == 0) for in_class in self.Y.T]
+            m = max(min(len(np.unique(values[rows])) for rows in others), 1)
+            rare = 2 * m * np.log(np.e * n_categories / m) * max(variance, 0.5)
+            return min(charge * variance, rare) * row_weight
         for side in (used * (branches == branch) for branch in (0, 1)):
-            is_one_category = len(np.unique(values[side > 0])) == 1
-            is_large = is_one_category and 50 * side.sum() >= used.sum()
-            if self.criterion == "squared_error" and is_large and not is_like_an_id:
+            if len(np.unique(values[side > 0])) == 1 and 50 * side.sum() >= used.sum():
                 return 0.0
-        return charged_weight * variance
+        return charge * variance * row_weight
 
     def divisions(self, weights, feature):
         """List the branches that each test of a feature gives the rows."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from histree.growing.backend import Backend, BoundingBackend
 from histree.growing.search_plan import SORTS, Search
-from histree.growing.shortlist import BoundedBatch, Shortlist, joined_candidates
+from histree.growing.shortlist import BoundedBatch, Shortlist, joined_candidates, shortlist_or_sort
 from histree.growing.task import Task
 from histree_kernels.records import (
     BY_THRESHOLD,
@@ -87,11 +87,8 @@ def search_features(
             own_nodes, is_numeric[group], params
         )
         sort = partial(_sort, backend, own_nodes, params)
-        found.append(
-            shortlist(
-                BoundedBatch(own_nodes, features, sort, own, params, n_categories, task.n_entries)
-            )
-        )
+        batch = BoundedBatch(own_nodes, features, sort, own, params, n_categories, task.n_entries)
+        found.append(shortlist_or_sort(shortlist, batch, is_numeric[group]))
         found[-1]["node"] = group[found[-1]["node"]]
     return FoundSplits(joined_candidates(*found), categories)
 

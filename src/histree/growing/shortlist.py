@@ -5,7 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from histree_kernels.records import LEARN, Array, SplitParams
+from histree_kernels.records import LEARN, NO_SCORE, Array, SplitParams
+
+_LOOSE = 1.2  # times the best score at an edge; an upper bound above that closes few bins
 
 
 class BoundedFeatures(Protocol):
@@ -35,6 +37,25 @@ class BoundedBatch(NamedTuple):
 
 # Returns CANDIDATEs among which the same would be chosen as among all.
 Shortlist = Callable[[BoundedBatch], Array]
+
+
+def shortlist_or_sort(shortlist: Shortlist, batch: BoundedBatch, is_drawn: Array) -> Array:
+    """Return the shortlist, or all CANDIDATEs in the nodes whose bounds rule next to nothing out.
+
+    That happens on noise with many classes, where one full sort costs less than several tries.
+    """
+    bounds = batch.features.bounds
+    is_loose = bounds["upper"] > _LOOSE * np.maximum(bounds["lower"].max(axis=1), 0.0)[:, None]
+    is_sorted = np.all(is_loose | (bounds["upper"] < 0), axis=1) & is_loose.any(axis=1)
+    if not is_sorted.any():
+        return shortlist(batch)
+    bounds["upper"][is_sorted] = NO_SCORE  # so that the shortlist asks for none of them
+    listed = shortlist(batch)
+    return joined_candidates(
+        listed[~is_sorted[listed["node"]]],
+        batch.sort(is_drawn & is_sorted[:, None]),
+        batch.by_category[is_sorted[batch.by_category["node"]]],
+    )
 
 
 def reaching(batch: BoundedBatch, least: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from histree_kernels.cpu.bits import xlogx
 from histree_kernels.cpu.categories.charge import (
+    LAST_RESORT,
     best_large_category,
     is_hopeless,
     is_like_an_id,
@@ -183,7 +184,10 @@ def _mimic_split(
     found: Record,
     workspace: CategoryWorkspace,
 ) -> int:
-    """Send each category the way of most of its rows, as rpart does; a tie is left open."""
+    """Send each category the way of most of its rows, as rpart does; a tie is left open.
+
+    It stands in for `_find_split`, and so has its arguments.
+    """
     agreeing = 0
     for i in range(n_known):
         left, right = workspace.groups.sums[i, MOMENTS], workspace.groups.sums[i, MOMENTS + 1]
@@ -237,7 +241,7 @@ _search = specialised(lambda criterion: _mimic_split if criterion.counts_branche
 
 
 @inline
-def _is_wanted(
+def _subset_may_reach(
     n_groups: int, least: float, node: Record, params: SplitParams, groups: Groups
 ) -> bool:
     """Tell whether a subset may reach some score. Most do not, and need no sorting."""
@@ -247,14 +251,14 @@ def _is_wanted(
 
 
 @inline
-def _always_wanted(
+def _surrogate_may_reach(
     n_groups: int, least: float, node: Record, params: SplitParams, groups: Groups
 ) -> bool:
     return True
 
 
 _may_reach = specialised(
-    lambda criterion: _always_wanted if criterion.counts_branches else _is_wanted
+    lambda criterion: _surrogate_may_reach if criterion.counts_branches else _subset_may_reach
 )
 
 
@@ -279,13 +283,10 @@ def split_groups(
     found.feature = NO_FEATURE
     if n_present == 0 or is_hopeless(n_present, to_beat, node, params):
         return 0
-    charge = subset_charge(n_present, groups.total, node, params)
+    charge = subset_charge(n_present, node, params, groups)
+    is_id = is_like_an_id(n_present, node, params)
     free_score, free_code = -np.inf, 0
-    if (
-        params.criterion.is_regression
-        and charge > 0.0
-        and not is_like_an_id(n_present, node, params)
-    ):
+    if params.criterion.is_regression and charge > 0.0 and not is_id:
         free_score, free_code = best_large_category(n_present, node, params, groups)
     may_reach = _may_reach(n_present, max(to_beat, free_score) + charge, node, params, groups)
     if not may_reach and free_score < to_beat:
@@ -311,7 +312,7 @@ def split_groups(
         return 0
     found.feature = feature
     found.gain = gain_of(found.score, node, params)
-    found.score -= charge
+    found.score = LAST_RESORT if is_id else found.score - charge
     return n_listed
 
 

@@ -211,7 +211,8 @@ def split_node(
     if is_worth_sorting and not is_small(node, workspace):
         workspace.presorted.top[0] = node
 
-    # A split shows that a drawn feature varies. Only without one must the rows be read for that.
+    # The draw must go on until a feature varies among the rows. A split shows that one does, so the
+    # first try draws as if there were no rows to read. Only if it finds no split are they read.
     n_drawn = 0
     for stop in node.start, node.stop:
         n_before = n_drawn

@@ -159,7 +159,7 @@ def rows_in(code: int, cumulative: CumulativeHistogram) -> int:
 
 @helper
 def load_edge(
-    edge: int, side: int, params: SplitParams, cumulative: CumulativeHistogram, left: Array
+    edge: int, side: Int, params: SplitParams, cumulative: CumulativeHistogram, left: Array
 ) -> None:
     """Fill the sums vector left of an edge, which has the missing rows if `side` is 1."""
     for k in range(len(left)):

@@ -1,4 +1,4 @@
-"""Spare the full sort most of its work: bound each feature, and sort only its open bins.
+"""Spare the full sort most of its work: sort only the bins that the bounds leave open.
 
 This serves large nodes where a split is scored on the known rows, or where more than the best
 feature matters. Neighbouring open bins form a *run*. A cut at an edge opens the bins on both its
@@ -13,34 +13,35 @@ from histree_kernels.cpu.bits import to_double, xlogx
 from histree_kernels.cpu.columns import Dataset, gather_values
 from histree_kernels.cpu.criteria.interface import gain_of
 from histree_kernels.cpu.histograms.counters import Counters
-from histree_kernels.cpu.histograms.cumulative import SQUARES, accumulate, rows_in
+from histree_kernels.cpu.histograms.cumulative import rows_in
 from histree_kernels.cpu.histograms.groups import MOST_BINS
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.search.bins import PADDING, BoundWorkspace, bound_workspace
 from histree_kernels.cpu.search.blocks import FullSortWorkspace, full_sort_workspace
-from histree_kernels.cpu.search.bounds import bound_feature
-from histree_kernels.cpu.search.known_rows import cut_known_rows, least_side_weight, tolerance_of
+from histree_kernels.cpu.search.feature_bounds import bound_known_rows
+from histree_kernels.cpu.search.known_rows import (
+    cut_known_bins,
+    cut_known_rows,
+    load_sums,
+    tolerance_of,
+)
 from histree_kernels.cpu.search.open_entries import FindWorkspace, find_entries, find_workspace
 from histree_kernels.cpu.search.sorting import sort_by_value
 from histree_kernels.cpu.search.sweep import id_of, rank_of
-from histree_kernels.cpu.statistics.quantise import user_weight, weight_step
+from histree_kernels.cpu.statistics.quantise import weight_step
 from histree_kernels.cpu.statistics.rows import quantise_row
 from histree_kernels.records import (
     CANDIDATE,
-    LEARN,
     NO_BRANCH,
     NO_FEATURE,
     NO_SCORE,
     ROWS,
     WEIGHT,
     Array,
-    Bins,
-    BoolMatrix,
     Bytes,
     Candidates,
-    FeatureBoundsMatrix,
     Float64s,
     Int,
     Int64Matrix,
@@ -48,15 +49,14 @@ from histree_kernels.records import (
     Nodes,
     OpenSortJobs,
     Record,
-    ScanJobs,
     SplitParams,
     Uint32s,
 )
 
 _FIRST, _START, _STOP = range(3)  # of a run: its first bin, and its range of gathered entries
 _MISSING, _NEEDED = range(2)  # the elements of a workspace's `counts`
-_OPTIMISM = 0.99  # if limits forbid the best edge, a cut near it mostly scores this much of it
-_WIDE = 4.0  # a gap of this many times the least is allowed, however its sum rounds
+# C4.5 may forbid the best edge. A first try assumes that some cut has this much of its score.
+_OPTIMISM = 0.99
 
 
 @by_reference
@@ -97,94 +97,6 @@ def bounded_sort_workspace(n_values: int, params: SplitParams) -> BoundedSortWor
     )
 
 
-@helper
-def _bound(
-    slot: int,
-    feature: Int,
-    node: Record,
-    pool: Counters,
-    bins: Bins,
-    params: SplitParams,
-    workspace: BoundWorkspace,
-) -> tuple[float, float, int]:
-    """Return a feature's two bounds, and its number of missing rows."""
-    first, last = bins.offsets[feature], bins.offsets[feature + 1]
-    cumulative = workspace.cumulative
-    accumulate(pool, slot * bins.offsets[-1] + first, last - first - 1, True, params, cumulative)
-    n_missing = cumulative.missing[ROWS]
-    if params.missing != LEARN:
-        for k in range(len(cumulative.missing)):
-            stay_scalar()
-            if k < len(cumulative.total):
-                cumulative.total[k] -= cumulative.missing[k]
-            cumulative.missing[k] = 0
-    if cumulative.total[ROWS] == 0:
-        return NO_SCORE, NO_SCORE, n_missing
-    lower, upper = bound_feature(bins.is_mixed[first:last], node, params, workspace)
-    return lower, upper, n_missing
-
-
-@helper
-def _count_cuts(
-    edges: Array,
-    is_mixed: Array,
-    node: Record,
-    params: SplitParams,
-    bounds: Record,
-    workspace: BoundWorkspace,
-) -> None:
-    """Bound the number of allowed cuts.
-
-    The m rows of a bin, and their two neighbours, have m + 1 gaps that span it. If it is wide
-    enough, one of those is a cut. No gap serves more than two bins.
-    """
-    sums, _, total = workspace.cumulative
-    least_weight = least_side_weight(total[WEIGHT], node, params)
-    n_wide = n_values = 0
-    for code in range(len(edges) - 1):
-        n_rows = rows_in(code, workspace.cumulative)
-        n_values += n_rows if is_mixed[code] else n_rows > 0
-        fewer = min(sums[ROWS, code], total[ROWS] - sums[ROWS, code + 1])
-        lighter = user_weight(
-            min(sums[WEIGHT, code], total[WEIGHT] - sums[WEIGHT, code + 1]), node, params
-        )
-        is_allowed = fewer >= params.min_leaf_rows and lighter > max(
-            least_weight, 2 * params.min_leaf_weight * params.weight_unit
-        )
-        is_wide = edges[code + 1] - edges[code] > _WIDE * params.min_gap * (n_rows + 1)
-        n_wide += (n_rows > 0) & is_allowed & is_wide
-    bounds.fewest_cuts = max(n_wide // 2, 1)
-    bounds.most_cuts = max(n_values - 1, 1)
-
-
-@kernel
-def bound_features(
-    jobs: ScanJobs,
-    nodes: Nodes,
-    pool: Counters,
-    bins: Bins,
-    params: SplitParams,
-    is_drawn: BoolMatrix,
-    all_bounds: FeatureBoundsMatrix,
-    workspace: BoundWorkspace,
-) -> None:
-    """Run SCAN_JOBs, and fill the (nodes, features) bounds of those that are drawn."""
-    for job in jobs:
-        node = nodes[job.node]
-        for feature in range(job.first_feature, job.stop_feature):
-            if not is_drawn[job.node, feature]:
-                continue
-            bounds = all_bounds[job.node, feature]
-            bounds.lower, bounds.upper, n_missing = _bound(
-                job.slot, feature, node, pool, bins, params, workspace
-            )
-            bounds.has_missing = n_missing > 0
-            if params.min_gap > 0:
-                first, last = bins.offsets[feature], bins.offsets[feature + 1]
-                edges, is_mixed = bins.edges[first:last], bins.is_mixed[first:last]
-                _count_cuts(edges, is_mixed, node, params, bounds, workspace)
-
-
 @inline
 def _list_runs(n_bins: int, least: float, workspace: BoundedSortWorkspace) -> tuple[int, int]:
     """Open the bins that may reach a score, and return the number of runs and of their rows."""
@@ -193,7 +105,8 @@ def _list_runs(n_bins: int, least: float, workspace: BoundedSortWorkspace) -> tu
     is_in_run = False
     for code in range(n_bins):
         size = rows_in(code, cumulative)
-        # An empty bin stays in its run, since it may hold weightless rows.
+        # An empty bin stays in its run, since it may hold rows that are not counted: those that
+        # have no branch for a surrogate to mimic.
         is_wanted = workspace.bounds.upper_bounds[code] >= least if size else is_in_run
         if is_wanted and not is_in_run:
             workspace.runs[n_runs, _FIRST] = code
@@ -253,14 +166,9 @@ def _search_run(
     for i in range(len(entries)):
         quantise_row(sorting.sweep.row_stats[i], node, data.sample, np.int64(entries[i]), params)
     sort_by_value(values, ids, sorting.sorting.sort)
-    for k in range(len(cumulative.total)):
-        stay_scalar()
-        sorting.base[k] = cumulative.sums[k, workspace.runs[run, _FIRST]]
-        sorting.sweep.total[k] = cumulative.total[k]
-    if params.criterion.sums_squares:
-        sorting.base[SQUARES] = cumulative.sums[SQUARES, workspace.runs[run, _FIRST]]
-        n_bins = data.bins.offsets[feature + 1] - data.bins.offsets[feature] - 1
-        sorting.sweep.total[SQUARES] = cumulative.sums[SQUARES, n_bins]
+    n_bins = data.bins.offsets[feature + 1] - data.bins.offsets[feature] - 1
+    load_sums(workspace.runs[run, _FIRST], cumulative, params, sorting.base)
+    load_sums(n_bins, cumulative, params, sorting.sweep.total)
     return cut_known_rows(len(entries), rival, node, params, workspace.run_cuts[run], sorting)
 
 
@@ -355,9 +263,9 @@ def _search_listed(
     """Do as `_search_runs`, or note in the workspace that there is too little room."""
     n_runs, n_rows = listed
     cumulative = workspace.bounds.cumulative
-    n_weightless = node.stop - node.start - workspace.counts[_MISSING] - cumulative.total[ROWS]
-    if n_rows + n_weightless > len(workspace.entries):
-        workspace.counts[_NEEDED] = max(workspace.counts[_NEEDED], n_rows + n_weightless)
+    n_uncounted = node.stop - node.start - workspace.counts[_MISSING] - cumulative.total[ROWS]
+    if n_rows + n_uncounted > len(workspace.entries):
+        workspace.counts[_NEEDED] = max(workspace.counts[_NEEDED], n_rows + n_uncounted)
     if workspace.counts[_NEEDED] or n_runs == 0:
         return NO_SCORE, 0
     return _search_runs(n_runs, node, job.feature, data, params, workspace)
@@ -405,6 +313,14 @@ def _best_cut(
         expected = max(best, job.least)  # the best edge was no allowed cut
 
 
+@inline
+def _has_mixed_bin(is_mixed: Array) -> bool:
+    n_mixed = 0
+    for code in range(len(is_mixed)):
+        n_mixed += is_mixed[code]
+    return n_mixed > 0
+
+
 @kernel
 def sort_open_bins(
     jobs: OpenSortJobs,
@@ -431,8 +347,13 @@ def sort_open_bins(
         counts[_NEEDED] = 0
         is_beaten = False
         reached = NO_SCORE
-        if job.least_ratio > 0:
-            counts[_MISSING] = _bound(
+        first = data.bins.offsets[job.feature]
+        # A surrogate's thresholds also depend on rows that are not counted.
+        reads_rows = params.criterion.counts_branches or _has_mixed_bin(
+            data.bins.is_mixed[first:][:n_bins]
+        )
+        if reads_rows and job.least_ratio > 0:
+            counts[_MISSING] = bound_known_rows(
                 job.node, job.feature, node, pool, data.bins, params, workspace.bounds
             )[2]
             is_beaten, reached = _is_beaten(job, node, n_bins, data, params, workspace)
@@ -441,11 +362,19 @@ def sort_open_bins(
             found.threshold = np.nan
             found.feature = job.feature
         else:
-            lower, _, counts[_MISSING] = _bound(
+            lower, _, counts[_MISSING] = bound_known_rows(
                 job.node, job.feature, node, pool, data.bins, params, workspace.bounds
             )
             expected = max(lower * _OPTIMISM if params.min_gap > 0 else lower, job.least)
-            best, run = _best_cut(job, node, n_bins, expected, data, params, workspace)
+            if reads_rows:
+                best, run = _best_cut(job, node, n_bins, expected, data, params, workspace)
+            else:
+                run = 0
+                edges = data.bins.edges[first:][:n_bins]
+                cumulative = workspace.bounds.cumulative
+                best = cut_known_bins(
+                    edges, cumulative, node, params, workspace.run_cuts[run], workspace.sorting
+                )
             candidates[j] = workspace.run_cuts[run]
             found.feature = job.feature if best >= max(job.least, 0.0) else NO_FEATURE
         if counts[_NEEDED]:

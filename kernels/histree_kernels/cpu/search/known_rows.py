@@ -5,7 +5,14 @@ import numpy as np
 from histree_kernels.cpu.bits import xlogx
 from histree_kernels.cpu.criteria import agreement
 from histree_kernels.cpu.criteria.interface import bound_blocks, cut_score
-from histree_kernels.cpu.jit import inline, subroutine
+from histree_kernels.cpu.histograms.cumulative import (
+    SQUARES,
+    CumulativeHistogram,
+    load_edge,
+    rows_in,
+)
+from histree_kernels.cpu.jit import helper, inline, subroutine
+from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.search.best_threshold import midpoint
 from histree_kernels.cpu.search.blocks import (
     NOT_COUNTED,
@@ -23,7 +30,9 @@ from histree_kernels.records import (
     NO_SCORE,
     ROWS,
     WEIGHT,
+    Array,
     Candidate,
+    Int,
     Node,
     Record,
     SplitParams,
@@ -57,6 +66,31 @@ def tolerance_of(node: Record, params: SplitParams) -> float:
     return params.score_tolerance * node.weight * node.weight_factor / node.weight_divisor
 
 
+@inline
+def _limits(least: float, node: Record, params: SplitParams) -> CutLimits:
+    return CutLimits(
+        gap=params.min_gap,
+        rows=params.min_leaf_rows,
+        step=weight_step(node),
+        weight=params.min_leaf_weight,
+        user_step=user_weight(1, node, params),
+        user_weight=least - C45_TOLERANCE,
+    )
+
+
+@inline
+def _describe_cut(
+    i: int, weight: Int, score: float, found: Record, workspace: FullSortWorkspace
+) -> None:
+    """Fill a CANDIDATE for the cut after sorted value i, which has some weight on its left."""
+    known_weight = workspace.sweep.total[WEIGHT]
+    found.score = score
+    found.threshold = midpoint(workspace.sorting.values[i], workspace.sorting.values[i + 1])
+    found.missing_branch = NO_BRANCH
+    found.known_weight = known_weight
+    found.branch_terms = xlogx(float(weight)) + xlogx(float(known_weight - weight))
+
+
 @subroutine
 def cut_known_rows(
     n_known: int,
@@ -75,14 +109,7 @@ def cut_known_rows(
     least = least_side_weight(total[WEIGHT], node, params)
     if total[ROWS] < 2 * least - C45_TOLERANCE or n_known < 2:
         return NO_SCORE
-    limits = CutLimits(
-        gap=params.min_gap,
-        rows=params.min_leaf_rows,
-        step=weight_step(node),
-        weight=params.min_leaf_weight,
-        user_step=user_weight(1, node, params),
-        user_weight=least - C45_TOLERANCE,
-    )
+    limits = _limits(least, node, params)
     tolerance = tolerance_of(node, params)
     stop = n_known - 1
     size, lower_bound, n_allowed = bound_blocks(stop, limits, params, workspace)
@@ -122,11 +149,53 @@ def cut_known_rows(
     winner = n_leaders - 1
     while winner > 0 and scores[winner - 1] >= max(best, rival) - tolerance:
         winner -= 1
-    i, weight = leaders[winner, 0], leaders[winner, 1]
-    found.score = scores[winner]
-    found.threshold = midpoint(workspace.sorting.values[i], workspace.sorting.values[i + 1])
-    found.missing_branch = NO_BRANCH
-    found.known_weight = total[WEIGHT]
-    found.branch_terms = xlogx(float(weight)) + xlogx(float(total[WEIGHT] - weight))
+    _describe_cut(leaders[winner, 0], leaders[winner, 1], scores[winner], found, workspace)
+    return best
 
+
+@inline
+def load_sums(code: Int, cumulative: CumulativeHistogram, params: SplitParams, sums: Array) -> None:
+    """Fill a sums vector with the known rows of the bins before one."""
+    load_edge(code, np.int64(0), params, cumulative, sums[: len(cumulative.total)])
+    if params.criterion.sums_squares:
+        sums[SQUARES] = cumulative.sums[SQUARES, code]
+
+
+@helper
+def cut_known_bins(
+    edges: Array,
+    cumulative: CumulativeHistogram,
+    node: Record,
+    params: SplitParams,
+    found: Record,
+    workspace: FullSortWorkspace,
+) -> float:
+    """Do as `cut_known_rows` for bins that each hold one value, their edge. No row is read."""
+    left = workspace.sweep.left
+    total = workspace.sweep.total
+    load_sums(len(edges), cumulative, params, total)
+    least = least_side_weight(total[WEIGHT], node, params)
+    if total[ROWS] < 2 * least - C45_TOLERANCE:
+        return NO_SCORE
+    limits = _limits(least, node, params)
+    codes = workspace.sorting.ids
+    scores = workspace.upper_bounds
+    n_values = 0
+    for code in range(len(edges)):
+        stay_scalar()
+        codes[np.uintp(n_values)] = code
+        workspace.sorting.values[np.uintp(n_values)] = edges[code]
+        n_values += rows_in(code, cumulative) > 0
+    best = NO_SCORE
+    for i in range(n_values - 1):
+        load_sums(np.int64(codes[i + 1]), cumulative, params, left)
+        is_allowed = passes_limits(i, left[ROWS], left[WEIGHT], limits, workspace)
+        scores[i] = cut_score(left, total, node, params) if is_allowed else NO_SCORE
+        best = max(best, scores[i])
+    if best < 0:
+        return NO_SCORE
+    i = 0
+    while scores[i] < max(best - tolerance_of(node, params), 0.0):
+        i += 1
+    _describe_cut(i, cumulative.sums[WEIGHT, codes[i + 1]], scores[i], found, workspace)
     return best

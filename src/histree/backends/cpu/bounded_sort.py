@@ -11,10 +11,10 @@ from histree_kernels.cpu.histograms.counters import counters_of
 from histree_kernels.cpu.search.bins import bound_workspace
 from histree_kernels.cpu.search.bounded_sort import (
     BoundedSortWorkspace,
-    bound_features,
     bounded_sort_workspace,
     sort_open_bins,
 )
+from histree_kernels.cpu.search.feature_bounds import bound_features
 from histree_kernels.records import (
     CANDIDATE,
     FEATURE_BOUNDS,
