@@ -14,6 +14,7 @@ from histree_kernels.records import (
     LEFT,
     NO_BRANCH,
     RIGHT,
+    ROUTE,
     STEP,
     UNTABLED,
     Array,
@@ -23,6 +24,8 @@ from histree_kernels.records import (
 # A wider branch table must be paid for by the categories that it lists, or by its node's rows.
 _FREE_WIDTH = 256
 _WIDTH_FOR_EACH = 16
+# But a tree has all its tables if they take fewer bytes for each node than the slow walk would.
+_BYTES_FOR_EACH_NODE = ROUTE.itemsize + 4 * 8  # and the four arrays of its Paths
 # The tables that thresholds share, for each branch that the missing take. UNTABLED comes last.
 _OF_THRESHOLDS = np.array([[LEFT, RIGHT, missing] for missing in (LEFT, RIGHT, UNTABLED)], np.uint8)
 
@@ -135,6 +138,7 @@ def _category_tables(tree: Tree, widths: Array, missing: Array) -> tuple[Array, 
     n_listed = tests["stop_category"] - tests["first_category"]
     paid_for = _WIDTH_FOR_EACH * np.maximum(n_listed, tree.n_node_samples[tests["node"]])
     is_tabled = widths[tests["feature"]] <= np.maximum(paid_for, _FREE_WIDTH)
+    is_tabled |= widths[tests["feature"]].sum() <= _BYTES_FOR_EACH_NODE * tree.node_count
     tests, n_listed = tests[is_tabled], n_listed[is_tabled]
     nodes = tests["node"]
     sizes = widths[tests["feature"]] + 1

@@ -4,7 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.binning.lookup import FINEST, BinLookup, grid_cell
+from histree_kernels.cpu.binning.lookup import (
+    FINEST,
+    BinLookup,
+    Grid,
+    grid_cell,
+    grid_of,
+    in_float32,
+)
 from histree_kernels.cpu.columns import FLOAT32, FLOAT64, INT64, UINT8, load_value, take
 from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import (
@@ -147,13 +154,13 @@ def _encode_two_values(values: Array, edges: Array, codes: Array) -> bool:
 
 
 @inline
-def _find_cells(values: Array, middle: float, scale: float, precision: int, cells: Array) -> int:
-    """Fill each value's cell of the grid, and return the number of NaN."""
-    n_missing = 0
+def _find_cells(values: Array, grid: Grid, precision: int, cells: Array) -> bool:
+    """Fill each value's cell of the grid, and tell whether any is NaN."""
+    has_missing = np.int32(0)  # as wide as a cell, to fill the same vectors
     for i in range(len(values)):
-        cells[i] = grid_cell(values[i], middle, scale, precision)
-        n_missing += np.isnan(values[i])
-    return n_missing
+        cells[i] = grid_cell(values[i], grid, precision)
+        has_missing = np.int32(has_missing | np.isnan(values[i]))
+    return bool(has_missing)
 
 
 @helper
@@ -167,18 +174,17 @@ def _encode_tile(
         return
     if len(edges) <= 3 and _encode_two_values(values, edges, codes):
         return
-    middle = lookup.middles[feature]
-    scale = lookup.scales[feature]
+    grid = grid_of(feature, lookup)
     first_bins = lookup.first_bins[feature]
     if lookup.precision == FINEST:  # a constant shift is faster
-        n_missing = _find_cells(values, middle, scale, FINEST, cells)
+        has_missing = _find_cells(values, grid, FINEST, cells)
     else:
-        n_missing = _find_cells(values, middle, scale, lookup.precision, cells)
+        has_missing = _find_cells(values, grid, lookup.precision, cells)
     if lookup.is_snapped[feature]:
         take(first_bins, cells[: len(values)], codes)
     else:
         _encode(values, cells, first_bins, edges, codes)
-    if n_missing:
+    if has_missing:
         _encode_missing(values, len(edges) - 1, codes)
     if lookup.is_snapped[feature] or lookup.is_complete[feature]:
         return
@@ -187,6 +193,21 @@ def _encode_tile(
         n_mixed += is_mixed[code]
     if n_mixed < len(is_mixed):
         _note_mixed_bins(values, codes, edges, is_mixed)
+
+
+@inline
+def _encode_float32(
+    feature: int, values: Array, bins: Bins, lookup: BinLookup, codes: Array, cells: Array
+) -> bool:
+    """Do as `_encode_tile` with no doubles, if the feature's grid allows, and tell if it did."""
+    grid, is_same = in_float32(grid_of(feature, lookup))
+    if not (is_same and lookup.is_snapped[feature] and lookup.precision == FINEST):
+        return False
+    has_missing = _find_cells(values, grid, FINEST, cells)
+    take(lookup.first_bins[feature], cells, codes)
+    if has_missing:
+        _encode_missing(values, bins.offsets[feature + 1] - bins.offsets[feature] - 1, codes)
+    return True
 
 
 @inline
@@ -291,7 +312,9 @@ def bin_block(
                 _encode_bytes(column, start, workspace.byte_codes[j], workspace.is_seen[j], codes)
                 continue
             if may_strip:
-                own = workspace.strip[feature + SQUARE - strip_stop]
+                own = workspace.strip[feature + SQUARE - strip_stop][:TILE_ROWS]
+                if _encode_float32(feature, own, bins, lookup, codes, workspace.cells):
+                    continue
                 for i in range(TILE_ROWS):
                     values[i] = own[i]
             else:

@@ -6,11 +6,11 @@ table. One comparison then nearly always finishes the search, and none is needed
 been *snapped* to the borders of cells.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from histree_kernels.cpu.bits import as_ordered, from_ordered
+from histree_kernels.cpu.bits import as_ordered, bit_length, from_ordered, power_of_two
 from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.memory import reinterpret
 from histree_kernels.records import Array, Bools, ByteMatrix, Float64Matrix, Float64s, Int
@@ -33,10 +33,38 @@ class BinLookup(NamedTuple):
     precision: int  # an octave has 2**precision cells
 
 
+class Grid(NamedTuple):
+    """One feature's grid. Its scale is split, so that float32 can find the same cells."""
+
+    middle: Any
+    power: Any  # of two
+    stretch: Any  # the rest of the scale, in float32
+
+
 @inline
-def grid_cell(value: float, middle: float, scale: float, precision: int) -> Int:
+def grid_of(feature: int, lookup: BinLookup) -> Grid:
+    """Return a feature's Grid, in doubles."""
+    scale = lookup.scales[feature]
+    power = power_of_two(bit_length(scale))
+    return Grid(lookup.middles[feature], power, np.float32(scale / power))
+
+
+@inline
+def in_float32(grid: Grid) -> tuple[Grid, bool]:
+    """Return a Grid in float32, and whether it gives every float32 the same cell.
+
+    A difference of two float32 rounds to the same float32 by way of a double. Within the limits on
+    the power, whatever overflows or underflows lies in an outermost or innermost cell either way.
+    """
+    narrow = Grid(np.float32(grid.middle), np.float32(grid.power), grid.stretch)
+    return narrow, narrow.middle == grid.middle and 2.0**-100 < grid.power < 2.0**100
+
+
+@inline
+def grid_cell(value: float, grid: Grid, precision: int) -> Int:
     """Map a value to its cell. Every step is monotone, which is all that correctness needs."""
-    distance = np.float32((value - middle + 0.0) * scale)  # -0.0 shares the cell of 0.0
+    offset = value - grid.middle + np.float32(0.0)  # -0.0 shares the cell of 0.0
+    distance = np.float32(offset * grid.power) * grid.stretch
     bits = reinterpret(distance, np.int32)
     magnitude = reinterpret(np.abs(distance) + np.float32(1.0), np.uint32)
     half = OCTAVES << precision
@@ -46,26 +74,26 @@ def grid_cell(value: float, middle: float, scale: float, precision: int) -> Int:
 
 
 @helper
-def _snap(edges: Array, middle: float, scale: float, precision: int) -> int:
+def _snap(edges: Array, grid: Grid, precision: int) -> int:
     """Lower each edge to the least value of its cell, and return how many are left, or 0."""
     n_cells = 1
-    previous = grid_cell(edges[0], middle, scale, precision)
+    previous = grid_cell(edges[0], grid, precision)
     for edge in edges[1:]:
-        cell = grid_cell(edge, middle, scale, precision)
+        cell = grid_cell(edge, grid, precision)
         n_cells += cell != previous
         previous = cell
     if n_cells < (1 - _MOST_MERGED) * len(edges):
         return 0
     n_kept = 1
     for edge in edges[1:]:
-        cell = grid_cell(edge, middle, scale, precision)
+        cell = grid_cell(edge, grid, precision)
         below = edges[n_kept - 1]
-        if cell == grid_cell(below, middle, scale, precision):
+        if cell == grid_cell(below, grid, precision):
             continue
         low, high = as_ordered(below), as_ordered(edge)
         while low + 1 < high:
             probe = (low >> 1) + (high >> 1) + (low & high & 1)
-            is_below = grid_cell(from_ordered(probe), middle, scale, precision) < cell
+            is_below = grid_cell(from_ordered(probe), grid, precision) < cell
             low, high = (probe, high) if is_below else (low, probe)
         edges[n_kept] = from_ordered(high)
         n_kept += 1
@@ -91,12 +119,10 @@ def build_lookup(first: int, all_edges: Float64Matrix, lookup: BinLookup) -> Non
         for edge in edges[n_edges // 64 : n_edges - n_edges // 64]:
             if np.isfinite(edge - middle):
                 reach = max(reach, abs(edge - middle))
-        scale = 2.0 ** (OCTAVES - 3) / reach
         lookup.middles[feature] = middle
-        lookup.scales[feature] = scale
-        n_snapped = (
-            _snap(edges, middle, scale, lookup.precision) if lookup.is_snapped[feature] else 0
-        )
+        lookup.scales[feature] = 2.0 ** (OCTAVES - 3) / reach
+        grid = grid_of(feature, lookup)
+        n_snapped = _snap(edges, grid, lookup.precision) if lookup.is_snapped[feature] else 0
         lookup.is_snapped[feature] = n_snapped > 0
         n_edges = n_snapped or n_edges
 
@@ -105,9 +131,7 @@ def build_lookup(first: int, all_edges: Float64Matrix, lookup: BinLookup) -> Non
         for code in range(n_edges):
             stop = len(first_bins)
             if code + 1 < n_edges:
-                stop = grid_cell(edges[code + 1], middle, scale, lookup.precision) + (
-                    n_snapped == 0
-                )
+                stop = grid_cell(edges[code + 1], grid, lookup.precision) + (n_snapped == 0)
             for cell in range(start, stop):
                 first_bins[cell] = code
             start = stop

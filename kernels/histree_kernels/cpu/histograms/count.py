@@ -123,6 +123,24 @@ def _add(counters: Array, start: Int, place: Int, address: Int, terms: Any) -> N
 
 
 @inline
+def _add_run(counters: Array, start: Int, width: int, address: Int, terms: Any) -> None:
+    """Add a row to `width` features, given the address of the first one's code."""
+    for quarter in range(width >> 2):
+        stay_scalar()
+        j = 4 * quarter
+        _add(counters, start, j, address + j, terms)
+        _add(counters, start, j + 1, address + j + 1, terms)
+        _add(counters, start, j + 2, address + j + 2, terms)
+        _add(counters, start, j + 3, address + j + 3, terms)
+    if width & 2:
+        j = width & -4
+        _add(counters, start, j, address + j, terms)
+        _add(counters, start, j + 1, address + j + 1, terms)
+    if width & 1:
+        _add(counters, start, width - 1, address + width - 1, terms)
+
+
+@inline
 def _count_scattered(
     counters: Array,
     n_rows: int,
@@ -177,8 +195,7 @@ def _count_run(
         prefetch_address(later + width - 1)
         address = first + offsets[i]
         plane, terms = _terms(i, params, workspace)
-        for j in range(width):
-            _add(counters, plane, j, address + j, terms)
+        _add_run(counters, plane, width, address, terms)
 
 
 @helper
@@ -223,8 +240,7 @@ def _count_packed(n_rows: int, n_features: int, first: int, workspace: CountWork
         prefetch_address(later + n_features - 1)
         address = first + offsets[i]
         terms = workspace.block.moments[i], workspace.block.squares[i] + 1
-        for j in range(n_features):
-            _add(counters, 0, j, address + j, terms)
+        _add_run(counters, 0, n_features, address, terms)
 
 
 @helper

@@ -3,7 +3,8 @@
 Rows take turns to step, so that their waits for memory overlap. They are read in one of two ways:
 
 - In place. A gap or a category costs a branch that is hard to predict.
-- From a copy, in which each cell has its place in a branch table ready. No step then branches.
+- From a copy, in which a gap or a category is a NaN whose low bits are its entry in a branch table.
+  No step then branches.
 """
 
 from typing import NamedTuple
@@ -29,7 +30,6 @@ from histree_kernels.records import (
     UNTABLED,
     Array,
     Columns,
-    Float64Cube,
     Float64Matrix,
     Float64s,
     Int,
@@ -48,7 +48,8 @@ _ROWS_OF_FLOAT32, _ANY_MATRIX, _ANY_COLUMNS, _COPIED = np.arange(4)
 # A lane holds its step as an offset in bytes, which saves each step three instructions.
 _STEP_SHIFT = STEP.itemsize.bit_length() - 1
 _CHILD_AT, _FEATURE_AT = (STEP.fields[name][1] for name in ("first_child", "feature"))  # type: ignore[index]
-COPIED_BYTES = 16  # for each cell
+COPIED_BYTES = 8  # for each cell
+_NAN_BITS = 0x7FF8 << 48
 
 
 class _Source(NamedTuple):
@@ -70,9 +71,7 @@ class WalkWorkspace(NamedTuple):
     places: Int64s  # by lane: the address of its row or, among any columns, its number
     numbers: Int64s  # by lane: its row's position in the block
     values: Float64s  # of one feature, on their way to the copy
-    # The copy: (rows, features, 2), or no rows. A cell has its value, and then as an integer its
-    # entry in a branch table, to which 1 is added if the value is above a threshold.
-    cells: Float64Cube
+    cells: Float64Matrix  # the copy: (rows, features), or no rows
     ends: Uint32s  # the step at which each row of the block ends, and LOOK_AHEAD to spare
 
 
@@ -84,16 +83,16 @@ def walk_workspace(n_rows: int, n_features: int, copies: bool) -> WalkWorkspace:
         places=places,
         numbers=numbers,
         values=np.empty(n_rows * copies),
-        cells=np.empty((n_rows * copies, n_features, 2)),
+        cells=np.empty((n_rows * copies, n_features)),
         ends=np.zeros(n_rows + LOOK_AHEAD, np.uint32),
     )
 
 
 @inline
 def _entry_of(value: float, width: int) -> Int:
-    """Return a value's entry in a branch table. Whatever the value, it lies within the table."""
+    """Return the entry of a gap or a category in a branch table. Any value's lies within it."""
     if width == 0:
-        return choose(np.isnan(value), LACKING, BELOW)
+        return np.int64(LACKING)
     category = np.int64(min(value, width - 1.0) if value >= 0.0 else width - 1.0)
     return choose(np.isnan(value), width, category)
 
@@ -109,8 +108,10 @@ def _copy_block(
         width = walks.widths[feature]
         for i in range(n_rows):
             stay_scalar()
-            cells[i, 0] = values[i]
-            cells[i, 1] = reinterpret(_entry_of(values[i], width), np.float64)
+            is_number = (width == 0) & (values[i] == values[i])
+            as_nan = _NAN_BITS | _entry_of(values[i], width)
+            bits = choose(is_number, reinterpret(values[i], np.int64), as_nan)
+            cells[i] = reinterpret(bits, np.float64)
 
 
 @inline
@@ -150,9 +151,10 @@ def _step(way: Int, at: Int, place: int, walks: Walks, source: _Source) -> Int:
     first_child = np.int64(load(source.steps + at + _CHILD_AT, np.uint32))
     feature = np.int64(load(source.steps + at + _FEATURE_AT, np.uint32))
     if way == _COPIED:
-        is_above = load(place + COPIED_BYTES * feature, np.float64) > threshold
-        entry = load(place + COPIED_BYTES * feature + 8, np.int64)
-        return _by_table(at, first_child, entry + is_above, source)
+        cell = load(place + COPIED_BYTES * feature, np.float64)
+        low_bits = reinterpret(cell, np.int64) & 0xFFFFFFFF
+        entry = choose(np.isnan(cell), low_bits, BELOW + (cell > threshold))
+        return _by_table(at, first_child, entry, source)
     if way == _ROWS_OF_FLOAT32:
         value = load_value(place + 4 * feature, FLOAT32)
     elif way == _ANY_MATRIX:

@@ -11,6 +11,7 @@ from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.statistics.quantise import (
     entry_moment,
     entry_weight,
+    integer_target,
     moment_of,
     nearest_square,
     target_square,
@@ -150,8 +151,14 @@ def _quantise_targets(
     _quantise_weights(node, start, sample, weights[:n_rows])
     targets = block.targets
     take(sample.targets, sample.rows[start : start + n_rows], targets)
-    for i in range(n_rows):
-        moments[i] = moment_of(node, sample, start + i, weights[i], targets[i])
+    if node.has_exact_moments:  # as `moment_of`, in vector instructions
+        for i in range(n_rows):
+            targets[i] = integer_target(node, targets[i])
+        for i in range(n_rows):
+            moments[i] = weights[i] * whole_to_integer(targets[i])
+    else:
+        for i in range(n_rows):
+            moments[i] = moment_of(node, sample, start + i, weights[i], targets[i])
     for i in range(n_rows):
         if params.criterion.sums_squares:  # then scores are made of them
             squares[i] = nearest_square(node, moments[i], weights[i])

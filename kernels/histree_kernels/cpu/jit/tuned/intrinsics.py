@@ -120,11 +120,21 @@ def transpose_square(
             return builder.shuffle_vector(first, second, order)
 
         lines = [builder.load(pointer(args[0], args[1], i), align=1) for i in range(8)]
-        for _ in range(3):  # each round interleaves the first four lines with the last four
+        # Shuffles are cheap within 16 bytes, so squares of that width are transposed first.
+        size = min(128 // number_class.instance_type.bitwidth, 8)
+        interleaved = [j // size * size + j % size // 2 + j % 2 * 8 for j in range(8)]
+        for _ in range(size.bit_length() - 1):  # interleave a square's upper and lower lines
             lines = [
-                shuffle(lines[i], lines[i + 4], [half + j // 2 + j % 2 * 8 for j in range(8)])
-                for i in range(4)
+                shuffle(lines[i], lines[i + size // 2], [half + lane for lane in interleaved])
+                for i in range(8)
+                if i % size < size // 2
+                for half in (0, size // 2)
+            ]
+        if size == 4:  # then the two squares off the diagonal change places
+            lines = [
+                shuffle(lines[i], lines[i + 4], [half + j % 4 + j // 4 * 8 for j in range(8)])
                 for half in (0, 4)
+                for i in range(4)
             ]
         for i in range(8):
             builder.store(lines[i], pointer(args[2], args[3], i), align=1)
