@@ -6,7 +6,7 @@ import numpy as np
 
 from histree_kernels.cpu.histograms.counters import Counters
 from histree_kernels.cpu.jit import by_reference, helper, inline, specialised
-from histree_kernels.cpu.jit.intrinsics import stay_scalar
+from histree_kernels.cpu.jit.intrinsics import stay_scalar, trailing_zeros
 from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.records import (
     BIN_ROWS,
@@ -51,6 +51,34 @@ def groups_workspace(n_groups: int, params: SplitParams) -> Groups:
 
 
 @inline
+def _list_filled(
+    counters: Array, layout: Counters, n_read: Int, codes: Array, groups: Groups
+) -> int:
+    """Fill `groups.codes` with the codes that have a count in one of the first `n_read` channels.
+
+    They are marked in a word first, since a store whose place depends on a load holds up the next.
+    """
+    bin_stride = layout.bin_stride
+    channel_stride = layout.channel_stride
+    listed = groups.codes
+    n_groups = 0
+    for start in range(0, len(codes), 64):
+        own = codes[start : start + 64]
+        filled = np.uint64(0)
+        for i in range(len(own)):
+            stay_scalar()
+            counts = 0
+            for k in range(n_read):
+                counts |= counters[np.uintp(own[np.uintp(i)] * bin_stride + k * channel_stride)]
+            filled |= np.uint64(counts != 0) << np.uint64(i)
+        while filled:
+            listed[np.uintp(n_groups)] = own[np.uintp(trailing_zeros(filled))]
+            filled = filled & (filled - np.uint64(1))
+            n_groups += 1
+    return n_groups
+
+
+@inline
 def _read_classes(
     counters: Array,
     layout: Counters,
@@ -60,25 +88,27 @@ def _read_classes(
     clears: bool,
     groups: Groups,
 ) -> int:
-    n_groups = 0
-    for code in codes:
+    n_groups = _list_filled(counters, layout, n_classes, codes, groups)
+    bin_stride = layout.bin_stride
+    channel_stride = layout.channel_stride
+    listed = groups.codes
+    all_sums = groups.sums
+    for g in range(n_groups):
         stay_scalar()
-        sums = groups.sums[np.uintp(n_groups)]
-        place = code * layout.bin_stride
+        sums = all_sums[np.uintp(g)]
+        place = listed[np.uintp(g)] * bin_stride
         weight = 0
         for k in range(n_classes):
             sums[MOMENTS + k] = of_class = counters[np.uintp(place)]
             if clears:
                 counters[np.uintp(place)] = 0
             weight += of_class
-            place += layout.channel_stride
+            place += channel_stride
         sums[WEIGHT] = sums[ROWS] = weight
         if has_rows:
             sums[ROWS] = counters[np.uintp(place)]
             if clears:
                 counters[np.uintp(place)] = 0
-        groups.codes[np.uintp(n_groups)] = code
-        n_groups += weight > 0
     return n_groups
 
 
@@ -102,19 +132,18 @@ def _collect_classes(
 def _collect_targets(
     counters: Counters, first: int, codes: Array, clears: bool, params: SplitParams, groups: Groups
 ) -> int:
-    n_groups = 0
-    for code in codes:
+    wide = counters.wide[4 * first :]
+    n_groups = _list_filled(wide[BIN_ROWS:], counters, np.int64(1), codes, groups)
+    listed = groups.codes
+    all_sums = groups.sums
+    for g in range(n_groups):
         stay_scalar()
-        sums = groups.sums[np.uintp(n_groups)]
-        place = np.uintp(4 * (first + code))
-        sums[ROWS] = n_rows = counters.wide[place + np.uintp(BIN_ROWS)]
-        sums[WEIGHT] = counters.wide[place + np.uintp(BIN_WEIGHT)]
-        sums[MOMENTS] = counters.wide[place + np.uintp(BIN_SUM)]
+        sums = all_sums[np.uintp(g)]
+        own = wide[4 * listed[np.uintp(g)] :]
+        sums[ROWS], sums[WEIGHT], sums[MOMENTS] = own[BIN_ROWS], own[BIN_WEIGHT], own[BIN_SUM]
         if clears:
             for channel in range(4):
-                counters.wide[place + np.uintp(channel)] = 0
-        groups.codes[np.uintp(n_groups)] = code
-        n_groups += n_rows > 0
+                own[channel] = 0
     return n_groups
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.grow.draws import child_seed
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel, subroutine
+from histree_kernels.cpu.jit.intrinsics import choose
 from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.partition.sides import (
     SIDE_ROWS,
@@ -67,11 +68,11 @@ def divide_tile(
         else:
             sides_by_values(split, rows, data, workspace.sides)
         for i in range(len(rows)):
-            # Writing both ends costs less than a branch that cannot be predicted.
-            spare.rows[np.uintp(front)] = spare.rows[np.uintp(back)] = rows[i]
-            if len(weights):
-                spare.weights[np.uintp(front)] = spare.weights[np.uintp(back)] = weights[i]
             side = np.int64(sides[i])
+            place = np.uintp(choose(side == LEFT, front, back))
+            spare.rows[place] = rows[i]
+            if len(weights):
+                spare.weights[place] = weights[i]
             front, back = front + 1 - side, back - side
     tile.n_left = front - tile.start
 
