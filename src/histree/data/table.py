@@ -1,5 +1,6 @@
 """Raw feature values, described so that kernels read them where they lie."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -24,21 +25,23 @@ class Table:
         self.n_rows = len(blocks[0])
         if any(len(block) != self.n_rows for block in blocks):
             raise ValueError("X's columns differ in length. Was it changed while it was read?")
-        self.n_features = sum(block.shape[1] for block in blocks)
-        described = []  # each block's first column, and the bytes from there to the next
+        self.n_features = 0
+        self._stops = []  # one past each block's last feature
+        widths = []
+        described = []  # for each block; its column of feature f is at origin + f x step
         for block in blocks:
             address = block.data.ptr if self.is_on_device else block.ctypes.data
             if self.is_on_device and np.any(np.array([address, *block.strides]) % block.itemsize):
                 raise ValueError("X is not aligned in device memory; pass a copy of it.")
-            described.append(
-                (address, block.strides[0], _TYPE_PLACES[block.dtype], block.strides[1])
-            )
-        widths = np.array([block.shape[1] for block in blocks])
-        addresses, strides, value_types, steps = np.repeat(described, widths, axis=0).T
-        self._stops = np.cumsum(widths)  # one past each block's last feature
-        places = np.arange(self.n_features) - np.repeat(self._stops - widths, widths)
+            stride, step = block.strides
+            origin = address - self.n_features * step
+            described.append((origin, step, stride, _TYPE_PLACES[block.dtype]))
+            widths.append(block.shape[1])
+            self.n_features += block.shape[1]
+            self._stops.append(self.n_features)
+        origins, steps, strides, value_types = np.array(described).repeat(widths, axis=0).T
         self.columns = np.empty(self.n_features, COLUMN)
-        self.columns["address"] = addresses + steps * places
+        self.columns["address"] = origins + steps * np.arange(self.n_features)
         self.columns["stride"] = strides
         self.columns["value_type"] = value_types
 
@@ -52,7 +55,7 @@ class Table:
 
     def column(self, feature: int) -> Any:
         """Return a view of one feature's values."""
-        block = int(np.searchsorted(self._stops, feature, side="right"))
+        block = bisect_right(self._stops, feature)
         return self.blocks[block][:, int(feature - self._stops[block])]
 
     def each_column(self) -> Iterator[Any]:
