@@ -7,6 +7,7 @@ from drawing import SEEDS, for_random
 from histree import C45Classifier, ID3Classifier, RandomForestClassifier, RandomForestRegressor
 from histree.backends.cpu import predict
 from histree.data.arrays import to_host
+from histree.tree import walks
 
 LAYOUTS = {
     "float32": lambda X: X.astype(np.float32),
@@ -85,6 +86,18 @@ def test_forests(place, missing, seed, n_categories, n_classes, layout, copies, 
         patch.setattr(predict, "_is_worth_copying", lambda *_: copies)
         patch.setattr(predict, "_BLOCK_ROWS", 130)
         check(forest, make_rows(rng, 300, n_categories + 9)[0], layout, place)
+
+
+@pytest.mark.parametrize("copies", [False, True])
+def test_small_splits_of_a_wide_feature_need_no_table(place, monkeypatch, copies):
+    monkeypatch.setattr(walks, "_BYTES_FOR_EACH_NODE", 0)
+    monkeypatch.setattr(predict, "_is_worth_copying", lambda *_: copies)
+    rng = np.random.default_rng(0)
+    X, y = make_rows(rng, 1500, 600)
+    forest = RandomForestRegressor(2, max_features=1, random_state=0, device="cpu")
+    forest.set_params(categorical_features=[0, 1], pool_rare_levels=False).fit(X, y)
+    assert not walks.lay_out([member.tree_ for member in forest.estimators_], False).is_complete
+    check(forest, make_rows(rng, 300, 609)[0], "float64", place)
 
 
 @pytest.mark.parametrize("n_categories", [6, 300])  # a table of branches holds up to 255
