@@ -56,7 +56,7 @@ def j48_seconds(X, y):
 
 
 def c45():
-    X, y, _, _ = data = workloads.binary()
+    X, y, _, _ = workloads.binary()
     model, (seconds, n_leaves) = (
         histree.C45Classifier(**OPTIONS),
         j48_seconds(X[:100_000], y[:100_000]),
@@ -65,9 +65,6 @@ def c45():
         "C4.5 on 100,000 rows of binary; J48", lambda: model.fit(X[:100_000], y[:100_000]), seconds
     )
     print(f"{model.get_n_leaves():,} leaves, and J48 has {n_leaves:,}.")
-    X, start = workloads.with_gaps(data).X, perf_counter()
-    ratio = peak_bytes(lambda: model.fit(X, y)) / X.nbytes
-    print(f"All rows, 10% gaps: {perf_counter() - start:.0f} s, {ratio:.1f}x the input's memory.")
 
 
 def pruning():
@@ -133,9 +130,6 @@ def scale():
     X, y, _, _ = workloads.binary(10_000_000)
     one_million = X[:1_000_000], y[:1_000_000]
     duel("1,000,000 rows; 10,000,000", partial(fit, *one_million), partial(fit, X, y))
-    print(
-        f"10,000,000 rows take {peak_bytes(partial(fit, X, y)) / X.nbytes:.2f}x the input's memory."
-    )
     for depth in 8, 16:
         fits = (cart(max_depth=depth, n_jobs=n_jobs).fit for n_jobs in (2, 1))
         calls = (partial(each, *one_million) for each in fits)
@@ -147,7 +141,28 @@ def scale():
         duel(name, *(partial(fit, *workloads.graded(500_000, *shape)[:2]) for shape in shapes))
 
 
-SECTIONS = {section.__name__: section for section in (c45, pruning, worst, small, one_row, scale)}
+def memory():
+    def report(name, model, data):
+        model.fit(data.X[:50_000], data.y[:50_000])  # so that loading the kernels is not counted
+        ratio = peak_bytes(lambda: model.fit(data.X, data.y)) / data.X.nbytes
+        print(f"| {name} | {ratio:.2f}x |", flush=True)
+
+    print("\n| Fit | Peak |\n| --- | ---: |")
+    binary, shallow = workloads.binary(), OPTIONS | {"max_depth": 8}
+    report("Depth 8", cart(max_depth=8), binary)
+    report("10,000,000 rows", cart(max_depth=8), workloads.binary(10_000_000))
+    report("Regression", histree.DecisionTreeRegressor(**shallow), workloads.regression())
+    report("Noise", histree.DecisionTreeRegressor(**shallow), workloads.noise())
+    report("ID3", histree.ID3Classifier(**shallow), binary)
+    report("C4.5", histree.C45Classifier(**shallow), binary)
+    report("Surrogates", cart(max_depth=8, missing="surrogate"), binary)
+    report("Full C4.5, with gaps", histree.C45Classifier(**OPTIONS), workloads.with_gaps(binary))
+    report("A forest", histree.RandomForestClassifier(6, max_depth=16, **OPTIONS), binary)
+
+
+SECTIONS = {
+    section.__name__: section for section in (c45, pruning, worst, small, one_row, scale, memory)
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):

@@ -98,7 +98,8 @@ def compare(name, X, y):
     """Return histree's lead in score, and how many times as fast it is."""
     module, options = MODELS[name]
     kind = name + ("Regressor" if y.dtype.kind == "f" else "Classifier")
-    ours = score_and_time(getattr(histree, kind)(random_state=0, **options), X, y)
+    model = getattr(histree, kind)(random_state=0, **options).set_params(n_jobs=THREADS)
+    ours = score_and_time(model, X, y)
     theirs = score_and_time(getattr(module, kind)(random_state=0, **options), with_codes(X), y)
     return ours[0] - theirs[0], theirs[1] / ours[1]
 

@@ -56,7 +56,7 @@ class Table:
     def column(self, feature: int) -> Any:
         """Return a view of one feature's values."""
         block = bisect_right(self._stops, feature)
-        return self.blocks[block][:, int(feature - self._stops[block])]
+        return self.blocks[block][:, int(feature) - self._stops[block]]
 
     def each_column(self) -> Iterator[Any]:
         """Yield a view of each feature's values."""

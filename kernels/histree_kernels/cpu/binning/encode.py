@@ -199,7 +199,10 @@ def _encode_tile(
 def _encode_float32(
     feature: int, values: Array, bins: Bins, lookup: BinLookup, codes: Array, cells: Array
 ) -> bool:
-    """Do as `_encode_tile` with no doubles, if the feature's grid allows, and tell if it did."""
+    """Do as `_encode_tile` with no doubles, and tell whether that could be done.
+
+    The feature must be snapped, so that a cell decides the code and every bin is already mixed.
+    """
     grid, is_same = in_float32(grid_of(feature, lookup))
     if not (is_same and lookup.is_snapped[feature] and lookup.precision == FINEST):
         return False

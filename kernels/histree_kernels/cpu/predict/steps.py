@@ -90,7 +90,7 @@ def walk_workspace(n_rows: int, n_features: int, copies: bool) -> WalkWorkspace:
 
 @inline
 def _entry_of(value: float, width: int) -> Int:
-    """Return the entry of a gap or a category in a branch table. Any value's lies within it."""
+    """Return the entry of a gap or a category in a branch table. It never lies outside it."""
     if width == 0:
         return np.int64(LACKING)
     category = np.int64(min(value, width - 1.0) if value >= 0.0 else width - 1.0)
