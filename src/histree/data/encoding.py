@@ -33,8 +33,7 @@ def learn_column(
         raise ValueError(
             f"{what} has {len(column.values):,} categories; the limit is {MAX_CATEGORIES:,}."
         )
-    is_plain = set(map(type, column.values)) == {str}
-    values = column.values if is_plain else list(map(plain, column.values))
+    values = column.values if _is_plain_text(column) else list(map(plain, column.values))
     categories = list(dict.fromkeys(values))
     if not categories:
         return np.full((len(column.codes), 1), np.nan), Feature(Kind.EMPTY)
@@ -110,9 +109,14 @@ def as_coded(column: Quantities, what: str) -> Coded:
     return Coded(filled, distinct)
 
 
+def _is_plain_text(column: Coded) -> bool:
+    """Tell whether all values are `str` itself, so that none needs converting."""
+    return set(map(type, column.values)) == {str}
+
+
 def _match_categories(column: Coded, feature: Feature, what: str, policy: UnknownPolicy) -> Array:
-    is_text = set(map(type, column.values)) == {str}
-    found = list(map(feature.positions.get if is_text else feature.position_of, column.values))
+    position_of = feature.positions.get if _is_plain_text(column) else feature.position_of
+    found = list(map(position_of, column.values))
     if None in found:
         _refuse_other_type(column.values, feature, what)
         report_unknown(column, found, feature, what, policy)

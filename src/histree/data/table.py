@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -25,20 +26,16 @@ class Table:
         self.n_rows = len(blocks[0])
         if any(len(block) != self.n_rows for block in blocks):
             raise ValueError("X's columns differ in length. Was it changed while it was read?")
-        self.n_features = 0
-        self._stops = []  # one past each block's last feature
-        widths = []
+        widths = [block.shape[1] for block in blocks]
+        self._starts = [0, *accumulate(widths)]  # each block's first feature, and then the end
+        self.n_features = self._starts[-1]
         described = []  # for each block; its column of feature f is at origin + f x step
-        for block in blocks:
+        for block, start in zip(blocks, self._starts, strict=False):
             address = block.data.ptr if self.is_on_device else block.ctypes.data
             if self.is_on_device and np.any(np.array([address, *block.strides]) % block.itemsize):
                 raise ValueError("X is not aligned in device memory; pass a copy of it.")
             stride, step = block.strides
-            origin = address - self.n_features * step
-            described.append((origin, step, stride, _TYPE_PLACES[block.dtype]))
-            widths.append(block.shape[1])
-            self.n_features += block.shape[1]
-            self._stops.append(self.n_features)
+            described.append((address - start * step, step, stride, _TYPE_PLACES[block.dtype]))
         origins, steps, strides, value_types = np.array(described).repeat(widths, axis=0).T
         self.columns = np.empty(self.n_features, COLUMN)
         self.columns["address"] = origins + steps * np.arange(self.n_features)
@@ -55,8 +52,8 @@ class Table:
 
     def column(self, feature: int) -> Any:
         """Return a view of one feature's values."""
-        block = bisect_right(self._stops, feature)
-        return self.blocks[block][:, int(feature) - self._stops[block]]
+        block = bisect_right(self._starts, feature) - 1
+        return self.blocks[block][:, int(feature) - self._starts[block]]
 
     def each_column(self) -> Iterator[Any]:
         """Yield a view of each feature's values."""

@@ -132,6 +132,15 @@ def _encode_categories(values: Array, n_bins: int, codes: Array) -> None:
         codes[i] = np.int32(code)
 
 
+@inline
+def count_mixed_bins(is_mixed: Array) -> int:
+    """Return how many of some bins hold more than one value."""
+    n_mixed = 0
+    for code in range(len(is_mixed)):
+        n_mixed += is_mixed[code]
+    return n_mixed
+
+
 @helper
 def _note_mixed_bins(values: Array, codes: Array, edges: Array, is_mixed: Array) -> None:
     for i in range(len(values)):
@@ -188,10 +197,7 @@ def _encode_tile(
         _encode_missing(values, len(edges) - 1, codes)
     if lookup.is_snapped[feature] or lookup.is_complete[feature]:
         return
-    n_mixed = 0
-    for code in range(len(is_mixed)):
-        n_mixed += is_mixed[code]
-    if n_mixed < len(is_mixed):
+    if count_mixed_bins(is_mixed) < len(is_mixed):
         _note_mixed_bins(values, codes, edges, is_mixed)
 
 

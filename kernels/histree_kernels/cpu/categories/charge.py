@@ -35,7 +35,7 @@ _LN_2 = 0.6931471805599453
 
 
 @helper
-def _count_mixed(n_groups: int, groups: Groups) -> int:
+def _count_impure(n_groups: int, groups: Groups) -> int:
     """Return the fewest groups that hold all the rows outside some one class."""
     most_pure = 0
     for k in range(MOMENTS, len(groups.total)):
@@ -56,10 +56,9 @@ def subset_charge(n_groups: int, node: Record, params: SplitParams, groups: Grou
     variance = most_gain(groups.total, node, params)
     charge = CHARGE * (n_groups - FREE_CATEGORIES) * variance
     if not params.criterion.is_regression:
-        k, m = float(n_groups), float(_count_mixed(n_groups, groups))
-        log_ways = m + _LN_2 * (
-            m * xlogx(k) / k - xlogx(m)
-        )  # m ln(e k / m), which bounds ln C(k, m)
+        k, m = float(n_groups), float(_count_impure(n_groups, groups))
+        # This is m ln(e k / m), which bounds ln C(k, m).
+        log_ways = m + _LN_2 * (m * xlogx(k) / k - xlogx(m))
         charge = min(charge, 2.0 * log_ways * max(variance, _EVEN_VARIANCE))
     return charge * node.typical_weight / unit
 

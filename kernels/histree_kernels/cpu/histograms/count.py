@@ -123,8 +123,14 @@ def _add(counters: Array, start: Int, place: Int, address: Int, terms: Any) -> N
 
 
 @inline
-def _add_run(counters: Array, start: Int, width: int, address: Int, terms: Any) -> None:
-    """Add a row to `width` features, given the address of the first one's code."""
+def _add_run(
+    counters: Array, start: Int, i: int, first: int, width: int, offsets: Array, terms: Any
+) -> None:
+    """Add row i of the block to features whose codes lie side by side, and fetch a later row's."""
+    later = first + offsets[i + LOOK_AHEAD]
+    prefetch_address(later)
+    prefetch_address(later + width - 1)
+    address = first + offsets[i]
     for quarter in range(width >> 2):
         stay_scalar()
         j = 4 * quarter
@@ -190,12 +196,8 @@ def _count_run(
     """Count features whose codes lie side by side, from the address `first` on."""
     offsets = workspace.offsets
     for i in range(n_rows):
-        later = first + offsets[i + LOOK_AHEAD]
-        prefetch_address(later)
-        prefetch_address(later + width - 1)
-        address = first + offsets[i]
         plane, terms = _terms(i, params, workspace)
-        _add_run(counters, plane, width, address, terms)
+        _add_run(counters, plane, i, first, width, offsets, terms)
 
 
 @helper
@@ -235,12 +237,8 @@ def _count_packed(n_rows: int, n_features: int, first: int, workspace: CountWork
     counters = workspace.packed
     offsets = workspace.offsets
     for i in range(n_rows):
-        later = first + offsets[i + LOOK_AHEAD]
-        prefetch_address(later)
-        prefetch_address(later + n_features - 1)
-        address = first + offsets[i]
         terms = workspace.block.moments[i], workspace.block.squares[i] + 1
-        _add_run(counters, 0, n_features, address, terms)
+        _add_run(counters, 0, i, first, n_features, offsets, terms)
 
 
 @helper

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histree_kernels.cpu.binning.encode import count_mixed_bins
 from histree_kernels.cpu.bits import to_double, xlogx
 from histree_kernels.cpu.columns import Dataset, gather_values
 from histree_kernels.cpu.criteria.interface import gain_of
@@ -39,7 +40,6 @@ from histree_kernels.records import (
     NO_SCORE,
     ROWS,
     WEIGHT,
-    Array,
     Bytes,
     Candidates,
     Float64s,
@@ -313,14 +313,6 @@ def _best_cut(
         expected = max(best, job.least)  # the best edge was no allowed cut
 
 
-@inline
-def _has_mixed_bin(is_mixed: Array) -> bool:
-    n_mixed = 0
-    for code in range(len(is_mixed)):
-        n_mixed += is_mixed[code]
-    return n_mixed > 0
-
-
 @kernel
 def sort_open_bins(
     jobs: OpenSortJobs,
@@ -348,10 +340,9 @@ def sort_open_bins(
         is_beaten = False
         reached = NO_SCORE
         first = data.bins.offsets[job.feature]
+        is_mixed = data.bins.is_mixed[first:][:n_bins]
         # A surrogate's thresholds also depend on rows that are not counted.
-        reads_rows = params.criterion.counts_branches or _has_mixed_bin(
-            data.bins.is_mixed[first:][:n_bins]
-        )
+        reads_rows = params.criterion.counts_branches or count_mixed_bins(is_mixed) > 0
         if reads_rows and job.least_ratio > 0:
             counts[_MISSING] = bound_known_rows(
                 job.node, job.feature, node, pool, data.bins, params, workspace.bounds
