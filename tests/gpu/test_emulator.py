@@ -3,6 +3,7 @@
 import platform
 import re
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -87,6 +88,27 @@ def test_histogram(device, rng):
     counts = np.zeros(256, np.uint64)
     device.run("histogram", 5, 96, bins, np.int32(5000), counts)
     assert_array_equal(counts, np.bincount(bins, minlength=256))
+
+
+def test_vectors_through_dynamic_shared_memory(device, rng):
+    values = rng.integers(0, 256, 16 * 96, np.uint8)
+    expected = values[::-1].copy()
+    device.run("reverse_vectors", 1, 96, values.view("V16"), dynamic_bytes=values.nbytes)
+    assert_array_equal(values, expected)
+
+
+def test_more_than_48_kib_of_shared_memory_needs_an_opt_in():
+    device = Device("correct.cu", shared_limit=64 << 10)
+    vectors = device.upload(np.zeros(4 * 32, np.uint32))
+    kernel = device.module.kernel("reverse_vectors", lambda buffer: Pointer(buffer.address, None))
+    launch = partial(kernel, (1,), (32,), [vectors])
+    launch(shared_mem=48 << 10)
+    assert fault_of(launch, shared_mem=(48 << 10) + 1).kind == "invalid launch"
+    opt_in = partial(setattr, kernel, "max_dynamic_shared_size_bytes")
+    assert fault_of(opt_in, (64 << 10) + 1).kind == "invalid opt-in"
+    opt_in(64 << 10)
+    launch(shared_mem=64 << 10)
+    assert device.module.kernel("histogram", None).max_dynamic_shared_size_bytes < 48 << 10
 
 
 def test_atomics(device, rng):
@@ -181,6 +203,9 @@ FAULTS_THAT_NEED_CHECKS = {
     "uninitialised_struct": "uninitialised memory",
     "half_initialised_sum": "uninitialised memory",
     "shift_by_width": "undefined shift",
+    "past_dynamic_shared": "out of bounds",
+    "stale_dynamic_shared": "uninitialised memory",
+    "race_in_dynamic_shared": "data race",
 }
 FAULTS_ALWAYS_CAUGHT = {
     "divergent_barrier": "divergent barrier",
@@ -188,18 +213,20 @@ FAULTS_ALWAYS_CAUGHT = {
     "shuffle_from_returned_lane": "divergent warp",
     "wild_pointer": "out of bounds",
     "stack_overflow": "stack overflow",
+    "misaligned_vector_load": "misaligned access",
+    "misaligned_vector_store": "misaligned access",
 }
 
 
-def fault_of(function, *args):
+def fault_of(function, *args, **options):
     with pytest.raises(EmulatorError) as caught:
-        function(*args)
+        function(*args, **options)
     return caught.value
 
 
 def fault_in(device, name):
     """Return a kernel's fault, having seen that the emulator survives it."""
-    fault = fault_of(device.run, name, 2, 64, np.zeros(128, np.int32))
+    fault = fault_of(device.run, name, 2, 64, np.zeros(128, np.int32), dynamic_bytes=4 * 64)
     data = np.arange(128, dtype=np.int32)
     device.run("increment", 2, 64, data)
     assert_array_equal(data, np.arange(1, 129))

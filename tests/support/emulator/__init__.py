@@ -6,7 +6,8 @@ nothing about speed on a GPU.
 
 With ``checks=True`` every load and store is checked as well:
 
-- It must be aligned, and lie in a live buffer or a shared variable.
+- It must be aligned, and lie in a live buffer, a shared variable, or the dynamic shared memory that
+  the launch asked for. A vector's alignment is checked in either mode.
 - What is read must be initialised, but padding never is. So a load of 1, 2, 4 or 8 bytes needs the
   first byte of each 4, and any other struct copy needs some byte. The copy is wholly initialised.
 - Two accesses to a byte by different threads race unless both are reads, both are atomics, or a

@@ -17,7 +17,7 @@ class Pointer(NamedTuple):
     """A device address, and the type of what lies there."""
 
     address: int
-    dtype: DTypeLike
+    dtype: DTypeLike  # None passes for any type
 
 
 class Signature:
@@ -37,7 +37,8 @@ class Signature:
         packed = []
         for index, (arg, expected) in enumerate(zip(args, self._types, strict=True)):
             given = _type_of(arg)
-            if given != expected and not (expected == ("P", 0) and isinstance(arg, Pointer)):
+            is_untyped = isinstance(arg, Pointer) and ("P", 0) in (given, expected)
+            if given != expected and not (is_untyped and expected[0] == "P"):
                 found = _describe(*given) if given else f"a {type(arg).__name__}"
                 detail = f"argument {index} of {self._name} is {_describe(*expected)}, not {found}"
                 raise EmulatorError("wrong argument type", detail)
@@ -50,7 +51,7 @@ class Signature:
 
 def _type_of(arg):
     if isinstance(arg, Pointer):
-        return "P", np.dtype(arg.dtype).itemsize
+        return "P", 0 if arg.dtype is None else np.dtype(arg.dtype).itemsize
     if isinstance(arg, np.generic):
         kind = arg.dtype.kind
         return "u" if kind == "b" else kind, arg.itemsize

@@ -51,6 +51,8 @@ KERNEL_DECLARATION = re.compile(
     (?P<name>(?!__launch_bounds__)[A-Za-z_]\w*)\s*\(""",
     re.VERBOSE,
 )
+# What the prelude makes of `extern __shared__ T name[];`, which no macro can turn into C++.
+DYNAMIC_SHARED = re.compile(r"extern static __attribute__\(\(used\)\) (\w+) (\w+)\[\];")
 
 
 @functools.cache
@@ -72,7 +74,9 @@ def build_module(text, root, checks):
         unit = [f'#include "{NATIVE / name}"' for name in ("prelude.h", "export.h")]
         unit.append(text)
         unit += [f"EMULATOR_EXPORT({name}, {bounds})" for name, bounds in kernels.items()]
-        assembly = _gxx(*flags, "-I", root, "-S", "-xc++", "-", "-o-", lines=unit)
+        expanded = _gxx(*flags, "-I", root, "-E", "-xc++", "-", lines=unit)
+        expanded = DYNAMIC_SHARED.sub(r"\1* const \2 = (\1*)emulator_dynamic_shared;", expanded)
+        assembly = _gxx(*flags, "-S", "-xc++-cpp-output", "-", "-o-", lines=[expanded])
         # No sanitizer flag here: the runtime stands in for the sanitizers' libraries.
         link = ["-shared", "-Wl,-z,defs", "-xassembler", "-", "-xnone", build_runtime()]
         _gxx(*link, "-o", output, lines=lay_out_shared_memory(assembly, kernels))

@@ -33,9 +33,14 @@ class Emulator:
         The most bytes that may be allocated at once.
     seconds_per_block : float
         The CPU time that a block is sure to get. By twice that, it is stopped as a runaway.
+    shared_limit : int
+        The most shared memory that a block can opt in to, in bytes.
     """
 
-    def __init__(self, seed=0, checks=True, memory_limit=None, seconds_per_block=5.0):
+    def __init__(
+        self, seed=0, checks=True, memory_limit=None, seconds_per_block=5.0, shared_limit=64 << 10
+    ):
+        self.shared_limit = shared_limit
         self.checks = checks
         self.memory_limit = memory_limit
         self.bytes_in_use = 0
@@ -82,7 +87,9 @@ class Emulator:
     def load_text(self, text, root):
         """Do the same for a text that includes files from under `root`."""
         library_path = build_module(text, root, self.checks)
-        return Module(library_path, self._seeds, self.checks, self._seconds_per_block)
+        return Module(
+            library_path, self._seeds, self.checks, self._seconds_per_block, self.shared_limit
+        )
 
     def _free(self, slot):
         self.bytes_in_use -= slot.n_bytes

@@ -24,12 +24,12 @@ class Device:
     def download(self, buffer, dtype):
         return self.emulator.read(buffer.address, buffer.n_bytes).view(dtype)
 
-    def run(self, name, grid, block, *args):
+    def run(self, name, grid, block, *args, dynamic_bytes=0):
         buffers = {i: self.upload(arg) for i, arg in enumerate(args) if isinstance(arg, np.ndarray)}
         passed = [
             Pointer(buffers[i].address, arg.dtype) if i in buffers else arg
             for i, arg in enumerate(args)
         ]
-        self.module.launch(name, grid, block, passed)
+        self.module.launch(name, grid, block, passed, dynamic_bytes)
         for i, buffer in buffers.items():
             args[i][...] = self.download(buffer, args[i].dtype).reshape(args[i].shape)

@@ -6,6 +6,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
+
 from emulator.arguments import Signature
 from emulator.build import NATIVE
 from emulator.errors import EmulatorError
@@ -14,16 +16,51 @@ from emulator.runtime import Fault, Kernel, load_runtime
 
 MAX_GRID = 2**31 - 1
 MAX_BLOCK = 1024
+DEFAULT_SHARED_BYTES = 48 << 10  # that a block may have without an opt-in
+
+
+class RawKernel:
+    """A kernel with CuPy's call, and its opt-in to more shared memory."""
+
+    def __init__(self, module, name, convert):
+        self._module, self._name, self._convert = module, name, convert
+        self._most_bytes = DEFAULT_SHARED_BYTES - module.static_bytes(name)
+
+    @property
+    def max_dynamic_shared_size_bytes(self):
+        return self._most_bytes
+
+    @max_dynamic_shared_size_bytes.setter
+    def max_dynamic_shared_size_bytes(self, n_bytes):
+        if n_bytes + self._module.static_bytes(self._name) > self._module.shared_limit:
+            raise EmulatorError("invalid opt-in", f"{self._name} cannot have {n_bytes} more bytes")
+        self._most_bytes = n_bytes
+
+    def __call__(self, grid, block, args, *, shared_mem=0):
+        if shared_mem > self._most_bytes:
+            detail = f"{self._name} may have {self._most_bytes} dynamic bytes, not {shared_mem}"
+            raise EmulatorError("invalid launch", detail)
+        args = [np.int64(arg) if type(arg) is int else self._convert(arg) for arg in args]
+        self._module.launch(self._name, *grid, *block, args, shared_mem)
 
 
 class Module:
-    def __init__(self, library_path, seeds, checks, seconds_per_block):
+    def __init__(self, library_path, seeds, checks, seconds_per_block, shared_limit):
+        self.shared_limit = shared_limit
         self._library_path = str(library_path)
         self._seeds = seeds
         self._settings = checks, seconds_per_block
         self._launch = load_runtime().emulator_launch
 
-    def launch(self, name, grid, block, args):
+    def kernel(self, name, convert):
+        """Return a kernel that is called as CuPy's are. `convert` makes Pointers of arguments."""
+        return RawKernel(self, name, convert)
+
+    def static_bytes(self, name):
+        """Return the size of a kernel's shared variables."""
+        return _find_kernel(self._library_path, name)[0].static_bytes
+
+    def launch(self, name, grid, block, args, dynamic_bytes=0):
         """Run a kernel to its end, or raise EmulatorError at its first fault."""
         kernel, signature = _find_kernel(self._library_path, name)
         max_block = min(kernel.max_threads, MAX_BLOCK)
@@ -34,7 +71,8 @@ class Module:
                 f"not {grid} of {block}",
             )
         packed, seed, fault = signature.pack(args), self._seeds.getrandbits(64), Fault()
-        if not self._launch(kernel, grid, block, packed, len(packed), seed, *self._settings, fault):
+        shape = grid, block, dynamic_bytes
+        if not self._launch(kernel, *shape, packed, len(packed), seed, *self._settings, fault):
             raise self._explain(name, kernel, fault)
 
     def _explain(self, name, kernel, fault):

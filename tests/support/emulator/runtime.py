@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import itertools
 from ctypes import POINTER, c_bool, c_char, c_char_p, c_double, c_size_t, c_ubyte, c_uint, c_uint64
 
 from emulator.build import build_runtime
@@ -13,16 +14,28 @@ class Parameter(ctypes.Structure):
     _fields_ = (("kind", c_char), ("size", c_uint), ("pointee_size", c_uint))
 
 
+class SharedVariable(ctypes.Structure):
+    _fields_ = (("address", c_size_t), ("size", c_size_t))
+
+
 class Kernel(ctypes.Structure):
     _fields_ = (
         ("run_thread", c_size_t),
         ("parameters", POINTER(Parameter)),
-        ("shared", c_size_t),
+        ("shared", POINTER(SharedVariable)),
+        ("dynamic_shared", c_size_t),
         ("module_begin", c_size_t),
         ("shared_begin", c_size_t),
         ("shared_end", c_size_t),
         ("max_threads", c_uint),
     )
+
+    @property
+    def static_bytes(self):
+        variables = itertools.takewhile(
+            lambda v: v.size, (self.shared[i] for i in itertools.count())
+        )
+        return sum(v.size for v in variables if v.address != self.dynamic_shared)
 
 
 class Fault(ctypes.Structure):
@@ -55,7 +68,7 @@ def load_runtime():
     runtime.emulator_global_memory.restype = GlobalMemory
     runtime.emulator_launch.restype = c_bool
     runtime.emulator_launch.argtypes = (
-        *(POINTER(Kernel), c_uint, c_uint),  # kernel, grid, block
+        *(POINTER(Kernel), c_uint, c_uint, c_size_t),  # kernel, grid, block, dynamic bytes
         *(c_char_p, c_size_t),  # arguments
         *(c_uint64, c_bool, c_double),  # seed, checks, seconds per block
         POINTER(Fault),

@@ -160,3 +160,14 @@ extern "C" __global__ void real_functions(const double* values, double* out) {
     out[6] = isnan(x) + 2 * isinf(x);
     out[7] = __longlong_as_double(__double_as_longlong(x)) + __int_as_float(__float_as_int(x));
 }
+
+// Each thread loads 16 bytes at once, and the block hands them back in reverse.
+extern "C" __global__ void reverse_vectors(uint4* vectors) {
+    extern __shared__ unsigned words[];
+    const uint4 own = __ldg(vectors + threadIdx.x);
+    const auto reversed = [](unsigned word) { return __byte_perm(word, 0, 0x0123); };
+    reinterpret_cast<uint4*>(words)[blockDim.x - 1 - threadIdx.x] =
+        make_uint4(reversed(own.w), reversed(own.z), reversed(own.y), reversed(own.x));
+    __syncthreads();
+    vectors[threadIdx.x] = reinterpret_cast<uint4*>(words)[threadIdx.x];
+}

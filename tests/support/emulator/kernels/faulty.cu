@@ -165,3 +165,28 @@ KERNEL(reveal_shared_memory) {
     MINE = staged[threadIdx.x];
     staged[threadIdx.x] = 0;
 }
+
+// These three are launched with a word of dynamic shared memory for each thread.
+extern "C" __global__ void past_dynamic_shared(int* data) {
+    extern __shared__ int words[];
+    words[threadIdx.x + 1] = 1;  // out of bounds
+}
+
+extern "C" __global__ void stale_dynamic_shared(int* data) {
+    extern __shared__ int words[];
+    if (blockIdx.x == 0) words[threadIdx.x] = 1;
+    atomicAdd(data, words[threadIdx.x]);  // uninitialised memory
+}
+
+extern "C" __global__ void race_in_dynamic_shared(int* data) {
+    extern __shared__ int words[];
+    words[threadIdx.x / 2] = threadIdx.x;  // data race
+}
+
+extern "C" __global__ void misaligned_vector_load(int* data) {
+    atomicAdd(data, __ldg(reinterpret_cast<uint4*>(data + 2)).y);  // misaligned access
+}
+
+extern "C" __global__ void misaligned_vector_store(int* data) {
+    *reinterpret_cast<uint4*>(data + 2) = make_uint4(1, 2, 3, 4);  // misaligned access
+}

@@ -12,6 +12,7 @@ constexpr unsigned kWarpSize = 32;
 constexpr unsigned kMaxThreads = 1024;
 constexpr Size kMaxArgumentBytes = 4096;
 constexpr Size kArgumentAlignment = 16;
+constexpr Size kMaxSharedBytes = 256 << 10;
 
 struct Index {
     unsigned x;
@@ -36,6 +37,7 @@ struct Kernel {
     void (*run_thread)(const char* arguments);
     const Parameter* parameters;   // Ends with a size of zero.
     const SharedVariable* shared;  // Likewise.
+    const char* dynamic_shared;    // One of those, of which a launch gets only a part.
     // The module's code and constants come first, then all its shared variables.
     const char *module_begin, *shared_begin, *shared_end;
     unsigned max_threads;
@@ -54,6 +56,7 @@ EMULATOR_API emulator::Tally emulator_barrier(bool predicate, int line);
 EMULATOR_API emulator::Word emulator_warp(emulator::WarpOperation operation, unsigned mask,
                                           emulator::Word value, unsigned source_lane, int line);
 
+EMULATOR_API void emulator_check_alignment(const void* address, emulator::Size alignment);
 EMULATOR_API void emulator_check_atomic(const void* address, emulator::Size size);
 EMULATOR_API void emulator_check_read(const void* address, emulator::Size size);
 EMULATOR_API void emulator_check_write(const void* address, emulator::Size size);

@@ -187,15 +187,17 @@ bool create_memory() {
            shared.create_shadow(kSharedCapacity);
 }
 
-void open_shared_memory(const Kernel& kernel, bool checks) {
+void open_shared_memory(const Kernel& kernel, Size dynamic_bytes, bool checks) {
     const uintptr_t module = uintptr_t(kernel.module_begin);
     const uintptr_t begin = (uintptr_t(kernel.shared_begin) + sizeof(Word) - 1) & -sizeof(Word);
     const Size size = uintptr_t(kernel.shared_end) - begin;
     constants = {module, begin - module};
     shared.range = {begin, size < kSharedCapacity ? size : kSharedCapacity};
     for (const SharedVariable* variable = kernel.shared; variable->size; ++variable) {
-        memset(variable->address, kPoison, variable->size);
-        if (checks) shared.mark(*variable, kAllocated);
+        const bool is_dynamic = variable->address == kernel.dynamic_shared;
+        const SharedVariable given{variable->address, is_dynamic ? dynamic_bytes : variable->size};
+        memset(given.address, kPoison, given.size);
+        if (checks) shared.mark(given, kAllocated);
     }
 }
 
@@ -242,6 +244,12 @@ SANITIZER_HOOKS(read)
 SANITIZER_HOOKS(write)
 
 EMULATOR_API void __tsan_init() {}
+
+// A local vector is in registers, and has no address to be aligned.
+void emulator_check_alignment(const void* address, Size alignment) {
+    if (uintptr_t(address) % alignment == 0 || stacks.contains(uintptr_t(address))) return;
+    fail(HERE, "misaligned access", "vector of %zu bytes", alignment);
+}
 
 void emulator_check_atomic(const void* address, Size size) {
     size == 4 ? check_scalar<atomic, 4>(HERE) : check_scalar<atomic, 8>(HERE);

@@ -84,6 +84,7 @@ constexpr unsigned max_threads(unsigned bound = kMaxThreads, unsigned /* min_blo
         emulator::Entry<::name>::run_thread,                            \
         emulator::Entry<::name>::parameters,                            \
         emulator_shared_##name,                                         \
+        emulator_dynamic_shared,                                        \
         __ehdr_start,                                                   \
         __bss_start,                                                    \
         _end,                                                           \

@@ -75,8 +75,9 @@ void* reserve(Size size) {
 EMULATOR_API bool emulator_start() { return create_stacks() && create_memory(); }
 
 EMULATOR_API bool emulator_launch(const Kernel* kernel, unsigned grid, unsigned block,
-                                  const char* arguments, Size n_argument_bytes, uint64_t seed,
-                                  bool checks, double seconds_per_block, Fault* report) {
+                                  Size dynamic_bytes, const char* arguments, Size n_argument_bytes,
+                                  uint64_t seed, bool checks, double seconds_per_block,
+                                  Fault* report) {
     alignas(kArgumentAlignment) char aligned_arguments[kMaxArgumentBytes];
     memcpy(aligned_arguments, arguments, n_argument_bytes);
     fault = report;
@@ -89,7 +90,7 @@ EMULATOR_API bool emulator_launch(const Kernel* kernel, unsigned grid, unsigned 
     const Traps traps(seconds_per_block);
     for (unsigned i = 0; i < grid && !fault->kind; ++i) {
         emulator_position.block.x = order[i];
-        open_shared_memory(*kernel, checks);
+        open_shared_memory(*kernel, dynamic_bytes, checks);
         clocks.start_block();
         Traps::watch_block();
         run_block(*kernel, aligned_arguments);

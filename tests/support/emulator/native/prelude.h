@@ -17,6 +17,10 @@
 #define __restrict__
 // Blocks run one at a time. Without `used`, a variable that is never written would fold to zero.
 #define __shared__ static __attribute__((used))
+// `build.py` points each `extern __shared__` array here.
+extern "C" {
+alignas(16) __shared__ char emulator_dynamic_shared[emulator::kMaxSharedBytes];
+}
 
 // Constant as far as any one thread can tell, which also keeps it from being instrumented.
 EMULATOR_API const emulator::Position emulator_position;
@@ -32,3 +36,4 @@ using ptrdiff_t = __PTRDIFF_TYPE__;
 #include "arithmetic.h"
 #include "atomics.h"
 #include "collectives.h"
+#include "vectors.h"

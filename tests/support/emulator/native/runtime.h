@@ -60,7 +60,7 @@ void retire_thread();
 // checker.cpp
 
 bool create_memory();
-void open_shared_memory(const Kernel& kernel, bool checks);
+void open_shared_memory(const Kernel& kernel, Size dynamic_bytes, bool checks);
 void close_shared_memory(const Kernel& kernel);
 
 // traps.cpp
