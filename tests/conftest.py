@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import sys
+from functools import partialmethod
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,6 @@ ROUTES = {
         "backends.cpu.backend.SMALL_NODE_ROWS": 5,
         "backends.cpu.backend.CACHED_NODE_ROWS": 25,
         "backends.cpu.backend._SUBTREES_PER_HELPER": 0,
-        "backends.categories._TABLE_BYTES": 300,
         "backends.cpu.backend.BATCH_BYTES": 1,
         "backends.cpu.backend.BATCH_ENTRIES": 30,
         "backends.cpu.binning._SNAPPING_ROWS": 0,
@@ -46,19 +46,19 @@ ROUTES = {
         "threads.workers._WORTH_SHARING": 0,
         "threads.workers._SHORTEST_CALL": 1,
         "backends.cuda.backend.SMALL_NODE_ROWS": 7,
-        "backends.cuda.backend.BATCH_BYTES": 1,
         "backends.cuda.backend.BATCH_ENTRIES": 50,
-        "backends.cuda.categories._TILE_ROWS": 40,
+        "backends.cuda.batch._TILE_ROWS": 40,
         "backends.cuda.binning._TILE_ROWS": 50,
-        "backends.cuda.statistics._TILE_ROWS": 40,
-        "backends.cuda.draws._TILE_ROWS": 40,
-        "backends.cuda.histograms._TILE_ROWS": 40,
-        "backends.cuda.histograms.HISTOGRAM_WORDS": 100,
-        "backends.cuda.partition._TILE_ROWS": 40,
-        "backends.cuda.search._TILE_ROWS": 40,
-        "backends.cuda.segments._GROUP_BYTES": 1500,
-        "backends.cuda.subtrees._GROUP_BYTES": 5000,
-        "backends.cuda.subtrees._DECK_BYTES": 30,
+        "backends.cuda.bootstrap._TILE_ROWS": 40,
+        "backends.cuda.budget.MOST_BATCH_BYTES": 3000,
+        "backends.cuda.budget._MOST_JOINED_ENTRIES": 300,
+        "backends.cuda.budget._ROOM_FOR_COLUMNS": 1e30,
+        "backends.cuda.categories._SPARSE_RATIO": 0.1,
+        "backends.cuda.categories._TILE_ROWS": 40,
+        "backends.cuda.histograms._LEAST_TILE_ROWS": 40,
+        "backends.cuda.histograms._MOST_GROUP_FEATURES": 2,
+        "backends.cuda.refine._GATHER_ROWS": 40,
+        "backends.cuda.subtrees._DEPTHS_A_WAIT": 2,
     },
 }
 EMULATOR_EFFORT = 0.08
@@ -129,22 +129,24 @@ def device(request, monkeypatch):
     if request.param == "cuda":
         request.getfixturevalue("cupy")
 
-    resources, grow_each = Settings._resources, LocalTrainer.grow_each
+    resources = Settings._resources
 
     def on_this_device(estimator):
         asked = resources(estimator)
         return asked._replace(device=request.param) if asked.device == "auto" else asked
 
-    def grow_and_compare(trainer, tasks):
-        trees = grow_each(trainer, tasks)
+    def grow_and_compare(trainer, tasks, grow):
+        trees = grow(trainer, tasks)
         if trainer.device != "cpu":
             with LocalTrainer(trainer.task, Resources("cpu", trainer._resources.n_jobs)) as cpu:
-                for tree, on_cpu in zip(trees, grow_each(cpu, tasks), strict=True):
+                for tree, on_cpu in zip(trees, grow(cpu, tasks), strict=True):
                     assert_same_tree(tree, on_cpu)
         return trees
 
     monkeypatch.setattr(Settings, "_resources", on_this_device)
-    monkeypatch.setattr(LocalTrainer, "grow_each", grow_and_compare)
+    for name in "grow_each", "grow_forest":
+        compared = partialmethod(grow_and_compare, grow=getattr(LocalTrainer, name))
+        monkeypatch.setattr(LocalTrainer, name, compared)
     return request.param
 
 

@@ -11,3 +11,4 @@ if _size not in _BASE_ROWS:
 
 # Every benchmark has its rows as a parameter, so asv never compares results of different sizes.
 BASE_ROWS = _BASE_ROWS[_size]
+IS_SMALL = _size == "small"

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from histree.backends.cuda.gpus import CudaUnavailableError, count_gpus, describe_gpu
 from histree.threads.workers import count_threads
 from histree.version import __version__
-from histree_kernels.cuda.launcher import cupy
+from histree_kernels.cuda.runtime import cupy
 from histree_kernels.cuda.signatures import source_digest
 
 

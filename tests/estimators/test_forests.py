@@ -17,7 +17,7 @@ from drawing import SEEDS, for_random
 from histree import RandomForestClassifier, RandomForestRegressor
 from histree.backends.cpu import backend as cpu_backend
 from histree.dispatch import devices
-from histree.training.bootstrap import bootstrap_counts
+from histree.growing.bootstrap import bootstrap_counts
 from saved.round_trips import assert_survives
 
 KINDS = {"gini": RandomForestClassifier, "squared_error": RandomForestRegressor}

@@ -5,8 +5,9 @@ import pytest
 
 from cases import CRITERIA, estimator, random_case
 from histree import ops
-from histree_kernels.cuda import launcher
-from histree_kernels.cuda.records import BLOCK, HISTOGRAM_WORDS
+from histree_kernels.cuda import launcher, memory
+from histree_kernels.cuda.records import BLOCK
+from histree_kernels.cuda.runtime import gpu_limits
 from histree_kernels.logarithm import TABLE_LIMIT
 from histree_kernels.records import NODE, STEP
 
@@ -68,10 +69,10 @@ def test_every_score_has_the_same_bits(device, place, criterion, seed):
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_more_classes_than_shared_memory_holds(device, criterion, is_weighted):
-    rng, n_classes = np.random.default_rng(0), 70
-    assert 200 * n_classes > HISTOGRAM_WORDS
+    rng = np.random.default_rng(0)
+    n_classes = gpu_limits().shared_bytes // (4 * 240) + 2  # for the bins of one feature
     X = rng.normal(size=(700, 2))
-    y = (X[:, 0] * 20 + rng.integers(0, 9, 700)).astype(int) % n_classes
+    y = (X[:, 0] * n_classes / 3 + rng.integers(0, 9, 700)).astype(int) % n_classes
     fit(criterion, X, y, rng.random(700) if is_weighted else None, max_depth=3)
 
 
@@ -94,7 +95,7 @@ def test_every_type_and_order(device, dtype, order):
 
 
 def test_the_launcher_refuses_what_cupy_would_misread(device, cupy):
-    steps, leaves = launcher.upload(np.zeros(1, STEP)), launcher.empty(4, np.int64)
+    steps, leaves = memory.upload(np.zeros(1, STEP)), memory.empty(4, np.int64)
     tables = (None,) * 5
     for arguments, message in [
         ((steps, *tables, 4), "takes 8 arguments"),

@@ -1,10 +1,15 @@
 """The CUDA sources compile for real GPUs, as CuPy would compile them, and mirror the records."""
 
+import dataclasses
 import re
+import subprocess
+from importlib.metadata import distribution
 
 import pytest
 
+from histree.data.limits import MAX_CLASSES
 from histree_kernels import records
+from histree_kernels.cpu.categories import charge, splits, subsets
 from histree_kernels.cpu.search import bins
 from histree_kernels.cpu.statistics import scale, summary
 from histree_kernels.criteria import CRITERIA, ENTROPY
@@ -16,12 +21,14 @@ from histree_kernels.cuda.signatures import FOLDER, fields_of, signatures, sourc
 nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
 
 CUPY_OPTIONS = ["-ftz=true", "--device-as-default-execution-space"]
+ONLY_FOR_CART = """all_thresholds.cu random_thresholds.cu scan_histograms.cu subtree.cu
+    subtree_categories.cu winners.cu""".split()  # noqa: SIM905
 # The assembler is free to fuse a bare multiplication and addition, but not their .rn forms.
 FUSABLE = re.compile(r"\b(?:fma|mad)\.[.\w]*f64|\b(?:mul|add|sub)\.f64")
 
 
 def compile_source(source, architecture, options=COMPILE_OPTIONS):
-    """Return the compiler's log and the PTX."""
+    """Return the compiler's log, the PTX and the machine code."""
     options = [*options, *CUPY_OPTIONS, f"-arch={architecture}", "--ptxas-options=-v"]
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernels.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
@@ -30,8 +37,10 @@ def compile_source(source, architecture, options=COMPILE_OPTIONS):
     assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
     ptx = bytes(nvrtc.nvrtcGetPTXSize(program)[1])
     nvrtc.nvrtcGetPTX(program, ptx)
+    cubin = bytes(nvrtc.nvrtcGetCUBINSize(program)[1])
+    nvrtc.nvrtcGetCUBIN(program, cubin)
     nvrtc.nvrtcDestroyProgram(program)
-    return log.decode(), ptx.decode()
+    return log.decode(), ptx.decode(), cubin
 
 
 def criteria_of(path):
@@ -39,11 +48,11 @@ def criteria_of(path):
     types = {p.type for kernel in signatures().values() if kernel.path == path for p in kernel[1]}
     if "SplitParams" not in types:
         return [None]
-    if path.name in ("full_sort_search.cu", "sums.cu"):
-        return CRITERIA
+    if path.name in ONLY_FOR_CART:
+        return [criterion for criterion in CRITERIA if criterion.options]
     if path.name == "nodes.cu":
         return [criterion for criterion in CRITERIA if not criterion.counts_branches]
-    return [criterion for criterion in CRITERIA if criterion.options]
+    return CRITERIA
 
 
 VARIANTS = {
@@ -53,16 +62,30 @@ VARIANTS = {
 }
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_90"])
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_90", "sm_100", "sm_120"])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_compiles_with_no_spill_and_nothing_fused(variant, architecture):
     path, criterion = VARIANTS[variant]
-    log, ptx = compile_source(source_of(path, criterion), architecture)
+    log, ptx, _ = compile_source(source_of(path, criterion), architecture)
     kernels = {name for name, kernel in signatures().items() if kernel.path == path}
     assert set(re.findall(r"Compiling entry function '(\w+)'", log)) == kernels
     assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}
+    assert set(re.findall(r"(\d+) bytes stack frame", log)) == {"0"}  # nor any other local memory
     assert "warning" not in log
     assert not FUSABLE.findall(ptx)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_the_counting_loop_has_several_wide_loads_in_flight(criterion, tmp_path):
+    """In each kernel, four loads of 16 codes must be issued with no atomic between them."""
+    program = distribution("nvidia-cuda-nvdisasm").locate_file("nvidia/cu13/bin/nvdisasm")
+    source = source_of(*VARIANTS[f"histograms/count.cu-{criterion}"])
+    (tmp_path / "count.cubin").write_bytes(compile_source(source, "sm_90")[2])
+    listing = subprocess.check_output([program, "-c", tmp_path / "count.cubin"], text=True)
+    _, *kernels = re.split(r"^\.text\.\w+:", listing, flags=re.M)
+    assert len(kernels) == 2
+    for kernel in kernels:
+        assert max(part.count("LDG.E.128") for part in kernel.split("ATOMS")) >= 4
 
 
 def test_fusing_would_be_noticed():
@@ -88,11 +111,25 @@ def test_what_is_written_on_both_devices_matches():
     constants = {"PADDING": bins.PADDING, "LIMB": summary.LIMB}
     for name in "SUM_BITS", "EXACT_BITS", "MIN_TARGET_BITS", "COLLAPSE":
         constants[name] = getattr(scale, name)
+    for name in "CHARGE", "LAST_RESORT", "FREE_CATEGORIES", "MOST_LARGE_CATEGORIES":
+        constants[name] = getattr(charge, name)
+    constants |= {
+        "ID_MARGIN": charge._MARGIN,
+        "ID_ROWS": charge._ID_ROWS,
+        "EVEN_VARIANCE": charge._EVEN_VARIANCE,
+        "LN_2": charge._LN_2,
+        "MAX_EXHAUSTIVE": subsets.MAX_EXHAUSTIVE,
+        "MAX_ORDERS": subsets.MAX_ORDERS,
+        "MAX_EMPTY_BRANCHES": splits.MAX_EMPTY_BRANCHES,
+        "MOST_CLASSES": MAX_CLASSES,
+    }
     checks = [f"static_assert({name} == {value!r});" for name, value in constants.items()]
-    headers = [declarations(ENTROPY), '#include "statistics/summary.cuh"']
+    files = "statistics/summary.cuh", "categories/splits.cuh", "grow/bootstrap.cu"
+    headers = [declarations(ENTROPY), *(f'#include "{name}"' for name in files)]
     compile_source("\n".join(headers + checks), "sm_80")
 
-    structs = [records.Routing, records.Paths]
-    structs += [cuda_records.Dataset, cuda_records.Batch, cuda_records.SortItems]
-    for struct in structs:
-        assert tuple(field.name for field in fields_of(struct.__name__)) == struct._fields
+    names = {struct: struct._fields for struct in (records.Routing, records.Paths)}
+    for struct in cuda_records.Struct.__subclasses__():
+        names[struct] = tuple(field.name for field in dataclasses.fields(struct))
+    for struct, expected in names.items():
+        assert tuple(field.name for field in fields_of(struct.__name__)) == expected

@@ -21,9 +21,9 @@ CPU = Capabilities(
     drawn_histogram_ratio=3,
     bounded_rows=3,
 )
-GPU = Capabilities(10, 1000)
+GPU = Capabilities(10, 1000, chooses_winners=True, drawn_histogram_ratio=3, bounded_rows=20)
 DASK = Capabilities(50, 1000, finishes_any_subtree=True)
-HISTOGRAMS, DRAWN, RANDOM_CUTS, SORT, BOUNDED, SUBTREE = Search
+HISTOGRAMS, DRAWN, RANDOM_CUTS, SORT, BOUNDED = Search
 TEXT = np.arange(6)
 
 
@@ -36,25 +36,25 @@ def task(n_rows=5000, **changes):
 @pytest.mark.parametrize(
     ("task", "backend", "expected"),
     [
-        (task(), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 100, True)),
-        (task(120), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 60, True)),
-        (task(10), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 10, False)),
-        (task(max_leaf_nodes=9), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 1, True)),
-        (task(max_leaf_nodes=5000), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 10, True)),
-        (task(500, max_leaf_nodes=9), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 100, True)),
-        (task(max_features=2), CPU, SearchPlan(DRAWN, SUBTREE, 1000, True)),
-        (task(max_features=3), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 100, True)),
-        (task(max_features=2), GPU, SearchPlan(HISTOGRAMS, SUBTREE, 10)),
-        (task(n_categories=TEXT), CPU, SearchPlan(HISTOGRAMS, SUBTREE, 100, True)),
-        (task(n_categories=TEXT), GPU, SearchPlan(HISTOGRAMS, SORT, 10)),
-        (task(n_categories=TEXT), DASK, SearchPlan(HISTOGRAMS, SUBTREE, 50)),
-        (task(splitter=RANDOM), CPU, SearchPlan(RANDOM_CUTS, SUBTREE, 10)),
-        (task(splitter=RANDOM, n_categories=TEXT), GPU, SearchPlan(RANDOM_CUTS, RANDOM_CUTS, 10)),
-        (task(missing=SURROGATE), CPU, SearchPlan(BOUNDED, BOUNDED, 0)),
-        (task(10, missing=SURROGATE), CPU, SearchPlan(SORT, SORT, 0)),
-        (task(missing=FRACTIONAL), GPU, SearchPlan(SORT, SORT, 0)),
-        (task(algorithm=ID3()), CPU, SearchPlan(BOUNDED, BOUNDED, 0)),
-        (task(algorithm=C45()), DASK, SearchPlan(SORT, SUBTREE, 50)),
+        (task(), CPU, SearchPlan(HISTOGRAMS, 100, True)),
+        (task(120), CPU, SearchPlan(HISTOGRAMS, 60, True)),
+        (task(10), CPU, SearchPlan(HISTOGRAMS, 10, False)),
+        (task(max_leaf_nodes=9), CPU, SearchPlan(HISTOGRAMS, 1, True)),
+        (task(max_leaf_nodes=5000), CPU, SearchPlan(HISTOGRAMS, 10, True)),
+        (task(500, max_leaf_nodes=9), CPU, SearchPlan(HISTOGRAMS, 100, True)),
+        (task(max_features=2), CPU, SearchPlan(DRAWN, 1000, True)),
+        (task(max_features=3), CPU, SearchPlan(HISTOGRAMS, 100, True)),
+        (task(max_features=2), GPU, SearchPlan(DRAWN, 10)),
+        (task(n_categories=TEXT), CPU, SearchPlan(HISTOGRAMS, 100, True)),
+        (task(n_categories=TEXT), GPU, SearchPlan(HISTOGRAMS, 10)),
+        (task(n_categories=TEXT), DASK, SearchPlan(HISTOGRAMS, 50)),
+        (task(splitter=RANDOM), CPU, SearchPlan(RANDOM_CUTS, 10)),
+        (task(splitter=RANDOM, n_categories=TEXT), GPU, SearchPlan(RANDOM_CUTS, 10)),
+        (task(missing=SURROGATE), CPU, SearchPlan(BOUNDED, 0)),
+        (task(10, missing=SURROGATE), CPU, SearchPlan(SORT, 0)),
+        (task(missing=FRACTIONAL), GPU, SearchPlan(BOUNDED, 0)),
+        (task(algorithm=ID3()), CPU, SearchPlan(BOUNDED, 0)),
+        (task(algorithm=C45()), DASK, SearchPlan(SORT, 50)),
     ],
 )
 def test_which_search_a_node_gets(task, backend, expected):

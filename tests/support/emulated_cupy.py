@@ -1,28 +1,34 @@
 """A stand-in for the part of CuPy that histree uses, on the emulator's memory.
 
 Its arrays are opaque, as CuPy's are: NumPy cannot read them, they do not mix with host arrays, and
-they serve only the functions listed here. Every wait for the device is counted.
+they serve only the functions listed here. Every wait for the device is counted: read-backs, uploads
+from pageable memory, and functions whose result has a size that only the device knows.
+
+Kernels run at once, but on a GPU a copy from pinned memory may begin at any time up to the next
+wait. So that memory must stay as it is until then.
 """
 
 import contextlib
 import ctypes
 import operator
+import weakref
 from collections import Counter
 from functools import partial
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
-from emulator import Emulator, Pointer
-from histree_kernels.cuda.declarations import DTYPES
+from emulator import Emulator, EmulatorError, Pointer
+from emulator.module import RawKernel
 from histree_kernels.cuda.launcher import COMPILE_OPTIONS
-from histree_kernels.cuda.signatures import FOLDER, signatures
+from histree_kernels.cuda.signatures import FOLDER
 
 # NumPy functions that reach CuPy's own through its array protocols.
 FUNCTIONS = """absolute add any argsort bincount concatenate copyto cumsum divide equal floor frexp
     greater greater_equal isfinite isnan ldexp less less_equal log maximum multiply not_equal rint
     searchsorted sort stack subtract unique where""".split()  # noqa: SIM905
 METHODS = "all any argmax astype copy max min ravel reshape sum take view".split()  # noqa: SIM905
+WAITING_FUNCTIONS = "bincount", "unique"
 CREATORS = ["arange", "ascontiguousarray", "asarray", "empty", "from_dlpack", "zeros"]
 
 
@@ -62,6 +68,8 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __array_function__(self, function, types, arguments, options):
         assert function.__name__ in FUNCTIONS, f"{function.__name__} is not listed"
+        if function.__name__ in WAITING_FUNCTIONS:
+            self._cupy.wait("sized results")
         return self._apply(function, *arguments, **options)
 
     def __array_ufunc__(self, ufunc, method, *arguments, out=None):
@@ -78,6 +86,8 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, index):
+        if isinstance(index, DeviceArray) and index.dtype == bool:
+            self._cupy.wait("sized results")
         return self._apply(operator.getitem, self, index)
 
     def __setitem__(self, index, value):
@@ -98,11 +108,16 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     def get(self, order="C"):
         if not (self.flags.c_contiguous or (order == "A" and self.flags.f_contiguous)):
             self._cupy.empty(self.shape, self.dtype)  # CuPy packs it on the GPU first
-        self._cupy.counts["read-backs"] += 1
+        self._cupy.wait("read-backs")
         self._cupy.counts["bytes read back"] += self.nbytes
         return self._view.copy(order)
 
     def set(self, array):
+        self._cupy.wait("pageable uploads")
+        self._cupy.counts["bytes uploaded"] += self.nbytes
+        self._write(array)
+
+    def _write(self, array):
         assert (array.shape, array.dtype) == (self.shape, self.dtype)
         self._cupy.emulator.write(self.data.ptr, array.T if self.flags.fnc else array)
 
@@ -128,29 +143,57 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         result = np.asarray(result)
         if result.size and np.may_share_memory(result, self._view):
             return DeviceArray(self._cupy, self._buffer, result, self.device.id)
-        return self._cupy.asarray(result)
+        return self._cupy.copy_of(result)
 
 
 class EmulatedCupy(ModuleType):
     """Put one in `sys.modules["cupy"]`."""
 
-    __version__ = "emulated"
+    __version__ = "14.2.0"
     ndarray = DeviceArray
 
     def __init__(self, n_gpus=1, **options):
         super().__init__("cupy")
         self.emulator, self.counts, self.current_gpu = Emulator(**options), Counter(), 0
         self.gpus_by_address = {}
+        self.is_faulted = False  # as after an illegal access, which spoils all later calls
+        self._pinned = weakref.WeakValueDictionary()  # by address
+        self._copying = []  # pinned arrays, and what they held when their copy was queued
+        self._allocator = self.empty
+        properties = {
+            "name": b"Emulator",
+            "totalGlobalMem": 8 << 30,
+            "multiProcessorCount": 1,
+            "sharedMemPerBlockOptin": self.emulator.shared_limit,
+        }
         runtime = SimpleNamespace(
             CUDARuntimeError=CUDARuntimeError,
+            deviceSynchronize=lambda: self.wait("synchronisations"),
             driverGetVersion=lambda: 13000,
             getDevice=lambda: self.current_gpu,
             getDeviceCount=lambda: n_gpus,
-            getDeviceProperties=lambda gpu: {"name": b"Emulator", "totalGlobalMem": 8 << 30},
+            getDeviceProperties=lambda gpu: properties,
             memGetInfo=lambda: (8 << 30, 8 << 30),
             pointerGetAttributes=lambda at: SimpleNamespace(device=self.gpus_by_address[at]),
         )
-        self.cuda = SimpleNamespace(runtime=runtime, Device=self._using_gpu)
+        self.cuda = SimpleNamespace(
+            runtime=runtime,
+            Device=self._using_gpu,
+            MemoryPool=lambda allocator: SimpleNamespace(malloc=partial(allocator)),
+            alloc_pinned_memory=self._allocate_pinned,
+            get_allocator=lambda: self._allocator,
+            set_allocator=partial(setattr, self, "_allocator"),
+            using_allocator=self._using_allocator,
+        )
+
+    def wait(self, kind):
+        """Count a wait, by which all queued copies have ended."""
+        if self.is_faulted:
+            raise CUDARuntimeError("cudaErrorIllegalAddress: an illegal memory access")
+        self.counts.update([kind, "waits"])
+        copying, self._copying = self._copying, []
+        if any(array.tobytes() != queued for array, queued in copying):
+            raise EmulatorError("data race", "pinned memory was written before its copy had ended")
 
     def empty(self, shape, dtype=float, order="C"):
         n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
@@ -168,16 +211,24 @@ class EmulatedCupy(ModuleType):
         return array
 
     def arange(self, stop, dtype=None):
-        return self.asarray(np.arange(stop, dtype=dtype))
+        return self.copy_of(np.arange(stop, dtype=dtype))
 
     def asarray(self, array):
         if hasattr(array, "__cuda_array_interface__"):
             array = array.__cuda_array_interface__["array"]
-            return array if array.device.id == self.current_gpu else self.asarray(array._view)
+            return array if array.device.id == self.current_gpu else self.copy_of(array._view)
         array = np.asarray(array)
+        self.counts.update({"pinned uploads": 1, "bytes uploaded": array.nbytes})
+        # Any other array is first copied to pinned memory of CuPy's own.
+        if array.ctypes.data in self._pinned:
+            self._copying.append((array, array.tobytes()))
+        return self.copy_of(array)
+
+    def copy_of(self, array):
+        """Return an array that the device itself has made."""
         copy = self.empty(array.shape, array.dtype, "F" if array.flags.fnc else "C")
         if array.size:
-            copy.set(array)
+            copy._write(array)
         return copy
 
     def ascontiguousarray(self, array):
@@ -199,23 +250,20 @@ class EmulatedCupy(ModuleType):
     def RawModule(self, *, code, options):
         assert options == COMPILE_OPTIONS
         module = self.emulator.load_text(code, FOLDER.resolve())
-        return SimpleNamespace(get_function=lambda name: partial(self._launch, module, name))
+        return SimpleNamespace(get_function=partial(_CountedKernel, self, module))
 
-    def _launch(self, module, name, grid, block, arguments):
-        self.counts["launches"] += 1
-        # Records travel as bytes; the product's launcher has checked their type.
-        types = (
-            DTYPES.get(parameter.type, np.uint8) for parameter in signatures()[name].parameters
-        )
-        module.launch(name, *grid, *block, list(map(self._argument, arguments, types)))
+    def _allocate_pinned(self, n_bytes):
+        memory = np.full(n_bytes, 0xCB, np.uint8)
+        self._pinned[memory.ctypes.data] = memory
+        return memory
 
-    def _argument(self, value, declared):
-        if value is None:
-            return Pointer(0, declared)
-        if not isinstance(value, DeviceArray):
-            return value
-        assert value.device.id == self.current_gpu, "the array is on another GPU"
-        return Pointer(value.data.ptr, declared if np.dtype(declared).names else value.dtype)
+    @contextlib.contextmanager
+    def _using_allocator(self, allocator):
+        previous, self._allocator = self._allocator, allocator
+        try:
+            yield
+        finally:
+            self._allocator = previous
 
     @contextlib.contextmanager
     def _using_gpu(self, gpu):
@@ -224,3 +272,20 @@ class EmulatedCupy(ModuleType):
             yield
         finally:
             self.current_gpu = previous
+
+
+class _CountedKernel(RawKernel):
+    def __init__(self, cupy, module, name):
+        super().__init__(module, name, self._as_pointer)
+        self._cupy = cupy
+
+    def __call__(self, *arguments, **options):
+        self._cupy.counts.update(["launches", self._name, f"launches on {self._cupy.current_gpu}"])
+        super().__call__(*arguments, **options)
+
+    def _as_pointer(self, value):
+        """The product's launcher has checked what a pointer points at."""
+        if isinstance(value, DeviceArray):
+            assert value.device.id == self._cupy.current_gpu, "the array is on another GPU"
+            return Pointer(value.data.ptr, None)
+        return Pointer(value, None) if isinstance(value, np.uint64) else value

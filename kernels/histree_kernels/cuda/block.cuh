@@ -7,6 +7,9 @@ constexpr u32 ALL_LANES = 0xffffffffu;
 
 __device__ inline i64 grid_thread() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
 
+// Return the mask of the lanes below this thread's.
+__device__ inline u32 lanes_before() { return (1u << threadIdx.x % WARP) - 1; }
+
 // Return `combine` over every thread's value, to every thread.
 template <class T, class Combine>
 __device__ T block_reduce(T value, Combine combine) {
@@ -33,34 +36,53 @@ __device__ T block_max(T value) {
     return block_reduce(value, [](T a, T b) { return a < b ? b : a; });
 }
 
+template <class T>
+__device__ T block_min(T value) {
+    return block_reduce(value, [](T a, T b) { return b < a ? b : a; });
+}
+
 struct Scan {
     i64 inclusive, total;
 };
 
+// Turn the scans within each warp into that of the block.
+__device__ inline Scan join_warps(Scan scan) {
+    if (blockDim.x == WARP) return scan;
+    __shared__ i64 by_warp[BLOCK / WARP];
+    __syncthreads();  // the last call may still be reading
+    if (threadIdx.x % WARP == WARP - 1) by_warp[threadIdx.x / WARP] = scan.inclusive;
+    __syncthreads();
+    scan.total = 0;
+    for (u32 warp = 0; warp < blockDim.x / WARP; ++warp) {
+        if (warp == threadIdx.x / WARP) scan.inclusive += scan.total;
+        scan.total += by_warp[warp];
+    }
+    return scan;
+}
+
 __device__ inline Scan block_scan(i64 value) {
-    const u32 lane = threadIdx.x % WARP;
     for (u32 distance = 1; distance < WARP; distance *= 2) {
         const i64 before = __shfl_up_sync(ALL_LANES, value, distance);
-        if (lane >= distance) value += before;
+        if (threadIdx.x % WARP >= distance) value += before;
     }
     if (blockDim.x == WARP) return {value, __shfl_sync(ALL_LANES, value, WARP - 1)};
-    __shared__ i64 by_warp[BLOCK / WARP];
-    __syncthreads();
-    if (lane == WARP - 1) by_warp[threadIdx.x / WARP] = value;
-    __syncthreads();
-    i64 total = 0;
-    for (u32 warp = 0; warp < blockDim.x / WARP; ++warp) {
-        if (warp == threadIdx.x / WARP) value += total;
-        total += by_warp[warp];
-    }
-    return {value, total};
+    return join_warps({value, 0});
 }
 
-// Add to a 64-bit counter in shared memory, where only 32-bit atomics are native.
-__device__ inline void add_in_halves(u32* halves, u64 amount) {
+// The scan of ones and zeros, for which one vote does the work of the shuffles.
+__device__ inline Scan block_count(bool is_counted) {
+    const u32 lanes = __ballot_sync(ALL_LANES, is_counted);
+    return join_warps({__popc(lanes & lanes_before()) + is_counted, __popc(lanes)});
+}
+
+// Add to a 64-bit counter in shared memory, where only 32-bit atomics are native. Its high half
+// lies `apart` words after the low one.
+__device__ inline void add_in_halves(u32* halves, u64 amount, int apart = 1) {
     const u32 low = u32(amount), before = atomicAdd(halves, low);
     const u32 high = u32(amount >> 32) + (before + low < low);
-    if (high != 0) atomicAdd(halves + 1, high);
+    if (high != 0) atomicAdd(halves + apart, high);
 }
 
-__device__ inline u64 join_halves(const u32* halves) { return u64(halves[1]) << 32 | halves[0]; }
+__device__ inline u64 join_halves(const u32* halves, int apart = 1) {
+    return u64(halves[apart]) << 32 | halves[0];
+}

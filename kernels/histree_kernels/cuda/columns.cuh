@@ -44,7 +44,3 @@ __device__ inline u64 key_of(double value) {
 __device__ inline double value_of(u64 key) {
     return __longlong_as_double(i64(key & SIGN_BIT ? key ^ SIGN_BIT : ~key));
 }
-
-__device__ inline bool goes_right(double value, double threshold, i32 missing_branch) {
-    return value > threshold || (value != value && missing_branch != LEFT);
-}

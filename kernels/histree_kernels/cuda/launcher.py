@@ -1,81 +1,33 @@
-"""Allocate, copy and launch, on CuPy's current device and stream. CuPy is imported on first use."""
+"""Check the arguments of kernels, and launch them on CuPy's current device and stream."""
 
 import operator
-from functools import cache
+import struct
+from collections.abc import Callable
+from functools import cache, lru_cache
 from pathlib import Path
-from struct import pack
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from histree_kernels.criteria import Criterion
 from histree_kernels.cuda.declarations import DTYPES
-from histree_kernels.cuda.records import BLOCK, DeviceArray, Records
-from histree_kernels.cuda.signatures import (
-    FOLDER,
-    Parameter,
-    fields_of,
-    signatures,
-    source_of,
-)
+from histree_kernels.cuda.memory import upload_together
+from histree_kernels.cuda.records import BLOCK, Buffer, Struct
+from histree_kernels.cuda.runtime import cupy, gpu_limits
+from histree_kernels.cuda.signatures import FOLDER, Parameter, fields_of, signatures, source_of
 from histree_kernels.notice import compiling
-from histree_kernels.records import Array, SplitParams
 
 # Scores must round as they do on the CPU, so nothing may be fused.
 COMPILE_OPTIONS = ("--std=c++17", "--fmad=false", f"-I{FOLDER}")
-NO_CUPY = (
-    "CuPy is not installed; install histree's extra `cuda12` or `cuda13`, to match the CUDA "
-    "version that nvidia-smi shows. GPUs before Turing, such as the V100, need `cuda12`."
-)
-_DOWNLOAD_PARTS = 64
+
+_Converter = Callable[[Any], Any]
 
 
-def cupy() -> Any:
-    """Return the CuPy module."""
-    import cupy
+class _Call(NamedTuple):
+    """How a kernel's arguments are passed. A fit makes hundreds of launches, so it is kept."""
 
-    return cupy
-
-
-def empty(size: int, dtype: DTypeLike) -> Any:
-    """Allocate a DeviceArray or, for a structured type, Records."""
-    return _allocate(cupy().empty, int(size), np.dtype(dtype))
-
-
-def zeros(size: int, dtype: DTypeLike) -> Any:
-    """Allocate as `empty` does, and clear."""
-    return _allocate(cupy().zeros, int(size), np.dtype(dtype))
-
-
-def _allocate(function: Any, size: int, dtype: np.dtype[Any]) -> Any:
-    if dtype.names:
-        return Records(function(size * dtype.itemsize, np.uint8), dtype)
-    return function(size, dtype)
-
-
-def upload(array: Array) -> Any:
-    """Copy an array to the device, as Records if it is structured."""
-    if array.dtype.names:
-        return Records(upload(np.ascontiguousarray(array).reshape(-1).view(np.uint8)), array.dtype)
-    # cupy.asarray would first copy all of it to pinned memory.
-    copy = cupy().empty(array.shape, array.dtype, "F" if array.flags.fnc else "C")
-    if array.size:
-        copy.set(array)
-    return copy
-
-
-def download(array: DeviceArray | Records) -> Array:
-    """Wait for the device, and copy an array from it."""
-    if isinstance(array, Records):
-        return array.bytes.get().view(array.dtype)
-    if array.flags.forc:
-        return array.get(order="A")
-    # CuPy first packs a strided array on the device, which may be why it is being left.
-    copy, step = np.empty(array.shape, array.dtype), max(len(array) // _DOWNLOAD_PARTS, 1)
-    for start in range(0, len(array), step):
-        copy[start : start + step] = array[start : start + step].get()
-    return copy
+    converters: list[_Converter]  # one for each parameter
+    params_place: int | None  # of its SplitParams, if it has them
 
 
 def blocks_for(n_threads: int) -> int:
@@ -83,57 +35,114 @@ def blocks_for(n_threads: int) -> int:
     return -(-n_threads // BLOCK)
 
 
-def launch(name: str, n_blocks: int, n_threads: int, *arguments: Any) -> None:
+def launch(
+    name: str, n_blocks: int, n_threads: int, *arguments: Any, shared_bytes: int = 0
+) -> None:
     """Start a kernel, once its arguments are seen to match its signature.
 
-    A NamedTuple goes as the struct of its name, and a NumPy array for a const pointer is uploaded.
-    A kernel that takes SplitParams is compiled for their criterion.
+    A Struct or a NamedTuple goes as the struct of its name, and a NumPy array for a const pointer
+    is uploaded. A kernel that takes SplitParams is compiled for their criterion. One that is given
+    `shared_bytes` may have all that the GPU allows, and so must have no shared variables besides.
     """
-    path, parameters = signatures()[name]
-    if len(arguments) != len(parameters):
-        raise TypeError(f"{name} takes {len(parameters)} arguments, not {len(arguments)}.")
-    if n_blocks > 0:  # CuPy would run one block
-        converted = tuple(map(_convert, arguments, parameters))
-        criterion = next((a.criterion for a in arguments if isinstance(a, SplitParams)), None)
-        kernel = _kernel(cupy(), cupy().cuda.runtime.getDevice(), path, name, criterion)
-        kernel((int(n_blocks),), (int(n_threads),), converted)
+    converters, params_place = _call_of(name)
+    if len(arguments) != len(converters):
+        raise TypeError(f"{name} takes {len(converters)} arguments, not {len(arguments)}.")
+    if n_blocks <= 0:  # CuPy would run one block
+        return
+    converted = tuple(map(operator.call, converters, arguments))
+    criterion = None if params_place is None else arguments[params_place].criterion
+    library = cupy()
+    kernel = _kernel(library, library.cuda.runtime.getDevice(), name, criterion, shared_bytes > 0)
+    kernel((int(n_blocks),), (int(n_threads),), converted, shared_mem=shared_bytes)
 
 
 @cache
-def _kernel(library: Any, device: int, path: Path, name: str, criterion: Criterion | None) -> Any:
+def _kernel(library: Any, gpu: int, name: str, criterion: Criterion | None, opts_in: bool) -> Any:
     with compiling("CUDA"):
-        return _module(library, device, path, criterion).get_function(name)
+        kernel = _module(library, gpu, signatures()[name].path, criterion).get_function(name)
+    if opts_in:
+        kernel.max_dynamic_shared_size_bytes = gpu_limits().shared_bytes
+    return kernel
 
 
 @cache
-def _module(library: Any, device: int, path: Path, criterion: Criterion | None) -> Any:
+def _module(library: Any, gpu: int, path: Path, criterion: Criterion | None) -> Any:
     return library.RawModule(code=source_of(path, criterion), options=COMPILE_OPTIONS)
 
 
-def _convert(value: Any, parameter: Parameter) -> Any:
+@cache
+def _call_of(name: str) -> _Call:
+    parameters = signatures()[name].parameters
+    types = [parameter.type for parameter in parameters]
+    params_place = types.index("SplitParams") if "SplitParams" in types else None
+    return _Call(list(map(_converter, parameters)), params_place)
+
+
+def _converter(parameter: Parameter) -> _Converter:
     if parameter.is_pointer:
-        is_input = isinstance(value, np.ndarray) and parameter.is_const
-        return _checked_array(upload(value) if is_input else value, parameter)
+        return _pointer_converter(parameter)
     if parameter.type == "i64":
-        return np.int64(operator.index(value))
-    if type(value).__name__ != parameter.type:
-        raise TypeError(f"{parameter.name} must be a {parameter.type}, not a {type(value)}.")
-    packed = b"".join(_pack(getattr(value, f.name), f) for f in fields_of(parameter.type))
-    return np.frombuffer(packed, [("bytes", np.uint8, len(packed))])
+        return operator.index  # CuPy passes a Python int as 64 bits
+    if parameter.type == "double":
+        return np.float64
+    pack = _packer(parameter.type)
+
+    def convert(value: Any) -> Any:
+        if type(value).__name__ != parameter.type:
+            raise TypeError(f"{parameter.name} must be a {parameter.type}, not a {type(value)}.")
+        if not isinstance(value, Struct):
+            return pack(value)
+        if value.packed is None:
+            value.packed = pack(value)
+        return value.packed
+
+    return convert
 
 
-def _pack(value: Any, field: Parameter) -> bytes:
-    if field.is_pointer:
-        return pack("Q", 0 if value is None else _checked_array(value, field).data.ptr)
-    return pack({"i64": "q", "double": "d"}[field.type], value)
+def _pointer_converter(parameter: Parameter) -> _Converter:
+    address_of = _address_finder(parameter)
+
+    def convert(value: Any) -> Any:
+        if parameter.is_const and isinstance(value, np.ndarray):
+            (uploaded,) = upload_together(value)
+            address_of(uploaded)  # for its checks
+            return uploaded.memory  # not the address, or it could be freed before the launch
+        return np.uint64(address_of(value))
+
+    return convert
 
 
-def _checked_array(value: Any, parameter: Parameter) -> DeviceArray:
-    if value is None:
-        return None
-    array = value.bytes if isinstance(value, Records) else value
-    if not (isinstance(array, cupy().ndarray) and array.flags.c_contiguous):
-        raise TypeError(f"{parameter.name} must be a contiguous array on the device.")
-    if parameter.type != "void" and value.dtype != DTYPES[parameter.type]:
-        raise TypeError(f"{parameter.name} must hold {parameter.type}, not {value.dtype}.")
-    return array
+def _address_finder(parameter: Parameter) -> Callable[[Any], int]:
+    dtype = None if parameter.type == "void" else DTYPES[parameter.type]
+
+    def address_of(value: Any) -> int:
+        if value is None:
+            return 0
+        if isinstance(value, Buffer):
+            address = value.address
+        elif isinstance(value, cupy().ndarray) and value.flags.c_contiguous:
+            address = value.data.ptr
+        else:
+            raise TypeError(f"{parameter.name} must be a contiguous array on the device.")
+        if not (dtype is None or value.dtype is dtype or value.dtype == dtype):
+            raise TypeError(f"{parameter.name} must hold {parameter.type}, not {value.dtype}.")
+        return address
+
+    return address_of
+
+
+@cache
+def _packer(name: str) -> _Converter:
+    """Return the function that gives a struct's bytes, as the array of one that CuPy passes."""
+    fields = fields_of(name)
+    codes = ["Q" if f.is_pointer else {"i64": "q", "double": "d"}[f.type] for f in fields]
+    layout = struct.Struct("".join(codes))
+    dtype = np.dtype([("bytes", np.uint8, layout.size)])
+    values_of = operator.attrgetter(*(field.name for field in fields))
+    converters = [_address_finder(f) if f.is_pointer else operator.pos for f in fields]
+
+    def pack(value: Any) -> Any:
+        return np.frombuffer(layout.pack(*map(operator.call, converters, values_of(value))), dtype)
+
+    # SplitParams are only numbers, so keeping them holds on to no memory of the device.
+    return lru_cache(maxsize=16)(pack) if name == "SplitParams" else pack

@@ -1,5 +1,6 @@
-"""The records and constants that only CUDA kernels use."""
+"""The records and constants that only CUDA kernels use, and the structs that point at arrays."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -7,24 +8,52 @@ import numpy as np
 from histree_kernels.records import record
 
 DeviceArray: TypeAlias = Any  # a CuPy array
+Pointer: TypeAlias = Any  # a DeviceArray, a Buffer, or None for a null pointer
 
 WARP = 32
-BLOCK = 256  # the most threads in a block: one for each code
+BLOCK = 256  # threads in most blocks: one for each code
+COUNT_THREADS = 512  # in a block that counts, which may take all of an SM's shared memory
+# Two blocks of narrow counters share an SM. With more threads, their registers would be too few for
+# the compiler to keep the loads of several rows in flight.
+NARROW_COUNT_THREADS = 384
 MASK_WORDS = BLOCK // 32  # of a bit for each code
-HISTOGRAM_WORDS = 10240  # of shared memory, in a block that counts
-BINNING_FEATURES = 16  # whose edges a block holds in shared memory
+VECTOR_CODES = 16  # that one load or store can move
+# A sort first orders runs of so many items, and each later pass merges so many runs.
+FIRST_RUN, MERGE_WAYS = 32, 4
+SPARE_SUMS = 3  # rows at the end of a table of categories' sums; see categories/groups.cuh
 # The passes that find a node's statistics; see cpu/statistics/summary.py.
 EXTREMES, CENTRE, SPREAD, SUMS, WEIGHT_DIVISOR, TARGET_DIVISOR, N_PASSES = range(7)
+# The counters of some subtrees. From QUEUED on, each depth has two: of narrow and wide nodes.
+N_GROWN, N_TESTS, N_LISTED, QUEUED = range(4)
 
-# A *sort item* is one thing to be sorted: a row's value, or a whole bin. A segment has those of one
-# feature in one node, which are sorted and swept in tiles, a block to each.
+RANGE = record(start="u4", size="u4")
+
+# A *sort item* is a row's value, or a whole bin. A *segment* has those of one feature in one node,
+# in tiles of a block's size. A *round* takes as many segments as the SortItems have room for.
 SEGMENT = record(
     node="i8",  # a position in the batch
     feature="i8",
-    start="i8",  # its first item
-    stop="i8",  # one past its last
-    first_tile="i8",  # the block that has its first item
+    turn="i8",  # the feature's position among those that the node searches
+    least="f8",  # a bin is open if it may hold a cut with this score
+    n_items="i8",
+    n_gathers="i8",  # the blocks that look through the node's entries for those of open bins
+    first_tile="i8",  # within its round
+    first_gather="i8",  # the same
 )
+
+# How far the rounds have come. The device keeps it, so that the host need not wait to plan one.
+PROGRESS = record(
+    n_segments="u8",  # in all rounds
+    all_tiles="u8",  # the same
+    longest="u8",  # the most items that must be sorted together
+    first_segment="i8",  # of this round
+    stop_segment="i8",  # one past its last
+    n_tiles="i8",  # in this round
+    n_gathers="i8",  # the same
+)
+
+# Where the rows of an open bin go among the items.
+BIN_ITEMS = record(start="u4", size="u4", n_filled="u4")
 
 # What the blocks that make a node's passes add up. It starts as zeros, and only they read it. So
 # that an atomic maximum can find them, extremes are ordered keys, and minima are inverted ones.
@@ -38,48 +67,106 @@ SUMMARY = record(
 )
 
 
-class Records(NamedTuple):
-    """A structured array on the device, which CuPy holds as bytes."""
+class Buffer(NamedTuple):
+    """An array for kernels alone. It may hold records, and may share an allocation with others."""
 
-    bytes: DeviceArray  # as uint8
-    dtype: np.dtype[np.void]  # of a record
-
-    def part(self, start: int, stop: int) -> "Records":
-        """Return a view of some of the records."""
-        size = self.dtype.itemsize
-        return Records(self.bytes[start * size : stop * size], self.dtype)
+    memory: DeviceArray  # the whole allocation, as bytes
+    address: int  # of its first element
+    size: int  # the number of elements
+    dtype: np.dtype[Any]
 
 
-class Dataset(NamedTuple):
+class Struct:
+    """The twin of a struct in records.cuh. The launcher packs each once, so it must not change."""
+
+    packed: Any = None
+
+
+@dataclass(eq=False)
+class Dataset(Struct):
     """Everything that is known about the rows. What a fit does not have is None."""
 
-    columns: Records | None  # COLUMN: where the raw values lie
+    columns: Pointer  # COLUMN: where the raw values lie
     n_features: int  # the number of those
-    codes: DeviceArray = None  # (rows, features)
-    offsets: DeviceArray = None  # as in Bins
-    edges: DeviceArray = None  # as in Bins
-    is_mixed: DeviceArray = None  # (features, MASK_WORDS)
-    rows: DeviceArray = None  # as in Sample
-    weights: DeviceArray = None  # as in Sample
-    labels: DeviceArray = None  # as in Sample
-    targets: DeviceArray = None  # as in Sample
-    logs: DeviceArray = None  # the table of logarithm.py
-    branches: DeviceArray = None  # by entry
+    n_rows: int  # in the table
+    n_categories: Pointer = None  # as in a Task
+    by_row: Pointer = None  # the codes, (rows, row_bytes)
+    row_bytes: int = 0  # n_features, padded so that a row's vectors are aligned
+    by_column: Pointer = None  # the codes again, (features, rows), if there is room
+    offsets: Pointer = None  # as in Bins
+    most_bins: int = 0  # that a feature has, with the missing one
+    edges: Pointer = None  # as in Bins
+    is_mixed: Pointer = None  # (features, MASK_WORDS)
+    rows: Pointer = None  # as in Sample
+    weights: Pointer = None  # as in Sample
+    labels: Pointer = None  # as in Sample
+    targets: Pointer = None  # as in Sample
+    logs: Pointer = None  # the table of logarithm.py
+    branches: Pointer = None  # by entry
 
 
-class Batch(NamedTuple):
-    """Nodes whose histograms have been counted."""
+@dataclass(eq=False)
+class Batch(Struct):
+    """Some nodes, the features that each searches and, once they are counted, their histograms."""
 
-    nodes: Records  # NODE
-    slots: DeviceArray  # of each node, in the pool
-    histograms: DeviceArray  # the pool: (slots, bins, channels)
-    is_open: DeviceArray  # (nodes, features, MASK_WORDS)
+    nodes: Pointer  # NODE
+    n_searched: int  # features, in each node
+    drawn: Pointer = None  # (nodes, n_searched); None if all are
+    slots: Pointer = None  # of each node, among the histograms
+    histograms: Pointer = None  # (slots, bins, channels)
+    has_drawn_only: bool = False  # a slot has `most_bins` for each drawn feature, and no others
 
 
-class SortItems(NamedTuple):
+@dataclass(eq=False)
+class Tiling(Struct):
+    """Ranges of entries, cut into tiles. A block finds its own tile by a binary search."""
+
+    firsts: Pointer  # each range's first tile, and then the number of all
+    n_ranges: int
+    tile_rows: int  # in any tile but a range's last
+
+
+@dataclass(eq=False)
+class Quantised(Struct):
+    """What the entries of some COUNT_JOBs add to a bin, job after job."""
+
+    firsts: Pointer  # each job's first position, and then the number of all
+    labels: Pointer  # None for regression
+    weights: Pointer  # None if all are 1
+    moments: Pointer  # None for classes
+    squares: Pointer  # the same
+
+
+@dataclass(eq=False)
+class SortItems(Struct):
     """Values as ordered keys, each with the entry or the whole bin that it stands for."""
 
-    segments: Records  # SEGMENT
-    n_segments: int  # the number of those
-    keys: DeviceArray  # by item: its value, as an integer in the same order
-    ids: DeviceArray  # by item: its entry, or the code of its bin
+    segments: Pointer  # SEGMENT
+    progress: Pointer  # one PROGRESS
+    tile_size: int  # the items that one block takes
+    capacity: int  # in tiles
+    keys: Pointer  # (2, items): the sorted ones end up in the first half
+    ids: Pointer  # (2, items): a position in the node, or the code of a bin
+    ranges: Pointer  # by item: the RANGE within which it is to be sorted
+
+
+@dataclass(eq=False)
+class CategoryTables(Struct):
+    """Scratch for splitting categorical features. Each job or block has some of the rows."""
+
+    n_rows: int
+    sums: Pointer  # (rows, channels)
+    listed: Pointer  # CATEGORY_BRANCH, by row
+    keys: Pointer  # (2, rows), for sorting
+    ids: Pointer  # the same
+
+
+@dataclass(eq=False)
+class SubtreeOutput(Struct):
+    """Where subtrees are written."""
+
+    grown: Pointer  # GROWN, with the roots first
+    values: Pointer  # of those
+    tests: Pointer  # TEST, of the splits by categories
+    listed: Pointer  # CATEGORY_BRANCH, which those point into
+    counts: Pointer  # indexed by N_GROWN and its kin

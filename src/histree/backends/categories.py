@@ -1,17 +1,11 @@
-"""Plan the search of categorical features, and finish it from the sums of a GPU or a cluster."""
-
-from collections.abc import Callable
+"""Plan the search of categorical features on the CPU."""
 
 import numpy as np
 
-from histree.threads.workers import Workers
-from histree_kernels.cpu.categories.search import CategorySums, split_categories
 from histree_kernels.cpu.categories.subsets import MAX_EXHAUSTIVE, MAX_ORDERS
 from histree_kernels.cpu.categories.workspace import CategoryWorkspace, category_workspace
 from histree_kernels.cpu.histograms.groups import MOST_BINS, groups_workspace
 from histree_kernels.records import (
-    CANDIDATE,
-    CATEGORY_BRANCH,
     CATEGORY_JOB,
     Array,
     SplitParams,
@@ -19,10 +13,6 @@ from histree_kernels.records import (
     n_rows_of,
 )
 
-# Runs CATEGORY_JOBs, and returns the fields of their CategorySums.
-SumByCategory = Callable[[Array], tuple[Array, Array]]
-
-_TABLE_BYTES = 32 << 20
 _JOB_COST = 100.0  # nanoseconds
 _SUM_COST = 5.0  # nanoseconds
 
@@ -53,42 +43,3 @@ def splitting_costs(jobs: Array, params: SplitParams) -> Array:
     if params.n_classes > 2:
         n_scored = np.where(sizes > MAX_EXHAUSTIVE, sizes * MAX_ORDERS, 1 << np.minimum(sizes, 11))
     return _JOB_COST + _SUM_COST * n_scored * n_channels(params)
-
-
-def split_summed_categories(
-    jobs: Array, nodes: Array, params: SplitParams, sum_by_category: SumByCategory, workers: Workers
-) -> tuple[Array, Array]:
-    """Return a CANDIDATE for each job, and their CATEGORY_BRANCHes."""
-    candidates = np.zeros(len(jobs), CANDIDATE)
-    listed = np.empty(n_rows_of(jobs).sum(), CATEGORY_BRANCH)
-    tables = jobs["start"] * 8 * n_channels(params) // _TABLE_BYTES
-    firsts = np.flatnonzero(np.diff(tables, prepend=-1))
-    for part in map(slice, firsts, [*firsts[1:], len(jobs)]):
-        group = jobs[part].copy()
-        found = candidates[part]
-        offset = group["start"][0]
-        group["start"] -= offset
-        group["stop"] -= offset
-        sums = CategorySums(*sum_by_category(group))
-        _split(group, nodes, sums, params, found, listed[offset:], workers)
-        found["first_category"] += offset
-        found["stop_category"] += offset
-    return candidates, listed
-
-
-def _split(
-    jobs: Array,
-    nodes: Array,
-    tables: CategorySums,
-    params: SplitParams,
-    found: Array,
-    listed: Array,
-    workers: Workers,
-) -> None:
-    workers.run(
-        lambda part, workspace: split_categories(
-            jobs[part], nodes, tables, params, found[part], listed, workspace
-        ),
-        splitting_costs(jobs, params),
-        lambda: workspace_for(int(n_rows_of(jobs).max()), int(jobs["n_categories"].max()), params),
-    )

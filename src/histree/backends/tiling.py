@@ -43,3 +43,9 @@ def place_tiles(tiles: Array, nodes: Array) -> Array:
     children = np.repeat(nodes, 2)
     make_children(children, middles)
     return children
+
+
+def in_groups(costs: Array, limit: int) -> list[slice]:
+    """Cut a list of jobs into runs that exceed a limit by less than their last job."""
+    firsts = np.flatnonzero(np.diff((np.cumsum(costs) - costs) // limit, prepend=-1)).tolist()
+    return list(map(slice, firsts, [*firsts[1:], len(costs)]))

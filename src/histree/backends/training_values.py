@@ -1,5 +1,7 @@
 """Look thresholds up among the values of the training rows, on any device."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from histree.data.arrays import beside, to_host
@@ -12,14 +14,19 @@ _ROW_COST = 5.0  # nanoseconds
 
 def highest_values(table: Table, rows: Array, features: Array, limits: Array) -> Array:
     """Return the rows' highest value up to each limit, or -inf. `features` is in rising order."""
-    highest = np.full(len(limits), -np.inf)
-    rows = beside(rows, table.blocks[0])
+    if len(rows) == 0:
+        return np.full(len(limits), -np.inf)
+    return highest_among(lambda feature: table.column(feature)[rows], features, limits)
+
+
+def highest_among(values_of: Callable[[int], Array], features: Array, limits: Array) -> Array:
+    """Do the same for the values that a function gives for each feature, on any device."""
+    highest = np.empty(len(limits))
     used, starts = np.unique(features, return_index=True)
     for feature, start, stop in zip(used, starts, [*starts[1:], len(features)], strict=False):
-        if len(rows):
-            values = np.sort(table.column(feature)[rows]).astype(np.float64)
-            places = np.searchsorted(values, beside(limits[start:stop], values), side="right")
-            highest[start:stop] = np.where(to_host(places), to_host(values[places - 1]), -np.inf)
+        values = np.sort(values_of(feature)).astype(np.float64, copy=False)
+        places = np.searchsorted(values, beside(limits[start:stop], values), side="right")
+        highest[start:stop] = np.where(to_host(places), to_host(values[places - 1]), -np.inf)
     return highest
 
 

@@ -8,25 +8,26 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from histree.backends.categories import category_jobs, split_summed_categories
+from histree.backends.categories import category_jobs
 from histree.backends.cpu.search import Batch
 from histree.backends.histogram_pool import HistogramPool
+from histree.backends.tiling import in_groups
 from histree.backends.training_values import highest_values
 from histree.cluster import shard
 from histree.cluster.binning import SpreadBins
+from histree.cluster.categories import split_summed_categories
 from histree.cluster.gathering import finish_subtrees, pack, sort_features
 from histree.cluster.histograms import add_counts, count_part
 from histree.cluster.link import Future
-from histree.cluster.rows import Rows, by, in_groups
+from histree.cluster.rows import Rows, by
 from histree.cluster.search import search
 from histree.cluster.statistics import compute_statistics
 from histree.cluster.value_sums import merge_value_sums, sum_by_category
+from histree.cluster.workers import WorkerResources
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, Subtrees, new_root
 from histree.growing.search_plan import Capabilities, plan_search
 from histree.growing.task import Task
-from histree.threads.workers import Workers
-from histree.training.trainer import Resources
 from histree.tree.splits import threshold_tests
 from histree_kernels.cpu.grow.draws import draw_features
 from histree_kernels.cpu.partition.binary import make_children
@@ -62,7 +63,7 @@ class ClusterBackend:
         rows: Rows,
         bins: Callable[[], SpreadBins],
         row_bytes: int,
-        resources: Resources,
+        resources: WorkerResources,
     ) -> None:
         self._task = task
         self._rows = rows
@@ -165,7 +166,7 @@ class ClusterBackend:
 
         assert self._task.n_categories is not None
         jobs = category_jobs(nodes, is_drawn, self._task.n_categories, to_beat)
-        return split_summed_categories(jobs, nodes, params, sum_jobs, Workers(1))
+        return split_summed_categories(jobs, nodes, params, sum_jobs)
 
     def partition(self, nodes: Array, splits: Array, categories: Array) -> Array:
         """Partition the nodes' entries, and return the children."""

@@ -1,24 +1,53 @@
 """Bin every partition by the same edges."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from histree.backends.cpu.binning import bin_by_edges, plain_edges
+from histree.backends.cuda.dataset import dataset_of_codes
 from histree.backends.edges import bin_spacing, pick_entries
 from histree.cluster.link import Future, Link
 from histree.cluster.shard import Shard
 from histree.threads.workers import Workers
 from histree_kernels.cpu.binning.edges import choose_edges
 from histree_kernels.cpu.columns import gather_columns
+from histree_kernels.cuda.memory import upload
+from histree_kernels.cuda.records import Dataset
+from histree_kernels.cuda.runtime import cupy
 from histree_kernels.records import Array, Bins
 
 
-class SpreadBins(NamedTuple):
-    """The Bins of each partition, and what they have in common."""
+class GpuCodes:
+    """A partition's codes on its worker's GPU, for as long as Dask keeps the partition's bins."""
 
-    parts: list[Future]  # one for each Shard
+    def __init__(self) -> None:
+        self._by_gpu: dict[int, Dataset] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GpuCodes, ()  # if Dask moves the bins, their new worker uploads them again
+
+    def on(self, gpu: int, bins: Bins) -> Dataset:
+        """Return the codes on the current GPU, which has this number."""
+        if gpu not in self._by_gpu:
+            data = dataset_of_codes(upload(bins.by_row), bins.offsets)
+            cupy().cuda.runtime.deviceSynchronize()  # other threads may use other streams
+            self._by_gpu[gpu] = data
+        return self._by_gpu[gpu]
+
+
+class BinnedShard(NamedTuple):
+    """The bins of one partition."""
+
+    bins: Bins
+    gpu_codes: GpuCodes
+
+
+class SpreadBins(NamedTuple):
+    """The bins of each partition, and what they have in common."""
+
+    parts: list[Future]  # a BinnedShard for each Shard
     layout: Bins  # with no codes; a bin is mixed if it is in any partition
 
 
@@ -30,7 +59,7 @@ def bin_shards(
     samples = link.merged(_join, link.map(partial(_sample_values, share), shards))
     edges = link.submit(partial(_choose_edges, max_bins), samples)
     parts = link.map(partial(_bin_shard, n_jobs), shards, [edges] * len(shards))
-    return SpreadBins(parts, link.total(_layout, _layout, parts))
+    return SpreadBins(parts, link.total(_own_layout, _layout, parts))
 
 
 def _sample_values(share: float, shard: Shard) -> Array:
@@ -54,9 +83,13 @@ def _choose_edges(max_bins: int, samples: Array) -> tuple[Array, Array]:
     return edges, is_mixed
 
 
-def _bin_shard(n_jobs: int | None, shard: Shard, edges: tuple[Array, Array]) -> Bins:
+def _bin_shard(n_jobs: int | None, shard: Shard, edges: tuple[Array, Array]) -> BinnedShard:
     with Workers(n_jobs) as workers:
-        return bin_by_edges(shard.table, plain_edges(*edges), workers)
+        return BinnedShard(bin_by_edges(shard.table, plain_edges(*edges), workers), GpuCodes())
+
+
+def _own_layout(part: BinnedShard) -> Bins:
+    return _layout(part.bins)
 
 
 def _layout(*parts: Bins) -> Bins:

@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from histree.cluster.shard import Entries, Shard, find_branches, share_of, with_sizes
+from histree.cluster.workers import WorkerResources
 from histree.data.table import Table
 from histree.growing.backend import Backend, Subtrees
 from histree.growing.grower import grow_below
 from histree.growing.task import Root, Task
 from histree.training.local import LocalTrainer
-from histree.training.trainer import Resources
 from histree_kernels.records import (
     BY_CATEGORY,
     CATEGORY_BRANCH,
@@ -70,13 +70,15 @@ def unpack(task: Task, nodes: Array, parts: Sequence[GatheredRows]) -> tuple[Tas
     return task._replace(table=Table([values], task.table.names), sample=sample, roots=roots), nodes
 
 
-def _on_own_device(work: Callable[[Backend], Result], task: Task, resources: Resources) -> Result:
-    with LocalTrainer(task, resources) as trainer:
+def _on_own_device(
+    work: Callable[[Backend], Result], task: Task, resources: WorkerResources
+) -> Result:
+    with LocalTrainer(task, resources.own()) as trainer:
         return trainer.run(lambda device: work(device.backend(task)))
 
 
 def finish_subtrees(
-    task: Task, nodes: Array, resources: Resources, *parts: GatheredRows
+    task: Task, nodes: Array, resources: WorkerResources, *parts: GatheredRows
 ) -> Subtrees:
     """Grow all that is below some nodes."""
     task, nodes = unpack(task, nodes, parts)
@@ -88,7 +90,7 @@ def sort_features(
     nodes: Array,
     is_drawn: Array,
     params: SplitParams,
-    resources: Resources,
+    resources: WorkerResources,
     *parts: GatheredRows,
 ) -> Array:
     """Return what `Backend.find_by_sorting` does. The features that any node drew were packed."""

@@ -75,6 +75,11 @@ class Link:
         """The number of threads that the workers have now, or 1."""
         return max(sum(self._client.nthreads().values()), 1)
 
+    def ask_workers(self, function: Function) -> dict[str, Any]:
+        """Call a function on each worker that answers, and return the results by address."""
+        answers: dict[str, Any] = self._client.run(function, on_error="ignore")
+        return answers
+
     def start(self, jobs: Sequence[tuple[Function, Sequence[Any]]]) -> list[list[Future]]:
         """Call each function on each of its Delayed. Steps that those share run once."""
         from dask.delayed import delayed

@@ -10,9 +10,9 @@ from histree.cluster.link import Future, Link
 from histree.cluster.reading import outline_rows
 from histree.cluster.rows import Rows, by
 from histree.cluster.shard import Entries, Shard, entries_of
+from histree.growing.bootstrap import Bootstrap, bootstrap_counts, drawn_sample, row_hashes
 from histree.growing.stopping import lightest_weights, weight_floor
 from histree.growing.task import Root, Task, WholeTree
-from histree.training.bootstrap import Bootstrap, bootstrap_counts, drawn_sample, row_hashes
 from histree_kernels.records import Array
 
 

@@ -6,14 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from histree.cluster.link import Function, Future, Link
-from histree.dispatch.choice import check_request
-from histree.training.trainer import Resources
 from histree_kernels.records import Array
-
-
-def on_a_worker(resources: Resources) -> Resources:
-    """Return the Resources of one job. Dask already gives each of a worker's threads a job."""
-    return Resources(check_request(resources.device), resources.n_jobs or 1)
 
 
 class Rows(NamedTuple):
@@ -39,9 +32,3 @@ def _merge(operation: np.ufunc, *arrays: Array) -> Array:
 def by(operation: np.ufunc) -> partial[Array]:
     """Return the function that merges arrays element by element."""
     return partial(_merge, operation)
-
-
-def in_groups(costs: Array, limit: int) -> list[slice]:
-    """Cut a list of jobs into runs that exceed a limit by less than their last job."""
-    firsts = np.flatnonzero(np.diff((np.cumsum(costs) - costs) // limit, prepend=-1)).tolist()
-    return list(map(slice, firsts, [*firsts[1:], len(costs)]))

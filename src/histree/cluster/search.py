@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.backends.cpu.search import Batch, open_bins
+from histree.backends.tiling import in_groups
 from histree.cluster.binning import SpreadBins
 from histree.cluster.link import Future
-from histree.cluster.rows import Rows, in_groups
+from histree.cluster.rows import Rows
 from histree.cluster.value_sums import ValueSums, merge_value_sums, sum_open_bins
 from histree.threads.workers import Workers
 from histree_kernels.cpu.search.refine_merged import OpenBins, sweep_open_bins

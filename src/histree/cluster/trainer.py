@@ -15,12 +15,12 @@ from histree.cluster.link import Future, Link
 from histree.cluster.reading import SpreadExamples
 from histree.cluster.resampling import changed_shards
 from histree.cluster.roots import measure_roots, root_rows
-from histree.cluster.rows import on_a_worker
 from histree.cluster.shard import Shard
+from histree.cluster.workers import share_out
 from histree.growing.backend import OnProgress, new_root
+from histree.growing.bootstrap import Bootstrap
 from histree.growing.grower import grow
 from histree.growing.task import Task
-from histree.training.bootstrap import Bootstrap
 from histree.training.leaf_rows import LeafRows, from_walk
 from histree.training.progress import announce, progress_bar
 from histree.training.resampling import Changes
@@ -42,7 +42,7 @@ class ClusterTrainer(Trainer):
         super().__init__(task, int(data.bounds[-1]), resources)
         self._link = link
         self._data = data
-        self._worker_resources = on_a_worker(resources)
+        self._worker_resources = share_out(resources, link)
         self._bins: SpreadBins | None = None  # made when a tree first needs them
         announce(resources.verbose, self.device, "X is a Dask collection")
 
@@ -55,13 +55,11 @@ class ClusterTrainer(Trainer):
     def grow_forest(self, bootstrap: Bootstrap) -> list[Tree]:
         """Grow a few trees at a time, which share each round of messages."""
         task = self.task
-        share = 1.0  # of the rows, that a tree draws
         if bootstrap.rate is not None:
             task = task._replace(params=task.params._replace(is_weighted=True))
-            share = -np.expm1(-bootstrap.rate)
         seeds = bootstrap.seeds
         step = _JOINED_TREES if task.can_be_joined else 1
-        n_rows = int(share * task.n_entries * len(seeds))
+        n_rows = int(bootstrap.share * task.n_entries * len(seeds))
         trees = []
         with progress_bar(self._resources.verbose, n_rows) as on_progress:
             for start in range(0, len(seeds), step):
@@ -98,13 +96,13 @@ class ClusterTrainer(Trainer):
                 self._data.shards,
                 self.task.n_entries,
                 affordable_bins(self.task._replace(params=params)),
-                self._worker_resources.n_jobs,
+                self._worker_resources.shared.n_jobs,
             )
         return self._bins
 
     def _leaf_rows(self, tree: Tree, shards: list[Future]) -> LeafRows:
         """Walk each partition's rows: small nodes were finished elsewhere, from copies."""
-        walk = partial(_walk, tree, self._worker_resources.n_jobs)
+        walk = partial(_walk, tree, self._worker_resources.shared.n_jobs)
         walks = self._link.gather(self._link.map(walk, shards))
         rows = np.concatenate([part.rows for part in walks])
         return from_walk(tree, rows, np.concatenate([part.nodes for part in walks]))

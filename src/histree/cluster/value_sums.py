@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.backends.cpu.categories import sum_categories as sum_on_cpu
+from histree.cluster.binning import BinnedShard
 from histree.cluster.shard import Entries, Shard, find_branches, share_of
 from histree.data.table import Table
 from histree_kernels.cpu.columns import gather_columns
@@ -12,7 +13,6 @@ from histree_kernels.records import (
     CATEGORY_JOB,
     ROWS,
     Array,
-    Bins,
     Routing,
     Sample,
     SplitParams,
@@ -81,9 +81,10 @@ def sum_open_bins(
     params: SplitParams,
     shard: Shard,
     entries: Entries,
-    bins: Bins,
+    binned: BinnedShard,
 ) -> list[ValueSums]:
     """Sum, for each node, by the values of its feature in the bins that its mask marks."""
+    bins = binned.bins
     table = shard.table
     by_node = []
     stops = np.cumsum(entries.sizes)

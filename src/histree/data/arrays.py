@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from histree_kernels.cuda import launcher
+from histree_kernels.cuda import runtime
+from histree_kernels.cuda.memory import download, upload
 from histree_kernels.records import Array
 
 _DLPACK_CUDA = 2
@@ -34,17 +35,19 @@ def as_array(value: Any) -> Any:
     if not is_on_device(value):
         return np.asarray(value)
     try:
-        cupy = launcher.cupy()
+        cupy = runtime.cupy()
     except ImportError as error:
-        raise RuntimeError(f"The input is on a CUDA device, but {launcher.NO_CUPY}") from error
+        raise RuntimeError(f"The input is on a CUDA device, but {runtime.NO_CUPY}") from error
+    if problem := runtime.version_problem():
+        raise RuntimeError(f"The input is on a CUDA device, but {problem}")
     if isinstance(value, cupy.ndarray):
         return value
     # Both wait for the work that the array's producer has queued.
     if _offers_dlpack(value):
         return cupy.from_dlpack(value)
     address = value.__cuda_array_interface__["data"][0]
-    runtime = cupy.cuda.runtime
-    gpu = runtime.pointerGetAttributes(address).device if address else runtime.getDevice()
+    api = cupy.cuda.runtime
+    gpu = api.pointerGetAttributes(address).device if address else api.getDevice()
     with cupy.cuda.Device(gpu):  # or CuPy would copy it to the current one
         return cupy.asarray(value)
 
@@ -60,22 +63,22 @@ def gpu_of(*values: Any) -> int | None:
 def working_beside(*values: Any) -> AbstractContextManager[object]:
     """Make the device that holds some of the values the current one."""
     gpu = gpu_of(*values)
-    return nullcontext() if gpu is None else launcher.cupy().cuda.Device(gpu)
+    return nullcontext() if gpu is None else runtime.cupy().cuda.Device(gpu)
 
 
 def namespace_of(array: Any) -> Any:
     """Return NumPy or CuPy, whichever makes arrays where this one is."""
-    return launcher.cupy() if is_on_device(array) else np
+    return runtime.cupy() if is_on_device(array) else np
 
 
 def to_host(array: Any) -> Array:
     """Return an array that NumPy can read."""
-    return launcher.download(as_array(array)) if is_on_device(array) else array
+    return download(as_array(array)) if is_on_device(array) else array
 
 
 def to_device(array: Any) -> Any:
     """Return an array on the current device."""
-    return array if is_on_device(array) else launcher.upload(array)
+    return array if is_on_device(array) else upload(array)
 
 
 def beside(array: Any, other: Any) -> Any:

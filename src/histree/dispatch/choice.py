@@ -29,24 +29,28 @@ def check_request(request: object) -> str:
     return request
 
 
-def choose_device(request: object, task: Task, n_jobs: int | None, n_trees: int = 1) -> Choice:
+def choose_device(
+    request: object, task: Task, n_jobs: int | None, n_trees: float = 1, gpu_offset: int = 0
+) -> Choice:
     """Pick a device. CuPy is not touched unless a GPU is asked for, or would be faster."""
     request = check_request(request)
     if request == "cpu":
         return Choice(None, "it was asked for")
     home = gpu_of(task.table.blocks[0], *task.sample)
     if request == "auto":
-        return _choose_faster(task, home, n_jobs, n_trees)
+        return _choose_faster(task, home, n_jobs, n_trees, gpu_offset)
     wanted = home if request == "cuda" else int(request.removeprefix("cuda:"))
     if home not in (None, wanted):
         raise ValueError(f"device={request!r} was asked for, but the input is on cuda:{home}.")
     try:
-        return Choice(find_gpu(wanted), "it was asked for")
+        return Choice(find_gpu(wanted, gpu_offset), "it was asked for")
     except CudaUnavailableError as error:
         raise RuntimeError(f"device={request!r} is not available: {error}") from error
 
 
-def _choose_faster(task: Task, home: int | None, n_jobs: int | None, n_trees: int) -> Choice:
+def _choose_faster(
+    task: Task, home: int | None, n_jobs: int | None, n_trees: float, gpu_offset: int
+) -> Choice:
     reason = "the data is there"
     if not task.table.is_on_device:
         on_gpu = costs.gpu_seconds(task, n_trees, home is not None or trust.is_any_gpu_started())
@@ -58,7 +62,7 @@ def _choose_faster(task: Task, home: int | None, n_jobs: int | None, n_trees: in
         if on_cpu < on_gpu:
             return Choice(None, reason)
     try:
-        gpu = find_gpu(home)
+        gpu = find_gpu(home, gpu_offset)
     except CudaUnavailableError as error:
         return Choice(None, str(error).rstrip("."))
     if fault := trust.known_fault(gpu):

@@ -6,20 +6,16 @@ bandwidths, and have not been measured.
 
 import math
 
-from histree.backends.cuda.backend import BATCH_BYTES
-from histree.backends.edges import affordable_bins
-from histree.backends.histogram_pool import BATCHES_KEPT
+from histree.backends.cuda.budget import least_bytes
 from histree.growing.task import Task
-from histree_kernels.cuda.records import BLOCK
-from histree_kernels.records import bin_bytes, n_moments
+from histree_kernels.records import n_moments
 
 _CPU_CELL_SECONDS = 0.25e-9  # on one thread, times the square of the depth
 _THREAD_EXPONENT = 0.8
 _GPU_CELL_SECONDS = 0.02e-9  # times the depth
-_GPU_DEPTH_SECONDS = 3e-3  # launches, read-backs and planning
+_GPU_DEPTH_SECONDS = 1e-3  # launches, a read-back and the host's planning
 _UPLOAD_BYTES_PER_SECOND = 8e9
 _START_SECONDS = 3.0  # importing CuPy, making a context, loading kernels and checking them
-_ROW_BYTES, _MOST_SCRATCH_BYTES = 48, 1 << 30
 _MOMENTS_PER_PASS = 8  # a GPU sweeps the classes in turn; so many cost as much as the rest
 
 
@@ -36,14 +32,14 @@ def _upload_bytes(task: Task) -> int:
     return 0 if task.table.is_on_device else sum(block.nbytes for block in task.table.blocks)
 
 
-def cpu_seconds(task: Task, n_trees: int, n_threads: int) -> float:
+def cpu_seconds(task: Task, n_trees: float, n_threads: int) -> float:
     """Estimate a fit on the CPU. Even a stump pays for binning, which is like a depth of four."""
     share = min(2 * task.params.max_features / task.table.n_features, 1)
     seconds = _CPU_CELL_SECONDS * n_trees * share * _cells(task) * max(_depth(task), 4) ** 2
     return seconds / n_threads**_THREAD_EXPONENT
 
 
-def gpu_seconds(task: Task, n_trees: int, is_started: bool) -> float:
+def gpu_seconds(task: Task, n_trees: float, is_started: bool) -> float:
     """Estimate a fit on a GPU."""
     cell_seconds = _GPU_CELL_SECONDS * max(n_moments(task.params) / _MOMENTS_PER_PASS, 1)
     growing = _depth(task) * (_GPU_DEPTH_SECONDS + cell_seconds * n_trees * _cells(task))
@@ -53,9 +49,4 @@ def gpu_seconds(task: Task, n_trees: int, is_started: bool) -> float:
 
 def gpu_bytes(task: Task) -> int:
     """Estimate the device memory that a fit takes, beyond what is there already."""
-    codes = task.table.n_rows * task.table.n_features
-    scratch = min(64 * codes, _MOST_SCRATCH_BYTES)
-    node_bytes = task.table.n_features * (affordable_bins(task) + 1) * bin_bytes(task.params)
-    most_at_once = min(len(task.sample.rows) // BLOCK, 2 ** min(task.params.max_depth - 1, 32))
-    histograms = min(most_at_once * node_bytes, BATCHES_KEPT * BATCH_BYTES)
-    return _upload_bytes(task) + codes + _ROW_BYTES * task.table.n_rows + histograms + scratch
+    return _upload_bytes(task) + least_bytes(task)

@@ -15,27 +15,25 @@ from histree.backends.cpu.compiling import compile_ahead
 from histree.backends.cpu.primitives import CpuPrimitives
 from histree.backends.cuda import predict as cuda_predict
 from histree.backends.cuda.backend import BATCH_ENTRIES, CudaBackend, CudaBins
+from histree.backends.cuda.bootstrap import draw_trees
+from histree.backends.cuda.dataset import with_sample
+from histree.backends.cuda.gpus import FitAllocator
 from histree.backends.cuda.primitives import CudaPrimitives
 from histree.backends.entry_buffers import EntryBuffers
 from histree.backends.primitives import Primitives
-from histree.data.arrays import is_on_device, to_host, working_beside
+from histree.data.arrays import is_on_device, to_device, to_host, working_beside
 from histree.growing.backend import LocalBackend, OnProgress
+from histree.growing.bootstrap import Bootstrap, ForestTasks
 from histree.growing.grower import grow
 from histree.growing.task import Task, joined
 from histree.threads.workers import Workers
 from histree.tree.structure import Tree
-from histree_kernels.cuda import launcher
+from histree_kernels.cuda.runtime import cupy
 from histree_kernels.records import HIST, Array, Sample
 
 _TREES_PER_THREAD = 3  # with fewer, threads that took whole trees would end far apart
 _JOINED_ENTRIES = 1 << 16  # smaller trees grow together, and share the time that Python takes
 _TREE_CELL_COST = 10.0  # nanoseconds
-
-
-def sample_on_host(task: Task) -> Sample:
-    """Return a task's Sample, on the host."""
-    with working_beside(*task.sample):
-        return Sample(*map(to_host, task.sample))
 
 
 def on_host(task: Task) -> Task:
@@ -71,12 +69,18 @@ class Device(ABC):
     def grow_each(self, tasks: Sequence[Task], on_progress: OnProgress) -> list[Tree]:
         """Grow some trees, in the way that keeps the device busiest."""
 
+    def grow_forest(self, base: Task, bootstrap: Bootstrap, on_progress: OnProgress) -> list[Tree]:
+        """Grow a tree from each draw of a task's rows."""
+        return self.grow_each(ForestTasks(base, bootstrap), on_progress)
+
     @abstractmethod
     def apply(self, tree: Tree) -> Array:
         """Return, on the host, the node at which each row of the table comes to rest."""
 
-    def _shares_edges(self, task: Task) -> bool:
-        """Tell whether the table's edges give a task its tree. Only "hist" trees depend on them."""
+    def _shares_bins(self, task: Task) -> bool:
+        """Tell whether the table's bins give a task its tree. Only "hist" trees depend on edges."""
+        if task.table is not self._task.table:  # it numbers the categories otherwise
+            return False
         has_same_edges = task.bin_rows is not None or task.sample is self._task.sample
         return task.params.splitter != HIST or has_same_edges
 
@@ -117,8 +121,7 @@ class CpuDevice(Device):
         return cpu_predict.apply_tree(tree, self._on_host.table, self._n_jobs)
 
     def _backend(self, task: Task, resources: _TreeResources) -> CpuBackend:
-        # Categories are bins too, and another table numbers them otherwise.
-        shares_bins = task.table is self._task.table and self._shares_edges(task)
+        shares_bins = self._shares_bins(task)
         if task.table is self._task.table:
             task = task._replace(table=self._on_host.table)
         is_own = task.sample is self._task.sample
@@ -162,16 +165,22 @@ class CudaDevice(Device):
         super().__init__(task, n_jobs)
         self.gpu = gpu
         self._bins: CudaBins | None = None  # making it uploads the table
+        self._allocator = FitAllocator()
 
-    def made_current(self) -> AbstractContextManager[object]:
-        """Return the context in which this is CuPy's current device."""
-        return launcher.cupy().cuda.Device(self.gpu)
+    def close(self) -> None:
+        """End the threads, and let go of the bins."""
+        super().close()
+        self._bins = None
+
+    @contextmanager
+    def made_current(self) -> Iterator[None]:
+        """Make this CuPy's current device."""
+        with cupy().cuda.Device(self.gpu), self._allocator.in_use():
+            yield
 
     def backend(self, task: Task) -> CudaBackend:
         """Return a Backend on the GPU."""
-        if self._shares_edges(task):
-            return CudaBackend(task, self._shared_bins(), self.workers)
-        return CudaBackend(task, CudaBins(task), self.workers)
+        return CudaBackend(task, self._shared_bins() if self._shares_bins(task) else CudaBins(task))
 
     def grow_each(self, tasks: Sequence[Task], on_progress: OnProgress) -> list[Tree]:
         """Grow a forest's trees in joined batches, since one tree's nodes seldom fill a GPU."""
@@ -180,10 +189,26 @@ class CudaDevice(Device):
             trees += grow(self.backend(task), task, on_progress)
         return trees
 
+    def grow_forest(self, base: Task, bootstrap: Bootstrap, on_progress: OnProgress) -> list[Tree]:
+        """Draw and grow as many trees at a time as the memory allows."""
+        shared = self._shared_bins()
+        base = base._replace(sample=Sample(*(to_device(a) if len(a) else a for a in base.sample)))
+        data = with_sample(shared.raw, base.sample)
+        tree_entries = max(bootstrap.share * base.n_entries, 1)
+        step = max(int(shared.budget.joined_entries / tree_entries), 1) if base.can_be_joined else 1
+        trees = []
+        for start in range(0, len(bootstrap.seeds), step):
+            some = bootstrap._replace(seeds=bootstrap.seeds[start : start + step])
+            task = draw_trees(base, some, data)
+            if task is None:  # the rule for an empty draw is the host's alone
+                trees += super().grow_forest(base, some, on_progress)
+            else:
+                trees += grow(self.backend(task), task, on_progress)
+        return trees
+
     def apply(self, tree: Tree) -> Array:
         """Walk the table's rows down a tree."""
-        table = self._shared_bins().on_device(self._task.table)
-        return to_host(cuda_predict.apply_tree(tree, table))
+        return to_host(cuda_predict.apply_tree(tree, self._shared_bins().table))
 
     def _shared_bins(self) -> CudaBins:
         if self._bins is None:

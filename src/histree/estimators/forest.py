@@ -26,7 +26,7 @@ from histree.estimators.predicting import Classifier, Regressor
 from histree.estimators.settings import draw_seed
 from histree.estimators.single_tree import BaseTree, fit_of_tree
 from histree.estimators.training_set import TrainingSet
-from histree.training.bootstrap import MAX_RATE, Bootstrap, ForestTasks
+from histree.growing.bootstrap import MAX_RATE, Bootstrap, ForestTasks
 from histree.tree.paths import paths_to
 from histree.tree.structure import Tree
 from histree.user_warnings import warn

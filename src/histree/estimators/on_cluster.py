@@ -8,7 +8,7 @@ import numpy as np
 
 from histree.cluster import scoring
 from histree.cluster.collection import map_rows
-from histree.cluster.rows import on_a_worker
+from histree.cluster.workers import on_a_worker
 from histree.data.arrays import to_host
 from histree.data.examples import Inputs
 from histree.estimators.base import Estimator

@@ -8,9 +8,9 @@ from sklearn.metrics import r2_score
 
 from histree.data.examples import Examples
 from histree.dispatch.devices import on_host
+from histree.growing.bootstrap import ForestTasks
 from histree.model.predictor import mean_values
 from histree.pruning.held_out import HeldOut, count_rows
-from histree.training.bootstrap import ForestTasks
 from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
 from histree.user_warnings import warn

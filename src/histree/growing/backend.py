@@ -20,6 +20,14 @@ class NewNodes(NamedTuple):
     values: Array  # (nodes, moments): class shares, or the mean
 
 
+class SplitNodes(NamedTuple):
+    """What became of the nodes of a batch that were worth splitting."""
+
+    splits: Array  # the CANDIDATE that won in each, in the order of the nodes
+    categories: Array  # CATEGORY_BRANCH, which those point into
+    children: NewNodes  # two for each
+
+
 class Subtrees(NamedTuple):
     """Finished subtrees."""
 
@@ -32,25 +40,22 @@ class Subtrees(NamedTuple):
 
 
 class Backend(Protocol):
-    """Holds the rows of one fit. All backends return the same numbers, bit for bit."""
+    """Holds the rows of one fit. All backends return the same numbers, bit for bit.
+
+    In what goes in or comes out with some `nodes`, a record's `node` is a position among those.
+    """
 
     capabilities: Capabilities  # what it can do
     plan: SearchPlan  # what `plan_search` makes of those, for its task
 
     def batch_size(self) -> int:
-        """Return the most nodes that find_candidates has the memory for."""
+        """Return the most nodes that a search of large nodes has the memory for."""
 
     def compute_statistics(self, nodes: Array) -> NewNodes:
         """Find the weight, impurity, scale and value of nodes that have only their entries."""
 
     def draw_features(self, nodes: Array, params: SplitParams) -> Array:
         """Return a mask of the features that each node may test."""
-
-    def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
-        """Return CANDIDATEs that include each node's best, from histograms or by random cuts.
-
-        Here and below, a record's `node` is a position in `nodes`.
-        """
 
     def find_by_sorting(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return each feature's best threshold as a CANDIDATE, from the node's sorted rows."""
@@ -61,12 +66,6 @@ class Backend(Protocol):
         """Return each categorical feature's best CANDIDATE, and the branches that those list.
 
         It may leave out a subset that scores below its node's `to_beat`.
-        """
-
-    def partition(self, nodes: Array, splits: Array, categories: Array) -> Array:
-        """Divide entries by thresholds that find_candidates gave, and return the children.
-
-        If it `divides_subsets`, the splits may also point into some CATEGORY_BRANCHes.
         """
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
@@ -89,6 +88,26 @@ class Backend(Protocol):
 
     def highest_values(self, features: Array, limits: Array) -> Array:
         """Return, for each limit, its feature's highest training value that does not exceed it."""
+
+
+class CountingBackend(Backend, Protocol):
+    """A Backend that leaves the choice among the candidates of CART's large nodes to the grower."""
+
+    def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
+        """Return CANDIDATEs that include each node's best, from histograms or by random cuts."""
+
+    def partition(self, nodes: Array, splits: Array, categories: Array) -> Array:
+        """Divide entries by thresholds that find_candidates gave, and return the children.
+
+        If it `divides_subsets`, the splits may also point into some CATEGORY_BRANCHes.
+        """
+
+
+class ChoosingBackend(Backend, Protocol):
+    """A Backend whose Capabilities have `chooses_winners`."""
+
+    def split_nodes(self, nodes: Array, params: SplitParams) -> SplitNodes:
+        """Draw each node's features, find its winner by the tie rule, and divide its entries."""
 
 
 class BoundingBackend(Backend, Protocol):

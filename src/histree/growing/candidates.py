@@ -5,8 +5,9 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from histree.growing.backend import Backend, BoundingBackend
+from histree.growing.backend import Backend, BoundingBackend, CountingBackend
 from histree.growing.search_plan import SORTS, Search
+from histree.growing.selection import integer_weights
 from histree.growing.shortlist import BoundedBatch, Shortlist, joined_candidates, shortlist_or_sort
 from histree.growing.task import Task
 from histree_kernels.records import (
@@ -63,7 +64,8 @@ def search_features(
     if search in SORTS:
         splits = _sort(backend, nodes, params, is_numeric & ~is_bounded[:, None])
     else:
-        splits = _as_thresholds(backend.find_candidates(nodes, is_numeric, params))
+        cuts = cast(CountingBackend, backend).find_candidates(nodes, is_numeric, params)
+        splits = _as_thresholds(cuts)
     categories = np.empty(0, CATEGORY_BRANCH)
     if n_categories is not None:
         to_beat = np.full(len(nodes), -np.inf)
@@ -84,13 +86,19 @@ def search_features(
         own["node"] = np.searchsorted(group, own["node"])
         own_nodes = nodes[group]
         features = cast(BoundingBackend, backend).bound_features(
-            own_nodes, is_numeric[group], params
+            own_nodes, is_numeric[group], _without_unit_weights(own_nodes, params)
         )
         sort = partial(_sort, backend, own_nodes, params)
         batch = BoundedBatch(own_nodes, features, sort, own, params, n_categories, task.n_entries)
         found.append(shortlist_or_sort(shortlist, batch, is_numeric[group]))
         found[-1]["node"] = group[found[-1]["node"]]
     return FoundSplits(joined_candidates(*found), categories)
+
+
+def _without_unit_weights(nodes: Array, params: SplitParams) -> SplitParams:
+    """Fractional rows start with weights of 1, which narrower counters count twice as fast."""
+    are_all_one = np.all(integer_weights(nodes) < n_rows_of(nodes) + 0.5)
+    return params._replace(is_weighted=False) if are_all_one else params
 
 
 def _sort(backend: Backend, nodes: Array, params: SplitParams, is_wanted: Array) -> Array:

@@ -1,11 +1,21 @@
 """Grow a tree, a batch of nodes at a time."""
 
+from typing import cast
+
 import numpy as np
 
 from histree.growing.assembler import Assembler
-from histree.growing.backend import Backend, NewNodes, OnProgress, Subtrees, new_root
+from histree.growing.backend import (
+    Backend,
+    ChoosingBackend,
+    CountingBackend,
+    NewNodes,
+    OnProgress,
+    Subtrees,
+    new_root,
+)
 from histree.growing.best_first import BestFirst, first_splits, priorities_and_cutoff
-from histree.growing.candidates import search_features
+from histree.growing.candidates import FoundSplits, search_features
 from histree.growing.division import divide
 from histree.growing.frontier import Frontier
 from histree.growing.row_parts import PartsBudget
@@ -54,7 +64,7 @@ def grow_below(backend: Backend, task: Task, nodes: Array) -> Subtrees:
 
 
 class _Grower:
-    """Splits the large nodes first, and then the small, each as the backend's SearchPlan says."""
+    """Splits the large nodes as the backend's SearchPlan says, and then has it finish the small."""
 
     def __init__(
         self,
@@ -83,17 +93,9 @@ class _Grower:
     def grow(self) -> Assembler:
         plan = self._backend.plan
         self._on_progress(self._count_rows(self._roots.nodes) - self._add(self._roots))
-        is_binned = plan.large not in SORTS
         while self._large or self._admit_best():
-            self._split(self._next_batch(self._large, is_binned), plan.large, is_binned)
-        if plan.small is Search.SUBTREE:
-            self._finish_subtrees(self._small.pop_all())
-            return self._assembler
-        self._small.push(self._small.pop_all())  # as one group, so that the batches are full
-        while self._small:
-            batch = self._within_leaf_budget(self._next_batch(self._small, is_binned=False))
-            if len(batch):
-                self._split(batch, plan.small, is_binned=False)
+            self._split(self._next_batch(self._large, plan.large), plan.large)
+        self._finish_subtrees(self._small.pop_all())
         return self._assembler
 
     def _admit_best(self) -> bool:
@@ -105,48 +107,74 @@ class _Grower:
             self._on_progress(self._count_rows(self._best_first.waiting))
         return bool(self._large)
 
-    def _next_batch(self, frontier: Frontier, is_binned: bool) -> Array:
-        if is_binned:
+    def _next_batch(self, frontier: Frontier, search: Search) -> Array:
+        if search not in SORTS:
             return frontier.pop_batch(self._backend.batch_size())
         most_nodes = max(_BATCH_CANDIDATES // self._task.table.n_features, 1)
         return frontier.pop_batch(most_nodes, self._backend.capabilities.batch_entries)
 
-    def _split(self, nodes: Array, search: Search, is_binned: bool) -> None:
-        """Split some nodes. `is_binned` lets the backend move their entries by their codes."""
+    def _split(self, nodes: Array, search: Search) -> None:
+        """Split some nodes, and queue their children."""
+        if search not in SORTS and self._backend.capabilities.chooses_winners:
+            children = self._split_in_backend(nodes)
+        else:
+            children = self._choose_and_divide(nodes, search)
+        n_rows_done = self._count_rows(nodes)
+        if children is not None:
+            if search is Search.HISTOGRAMS:
+                self._backend.keep_parent_histograms(children.nodes, self._params)
+            n_rows_done -= self._add(children)
+        self._on_progress(n_rows_done)
+
+    def _split_in_backend(self, nodes: Array) -> NewNodes | None:
+        backend = cast(ChoosingBackend, self._backend)
+        splits, categories, children = backend.split_nodes(nodes, self._params)
+        if len(splits) == 0:
+            return None
+        self._note_subsets(self._note_splits(nodes, splits), FoundSplits(splits, categories))
+        return children
+
+    def _choose_and_divide(self, nodes: Array, search: Search) -> NewNodes | None:
         backend = self._backend
         task = self._task
-        n_rows_done = self._count_rows(nodes)
         params = self._params
         is_drawn = backend.draw_features(nodes, params)
         found = search_features(
             backend, search, nodes, is_drawn, task, params, task.algorithm.shortlist
         )
         splits = choose_winners(found.splits, nodes, task, params)
-        if len(splits):
-            parents = nodes.take(splits["node"])
-            self._assembler.set_splits(parents["id"], splits)
-            if self._best_first is not None:
-                self._best_first.note_splits(parents, splits)
-            splits["node"] = np.arange(len(splits))
-            winners = found._replace(splits=splits)
-            has_subsets = bool(np.any(splits["kind"] != BY_THRESHOLD))
-            if is_binned and (backend.capabilities.divides_subsets or not has_subsets):
-                children = backend.compute_statistics(backend.partition(parents, *winners))
-                if has_subsets:
-                    self._assembler.set_tests(parents["id"], winners.as_tests(), found.categories)
-            else:
-                # Nodes wait as a stack, except in best-first order.
-                base = int(nodes["start"].min()) if self._best_first is None else self._top
-                routing, children = divide(backend, parents, winners, task, base, self._parts)
-                self._assembler.set_routing(parents["id"], routing)
-                self._top = max(self._top, int(children.nodes["stop"].max()))
-            if search is Search.HISTOGRAMS:
-                backend.keep_parent_histograms(children.nodes, params)
-            n_rows_done -= self._add(children)
-        self._on_progress(n_rows_done)
+        if len(splits) == 0:
+            return None
+        parents = self._note_splits(nodes, splits)
+        winners = found._replace(splits=splits)
+        are_thresholds = bool(np.all(splits["kind"] == BY_THRESHOLD))
+        # After a search of histograms, the backend can move the entries by their codes.
+        if search not in SORTS and (backend.capabilities.divides_subsets or are_thresholds):
+            self._note_subsets(parents, winners)
+            divided = cast(CountingBackend, backend).partition(parents, *winners)
+            return backend.compute_statistics(divided)
+        # Nodes wait as a stack, except in best-first order.
+        base = int(nodes["start"].min()) if self._best_first is None else self._top
+        routing, children = divide(backend, parents, winners, task, base, self._parts)
+        self._assembler.set_routing(parents["id"], routing)
+        self._top = max(self._top, int(children.nodes["stop"].max()))
+        return children
+
+    def _note_splits(self, nodes: Array, splits: Array) -> Array:
+        """Record some winners, and return their nodes. Each `node` becomes a position in those."""
+        parents = nodes if len(splits) == len(nodes) else nodes.take(splits["node"])
+        self._assembler.set_splits(parents["id"], splits)
+        if self._best_first is not None:
+            self._best_first.note_splits(parents, splits)
+        splits["node"] = np.arange(len(splits))
+        return parents
+
+    def _note_subsets(self, parents: Array, winners: FoundSplits) -> None:
+        if self._task.n_categories is not None and np.any(winners.splits["kind"] != BY_THRESHOLD):
+            self._assembler.set_tests(parents["id"], winners.as_tests(), winners.categories)
 
     def _finish_subtrees(self, batch: Array) -> None:
-        nodes = self._within_leaf_budget(batch)
+        nodes = self._within_leaf_budget(batch) if len(batch) else batch
         if len(nodes):
             groups = self._backend.grow_subtrees(nodes, self._params, self._on_progress)
             self._assembler.graft(groups)

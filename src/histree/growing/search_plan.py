@@ -23,7 +23,6 @@ class Search(Enum):
     RANDOM_CUTS = auto()  # one random threshold for each feature
     FULL_SORT = auto()  # of each feature's values in the node
     BOUNDED_SORT = auto()  # the same, but a large node sorts only what its histograms leave open
-    SUBTREE = auto()  # the backend grows all that is below the node, in one call
 
 
 SORTS = Search.FULL_SORT, Search.BOUNDED_SORT
@@ -34,9 +33,10 @@ class Capabilities(NamedTuple):
 
     small_rows: int  # a node of up to this many rows is sorted, not counted
     batch_entries: int  # the most that the full sort takes at once, unless they are one node's
-    # Whether `grow_subtrees` takes any task, and not only numeric CART with missing="learn".
+    # Whether `grow_subtrees` takes any task, and not only CART with missing="learn".
     finishes_any_subtree: bool = False
-    divides_subsets: bool = False  # `partition` and `grow_subtrees` take CART's categories
+    divides_subsets: bool = False  # `partition` takes CART's categories
+    chooses_winners: bool = False  # it is a ChoosingBackend, and not a CountingBackend
     # If a subtree can count histograms of its own: the most rows that stay in one thread's cache.
     cached_rows: int = 0
     min_subtrees: int = 1  # how many of those keep its threads busy
@@ -46,12 +46,14 @@ class Capabilities(NamedTuple):
 
 
 class SearchPlan(NamedTuple):
-    """The search of every node of one task on one Backend."""
+    """The search of every node of one task on one Backend.
+
+    Small nodes wait until no large one is left. The backend then grows their whole *subtrees*.
+    """
 
     large: Search  # of the nodes with more than `small_node_rows` entries
-    small: Search  # of the others, which wait until no large one is left
     small_node_rows: int  # 0 if all nodes count as large
-    counts_in_subtrees: bool = False  # a SUBTREE starts by histograms, and sorts only further down
+    counts_in_subtrees: bool = False  # a subtree starts by histograms, and sorts only further down
 
 
 def can_use_histograms(task: Task) -> bool:
@@ -63,33 +65,28 @@ def plan_search(task: Task, can: Capabilities) -> SearchPlan:
     """Return the searches that suit a task on a Backend."""
     if not can_use_histograms(task):
         if can.finishes_any_subtree:
-            return SearchPlan(Search.FULL_SORT, Search.SUBTREE, can.small_rows)
+            return SearchPlan(Search.FULL_SORT, can.small_rows)
         is_worth_binning = can.bounded_rows > 0 and len(task.sample.rows) > can.small_rows
         search = Search.BOUNDED_SORT if is_worth_binning else Search.FULL_SORT
         # Fractional rows are laid out as a stack, so small nodes cannot be left to wait.
-        return SearchPlan(search, search, small_node_rows=0)
+        return SearchPlan(search, small_node_rows=0)
 
-    finishes = task.n_categories is None or can.divides_subsets or can.finishes_any_subtree
     if task.params.splitter == RANDOM:
-        small = Search.SUBTREE if finishes else Search.RANDOM_CUTS
-        return SearchPlan(Search.RANDOM_CUTS, small, can.small_rows)
+        return SearchPlan(Search.RANDOM_CUTS, can.small_rows)
 
     draws_few = 0 < task.params.max_features * can.drawn_histogram_ratio <= task.table.n_features
     large = Search.DRAWN_HISTOGRAMS if draws_few else Search.HISTOGRAMS
-    if not finishes:
-        return SearchPlan(large, Search.FULL_SORT, can.small_rows)
-
     n_entries = len(task.sample.rows)
     counts = can.cached_rows > 0 and n_entries > can.small_rows
     if not counts:
-        return SearchPlan(large, Search.SUBTREE, can.small_rows)
+        return SearchPlan(large, can.small_rows)
     if task.max_leaf_nodes is not None:
-        return SearchPlan(large, Search.SUBTREE, _best_first_rows(task, can), counts)
+        return SearchPlan(large, _best_first_rows(task, can), counts)
 
     # With few features drawn, a batch has no subtraction to offer, so subtrees start sooner.
     most_rows = int(can.cached_rows**_DRAWN_EXPONENT) if draws_few else can.cached_rows
     most_rows = min(most_rows, n_entries // can.min_subtrees)
-    return SearchPlan(large, Search.SUBTREE, max(most_rows, can.small_rows), counts)
+    return SearchPlan(large, max(most_rows, can.small_rows), counts)
 
 
 def _best_first_rows(task: Task, can: Capabilities) -> int:

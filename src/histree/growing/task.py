@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histree.data.arrays import to_host, working_beside
 from histree.data.table import Table
 from histree.growing.algorithms.base import Algorithm
 from histree.growing.algorithms.cart import Cart
@@ -66,6 +67,12 @@ class Task(NamedTuple):
     def with_algorithm(self, algorithm: Algorithm) -> "Task":
         """Return the task of an algorithm, which sets its part of the SplitParams."""
         return self._replace(algorithm=algorithm, params=algorithm.configure(self.params))
+
+
+def sample_on_host(task: Task) -> Sample:
+    """Return a task's Sample, on the host."""
+    with working_beside(*task.sample):
+        return Sample(*map(to_host, task.sample))
 
 
 def joined(tasks: Iterable[Task], most_entries: int) -> Iterator[Task]:

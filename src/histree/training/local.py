@@ -10,11 +10,11 @@ from histree.data.targets import read_targets
 from histree.data.weights import read_weights
 from histree.dispatch import trust
 from histree.dispatch.choice import Choice, choose_device
-from histree.dispatch.devices import Device, open_device, sample_on_host
+from histree.dispatch.devices import Device, open_device
+from histree.growing.bootstrap import Bootstrap, drawn_params
 from histree.growing.grower import grow
-from histree.growing.task import Task
+from histree.growing.task import Task, sample_on_host
 from histree.training import fallback
-from histree.training.bootstrap import Bootstrap, ForestTasks
 from histree.training.leaf_rows import from_partition, from_walk, leaves_partition_entries
 from histree.training.progress import announce, progress_bar
 from histree.training.resampling import (
@@ -58,7 +58,17 @@ class LocalTrainer(Trainer):
 
     def grow_forest(self, bootstrap: Bootstrap) -> list[Tree]:
         """Grow a tree for each seed. Its rows are drawn only when its turn comes."""
-        return self.grow_each(ForestTasks(self.task, bootstrap))
+        n_trees = bootstrap.share * len(bootstrap.seeds)  # as if each had all the rows
+        n_rows = max(round(n_trees * self.task.n_entries), 1)
+
+        def work(device: Device) -> list[Tree]:
+            with progress_bar(self._resources.verbose, n_rows) as on_progress:
+                trees = device.grow_forest(self.task, bootstrap, on_progress)
+                on_progress(n_rows)  # the trees may have drawn fewer than was expected
+                return trees
+
+        typical = self.task._replace(params=drawn_params(self.task, bootstrap))
+        return self._run(work, typical, n_trees)
 
     def run(self, work: Callable[[Device], Result]) -> Result:
         """Do some other work on the task's rows, on the device that would grow its tree."""
@@ -103,11 +113,13 @@ class LocalTrainer(Trainer):
             sample = scaled(sample, params)
         return task._replace(sample=sample, params=params, bin_rows=self._sample.rows)
 
-    def _run(self, work: Callable[[Device], Result], task: Task, n_trees: int) -> Result:
+    def _run(self, work: Callable[[Device], Result], task: Task, n_trees: float) -> Result:
         """Do some work, of which `task` is typical. The CPU would give the same result."""
         request = self._resources.device
         if self._choice is None:
-            self._choice = choose_device(request, task, self._resources.n_jobs, n_trees)
+            self._choice = choose_device(
+                request, task, self._resources.n_jobs, n_trees, self._resources.gpu_offset
+            )
         choice = self._choice
         if request != "auto" or choice.gpu is None:
             return self._work_on(choice, work, task)
@@ -117,7 +129,7 @@ class LocalTrainer(Trainer):
                 trust.check_gpu(choice.gpu, task)
                 return self._work_on(choice, work, task)
         except Exception as error:
-            reason = fallback.give_up_on(choice.gpu, error)
+            reason = fallback.give_up_on(choice.gpu, error, self.task)
         # Only now is the traceback gone, and with it the arrays that the work held.
         self._close_device()
         release_cached_memory(choice.gpu)

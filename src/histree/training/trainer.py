@@ -13,8 +13,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
+from histree.growing.bootstrap import Bootstrap
 from histree.growing.task import Task
-from histree.training.bootstrap import Bootstrap
 from histree.training.leaf_rows import LeafRows
 from histree.training.resampling import Changes, mask_of_rows
 from histree.tree.structure import Tree
@@ -27,6 +27,7 @@ class Resources(NamedTuple):
     device: str  # as the user gave it: "auto", "cpu", "cuda" or "cuda:N"
     n_jobs: int | None  # threads; None for all that the process may use
     verbose: int = 0  # whether to name the device and show progress
+    gpu_offset: int = 0  # from CuPy's current GPU to the one to take, where none is named
 
 
 class GrownTree(NamedTuple):

@@ -27,6 +27,17 @@ __device__ inline double gain(double drop, const Node& node, const SplitParams& 
     return drop;
 }
 
+template <class SumOf>
+__device__ double purity(SumOf sum_of, const Node& node, const SplitParams& params) {
+    i64 heaviest = 0;
+    for (int k = MOMENTS; k < n_channels(params); ++k) heaviest = max(heaviest, sum_of(k));
+    return double(heaviest);
+}
+
+__device__ inline double most_gain(const i64* total, const Node& node, const SplitParams& params) {
+    return node.impurity;
+}
+
 __device__ inline BinScores bound_bin(const Bin& bin, const Span& weight, const Node& node,
                                       const SplitParams& params) {
     Scorer before{}, after{};

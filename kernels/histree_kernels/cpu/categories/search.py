@@ -168,7 +168,7 @@ def split_categories(
     listed: CategoryBranches,
     workspace: CategoryWorkspace,
 ) -> None:
-    """Do as `search_categories`, from sums that a GPU or a cluster has made."""
+    """Do as `search_categories`, from sums that a cluster has made."""
     groups = workspace.groups
     for j in range(len(jobs)):
         job = jobs[j]

@@ -1,7 +1,4 @@
-"""Find a categorical feature's best split from its groups.
-
-The groups are few, so this runs on the host for every device.
-"""
+"""Find a categorical feature's best split from its groups."""
 
 import numpy as np
 

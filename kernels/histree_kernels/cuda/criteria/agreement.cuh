@@ -22,3 +22,19 @@ struct Scorer {
 __device__ inline double gain(double drop, const Node& node, const SplitParams& params) {
     return drop;
 }
+
+// At best, a cut inside a bin takes just those of its rows that belong on the left. Rounding keeps
+// the order of integers, so these need no padding.
+__device__ inline BinScores bound_bin(const Bin& bin, const Span& weight, const Node& node,
+                                      const SplitParams& params) {
+    const Span firsts = bin.span(MOMENTS + LEFT), seconds = bin.span(MOMENTS + RIGHT);
+    const auto straight = [&](i64 first, i64 second) { return first + seconds.total - second; };
+    const auto swapped = [&](i64 first, i64 second) { return second + firsts.total - first; };
+    const auto score = [&](i64 first, i64 second) {
+        return double(max(straight(first, second), swapped(first, second)));
+    };
+    const double after = score(firsts.after, seconds.after);
+    const i64 inside =
+        max(straight(firsts.after, seconds.before), swapped(firsts.before, seconds.after));
+    return {after, fmax(score(firsts.before, seconds.before), after), double(inside)};
+}

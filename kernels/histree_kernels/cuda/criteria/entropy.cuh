@@ -47,6 +47,17 @@ __device__ inline double gain(double drop, const Node& node, const SplitParams& 
     return drop;
 }
 
+template <class SumOf>
+__device__ double purity(SumOf sum_of, const Node& node, const SplitParams& params) {
+    double terms = 0.0;
+    for (int k = MOMENTS; k < n_channels(params); ++k) terms += xlogx(double(sum_of(k)));
+    return terms - xlogx(double(sum_of(WEIGHT)));
+}
+
+__device__ inline double most_gain(const i64* total, const Node& node, const SplitParams& params) {
+    return 1.0;
+}
+
 __device__ inline BinScores bound_bin(const Bin& bin, const Span& weight, const Node& node,
                                       const SplitParams& params) {
     const double all = double(weight.total), mass = double(weight.after - weight.before);

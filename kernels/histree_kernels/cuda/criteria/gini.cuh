@@ -23,6 +23,21 @@ __device__ inline double gain(double drop, const Node& node, const SplitParams& 
     return params.n_classes == 2 ? 2.0 * drop : drop;
 }
 
+template <class SumOf>
+__device__ double purity(SumOf sum_of, const Node& node, const SplitParams& params) {
+    double terms = 0.0;
+    for (int k = Scorer::first_channel(params); k < n_channels(params); ++k) {
+        terms += double(sum_of(k)) * double(sum_of(k)) / double(sum_of(WEIGHT));
+    }
+    return terms;
+}
+
+__device__ inline double most_gain(const i64* total, const Node& node, const SplitParams& params) {
+    i64 heaviest = 0;
+    for (int k = MOMENTS; k < n_channels(params); ++k) heaviest = max(heaviest, total[k]);
+    return fmin(node.impurity, double(heaviest) / double(total[WEIGHT]));
+}
+
 // The best that a bin allows: all its rows of one class before the others.
 __device__ inline BinScores bound_two_classes(const Bin& bin, const Span& weight) {
     const Span ones = bin.span(MOMENTS + 1);

@@ -6,6 +6,8 @@
 //     double gain(double drop, const Node&, const SplitParams&)
 //     double impurity(const double* class_weights, double weight, const SplitParams&)
 //     BinScores bound_bin(const Bin&, const Span& weight, const Node&, const SplitParams&)
+//     double purity(SumOf sum_of, const Node&, const SplitParams&)  // sum_of(channel) is an i64
+//     double most_gain(const i64* total, const Node&, const SplitParams&)
 //
 // In place of `cut_score` it has a `Scorer`, which is given the channels of the sums one at a time,
 // in order, so that no thread needs an array of classes:

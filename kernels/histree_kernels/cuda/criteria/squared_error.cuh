@@ -11,6 +11,15 @@ __device__ inline double gain(double drop, const Node& node, const SplitParams& 
     return drop * target_step(node) * target_step(node);
 }
 
+template <class SumOf>
+__device__ double purity(SumOf sum_of, const Node& node, const SplitParams& params) {
+    return double(sum_of(MOMENTS)) * double(sum_of(MOMENTS)) / double(sum_of(WEIGHT));
+}
+
+__device__ inline double most_gain(const i64* total, const Node& node, const SplitParams& params) {
+    return node.impurity;
+}
+
 __device__ inline BinScores bound_bin(const Bin& bin, const Span& weight, const Node& node,
                                       const SplitParams& params) {
     return bound_moments(bin, weight, node, params);

@@ -3,7 +3,7 @@
 
 #include "columns.cuh"
 
-enum : u64 { DRAW_CHILD, DRAW_FEATURE, DRAW_THRESHOLD };
+enum : u64 { DRAW_CHILD, DRAW_FEATURE, DRAW_THRESHOLD, DRAW_ROW };
 
 __device__ inline u64 hash_of(u64 seed, u64 purpose, u64 index) {
     u64 state = seed + (4 * index + purpose + 1) * 0x9E3779B97F4A7C15ull;
@@ -22,22 +22,26 @@ __device__ inline double draw_threshold(const Node& node, i64 feature, u64 inver
     return low <= threshold && threshold < high ? threshold : low;
 }
 
-__device__ inline bool varies(const Node& node, const Dataset& data, i64 feature) {
-    const Column column = data.columns[feature];
-    const u64 first = key_of(value_at(column, data.rows[node.start]));
-    for (i64 start = node.start; start < node.stop; start += blockDim.x) {
-        const i64 entry = start + threadIdx.x;
-        if (__syncthreads_or(entry < node.stop &&
-                             key_of(value_at(column, data.rows[entry])) != first)) {
-            return true;
+// For a whole block. Tell whether any of some features varies in a node. All are tried on its first
+// rows, so a constant one is read to the end only if the others are constant too.
+__device__ inline bool any_varies(const Node& node, const Dataset& data, const i32* features,
+                                  i64 n_features) {
+    for (i64 entry = node.start + threadIdx.x; entry - threadIdx.x < node.stop;
+         entry += blockDim.x) {
+        for (i64 i = 0; i < n_features; ++i) {
+            const Column column = data.columns[features[i]];
+            const auto key_at = [&](i64 own) { return key_of(value_at(column, data.rows[own])); };
+            if (__syncthreads_or(entry < node.stop && key_at(entry) != key_at(node.start)))
+                return true;
         }
     }
     return false;
 }
 
-// For a whole block. Shuffle the drawn features to the front of `deck`, and return their number.
-__device__ inline i64 draw_node_features(const Node& node, const Dataset& data, i64 n_wanted,
-                                         i32* deck) {
+// For a whole block. Shuffle `n_wanted` features to the front of `deck`. If all are constant, the
+// draw goes on, and the first that varies takes the place of one: a constant has no split to offer.
+__device__ inline void draw_node_features(const Node& node, const Dataset& data, i64 n_wanted,
+                                          i32* deck) {
     __syncthreads();  // the last node's deck may still be in use
     for (i64 i = threadIdx.x; i < data.n_features; i += blockDim.x) deck[i] = i32(i);
     const auto draw = [&](i64 first_turn, i64 stop_turn) {
@@ -52,20 +56,12 @@ __device__ inline i64 draw_node_features(const Node& node, const Dataset& data, 
         __syncthreads();
     };
     draw(0, n_wanted);
-    i64 turn = 0;
-    while (!varies(node, data, deck[turn]) && turn + 1 < data.n_features) {
-        if (++turn >= n_wanted) draw(turn, turn + 1);
+    if (any_varies(node, data, deck, n_wanted)) return;
+    for (i64 turn = n_wanted; turn < data.n_features; ++turn) {
+        draw(turn, turn + 1);
+        if (!any_varies(node, data, deck + turn, 1)) continue;
+        if (threadIdx.x == 0) deck[0] = deck[turn];
+        __syncthreads();
+        return;
     }
-    return max(n_wanted, turn + 1);
 }
-
-// A block's tile and feature.
-struct Job {
-    const Tile& tile;
-    i64 feature, pair;
-
-    __device__ Job(const Tile* tiles, const Dataset& data)
-        : tile(tiles[blockIdx.x / data.n_features]),
-          feature(blockIdx.x % data.n_features),
-          pair(tile.node * data.n_features + feature) {}
-};

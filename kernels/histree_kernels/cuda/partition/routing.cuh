@@ -3,8 +3,9 @@
 
 #include "columns.cuh"
 
-__device__ inline i32 listed_branch(const Test& test, const CategoryBranch* categories,
-                                    i32 category) {
+// `test` is a Test or a Candidate.
+template <class Split>
+__device__ i32 listed_branch(const Split& test, const CategoryBranch* categories, i32 category) {
     i64 low = test.first_category;
     if (low == test.stop_category) return test.other_branch;
     for (i64 size = test.stop_category - low; size > 1; size -= size / 2) {

@@ -1,23 +1,26 @@
 // Score every cut, with none ruled out, for those who want to see them all.
-#include "search/refine.cuh"
+#include "search/sweep.cuh"
 
 // The outputs are (items, 2): the cut after each item, with the missing rows on the right and on
-// the left. Where there is no such cut, the feature is NO_FEATURE.
+// the left. They are written only where `is_cut`, which starts as zeros, says that there is one.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     score_every_threshold(SortItems items, Batch batch, Dataset data, SplitParams params,
-                          const i64* bases, const i64* totals, i64* features, double* thresholds,
-                          bool* missing_go_left, double* gains) {
-    const Place place = place_of_thread(items);
-    const Cut cut = score_cut_after(place, items, batch, data, params, bases, totals);
-    if (!place.is_item()) return;
-    for (int side = 0; side < 2; ++side) {
-        const i64 i = 2 * place.item + side;
-        const double score = side ? cut.scores.missing_left : cut.scores.missing_right;
-        features[i] = score >= 0.0 ? place.segment.feature : NO_FEATURE;
-        thresholds[i] = cut.threshold;
-        missing_go_left[i] = cut.scores.has_missing ? side : cut.scores.is_left_heavier;
-        gains[i] = gain_of(score, batch.nodes[place.segment.node], params);
-    }
+                          const i64* bases, const i64* totals, bool* is_cut, i64* features,
+                          double* thresholds, bool* missing_go_left, double* gains) {
+    for_each_tile(items, [&](const Place& place) {
+        const Scores scores =
+            score_cut_after(place, items, batch, data, params, bases, totals).scores;
+        for (int side = 0; side < 2; ++side) {
+            const double score = side ? scores.missing_left : scores.missing_right;
+            if (score < 0.0) continue;
+            const i64 i = 2 * place.item() + side;
+            is_cut[i] = true;
+            features[i] = place.segment.feature;
+            thresholds[i] = threshold_after(place, items);
+            missing_go_left[i] = scores.has_missing ? side : scores.is_left_heavier;
+            gains[i] = gain_of(score, batch.nodes[place.segment.node], params);
+        }
+    });
 }
 
 // Write the gain of (groups, cuts) sums vectors, out of each group's total, in a root's scale.

@@ -4,13 +4,7 @@
 #include "block.cuh"
 #include "columns.cuh"
 #include "criteria/interface.cuh"
-
-__device__ inline bool is_large_enough(i64 rows, i64 weight, const Node& node,
-                                       const SplitParams& params) {
-    return rows >= params.min_leaf_rows &&
-           (params.min_leaf_weight == 0.0 ||
-            double(weight) * weight_step(node) >= params.min_leaf_weight);
-}
+#include "search/limits.cuh"
 
 __device__ inline double midpoint(double low, double high) {
     if (high != high) return infinity();
@@ -57,7 +51,7 @@ __device__ Scores score_cut(bool is_cut, SumsOf sums_of, const Node& node,
             rows.missing > 0, 2 * weight.left > weight.total, low_branch};
 }
 
-// The best cut that a thread has seen.
+// The best split that a thread has seen. One of categories may have been charged to below 0.
 struct Best {
     double score = NO_SCORE, threshold = 0.0;
     i32 feature = NO_FEATURE, missing_branch = RIGHT;
@@ -71,20 +65,28 @@ struct Best {
     }
 
     __device__ void offer(const Best& other) {
-        if (other.score >= 0.0 && loses_to(other)) *this = other;
+        if (other.feature == NO_FEATURE) return;
+        if (feature == NO_FEATURE || loses_to(other)) *this = other;
     }
 
     __device__ void offer(const Scores& scores, i32 feature, double threshold) {
         const i32 right = scores.has_missing ? RIGHT : NO_BRANCH;
-        offer({scores.missing_right, threshold, feature, right});
-        offer({scores.missing_left, threshold, feature, LEFT});
+        if (scores.missing_right >= 0.0) offer({scores.missing_right, threshold, feature, right});
+        if (scores.missing_left >= 0.0) offer({scores.missing_left, threshold, feature, LEFT});
     }
 
     __device__ Candidate as_candidate(i64 position, const Node& node,
                                       const SplitParams& params) const {
-        return {position, score, gain_of(score, node, params), threshold, feature, missing_branch};
+        const double gain = gain_of(score, node, params);
+        return {position,       score, gain,         threshold, feature,
+                missing_branch, LEFT,  BY_THRESHOLD, 2,         NO_BRANCH};
     }
 };
+
+// Return what the tie rule compares of a candidate.
+__device__ inline Best rank_of(const Candidate& split) {
+    return {split.score, split.threshold, split.feature, split.missing_branch};
+}
 
 // Return the winner among all threads' cuts, to every thread.
 __device__ inline Best block_best(Best best) {
@@ -103,8 +105,7 @@ __device__ inline Best block_best(Best best) {
     }
     __syncthreads();
     for (u32 warp = 0; warp < blockDim.x / WARP; ++warp) {
-        const Candidate& other = by_warp[warp];
-        best.offer({other.score, other.threshold, other.feature, other.missing_branch});
+        best.offer(rank_of(by_warp[warp]));
     }
     return best;
 }

@@ -20,10 +20,16 @@ struct Bin {
 
     __device__ bool exists() const { return int(threadIdx.x) < histogram.missing_code; }
 
+    // Only a learned side is scored with the missing rows.
+    __device__ i64 missing_sum(int channel) const {
+        return histogram.params.missing == LEARN ? histogram.sum(histogram.missing_code, channel)
+                                                 : 0;
+    }
+
     // Every thread of the block must make this call.
     __device__ Span span(int channel) const {
         const i64 own = exists() ? histogram.sum(threadIdx.x, channel) : 0;
-        const i64 missing = histogram.sum(histogram.missing_code, channel);
+        const i64 missing = missing_sum(channel);
         const Scan scan = block_scan(own);
         const i64 after = scan.inclusive + (is_missing_left ? missing : 0);
         return {after - own, after, scan.total + missing};

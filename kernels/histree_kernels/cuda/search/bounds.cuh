@@ -12,7 +12,7 @@ struct BinBounds {
 __device__ inline BinBounds bound_cuts(const Histogram& histogram, const u32* is_mixed,
                                        const Node& node, const SplitParams& params) {
     BinBounds bounds{NO_SCORE, NO_SCORE, 0};
-    const int n_sides = histogram.sum(histogram.missing_code, ROWS) > 0 ? 2 : 1;
+    const int n_sides = Bin{histogram, false}.missing_sum(ROWS) > 0 ? 2 : 1;
     for (int side = 0; side < n_sides; ++side) {
         const Bin bin{histogram, side == 1};
         const Span rows = bin.span(ROWS), weight = params.is_weighted ? bin.span(WEIGHT) : rows;
@@ -22,17 +22,17 @@ __device__ inline BinBounds bound_cuts(const Histogram& histogram, const u32* is
             return is_large_enough(rows.total - left_rows, weight.total - left_weight, node,
                                    params);
         };
-        if (bounds.n_rows == 0 || !is_large_enough(rows.after, weight.after, node, params) ||
+        const bool has_inside =
+            params.splitter == BEST && bounds.n_rows > 1 && has_bit(is_mixed, threadIdx.x);
+        const bool may_hold_cut = bounds.n_rows > 0 && (has_inside || bounds.n_rows < rows.total);
+        if (!may_hold_cut || !is_large_enough(rows.after, weight.after, node, params) ||
             !leaves_enough_right(rows.before, weight.before)) {
             continue;
         }
         if (leaves_enough_right(rows.after, weight.after)) {
             bounds.lower_bound = fmax(bounds.lower_bound, fmax(scores.low, 0.0));
         }
-        double bound = scores.high;
-        if (params.splitter == BEST && bounds.n_rows > 1 && has_bit(is_mixed, threadIdx.x)) {
-            bound = fmax(bound, scores.inside);
-        }
+        const double bound = has_inside ? fmax(scores.high, scores.inside) : scores.high;
         bounds.upper_bound = fmax(bounds.upper_bound, fmax(bound, 0.0));
     }
     return bounds;

@@ -1,35 +1,49 @@
-// Fill segments with the values of their nodes' rows.
+// Read the raw values of a node's rows: of all, or of those in open bins.
+#include "block.cuh"
 #include "search/segments.cuh"
 
-// Every entry is an item, whose id is its position in the node.
+// Every entry is an item of its segment.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    gather_entries(SortItems items, const Node* nodes, Dataset data) {
-    const Place place = place_of_thread(items);
-    if (!place.is_item()) return;
-    const i64 entry = nodes[place.segment.node].start + place.item - place.segment.start;
-    items.keys[place.item] =
-        key_of(value_at(data.columns[place.segment.feature], data.rows[entry]));
-    items.ids[place.item] = u32(place.item - place.segment.start);
+    gather_entries(SortItems items, Batch batch, Dataset data) {
+    for_each_tile(items, [&](const Place& place) {
+        const Segment& segment = place.segment;
+        if (!place.is_item()) {
+            items.ranges[place.item()] = {};
+            return;
+        }
+        const u32 row = data.rows[batch.nodes[segment.node].start + place.offset()];
+        const Range range{u32(segment.first_tile * items.tile_size), u32(segment.n_items)};
+        put_item(items, place.item(), range, key_of(value_at(data.columns[segment.feature], row)),
+                 u32(place.offset()));
+    });
 }
 
-// Only the entries in open bins are items, whose ids are the entries.
-// A block for each tile of a node's entries. Node i has segments firsts[i]:firsts[i + 1].
+// A block looks through `gather_rows` entries at a time, for those of one segment's open bins.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    gather_rows(const Tile* tiles, const i64* firsts, SortItems items, Batch batch, Dataset data,
-                u32* n_filled) {
-    const Tile& tile = tiles[blockIdx.x];
-    const i64 first = firsts[tile.node], stop = firsts[tile.node + 1];
-    for (i64 entry = tile.start + threadIdx.x; entry < tile.stop; entry += blockDim.x) {
-        const i64 row = data.rows[entry];
-        for (i64 i = first; i < stop; ++i) {
-            const Segment& segment = items.segments[i];
-            const int code = data.codes[row * data.n_features + segment.feature];
-            if (has_bit(open_bins_of(segment, batch, data), code) &&
-                has_bit(data.is_mixed + segment.feature * MASK_WORDS, code)) {
-                const i64 item = segment.start + atomicAdd(n_filled + i, 1u);
-                items.keys[item] = key_of(value_at(data.columns[segment.feature], row));
-                items.ids[item] = u32(entry);
-            }
+    gather_open_rows(SortItems items, Batch batch, Dataset data, i64 gather_rows,
+                     BinItems* places) {
+    const Progress& round = *items.progress;
+    for (i64 turn = blockIdx.x; turn < round.n_gathers; turn += gridDim.x) {
+        const i64 owner = owner_of(turn, round.first_segment, round.stop_segment,
+                                   [&](i64 i) { return items.segments[i].first_gather; });
+        const Segment& segment = items.segments[owner];
+        const i64 feature = segment.feature, first_entry = batch.nodes[segment.node].start;
+        const i64 start = first_entry + (turn - segment.first_gather) * gather_rows;
+        const i64 stop = min(start + gather_rows, batch.nodes[segment.node].stop);
+        BinItems* bins = places + (owner - round.first_segment) * data.most_bins;
+        for (i64 entry = start + threadIdx.x; entry < stop; entry += blockDim.x) {
+            const u32 row = data.rows[entry];
+            BinItems& bin = bins[code_at(data, row, feature)];
+            if (bin.size == 0) continue;
+            put_item(items, bin.start + atomicAdd(&bin.n_filled, 1u), {bin.start, bin.size},
+                     key_of(value_at(data.columns[feature], row)), u32(entry - first_entry));
         }
     }
+}
+
+// A thread for each row. CuPy's own cast to doubles would flush a float32 denormal to zero.
+extern "C" __global__ void __launch_bounds__(BLOCK)
+    gather_values(Dataset data, i64 feature, const u32* rows, i64 n_rows, double* values) {
+    const i64 i = grid_thread();
+    if (i < n_rows) values[i] = value_at(data.columns[feature], rows[i]);
 }

@@ -134,10 +134,12 @@ __device__ void weigh_classes(const Entries& entries, const TermScale& terms, in
         for (i64 entry = entries.start + threadIdx.x; entry < entries.stop; entry += blockDim.x) {
             const int k = data.labels[data.rows[entry]] - first;
             if (k < 0 || k >= width) continue;
-            Limbs limbs{!data.weights, 0};
-            if (data.weights) {
-                limbs.add(fmax(data.weights[entry] * terms.weight_factor, 1 / LIMB / LIMB));
+            if (!data.weights) {  // a GPU merges the increments of a warp, but not its additions
+                atomicAdd(halves[k], 1u);
+                continue;
             }
+            Limbs limbs;
+            limbs.add(fmax(data.weights[entry] * terms.weight_factor, 1 / LIMB / LIMB));
             add_in_halves(halves[k], limbs.high);
             if (limbs.low != 0) add_in_halves(halves[k] + 2, limbs.low);
         }

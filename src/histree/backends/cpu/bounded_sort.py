@@ -4,7 +4,6 @@ import numpy as np
 
 from histree.backends.cpu.histograms import count
 from histree.backends.primitives import jobs_for
-from histree.growing.selection import integer_weights
 from histree.threads.workers import Workers
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.histograms.counters import counters_of
@@ -42,9 +41,6 @@ class CpuBoundedFeatures:
     def __init__(
         self, nodes: Array, is_drawn: Array, data: Dataset, params: SplitParams, workers: Workers
     ) -> None:
-        # Fractional rows start with weights of 1, which narrower counters count twice as fast.
-        if np.all(integer_weights(nodes) < n_rows_of(nodes) + 0.5):
-            params = params._replace(is_weighted=False)
         self._nodes = nodes
         self._data = data
         self._params = params

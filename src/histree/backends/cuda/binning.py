@@ -1,16 +1,35 @@
 """Bin a table."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from histree.backends.cuda.segments import groups_of, sort_segments
+from histree.backends.cuda.budget import LEAST_BATCH_BYTES, row_bytes
+from histree.backends.cuda.segments import sorted_entries
 from histree.backends.edges import bin_spacing, lay_out_bins, pick_entries
-from histree_kernels.cuda.launcher import blocks_for, download, empty, launch, upload, zeros
-from histree_kernels.cuda.records import BINNING_FEATURES, BLOCK, MASK_WORDS, WARP, Dataset
-from histree_kernels.records import Array
+from histree.data.arrays import beside, to_device
+from histree_kernels.cuda.launcher import blocks_for, launch
+from histree_kernels.cuda.memory import download, empty, upload, upload_together, zeros
+from histree_kernels.cuda.records import (
+    BLOCK,
+    MASK_WORDS,
+    VECTOR_CODES,
+    WARP,
+    Batch,
+    Dataset,
+    DeviceArray,
+)
+from histree_kernels.records import NODE, Array
 
 _TILE_ROWS = 4096  # enough to repay a block's loading of the edges
+
+
+class Edges(NamedTuple):
+    """Where each feature's bins begin."""
+
+    lower: Array  # (features, bins), padded with NaN
+    presumed_mixed: DeviceArray  # as Dataset.is_mixed: the bins whose values need no check
 
 
 class Binned(NamedTuple):
@@ -20,34 +39,51 @@ class Binned(NamedTuple):
     offsets: Array  # as in Bins
     edges: Array  # as in Bins
 
-    @property
-    def threads_for_bins(self) -> int:
-        """The size of a block that has a thread for each bin of any feature."""
-        return -(-int(np.diff(self.offsets).max()) // WARP) * WARP
 
-
-def choose_edges(data: Dataset, max_bins: int) -> Array:
-    """Return each feature's lower edges, padded with NaN, to suit the Dataset's entries."""
-    picks = pick_entries(len(data.rows))
+def choose_edges(data: Dataset, rows: Array, max_bins: int) -> Edges:
+    """Choose edges to suit some rows, which may be on the host or on the device."""
+    picked = rows[beside(pick_entries(len(rows)), rows)]
+    data = replace(data, rows=to_device(picked), weights=None)
+    sample = np.zeros(1, NODE)
+    sample["stop"] = len(picked)
+    batch = Batch(upload(sample), data.n_features)
     features = np.arange(data.n_features)
     edges = empty(data.n_features * (max_bins + 1), np.float64)
-    spacing = bin_spacing(len(picks))
-    for group in groups_of(0 * features, features, np.full(len(features), len(picks))):
-        launch("gather_sample", group.n_tiles, BLOCK, data, picks, group.items)
-        items = sort_segments(group)
-        launch("choose_edges", blocks_for(items.n_segments), BLOCK, items, spacing, max_bins, edges)
-    return download(edges).reshape(data.n_features, -1)
+    presumed = zeros(data.n_features * MASK_WORDS, np.uint32)
+    spacing = bin_spacing(len(picked))
+    owners = np.zeros_like(features)
+    for sorter in sorted_entries(batch, data, owners, features, sample["stop"], LEAST_BATCH_BYTES):
+        n_blocks = sorter.segment_blocks(WARP)
+        launch(
+            "choose_edges", n_blocks, WARP, sorter.items, data, spacing, max_bins, edges, presumed
+        )
+    return Edges(download(edges).reshape(data.n_features, -1), presumed)
 
 
-def bin_by_edges(data: Dataset, n_rows: int, edges: Array) -> Binned:
+def given_edges(lower: Array) -> Edges:
+    """Return Edges of which nothing is known, so that any bin may be mixed."""
+    return Edges(lower, upload(np.full(len(lower) * MASK_WORDS, 2**32 - 1, np.uint32)))
+
+
+def bin_by_edges(data: Dataset, edges: Edges, has_columns: bool) -> Binned:
     """Bin every row."""
-    is_used, offsets = lay_out_bins(edges)
-    data = data._replace(
-        codes=empty(n_rows * data.n_features, np.uint8),
-        offsets=upload(offsets),
-        edges=upload(edges[is_used]),
+    is_used, offsets = lay_out_bins(edges.lower)
+    used = edges.lower[is_used]
+    width = row_bytes(data.n_features)
+    offsets_there, edges_there = upload_together(offsets, used)
+    data = replace(
+        data,
+        by_row=empty(data.n_rows * width, np.uint8),
+        row_bytes=width,
+        by_column=empty(data.n_rows * data.n_features, np.uint8) if has_columns else None,
+        offsets=offsets_there,
+        most_bins=int(np.diff(offsets).max()),
+        edges=edges_there,
         is_mixed=zeros(data.n_features * MASK_WORDS, np.uint32),
     )
-    n_blocks = -(-n_rows // _TILE_ROWS) * -(-data.n_features // BINNING_FEATURES)
-    launch("bin_tiles", n_blocks, BLOCK, data, n_rows, _TILE_ROWS, data.codes, data.is_mixed)
-    return Binned(data, offsets, edges[is_used])
+    short_keys = empty(len(used), np.uint32)
+    launch("shorten_edges", blocks_for(len(used)), BLOCK, data.edges, len(used), short_keys)
+    n_blocks = -(-data.n_rows // _TILE_ROWS) * -(-data.n_features // VECTOR_CODES)
+    inputs = data, short_keys, edges.presumed_mixed, _TILE_ROWS
+    launch("bin_tiles", n_blocks, BLOCK, *inputs, data.by_row, data.by_column, data.is_mixed)
+    return Binned(data, offsets, used)

@@ -1,25 +1,142 @@
-"""Sum the rows of nodes by the categories of some features."""
+"""Search the categorical features of a batch, a bounded group of jobs at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from histree.backends.tiling import tiles_of
-from histree_kernels.cuda.launcher import download, launch, zeros
-from histree_kernels.cuda.records import BLOCK, WARP, Dataset
-from histree_kernels.records import Array, SplitParams, n_channels, n_rows_of
+from histree.backends.cuda.batch import Context, DeviceNodes, first_tiles, prefix_sums
+from histree.backends.tiling import in_groups
+from histree_kernels.cuda.launcher import launch
+from histree_kernels.cuda.memory import (
+    download_together,
+    empty,
+    upload_together,
+    zeros,
+    zeros_together,
+)
+from histree_kernels.cuda.records import (
+    BLOCK,
+    RANGE,
+    SPARE_SUMS,
+    WARP,
+    Buffer,
+    CategoryTables,
+    Tiling,
+)
+from histree_kernels.records import (
+    CANDIDATE,
+    CATEGORY_BRANCH,
+    CATEGORY_JOB,
+    Array,
+    SplitParams,
+    n_channels,
+    n_rows_of,
+)
 
 _TILE_ROWS = 8192
+# All blocks can help to sum by category, but only one to sort a node's entries. So a table has a
+# row for each category, unless there are so many of those for each entry.
+_SPARSE_RATIO = 16
+_WARP_ROWS = 2 * WARP  # a warp suffices for tables or tiles of up to so many rows
 
 
-def sum_categories(
-    jobs: Array, nodes: Array, data: Dataset, params: SplitParams
-) -> tuple[Array, Array]:
-    """Run CATEGORY_JOBs."""
-    size = jobs["stop"][-1]
-    tiles = tiles_of(nodes[jobs["node"]], _TILE_ROWS)
-    categories = zeros(size, np.int32)
-    sums = zeros(size * n_channels(params), np.uint64)
-    n_threads = WARP if n_rows_of(tiles).max() <= WARP else BLOCK
-    launch(
-        "sum_by_category", len(tiles), n_threads, tiles, jobs, nodes, data, params, categories, sums
+class _Searched(NamedTuple):
+    """The results of one group of jobs, on the device."""
+
+    jobs: Array  # CATEGORY_JOB, on the host
+    candidates: Buffer  # one for each
+    listed: Buffer  # CATEGORY_BRANCH, which those point into
+
+
+def table_row_bytes(params: SplitParams) -> int:
+    """Return the size of a row of CategoryTables."""
+    return 8 * n_channels(params) + 32
+
+
+def new_tables(listed: Buffer, params: SplitParams) -> CategoryTables:
+    """Allocate the rest of the tables, with cleared sums."""
+    n_rows = listed.size
+    sums = zeros(n_rows * n_channels(params), np.int64)
+    return CategoryTables(
+        n_rows, sums, listed, empty(2 * n_rows, np.uint64), empty(2 * n_rows, np.uint32)
     )
-    return download(categories), download(sums).view(np.int64).reshape(size, -1)
+
+
+def plan_jobs(nodes: DeviceNodes, is_drawn: Array, n_categories: Array) -> Array:
+    """Return a CATEGORY_JOB for each drawn pair of node and feature, with nothing to beat."""
+    owners, features = np.nonzero(is_drawn)
+    jobs = np.empty(len(owners), CATEGORY_JOB)
+    jobs["node"] = owners
+    jobs["feature"] = features
+    jobs["to_beat"] = -np.inf
+    jobs["n_categories"] = counts = n_categories[features]
+    n_entries = nodes.sizes[owners]
+    firsts = prefix_sums(
+        np.where(_SPARSE_RATIO * n_entries > counts, counts + 1, n_entries) + SPARE_SUMS
+    )
+    jobs["start"] = firsts[:-1]
+    jobs["stop"] = firsts[1:]
+    return jobs
+
+
+def best_splits(jobs: Array, nodes: DeviceNodes, context: Context) -> tuple[Array, Array]:
+    """Return a CANDIDATE for each job, and their CATEGORY_BRANCHes."""
+    all_candidates = [np.empty(0, CANDIDATE)]
+    all_listed = [np.empty(0, CATEGORY_BRANCH)]
+    n_listed = 0
+    for group in _search(jobs, nodes, context, None):
+        candidates, listed = download_together(group.candidates, group.listed)
+        candidates["first_category"] += n_listed
+        candidates["stop_category"] += n_listed
+        n_listed += len(listed)
+        all_candidates.append(candidates)
+        all_listed.append(listed)
+    return np.concatenate(all_candidates, dtype=CANDIDATE), np.concatenate(all_listed)
+
+
+def rooms_for_branches(jobs: Array, nodes: DeviceNodes) -> Array:
+    """Return where each node's winner may list its branches, and then the room of all."""
+    most = np.zeros(len(nodes.sizes), np.int64)
+    np.maximum.at(most, jobs["node"], jobs["n_categories"])
+    return prefix_sums(np.minimum(most, nodes.sizes))
+
+
+def challenge_winners(
+    jobs: Array, nodes: DeviceNodes, context: Context, winners: Buffer, rooms: Array, kept: Buffer
+) -> None:
+    """Replace the winners that a split of categories beats, and list its branches in `kept`."""
+    for group in _search(jobs, nodes, context, winners):
+        starts = np.flatnonzero(np.diff(group.jobs["node"], prepend=-1))
+        ranges = np.empty(len(starts), RANGE)
+        ranges["start"] = starts
+        ranges["size"] = np.diff(starts, append=len(group.jobs))
+        found = group.candidates, ranges, group.listed
+        launch("pick_subsets", len(ranges), WARP, *found, context.params, rooms, kept, winners)
+
+
+def _search(
+    all_jobs: Array, nodes: DeviceNodes, context: Context, rivals: Buffer | None
+) -> Iterator[_Searched]:
+    data, params, batch_bytes = context
+    for part in in_groups(n_rows_of(all_jobs) * table_row_bytes(params), batch_bytes):
+        jobs = all_jobs[part].copy()
+        offset = jobs["start"][0]
+        jobs["start"] -= offset
+        jobs["stop"] -= offset
+        table_rows = n_rows_of(jobs) - SPARE_SUMS
+        n_summed = nodes.sizes[jobs["node"]] * (table_rows > jobs["n_categories"])
+        firsts = first_tiles(n_summed, _TILE_ROWS)
+        jobs_there, firsts_there = upload_together(jobs, firsts)
+        n_rows = int(jobs["stop"][-1])
+        candidates, listed = zeros_together((len(jobs), CANDIDATE), (n_rows, CATEGORY_BRANCH))
+        shared = nodes.batch, data, params, new_tables(listed, params)
+        tiling = Tiling(firsts_there, len(jobs), _TILE_ROWS)
+        launch("sum_by_category", firsts[-1], _threads_for(n_summed), jobs_there, tiling, *shared)
+        n_threads = _threads_for(table_rows)
+        launch("split_categories", len(jobs), n_threads, jobs_there, *shared, rivals, candidates)
+        yield _Searched(jobs, candidates, listed)
+
+
+def _threads_for(sizes: Array) -> int:
+    return WARP if sizes.max() <= _WARP_ROWS else BLOCK

@@ -1,25 +1,43 @@
 """Put a fit's rows on the device."""
 
-from histree.data.arrays import is_on_device, to_device
+from dataclasses import replace
+
+import numpy as np
+
+from histree.backends.cuda.budget import row_bytes
+from histree.data.arrays import to_device
 from histree.data.table import Table
-from histree_kernels.cuda.launcher import upload
-from histree_kernels.cuda.records import Dataset
+from histree_kernels.cuda.memory import upload, upload_together, zeros
+from histree_kernels.cuda.records import Dataset, DeviceArray
 from histree_kernels.logarithm import XLOGX_TABLE
-from histree_kernels.records import Sample
+from histree_kernels.records import Array, Sample
 
 
-def dataset_of(table: Table) -> Dataset:
+def dataset_of(table: Table, n_categories: Array | None = None) -> Dataset:
     """Describe a table that is on the device. It must outlive the Dataset."""
-    return Dataset(upload(table.columns), table.n_features)
+    columns, logs = upload_together(table.columns, XLOGX_TABLE)
+    counts = None if n_categories is None else upload(n_categories.astype(np.int64))
+    return Dataset(columns, table.n_features, table.n_rows, counts, logs=logs)
+
+
+def dataset_of_codes(codes: DeviceArray, offsets: Array) -> Dataset:
+    """Return a Dataset that can only be counted, from a copy of some codes by row."""
+    n_rows, n_features = codes.shape
+    width = row_bytes(n_features)
+    by_row = zeros(n_rows * width, np.uint8)
+    by_row.reshape(n_rows, width)[:, :n_features] = codes
+    return Dataset(
+        columns=None,
+        n_features=n_features,
+        n_rows=n_rows,
+        by_row=by_row,
+        row_bytes=width,
+        offsets=upload(offsets),
+        most_bins=int(np.diff(offsets).max()),
+    )
 
 
 def with_sample(data: Dataset, sample: Sample) -> Dataset:
-    """Add a Sample. The entries are copies, since a fit reorders them."""
-    rows, weights = (a.copy() if is_on_device(a) else upload(a) for a in sample[:2])
-    return data._replace(
-        rows=rows,
-        weights=weights if len(weights) else None,
-        labels=to_device(sample.labels) if len(sample.labels) else None,
-        targets=to_device(sample.targets) if len(sample.targets) else None,
-        logs=upload(XLOGX_TABLE),
-    )
+    """Add a Sample. What of it is on the device already is not copied."""
+    rows, weights, labels, targets = (to_device(part) if len(part) else None for part in sample)
+    return replace(data, rows=rows, weights=weights, labels=labels, targets=targets)

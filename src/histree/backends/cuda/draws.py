@@ -1,43 +1,52 @@
 """Random features and random cuts of large nodes."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from histree.backends.tiling import tiles_of
-from histree_kernels.cuda.launcher import download, empty, launch, upload, zeros
-from histree_kernels.cuda.records import BLOCK, WARP, Dataset, DeviceArray, Records
-from histree_kernels.records import CANDIDATE, MOMENTS, Array, SplitParams, n_moments
-
-_TILE_ROWS = 4096
-
-
-def draw_features(nodes: Array, data: Dataset, params: SplitParams) -> Array:
-    """Return which features each node drew."""
-    n_nodes = len(nodes)
-    n_pairs = len(nodes) * data.n_features
-    if params.max_features >= data.n_features:
-        return np.ones((n_nodes, data.n_features), np.bool_)
-    decks = empty(n_pairs, np.int32)
-    is_drawn = zeros(n_pairs, np.uint8)
-    launch("draw_features", n_nodes, BLOCK, nodes, data, params.max_features, decks, is_drawn)
-    return download(is_drawn).view(np.bool_).reshape(n_nodes, -1)
+from histree.backends.cuda.batch import Context, DeviceNodes
+from histree_kernels.cuda.launcher import launch
+from histree_kernels.cuda.memory import download, empty, zeros
+from histree_kernels.cuda.records import BLOCK, WARP, Buffer
+from histree_kernels.records import MOMENTS, Array, SplitParams, n_moments
 
 
-def random_cut_words(n_features: int, params: SplitParams) -> int:
+def with_drawn_features(nodes: DeviceNodes, context: Context) -> DeviceNodes:
+    """Return the nodes with the features that each is to search."""
+    data, params, _ = context
+    n_nodes = len(nodes.sizes)
+    n_wanted = params.max_features
+    if n_wanted >= data.n_features:
+        return nodes
+    decks = empty(n_nodes * data.n_features, np.int32)
+    drawn = empty(n_nodes * n_wanted, np.int32)
+    launch("draw_features", n_nodes, BLOCK, nodes.batch.nodes, data, n_wanted, decks, drawn)
+    return nodes._replace(batch=replace(nodes.batch, n_searched=n_wanted, drawn=drawn))
+
+
+def drawn_mask(nodes: DeviceNodes, n_features: int) -> Array:
+    """Return, on the host, which features each node searches."""
+    n_nodes = len(nodes.sizes)
+    drawn = nodes.batch.drawn
+    is_drawn = np.full((n_nodes, n_features), drawn is None)
+    if drawn is not None:
+        np.put_along_axis(is_drawn, download(drawn).reshape(n_nodes, -1), True, axis=1)
+    return is_drawn
+
+
+def random_cut_words(n_searched: int, params: SplitParams) -> int:
     """Return the number of counters that a node's random cuts take."""
-    return 3 * n_features * (MOMENTS + n_moments(params))
+    return 3 * n_searched * (MOMENTS + n_moments(params))
 
 
-def score_random_cuts(
-    nodes: Array, on_device: Records, data: Dataset, params: SplitParams, is_drawn: DeviceArray
-) -> Array:
-    """Return each node's best CANDIDATE among one random cut a feature."""
-    tiles = tiles_of(nodes, _TILE_ROWS)
-    n_blocks = len(tiles) * data.n_features
-    tiles = upload(tiles)
-    ranges = zeros(2 * len(nodes) * data.n_features, np.uint64)
-    winners = empty(len(nodes), CANDIDATE)
-    sums = zeros(len(nodes) * random_cut_words(data.n_features, params), np.uint64)
-    launch("find_ranges", n_blocks, BLOCK, tiles, data, is_drawn, ranges)
-    launch("sum_sides", n_blocks, BLOCK, tiles, on_device, data, params, is_drawn, ranges, sums)
-    launch("score_random_cuts", len(nodes), WARP, on_device, data, params, ranges, sums, winners)
-    return download(winners)
+def score_random_cuts(nodes: DeviceNodes, context: Context, winners: Buffer) -> None:
+    """Write each node's best CANDIDATE among one random cut a feature."""
+    batch = nodes.batch
+    n_nodes = len(nodes.sizes)
+    shared = batch, context.data, context.params
+    n_blocks = nodes.n_tiles * batch.n_searched
+    ranges = zeros(2 * n_nodes * batch.n_searched, np.uint64)
+    sums = zeros(n_nodes * random_cut_words(batch.n_searched, context.params), np.uint64)
+    launch("find_ranges", n_blocks, BLOCK, nodes.tiling, *shared, ranges)
+    launch("sum_sides", n_blocks, BLOCK, nodes.tiling, *shared, ranges, sums)
+    launch("score_random_cuts", n_nodes, WARP, *shared, ranges, sums, winners)

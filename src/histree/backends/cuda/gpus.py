@@ -1,8 +1,8 @@
 """Find out which CUDA devices there are."""
 
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 
-from histree_kernels.cuda import launcher
+from histree_kernels.cuda.runtime import NO_CUPY, cupy, version_problem
 
 
 class CudaUnavailableError(RuntimeError):
@@ -12,11 +12,13 @@ class CudaUnavailableError(RuntimeError):
 def count_gpus() -> int:
     """Return the number of GPUs, or raise an error that says why there is none."""
     try:
-        runtime = launcher.cupy().cuda.runtime
+        runtime = cupy().cuda.runtime
     except Exception as error:  # a mismatched install fails in many ways
         is_absent = isinstance(error, ModuleNotFoundError) and error.name == "cupy"
-        reason = launcher.NO_CUPY if is_absent else f"CuPy is installed, but fails to load: {error}"
+        reason = NO_CUPY if is_absent else f"CuPy is installed, but fails to load: {error}"
         raise CudaUnavailableError(reason) from error
+    if problem := version_problem():
+        raise CudaUnavailableError(problem)
     try:
         n_gpus: int = runtime.getDeviceCount()
     except runtime.CUDARuntimeError as error:
@@ -37,12 +39,12 @@ def _explain(error: Exception, driver_version: int) -> str:
     return f"CUDA fails to start: {error}"
 
 
-def find_gpu(wanted: int | None) -> int:
-    """Return the number of a GPU that exists: `wanted`, or else CuPy's current one."""
+def find_gpu(wanted: int | None, offset: int = 0) -> int:
+    """Return a GPU that exists: `wanted`, or else the one `offset` after CuPy's current one."""
     n_gpus = count_gpus()
-    runtime = launcher.cupy().cuda.runtime
+    runtime = cupy().cuda.runtime
     try:
-        gpu: int = runtime.getDevice() if wanted is None else wanted
+        gpu: int = (runtime.getDevice() + offset) % max(n_gpus, 1) if wanted is None else wanted
     except runtime.CUDARuntimeError as error:
         raise CudaUnavailableError(f"CUDA fails to start: {error}") from error
     if gpu >= n_gpus:
@@ -52,8 +54,41 @@ def find_gpu(wanted: int | None) -> int:
 
 def free_bytes() -> int:
     """Return the memory that a fit on the current GPU could take."""
-    cupy = launcher.cupy()
-    return int(cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes())
+    free = cupy().cuda.runtime.memGetInfo()[0]
+    return int(free + cupy().get_default_memory_pool().free_bytes())
+
+
+def has_foreign_allocator() -> bool:
+    """Tell whether CuPy allocates from RMM, as it does once cuDF has been imported."""
+    return str(cupy().cuda.get_allocator().__module__).startswith("rmm")
+
+
+class FitAllocator:
+    """Keeps the memory that one fit frees, for it to take again, where CuPy's own pool does not.
+
+    By default RMM has no pool, so each array would be a call to the driver, and a wait.
+    """
+
+    def __init__(self) -> None:
+        self._pool = None
+        if has_foreign_allocator():
+            self._pool = cupy().cuda.MemoryPool(cupy().cuda.get_allocator())
+
+    def in_use(self) -> AbstractContextManager[object]:
+        """Return the context in which this thread allocates from it."""
+        if self._pool is None:
+            return nullcontext()
+        return cupy().cuda.using_allocator(self._pool.malloc)
+
+
+def answers(gpu: int) -> bool:
+    """Tell whether a GPU still takes work."""
+    try:
+        with cupy().cuda.Device(gpu):
+            cupy().cuda.runtime.deviceSynchronize()
+    except RuntimeError:
+        return False
+    return True
 
 
 def is_out_of_memory(error: Exception) -> bool:
@@ -64,11 +99,11 @@ def is_out_of_memory(error: Exception) -> bool:
 
 def release_cached_memory(gpu: int) -> None:
     """Give back to the driver what CuPy keeps for reuse on a GPU, if the GPU still answers."""
-    with suppress(RuntimeError), launcher.cupy().cuda.Device(gpu):
-        launcher.cupy().get_default_memory_pool().free_all_blocks()
+    with suppress(RuntimeError), cupy().cuda.Device(gpu):
+        cupy().get_default_memory_pool().free_all_blocks()
 
 
 def describe_gpu(gpu: int) -> str:
     """Return a GPU's name and size."""
-    properties = launcher.cupy().cuda.runtime.getDeviceProperties(gpu)
+    properties = cupy().cuda.runtime.getDeviceProperties(gpu)
     return f"{properties['name'].decode()}, {properties['totalGlobalMem'] / 2**30:.0f} GiB"

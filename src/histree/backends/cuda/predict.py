@@ -5,7 +5,8 @@ import numpy as np
 from histree.data.table import Table
 from histree.tree.packed import PackedTrees, steps_of
 from histree.tree.structure import Tree
-from histree_kernels.cuda.launcher import blocks_for, empty, launch, upload, zeros
+from histree_kernels.cuda.launcher import blocks_for, launch
+from histree_kernels.cuda.memory import empty, upload_together, zeros
 from histree_kernels.cuda.records import BLOCK, DeviceArray
 from histree_kernels.records import Array, Paths, Routing, Walks
 
@@ -45,4 +46,4 @@ def _steps(walks: Walks) -> tuple[Array, ...]:
 
 
 def _uploaded(routing: Routing, paths: Paths) -> tuple[Routing, Paths]:
-    return Routing(*map(upload, routing)), Paths(*map(upload, paths))
+    return Routing(*upload_together(*routing)), Paths(*upload_together(*paths))

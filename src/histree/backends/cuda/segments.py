@@ -1,57 +1,117 @@
-"""Lay out segments of items in bounded groups, and sort them."""
+"""Sort segments of items in rounds of bounded size, which the device lays out."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from histree_kernels.cuda.launcher import empty, launch, upload
-from histree_kernels.cuda.records import BLOCK, SEGMENT, SortItems
-from histree_kernels.records import Array, n_rows_of
+from histree_kernels.cuda.launcher import blocks_for, launch
+from histree_kernels.cuda.memory import empty, upload_together
+from histree_kernels.cuda.records import (
+    BLOCK,
+    FIRST_RUN,
+    MERGE_WAYS,
+    PROGRESS,
+    RANGE,
+    SEGMENT,
+    WARP,
+    Batch,
+    Buffer,
+    Dataset,
+    SortItems,
+)
+from histree_kernels.cuda.runtime import filling_blocks
+from histree_kernels.records import Array
 
-_GROUP_BYTES = 512 << 20
-_ITEM_BYTES = 24  # a key and an id, twice while they are sorted
-
-
-class Group(NamedTuple):
-    """Segments whose items are on the device together."""
-
-    segments: Array  # on the host
-    n_tiles: int  # in all its segments
-    tile_size: int  # the items that one block takes
-    items: SortItems  # on the GPU
-
-
-def groups_of(
-    nodes: Array, features: Array, sizes: Array, tile_bytes: int = 0, tile_size: int = BLOCK
-) -> Iterator[Group]:
-    """Allocate, in turn, groups of segments of the given non-zero sizes."""
-    all_tiles = -(-sizes // tile_size)
-    costs = sizes * _ITEM_BYTES + all_tiles * tile_bytes
-    firsts = np.flatnonzero(np.diff((np.cumsum(costs) - costs) // _GROUP_BYTES, prepend=-1))
-    for part in map(slice, firsts, [*firsts[1:], len(sizes)]):
-        n_items, n_tiles = sizes[part], all_tiles[part]
-        segments = np.empty(len(n_items), SEGMENT)
-        segments["node"], segments["feature"] = nodes[part], features[part]
-        segments["stop"] = np.cumsum(n_items)
-        segments["first_tile"] = np.cumsum(n_tiles) - n_tiles
-        segments["start"] = segments["stop"] - n_items
-        keys = empty(n_items.sum(), np.uint64)
-        ids = empty(n_items.sum(), np.uint32)
-        items = SortItems(upload(segments), len(segments), keys, ids)
-        yield Group(segments, int(n_tiles.sum()), tile_size, items)
+_ITEM_BYTES = 32  # its range, and its key and id twice
 
 
-def sort_segments(group: Group) -> SortItems:
-    """Return the items with each segment's in the order of their keys."""
-    items = group.items
-    n_items = len(group.items.keys)
-    size = group.tile_size
-    launch("sort_tiles", group.n_tiles, size, items)
-    n_merges = ((int(n_rows_of(group.segments).max()) - 1) // size).bit_length()
-    if n_merges:
-        spare = items._replace(keys=empty(n_items, np.uint64), ids=empty(n_items, np.uint32))
-        for turn in range(n_merges):
-            launch("merge_runs", group.n_tiles, size, items, size << turn, spare)
-            items, spare = spare, items
-    return items
+def tile_size_for(longest: int) -> int:
+    """Return the items of a tile, where no segment has more than `longest`."""
+    return WARP if longest <= WARP else BLOCK
+
+
+class Sorter:
+    """Room for one round of some segments.
+
+    No segment has more than `longest` items, nor all together more than `most_tiles` tiles. The
+    caller may need `tile_bytes` of its own for each tile, which count towards `most_bytes`.
+    """
+
+    def __init__(
+        self,
+        segments: Buffer,
+        progress: Buffer,
+        longest: int,
+        most_tiles: int,
+        tile_bytes: int,
+        most_bytes: int,
+    ) -> None:
+        self.tile_size = size = tile_size_for(longest)
+        affordable = most_bytes // (_ITEM_BYTES * size + tile_bytes)
+        self.capacity = min(max(affordable, -(-longest // size)), most_tiles)
+        self.most_segments = min(segments.size, self.capacity)  # in one round
+        self.tile_blocks = min(self.capacity, filling_blocks(size))
+        n_items = self.capacity * size
+        keys = empty(2 * n_items, np.uint64)
+        ids = empty(2 * n_items, np.uint32)
+        ranges = empty(n_items, RANGE)
+        self.items = SortItems(segments, progress, size, self.capacity, keys, ids, ranges)
+        self._longest = longest
+
+    def segment_blocks(self, n_threads: int) -> int:
+        """Return the grid of a kernel that visits each segment of a round."""
+        return min(self.most_segments, filling_blocks(n_threads))
+
+    def count_rounds(self, n_tiles: int) -> int:
+        """Return enough rounds for so many tiles. Any two in a row hold more than one can."""
+        return 1 if n_tiles <= self.capacity else 2 * n_tiles // self.capacity + 1
+
+    def plan_round(self) -> None:
+        """Move on to the next segments, if any are left."""
+        launch("plan_round", 1, BLOCK, self.items)
+
+    def sort(self) -> None:
+        """Sort the round's items, once they are gathered."""
+        n_blocks = min(blocks_for(self.capacity * self.tile_size), filling_blocks(BLOCK))
+        turn = 0
+        n_sorted = 1  # the length of the runs
+        while n_sorted < self._longest:
+            launch("sort_items", n_blocks, BLOCK, self.items, turn)
+            n_sorted = FIRST_RUN * MERGE_WAYS**turn
+            turn += 1
+
+
+def segments_of(owners: Array, features: Array) -> tuple[Array, Array]:
+    """Return the SEGMENTs of some nodes' features, as yet unsized, and their PROGRESS."""
+    segments = np.zeros(len(owners), SEGMENT)
+    segments["node"] = owners
+    segments["feature"] = segments["turn"] = features
+    progress = np.zeros(1, PROGRESS)
+    progress["n_segments"] = len(segments)
+    return segments, progress
+
+
+def sorted_entries(
+    batch: Batch,
+    data: Dataset,
+    owners: Array,
+    features: Array,
+    sizes: Array,
+    most_bytes: int,
+    tile_bytes: int = 0,
+) -> Iterator[Sorter]:
+    """Sort all the values of some features in some nodes, and yield after each round.
+
+    `sizes` has the number of entries in each node of the batch.
+    """
+    segments, progress = segments_of(owners, features)
+    segments["n_items"] = n_items = sizes[owners]
+    progress["longest"] = longest = int(n_items.max())
+    n_tiles = int((-(-n_items // tile_size_for(longest))).sum())
+    segments_there, progress_there = upload_together(segments, progress)
+    sorter = Sorter(segments_there, progress_there, longest, n_tiles, tile_bytes, most_bytes)
+    for _ in range(sorter.count_rounds(n_tiles)):
+        sorter.plan_round()
+        launch("gather_entries", sorter.tile_blocks, sorter.tile_size, sorter.items, batch, data)
+        sorter.sort()
+        yield sorter

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from histree.backends.tiling import tiles_of
+from histree.backends.cuda.batch import DeviceNodes, put_on_device
 from histree.growing.backend import NewNodes
-from histree_kernels.cuda.launcher import blocks_for, download, empty, launch, upload, zeros
-from histree_kernels.cuda.records import BLOCK, N_PASSES, SUMMARY, Dataset
+from histree_kernels.cuda.launcher import blocks_for, launch
+from histree_kernels.cuda.memory import download_together, upload_together, zeros_together
+from histree_kernels.cuda.records import BLOCK, N_PASSES, SUMMARY, Buffer, Dataset
 from histree_kernels.records import Array, SplitParams, n_moments
 
-_TILE_ROWS = 8192
+_LIMB = np.dtype(np.uint64)
 
 
 def _passes(data: Dataset) -> list[int]:
@@ -20,16 +21,31 @@ def _passes(data: Dataset) -> list[int]:
     return [turn for turn in range(N_PASSES) if is_needed[turn]]
 
 
+def measure_parts(
+    nodes: DeviceNodes, parts: Buffer, values: Buffer, data: Dataset, params: SplitParams
+) -> None:
+    """Fill in NODEs, of which each of a batch's is divided among equally many, and their values."""
+    n_parts = parts.size // len(nodes.sizes)
+    sums = zeros_together((parts.size, SUMMARY), (2 * parts.size * params.n_classes, _LIMB))
+    shared = nodes.tiling, nodes.batch, parts, n_parts, data, params, *sums
+    for turn in _passes(data):
+        launch("summarise_tiles", nodes.n_tiles, BLOCK, turn, *shared)
+    launch(
+        "finish_nodes",
+        blocks_for(parts.size),
+        BLOCK,
+        parts,
+        parts.size,
+        data,
+        params,
+        *sums,
+        values,
+    )
+
+
 def compute_statistics(nodes: Array, data: Dataset, params: SplitParams) -> NewNodes:
     """Return the nodes with their weight, impurity and scale, and their values."""
-    n_nodes = len(nodes)
-    tiles = tiles_of(nodes, _TILE_ROWS)
-    n_tiles = len(tiles)
-    tiles = upload(tiles)
-    on_device = upload(nodes)
-    shared = data, params, zeros(n_nodes, SUMMARY), zeros(2 * n_nodes * params.n_classes, np.uint64)
-    for turn in _passes(data):
-        launch("summarise_tiles", n_tiles, BLOCK, turn, tiles, on_device, *shared)
-    values = empty(n_nodes * n_moments(params), np.float64)
-    launch("finish_nodes", blocks_for(n_nodes), BLOCK, on_device, n_nodes, *shared, values)
-    return NewNodes(download(on_device), download(values).reshape(n_nodes, -1))
+    results = upload_together(nodes, np.zeros(len(nodes) * n_moments(params)))
+    measure_parts(put_on_device(nodes, data.n_features), results[0], results[1], data, params)
+    measured, values = download_together(*results)
+    return NewNodes(measured, values.reshape(len(nodes), -1))

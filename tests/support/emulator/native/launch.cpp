@@ -26,7 +26,7 @@ uint64_t random_state;
 // A seeded order of the blocks that needs no table: a bijection on the next power of two,
 // applied until it lands in the grid.
 class BlockOrder {
-public:
+   public:
     explicit BlockOrder(unsigned grid) : grid_(grid) {
         while (uint64_t(1) << n_bits_ < grid) ++n_bits_;
         for (unsigned& key : keys_) key = random_below(~0u);
@@ -43,7 +43,7 @@ public:
         return index;
     }
 
-private:
+   private:
     unsigned grid_, n_bits_ = 0, keys_[3];
 };
 

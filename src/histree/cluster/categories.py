@@ -1,0 +1,44 @@
+"""Split categorical features at the client, from the sums of all partitions."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from histree.backends.categories import workspace_for
+from histree.backends.tiling import in_groups
+from histree_kernels.cpu.categories.search import CategorySums, split_categories
+from histree_kernels.records import (
+    CANDIDATE,
+    CATEGORY_BRANCH,
+    Array,
+    SplitParams,
+    n_channels,
+    n_rows_of,
+)
+
+# Runs CATEGORY_JOBs, and returns the fields of their CategorySums.
+SumByCategory = Callable[[Array], tuple[Array, Array]]
+
+_TABLE_BYTES = 32 << 20
+
+
+def split_summed_categories(
+    jobs: Array, nodes: Array, params: SplitParams, sum_by_category: SumByCategory
+) -> tuple[Array, Array]:
+    """Return a CANDIDATE for each job, and their CATEGORY_BRANCHes."""
+    candidates = np.zeros(len(jobs), CANDIDATE)
+    listed = np.empty(n_rows_of(jobs).sum(), CATEGORY_BRANCH)
+    for part in in_groups(n_rows_of(jobs) * 8 * n_channels(params), _TABLE_BYTES):
+        group = jobs[part].copy()
+        found = candidates[part]
+        offset = group["start"][0]
+        group["start"] -= offset
+        group["stop"] -= offset
+        sums = CategorySums(*sum_by_category(group))
+        workspace = workspace_for(
+            int(n_rows_of(group).max()), int(group["n_categories"].max()), params
+        )
+        split_categories(group, nodes, sums, params, found, listed[offset:], workspace)
+        found["first_category"] += offset
+        found["stop_category"] += offset
+    return candidates, listed
