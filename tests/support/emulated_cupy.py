@@ -24,12 +24,12 @@ from histree_kernels.cuda.launcher import COMPILE_OPTIONS
 from histree_kernels.cuda.signatures import FOLDER
 
 # NumPy functions that reach CuPy's own through its array protocols.
-FUNCTIONS = """absolute add any argsort bincount concatenate copyto cumsum divide equal floor frexp
-    greater greater_equal isfinite isnan ldexp less less_equal log maximum multiply not_equal rint
-    searchsorted sort stack subtract unique where""".split()  # noqa: SIM905
+FUNCTIONS = """absolute add any argsort bincount concatenate copyto count_nonzero cumsum divide
+    equal floor frexp greater greater_equal invert isfinite isnan ldexp less less_equal log maximum
+    multiply not_equal rint searchsorted sort stack subtract unique where""".split()  # noqa: SIM905
 METHODS = "all any argmax astype copy max min ravel reshape sum take view".split()  # noqa: SIM905
 WAITING_FUNCTIONS = "bincount", "unique"
-CREATORS = ["arange", "ascontiguousarray", "asarray", "empty", "from_dlpack", "zeros"]
+CREATORS = ["arange", "ascontiguousarray", "asarray", "empty", "from_dlpack", "full", "zeros"]
 
 
 class OutOfMemoryError(MemoryError):
@@ -209,6 +209,9 @@ class EmulatedCupy(ModuleType):
         array = self.empty(shape, dtype)
         self.emulator.fill(array.data.ptr, array.nbytes, 0)
         return array
+
+    def full(self, shape, value, dtype=None):
+        return self.copy_of(np.full(shape, value, dtype))
 
     def arange(self, stop, dtype=None):
         return self.copy_of(np.arange(stop, dtype=dtype))

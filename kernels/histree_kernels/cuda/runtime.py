@@ -28,7 +28,11 @@ def cupy() -> Any:
 
 def version_problem() -> str | None:
     """Return what is wrong with CuPy's version, if anything. Earlier ones lack some functions."""
-    version = cupy().__version__
+    return _version_problem(cupy().__version__)
+
+
+@cache
+def _version_problem(version: str) -> str | None:
     if tuple(map(int, re.findall(r"\d+", version)[:2])) >= OLDEST_CUPY:
         return None
     oldest = ".".join(map(str, OLDEST_CUPY))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from histree.data.gpu_frames import gpu_frame_values, is_gpu_frame, is_gpu_series
 from histree_kernels.cuda import runtime
 from histree_kernels.cuda.memory import download, upload
 from histree_kernels.records import Array
@@ -23,25 +24,37 @@ def _offers_dlpack(value: Any) -> bool:
         return False
 
 
+def _is_cudf(value: Any) -> bool:
+    return is_gpu_frame(value) or is_gpu_series(value)
+
+
 def is_on_device(value: Any) -> bool:
-    """Tell whether something is an array in CUDA memory. CuPy is not needed for that."""
+    """Tell whether something is an array or a frame in CUDA memory. CuPy is not needed for that."""
     if value is None or isinstance(value, np.ndarray):
         return False
-    return _offers_dlpack(value) or hasattr(value, "__cuda_array_interface__")
+    # cuDF comes first, since it raises if a series of categories is asked for its interface.
+    return _is_cudf(value) or _offers_dlpack(value) or hasattr(value, "__cuda_array_interface__")
+
+
+def _cupy_for_input() -> Any:
+    try:
+        problem = runtime.version_problem()
+    except ImportError as error:
+        raise RuntimeError(f"The input is on a CUDA device, but {runtime.NO_CUPY}") from error
+    if problem:
+        raise RuntimeError(f"The input is on a CUDA device, but {problem}")
+    return runtime.cupy()
 
 
 def as_array(value: Any) -> Any:
     """Return a CuPy view of an array on a device, or else a NumPy array."""
     if not is_on_device(value):
         return np.asarray(value)
-    try:
-        cupy = runtime.cupy()
-    except ImportError as error:
-        raise RuntimeError(f"The input is on a CUDA device, but {runtime.NO_CUPY}") from error
-    if problem := runtime.version_problem():
-        raise RuntimeError(f"The input is on a CUDA device, but {problem}")
+    cupy = _cupy_for_input()
     if isinstance(value, cupy.ndarray):
         return value
+    if _is_cudf(value):
+        return gpu_frame_values(value)
     # Both wait for the work that the array's producer has queued.
     if _offers_dlpack(value):
         return cupy.from_dlpack(value)
@@ -52,9 +65,15 @@ def as_array(value: Any) -> Any:
         return cupy.asarray(value)
 
 
+def _gpu_holding(value: Any) -> int:
+    if _is_cudf(value):  # which works on the current device alone
+        return int(_cupy_for_input().cuda.runtime.getDevice())
+    return int(as_array(value).device.id)
+
+
 def gpu_of(*values: Any) -> int | None:
     """Return the number of the device that holds some of the values, or None."""
-    gpus = sorted({as_array(value).device.id for value in values if is_on_device(value)})
+    gpus = sorted({_gpu_holding(value) for value in values if is_on_device(value)})
     if len(gpus) > 1:
         raise ValueError(f"The inputs are on different CUDA devices: {gpus}.")
     return gpus[0] if gpus else None
@@ -71,8 +90,10 @@ def namespace_of(array: Any) -> Any:
     return runtime.cupy() if is_on_device(array) else np
 
 
-def to_host(array: Any) -> Array:
-    """Return an array that NumPy can read."""
+def to_host(array: Any) -> Any:
+    """Return an array that NumPy can read, or for cuDF the same in pandas."""
+    if _is_cudf(array):
+        return array.to_pandas()
     return download(as_array(array)) if is_on_device(array) else array
 
 

@@ -49,7 +49,7 @@ def read_series(series: nw.Series[Any], what: str, is_for_fit: bool) -> Quantiti
             return _factorise(series, is_for_fit)
         return read_vector(series.to_numpy(), what)
     if series.null_count() == len(series):  # whatever type was guessed for it
-        return _empty(len(series))
+        return empty_column(len(series))
     if dtype in (nw.Object, nw.Unknown, nw.Time, nw.Int128, nw.UInt128):
         column = read_vector(np.fromiter(series.to_list(), object, len(series)), what)
         is_fine = series.implementation.is_polars() or _arrow_type(series) == "time64[ns]"
@@ -177,7 +177,7 @@ def _read_objects(values: Array, what: str) -> Quantities | Coded:
     known = values[~is_null]
     types = set(map(type, known))
     if not types:
-        return _empty(len(values))
+        return empty_column(len(values))
     if types <= {bool, np.bool_}:
         return Quantities(known.astype(np.bool_), Feature(Kind.BOOLEAN), is_null)
     if not any(issubclass(t, _TEMPORAL) for t in types):
@@ -225,5 +225,6 @@ def in_microseconds(value: Any, what: str) -> tuple[int, tuple[Kind, str]]:
     raise ValueError(f"{what} mixes times with other values, such as {value!r}.")
 
 
-def _empty(n_rows: int) -> Quantities:
+def empty_column(n_rows: int) -> Quantities:
+    """Return a column that has no value, and so no type."""
     return Quantities(np.empty(0), Feature(Kind.EMPTY), np.ones(n_rows, np.bool_))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from histree.data.arrays import beside, is_on_device, to_host
+from histree.data.arrays import beside, is_on_device, namespace_of, to_host
 from histree.data.categories import plain
 from histree.data.columns import Coded, Quantities, code_objects
 from histree.data.limits import MAX_CATEGORIES
@@ -87,8 +87,8 @@ def _as_numbers(column: Quantities, what: str, name_at_fit: object, advice: str)
         refuse_merged_values(column.values[:, None], numbers, [name_at_fit])
     if column.is_null is None or not column.is_null.any():
         return numbers
-    filled = np.full((len(column.is_null), 1), np.nan)
-    filled[~column.is_null] = numbers
+    filled = namespace_of(numbers).full((len(column.is_null), 1), np.nan)
+    filled[:, 0][~column.is_null] = numbers[:, 0]
     return filled
 
 
@@ -104,7 +104,7 @@ def as_coded(column: Quantities, what: str) -> Coded:
         distinct = [feature.value_of(value) for value in to_host(found).tolist()]
     if column.is_null is None:
         return Coded(codes, distinct)
-    filled = np.full(len(column.is_null), -1)
+    filled = namespace_of(codes).full(len(column.is_null), -1)
     filled[~column.is_null] = codes
     return Coded(filled, distinct)
 

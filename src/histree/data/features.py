@@ -57,9 +57,9 @@ def learn_features(
         column = source.column(key)
         wish = None if is_categorical is None else bool(is_categorical[i])
         if wish is None and isinstance(column, Coded) and column.is_text:
-            n_texts[i] = np.count_nonzero(column.codes >= 0)
+            n_texts[i] = int(np.count_nonzero(column.codes >= 0))
         block, feature = learn_column(column, key, wish, advice)
-        blocks.append(block)
+        blocks.append(source.placed(block))
         features.append(feature)
     schema = Schema(tuple(features), source.names, source.column_labels)
     return Table(blocks, schema.keys), schema, n_texts
@@ -79,7 +79,7 @@ def read_features(
         table = Table([as_numbers(source.matrix, "X")])
     else:
         source.read_text_ahead(n_jobs)
-        table = Table(list(_blocks(source, schema, policy)), schema.keys)
+        table = Table(list(map(source.placed, _blocks(source, schema, policy))), schema.keys)
     if not source.is_matched_by_label:
         _warn_of_order(source, schema, model)
     return table

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from histree.data.arrays import as_array, is_on_device
+from histree.data.arrays import as_array, is_on_device, to_device
 from histree.data.column_labels import find_columns, name_columns
 from histree.data.columns import Coded, Quantities, read_series, read_vector
+from histree.data.gpu_frames import is_gpu_frame, read_gpu_series
 from histree.data.limits import check_shape
 from histree.data.numbers import WHOLE_DOUBLES
 from histree.data.schema import NUMBER, Schema
@@ -26,26 +27,29 @@ class Source:
 
     def __init__(self, X: Any, fitted: Schema | None = None) -> None:
         self.frame = _as_frame(X)
-        self.matrix = _as_matrix(X) if self.frame is None else np.empty((0, 0))
-        self.n_rows = len(self.matrix if self.frame is None else self.frame)
+        self.gpu_frame = X if is_gpu_frame(X) else None
+        any_frame = self.frame if self.gpu_frame is None else self.gpu_frame
+        self._is_matrix = any_frame is None
+        self.matrix = _as_matrix(X) if any_frame is None else np.empty((0, 0))
+        self.n_rows = len(self.matrix if any_frame is None else any_frame)
         self.is_masked = np.ma.is_masked(X)
         self.mask: Any = X.mask if self.is_masked else None
         self._is_for_fit = fitted is None
         self._read_ahead: dict[Any, Quantities | Coded] = {}
-        labels = range(self.matrix.shape[1]) if self.frame is None else self.frame.columns
-        found = None if self.frame is None or fitted is None else find_columns(labels, fitted)
+        labels = range(self.matrix.shape[1]) if any_frame is None else list(any_frame.columns)
+        found = None if self._is_matrix or fitted is None else find_columns(labels, fitted)
         self.is_matched_by_label = found is not None
         self.places: Sequence[int] = range(len(labels)) if found is None else found
         self.keys: Sequence[Any] = labels if found is None else [labels[i] for i in found]
         check_shape(self.n_rows, len(self.keys))
         # What a Schema would call the columns, unless they were found by those of the fit.
-        is_new_frame = self.frame is not None and found is None
+        is_new_frame = not self._is_matrix and found is None
         self.names, self.column_labels = name_columns(labels) if is_new_frame else (None, None)
 
     @property
     def is_numeric_matrix(self) -> bool:
         """Whether all columns can be read at once, as they are."""
-        return self.frame is None and self.matrix.dtype.kind not in "OSTUmM" and not self.is_masked
+        return self._is_matrix and self.matrix.dtype.kind not in "OSTUmM" and not self.is_masked
 
     def read_text_ahead(self, n_jobs: int | None) -> None:
         """Have a large frame's library number its columns of text, several at a time."""
@@ -68,6 +72,8 @@ class Source:
         """Read the column that one of `keys` stands for."""
         if key in self._read_ahead:
             return self._read_ahead.pop(key)
+        if self.gpu_frame is not None:
+            return read_gpu_series(self.gpu_frame[key], f"Column {key!r}", self._is_for_fit)
         if (values := self._numpy_column(key)) is not None:
             return read_vector(values, f"Column {key!r}")
         if self.frame is not None:
@@ -78,6 +84,10 @@ class Source:
                 return Quantities(values[~self.mask[:, key]], NUMBER, self.mask[:, key])
             values = np.where(self.mask[:, key], np.array(None), values.astype(object))
         return read_vector(values, f"Column {key!r}")
+
+    def placed(self, block: Array) -> Array:
+        """Return a block of a Table where X is. Some of cuDF's columns are read on the host."""
+        return block if self.gpu_frame is None else to_device(block)
 
     def _numpy_column(self, key: Any) -> Array | None:
         """Return a pandas column that is a plain array, which narwhals is slow to find out."""

@@ -9,10 +9,11 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import column_or_1d
 
-from histree.data.arrays import as_array, look_up, to_host
+from histree.data.arrays import as_array, is_on_device, look_up, to_host
 from histree.data.bad_rows import non_numbers, refuse_non_finite, refuse_rows
 from histree.data.columns import declared_categories
 from histree.data.encoding import in_order
+from histree.data.gpu_frames import Factors, factors_of, gpu_categories, is_gpu_series
 from histree.data.limits import MAX_CLASSES, MAX_TARGET, MIN_TARGET_RANGE
 from histree.data.numbers import null_mask
 from histree_kernels.records import Array
@@ -77,6 +78,8 @@ def read_targets(y: Any, n_rows: int) -> Array:
 
 def read_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     """Return the sorted classes, which keep y's type, and each row's position among them."""
+    if is_gpu_series(y) and (factors := factors_of(y)) is not None:
+        return _encode_factors(factors, n_rows)
     vector = _read_vector(y, n_rows)
     if vector.dtype.kind == "O":
         return _encode_objects(vector)
@@ -104,10 +107,23 @@ def declared_classes(y: Any) -> list[Any] | None:
     """Return the classes that y's type lists, in its order."""
     if isinstance(y, np.ndarray | list):
         return None
+    if is_on_device(y):
+        return gpu_categories(y) if is_gpu_series(y) else None
     if hasattr(y, "categories"):
         return list(y.categories)
     series = nw.from_native(y, allow_series=True, pass_through=True)
     return declared_categories(series) if isinstance(series, nw.Series) else None
+
+
+def _encode_factors(factors: Factors, n_rows: int) -> tuple[Array, Array]:
+    """Encode text or categories on a GPU. Only their distinct values come to the host."""
+    codes = _read_vector(factors.codes, n_rows)
+    refuse_rows(codes < 0, _MISSING)
+    used = to_host(np.unique(codes))
+    classes, labels = read_labels(np.asarray(factors.values)[used], len(used))
+    by_code = np.zeros(len(factors.values), np.uint16)
+    by_code[used] = labels
+    return classes, look_up(by_code, codes)
 
 
 def _encode_small_integers(vector: Array, low: int, high: int) -> tuple[Array, Array]:
