@@ -7,15 +7,17 @@ from time import perf_counter
 import numpy as np
 
 from asv_benchmarks.benchmarks import workloads
-from histree import DecisionTreeClassifier
+from asv_benchmarks.benchmarks.models import tree_for
 from histree.data.arrays import to_device
 
 REPEATS = 5
-MOST_SECONDS, LEAST_RATIO = 0.150, 2.0  # the targets on an H100, at the default size
+# The targets on an H100, at the default size.
+MOST_SECONDS = {"two classes": 0.060, "regression": 0.090}
+LEAST_RATIO = 2.0
 
 
 def xgboost_tree(X, y, depth):
-    """Fit one unregularised round, which picks the splits that Gini would, among bin edges."""
+    """Fit one unregularised round, which picks the splits that a tree would, among bin edges."""
     import xgboost
 
     parameters = {"device": "cuda", "eta": 1.0, "lambda": 0.0, "max_depth": depth}
@@ -33,16 +35,11 @@ def best_seconds(fit):
     return min(times[1:])
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--features", type=int, default=100)
-    parser.add_argument("--depth", type=int, default=12)
-    options = parser.parse_args()
-    X, y, _, _ = workloads.graded(options.rows, options.features, 2)
+def race(case, X, y, options):
+    """Print one case's times, and tell whether it meets the targets."""
     X_on_gpu, y_on_gpu = to_device(X), to_device(y)
     on_gpu, on_cpu = (
-        DecisionTreeClassifier(max_depth=options.depth, device=name) for name in ("cuda", "cpu")
+        tree_for(y, options.depth, threads=None, device=name) for name in ("cuda", "cpu")
     )
     fits = {
         "histree, data on the GPU": lambda: on_gpu.fit(X_on_gpu, y_on_gpu),
@@ -53,7 +50,7 @@ def main():
         fits["XGBoost, data on the GPU"] = lambda: xgboost_tree(X_on_gpu, y_on_gpu, options.depth)
     else:
         print("XGBoost is not installed, so it is left out.\n")
-    print(f"| {options.rows:,} x {options.features}, depth {options.depth} | ms |\n| --- | ---: |")
+    print(f"| {case}, {len(X):,} x {X.shape[1]}, depth {options.depth} | ms |\n| --- | ---: |")
     seconds = {}
     for name, fit in fits.items():
         seconds[name] = best_seconds(fit)
@@ -62,8 +59,21 @@ def main():
         np.testing.assert_array_equal(getattr(on_gpu.tree_, name), getattr(on_cpu.tree_, name))
     ours = seconds["histree, data on the GPU"]
     ratio = seconds.get("XGBoost, data on the GPU", np.nan) / ours
-    print(f"\n{ratio:.2f}x XGBoost. Targets: {LEAST_RATIO:g}x, and {1000 * MOST_SECONDS:g} ms.")
-    return int(ours > MOST_SECONDS or ratio < LEAST_RATIO)
+    most = MOST_SECONDS[case]
+    print(f"\n{ratio:.2f}x XGBoost. Targets: {LEAST_RATIO:g}x, and {1000 * most:g} ms.\n")
+    return not (ours > most or ratio < LEAST_RATIO)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--features", type=int, default=100)
+    parser.add_argument("--depth", type=int, default=12)
+    options = parser.parse_args()
+    X, targets, _, _ = workloads.regression(options.rows, options.features)
+    cases = {"two classes": (targets > np.median(targets)).astype(np.int32), "regression": targets}
+    met = [race(case, X, y, options) for case, y in cases.items()]
+    return int(not all(met))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """On a Dask cluster of worker processes, every model is the one that a single process fits."""
 
+import gc
 import os
 import pickle
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import dask
 import dask.array as da
@@ -20,6 +22,7 @@ from clusters import (
     CUTS,
     N_ROWS,
     assert_same_model,
+    eventually,
     fit_both_ways,
     frame,
     numbers,
@@ -199,26 +202,58 @@ def test_a_model_from_a_cluster_saves_and_loads(client, tmp_path, model):
     np.testing.assert_array_equal(loaded.predict(X), fitted.predict(X))
 
 
-def use_emulated_gpu(is_used):
-    if not is_used:
-        return sys.modules.pop("cupy").counts["launches"]
+def start_emulated_gpus(is_shown_its_own, dask_worker):
     from emulated_cupy import EmulatedCupy
 
-    sys.modules["cupy"] = EmulatedCupy()
-    return 0
+    sys.modules["cupy"] = EmulatedCupy(n_gpus=2)
+    if is_shown_its_own:
+        os.environ["CUDA_VISIBLE_DEVICES"] = f"{dask_worker.name},9"
+
+
+def end_emulated_gpus():
+    os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+    return sys.modules.pop("cupy").counts
+
+
+def holds_gpu_memory():
+    gc.collect()
+    return sys.modules["cupy"].emulator.bytes_in_use > 0
+
+
+@contextmanager
+def emulated_gpus(client, is_shown_its_own=False):
+    """Give each worker two GPUs, and yield a list that at the end gets what each has counted."""
+    counts = []
+    client.run(start_emulated_gpus, is_shown_its_own)
+    try:
+        yield counts
+        assert eventually(lambda: not any(client.run(holds_gpu_memory).values()))
+    finally:
+        counts += client.run(end_emulated_gpus).values()
 
 
 @pytest.mark.cuda
-def test_workers_use_their_own_gpus(client):
+@pytest.mark.parametrize(("is_shown_its_own", "taken"), [(False, [[0], [1]]), (True, [[0], [0]])])
+def test_workers_use_their_own_gpus(client, is_shown_its_own, taken):
     X, signal, labels = frame()
-    client.run(use_emulated_gpu, True)
-    try:
+    with emulated_gpus(client, is_shown_its_own) as counts:
         fit_both_ways(DecisionTreeRegressor(device="cuda", max_depth=3), X[["a", "b"]], signal)
         model = DecisionTreeClassifier(device="cuda", missing="surrogate", max_depth=1)
         fit_both_ways(model, X, labels)
-    finally:
-        launches = client.run(use_emulated_gpu, False)
-    assert sum(launches.values()) > 0
+        fit_both_ways(DecisionTreeClassifier(device="cuda", max_depth=4), X, labels)
+    assert sorted([gpu for gpu in (0, 1) if own[f"launches on {gpu}"]] for own in counts) == taken
+
+
+@pytest.mark.cuda
+def test_workers_upload_their_codes_once(client, monkeypatch):
+    monkeypatch.setattr(backend, "SMALL_NODE_BYTES", 1)
+    X = np.random.default_rng(0).integers(0, 2, (4000, 96), np.uint8)
+    y = X[:, :4].sum(axis=1) > 2
+    with emulated_gpus(client) as counts:
+        model = DecisionTreeClassifier(device="cuda", max_depth=4)
+        assert model.fit(spread(X, [2000]), spread(y, [2000])).get_depth() == 4
+    assert sum(own["count_unweighted"] for own in counts) == 2 * 4
+    assert X.nbytes < sum(own["bytes uploaded"] for own in counts) < 2 * X.nbytes
 
 
 @pytest.mark.parametrize("kind", ["frame", "array"])

@@ -1,14 +1,17 @@
 """Each way in which a device is chosen, refused or given up on."""
 
 import importlib
+import importlib.metadata
 import subprocess
 import sys
+import warnings
 from collections import defaultdict
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+import emulated_cudf
 import emulated_cupy
 import histree
 from cases import assert_same_tree
@@ -90,7 +93,7 @@ def test_importing_and_small_fits_never_touch_cupy():
 def test_auto_weighs_size_threads_and_start_up(install, shape, n_jobs, is_started, device, reason):
     install(EmulatedCupy())
     if is_started:
-        trust._passed[0].add((SplitParams(GINI, 2), False))
+        trust._passed[0].add((SplitParams(GINI, 2), False, False))
     sample, _ = make_sample(np.zeros(shape[0], np.uint16), None)
     task = Task(
         Table([np.broadcast_to(np.float32(0), shape)]), sample, SplitParams(GINI, 2, max_depth=12)
@@ -116,6 +119,14 @@ def test_auto_follows_the_data_and_checks_the_gpu_once(install, fit):
         fit(on_gpu, device="cuda:0")
     with pytest.raises(ValueError, match=r"different CUDA devices: \[0, 1\]"):
         DecisionTreeClassifier().fit(on_gpu, cupy.asarray(Y))
+
+
+def test_the_trial_of_a_forest_takes_a_forests_kernels(install, monkeypatch):
+    cupy = install(EmulatedCupy())
+    monkeypatch.setattr(trust, "_ROWS", 600)
+    model = histree.RandomForestClassifier(1, max_depth=1, max_features=1)
+    assert model.fit(cupy.asarray(X), Y).device_ == "cuda:0"
+    assert cupy.counts["write_draws"] == 2
 
 
 def test_an_interface_on_another_gpu_is_not_copied(install, fit):
@@ -146,6 +157,12 @@ def failing(message, driver_version):
     return cupy
 
 
+def old_cupy():
+    cupy = EmulatedCupy()
+    cupy.__version__ = "14.0.1"
+    return cupy
+
+
 def real_cupy_with_no_driver():
     cupy = pytest.importorskip("cupy")
     if cupy.cuda.runtime.driverGetVersion() > 0:
@@ -158,6 +175,7 @@ def real_cupy_with_no_driver():
     ("make_cupy", "message"),
     [
         (lambda: None, "CuPy is not installed; install histree's extra `cuda12` or `cuda13`"),
+        (old_cupy, "is too old; upgrade it to 14"),
         (real_cupy_with_no_driver, "no NVIDIA driver was found; install"),
         (lambda: failing("cudaErrorInsufficientDriver", 12040), "supports only CUDA 12"),
         (lambda: failing("cudaErrorNoDevice", 13000), "sees no GPU"),
@@ -258,22 +276,69 @@ def test_the_estimate_of_memory_suffices(install, n_classes):
 
 @pytest.mark.parametrize("fault", ["differed from the CPU's", "CUDARuntimeError: illegal address"])
 def test_auto_gives_up_on_a_gpu_that_goes_wrong(install, worth_a_gpu, fit, monkeypatch, fault):
-    cupy, find_candidates = install(EmulatedCupy()), CudaBackend.find_candidates
+    cupy, split_nodes = install(EmulatedCupy()), CudaBackend.split_nodes
 
     def go_wrong(*arguments):
         if "Error" in fault:
             raise CUDARuntimeError("illegal address")
-        splits = find_candidates(*arguments)
-        splits["threshold"] = np.nextafter(splits["threshold"], 9)
-        return splits
+        found = split_nodes(*arguments)
+        found.splits["threshold"] = np.nextafter(found.splits["threshold"], 9)
+        return found
 
-    monkeypatch.setattr(CudaBackend, "find_candidates", go_wrong)
+    monkeypatch.setattr(CudaBackend, "split_nodes", go_wrong)
     with pytest.warns(RuntimeWarning, match=fault):
         assert fit()[0] == "cpu"
     cupy.counts.clear()
     device, said = fit()
     assert (device, cupy.counts["launches"]) == ("cpu", 0)
     assert "has failed before" in said
+
+
+@pytest.mark.parametrize("is_on_gpu", [False, True])
+def test_a_fault_that_spoils_the_gpu(install, worth_a_gpu, fit, monkeypatch, is_on_gpu):
+    cupy = install(EmulatedCupy())
+    X_held = cupy.asarray(X) if is_on_gpu else X
+    split_nodes = CudaBackend.split_nodes
+
+    def go_wrong(*arguments):
+        cupy.is_faulted = True
+        return split_nodes(*arguments)
+
+    monkeypatch.setattr(CudaBackend, "split_nodes", go_wrong)
+    if not is_on_gpu:
+        with pytest.warns(RuntimeWarning, match="on the CPU, because cuda:0 failed"):
+            assert fit()[0] == "cpu"
+        return
+    with (
+        warnings.catch_warnings(action="error"),
+        pytest.raises(RuntimeError, match=r"IllegalAddress.*no longer be copied.*Restart"),
+    ):
+        fit(X_held)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_memory_in_rmms_pool_does_not_count_as_used(install, worth_a_gpu, fit, monkeypatch):
+    cupy = install(EmulatedCupy())
+    emulated_cudf.imported(cupy)
+    rmm = cupy.cuda.get_allocator()
+    cupy.cuda.runtime.memGetInfo = lambda: (1000, 8 << 30)
+    allocators, empty = set(), cupy.empty
+    cupy.empty = lambda *given: allocators.add(cupy.cuda.get_allocator()) or empty(*given)
+    assert fit()[0] == "cuda:0"
+    assert {pool.func for pool in allocators} == {rmm}  # a pool of the fit's own, over RMM
+    assert cupy.cuda.get_allocator() is rmm
+
+
+def test_device_input_with_an_old_cupy(install, fit):
+    cupy = install(old_cupy())
+    with pytest.raises(RuntimeError, match=r"on a CUDA device, but CuPy 14\.0\.1 is too old"):
+        fit(cupy.asarray(X))
+
+
+def test_the_test_extra_has_the_headers_that_cupy_compiles_with():
+    pytest.importorskip("cupy")
+    files = importlib.metadata.files("nvidia-cuda-runtime")
+    assert {"cuda_runtime.h", "cuda_fp16.h"} <= {file.name for file in files}
 
 
 def test_show_config(install, capsys):
@@ -290,6 +355,7 @@ def test_the_real_cupy_has_all_that_the_stand_in_offers():
     cupy, stand_in = pytest.importorskip("cupy"), EmulatedCupy()
     for real, names in [
         (cupy, [*emulated_cupy.FUNCTIONS, *emulated_cupy.CREATORS, "RawModule"]),
+        (cupy.RawKernel, ["max_dynamic_shared_size_bytes"]),
         (cupy.ndarray, [*emulated_cupy.METHODS, "get", "set", "device", "data"]),
         (cupy.cuda, vars(stand_in.cuda)),
         (cupy.cuda.runtime, vars(stand_in.cuda.runtime)),

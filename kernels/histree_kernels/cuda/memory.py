@@ -63,7 +63,7 @@ def upload(array: Array) -> Any:
     return copy
 
 
-def upload_together(*arrays: Array) -> list[Buffer]:
+def upload_together(*arrays: Array) -> list[Any]:
     """Copy arrays to the device in one piece, as flat Buffers."""
     offsets = _offsets([array.nbytes for array in arrays])
     size = offsets.pop()

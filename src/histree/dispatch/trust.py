@@ -9,6 +9,7 @@ import numpy as np
 from histree.data.table import Table
 from histree.data.weights import make_sample
 from histree.dispatch.devices import open_device
+from histree.growing.bootstrap import Bootstrap
 from histree.growing.search_plan import can_use_histograms
 from histree.growing.task import Task
 from histree.tree.structure import Tree
@@ -19,7 +20,7 @@ _FEATURES = 24  # several groups of features
 _CATEGORIES = 6
 
 # For this process: the kinds of fit that each GPU has passed, and why a GPU was given up on.
-_passed: defaultdict[int, set[tuple[SplitParams, bool]]] = defaultdict(set)
+_passed: defaultdict[int, set[tuple[SplitParams, bool, bool]]] = defaultdict(set)
 _faults: dict[int, str] = {}
 
 
@@ -41,13 +42,15 @@ def note_fault(gpu: int, fault: str) -> None:
 def check_gpu(gpu: int, task: Task) -> None:
     """Grow a small tree of the same kind on both devices, once, and raise if they differ."""
     params = task.params
-    draws = params.max_features < task.table.n_features
+    # Each takes other kernels: all features, a draw of most, and a draw that alone is counted.
+    share = params.max_features / task.table.n_features
+    max_features = _FEATURES if share >= 1 else _FEATURES - 1 if share > 1 / 3 else _FEATURES // 3
     kind = SplitParams(
         criterion=params.criterion,
         n_classes=min(params.n_classes, 3),
         is_weighted=params.is_weighted,
         splitter=params.splitter,
-        max_features=_FEATURES - draws,
+        max_features=max_features,
         max_depth=14 if can_use_histograms(task) else 6,
         missing=params.missing,
         category_split=params.category_split,
@@ -56,16 +59,19 @@ def check_gpu(gpu: int, task: Task) -> None:
     algorithm = type(task.algorithm)()  # the user's settings might stop the trial at its root
     kind = algorithm.configure(kind)
     has_categories = task.n_categories is not None
-    if (kind, has_categories) in _passed[gpu]:
+    draws_rows = task.bin_rows is not None
+    if (kind, has_categories, draws_rows) in _passed[gpu]:
         return
     trial = _trial(kind, has_categories).with_algorithm(algorithm)
-    if _bits(_grow_on(gpu, trial)) != _bits(_grow_on(None, trial)):
+    if _bits(_grow_on(gpu, trial, draws_rows)) != _bits(_grow_on(None, trial, draws_rows)):
         raise ArithmeticError("a trial tree differed from the CPU's")
-    _passed[gpu].add((kind, has_categories))
+    _passed[gpu].add((kind, has_categories, draws_rows))
 
 
-def _grow_on(gpu: int | None, task: Task) -> Tree:
+def _grow_on(gpu: int | None, task: Task, draws_rows: bool) -> Tree:
     with closing(open_device(gpu, task, n_jobs=1)) as device, device.made_current():
+        if draws_rows:
+            return device.grow_forest(task, Bootstrap([0], rate=1.0), lambda n_rows: None)[0]
         return device.grow_each([task], lambda n_rows: None)[0]
 
 

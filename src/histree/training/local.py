@@ -67,7 +67,9 @@ class LocalTrainer(Trainer):
                 on_progress(n_rows)  # the trees may have drawn fewer than was expected
                 return trees
 
-        typical = self.task._replace(params=drawn_params(self.task, bootstrap))
+        typical = self.task._replace(
+            params=drawn_params(self.task, bootstrap), bin_rows=self.task.sample.rows
+        )
         return self._run(work, typical, n_trees)
 
     def run(self, work: Callable[[Device], Result]) -> Result:

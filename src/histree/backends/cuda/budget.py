@@ -53,4 +53,5 @@ def plan_budget(task: Task, free_bytes: int) -> Budget:
     has_columns = spare >= _ROOM_FOR_COLUMNS * column_bytes
     spare -= has_columns * column_bytes
     batch_bytes = min(max(spare // _BATCH_SHARE, LEAST_BATCH_BYTES), MOST_BATCH_BYTES)
-    return Budget(batch_bytes, has_columns, min(spare // 2 // ENTRY_BYTES, _MOST_JOINED_ENTRIES))
+    joined_entries = min(max(spare // 2, LEAST_BATCH_BYTES) // ENTRY_BYTES, _MOST_JOINED_ENTRIES)
+    return Budget(batch_bytes, has_columns, joined_entries)

@@ -60,7 +60,7 @@ def free_bytes() -> int:
 
 def has_foreign_allocator() -> bool:
     """Tell whether CuPy allocates from RMM, as it does once cuDF has been imported."""
-    return str(cupy().cuda.get_allocator().__module__).startswith("rmm")
+    return str(getattr(cupy().cuda.get_allocator(), "__module__", "")).startswith("rmm")
 
 
 class FitAllocator:
