@@ -97,6 +97,7 @@ class _StandIn(ModuleType):
 
     def __init__(self):
         super().__init__("cupy")
+        self.__spec__ = SimpleNamespace(_initializing=False)  # or `import cupy` would be slower
         for name in "arange", "empty", "zeros":
             setattr(self, name, partial(self.call, getattr(np, name)))
         self.asarray = partial(self.call, np.array)
@@ -147,8 +148,8 @@ class _Recorder(_StandIn):
         return SimpleNamespace(get_function=lambda name: module.kernel(name, self._argument))
 
     def _argument(self, value):
-        if value is None or isinstance(value, np.uint64):
-            return self._pointer(value or 0)
+        if value is None:
+            return self._pointer(0)
         return self._pointer(value.data.ptr) if isinstance(value, DeviceArray) else value
 
 

@@ -129,8 +129,8 @@ def test_a_forest_stays_on_the_gpu(emulated, monkeypatch, class_weight):
     emulated.counts.clear()
     counted = calls_of(monkeypatch, histograms, "count")
     model.fit(*inputs)
-    ((jobs, batch, data, _),) = counted
-    assert (len(jobs), batch.histograms.shape[1]) == (3, 3 * data.most_bins)  # of 9 features
+    ((jobs, _, counters, _, data, _),) = counted
+    assert (len(jobs), counters.shape[1]) == (3, 3 * data.most_bins)  # of 9 features
     assert emulated.counts["bytes read back"] < n_rows
     assert emulated.counts["bytes uploaded"] < 3 * n_rows  # a table of logarithms, and no rows
 

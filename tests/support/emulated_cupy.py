@@ -201,6 +201,7 @@ class EmulatedCupy(ModuleType):
             buffer = self.emulator.allocate(n_bytes)
         except MemoryError as error:
             raise OutOfMemoryError(str(error)) from None
+        self.gpus_by_address[buffer.address] = self.current_gpu
         memory = (ctypes.c_char * n_bytes).from_address(buffer.address)
         view = np.ndarray(shape, dtype, memory, order=order)
         return DeviceArray(self, buffer, view, self.current_gpu)
@@ -282,13 +283,13 @@ class _CountedKernel(RawKernel):
         super().__init__(module, name, self._as_pointer)
         self._cupy = cupy
 
-    def __call__(self, *arguments, **options):
-        self._cupy.counts.update(["launches", self._name, f"launches on {self._cupy.current_gpu}"])
-        super().__call__(*arguments, **options)
+    def __call__(self, grid, block, arguments, **options):
+        gpu = self._cupy.current_gpu
+        self._cupy.counts.update(["launches", self._name, f"launches on {gpu}"])
+        homes = {self._cupy.gpus_by_address.get(a, gpu) for a in arguments if type(a) is int}
+        assert homes <= {gpu}, "an array is on another GPU"
+        super().__call__(grid, block, arguments, **options)
 
     def _as_pointer(self, value):
         """The product's launcher has checked what a pointer points at."""
-        if isinstance(value, DeviceArray):
-            assert value.device.id == self._cupy.current_gpu, "the array is on another GPU"
-            return Pointer(value.data.ptr, None)
-        return Pointer(value, None) if isinstance(value, np.uint64) else value
+        return Pointer(value.data.ptr, None) if isinstance(value, DeviceArray) else value

@@ -18,7 +18,7 @@ FOR_HISTOGRAMS = (
 )
 FOR_BATCHES = (
     *("count_histograms", "refine_bins", "scan_histograms"),
-    *("divide_tiles", "collect_tiles", "make_children"),
+    *("divide_tiles", "collect_tiles", "make_children", "assign_slots", "keep_slots"),
 )
 FOR_BINNING = ("bin_block", "build_lookup", "choose_edges", "gather_columns")
 FOR_FULL_SORT = (
@@ -40,7 +40,7 @@ _OTHERS = (
     "list_distinct",  # rare values
     *("search_nodes", "score_random_cuts", "draw_features", "draw_counts"),  # forests
     *("gather_summaries", "conclude_summaries", "begin_summaries"),  # very large nodes
-    *("sweep_open_bins", "sum_by_category", "split_categories"),  # Dask, and the last for CUDA
+    *("sweep_open_bins", "sum_by_category", "split_categories"),  # Dask
     *("score_every_threshold", "score_sums"),  # ops
     *("add_leaves", "walk_routes", "trace_paths", "credit_features"),  # prediction
     *("cap_by_ancestors", "add_up_subtrees"),  # finished trees

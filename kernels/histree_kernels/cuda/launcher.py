@@ -16,9 +16,12 @@ from histree_kernels.cuda.records import BLOCK, Buffer, Struct
 from histree_kernels.cuda.runtime import cupy, gpu_limits
 from histree_kernels.cuda.signatures import FOLDER, Parameter, fields_of, signatures, source_of
 from histree_kernels.notice import compiling
+from histree_kernels.records import Paths, Routing, SplitParams
 
 # Scores must round as they do on the CPU, so nothing may be fused.
 COMPILE_OPTIONS = ("--std=c++17", "--fmad=false", f"-I{FOLDER}")
+
+_STRUCTS = {kind.__name__: kind for kind in (*Struct.__subclasses__(), Paths, Routing, SplitParams)}
 
 _Converter = Callable[[Any], Any]
 
@@ -51,23 +54,27 @@ def launch(
         return
     converted = tuple(map(operator.call, converters, arguments))
     criterion = None if params_place is None else arguments[params_place].criterion
-    library = cupy()
-    kernel = _kernel(library, library.cuda.runtime.getDevice(), name, criterion, shared_bytes > 0)
+    kernel = _kernel(cupy(), name, criterion)
+    if shared_bytes:
+        _opt_in(kernel, cupy().cuda.runtime.getDevice())
     kernel((int(n_blocks),), (int(n_threads),), converted, shared_mem=shared_bytes)
 
 
 @cache
-def _kernel(library: Any, gpu: int, name: str, criterion: Criterion | None, opts_in: bool) -> Any:
+def _kernel(library: Any, name: str, criterion: Criterion | None) -> Any:
+    """Return a kernel, which CuPy compiles again for each other GPU that it is launched on."""
     with compiling("CUDA"):
-        kernel = _module(library, gpu, signatures()[name].path, criterion).get_function(name)
-    if opts_in:
-        kernel.max_dynamic_shared_size_bytes = gpu_limits().shared_bytes
-    return kernel
+        return _module(library, signatures()[name].path, criterion).get_function(name)
 
 
 @cache
-def _module(library: Any, gpu: int, path: Path, criterion: Criterion | None) -> Any:
+def _module(library: Any, path: Path, criterion: Criterion | None) -> Any:
     return library.RawModule(code=source_of(path, criterion), options=COMPILE_OPTIONS)
+
+
+@cache
+def _opt_in(kernel: Any, gpu: int) -> None:
+    kernel.max_dynamic_shared_size_bytes = gpu_limits().shared_bytes
 
 
 @cache
@@ -82,15 +89,17 @@ def _converter(parameter: Parameter) -> _Converter:
     if parameter.is_pointer:
         return _pointer_converter(parameter)
     if parameter.type == "i64":
-        return operator.index  # CuPy passes a Python int as 64 bits
+        return operator.index  # CuPy passes a Python int, and so an address too, as 64 bits
     if parameter.type == "double":
         return np.float64
+    kind = _STRUCTS[parameter.type]
+    keeps_bytes = issubclass(kind, Struct)
     pack = _packer(parameter.type)
 
     def convert(value: Any) -> Any:
-        if type(value).__name__ != parameter.type:
+        if type(value) is not kind:
             raise TypeError(f"{parameter.name} must be a {parameter.type}, not a {type(value)}.")
-        if not isinstance(value, Struct):
+        if not keeps_bytes:
             return pack(value)
         if value.packed is None:
             value.packed = pack(value)
@@ -101,13 +110,16 @@ def _converter(parameter: Parameter) -> _Converter:
 
 def _pointer_converter(parameter: Parameter) -> _Converter:
     address_of = _address_finder(parameter)
+    dtype = DTYPES.get(parameter.type)
 
     def convert(value: Any) -> Any:
+        if type(value) is Buffer and value.dtype is dtype:  # most are, so this comes first
+            return value.address
         if parameter.is_const and isinstance(value, np.ndarray):
             (uploaded,) = upload_together(value)
             address_of(uploaded)  # for its checks
             return uploaded.memory  # not the address, or it could be freed before the launch
-        return np.uint64(address_of(value))
+        return address_of(value)
 
     return convert
 
@@ -118,7 +130,7 @@ def _address_finder(parameter: Parameter) -> Callable[[Any], int]:
     def address_of(value: Any) -> int:
         if value is None:
             return 0
-        if isinstance(value, Buffer):
+        if type(value) is Buffer:
             address = value.address
         elif isinstance(value, cupy().ndarray) and value.flags.c_contiguous:
             address = value.data.ptr

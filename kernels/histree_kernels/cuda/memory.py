@@ -19,20 +19,19 @@ _DOWNLOAD_PARTS = 64
 _BYTE = np.dtype(np.uint8)
 
 
-def empty(size: int, dtype: DTypeLike) -> Any:
-    """Allocate a DeviceArray or, for a structured type, a Buffer."""
-    return _allocate(cupy().empty, int(size), np.dtype(dtype))
+def empty(size: int, dtype: DTypeLike) -> DeviceArray:
+    """Allocate an array of numbers."""
+    return cupy().empty(int(size), dtype)
 
 
-def zeros(size: int, dtype: DTypeLike) -> Any:
+def zeros(size: int, dtype: DTypeLike) -> DeviceArray:
     """Allocate as `empty` does, and clear."""
-    return _allocate(cupy().zeros, int(size), np.dtype(dtype))
+    return cupy().zeros(int(size), dtype)
 
 
-def _allocate(function: Any, size: int, dtype: np.dtype[Any]) -> Any:
-    if dtype.names is None:
-        return function(size, dtype)
-    memory = function(size * dtype.itemsize, _BYTE)
+def empty_records(size: int, dtype: np.dtype[np.void]) -> Buffer:
+    """Allocate an array of records, which CuPy holds as bytes."""
+    memory = cupy().empty(int(size) * dtype.itemsize, _BYTE)
     return Buffer(memory, memory.data.ptr, size, dtype)
 
 

@@ -19,7 +19,7 @@ NARROW_COUNT_THREADS = 384
 MASK_WORDS = BLOCK // 32  # of a bit for each code
 VECTOR_CODES = 16  # that one load or store can move
 # A sort first orders runs of so many items, and each later pass merges so many runs.
-FIRST_RUN, MERGE_WAYS = 32, 4
+FIRST_RUN, MERGE_WAYS = 32, 8
 SPARE_SUMS = 3  # rows at the end of a table of categories' sums; see categories/groups.cuh
 # The passes that find a node's statistics; see cpu/statistics/summary.py.
 EXTREMES, CENTRE, SPREAD, SUMS, WEIGHT_DIVISOR, TARGET_DIVISOR, N_PASSES = range(7)

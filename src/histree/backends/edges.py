@@ -28,7 +28,9 @@ def pick_entries(n_entries: int) -> Array:
     if n_entries <= size:
         return np.arange(n_entries)
     turns = np.arange(size)
-    return ((turns + turns * _GOLDEN_RATIO % 1) * (n_entries / size)).astype(np.int64)
+    offsets = turns * _GOLDEN_RATIO
+    offsets -= np.floor(offsets)
+    return ((turns + offsets) * (n_entries / size)).astype(np.int64)
 
 
 def bin_spacing(n_picks: int) -> Array:

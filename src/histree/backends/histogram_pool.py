@@ -3,18 +3,22 @@
 from collections.abc import Callable
 from typing import Any
 
-from histree.backends.slots import SlotTable
+import numpy as np
+
 from histree.growing.task import Task
-from histree_kernels.records import Array, SplitParams, bin_bytes, bin_layout, may_split, n_rows_of
+from histree_kernels.cpu.histograms.slots import NOBODY, SLOT, assign_slots, keep_slots
+from histree_kernels.records import COUNT_JOB, Array, bin_bytes, bin_layout
 
 BATCHES_KEPT = 3  # room for the histograms of parents whose children wait
+_FIRST_IDS = 4096
 
 
 class HistogramPool:
-    """Counters of the shape (slots, bins, channels), on any device, and their SlotTable.
+    """Counters of the shape (slots, bins, channels), on any device, and who has which slot.
 
     `most_bytes` and `most_nodes` limit the histograms of one batch. At first, only one slot in
-    `first_share` is allocated.
+    `first_share` is allocated. When slots run out, the children that have waited longest lose
+    their parent's histogram, and count their own rows.
     """
 
     def __init__(
@@ -38,20 +42,27 @@ class HistogramPool:
         )
         self._capacity = capacity
         self.counters = self._allocate(-(-capacity // first_share))
-        self._slots = SlotTable(capacity)
-        self._small_node_rows = small_node_rows
+        self._table = np.full(capacity, NOBODY, SLOT)
+        self._slot_by_id = np.full(_FIRST_IDS, NOBODY)  # that each node had when it was counted
 
     def assign(self, nodes: Array) -> tuple[Array, Array]:
         """Return a slot for each node, and the COUNT_JOBs that fill them. `counters` may move."""
-        slots, jobs = self._slots.assign(nodes)
+        n_ids = int(nodes["id"].max()) + 1
+        if n_ids > len(self._slot_by_id):
+            self._slot_by_id = np.append(self._slot_by_id, np.full(n_ids, NOBODY))
+        parents = self._table["parent"]
+        (offered,) = (parents == NOBODY).nonzero()
+        if len(offered) < len(nodes):
+            offered = np.argsort(parents, kind="stable")  # the free slots, and then the oldest
+        slots = np.empty(len(nodes), np.int64)
+        jobs = np.zeros(len(nodes), COUNT_JOB)
+        n_jobs = assign_slots(nodes, self._table, self._slot_by_id, offered, slots, jobs)
         if slots.max() >= len(self.counters):
             kept = self.counters
             self.counters = self._allocate(self._capacity)
             self.counters[: len(kept)] = kept
-        return slots, jobs
+        return slots, jobs[:n_jobs]
 
-    def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
+    def keep_parent_histograms(self, children: Array, will_be_counted: Array) -> None:
         """Keep the parents' histograms that these children will use."""
-        n_rows = n_rows_of(children)
-        is_splittable = may_split(children["depth"], n_rows, children["is_pure"], params)
-        self._slots.keep_for_subtraction(children, is_splittable & (n_rows > self._small_node_rows))
+        keep_slots(children, will_be_counted, self._table, self._slot_by_id)

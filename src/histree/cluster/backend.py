@@ -201,9 +201,9 @@ class ClusterBackend:
         self._starts[nodes["id"]] = -1
         self._starts = np.append(self._starts, np.where(n_rows_of(children), children["start"], -1))
 
-    def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
+    def keep_parent_histograms(self, children: Array, will_be_counted: Array) -> None:
         """Keep the parents' histograms."""
-        self._pool.keep_parent_histograms(children, params)
+        self._pool.keep_parent_histograms(children, will_be_counted)
 
     def grow_subtrees(
         self, nodes: Array, params: SplitParams, on_progress: Callable[[float], object]

@@ -78,8 +78,8 @@ class Backend(Protocol):
     def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
         """Move routed entries to the children's ranges; an undecided one may go to all."""
 
-    def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
-        """Keep the histograms of the latest batch for these pairs of children."""
+    def keep_parent_histograms(self, children: Array, will_be_counted: Array) -> None:
+        """Keep the histograms of the latest batch for those of its children that a mask marks."""
 
     def grow_subtrees(
         self, nodes: Array, params: SplitParams, on_progress: OnProgress

@@ -121,9 +121,7 @@ class _Grower:
             children = self._choose_and_divide(nodes, search)
         n_rows_done = self._count_rows(nodes)
         if children is not None:
-            if search is Search.HISTOGRAMS:
-                self._backend.keep_parent_histograms(children.nodes, self._params)
-            n_rows_done -= self._add(children)
+            n_rows_done -= self._add(children, search is Search.HISTOGRAMS)
         self._on_progress(n_rows_done)
 
     def _split_in_backend(self, nodes: Array) -> NewNodes | None:
@@ -179,14 +177,20 @@ class _Grower:
             groups = self._backend.grow_subtrees(nodes, self._params, self._on_progress)
             self._assembler.graft(groups)
 
-    def _add(self, new: NewNodes) -> float:
+    def _add(self, new: NewNodes, may_subtract: bool = False) -> float:
         """Record new nodes, queue those that may split, and return the number of their rows."""
         self._assembler.add_nodes(new)
-        nodes = new.nodes.compress(is_splittable(new, self._task, self._params, self._least_weight))
-        is_small = n_rows_of(nodes) <= self._backend.plan.small_node_rows
-        (self._best_first or self._large).push(nodes.compress(~is_small))
-        self._small.push(nodes.compress(is_small))
-        return self._count_rows(nodes)
+        is_open = is_splittable(new, self._task, self._params, self._least_weight)
+        is_large = is_open & (n_rows_of(new.nodes) > self._backend.plan.small_node_rows)
+        if may_subtract:
+            self._backend.keep_parent_histograms(new.nodes, is_large)
+        large = new.nodes.compress(is_large)
+        (self._best_first or self._large).push(large)
+        if len(large) == np.count_nonzero(is_open):
+            return self._count_rows(large)
+        small = new.nodes.compress(is_open & ~is_large)
+        self._small.push(small)
+        return self._count_rows(large) + self._count_rows(small)
 
     def _count_rows(self, nodes: Array) -> float:
         if self._params.missing == FRACTIONAL:

@@ -20,6 +20,10 @@ class Pointer(NamedTuple):
     dtype: DTypeLike  # None passes for any type
 
 
+class Word(int):
+    """A Python int, which CuPy passes as 64 bits: so it serves as an integer or as an address."""
+
+
 class Signature:
     def __init__(self, name, parameters):
         self._name = name
@@ -36,6 +40,8 @@ class Signature:
             raise EmulatorError("wrong argument count", detail)
         packed = []
         for index, (arg, expected) in enumerate(zip(args, self._types, strict=True)):
+            if isinstance(arg, Word):
+                arg = Pointer(arg, None) if expected[0] == "P" else np.int64(arg)
             given = _type_of(arg)
             is_untyped = isinstance(arg, Pointer) and ("P", 0) in (given, expected)
             if given != expected and not (is_untyped and expected[0] == "P"):

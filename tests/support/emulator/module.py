@@ -6,9 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-import numpy as np
-
-from emulator.arguments import Signature
+from emulator.arguments import Signature, Word
 from emulator.build import NATIVE
 from emulator.errors import EmulatorError
 from emulator.memory import process_heap
@@ -40,7 +38,7 @@ class RawKernel:
         if shared_mem > self._most_bytes:
             detail = f"{self._name} may have {self._most_bytes} dynamic bytes, not {shared_mem}"
             raise EmulatorError("invalid launch", detail)
-        args = [np.int64(arg) if type(arg) is int else self._convert(arg) for arg in args]
+        args = [Word(arg) if type(arg) is int else self._convert(arg) for arg in args]
         self._module.launch(self._name, *grid, *block, args, shared_mem)
 
 

@@ -262,9 +262,9 @@ class CpuBackend:
         assert self._routed is not None
         scatter(self._routed, routes["missing_branch"], shares, children, entries, self._workers)
 
-    def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
+    def keep_parent_histograms(self, children: Array, will_be_counted: Array) -> None:
         """Keep the parents' histograms."""
-        self._pool.keep_parent_histograms(children, params)
+        self._pool.keep_parent_histograms(children, will_be_counted)
 
     def grow_subtrees(
         self, nodes: Array, params: SplitParams, on_progress: Callable[[float], object]

@@ -28,7 +28,7 @@ from histree.growing.search_plan import Capabilities, Search, plan_search
 from histree.growing.shortlist import BoundedFeatures
 from histree.growing.task import Task
 from histree_kernels.cuda.launcher import blocks_for, launch
-from histree_kernels.cuda.memory import download, empty, upload
+from histree_kernels.cuda.memory import download, empty
 from histree_kernels.cuda.records import BLOCK, DeviceArray
 from histree_kernels.records import HIST, Array, Routing, SplitParams, bin_bytes
 
@@ -136,8 +136,7 @@ class CudaBackend:
             batch = replace(there.batch, has_drawn_only=True)
             return there._replace(batch=count_own_rows(nodes, batch, data, params, self._n_bins))
         slots, jobs = self._pool.assign(nodes)
-        batch = replace(there.batch, slots=upload(slots), histograms=self._pool.counters)
-        count(jobs, batch, data, params)
+        batch = count(jobs, slots, self._pool.counters, there.batch, data, params)
         return there._replace(batch=batch)
 
     def draw_features(self, nodes: Array, params: SplitParams) -> Array:
@@ -174,9 +173,9 @@ class CudaBackend:
         """Move routed entries to the children."""
         self._data = scatter(self._on_device(nodes), routes, shares, children, self._data)
 
-    def keep_parent_histograms(self, children: Array, params: SplitParams) -> None:
+    def keep_parent_histograms(self, children: Array, will_be_counted: Array) -> None:
         """Keep the parents' histograms."""
-        self._pool.keep_parent_histograms(children, params)
+        self._pool.keep_parent_histograms(children, will_be_counted)
 
     def grow_subtrees(
         self, nodes: Array, params: SplitParams, on_progress: OnProgress

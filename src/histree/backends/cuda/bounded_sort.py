@@ -8,7 +8,12 @@ from histree.backends.cuda.refine import Refinement
 from histree.backends.cuda.segments import segments_of
 from histree.growing.selection import integer_weights
 from histree_kernels.cuda.launcher import launch
-from histree_kernels.cuda.memory import download, download_together, empty, upload_together
+from histree_kernels.cuda.memory import (
+    download,
+    download_together,
+    empty_records,
+    upload_together,
+)
 from histree_kernels.records import CANDIDATE, FEATURE_BOUNDS, NO_FEATURE, Array
 
 # C4.5 may forbid the best edge. A first try assumes that some cut has this much of its score.
@@ -22,7 +27,7 @@ class CudaBoundedFeatures:
         data, params, _ = context
         there = put_on_device(nodes, data.n_features)
         batch = count_own_rows(nodes, there.batch, data, params, n_bins)
-        bounds = empty(is_drawn.size, FEATURE_BOUNDS)
+        bounds = empty_records(is_drawn.size, FEATURE_BOUNDS)
         n_threads = threads_for_bins(data)
         launch("bound_features", is_drawn.size, n_threads, batch, data, params, is_drawn, bounds)
         self.bounds = download(bounds).reshape(is_drawn.shape)

@@ -5,7 +5,7 @@ import numpy as np
 from histree.backends.cuda.batch import Context, DeviceNodes
 from histree.backends.cuda.segments import sorted_entries
 from histree.backends.cuda.sweep import pick_cuts, sweep_bytes
-from histree_kernels.cuda.memory import download, empty
+from histree_kernels.cuda.memory import download, empty_records
 from histree_kernels.cuda.records import WARP
 from histree_kernels.records import CANDIDATE, Array
 
@@ -19,7 +19,7 @@ def best_cuts(nodes: DeviceNodes, is_drawn: Array, context: Context) -> Array:
         owners, features = np.nonzero(is_drawn & is_taken[:, None])
         if len(owners) == 0:
             continue
-        found.append(empty(len(owners), CANDIDATE))
+        found.append(empty_records(len(owners), CANDIDATE))
         for sorter in sorted_entries(
             nodes.batch, context.data, owners, features, nodes.sizes, *limits
         ):

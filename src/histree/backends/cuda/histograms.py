@@ -7,7 +7,7 @@ import numpy as np
 from histree.backends.cuda.batch import first_tiles, prefix_sums
 from histree.backends.primitives import jobs_for
 from histree_kernels.cuda.launcher import blocks_for, launch
-from histree_kernels.cuda.memory import empty, upload, upload_together
+from histree_kernels.cuda.memory import empty, upload_together
 from histree_kernels.cuda.records import (
     BLOCK,
     COUNT_THREADS,
@@ -15,6 +15,7 @@ from histree_kernels.cuda.records import (
     WARP,
     Batch,
     Dataset,
+    DeviceArray,
     Quantised,
     Tiling,
 )
@@ -39,13 +40,18 @@ def count_own_rows(
     width, counter = bin_layout(params)
     width += params.criterion.counts_branches  # see histograms/layout.cuh
     histograms = empty(len(nodes) * n_bins * width, counter).reshape(len(nodes), n_bins, width)
-    batch = replace(batch, slots=upload(np.arange(len(nodes))), histograms=histograms)
-    count(jobs_for(nodes), batch, data, params)
-    return batch
+    return count(jobs_for(nodes), np.arange(len(nodes)), histograms, batch, data, params)
 
 
-def count(jobs: Array, batch: Batch, data: Dataset, params: SplitParams) -> None:
-    """Run COUNT_JOBs over all the features that the batch's histograms have."""
+def count(
+    jobs: Array,
+    slots: Array,
+    histograms: DeviceArray,
+    batch: Batch,
+    data: Dataset,
+    params: SplitParams,
+) -> Batch:
+    """Run COUNT_JOBs on some histograms, and return the Batch with those and its nodes' slots."""
     n_counted = batch.n_searched if batch.has_drawn_only else data.n_features
     limits = gpu_limits()
     n_planes = _count_planes(params)
@@ -61,9 +67,12 @@ def count(jobs: Array, batch: Batch, data: Dataset, params: SplitParams) -> None
     n_entries = int(first_entries[-1])
     tile_rows = max(n_entries * n_groups // (_BLOCKS_PER_SM * limits.n_sms), _LEAST_TILE_ROWS)
     firsts = first_tiles(sizes, tile_rows)
-    jobs_there, firsts_there, entries_there = upload_together(jobs, firsts, first_entries)
+    jobs_there, firsts_there, entries_there, slots_there = upload_together(
+        jobs, firsts, first_entries, slots
+    )
+    batch = replace(batch, slots=slots_there, histograms=histograms)
 
-    slot_words = batch.histograms.nbytes // len(batch.histograms) // 4
+    slot_words = histograms.nbytes // len(histograms) // 4
     n_parts = -(-slot_words // _CLEARED_WORDS)
     launch("clear_histograms", len(jobs) * n_parts, BLOCK, jobs_there, n_parts, slot_words, batch)
     is_regression = params.criterion.is_regression
@@ -86,6 +95,7 @@ def count(jobs: Array, batch: Batch, data: Dataset, params: SplitParams) -> None
         *(*shared, group_size, n_planes),
         shared_bytes=group_size * feature_bytes,
     )
+    return batch
 
 
 def _count_planes(params: SplitParams) -> int:

@@ -7,7 +7,7 @@ from histree.backends.cuda.histograms import threads_for_bins
 from histree.backends.cuda.segments import Sorter, tile_size_for
 from histree.backends.cuda.sweep import pick_cuts, sweep_bytes
 from histree_kernels.cuda.launcher import launch
-from histree_kernels.cuda.memory import empty
+from histree_kernels.cuda.memory import empty, empty_records
 from histree_kernels.cuda.records import BIN_ITEMS, MASK_WORDS, Buffer
 from histree_kernels.cuda.runtime import filling_blocks
 from histree_kernels.records import Array, Record
@@ -68,7 +68,7 @@ class Refinement:
         sorter = self._sorter
         data, params, _ = self._context
         shared = self.items, self._batch, data
-        places = empty(sorter.most_segments * data.most_bins, BIN_ITEMS)
+        places = empty_records(sorter.most_segments * data.most_bins, BIN_ITEMS)
         n_threads = threads_for_bins(data)
         sorter.plan_round()
         n_blocks = sorter.segment_blocks(n_threads)

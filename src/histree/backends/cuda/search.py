@@ -6,7 +6,7 @@ from histree.backends.cuda.batch import Context, DeviceNodes
 from histree.backends.cuda.histograms import threads_for_bins
 from histree.backends.cuda.refine import Refinement
 from histree_kernels.cuda.launcher import launch
-from histree_kernels.cuda.memory import empty, zeros
+from histree_kernels.cuda.memory import empty, empty_records, zeros
 from histree_kernels.cuda.records import RANGE, SEGMENT, WARP, Buffer
 from histree_kernels.records import CANDIDATE
 
@@ -21,9 +21,9 @@ class HistogramSearch:
         n_pairs = n_nodes * batch.n_searched
         bounds = empty(n_pairs, np.float64), zeros(n_nodes, np.float64)
         launch("scan_histograms", n_pairs, threads_for_bins(data), batch, data, params, *bounds)
-        candidates = empty(n_pairs, CANDIDATE)
-        contenders = empty(n_nodes, RANGE)
-        segments = empty(n_pairs, SEGMENT)
+        candidates = empty_records(n_pairs, CANDIDATE)
+        contenders = empty_records(n_nodes, RANGE)
+        segments = empty_records(n_pairs, SEGMENT)
         self.refinement = Refinement(
             nodes, context, segments, progress, candidates, batch.n_searched
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from histree_kernels.cuda.launcher import blocks_for, launch
-from histree_kernels.cuda.memory import empty, upload_together
+from histree_kernels.cuda.memory import empty, empty_records, upload_together
 from histree_kernels.cuda.records import (
     BLOCK,
     FIRST_RUN,
@@ -54,7 +54,7 @@ class Sorter:
         n_items = self.capacity * size
         keys = empty(2 * n_items, np.uint64)
         ids = empty(2 * n_items, np.uint32)
-        ranges = empty(n_items, RANGE)
+        ranges = empty_records(n_items, RANGE)
         self.items = SortItems(segments, progress, size, self.capacity, keys, ids, ranges)
         self._longest = longest
 

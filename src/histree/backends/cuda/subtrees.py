@@ -10,6 +10,7 @@ from histree_kernels.cuda.launcher import launch
 from histree_kernels.cuda.memory import (
     download,
     empty,
+    empty_records,
     upload,
     write,
 )
@@ -60,7 +61,7 @@ class _Group:
         self._depths_left = context.params.max_depth - int(roots["depth"].min())
         self._n_grown = n_roots = len(roots)
         n_nodes = n_roots + int(most_descendants(roots, context.params).sum())
-        self._grown = empty(n_nodes, GROWN)
+        self._grown = empty_records(n_nodes, GROWN)
         self._values = empty(n_nodes * n_moments(context.params), np.float64)
         self._tests = [np.empty(0, TEST)]
         self._listed = [np.empty(0, CATEGORY_BRANCH)]
@@ -70,7 +71,7 @@ class _Group:
 
         # Each node in a queue has two or more of the leaves.
         self._queue_size = (n_nodes - n_roots) // 4 + n_roots
-        self._queues = empty(2 * self._queue_size, NODE)
+        self._queues = empty_records(2 * self._queue_size, NODE)
         roots = roots.copy()
         roots["id"] = np.arange(n_roots)
         is_wide = n_rows_of(roots) > WARP
@@ -106,8 +107,8 @@ class _Group:
         counts[[N_GROWN, QUEUED, QUEUED + 1]] = self._n_grown, self._n_narrow, self._n_wide
         tests = listed = None
         if has_categories:
-            tests = empty((self._n_narrow + self._n_wide) << n_depths, TEST)
-            listed = empty(n_depths * self._n_entries, CATEGORY_BRANCH)
+            tests = empty_records((self._n_narrow + self._n_wide) << n_depths, TEST)
+            listed = empty_records(n_depths * self._n_entries, CATEGORY_BRANCH)
         output = SubtreeOutput(self._grown, self._values, tests, listed, upload(counts))
         for step in range(n_depths):
             n_narrow = (self._n_narrow + self._n_wide if step else self._n_narrow) << step
@@ -137,7 +138,7 @@ class _Group:
         decks = empty(n_blocks * deck_size, np.int32) if deck_size else None
         shared = self._queues, self._queue_size, step, data, params, decks, output
         if table_rows:
-            tables = new_tables(empty(n_blocks * table_rows, CATEGORY_BRANCH), params)
+            tables = new_tables(empty_records(n_blocks * table_rows, CATEGORY_BRANCH), params)
             launch("split_small_nodes_with_categories", n_blocks, n_threads, *shared, tables)
         else:
             launch("split_small_nodes", n_blocks, n_threads, *shared)
