@@ -5,6 +5,8 @@ import os
 import pickle
 import subprocess
 import sys
+from functools import partial
+from operator import truediv
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -42,12 +44,14 @@ def race(commit, cases, tapes, earlier):
     subprocess.run(["tar", "x"], input=archive, cwd=earlier, check=True)
     print(f"| Host ms for each tree | {commit} | Now | Ratio | Worst round |\n|{' --- |' * 5}")
     for case in cases or CASES:
-        n_trees = FOREST_TREES if case == "forest" else 1
-        then, now = [], []
-        for _ in range(ROUNDS):
-            then.append(time_in_process(earlier, case, tapes / f"{commit} {case}") / n_trees)
-            now.append(time_in_process(CHECKOUT, case, tapes / f"now {case}") / n_trees)
-        ratios = [ours / theirs for ours, theirs in zip(now, then, strict=True)]
+        ours = partial(time_in_process, CHECKOUT, case, tapes / f"now {case}")
+        theirs = partial(time_in_process, earlier, case, tapes / f"{commit} {case}")
+        if case == "forest":  # the first release's would take over an hour to record
+            now = median(ours() for _ in range(ROUNDS)) / FOREST_TREES
+            print(f"| {case} | | {now:.1f} | | |", flush=True)
+            continue
+        then, now = zip(*((theirs(), ours()) for _ in range(ROUNDS)), strict=True)
+        ratios = list(map(truediv, now, then))
         times = f"{median(then):.1f} | {median(now):.1f}"
         print(f"| {case} | {times} | {median(ratios):.3f} | {max(ratios):.3f} |", flush=True)
 

@@ -7,7 +7,7 @@ from .replay import record, replay
 from .sizes import BASE_ROWS, IS_SMALL
 
 ROWS, FEATURES, DEPTH = (BASE_ROWS // 4, 5, 3) if IS_SMALL else (20 * BASE_ROWS, 100, 12)
-FOREST_TREES = 4
+FOREST_TREES = 2  # more would share each batch, and so cost less for each
 CASES = "two classes", "regression", "forest"
 
 
@@ -19,7 +19,7 @@ def model_for(case):
 
 
 def tape_for(case):
-    """Record a case. At full size that takes the emulator some minutes."""
+    """Record a case. At full size that takes the emulator minutes."""
     if case == "regression":
         X, y, _, _ = workloads.regression(ROWS, FEATURES)
     else:
@@ -30,7 +30,7 @@ def tape_for(case):
 class CudaHost:
     param_names = ("case", "rows")
     params = (list(CASES), [ROWS])
-    timeout = 3600
+    timeout = 3 * 3600  # for the recording
 
     def setup_cache(self):
         return {case: tape_for(case) for case in CASES}

@@ -199,7 +199,7 @@ def test_any_number_of_categories(device, criterion, n_classes, n_categories):
 def test_the_bounded_sort(device, model, seed):
     rng, n_rows = np.random.default_rng(seed), 1800
     X = rng.normal(size=(n_rows, 1)) + rng.normal(size=(n_rows, 4)) / 2
-    y = X[:, 0] + X[:, 1] * X[:, 2] + seed * rng.normal(size=n_rows) / 2
+    y = X[:, 0] + X[:, 1] * X[:, 2] / 4 + seed * rng.normal(size=n_rows) / 2
     X[:, 1] = (X[:, 1] * 4).round()
     X[:, 2] *= 1e-3  # so that many gaps are too narrow for C4.5
     X[rng.random(X.shape) < [0.2, 0.1, 0, 0]] = np.nan

@@ -92,7 +92,7 @@ def _converter(parameter: Parameter) -> _Converter:
         return operator.index  # CuPy passes a Python int, and so an address too, as 64 bits
     if parameter.type == "double":
         return np.float64
-    kind = _STRUCTS[parameter.type]
+    kind: Any = _STRUCTS[parameter.type]
     keeps_bytes = issubclass(kind, Struct)
     pack = _packer(parameter.type)
 

@@ -23,7 +23,7 @@ Slots: TypeAlias = Annotated[Array, SLOT, 1]
 
 
 @inline
-def _kept_for(node: Record, table: Slots, slot_by_id: Int64s) -> Int:
+def _kept_for(node: Record, table: Slots, slot_by_id: Int64s) -> int:
     """Return the slot that holds the histogram of a node's parent, or NOBODY."""
     slot = NOBODY if node.parent == NOBODY else slot_by_id[node.parent]
     return slot if slot != NOBODY and table[slot].parent == node.parent else NOBODY

@@ -36,7 +36,9 @@ from histree_kernels.records import (
     n_rows_of,
 )
 
+# Both are even, so that after a wait the nodes are in the first of the two queues again.
 _DEPTHS_A_WAIT = 8
+_CATEGORY_DEPTHS_A_WAIT = 2  # each needs room to list a category for every entry
 
 
 def grow_subtrees(nodes: Array, context: Context, on_progress: OnProgress) -> list[Subtrees]:
@@ -98,10 +100,9 @@ class _Group:
         return subtrees._replace(tests=tests, categories=np.concatenate(self._listed))
 
     def _grow_some_depths(self) -> None:
-        # Each depth may list a category for every entry, so those are fetched after two.
         has_categories = self._context.data.n_categories is not None
-        # All waits but the last follow an even number, which leaves the first queue in use.
-        n_depths = min(2 if has_categories else _DEPTHS_A_WAIT, self._depths_left)
+        most_depths = _CATEGORY_DEPTHS_A_WAIT if has_categories else _DEPTHS_A_WAIT
+        n_depths = min(most_depths, self._depths_left)
         self._depths_left -= n_depths
         counts = np.zeros(QUEUED + 2 * (n_depths + 1), np.uint32)
         counts[[N_GROWN, QUEUED, QUEUED + 1]] = self._n_grown, self._n_narrow, self._n_wide
@@ -119,12 +120,15 @@ class _Group:
         self._n_grown = int(counts[N_GROWN])
         self._n_narrow, self._n_wide = counts[-2:].tolist()
         if counts[N_TESTS]:
-            tests = download(output.tests._replace(size=int(counts[N_TESTS])))
-            n_earlier = sum(map(len, self._listed))
-            tests["first_category"] += n_earlier
-            tests["stop_category"] += n_earlier
-            self._tests.append(tests)
-            self._listed.append(download(output.listed._replace(size=int(counts[N_LISTED]))))
+            self._fetch_tests(output, int(counts[N_TESTS]), int(counts[N_LISTED]))
+
+    def _fetch_tests(self, output: SubtreeOutput, n_tests: int, n_listed: int) -> None:
+        tests = download(output.tests._replace(size=n_tests))
+        n_earlier = sum(map(len, self._listed))
+        tests["first_category"] += n_earlier
+        tests["stop_category"] += n_earlier
+        self._tests.append(tests)
+        self._listed.append(download(output.listed._replace(size=n_listed)))
 
     def _split(self, step: int, most_nodes: int, n_threads: int, output: SubtreeOutput) -> None:
         if most_nodes == 0:
