@@ -34,7 +34,7 @@ def test_no_fit_needs_a_variant_that_is_not_listed():
     for criterion in "gini", "entropy", "squared_error", "sd":
         ops.score_features(X, targets["5"], criterion)
     used = {unit.name_of(criterion) for unit in UNITS.values() for criterion in unit.loaded}
-    assert {"find_by_sorting.agreement", "split_categories.standard_deviation"} <= used
+    assert {"find_by_sorting.agreement", "search_categories.standard_deviation"} <= used
     assert used <= {variant.name for variant in all_variants()}
 
 
