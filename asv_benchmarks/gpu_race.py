@@ -49,7 +49,7 @@ def race(case, X, y, options):
     if find_spec("xgboost"):
         fits["XGBoost, data on the GPU"] = lambda: xgboost_tree(X_on_gpu, y_on_gpu, options.depth)
     else:
-        print("XGBoost is not installed, so it is left out.\n")
+        print("XGBoost is not installed, so the target against it is NOT checked.\n")
     print(f"| {case}, {len(X):,} x {X.shape[1]}, depth {options.depth} | ms |\n| --- | ---: |")
     seconds = {}
     for name, fit in fits.items():

@@ -183,6 +183,12 @@ def test_any_number_of_categories(device, criterion, n_classes, n_categories):
     assert fit(criterion, X, y, weights, max_depth=2).tree_.feature[0] == 1
 
 
+def test_threads_beyond_the_last_group_read_nothing_out_of_bounds(device):
+    """If they added that group again, entropy would look up a negative weight in its table."""
+    X = pd.DataFrame({"kind": pd.Categorical(np.repeat([0, 1], [20, 200]))})
+    fit("entropy", X, np.append(np.zeros(20, int), np.arange(200) % 2), max_depth=1)
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     "model",

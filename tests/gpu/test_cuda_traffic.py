@@ -144,6 +144,14 @@ def test_categories_are_split_on_the_gpu(emulated):
     assert emulated.counts["bytes read back"] < 16 * n_categories
 
 
+def test_categories_that_never_win_are_not_read_back(emulated):
+    rng, n_categories = np.random.default_rng(0), 3000
+    X = np.column_stack([rng.integers(0, n, 5 * n_categories) for n in (8, n_categories)])
+    model = DecisionTreeRegressor(max_depth=3, categorical_features=[1], device="cuda")
+    assert model.fit(X, X[:, 0]).get_n_leaves() == 8
+    assert emulated.counts["bytes read back"] < 8 * n_categories
+
+
 @pytest.mark.parametrize("estimator", [ID3Classifier, C45Classifier, ID3Regressor])
 def test_id3_and_c45_sort_only_open_bins(emulated, monkeypatch, estimator):
     rng = np.random.default_rng(0)

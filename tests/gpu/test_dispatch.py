@@ -6,6 +6,7 @@ import subprocess
 import sys
 import warnings
 from collections import defaultdict
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,6 +19,7 @@ from cases import assert_same_tree
 from emulated_cupy import CUDARuntimeError, EmulatedCupy
 from histree import DecisionTreeClassifier
 from histree.backends.cuda.backend import CudaBackend
+from histree.backends.cuda.gpus import FitAllocator
 from histree.data.table import Table
 from histree.data.weights import make_sample
 from histree.dispatch import costs, trust
@@ -93,7 +95,7 @@ def test_importing_and_small_fits_never_touch_cupy():
 def test_auto_weighs_size_threads_and_start_up(install, shape, n_jobs, is_started, device, reason):
     install(EmulatedCupy())
     if is_started:
-        trust._passed[0].add((SplitParams(GINI, 2), False, False))
+        trust._passed[0].add((SplitParams(GINI, 2), False, None))
     sample, _ = make_sample(np.zeros(shape[0], np.uint16), None)
     task = Task(
         Table([np.broadcast_to(np.float32(0), shape)]), sample, SplitParams(GINI, 2, max_depth=12)
@@ -121,12 +123,14 @@ def test_auto_follows_the_data_and_checks_the_gpu_once(install, fit):
         DecisionTreeClassifier().fit(on_gpu, cupy.asarray(Y))
 
 
-def test_the_trial_of_a_forest_takes_a_forests_kernels(install, monkeypatch):
+@pytest.mark.parametrize("bootstrap", [False, True])
+def test_the_trial_of_a_forest_takes_a_forests_kernels(install, monkeypatch, bootstrap):
     cupy = install(EmulatedCupy())
     monkeypatch.setattr(trust, "_ROWS", 600)
-    model = histree.RandomForestClassifier(1, max_depth=1, max_features=1)
+    model = histree.RandomForestClassifier(1, max_depth=1, max_features=1, bootstrap=bootstrap)
     assert model.fit(cupy.asarray(X), Y).device_ == "cuda:0"
     assert cupy.counts["write_draws"] == 2
+    assert cupy.counts["count_unweighted" if bootstrap else "count_weighted"] == 0
 
 
 def test_an_interface_on_another_gpu_is_not_copied(install, fit):
@@ -325,8 +329,22 @@ def test_memory_in_rmms_pool_does_not_count_as_used(install, worth_a_gpu, fit, m
     allocators, empty = set(), cupy.empty
     cupy.empty = lambda *given: allocators.add(cupy.cuda.get_allocator()) or empty(*given)
     assert fit()[0] == "cuda:0"
-    assert {pool.func for pool in allocators} == {rmm}  # a pool of the fit's own, over RMM
+    assert {own.__self__._pool.allocator for own in allocators} == {
+        rmm
+    }  # a pool of the fit's own, over RMM
     assert cupy.cuda.get_allocator() is rmm
+
+
+def test_a_fits_pool_gives_way_when_rmm_is_full(install):
+    cupy = install(EmulatedCupy(memory_limit=1000))
+    rmm = partial(cupy.empty, dtype=np.uint8)
+    rmm.__module__ = "rmm.allocators.cupy"
+    cupy.cuda.set_allocator(rmm)
+    with FitAllocator().in_use():
+        allocate = cupy.cuda.get_allocator()
+        assert [allocate(600).nbytes for _ in range(2)] == [600, 600]
+        with pytest.raises(MemoryError):
+            allocate(1001)
 
 
 def test_device_input_with_an_old_cupy(install, fit):

@@ -40,6 +40,20 @@ class CUDARuntimeError(RuntimeError):
     pass
 
 
+class MemoryPool:
+    """Hands out what its allocator does, and lets that one's MemoryError pass, as CuPy's does."""
+
+    def __init__(self, allocator):
+        self.allocator, self.blocks = allocator, []
+
+    def malloc(self, n_bytes):
+        self.blocks.append(self.allocator(n_bytes))
+        return self.blocks[-1]
+
+    def free_all_blocks(self):
+        self.blocks.clear()
+
+
 class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     def __init__(self, cupy, buffer, view, gpu):
         self._cupy, self._buffer, self._view = cupy, buffer, view
@@ -179,7 +193,7 @@ class EmulatedCupy(ModuleType):
         self.cuda = SimpleNamespace(
             runtime=runtime,
             Device=self._using_gpu,
-            MemoryPool=lambda allocator: SimpleNamespace(malloc=partial(allocator)),
+            MemoryPool=MemoryPool,
             alloc_pinned_memory=self._allocate_pinned,
             get_allocator=lambda: self._allocator,
             set_allocator=partial(setattr, self, "_allocator"),

@@ -6,6 +6,7 @@ from dataclasses import fields
 
 import numpy as np
 
+from histree.backends.cuda.backend import DRAWN_HISTOGRAM_RATIO
 from histree.data.table import Table
 from histree.data.weights import make_sample
 from histree.dispatch.devices import open_device
@@ -20,7 +21,7 @@ _FEATURES = 24  # several groups of features
 _CATEGORIES = 6
 
 # For this process: the kinds of fit that each GPU has passed, and why a GPU was given up on.
-_passed: defaultdict[int, set[tuple[SplitParams, bool, bool]]] = defaultdict(set)
+_passed: defaultdict[int, set[tuple[SplitParams, bool, Bootstrap | None]]] = defaultdict(set)
 _faults: dict[int, str] = {}
 
 
@@ -39,12 +40,13 @@ def note_fault(gpu: int, fault: str) -> None:
     _faults[gpu] = fault
 
 
-def check_gpu(gpu: int, task: Task) -> None:
+def check_gpu(gpu: int, task: Task, bootstrap: Bootstrap | None) -> None:
     """Grow a small tree of the same kind on both devices, once, and raise if they differ."""
     params = task.params
-    # Each takes other kernels: all features, a draw of most, and a draw that alone is counted.
-    share = params.max_features / task.table.n_features
-    max_features = _FEATURES if share >= 1 else _FEATURES - 1 if share > 1 / 3 else _FEATURES // 3
+    # The trial draws all its features, most, or so few that they alone are counted, like the task.
+    max_features = _FEATURES - (params.max_features < task.table.n_features)
+    if params.max_features * DRAWN_HISTOGRAM_RATIO <= task.table.n_features:
+        max_features = _FEATURES // DRAWN_HISTOGRAM_RATIO
     kind = SplitParams(
         criterion=params.criterion,
         n_classes=min(params.n_classes, 3),
@@ -59,19 +61,20 @@ def check_gpu(gpu: int, task: Task) -> None:
     algorithm = type(task.algorithm)()  # the user's settings might stop the trial at its root
     kind = algorithm.configure(kind)
     has_categories = task.n_categories is not None
-    draws_rows = task.bin_rows is not None
-    if (kind, has_categories, draws_rows) in _passed[gpu]:
+    if bootstrap is not None:
+        bootstrap = bootstrap._replace(seeds=(0,), rate=None if bootstrap.rate is None else 1.0)
+    if (kind, has_categories, bootstrap) in _passed[gpu]:
         return
     trial = _trial(kind, has_categories).with_algorithm(algorithm)
-    if _bits(_grow_on(gpu, trial, draws_rows)) != _bits(_grow_on(None, trial, draws_rows)):
+    if _bits(_grow_on(gpu, trial, bootstrap)) != _bits(_grow_on(None, trial, bootstrap)):
         raise ArithmeticError("a trial tree differed from the CPU's")
-    _passed[gpu].add((kind, has_categories, draws_rows))
+    _passed[gpu].add((kind, has_categories, bootstrap))
 
 
-def _grow_on(gpu: int | None, task: Task, draws_rows: bool) -> Tree:
+def _grow_on(gpu: int | None, task: Task, bootstrap: Bootstrap | None) -> Tree:
     with closing(open_device(gpu, task, n_jobs=1)) as device, device.made_current():
-        if draws_rows:
-            return device.grow_forest(task, Bootstrap([0], rate=1.0), lambda n_rows: None)[0]
+        if bootstrap is not None:
+            return device.grow_forest(task, bootstrap, lambda n_rows: None)[0]
         return device.grow_each([task], lambda n_rows: None)[0]
 
 

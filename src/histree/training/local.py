@@ -67,10 +67,8 @@ class LocalTrainer(Trainer):
                 on_progress(n_rows)  # the trees may have drawn fewer than was expected
                 return trees
 
-        typical = self.task._replace(
-            params=drawn_params(self.task, bootstrap), bin_rows=self.task.sample.rows
-        )
-        return self._run(work, typical, n_trees)
+        typical = self.task._replace(params=drawn_params(self.task, bootstrap))
+        return self._run(work, typical, n_trees, bootstrap)
 
     def run(self, work: Callable[[Device], Result]) -> Result:
         """Do some other work on the task's rows, on the device that would grow its tree."""
@@ -115,7 +113,13 @@ class LocalTrainer(Trainer):
             sample = scaled(sample, params)
         return task._replace(sample=sample, params=params, bin_rows=self._sample.rows)
 
-    def _run(self, work: Callable[[Device], Result], task: Task, n_trees: float) -> Result:
+    def _run(
+        self,
+        work: Callable[[Device], Result],
+        task: Task,
+        n_trees: float,
+        bootstrap: Bootstrap | None = None,
+    ) -> Result:
         """Do some work, of which `task` is typical. The CPU would give the same result."""
         request = self._resources.device
         if self._choice is None:
@@ -128,7 +132,7 @@ class LocalTrainer(Trainer):
         try:
             reason = None if self._device else fallback.lack_of_room(choice.gpu, task)
             if reason is None:
-                trust.check_gpu(choice.gpu, task)
+                trust.check_gpu(choice.gpu, task, bootstrap)
                 return self._work_on(choice, work, task)
         except Exception as error:
             reason = fallback.give_up_on(choice.gpu, error, self.task)

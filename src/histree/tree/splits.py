@@ -72,13 +72,16 @@ def in_node_order(*tests: Array) -> Array:
 
 def pack_categories(tests: Array, categories: Array, offset: int = 0) -> Array:
     """Return just the categories that some TESTs list, and point them there, from `offset` on."""
+    return categories.take(pack_ranges(tests, offset))
+
+
+def pack_ranges(tests: Array, offset: int = 0) -> Array:
+    """Do the same, but return only the positions that the categories had."""
     sizes = tests["stop_category"] - tests["first_category"]
     starts = np.cumsum(sizes) - sizes
-    used = categories.take(
-        np.repeat(tests["first_category"] - starts, sizes) + np.arange(sizes.sum())
-    )
+    positions = np.repeat(tests["first_category"] - starts, sizes) + np.arange(sizes.sum())
     tests["first_category"], tests["stop_category"] = offset + starts, offset + starts + sizes
-    return used
+    return positions
 
 
 def with_tolerance(thresholds: Array, tolerance: float) -> Array:

@@ -15,7 +15,7 @@ struct Choice {
 };
 
 // Return the first of the highest `score_of(number)` above `floor`, or else the floor. All threads
-// make the same number of calls, so that it may scan across the block.
+// make the same number of calls, so that it may scan across the block: spare ones repeat the last.
 template <class ScoreOf>
 __device__ Choice first_best(int n_choices, double floor, ScoreOf score_of) {
     Choice own{floor, 0};
@@ -80,8 +80,10 @@ __device__ inline double cut_in_order(const Problem& problem, int by_channel, do
         const i64* before = groups.total + (1 + stretch % 2) * groups.width;
         i64* after = groups.total + (2 - stretch % 2) * groups.width;
         if (stretch > 0) __syncthreads();
+        // A thread beyond the last cut repeats that one, and must not add its group again.
+        const bool is_own = i % blockDim.x == threadIdx.x;
         return problem.score_left([&](int channel) {
-            const Scan scan = block_scan(groups[order[i]][channel]);
+            const Scan scan = block_scan(is_own ? groups[order[i]][channel] : 0);
             const i64 carried = stretch > 0 ? before[channel] : 0;
             if (threadIdx.x == 0) after[channel] = carried + scan.total;
             return carried + scan.inclusive;

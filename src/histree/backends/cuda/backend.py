@@ -37,7 +37,7 @@ BATCH_ENTRIES = 1 << 23
 _MAX_BATCH_NODES = 8192
 _PAIR_BYTES = 200  # of records, for each feature that a node searches
 # If a node draws at most one feature in this many, only those are counted.
-_DRAWN_HISTOGRAM_RATIO = 3
+DRAWN_HISTOGRAM_RATIO = 3
 _OF_ENTRIES = "rows", "weights", "labels", "targets", "branches"  # in a Dataset
 
 
@@ -71,7 +71,7 @@ class CudaBackend:
             small_rows=SMALL_NODE_ROWS,
             batch_entries=BATCH_ENTRIES,
             chooses_winners=True,
-            drawn_histogram_ratio=_DRAWN_HISTOGRAM_RATIO,
+            drawn_histogram_ratio=DRAWN_HISTOGRAM_RATIO,
             bounded_rows=SMALL_NODE_ROWS * max(task.params.n_classes, 2),
         )
         self.plan = plan_search(task, self.capabilities)

@@ -7,13 +7,15 @@ import numpy as np
 
 from histree.backends.cuda.batch import Context, DeviceNodes, first_tiles, prefix_sums
 from histree.backends.tiling import in_groups
+from histree.tree.splits import pack_ranges
 from histree_kernels.cuda.launcher import launch
 from histree_kernels.cuda.memory import (
-    download_together,
+    download,
     empty,
+    empty_records,
+    upload,
     upload_together,
     zeros,
-    zeros_together,
 )
 from histree_kernels.cuda.records import (
     BLOCK,
@@ -28,6 +30,7 @@ from histree_kernels.records import (
     CANDIDATE,
     CATEGORY_BRANCH,
     CATEGORY_JOB,
+    NO_FEATURE,
     Array,
     SplitParams,
     n_channels,
@@ -81,18 +84,27 @@ def plan_jobs(nodes: DeviceNodes, is_drawn: Array, n_categories: Array) -> Array
 
 
 def best_splits(jobs: Array, nodes: DeviceNodes, context: Context) -> tuple[Array, Array]:
-    """Return a CANDIDATE for each job, and their CATEGORY_BRANCHes."""
+    """Return the CANDIDATEs that the jobs find, and their CATEGORY_BRANCHes."""
     all_candidates = [np.empty(0, CANDIDATE)]
     all_listed = [np.empty(0, CATEGORY_BRANCH)]
     n_listed = 0
     for group in _search(jobs, nodes, context, None):
-        candidates, listed = download_together(group.candidates, group.listed)
-        candidates["first_category"] += n_listed
-        candidates["stop_category"] += n_listed
+        candidates = download(group.candidates)
+        candidates = candidates.compress(candidates["feature"] != NO_FEATURE)
+        listed = fetch_branches(candidates, group.listed, n_listed)
         n_listed += len(listed)
         all_candidates.append(candidates)
         all_listed.append(listed)
     return np.concatenate(all_candidates, dtype=CANDIDATE), np.concatenate(all_listed)
+
+
+def fetch_branches(splits: Array, listed: Buffer, offset: int = 0) -> Array:
+    """Download just the branches that some CANDIDATEs list, and point those at the copy."""
+    positions = pack_ranges(splits, offset)
+    if len(positions) == 0:
+        return np.empty(0, CATEGORY_BRANCH)
+    records = listed.memory.view(f"u{CATEGORY_BRANCH.itemsize}")
+    return download(records.take(upload(positions))).view(CATEGORY_BRANCH)
 
 
 def rooms_for_branches(jobs: Array, nodes: DeviceNodes) -> Array:
@@ -129,7 +141,8 @@ def _search(
         firsts = first_tiles(n_summed, _TILE_ROWS)
         jobs_there, firsts_there = upload_together(jobs, firsts)
         n_rows = int(jobs["stop"][-1])
-        candidates, listed = zeros_together((len(jobs), CANDIDATE), (n_rows, CATEGORY_BRANCH))
+        candidates = empty_records(len(jobs), CANDIDATE)
+        listed = empty_records(n_rows, CATEGORY_BRANCH)
         shared = nodes.batch, data, params, new_tables(listed, params)
         tiling = Tiling(firsts_there, len(jobs), _TILE_ROWS)
         launch("sum_by_category", firsts[-1], _threads_for(n_summed), jobs_there, tiling, *shared)

@@ -1,6 +1,7 @@
 """Find out which CUDA devices there are."""
 
 from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Any
 
 from histree_kernels.cuda.runtime import NO_CUPY, cupy, version_problem
 
@@ -70,7 +71,7 @@ class FitAllocator:
     """
 
     def __init__(self) -> None:
-        self._pool = None
+        self._pool: Any = None
         if has_foreign_allocator():
             self._pool = cupy().cuda.MemoryPool(cupy().cuda.get_allocator())
 
@@ -78,7 +79,14 @@ class FitAllocator:
         """Return the context in which this thread allocates from it."""
         if self._pool is None:
             return nullcontext()
-        return cupy().cuda.using_allocator(self._pool.malloc)
+        return cupy().cuda.using_allocator(self._allocate)
+
+    def _allocate(self, n_bytes: int) -> Any:
+        try:
+            return self._pool.malloc(n_bytes)
+        except MemoryError:  # CuPy would do the same for the driver's error, but not for RMM's
+            self._pool.free_all_blocks()
+            return self._pool.malloc(n_bytes)
 
 
 def answers(gpu: int) -> bool:

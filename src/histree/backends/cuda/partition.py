@@ -16,7 +16,7 @@ def partition(
     context: Context,
     progress: Buffer,
     winners: Buffer,
-    listed: Buffer,
+    listed: Buffer | None,
     children: Buffer,
 ) -> None:
     """Reorder the entries of each node that has a winner, and write its two children."""
