@@ -3,7 +3,7 @@
 #include "search/segments.cuh"
 
 // One block takes segments for as long as they fit. After the last round, it takes none.
-extern "C" __global__ void __launch_bounds__(BLOCK) plan_round(SortItems items) {
+extern "C" __global__ void __launch_bounds__(BLOCK, 4) plan_round(SortItems items) {
     Progress round = *items.progress;
     round.first_segment = round.stop_segment;
     round.n_tiles = round.n_gathers = 0;
@@ -27,7 +27,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) plan_round(SortItems items) 
 }
 
 // The host may ask for more passes than the longest range turns out to need.
-extern "C" __global__ void __launch_bounds__(BLOCK) sort_items(SortItems items, i64 pass) {
+extern "C" __global__ void __launch_bounds__(BLOCK, 4) sort_items(SortItems items, i64 pass) {
     if (pass >= count_passes(items.progress->longest)) return;
     const i64 n_items = items.progress->n_tiles * items.tile_size;
     for (i64 item = grid_thread(); item < n_items; item += i64(gridDim.x) * blockDim.x) {
