@@ -69,6 +69,18 @@ __device__ inline Scan block_scan(i64 value) {
     return join_warps({value, 0});
 }
 
+// Replace `n` values that lie `stride` apart by the sum of those before each. Return their total.
+__device__ inline i64 exclusive_sums(i64* values, i64 n, i64 stride = 1) {
+    i64 carried = 0;
+    for (i64 i = threadIdx.x; i - threadIdx.x < n; i += blockDim.x) {
+        const i64 own = i < n ? values[i * stride] : 0;
+        const Scan scan = block_scan(own);
+        if (i < n) values[i * stride] = carried + scan.inclusive - own;
+        carried += scan.total;
+    }
+    return carried;
+}
+
 // The scan of ones and zeros, for which one vote does the work of the shuffles.
 __device__ inline Scan block_count(bool is_counted) {
     const u32 lanes = __ballot_sync(ALL_LANES, is_counted);

@@ -1,7 +1,10 @@
-"""Plan the search of categorical features on the CPU."""
+"""Plan the search of categorical features."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
+from histree.backends.tiling import in_groups
 from histree_kernels.cpu.categories.subsets import MAX_EXHAUSTIVE, MAX_ORDERS
 from histree_kernels.cpu.categories.workspace import CategoryWorkspace, category_workspace
 from histree_kernels.cpu.histograms.groups import MOST_BINS, groups_workspace
@@ -18,17 +21,34 @@ _SUM_COST = 5.0  # nanoseconds
 
 
 def category_jobs(nodes: Array, is_drawn: Array, n_categories: Array, to_beat: Array) -> Array:
-    """Return a CATEGORY_JOB for each drawn pair of node and feature."""
-    jobs = np.empty(np.count_nonzero(is_drawn), CATEGORY_JOB)
+    """Return a CATEGORY_JOB for each drawn pair of node and feature, with the CPU's tables."""
     owners, features = np.nonzero(is_drawn)
+    sizes = np.minimum(n_rows_of(nodes)[owners], n_categories[features] + 1)
+    return lay_out_jobs(owners, features, n_categories, sizes, to_beat[owners])
+
+
+def lay_out_jobs(
+    owners: Array, features: Array, n_categories: Array, sizes: Array, to_beat: Array | float
+) -> Array:
+    """Return CATEGORY_JOBs whose tables, of `sizes` rows, follow one another."""
+    jobs = np.empty(len(owners), CATEGORY_JOB)
     jobs["node"] = owners
     jobs["feature"] = features
-    jobs["to_beat"] = to_beat[owners]
+    jobs["to_beat"] = to_beat
     jobs["n_categories"] = n_categories[features]
-    sizes = np.minimum(n_rows_of(nodes)[owners], n_categories[features] + 1)
     jobs["stop"] = np.cumsum(sizes)
     jobs["start"] = jobs["stop"] - sizes
     return jobs
+
+
+def job_groups(jobs: Array, row_bytes: int, most_bytes: int) -> Iterator[tuple[slice, Array]]:
+    """Yield slices of jobs whose tables fit together, each with a copy that starts at row 0."""
+    for part in in_groups(n_rows_of(jobs) * row_bytes, most_bytes):
+        group = jobs[part].copy()
+        offset = group["start"][0]
+        group["start"] -= offset
+        group["stop"] -= offset
+        yield part, group
 
 
 def workspace_for(n_rows: int, n_categories: int, params: SplitParams) -> CategoryWorkspace:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from histree.backends.categories import workspace_for
-from histree.backends.tiling import in_groups
+from histree.backends.categories import job_groups, workspace_for
 from histree_kernels.cpu.categories.search import CategorySums, split_categories
 from histree_kernels.records import (
     CANDIDATE,
@@ -28,12 +27,9 @@ def split_summed_categories(
     """Return a CANDIDATE for each job, and their CATEGORY_BRANCHes."""
     candidates = np.zeros(len(jobs), CANDIDATE)
     listed = np.empty(n_rows_of(jobs).sum(), CATEGORY_BRANCH)
-    for part in in_groups(n_rows_of(jobs) * 8 * n_channels(params), _TABLE_BYTES):
-        group = jobs[part].copy()
+    for part, group in job_groups(jobs, 8 * n_channels(params), _TABLE_BYTES):
         found = candidates[part]
-        offset = group["start"][0]
-        group["start"] -= offset
-        group["stop"] -= offset
+        offset = jobs["start"][part.start]
         sums = CategorySums(*sum_by_category(group))
         workspace = workspace_for(
             int(n_rows_of(group).max()), int(group["n_categories"].max()), params

@@ -1,7 +1,6 @@
 """Draw each tree's rows for a forest, as whole-number weights."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,25 +85,21 @@ class ForestTasks(Sequence[Task]):
     """The task of each tree, made on the host when it is asked for. A GPU draws its own."""
 
     def __init__(self, base: Task, bootstrap: Bootstrap) -> None:
-        self.base = base
-        self.bootstrap = bootstrap
-
-    @cached_property
-    def _on_host(self) -> Task:
-        sample = sample_on_host(self.base)
-        return self.base._replace(sample=sample, bin_rows=sample.rows)
+        sample = sample_on_host(base)
+        self._base = base._replace(sample=sample, bin_rows=sample.rows)
+        self._bootstrap = bootstrap
 
     def __len__(self) -> int:
-        return len(self.bootstrap.seeds)
+        return len(self._bootstrap.seeds)
 
     def __getitem__(self, index: Any) -> Any:
-        task = self._on_host._replace(seed=self.bootstrap.seeds[index])
-        if self.bootstrap.rate is None:
+        task = self._base._replace(seed=self._bootstrap.seeds[index])
+        if self._bootstrap.rate is None:
             return task
         rows = task.sample.rows
-        counts = bootstrap_counts(task.seed, rows, self.bootstrap.rate)
+        counts = bootstrap_counts(task.seed, rows, self._bootstrap.rate)
         if not counts.any():  # no tree can grow from nothing
             counts[row_hashes(task.seed, rows).argmin()] = 1
-        totals = np.bincount(task.sample.labels[rows], counts) if self.bootstrap.balances else None
+        totals = np.bincount(task.sample.labels[rows], counts) if self._bootstrap.balances else None
         sample = drawn_sample(task.sample, counts, totals)
-        return task._replace(sample=sample, params=drawn_params(task, self.bootstrap))
+        return task._replace(sample=sample, params=drawn_params(task, self._bootstrap))

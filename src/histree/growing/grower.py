@@ -91,10 +91,9 @@ class _Grower:
         self._top = int(roots.nodes["stop"].max())  # no node has an entry from here on
 
     def grow(self) -> Assembler:
-        plan = self._backend.plan
         self._on_progress(self._count_rows(self._roots.nodes) - self._add(self._roots))
         while self._large or self._admit_best():
-            self._split(self._next_batch(self._large, plan.large), plan.large)
+            self._split(self._next_batch())
         self._finish_subtrees(self._small.pop_all())
         return self._assembler
 
@@ -107,14 +106,15 @@ class _Grower:
             self._on_progress(self._count_rows(self._best_first.waiting))
         return bool(self._large)
 
-    def _next_batch(self, frontier: Frontier, search: Search) -> Array:
-        if search not in SORTS:
-            return frontier.pop_batch(self._backend.batch_size())
+    def _next_batch(self) -> Array:
+        if self._backend.plan.large not in SORTS:
+            return self._large.pop_batch(self._backend.batch_size())
         most_nodes = max(_BATCH_CANDIDATES // self._task.table.n_features, 1)
-        return frontier.pop_batch(most_nodes, self._backend.capabilities.batch_entries)
+        return self._large.pop_batch(most_nodes, self._backend.capabilities.batch_entries)
 
-    def _split(self, nodes: Array, search: Search) -> None:
-        """Split some nodes, and queue their children."""
+    def _split(self, nodes: Array) -> None:
+        """Split some large nodes, and queue their children."""
+        search = self._backend.plan.large
         if search not in SORTS and self._backend.capabilities.chooses_winners:
             children = self._split_in_backend(nodes)
         else:

@@ -56,7 +56,7 @@ from histree_kernels.records import (
 _FIRST, _START, _STOP = range(3)  # of a run: its first bin, and its range of gathered entries
 _MISSING, _NEEDED = range(2)  # the elements of a workspace's `counts`
 # C4.5 may forbid the best edge. A first try assumes that some cut has this much of its score.
-_OPTIMISM = 0.99
+OPTIMISM = 0.99
 
 
 @by_reference
@@ -356,7 +356,7 @@ def sort_open_bins(
             lower, _, counts[_MISSING] = bound_known_rows(
                 job.node, job.feature, node, pool, data.bins, params, workspace.bounds
             )
-            expected = max(lower * _OPTIMISM if params.min_gap > 0 else lower, job.least)
+            expected = max(lower * OPTIMISM if params.min_gap > 0 else lower, job.least)
             if reads_rows:
                 best, run = _best_cut(job, node, n_bins, expected, data, params, workspace)
             else:

@@ -59,17 +59,11 @@ extern "C" __global__ void __launch_bounds__(WARP)
         if (threadIdx.x == 0) winners[node].feature = NO_FEATURE;
         return;
     }
-    const i64 stop = tiling.firsts[node + 1];
-    i64 carried = 0;
-    for (i64 tile = tiling.firsts[node] + threadIdx.x; tile - threadIdx.x < stop; tile += WARP) {
-        const i64 own = tile < stop ? n_left[tile] : 0;
-        const Scan scan = block_scan(own);
-        if (tile < stop) n_left[tile] = carried + scan.inclusive - own;
-        carried += scan.total;
-    }
+    const i64 first = tiling.firsts[node];
+    const i64 all_left = exclusive_sums(n_left + first, tiling.firsts[node + 1] - first);
     if (threadIdx.x >= 2) return;
     const Node& parent = batch.nodes[node];
-    children[2 * node + threadIdx.x] = make_child(parent, threadIdx.x, parent.start + carried);
+    children[2 * node + threadIdx.x] = make_child(parent, threadIdx.x, parent.start + all_left);
 }
 
 // Copy the entries to their places in `rows` and `weights`.

@@ -26,16 +26,9 @@ extern "C" __global__ void __launch_bounds__(WARP)
     const i64 n_totals = (round.stop_segment - round.first_segment) * width;
     for (i64 i = blockIdx.x; i < n_totals; i += gridDim.x) {
         const Segment& segment = items.segments[round.first_segment + i / width];
-        const i64 n_tiles = count_tiles(segment, items);
         i64* channel = sums + segment.first_tile * width + i % width;
-        i64 carried = 0;
-        for (i64 tile = threadIdx.x; tile - threadIdx.x < n_tiles; tile += WARP) {
-            const i64 own = tile < n_tiles ? channel[tile * width] : 0;
-            const Scan scan = n_tiles > 1 ? block_scan(own) : Scan{own, own};
-            if (tile < n_tiles) channel[tile * width] = carried + scan.inclusive - own;
-            carried += scan.total;
-        }
-        if (threadIdx.x == 0) totals[i] = carried;
+        const i64 total = exclusive_sums(channel, count_tiles(segment, items), width);
+        if (threadIdx.x == 0) totals[i] = total;
     }
 }
 

@@ -43,7 +43,7 @@ class Binned(NamedTuple):
 def choose_edges(data: Dataset, rows: Array, max_bins: int) -> Edges:
     """Choose edges to suit some rows, which may be on the host or on the device."""
     picked = rows[beside(pick_entries(len(rows)), rows)]
-    data = replace(data, rows=to_device(picked), weights=None)
+    data = replace(data, rows=to_device(picked))
     sample = np.zeros(1, NODE)
     sample["stop"] = len(picked)
     batch = Batch(upload(sample), data.n_features)

@@ -7,6 +7,7 @@ from histree.backends.cuda.histograms import count_own_rows, threads_for_bins
 from histree.backends.cuda.refine import Refinement
 from histree.backends.cuda.segments import segments_of
 from histree.growing.selection import integer_weights
+from histree_kernels.cpu.search.bounded_sort import OPTIMISM
 from histree_kernels.cuda.launcher import launch
 from histree_kernels.cuda.memory import (
     download,
@@ -15,9 +16,6 @@ from histree_kernels.cuda.memory import (
     upload_together,
 )
 from histree_kernels.records import CANDIDATE, FEATURE_BOUNDS, NO_FEATURE, Array
-
-# C4.5 may forbid the best edge. A first try assumes that some cut has this much of its score.
-_OPTIMISM = 0.99
 
 
 class CudaBoundedFeatures:
@@ -43,7 +41,7 @@ class CudaBoundedFeatures:
         owners, features = np.nonzero(is_wanted)
         least = np.maximum(np.broadcast_to(least, is_wanted.shape)[owners, features], 0.0)
         lower = self.bounds["lower"][owners, features]
-        expected = np.maximum(lower * _OPTIMISM if self._context.params.min_gap else lower, least)
+        expected = np.maximum(lower * OPTIMISM if self._context.params.min_gap else lower, least)
         found = self._refine(owners, features, expected)
         again = (found["score"] < expected) & (expected > least)  # the best edge was no allowed cut
         reached = np.maximum(found["score"], least)

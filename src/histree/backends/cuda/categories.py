@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histree.backends.categories import job_groups, lay_out_jobs
 from histree.backends.cuda.batch import Context, DeviceNodes, first_tiles, prefix_sums
-from histree.backends.tiling import in_groups
 from histree.tree.splits import pack_ranges
 from histree_kernels.cuda.launcher import launch
 from histree_kernels.cuda.memory import (
@@ -29,7 +29,6 @@ from histree_kernels.cuda.records import (
 from histree_kernels.records import (
     CANDIDATE,
     CATEGORY_BRANCH,
-    CATEGORY_JOB,
     NO_FEATURE,
     Array,
     SplitParams,
@@ -69,18 +68,9 @@ def new_tables(listed: Buffer, params: SplitParams) -> CategoryTables:
 def plan_jobs(nodes: DeviceNodes, is_drawn: Array, n_categories: Array) -> Array:
     """Return a CATEGORY_JOB for each drawn pair of node and feature, with nothing to beat."""
     owners, features = np.nonzero(is_drawn)
-    jobs = np.empty(len(owners), CATEGORY_JOB)
-    jobs["node"] = owners
-    jobs["feature"] = features
-    jobs["to_beat"] = -np.inf
-    jobs["n_categories"] = counts = n_categories[features]
-    n_entries = nodes.sizes[owners]
-    firsts = prefix_sums(
-        np.where(_SPARSE_RATIO * n_entries > counts, counts + 1, n_entries) + SPARE_SUMS
-    )
-    jobs["start"] = firsts[:-1]
-    jobs["stop"] = firsts[1:]
-    return jobs
+    counts, n_entries = n_categories[features], nodes.sizes[owners]
+    sizes = np.where(_SPARSE_RATIO * n_entries > counts, counts + 1, n_entries) + SPARE_SUMS
+    return lay_out_jobs(owners, features, n_categories, sizes, -np.inf)
 
 
 def best_splits(jobs: Array, nodes: DeviceNodes, context: Context) -> tuple[Array, Array]:
@@ -131,11 +121,7 @@ def _search(
     all_jobs: Array, nodes: DeviceNodes, context: Context, rivals: Buffer | None
 ) -> Iterator[_Searched]:
     data, params, batch_bytes = context
-    for part in in_groups(n_rows_of(all_jobs) * table_row_bytes(params), batch_bytes):
-        jobs = all_jobs[part].copy()
-        offset = jobs["start"][0]
-        jobs["start"] -= offset
-        jobs["stop"] -= offset
+    for _, jobs in job_groups(all_jobs, table_row_bytes(params), batch_bytes):
         table_rows = n_rows_of(jobs) - SPARE_SUMS
         n_summed = nodes.sizes[jobs["node"]] * (table_rows > jobs["n_categories"])
         firsts = first_tiles(n_summed, _TILE_ROWS)
