@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"estimators", "ops", "config", "compile"},
     {"export", "storage"},
+    {"boosting"},
     {"cluster"},
     {"model", "training", "pruning"},
     {"dispatch"},

@@ -230,6 +230,17 @@ BELOW, ABOVE, LACKING = range(3)
 UNTABLED = 255  # in a branch table: only the node's TESTs can tell
 GIVEN_UP = 0  # the step that such a row goes to; it is a leaf of no tree
 
+# A step that is no leaf, as a sweep of many rows reads it. Steps count from their tree's root.
+SWEPT_SPLIT = record(
+    table="i8",  # where its branch table begins; -1 at a threshold
+    place="u4",  # of its feature, among those that some step reads
+    step="u2",
+    first_child="u2",
+    offset="u2",  # is added to a rank. With 1, that of the missing wraps around, and so goes left
+    limit="u2",  # a higher sum goes right
+)
+MISSING_RANK = 2**16 - 1
+
 # Contiguous arrays of a given type and number of axes. A CPU kernel is compiled for the types that
 # its annotations name, and refuses any other.
 Float64s: TypeAlias = Annotated[Array, np.float64, 1]
@@ -239,12 +250,16 @@ Float32Matrix: TypeAlias = Annotated[Array, np.float32, 2]
 Int64s: TypeAlias = Annotated[Array, np.int64, 1]
 Int64Matrix: TypeAlias = Annotated[Array, np.int64, 2]
 Int64Cube: TypeAlias = Annotated[Array, np.int64, 3]
+Int64Tensor: TypeAlias = Annotated[Array, np.int64, 4]
 Int32s: TypeAlias = Annotated[Array, np.int32, 1]
 Uint32s: TypeAlias = Annotated[Array, np.uint32, 1]
 Uint32Matrix: TypeAlias = Annotated[Array, np.uint32, 2]
+Uint64s: TypeAlias = Annotated[Array, np.uint64, 1]
 Uint16s: TypeAlias = Annotated[Array, np.uint16, 1]
+Uint16Matrix: TypeAlias = Annotated[Array, np.uint16, 2]
 Bytes: TypeAlias = Annotated[Array, np.uint8, 1]
 ByteMatrix: TypeAlias = Annotated[Array, np.uint8, 2]
+ByteCube: TypeAlias = Annotated[Array, np.uint8, 3]
 Bools: TypeAlias = Annotated[Array, np.bool_, 1]
 BoolMatrix: TypeAlias = Annotated[Array, np.bool_, 2]
 Columns: TypeAlias = Annotated[Array, COLUMN, 1]
@@ -263,6 +278,7 @@ FeatureBoundsMatrix: TypeAlias = Annotated[Array, FEATURE_BOUNDS, 2]
 OpenSortJobs: TypeAlias = Annotated[Array, OPEN_SORT_JOB, 1]
 Tiles: TypeAlias = Annotated[Array, TILE, 1]
 Steps: TypeAlias = Annotated[Array, STEP, 1]
+SweptSplits: TypeAlias = Annotated[Array, SWEPT_SPLIT, 1]
 # Single records, for the annotations of subroutines.
 Column: TypeAlias = Annotated[Record, COLUMN, 0]
 Node: TypeAlias = Annotated[Record, NODE, 0]
@@ -344,6 +360,15 @@ class Walks(NamedTuple):
     # ones. It is 0 for thresholds.
     widths: Int64s
     features: Uint32s  # that some step reads
+
+
+class Sweeps(NamedTuple):
+    """What a sweep needs beside some Walks."""
+
+    splits: SweptSplits  # of each tree in turn, with parents first
+    first_splits: Int64s  # of each tree, and then the number of all
+    thresholds: Float64s  # of each feature that is read, in rising order
+    first_thresholds: Int64s  # of each of those, and then the number of all
 
 
 class Paths(NamedTuple):

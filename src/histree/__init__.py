@@ -6,6 +6,11 @@ modules, and ``histree_kernels``, may change in any release.
 
 from histree import ops, pruning
 from histree.config import show_config
+from histree.estimators.adaboost import AdaBoostClassifier
+from histree.estimators.boosting import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 from histree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from histree.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from histree.estimators.loading import load
@@ -19,9 +24,12 @@ from histree.export.text.rules import export_rules
 from histree.version import __version__
 
 __all__ = [
+    "AdaBoostClassifier",
     "C45Classifier",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
     "ID3Classifier",
     "ID3Regressor",
     "RandomForestClassifier",

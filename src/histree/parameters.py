@@ -53,6 +53,13 @@ def real(name: str, value: Any, most: float = math.inf) -> float:
     raise ValueError(f"{name} must be a number {span}, not {value!r}.")
 
 
+def positive(name: str, value: Any) -> float:
+    """Return a finite number above 0."""
+    if isinstance(value, Real) and 0 < float(value) < math.inf:
+        return float(value)
+    raise ValueError(f"{name} must be a finite number above 0, not {value!r}.")
+
+
 def fraction(name: str, value: Any, most: float = math.nextafter(1, 0)) -> float:
     """Return a number above 0, and up to `most` or below 1."""
     if isinstance(value, Real) and 0 < float(value) <= most:

@@ -273,7 +273,7 @@ def test_the_estimate_of_memory_suffices(install, n_classes):
     cupy, rng = install(EmulatedCupy()), np.random.default_rng(0)
     sample, _ = make_sample(rng.integers(0, n_classes, 600).astype(np.uint16), None)
     task = Task(Table([X]), sample, SplitParams(GINI, n_classes, max_depth=2))
-    cupy.emulator.memory_limit = costs.gpu_bytes(task)
+    cupy.emulator.memory_limit = costs.Costs().gpu_bytes(task)
     with LocalTrainer(task, Resources("cuda", 1)) as trainer:
         assert trainer.grow().tree.max_depth == 2
 

@@ -4,9 +4,18 @@ import numpy as np
 
 from histree_kernels.cpu.jit import inline
 from histree_kernels.cpu.jit.memory import reinterpret
+from histree_kernels.exponential import (
+    LEAST_EXPONENT,
+    LN2_HIGH,
+    LN2_LOW,
+    LOG2_E,
+    MOST_EXPONENT,
+    exp_near_zero,
+)
 from histree_kernels.logarithm import SQRT_HALF, log2_near_one
 
 _log2_near_one = inline(log2_near_one)
+_exp_near_zero = inline(exp_near_zero)
 _SQRT_HALF_BITS = int(np.float64(SQRT_HALF).view(np.int64))
 _TWO_TO_52_BITS = int(np.float64(2.0**52).view(np.int64))
 _TWO_TO_84_BITS = int(np.float64(2.0**84).view(np.int64))
@@ -79,3 +88,13 @@ def log2(value: float) -> float:
 def xlogx(value: float) -> float:
     """Return x log2 x, which is 0 at 0."""
     return value * log2(value)
+
+
+@inline
+def exp(value: float) -> float:
+    """Return e to a power, as 2**k x exp(rest). It has no branches."""
+    held = min(max(value, LEAST_EXPONENT), MOST_EXPONENT)
+    rounded = held * LOG2_E + _ROUNDER
+    k = rounded - _ROUNDER
+    power = reinterpret((reinterpret(rounded, np.int64) - _ROUNDER_BITS + 1023) << 52, np.float64)
+    return power * _exp_near_zero((held - k * LN2_HIGH) - k * LN2_LOW)

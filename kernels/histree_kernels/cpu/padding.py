@@ -19,3 +19,11 @@ def padded_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     size = prod(shape) if isinstance(shape, tuple) else shape
     margin = -(-_MARGIN_BYTES // np.dtype(dtype).itemsize)
     return np.zeros(size + 2 * margin, dtype)[margin:-margin].reshape(shape)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Allocate an array that begins with a cache line, and has one to spare behind it."""
+    n_bytes = prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(n_bytes + _MARGIN_BYTES, np.uint8)
+    start = -memory.ctypes.data % (_MARGIN_BYTES // 2)
+    return memory[start : start + n_bytes].view(dtype).reshape(shape)

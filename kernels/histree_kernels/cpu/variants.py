@@ -35,20 +35,37 @@ FOR_ANY_TREE = (
     *("number_depth_first", "find_heaviest_branches", "measure_depths"),
     *("number_siblings", "walk_block", "find_leaves"),
 )
+FOR_BOOSTING = (
+    *("do_job", "grow_together", "search_feature", "count_listed", "find_derivatives"),
+    *("merge_bundle", "sweep_bins", "open_bins", "search_subsets", "end_steps", "add_children"),
+    *("make_root", "find_extremes", "find_tile_means", "sum_losses", "count_shard", "next_split"),
+    *("divide_shard", "list_rows", "add_outputs", "gather_items"),
+    *("serve", "run_together", "start_tree", "bundle_codes", "sum_by_group", "sort_by_value"),
+)
 _OTHERS = (
+    *("find_means", "find_residuals", "count_digits", "run_alone"),  # boosting
+    *(
+        "follow_splits",
+        "add_alone",
+        "count_node",
+        "search_steps",
+        "advance_tree",
+        "divide_nodes",
+    ),  # from afar
+    *("list_open_bins", "gather_job", "sweep_items"),
     *("count_finely", "refine_finely", "search_finely", "find_parts"),  # noise
     "list_distinct",  # rare values
     *("search_nodes", "score_random_cuts", "draw_features", "draw_counts"),  # forests
     *("gather_summaries", "conclude_summaries", "begin_summaries"),  # very large nodes
     *("sweep_open_bins", "sum_by_category", "split_categories"),  # Dask
     *("score_every_threshold", "score_sums"),  # ops
-    *("add_leaves", "walk_routes", "trace_paths", "credit_features"),  # prediction
+    *("add_leaves", "sweep_trees", "walk_routes", "trace_paths", "credit_features"),  # prediction
     *("cap_by_ancestors", "add_up_subtrees"),  # finished trees
     *("prune_some", "prune_upwards", "find_weakest_links", "add_losses", "estimate_errors"),
 )
 _ALL = (
     *(FOR_SUBTREES + FOR_HISTOGRAMS + FOR_BATCHES + FOR_BINNING),
-    *(FOR_FULL_SORT + FOR_BOUNDED_SORT + FOR_CATEGORIES + FOR_ANY_TREE + _OTHERS),
+    *(FOR_FULL_SORT + FOR_BOUNDED_SORT + FOR_CATEGORIES + FOR_ANY_TREE + FOR_BOOSTING + _OTHERS),
 )
 
 # A criterion that CART does not offer needs only these two groups. `agreement`, by which

@@ -1,4 +1,5 @@
-// Work on the bits of doubles: the twin of cpu/bits.py and logarithm.py, operation for operation.
+// Work on the bits of doubles: the twin of cpu/bits.py, logarithm.py and exponential.py,
+// operation for operation.
 #pragma once
 
 constexpr i64 SQRT_HALF_BITS = 0x3fe6a09e667f3bcdll;
@@ -23,3 +24,14 @@ __device__ inline double own_log2(double value) {
 }
 
 __device__ inline double xlogx(double value) { return value * own_log2(value); }
+
+__device__ inline double own_exp(double value) {
+    const double held = fmin(fmax(value, LEAST_EXPONENT), MOST_EXPONENT), k = rint(held * LOG2_E);
+    const double x = (held - k * LN2_HIGH) - k * LN2_LOW, u = x * x, v = u * u;
+    const double low = (1. / 2 + x * (1. / 6)) + u * (1. / 24 + x * (1. / 120));
+    const double middle = (1. / 720 + x * (1. / 5040)) + u * (1. / 40320 + x * (1. / 362880));
+    const double high =
+        (1. / 3628800 + x * (1. / 39916800)) + u * (1. / 479001600 + x * (1. / 6227020800));
+    const double power = __longlong_as_double((i64(k) + 1023) << 52);
+    return power * (1.0 + (x + u * (low + v * (middle + v * high))));
+}

@@ -87,6 +87,16 @@ __device__ inline Scan block_count(bool is_counted) {
     return join_warps({__popc(lanes & lanes_before()) + is_counted, __popc(lanes)});
 }
 
+// Give each thread that wants one the next place of a list, whose length is in global memory.
+__device__ inline i64 claim_places(bool wants_one, u64* length) {
+    __shared__ i64 first;
+    const Scan scan = block_count(wants_one);
+    __syncthreads();  // the last call may still be reading
+    if (threadIdx.x == 0 && scan.total > 0) first = i64(atomicAdd(length, u64(scan.total)));
+    __syncthreads();
+    return wants_one ? first + scan.inclusive - 1 : 0;
+}
+
 // Add to a 64-bit counter in shared memory, where only 32-bit atomics are native. Its high half
 // lies `apart` words after the low one.
 __device__ inline void add_in_halves(u32* halves, u64 amount, int apart = 1) {

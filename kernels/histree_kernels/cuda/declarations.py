@@ -5,7 +5,7 @@ from typing import get_type_hints
 
 import numpy as np
 
-from histree_kernels import logarithm, records
+from histree_kernels import boosting, exponential, logarithm, records
 from histree_kernels.criteria import FLAGS, Criterion
 from histree_kernels.cuda import records as cuda_records
 
@@ -25,7 +25,7 @@ def _struct_name(constant: str) -> str:
 
 _CONSTANTS = {
     name: value
-    for module in (records, cuda_records, logarithm)
+    for module in (records, boosting, cuda_records, logarithm, exponential)
     for name, value in vars(module).items()
     if name.isupper()
 }

@@ -81,6 +81,18 @@ struct SubtreeOutput {
     u32* counts;
 };
 
+struct BoostData {
+    i64 n_rows, n_outputs;
+    const u8* roles;
+    const u16* labels;
+    const double* targets;
+    const double* weights;
+    double* scores;
+    double* means;
+    i64* words;
+    u32* entries;
+};
+
 __device__ inline bool has_bit(const u32* mask, int code) {
     return mask[code >> 5] >> (code & 31) & 1;
 }

@@ -27,6 +27,8 @@ EXTREMES, CENTRE, SPREAD, SUMS, WEIGHT_DIVISOR, TARGET_DIVISOR, N_PASSES = range
 N_GROWN, N_TESTS, N_LISTED, QUEUED = range(4)
 
 RANGE = record(start="u4", size="u4")
+BOOST_TILE_ROWS = 1 << 14  # at most; see boost/histograms.cu
+ENTRY_RANGE = record(start="i8", stop="i8")  # of a boosted node, among the entries of both buffers
 
 # A *sort item* is a row's value, or a whole bin. A *segment* has those of one feature in one node,
 # in tiles of a block's size. A *round* takes as many segments as the SortItems have room for.
@@ -170,3 +172,19 @@ class SubtreeOutput(Struct):
     tests: Pointer  # TEST, of the splits by categories
     listed: Pointer  # CATEGORY_BRANCH, which those point into
     counts: Pointer  # indexed by N_GROWN and its kin
+
+
+@dataclass(eq=False)
+class BoostData(Struct):
+    """What boosting keeps for each row, as `Rows` in cpu/boost/rows.py does."""
+
+    n_rows: int
+    n_outputs: int
+    roles: Pointer
+    labels: Pointer  # None for regression
+    targets: Pointer  # None for classification
+    weights: Pointer  # None if all are 1
+    scores: Pointer  # (outputs, rows)
+    means: Pointer  # the same
+    words: Pointer
+    entries: Pointer  # (2, rows): the drawn rows, node by node

@@ -54,3 +54,7 @@ def _is_number(value: Any) -> bool:
     except (TypeError, ValueError):
         return False
     return True
+
+
+class UnfitDataError(ValueError):
+    """A fit has found that its rows do not suit its parameters. No other device would do better."""

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from histree.backends.cuda.gpus import CudaUnavailableError, find_gpu
 from histree.data.arrays import gpu_of
-from histree.dispatch import costs, trust
+from histree.dispatch import trust
+from histree.dispatch.costs import Costs
 from histree.growing.task import Task
 from histree.threads.workers import count_threads
 
@@ -30,7 +31,12 @@ def check_request(request: object) -> str:
 
 
 def choose_device(
-    request: object, task: Task, n_jobs: int | None, n_trees: float = 1, gpu_offset: int = 0
+    request: object,
+    task: Task,
+    n_jobs: int | None,
+    n_trees: float = 1,
+    gpu_offset: int = 0,
+    costs: Costs | None = None,
 ) -> Choice:
     """Pick a device. CuPy is not touched unless a GPU is asked for, or would be faster."""
     request = check_request(request)
@@ -38,7 +44,7 @@ def choose_device(
         return Choice(None, "it was asked for")
     home = gpu_of(task.table.blocks[0], *task.sample)
     if request == "auto":
-        return _choose_faster(task, home, n_jobs, n_trees, gpu_offset)
+        return _choose_faster(task, home, n_jobs, n_trees, gpu_offset, costs or Costs())
     wanted = home if request == "cuda" else int(request.removeprefix("cuda:"))
     if home not in (None, wanted):
         raise ValueError(f"device={request!r} was asked for, but the input is on cuda:{home}.")
@@ -49,7 +55,7 @@ def choose_device(
 
 
 def _choose_faster(
-    task: Task, home: int | None, n_jobs: int | None, n_trees: float, gpu_offset: int
+    task: Task, home: int | None, n_jobs: int | None, n_trees: float, gpu_offset: int, costs: Costs
 ) -> Choice:
     reason = "the data is there"
     if not task.table.is_on_device:

@@ -11,6 +11,10 @@ from histree.growing.task import Task
 from histree_kernels.records import n_moments
 
 _CPU_CELL_SECONDS = 0.25e-9  # on one thread, times the square of the depth
+_CPU_BOOSTED_CELL_SECONDS = 0.27e-9  # on one thread, times the depth
+_GPU_BOOSTED_CELL_SECONDS = 0.002e-9  # the same
+_ENTRY_BYTES = 24  # of a boosted row, in both buffers
+_SCORE_BYTES = 16  # a score and a mean
 _THREAD_EXPONENT = 0.8
 _GPU_CELL_SECONDS = 0.02e-9  # times the depth
 _GPU_DEPTH_SECONDS = 1e-3  # launches, a read-back and the host's planning
@@ -32,21 +36,44 @@ def _upload_bytes(task: Task) -> int:
     return 0 if task.table.is_on_device else sum(block.nbytes for block in task.table.blocks)
 
 
-def cpu_seconds(task: Task, n_trees: float, n_threads: int) -> float:
-    """Estimate a fit on the CPU. Even a stump pays for binning, which is like a depth of four."""
-    share = min(2 * task.params.max_features / task.table.n_features, 1)
-    seconds = _CPU_CELL_SECONDS * n_trees * share * _cells(task) * max(_depth(task), 4) ** 2
-    return seconds / n_threads**_THREAD_EXPONENT
+class Costs:
+    """The estimates for growing a task's trees."""
+
+    def cpu_seconds(self, task: Task, n_trees: float, n_threads: int) -> float:
+        """Estimate a fit on the CPU."""
+        return n_trees * self._cpu_tree_seconds(task) / n_threads**_THREAD_EXPONENT
+
+    def gpu_seconds(self, task: Task, n_trees: float, is_started: bool) -> float:
+        """Estimate a fit on a GPU."""
+        upload = _upload_bytes(task) / _UPLOAD_BYTES_PER_SECOND
+        return self._growing_seconds(task, n_trees) + upload + _START_SECONDS * (not is_started)
+
+    def gpu_bytes(self, task: Task) -> int:
+        """Estimate the device memory that a fit takes, beyond what is there already."""
+        return _upload_bytes(task) + least_bytes(task)
+
+    def _cpu_tree_seconds(self, task: Task) -> float:
+        """Even a stump pays for binning, which is like a depth of four."""
+        share = min(2 * task.params.max_features / task.table.n_features, 1)
+        return _CPU_CELL_SECONDS * share * _cells(task) * max(_depth(task), 4) ** 2
+
+    def _growing_seconds(self, task: Task, n_trees: float) -> float:
+        cell_seconds = _GPU_CELL_SECONDS * max(n_moments(task.params) / _MOMENTS_PER_PASS, 1)
+        return _depth(task) * (_GPU_DEPTH_SECONDS + cell_seconds * n_trees * _cells(task))
 
 
-def gpu_seconds(task: Task, n_trees: float, is_started: bool) -> float:
-    """Estimate a fit on a GPU."""
-    cell_seconds = _GPU_CELL_SECONDS * max(n_moments(task.params) / _MOMENTS_PER_PASS, 1)
-    growing = _depth(task) * (_GPU_DEPTH_SECONDS + cell_seconds * n_trees * _cells(task))
-    upload = _upload_bytes(task) / _UPLOAD_BYTES_PER_SECOND
-    return growing + upload + _START_SECONDS * (not is_started)
+class BoostingCosts(Costs):
+    """Those for boosting. Its trees grow one after another, so each pays for its own launches."""
 
+    def gpu_bytes(self, task: Task) -> int:
+        """Add the scores and the entries to the table and its codes."""
+        row_bytes = _ENTRY_BYTES + _SCORE_BYTES * max(task.params.n_classes, 1)
+        return super().gpu_bytes(task) + row_bytes * task.table.n_rows
 
-def gpu_bytes(task: Task) -> int:
-    """Estimate the device memory that a fit takes, beyond what is there already."""
-    return _upload_bytes(task) + least_bytes(task)
+    def _cpu_tree_seconds(self, task: Task) -> float:
+        return _CPU_BOOSTED_CELL_SECONDS * _cells(task) * _depth(task)
+
+    def _growing_seconds(self, task: Task, n_trees: float) -> float:
+        return (
+            n_trees * _depth(task) * (_GPU_DEPTH_SECONDS + _GPU_BOOSTED_CELL_SECONDS * _cells(task))
+        )

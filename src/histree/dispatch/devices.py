@@ -22,6 +22,7 @@ from histree.backends.cuda.primitives import CudaPrimitives
 from histree.backends.entry_buffers import EntryBuffers
 from histree.backends.primitives import Primitives
 from histree.data.arrays import is_on_device, to_device, to_host, working_beside
+from histree.data.table import Table
 from histree.growing.backend import LocalBackend, OnProgress
 from histree.growing.bootstrap import Bootstrap, ForestTasks
 from histree.growing.grower import grow
@@ -56,6 +57,11 @@ class Device(ABC):
     def close(self) -> None:
         """End the threads."""
         self.workers.__exit__()
+
+    @property
+    @abstractmethod
+    def table(self) -> Table:
+        """The task's table, on this device."""
 
     @abstractmethod
     def made_current(self) -> AbstractContextManager[object]:
@@ -98,9 +104,13 @@ class CpuDevice(Device):
     def __init__(self, task: Task, n_jobs: int | None) -> None:
         super().__init__(task, n_jobs)
         self._on_host = on_host(task)
-        compile_ahead(task, self.workers)
         self._bins = CpuBins(self._on_host, n_jobs)
         self._resources = _TreeResources(self.workers, EntryBuffers())
+
+    @property
+    def table(self) -> Table:
+        """The task's table, on the host."""
+        return self._on_host.table
 
     def made_current(self) -> AbstractContextManager[object]:
         """Return a context that does nothing."""
@@ -108,17 +118,19 @@ class CpuDevice(Device):
 
     def backend(self, task: Task) -> CpuBackend:
         """Return a Backend that uses all the threads."""
+        compile_ahead(task, self.workers)
         return self._backend(task, self._resources)
 
     def grow_each(self, tasks: Sequence[Task], on_progress: OnProgress) -> list[Tree]:
         """Give each thread whole trees if there are enough, or else a share of each."""
         if len(tasks) > 1 and len(tasks) >= _TREES_PER_THREAD * self.workers.n_threads:
+            compile_ahead(self._task, self.workers)
             return self._grow_a_tree_a_thread(tasks, on_progress)
         return [tree for task in tasks for tree in grow(self.backend(task), task, on_progress)]
 
     def apply(self, tree: Tree) -> Array:
         """Walk the table's rows down a tree."""
-        return cpu_predict.apply_tree(tree, self._on_host.table, self._n_jobs)
+        return cpu_predict.apply_tree(tree, self.table, self._n_jobs)
 
     def _backend(self, task: Task, resources: _TreeResources) -> CpuBackend:
         shares_bins = self._shares_bins(task)
@@ -172,6 +184,11 @@ class CudaDevice(Device):
         super().close()
         self._bins = None
 
+    @property
+    def table(self) -> Table:
+        """The task's table, on the GPU."""
+        return self._shared_bins().table
+
     @contextmanager
     def made_current(self) -> Iterator[None]:
         """Make this CuPy's current device."""
@@ -208,7 +225,7 @@ class CudaDevice(Device):
 
     def apply(self, tree: Tree) -> Array:
         """Walk the table's rows down a tree."""
-        return to_host(cuda_predict.apply_tree(tree, self._shared_bins().table))
+        return to_host(cuda_predict.apply_tree(tree, self.table))
 
     def _shared_bins(self) -> CudaBins:
         if self._bins is None:

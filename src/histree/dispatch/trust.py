@@ -1,6 +1,7 @@
 """Before "auto" relies on a GPU, see it grow the CPU's tree."""
 
 from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import closing
 from dataclasses import fields
 
@@ -9,7 +10,7 @@ import numpy as np
 from histree.backends.cuda.backend import DRAWN_HISTOGRAM_RATIO
 from histree.data.table import Table
 from histree.data.weights import make_sample
-from histree.dispatch.devices import open_device
+from histree.dispatch.devices import Device, open_device
 from histree.growing.bootstrap import Bootstrap
 from histree.growing.search_plan import can_use_histograms
 from histree.growing.task import Task
@@ -21,7 +22,7 @@ _FEATURES = 24  # several groups of features
 _CATEGORIES = 6
 
 # For this process: the kinds of fit that each GPU has passed, and why a GPU was given up on.
-_passed: defaultdict[int, set[tuple[SplitParams, bool, Bootstrap | None]]] = defaultdict(set)
+_passed: defaultdict[int, set[Hashable]] = defaultdict(set)
 _faults: dict[int, str] = {}
 
 
@@ -63,26 +64,43 @@ def check_gpu(gpu: int, task: Task, bootstrap: Bootstrap | None) -> None:
     has_categories = task.n_categories is not None
     if bootstrap is not None:
         bootstrap = bootstrap._replace(seeds=(0,), rate=None if bootstrap.rate is None else 1.0)
-    if (kind, has_categories, bootstrap) in _passed[gpu]:
-        return
-    trial = _trial(kind, has_categories).with_algorithm(algorithm)
-    if _bits(_grow_on(gpu, trial, bootstrap)) != _bits(_grow_on(None, trial, bootstrap)):
-        raise ArithmeticError("a trial tree differed from the CPU's")
-    _passed[gpu].add((kind, has_categories, bootstrap))
 
-
-def _grow_on(gpu: int | None, task: Task, bootstrap: Bootstrap | None) -> Tree:
-    with closing(open_device(gpu, task, n_jobs=1)) as device, device.made_current():
+    def grow_on(device: Device, trial: Task) -> list[Tree]:
         if bootstrap is not None:
-            return device.grow_forest(task, bootstrap, lambda n_rows: None)[0]
-        return device.grow_each([task], lambda n_rows: None)[0]
+            return device.grow_forest(trial, bootstrap, lambda n_rows: None)
+        return device.grow_each([trial], lambda n_rows: None)
+
+    def make_trial() -> Task:
+        return trial_task(kind, has_categories).with_algorithm(algorithm)
+
+    compare_once(gpu, (kind, has_categories, bootstrap), make_trial, grow_on)
+
+
+def compare_once(
+    gpu: int,
+    kind: Hashable,
+    make_trial: Callable[[], Task],
+    grow_on: Callable[[Device, Task], Sequence[Tree]],
+) -> None:
+    """Raise if a GPU's trees differ from the CPU's, unless it has passed this kind of trial."""
+    if kind in _passed[gpu]:
+        return
+    trial = make_trial()
+    found = []
+    for place in gpu, None:
+        with closing(open_device(place, trial, n_jobs=1)) as device, device.made_current():
+            found.append(list(map(_bits, grow_on(device, trial))))
+    if found[0] != found[1]:
+        raise ArithmeticError("a trial tree differed from the CPU's")
+    _passed[gpu].add(kind)
 
 
 def _bits(tree: Tree) -> list[bytes]:
     return [np.asarray(getattr(tree, field.name)).tobytes() for field in fields(tree)]
 
 
-def _trial(params: SplitParams, has_categories: bool) -> Task:
+def trial_task(params: SplitParams, has_categories: bool) -> Task:
+    """Return a task on made-up rows."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(_ROWS, _FEATURES)).astype(np.float32)
     X[:, 1] = abs(X[:, 1] * 2).round().clip(0, _CATEGORIES - 1)

@@ -12,13 +12,13 @@ from sklearn.exceptions import NotFittedError
 from histree import parameters
 from histree.data.examples import Inputs
 from histree.estimators import loading
-from histree.estimators.settings import Settings
+from histree.estimators.settings import Settings, TaskSettings
 from histree.estimators.training_set import TrainingSet, read_training_set
 from histree.model.fitted import MismatchError, Model
 from histree.model.predictor import Predictor
 from histree.storage.fields import InvalidModelError
 from histree.storage.files import write_state
-from histree.storage.models import encode_estimator, other_attributes, restore_estimator
+from histree.storage.models import Family, encode_estimator, other_attributes, restore_estimator
 from histree.storage.raw_attributes import with_model
 from histree.storage.values import UnsavableError, for_file, for_pickle
 from histree.storage.versions import upgraded
@@ -37,7 +37,8 @@ class Fit(NamedTuple):
 class Estimator(Settings):
     """The base of every estimator. Once it is fitted, it holds a Model."""
 
-    _has_one_tree: ClassVar[bool]  # whether it has `tree_`, or else `estimators_`
+    _family: ClassVar[Family]  # which tells what its fitted attributes are
+    _predictor_type: ClassVar[type[Predictor]] = Predictor
 
     if TYPE_CHECKING:
         _model: Model
@@ -80,13 +81,17 @@ class Estimator(Settings):
         write_state(target, state)
 
     def _fit(
-        self, inputs: Inputs, learn: Callable[[TrainingSet], Fit], earlier: Model | None = None
+        self,
+        settings: TaskSettings,
+        inputs: Inputs,
+        learn: Callable[[TrainingSet], Fit],
+        earlier: Model | None = None,
     ) -> Self:
         """Read rows in memory or on a cluster, learn from them, and become fitted.
 
         With `earlier`, the rows are read by the columns and classes of that model.
         """
-        with read_training_set(self, inputs, earlier) as data:
+        with read_training_set(settings, inputs, earlier) as data:
             fit = learn(data)
         self._set_fitted(fit.model, fit.attributes)
         return self
@@ -99,7 +104,7 @@ class Estimator(Settings):
             state["feature_names_in_"] = np.array(model.schema.names, dtype=object)
         if model.classes is not None:
             state |= {"classes_": model.classes, "n_classes_": len(model.classes)}
-        if self._has_one_tree:
+        if self._family is Family.TREE:
             state["tree_"] = model.tree
         self.__dict__ = state | {name: v for name, v in attributes.items() if v is not None}
 
@@ -125,7 +130,7 @@ class Estimator(Settings):
     def _predictor(self) -> Predictor:
         model = self._fitted_model()
         n_jobs = parameters.job_count(self.n_jobs)
-        return Predictor(model, type(self).__name__, n_jobs, self._unknown_policy())
+        return self._predictor_type(model, type(self).__name__, n_jobs, self._unknown_policy())
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         if loading.is_built_in(self):  # by name, so that the class may move to another module

@@ -6,10 +6,11 @@ from typing import Any
 
 from histree import parameters
 from histree.data.examples import Examples
+from histree.data.lazy import refuse_on_cluster
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.loading import built_in
 from histree.estimators.predicting import Classifier, Regressor
-from histree.estimators.settings import Settings
+from histree.estimators.settings import TreeSettings
 from histree.estimators.single_tree import BaseTree
 from histree.growing.algorithms.cart import Cart
 from histree.growing.task import Task
@@ -17,7 +18,7 @@ from histree_kernels.records import BEST, LEARN, SUBSET
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class CartSettings(Settings):
+class CartSettings(TreeSettings):
     """The parameters of CART."""
 
     criterion: str = "gini"
@@ -26,6 +27,10 @@ class CartSettings(Settings):
     categorical_split: str = "subset"
     pool_rare_levels: bool = True
     monotonic_cst: None = None
+
+    def _check_for_cluster(self) -> None:
+        if self.splitter in ("hist", "random"):
+            refuse_on_cluster(f"splitter={self.splitter!r}", "Use splitter='best'.")
 
     def _with_algorithm(self, task: Task, examples: Examples) -> Task:
         if self.monotonic_cst is not None:

@@ -58,22 +58,85 @@ min_impurity_split : float, default=0.0
     A node whose impurity is below this is a leaf.
 ccp_alpha : float, default=0.0
     Remove the subtrees that lower the impurity by no more than this for each leaf that they add.
+max_bins : int, default=255
+    Bins for each feature, from 2 to 255, where histograms are used. It never changes an exact tree.
+{reading}
+{resources}
+""",
+    "reading": """
 categorical_features : "from_dtype", array-like or None, default="from_dtype"
     The categorical features: those of text, category or enum type; or the
     names, the indices or a mask of some columns; or none.
+""",
+    "resources": """
 handle_unknown : {"missing", "warn", "error"}, default="missing"
     What a category that is not in ``categories_`` does in later rows: count as missing; count as
     missing, with a warning; or raise ValueError. The message names the nearest known category.
-max_bins : int, default=255
-    Bins for each feature, from 2 to 255, where histograms are used. It never changes an exact tree.
 n_jobs : int, default=None
     Threads. None means the cores that the process may use, up to ``OMP_NUM_THREADS``; -1 means all
-    of them, -2 all but one, and so on. It never changes the tree.
+    of them, -2 all but one, and so on. It never changes the model.
 device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
-    Where to fit; the tree is the same. "auto" uses a GPU if the data is on it or the fit would be
+    Where to fit; the model is the same. "auto" uses a GPU if the data is on it or the fit would be
     faster there. Prediction runs, and leaves its result, where its input is.
 verbose : int or bool, default=0
     Whether to tell which device was chosen and why, and to show progress on long fits.
+""",
+    "boosting": """
+learning_rate : float, default=0.1
+    Multiplies the values of every tree.
+max_iter : int, default=100
+    The most rounds.
+max_leaf_nodes : int or None, default=31
+    The most leaves in a tree. The splits that gain most are made first.
+max_depth : int, default=None
+    The most splits on a path.
+min_samples_leaf : int, default=20
+    The fewest rows in a leaf, whatever they weigh.
+l2_regularization : float, default=0.0
+    Is added to a leaf's sum of hessians, which shrinks the values of small leaves.
+max_features : float, default=1.0
+    The share of the features that each node draws at random.
+subsample : float, default=1.0
+    The chance that a round's trees grow from a given row.
+splitter : {"hist", "best"}, default="hist"
+    "hist" tries only the edges of the bins. "best" finds the best of all thresholds.
+max_bins : int, default=255
+    Bins for each numeric feature, from 2 to 255. It never changes a model under "best".
+pool_rare_levels : bool, default=True
+    Guard against memorising categories: a subset's gain is lowered by what the choice among so many
+    subsets would gain on noise. False gives the splits of scikit-learn.
+monotonic_cst : array-like or dict, default=None
+    For each feature, or for some by name or index: 1 if the prediction must not fall as it rises,
+    -1 if it must not rise, or 0. Not for unordered categories, or more than two classes.
+interaction_cst : {"pairwise", "no_interactions"} or sequence of sets, default=None
+    The features that may be tested on one path: any two, only one, or those of one set of names or
+    indices. The features that no set has make one more.
+early_stopping : "auto" or bool, default="auto"
+    Whether to stop once the score no longer rises. "auto" does with more than 10,000 rows, or with
+    ``X_val``. The rounds that did not help are kept.
+scoring : str, callable or None, default="loss"
+    That score: the negated loss, a scikit-learn scorer or its name, or None for ``score``.
+validation_fraction : float, int or None, default=0.1
+    The share or number of rows to set aside for it, evenly from each class. None judges by the
+    training rows.
+n_iter_no_change : int, default=10
+    Stop when none of so many rounds has beaten the one before them.
+tol : float, default=1e-7
+    By how much it must be beaten.
+warm_start : bool, default=False
+    Whether ``fit`` keeps the rounds that it has, and adds more up to `max_iter`. The columns,
+    categories, classes and loss stay those of the first fit.
+random_state : int, RandomState or None, default=None
+    Seeds the draws of validation rows, of `subsample` and of `max_features`.
+""",
+    "rounds": """
+do_early_stopping_ : bool
+    Whether early stopping was on.
+train_score_ : ndarray of shape (n_iter_ + 1,)
+    The score on the training rows, before any round and after each; empty without early stopping.
+    A scorer is given at most 10,000 of them.
+validation_score_ : ndarray of shape (n_iter_ + 1,)
+    The same on the validation rows; empty if there are none.
 """,
     "forest": """
 n_estimators : int, default=100
@@ -121,7 +184,7 @@ max_features_ : int
 """,
     "attributes": """
 feature_importances_ : ndarray of shape (n_features,)
-    Each feature's share of the drop in impurity.
+    Each feature's share of the drop in impurity, or in the loss.
 categories_ : list
     Each feature's categories, or None if it has none.
 device_ : str
@@ -136,11 +199,16 @@ n_outputs_ : int
 }
 
 
-def with_shared_docs(cls: Class) -> Class:
-    """Replace each line of a docstring that is a part's name in braces."""
-    lines = (cls.__doc__ or "").split("\n")
+def _expanded(text: str) -> str:
+    lines = text.split("\n")
     for i, line in enumerate(lines):
         if (name := line.strip()).startswith("{"):
-            lines[i] = indent(_PARTS[name.strip("{}")].strip(), line.removesuffix(name))
-    cls.__doc__ = "\n".join(lines)
+            part = _expanded(_PARTS[name.strip("{}")].strip())
+            lines[i] = indent(part, line.removesuffix(name))
+    return "\n".join(lines)
+
+
+def with_shared_docs(cls: Class) -> Class:
+    """Replace each line of a docstring that is a part's name in braces."""
+    cls.__doc__ = _expanded(cls.__doc__ or "")
     return cls

@@ -1,10 +1,10 @@
 """Random forests of CART trees."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +16,10 @@ from histree import parameters
 from histree.data.arrays import to_host, working_beside
 from histree.data.examples import Inputs
 from histree.data.lazy import is_collection, refuse_collections, refuse_on_cluster
-from histree.estimators.base import Estimator, Fit
+from histree.estimators.base import Fit
 from histree.estimators.cart import CartSettings, DecisionTreeClassifier, DecisionTreeRegressor
 from histree.estimators.docs import with_shared_docs
+from histree.estimators.ensemble import TreeEnsemble
 from histree.estimators.loading import built_in
 from histree.estimators.on_cluster import predict_lazily
 from histree.estimators.out_of_bag import check_same_rows, score_out_of_bag
@@ -27,14 +28,14 @@ from histree.estimators.settings import draw_seed
 from histree.estimators.single_tree import BaseTree, fit_of_tree
 from histree.estimators.training_set import TrainingSet
 from histree.growing.bootstrap import MAX_RATE, Bootstrap, ForestTasks
+from histree.storage.models import Family
 from histree.tree.paths import paths_to
-from histree.tree.structure import Tree
 from histree.user_warnings import warn
 from histree_kernels.records import Array
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BaseForest(CartSettings, Estimator):
+class BaseForest(CartSettings, TreeEnsemble):
     """The base of the estimators that average many trees."""
 
     n_estimators: int = field(default=100, kw_only=False)
@@ -43,10 +44,7 @@ class BaseForest(CartSettings, Estimator):
     oob_score: bool | Callable[[Array, Array], float] = False
     warm_start: bool = False
 
-    _has_one_tree: ClassVar[bool] = False
-
-    if TYPE_CHECKING:
-        estimators_: list[BaseTree] = field(init=False)
+    _family: ClassVar[Family] = Family.FOREST
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the trees.
@@ -82,7 +80,7 @@ class BaseForest(CartSettings, Estimator):
             else None
         )
         learn = partial(self._learn, kept, n_trees, earlier.get("device_"))
-        return self._fit(Inputs(X, y, sample_weight), learn, model)
+        return self._fit(self, Inputs(X, y, sample_weight), learn, model)
 
     def apply(self, X: ArrayLike) -> Array:
         """Return the leaf that each row reaches in each tree.
@@ -125,20 +123,6 @@ class BaseForest(CartSettings, Estimator):
             paths = list(map(paths_to, trees, leaves))
         return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
 
-    def __len__(self) -> int:
-        return len(self._fitted_model().trees)
-
-    def __bool__(self) -> bool:  # or `if model` would ask an unfitted one for its length
-        return True
-
-    def __getitem__(self, index: Any) -> Any:
-        self._check_fitted()
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[BaseTree]:
-        self._check_fitted()
-        return iter(self.estimators_)
-
     @property
     def feature_importances_(self) -> Array:
         """The mean of the trees' importances, over those that have a split."""
@@ -177,20 +161,6 @@ class BaseForest(CartSettings, Estimator):
                 parameters.job_count(self.n_jobs),
             )
         return Fit(model, attributes)
-
-    def _trees_in(self, state: Mapping[str, Any]) -> tuple[Tree, ...]:
-        """Return the trees, checked, since users join and trim `estimators_`."""
-        members = [vars(member) for member in state["estimators_"]]
-        if not members:
-            raise ValueError("estimators_ is empty, so the forest has no trees.")
-        for i, member in enumerate(members):
-            if not _suits(member, state, members[0]):
-                raise ValueError(
-                    f"estimators_[{i}] does not suit this forest. It must be a fitted histree tree "
-                    "with the columns, categories and classes of the forest, and the `missing` "
-                    "of its first tree."
-                )
-        return tuple([member["tree_"] for member in members])
 
     def _check_warm_start(self, n_trees: int) -> None:
         n_kept = len(self)
@@ -246,19 +216,6 @@ class BaseForest(CartSettings, Estimator):
         if self.max_samples is None:
             return 1.0
         return parameters.fraction("max_samples", self.max_samples, MAX_RATE)
-
-
-def _suits(member: Mapping[str, Any], forest: Mapping[str, Any], first: Mapping[str, Any]) -> bool:
-    """Tell, from their attributes, whether a tree can predict together with a forest's first."""
-    classes = member.get("classes_", ())
-    forest_classes = forest.get("classes_", ())
-    return (
-        "tree_" in member
-        and "_model" in member
-        and member["_model"].schema.agrees_with(forest["_model"].schema)
-        and (classes is forest_classes or np.array_equal(classes, forest_classes))
-        and member["tree_"].spreads_missing == first["tree_"].spreads_missing
-    )
 
 
 @built_in

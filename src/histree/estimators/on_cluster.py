@@ -12,6 +12,7 @@ from histree.cluster.workers import on_a_worker
 from histree.data.arrays import to_host
 from histree.data.examples import Inputs
 from histree.estimators.base import Estimator
+from histree.storage.models import Family
 from histree_kernels.records import Array
 
 
@@ -22,8 +23,10 @@ def predict_lazily(estimator: Estimator, method: str, X: Any) -> Any:
     columns = model.classes  # of the result, if it is a matrix
     dtype: Any = np.float64
     if method == "apply":
-        columns = None if estimator._has_one_tree else np.arange(len(model.trees))
+        columns = None if estimator._family is Family.TREE else np.arange(len(model.trees))
         dtype = np.intp
+    elif method == "decision_function" and columns is not None and len(columns) <= 2:
+        columns = None
     elif method == "predict" and model.classes is not None:
         columns = None
         dtype = model.classes.dtype

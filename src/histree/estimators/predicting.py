@@ -1,6 +1,6 @@
 """What makes an estimator a classifier or a regressor."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,7 +47,7 @@ class Classifier(ClassifierMixin, Estimator):
             return look_up(classes, predictor.class_positions(predictor.read(X)))
 
     def predict_proba(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Predict each class's share of the weight in each row's leaf, or its mean in a forest.
+        """Predict each class's probability. In a tree, that is its share of the leaf's weight.
 
         Parameters
         ----------
@@ -104,18 +104,24 @@ class Classifier(ClassifierMixin, Estimator):
         predictor = self._predictor()
         classes = predictor.model.classes
         assert classes is not None
-        with working_beside(X, y, sample_weight):
-            predicted = to_host(predictor.class_positions(predictor.read(X)))
-            weights = to_host(sample_weight)
-            labels = match_labels(to_host(y), len(predicted), classes, needs_any=False)
-        return float(accuracy_score(labels, predicted, sample_weight=weights))
+        with working_beside(X):
+            positions = predictor.class_positions(predictor.read(X))
+        return accuracy_of(positions, y, sample_weight, classes)
+
+
+def accuracy_of(positions: Array, y: Any, sample_weight: Any, classes: Array) -> float:
+    """Return the accuracy of predicted positions among the classes."""
+    with working_beside(positions, y, sample_weight):
+        predicted, weights = to_host(positions), to_host(sample_weight)
+        labels = match_labels(to_host(y), len(predicted), classes, needs_any=False)
+    return float(accuracy_score(labels, predicted, sample_weight=weights))
 
 
 class Regressor(RegressorMixin, Estimator):
     """Predicts quantities."""
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Predict the mean target in each row's leaf, or its mean in a forest.
+        """Predict each row's target. In a tree, that is the mean of its leaf.
 
         Parameters
         ----------
@@ -127,7 +133,7 @@ class Regressor(RegressorMixin, Estimator):
         Returns
         -------
         ndarray of shape (n_samples,)
-            Weighted means. For a Dask collection, a lazy one.
+            For a Dask collection, a lazy one.
         """
         if is_collection(X):
             return predict_lazily(self, "predict", X)

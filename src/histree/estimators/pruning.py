@@ -8,7 +8,7 @@ from sklearn.base import is_regressor
 
 from histree.data.examples import Examples, Inputs
 from histree.data.lazy import refuse_collections, refuse_on_cluster
-from histree.estimators.settings import Settings
+from histree.estimators.settings import TreeSettings
 from histree.estimators.training_set import TrainingSet, read_further_rows
 from histree.estimators.trials import Fold, hold_out, make_folds, set_share_aside
 from histree.growing.task import Task
@@ -52,7 +52,11 @@ class Trials(NamedTuple):
 
 
 def plan_pruning(
-    settings: Settings, pruner: Pruner | None, validation: Inputs, groups: Any, is_on_cluster: bool
+    settings: TreeSettings,
+    pruner: Pruner | None,
+    validation: Inputs,
+    groups: Any,
+    is_on_cluster: bool,
 ) -> PruningPlan:
     """Refuse arguments of `fit` that would be ignored, before any rows are read."""
     needs = Needs() if pruner is None else pruner._needs(is_regressor(settings))
@@ -77,7 +81,7 @@ def plan_pruning(
     return PruningPlan(pruner, needs, validation if has_validation else None, groups)
 
 
-def prepare_trials(settings: Settings, plan: PruningPlan, data: TrainingSet) -> Trials:
+def prepare_trials(settings: TreeSettings, plan: PruningPlan, data: TrainingSet) -> Trials:
     """Read the validation rows, or set some rows aside, or make folds."""
     needs = plan.needs
     if needs.training_rows and data.n_remote_bytes > RAISING_BYTES:
@@ -96,7 +100,7 @@ def prepare_trials(settings: Settings, plan: PruningPlan, data: TrainingSet) -> 
     return Trials(data.task)
 
 
-def _read_validation(settings: Settings, validation: Inputs, data: TrainingSet) -> HeldOut:
+def _read_validation(settings: TreeSettings, validation: Inputs, data: TrainingSet) -> HeldOut:
     try:
         rows = read_further_rows(settings, validation, data.examples.schema, data.examples.classes)
         return hold_out(rows, data.class_weights)
@@ -141,7 +145,7 @@ def check_rows_to_prune_by(pruner: Pruner, needs: Needs, inputs: Inputs, groups:
 
 
 def evidence_of(
-    settings: Settings,
+    settings: TreeSettings,
     model: Model,
     rows: Examples,
     class_weights: Array | None,

@@ -1,4 +1,4 @@
-"""The parameters that all trees take, and the Task that they make of some rows."""
+"""The parameters that estimators share, and the Task that they make of some rows."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -30,21 +30,10 @@ from histree_kernels.records import (
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Settings(BaseEstimator):
-    """The parameters that every estimator has. A subclass says which algorithm it is."""
+    """The parameters that every estimator has."""
 
-    max_depth: int | None = None
-    min_samples_split: float = 2
-    min_samples_leaf: float = 1
-    min_weight_fraction_leaf: float = 0.0
-    max_features: float | str | None = None
     random_state: int | np.random.RandomState | None = None
-    max_leaf_nodes: int | None = None
-    min_impurity_decrease: float = 0.0
-    min_impurity_split: float = 0.0
-    ccp_alpha: float = 0.0
-    categorical_features: Any = FROM_DTYPE
     handle_unknown: str = "missing"
-    max_bins: int = 255
     n_jobs: int | None = None
     device: str = "auto"
     verbose: int = 0
@@ -54,10 +43,6 @@ class Settings(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _with_algorithm(self, task: Task, examples: Examples) -> Task:
-        """Set what the subclass's own parameters decide."""
-        raise NotImplementedError
-
     def _unknown_policy(self, sample_weight: Any = None) -> UnknownPolicy:
         action = parameters.option("handle_unknown", self.handle_unknown, ACTIONS)
         return UnknownPolicy(action, sample_weight)
@@ -66,11 +51,13 @@ class Settings(BaseEstimator):
         verbose = parameters.integer("verbose", self.verbose, 0)
         return Resources(self.device, parameters.job_count(self.n_jobs), verbose)
 
-    def _cut_back(self, trees: list[Tree], criterion: Criterion) -> list[Tree]:
-        """Prune trees by `ccp_alpha`."""
-        if not self.ccp_alpha:
-            return trees
-        return [weakest_links(tree, criterion, False).pruned(self.ccp_alpha) for tree in trees]
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TaskSettings(Settings):
+    """The parameters by which rows are read and weighed. A subclass makes a Task of them."""
+
+    categorical_features: Any = FROM_DTYPE
+    max_bins: int = 255
 
     def _class_weight(self) -> Any:
         return getattr(self, "class_weight", None)
@@ -94,6 +81,37 @@ class Settings(BaseEstimator):
         if getattr(self, "missing", None) == "surrogate":
             rows = rows_with_a_value(examples.table, rows)
         return self._task_of(examples, *make_sample(y, weights, rows))
+
+    def _task_of(self, examples: Examples, sample: Sample, weight_unit: float) -> Task:
+        raise NotImplementedError
+
+    def _check_for_cluster(self) -> None:
+        """Refuse the parameters that need the rows in this process."""
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TreeSettings(TaskSettings):
+    """The parameters of one tree. A subclass says which algorithm it is."""
+
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: float | str | None = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    min_impurity_split: float = 0.0
+    ccp_alpha: float = 0.0
+
+    def _with_algorithm(self, task: Task, examples: Examples) -> Task:
+        """Set what the subclass's own parameters decide."""
+        raise NotImplementedError
+
+    def _cut_back(self, trees: list[Tree], criterion: Criterion) -> list[Tree]:
+        """Prune trees by `ccp_alpha`."""
+        if not self.ccp_alpha:
+            return trees
+        return [weakest_links(tree, criterion, False).pruned(self.ccp_alpha) for tree in trees]
 
     def _task_of(self, examples: Examples, sample: Sample, weight_unit: float) -> Task:
         table = examples.table

@@ -29,6 +29,7 @@ from histree.estimators.pruning import (
     prune_grown,
     warn_of_normalised_weights,
 )
+from histree.estimators.settings import TreeSettings
 from histree.estimators.training_set import TrainingSet, read_further_rows
 from histree.export.description import Description
 from histree.export.explanation import Explanation, explain_rows
@@ -36,18 +37,20 @@ from histree.export.plot.notebook import tree_html
 from histree.pruning.base import Evidence, Pruner
 from histree.pruning.table import PruningTable
 from histree.pruning.weakest_links import weakest_links
+from histree.storage.models import Family
+from histree.training.trainer import Trainer
 from histree.tree.paths import paths_to
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BaseTree(Estimator):
+class BaseTree(TreeSettings, Estimator):
     """The parameter `pruning`, and the methods of one tree."""
 
     pruning: Pruner | str | None = None
 
-    _has_one_tree: ClassVar[bool] = True
+    _family: ClassVar[Family] = Family.TREE
     _counts_rows: ClassVar[bool] = False  # the algorithm takes weights as numbers of rows
 
     if TYPE_CHECKING:
@@ -91,7 +94,7 @@ class BaseTree(Estimator):
         pruner = None if self.pruning is None else self._as_pruner(self.pruning)
         validation = Inputs(X_val, y_val, sample_weight_val)
         plan = plan_pruning(self, pruner, validation, groups, is_collection(X))
-        return self._fit(Inputs(X, y, sample_weight), partial(self._learn, plan))
+        return self._fit(self, Inputs(X, y, sample_weight), partial(self._learn, plan))
 
     def apply(self, X: ArrayLike, check_input: bool = True) -> Array:
         """Return the leaf that each row reaches.
@@ -288,10 +291,13 @@ class BaseTree(Estimator):
         return Bunch(ccp_alphas=alphas, impurities=risks)
 
     def _learn(self, plan: PruningPlan, data: TrainingSet) -> Fit:
+        with data.trainer(self._resources()) as trainer:
+            return self._learn_with(trainer, plan, data)
+
+    def _learn_with(self, trainer: Trainer, plan: PruningPlan, data: TrainingSet) -> Fit:
         """Grow the tree, together with those of any folds, and prune it."""
         trials = prepare_trials(self, plan, data)
-        with data.trainer(self._resources()) as trainer:
-            grown = trainer.grow_each([trials.task, *(fold.task for fold in trials.folds)])
+        grown = trainer.grow_each([trials.task, *(fold.task for fold in trials.folds)])
         tree, *fold_trees = self._cut_back(grown, data.task.params.criterion)
         table = None
         if plan.pruner is not None:

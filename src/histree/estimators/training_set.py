@@ -9,22 +9,28 @@ from typing import TypeVar
 
 from sklearn.base import ClassifierMixin
 
+from histree.boosting.fit import Request, boost
+from histree.boosting.places import OnCluster
+from histree.boosting.plan import Boosted
+from histree.boosting.trainer import BoostingTrainer
 from histree.cluster.link import Link
 from histree.cluster.reading import Reading, SpreadExamples, read_spread
 from histree.cluster.trainer import ClusterTrainer, call_on_one_worker
+from histree.cluster.workers import on_a_worker
 from histree.data.arrays import working_beside
 from histree.data.examples import Examples, Inputs
 from histree.data.features import read_features, read_training_features
-from histree.data.lazy import is_collection, refuse_collections, refuse_on_cluster
+from histree.data.lazy import is_collection, refuse_collections
 from histree.data.schema import Schema
 from histree.data.targets import declared_classes, match_labels, read_labels, read_targets
 from histree.data.weights import read_weights
 from histree.dispatch.devices import on_host
-from histree.estimators.settings import Settings
+from histree.estimators.settings import TaskSettings
 from histree.growing.task import Task
 from histree.model.fitted import Model
 from histree.training.fallback import read_input
 from histree.training.local import LocalTrainer
+from histree.training.progress import announce
 from histree.training.trainer import Resources, Trainer
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
@@ -53,6 +59,10 @@ class TrainingSet(ABC):
     def call_beside_rows(self, function: Callable[[Task], Result], task: Task) -> Result:
         """Call a function on a task, in a process that has all its rows in host memory."""
 
+    @abstractmethod
+    def boost(self, request: Request, resources: Resources) -> tuple[Boosted, str]:
+        """Do a gradient-boosted fit on the rows. Return it, and the name of its device."""
+
     def model_of(self, trees: list[Tree]) -> Model:
         """Return the Model of trees that grew from the rows."""
         examples = self.examples
@@ -65,6 +75,10 @@ class _InMemory(TrainingSet):
 
     def call_beside_rows(self, function: Callable[[Task], Result], task: Task) -> Result:
         return function(on_host(task))
+
+    def boost(self, request: Request, resources: Resources) -> tuple[Boosted, str]:
+        with BoostingTrainer(request, resources) as trainer:
+            return trainer.boost(), trainer.device
 
 
 @dataclass(frozen=True)
@@ -82,10 +96,15 @@ class _OnCluster(TrainingSet):
     def call_beside_rows(self, function: Callable[[Task], Result], task: Task) -> Result:
         return call_on_one_worker(self.link, self.spread, task, function)
 
+    def boost(self, request: Request, resources: Resources) -> tuple[Boosted, str]:
+        announce(resources.verbose, ClusterTrainer.device, "X is a Dask collection")
+        place = OnCluster(self.link, self.spread.shards, on_a_worker(resources).n_jobs)
+        return boost(place, request), ClusterTrainer.device
+
 
 @contextmanager
 def read_training_set(
-    settings: Settings, inputs: Inputs, earlier: Model | None = None
+    settings: TaskSettings, inputs: Inputs, earlier: Model | None = None
 ) -> Iterator[TrainingSet]:
     """Yield the rows. With `earlier`, those in memory are read by its columns and classes."""
     if is_collection(inputs.X):
@@ -96,7 +115,7 @@ def read_training_set(
 
 
 def read_further_rows(
-    settings: Settings, inputs: Inputs, schema: Schema, classes: Array | None
+    settings: TaskSettings, inputs: Inputs, schema: Schema, classes: Array | None
 ) -> Examples:
     """Read rows, to the host, by the columns and classes of a fit."""
     refuse_collections("Validation, prune or warm_start", *inputs)
@@ -110,7 +129,7 @@ def read_further_rows(
         return Examples(table, schema, labels, weights, classes, declared_classes(y)).on_host()
 
 
-def _read_in_memory(settings: Settings, earlier: Model | None, inputs: Inputs) -> TrainingSet:
+def _read_in_memory(settings: TaskSettings, earlier: Model | None, inputs: Inputs) -> TrainingSet:
     if earlier is None:
         examples = _read_first_rows(settings, inputs)
     else:
@@ -120,7 +139,7 @@ def _read_in_memory(settings: Settings, earlier: Model | None, inputs: Inputs) -
     return _InMemory(examples, settings._task(examples), settings._class_weights(examples))
 
 
-def _read_first_rows(settings: Settings, inputs: Inputs) -> Examples:
+def _read_first_rows(settings: TaskSettings, inputs: Inputs) -> Examples:
     X, y, weights = inputs
     refuse_collections("With X in memory, fit", y, weights)
     n_jobs = settings._resources().n_jobs
@@ -134,10 +153,8 @@ def _read_first_rows(settings: Settings, inputs: Inputs) -> Examples:
     return examples.without_weightless_categories()
 
 
-def _read_on_cluster(settings: Settings, link: Link, inputs: Inputs) -> TrainingSet:
-    splitter = getattr(settings, "splitter", None)
-    if splitter in ("hist", "random"):
-        refuse_on_cluster(f"splitter={splitter!r}", "Use splitter='best'.")
+def _read_on_cluster(settings: TaskSettings, link: Link, inputs: Inputs) -> TrainingSet:
+    settings._check_for_cluster()
     missing = getattr(settings, "missing", None)
     reading = Reading(
         categorical_features=settings.categorical_features,

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 
 from histree.data.examples import Examples
 from histree.data.weights import make_sample, times_class_weights
-from histree.estimators.settings import Settings
+from histree.estimators.settings import TreeSettings
 from histree.growing.task import Task
 from histree.pruning.held_out import HeldOut, set_aside
 from histree.pruning.sorted_rows import warn_of_sorted_rows
@@ -30,7 +30,7 @@ def hold_out(examples: Examples, class_weights: Array | None, rows: Array | None
     return HeldOut(examples.table, *make_sample(examples.y, weights, rows))
 
 
-def set_share_aside(settings: Settings, examples: Examples, share: float) -> Fold:
+def set_share_aside(settings: TreeSettings, examples: Examples, share: float) -> Fold:
     """Hold out a share of the rows on the host whose weight is not 0."""
     weights = examples.weights
     rows = np.arange(examples.table.n_rows) if weights is None else np.flatnonzero(weights)
@@ -40,7 +40,9 @@ def set_share_aside(settings: Settings, examples: Examples, share: float) -> Fol
     return Fold(settings._task(examples, train), held_out)
 
 
-def make_folds(settings: Settings, examples: Examples, cv: Any, groups: Any) -> tuple[Fold, ...]:
+def make_folds(
+    settings: TreeSettings, examples: Examples, cv: Any, groups: Any
+) -> tuple[Fold, ...]:
     """Return a Fold for each split of rows on the host."""
     y = examples.y
     folds = []

@@ -51,6 +51,11 @@ class Assembler:
         for field in "parent", "weight", "impurity":
             grown[field] = nodes[field]
 
+    def add_grown(self, grown: Array, values: Array, tests: Array, categories: Array) -> None:
+        """Add whole trees. A root's parent is -1, and the nodes must be the first."""
+        copy_records(grown, self._append(values))
+        self._add_tests(tests, categories)
+
     def set_splits(self, ids: Array, splits: Array) -> None:
         """Record the CANDIDATEs of some nodes."""
         for field in "feature", "threshold", "gain", "missing_branch":
@@ -108,7 +113,7 @@ class Assembler:
         tests["node"] = numbers[tests["node"]]
         tests = in_node_order(tests)
         trees = []
-        for start, stop in pairwise([*numbers[: task.n_trees], self._size]):
+        for start, stop in pairwise([*numbers[self.nodes["parent"] < 0], self._size]):
             part = order[start:stop]
             nodes = self._nodes.take(part)
             values = self._values.take(part, axis=0)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from histree.data.schema import Schema
 from histree.tree.packed import PackedTrees
@@ -14,9 +15,21 @@ class MismatchError(ValueError):
     """The parts of a model do not belong together."""
 
 
+class Boosting(NamedTuple):
+    """How boosted trees predict. Each round has a tree for each output, and they lie in turn."""
+
+    loss: int  # SQUARED_LOSS or one of its kin, which tells what a score stands for
+    baseline: tuple[float, ...]  # by output: the score before any tree
+
+
+def count_outputs(n_classes: int) -> int:
+    """Return the number of scores that boosting keeps for a row. A regression has 0 classes."""
+    return n_classes if n_classes > 2 else 1
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
-    """One tree or a weighted ensemble, with the columns that it reads and the classes it names.
+    """One tree or an ensemble, with the columns that it reads and the classes it names.
 
     It never changes, so whoever holds it is safe from a refit in another thread.
     """
@@ -25,14 +38,17 @@ class Model:
     classes: Array | None  # the sorted labels; None for regression
     criterion: Criterion  # what the trees' impurities measure
     trees: tuple[Tree, ...]  # all treat missing values alike
-    # Of each tree in a sum; None for their mean. Prediction reads them. No estimator sets them, so
-    # the file format and the exports have no place for them.
-    weights: tuple[float, ...] | None = None
+    weights: tuple[float, ...] | None = None  # of each tree's vote, under AdaBoost
+    boosting: Boosting | None = None  # if the trees' values add up to scores
 
     def __post_init__(self) -> None:
         """Refuse trees of another fit, by which a kernel would read past the table."""
         n_features = len(self.schema.features)
         n_values = 1 if self.classes is None else len(self.classes)
+        if self.boosting is not None:
+            if count_outputs(n_values) != len(self.boosting.baseline):
+                raise MismatchError(f"The model's scores do not suit {n_values:,} classes.")
+            n_values = 1
         for tree in self.trees:
             if tree.n_features != n_features or tree.max_n_classes != n_values:
                 raise MismatchError(
@@ -52,9 +68,16 @@ class Model:
     @property
     def blends_leaves(self) -> bool:
         """Whether a prediction may be anything but the value of one node."""
-        return len(self.trees) > 1 or self.weights is not None or self.trees[0].spreads_missing
+        return len(self.trees) > 1 or self.trees[0].spreads_missing
 
     @cached_property
     def packed(self) -> PackedTrees:
         """The trees as the kernels that blend leaves read them."""
-        return PackedTrees(self.trees, self.weights)
+        return PackedTrees(self.trees)
+
+    @cached_property
+    def packed_outputs(self) -> list[PackedTrees]:
+        """The same for the boosted trees of each output."""
+        assert self.boosting is not None
+        step = len(self.boosting.baseline)
+        return [PackedTrees(self.trees[k::step]) for k in range(step)]

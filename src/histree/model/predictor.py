@@ -1,6 +1,7 @@
 """Predict by a Model. A walk costs less than a copy, so it runs where the rows are."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -17,7 +18,8 @@ from histree.tree.structure import Tree
 from histree_kernels.records import Array
 
 
-class Predictor(NamedTuple):
+@dataclass(frozen=True)
+class Predictor:
     """A Model, and the parameters that bear on its predictions."""
 
     model: Model  # of one fit
@@ -58,6 +60,13 @@ def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Any:
 
 def mean_values(packed: PackedTrees, table: Table, n_jobs: int | None) -> Any:
     """Return the mean of the values that some trees give each row."""
+    return sum_values(packed, table, 0.0, packed.n_trees, n_jobs)
+
+
+def sum_values(
+    packed: PackedTrees, table: Table, first: float, divisor: int, n_jobs: int | None
+) -> Any:
+    """Add those values to `first`, in order, and divide the sum."""
     if table.is_on_device:
-        return cuda_predict.mean_values(packed, table)
-    return cpu_predict.mean_values(packed, table, n_jobs)
+        return cuda_predict.sum_values(packed, table, first, divisor)
+    return cpu_predict.sum_values(packed, table, first, divisor, n_jobs)

@@ -6,6 +6,7 @@ come as arguments.
 
 import dataclasses
 from collections.abc import Mapping
+from enum import Enum, auto
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,14 @@ from sklearn.base import ClassifierMixin
 
 from histree.data.schema import Schema
 from histree.model.fitted import Model
+from histree.storage.boosted import (
+    BOOSTED_ATTRIBUTES,
+    VOTE_ATTRIBUTES,
+    decode_boosted,
+    decode_votes,
+    encode_boosted,
+    encode_votes,
+)
 from histree.storage.fields import Fields, require, take, take_meaning
 from histree.storage.fits import (
     OUT_OF_BAG_ATTRIBUTES,
@@ -32,6 +41,16 @@ from histree.storage.versions import FORMAT_VERSION
 from histree.version import __version__
 from histree_kernels.records import Array
 
+
+class Family(Enum):
+    """The kinds of estimator that are stored differently."""
+
+    TREE = auto()
+    FOREST = auto()
+    ADABOOST = auto()  # a forest whose trees have weights
+    BOOSTED = auto()  # by gradients
+
+
 Estimators: TypeAlias = Mapping[str, Any]  # histree's own classes, by their stored names
 
 # What every fitted estimator has, or may have.
@@ -39,7 +58,12 @@ _COMMON_ATTRIBUTES = (
     *("_model", "n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_"),
     "device_",
 )
-_FOREST_ATTRIBUTES = "estimators_", *OUT_OF_BAG_ATTRIBUTES
+_ATTRIBUTES = {
+    Family.TREE: TREE_ATTRIBUTES,
+    Family.FOREST: ("estimators_", *OUT_OF_BAG_ATTRIBUTES),
+    Family.ADABOOST: ("estimators_", *VOTE_ATTRIBUTES),
+    Family.BOOSTED: BOOSTED_ATTRIBUTES,
+}
 
 
 def encode_estimator(estimator: Any, encode: Encoder, estimators: Estimators) -> Fields:
@@ -51,14 +75,19 @@ def encode_estimator(estimator: Any, encode: Encoder, estimators: Estimators) ->
         return state
     state |= _named("a category", encode_schema, estimator._model.schema, encode)
     state["classes"] = _named("a label", encode, attributes.get("classes_"))
-    if estimator._has_one_tree:
+    state["device"] = estimator.device_
+    if estimator._family is Family.TREE:
         return state | _encode_tree_estimator(estimator)
+    if estimator._family is Family.BOOSTED:
+        return state | {"boosting": encode_boosted(estimator._model, attributes)}
     # Each member is stored by itself, since a pickle must keep even those that cannot predict.
     members = [
         _encode_member(tree, estimator, encode, estimators) for tree in estimator.estimators_
     ]
+    if estimator._family is Family.ADABOOST:
+        return state | {"members": members, "votes": encode_votes(attributes)}
     out_of_bag = _named("oob_score_", encode_out_of_bag, attributes, encode)
-    return state | {"device": estimator.device_, "members": members, "out_of_bag": out_of_bag}
+    return state | {"members": members, "out_of_bag": out_of_bag}
 
 
 def other_attributes(estimator: Any) -> dict[str, Any]:
@@ -66,7 +95,7 @@ def other_attributes(estimator: Any) -> dict[str, Any]:
     held = set(_parameter_names(estimator))
     if "_model" in vars(estimator):
         held.update(_COMMON_ATTRIBUTES)
-        held.update(TREE_ATTRIBUTES if estimator._has_one_tree else _FOREST_ATTRIBUTES)
+        held.update(_ATTRIBUTES[estimator._family])
     return {name: value for name, value in vars(estimator).items() if name not in held}
 
 
@@ -77,8 +106,11 @@ def restore_estimator(estimator: Any, state: Fields, estimators: Estimators) -> 
         classes = decode_classes(state)
         shared = _Shared(schema, classes, bounds_of(schema, 0 if classes is None else len(classes)))
         _check_task(estimator, shared)
-        if estimator._has_one_tree:
+        if estimator._family is Family.TREE:
             _restore_tree_estimator(estimator, state, shared)
+        elif estimator._family is Family.BOOSTED:
+            model, attributes = decode_boosted(take(state, "boosting", dict), *shared)
+            estimator._set_fitted(model, attributes | {"device_": take(state, "device", str)})
         else:
             _restore_forest(estimator, state, shared, estimators)
     _restore_settings(estimator, state)
@@ -118,7 +150,11 @@ def _restore_forest(forest: Any, state: Fields, shared: _Shared, estimators: Est
     criterion = checked[0].criterion if checked else usual_criterion(shared.bounds)
     model = Model(shared.schema, shared.classes, criterion, tuple(m.tree for m in checked))
     attributes = {"estimators_": members, "device_": take(state, "device", str)}
-    forest._set_fitted(model, attributes | decode_out_of_bag(state, shared.bounds.n_classes))
+    if forest._family is Family.ADABOOST:
+        attributes |= decode_votes(take(state, "votes", dict), len(members))
+    else:
+        attributes |= decode_out_of_bag(state, shared.bounds.n_classes)
+    forest._set_fitted(model, attributes)
 
 
 def _encode_member(tree: Any, forest: Any, encode: Encoder, estimators: Estimators) -> Fields:
@@ -142,7 +178,7 @@ def _decode_member(record: Any, shared: _Shared, estimators: Estimators) -> Any:
         require(hasattr(tree, "fit"), "a forest's member is not an estimator")
         return tree
     tree = take_meaning(record, "estimator", estimators)()
-    require(tree._has_one_tree, "a forest's member is not a tree")
+    require(tree._family is Family.TREE, "a forest's member is not a tree")
     _check_task(tree, shared)
     _restore_settings(tree, record)
     _restore_tree_estimator(tree, record, shared)

@@ -6,7 +6,8 @@ these threads are started by the lower-level `_thread`.
 """
 
 import _thread
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from queue import SimpleQueue
 
 
@@ -19,12 +20,18 @@ class Helpers:
 
     def share(self, work: Callable[[], object], n_helpers: int) -> None:
         """Call `work` here, and in those of some helpers that come to it before it ends here."""
+        with self.working(work, n_helpers):
+            work()
+
+    @contextmanager
+    def working(self, work: Callable[[], object], n_helpers: int) -> Iterator[None]:
+        """Have some helpers call `work` while a block runs. Wait for those that have begun."""
         self._start(n_helpers)
         offers = [_Offer(work) for _ in self._lifetimes[:n_helpers]]
         try:
             for offer in offers:
                 self._offers.put(offer)
-            work()
+            yield
         finally:
             for offer in offers:
                 offer.withdraw()

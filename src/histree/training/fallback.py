@@ -12,7 +12,7 @@ from histree.backends.cuda.gpus import (
 )
 from histree.data.arrays import gpu_of, to_host, working_beside
 from histree.data.examples import Inputs
-from histree.dispatch import costs, trust
+from histree.dispatch import trust
 from histree.growing.task import Task
 from histree.user_warnings import warn
 from histree_kernels.cuda.runtime import cupy
@@ -36,11 +36,10 @@ def read_input(read: Callable[[Inputs], Read], inputs: Inputs, request: object) 
     return read(on_host)
 
 
-def lack_of_room(gpu: int, task: Task) -> str | None:
-    """Return why a task would not fit on a GPU, or None if it should."""
+def lack_of_room(gpu: int, needed: int) -> str | None:
+    """Return why so many bytes would not fit on a GPU, or None if it should."""
     if has_foreign_allocator():  # whose own free memory cannot be seen, so only a try can tell
         return None
-    needed = costs.gpu_bytes(task)
     with cupy().cuda.Device(gpu):
         free = free_bytes()
     if needed <= free:

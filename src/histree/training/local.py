@@ -6,10 +6,12 @@ from typing import TypeVar
 
 from histree.backends.cuda.gpus import release_cached_memory
 from histree.data.arrays import to_host
+from histree.data.bad_rows import UnfitDataError
 from histree.data.targets import read_targets
 from histree.data.weights import read_weights
 from histree.dispatch import trust
 from histree.dispatch.choice import Choice, choose_device
+from histree.dispatch.costs import Costs
 from histree.dispatch.devices import Device, open_device
 from histree.growing.bootstrap import Bootstrap, drawn_params
 from histree.growing.grower import grow
@@ -33,6 +35,8 @@ Result = TypeVar("Result")
 
 class LocalTrainer(Trainer):
     """Keeps the device that it picks at the first tree. Under "auto", the CPU is its fallback."""
+
+    _costs = Costs()
 
     def __init__(self, task: Task, resources: Resources) -> None:
         super().__init__(task, task.table.n_rows, resources)
@@ -121,19 +125,21 @@ class LocalTrainer(Trainer):
         bootstrap: Bootstrap | None = None,
     ) -> Result:
         """Do some work, of which `task` is typical. The CPU would give the same result."""
-        request = self._resources.device
+        request, n_jobs, _, gpu_offset = self._resources
         if self._choice is None:
-            self._choice = choose_device(
-                request, task, self._resources.n_jobs, n_trees, self._resources.gpu_offset
-            )
+            self._choice = choose_device(request, task, n_jobs, n_trees, gpu_offset, self._costs)
         choice = self._choice
         if request != "auto" or choice.gpu is None:
             return self._work_on(choice, work, task)
         try:
-            reason = None if self._device else fallback.lack_of_room(choice.gpu, task)
+            reason = None
+            if self._device is None:
+                reason = fallback.lack_of_room(choice.gpu, self._costs.gpu_bytes(task))
             if reason is None:
-                trust.check_gpu(choice.gpu, task, bootstrap)
+                self._check_gpu(choice.gpu, task, bootstrap)
                 return self._work_on(choice, work, task)
+        except UnfitDataError:
+            raise
         except Exception as error:
             reason = fallback.give_up_on(choice.gpu, error, self.task)
         # Only now is the traceback gone, and with it the arrays that the work held.
@@ -141,6 +147,9 @@ class LocalTrainer(Trainer):
         release_cached_memory(choice.gpu)
         self._choice = Choice(None, reason)
         return self._work_on(self._choice, work, task)
+
+    def _check_gpu(self, gpu: int, task: Task, bootstrap: Bootstrap | None) -> None:
+        trust.check_gpu(gpu, task, bootstrap)
 
     def _work_on(self, choice: Choice, work: Callable[[Device], Result], task: Task) -> Result:
         if self._device is None:

@@ -7,8 +7,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from histree.tree.structure import Tree
+from histree.tree.sweeps import lay_out_sweeps
 from histree.tree.walks import LaidOut, lay_out
-from histree_kernels.records import CATEGORY_BRANCH, ROUTE, TEST, Array, PackedTests, Paths, Routing
+from histree_kernels.records import (
+    CATEGORY_BRANCH,
+    ROUTE,
+    TEST,
+    Array,
+    PackedTests,
+    Paths,
+    Routing,
+    Sweeps,
+)
 
 _laid_out: WeakKeyDictionary[Tree, LaidOut] = WeakKeyDictionary()
 _NO_NODES = np.empty(0, np.int64)
@@ -22,20 +32,25 @@ _NO_TESTS = PackedTests(
 
 
 class PackedTrees:
-    """Trees of one kind. With weights, the mean of their values is their weighted sum."""
+    """Trees of one kind."""
 
-    def __init__(self, trees: Sequence[Tree], weights: Sequence[float] | None = None) -> None:
+    def __init__(self, trees: Sequence[Tree]) -> None:
         self.n_trees = len(trees)
         self.n_features = trees[0].n_features  # that a table must have
         if any(tree.n_features != self.n_features for tree in trees):
             raise ValueError("The trees were not all grown on the same number of features.")
         self._trees = trees
-        self._factors = np.ones(len(trees)) if weights is None else np.multiply(weights, len(trees))
         self.walks, nodes, self.is_complete = lay_out(trees, trees[0].spreads_missing)
         self.values = np.zeros((len(nodes), trees[0].max_n_classes))  # by step
-        for tree, root, factor in zip(trees, self.walks.roots, self._factors, strict=True):
+        for tree, root in zip(trees, self.walks.roots, strict=True):
             own = slice(root, root + tree.node_count)
-            np.multiply(tree.value[:, 0].take(nodes[own], axis=0), factor, out=self.values[own])
+            self.values[own] = tree.value[:, 0].take(nodes[own], axis=0)
+
+    @cached_property
+    def sweeps(self) -> Sweeps | None:
+        """The same trees for a sweep of many rows, if that can serve them and would pay."""
+        can_sweep = self.is_complete and self.values.shape[1] == 1
+        return lay_out_sweeps(self.walks) if can_sweep else None
 
     @cached_property
     def tests(self) -> PackedTests:
@@ -50,7 +65,7 @@ class PackedTrees:
             firsts=np.cumsum(sizes, axis=0) - sizes,
             routing=Routing(*map(_joined, zip(*(tree._routing for tree in trees), strict=True))),
             paths=Paths(*map(_joined, zip(*(tree._paths for tree in trees), strict=True))),
-            values=_joined([t.value[:, 0] * f for t, f in zip(trees, self._factors, strict=True)]),
+            values=_joined([tree.value[:, 0] for tree in trees]),
             spreads_missing=trees[0].spreads_missing,
         )
 

@@ -41,6 +41,21 @@ def draw_fraction(seed: np.uint64, feature: int) -> float:
     return float(_hash(seed, _THRESHOLD, feature) >> np.uint64(11)) * 2.0**-53
 
 
+@inline
+def row_hash(seed: np.uint64, row: Int) -> int:
+    """Return 62 random bits for a row, which is numbered as in the whole table."""
+    return np.int64(_hash(seed, _ROW, row) >> np.uint64(2))
+
+
+@inline
+def draw_from_deck(seed: np.uint64, turn: int, deck: Array) -> Int:
+    """Return a random feature among those of a deck from `turn` on, and take it out of those."""
+    pick = turn + np.int64(_hash(seed, _FEATURE, turn) % np.uint64(len(deck) - turn))
+    feature = deck[pick]
+    deck[pick] = deck[turn]
+    return feature
+
+
 @helper
 def draw_node_features(
     node: Record, columns: Array, rows: Array, n_wanted: int, is_drawn: Array, deck: Array
@@ -56,9 +71,7 @@ def draw_node_features(
     for turn in range(len(columns)):
         if turn >= n_wanted and any_varies:
             return turn
-        pick = turn + np.int64(_hash(node.seed, _FEATURE, turn) % np.uint64(len(columns) - turn))
-        feature = deck[pick]
-        deck[pick] = deck[turn]
+        feature = draw_from_deck(node.seed, turn, deck[: len(columns)])
         is_drawn[feature] = True
         any_varies = any_varies or varies(columns[feature], rows)
     return len(columns)
@@ -88,7 +101,7 @@ def draw_counts(
     The last limit must be the largest integer. `first_row` is the global number of row 0.
     """
     for i in range(len(rows)):
-        drawn = np.int64(_hash(seed, _ROW, first_row + np.int64(rows[i])) >> np.uint64(2))
+        drawn = row_hash(seed, first_row + np.int64(rows[i]))
         count = np.int64(drawn >= limits[0]) + (drawn >= limits[1]) + (drawn >= limits[2])
         while drawn >= limits[np.uintp(count)]:
             count += 1

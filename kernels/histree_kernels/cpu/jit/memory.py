@@ -1,5 +1,6 @@
 """Work on raw addresses and bits. Even plain Numba needs its documented `intrinsic` for these."""
 
+import os
 from typing import Any
 
 from numba import types
@@ -48,3 +49,43 @@ def atomic_add(typing: Any, address: Any, amount: Any) -> Any:
         builder.atomic_rmw("add", pointer, args[1], "monotonic")
 
     return types.void(types.int64, amount), emit
+
+
+def _word_at(context: Any, builder: Any, address: Any) -> Any:
+    return builder.inttoptr(address, context.get_value_type(types.int64).as_pointer())
+
+
+@intrinsic
+def load_acquire(typing: Any, address: Any) -> Any:
+    """Read an int64 that threads share. What its writer wrote before can then be seen."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load_atomic(_word_at(context, builder, args[0]), "acquire", 8)
+
+    return types.int64(types.int64), emit
+
+
+def _ordered_update(operation: str) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _word_at(context, builder, args[0])
+        return builder.atomic_rmw(operation, pointer, args[1], "acq_rel")
+
+    return types.int64(types.int64, types.int64), emit
+
+
+@intrinsic
+def fetch_add(typing: Any, address: Any, amount: Any) -> Any:
+    """Add to such an int64, after all earlier writes, and return what it was."""
+    return _ordered_update("add")
+
+
+@intrinsic
+def fetch_max(typing: Any, address: Any, value: Any) -> Any:
+    """Raise such an int64 to a value, after all earlier writes, and return what it was."""
+    return _ordered_update("max")
+
+
+# Lets the system run another thread on this core.
+yield_core = types.ExternalFunction(
+    "SwitchToThread" if os.name == "nt" else "sched_yield", types.int32()
+)

@@ -89,7 +89,7 @@ def walk_workspace(n_rows: int, n_features: int, copies: bool) -> WalkWorkspace:
 
 
 @inline
-def _entry_of(value: float, width: int) -> Int:
+def entry_of(value: float, width: int) -> Int:
     """Return the entry of a gap or a category in a branch table. It never lies outside it."""
     if width == 0:
         return np.int64(LACKING)
@@ -109,7 +109,7 @@ def _copy_block(
         for i in range(n_rows):
             stay_scalar()
             is_number = (width == 0) & (values[i] == values[i])
-            as_nan = _NAN_BITS | _entry_of(values[i], width)
+            as_nan = _NAN_BITS | entry_of(values[i], width)
             bits = choose(is_number, reinterpret(values[i], np.int64), as_nan)
             cells[i] = reinterpret(bits, np.float64)
 
@@ -163,7 +163,7 @@ def _step(way: Int, at: Int, place: int, walks: Walks, source: _Source) -> Int:
         value = value_at(source.columns[np.uintp(feature)], place)
     if rarely_unordered(threshold, value):
         stay_scalar()  # this must stay a branch
-        entry = _entry_of(value, walks.widths[np.uintp(feature)])
+        entry = entry_of(value, walks.widths[np.uintp(feature)])
         return _by_table(at, first_child, entry, source)
     return first_child + (not threshold >= value)
 

@@ -4,8 +4,6 @@
 #include "partition/sides.cuh"
 #include "tiles.cuh"
 
-constexpr u8 BY_VALUE = 2;  // in place of a side: a bin's rows may differ
-
 // Return the side that all rows with some code take.
 __device__ inline u8 side_of_bin(int code, const Candidate& split, const CategoryBranch* listed,
                                  const Dataset& data) {

@@ -22,6 +22,7 @@ from histree_kernels.cpu.binning.encode import (
 from histree_kernels.cpu.binning.lookup import FINEST, OCTAVES, BinLookup, build_lookup
 from histree_kernels.cpu.binning.parts import PART_BITS, find_parts, part_scales, rank_end_bin
 from histree_kernels.cpu.columns import UINT8, Dataset, gather_columns
+from histree_kernels.cpu.padding import aligned_empty
 from histree_kernels.criteria import ENTROPY
 from histree_kernels.records import Array, Bins, SplitParams, n_moments
 
@@ -152,7 +153,7 @@ def bin_by_edges(table: Table, given: Edges, workers: Workers, may_snap: bool = 
     is_used, offsets = lay_out_bins(edges)
     bins = Bins(
         by_row=np.empty((n_rows, n_features), np.uint8),
-        by_column=np.empty((n_features, n_rows), np.uint8),
+        by_column=aligned_empty((n_features, n_rows), np.uint8),  # kernels compare whole lines
         offsets=offsets,
         edges=edges[is_used],
         is_mixed=is_mixed[is_used],

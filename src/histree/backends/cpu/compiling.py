@@ -11,7 +11,7 @@ from histree.growing.task import Task
 from histree.threads.workers import Workers
 from histree_kernels.cpu import variants
 from histree_kernels.cpu.precompile import compile_for_fit
-from histree_kernels.criteria import AGREEMENT, Criterion
+from histree_kernels.criteria import AGREEMENT, SQUARED_ERROR, Criterion
 from histree_kernels.records import RANDOM, SURROGATE
 
 
@@ -26,7 +26,7 @@ class _Needs(NamedTuple):
     has_surrogates: bool  # which have a criterion of their own
 
 
-_met: set[_Needs] = set()
+_met: set[_Needs | None] = set()  # None stands for boosting
 
 
 def compile_ahead(task: Task, workers: Workers) -> None:
@@ -44,6 +44,14 @@ def compile_ahead(task: Task, workers: Workers) -> None:
     if needs not in _met:
         compile_for_fit(_variants_for(needs), workers.n_threads)
         _met.add(needs)
+
+
+def compile_for_boosting(workers: Workers) -> None:
+    """Do the same for a boosted fit, whose kernels serve every loss."""
+    if None not in _met:
+        names = *variants.FOR_BOOSTING, *variants.FOR_BINNING
+        compile_for_fit(variants.variants_of(names, SQUARED_ERROR), workers.n_threads)
+        _met.add(None)
 
 
 def _variants_for(needs: _Needs) -> list[variants.Variant]:

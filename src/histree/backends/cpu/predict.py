@@ -16,6 +16,12 @@ from histree_kernels.cpu.predict.steps import (
     find_leaves,
     walk_workspace,
 )
+from histree_kernels.cpu.predict.sweep import (
+    TILE_ROWS,
+    SweepWorkspace,
+    sweep_trees,
+    sweep_workspace,
+)
 from histree_kernels.records import Array, Walks
 
 _BLOCK_ROWS = 16384  # the more, the less often each tree has to come into the cache
@@ -25,6 +31,8 @@ _MOST_COPIED_FEATURES = 1024
 _FEW_WALKS = 4096  # take less time than it does to count the cores
 _GLANCE_ROWS = 64  # that are looked at for gaps
 _STEP_COST = 2.0  # nanoseconds
+_SWEPT_STEP_COST = 0.05
+_SWEPT_ROWS = 256  # fewer would not repay laying the trees out for a sweep
 
 # Fills the results of some rows, given the number of the first.
 FillRows = Callable[[int, Array, WalkWorkspace], object]
@@ -42,16 +50,37 @@ def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
     return _fill(np.empty(table.n_rows, np.intp), walk, walks, table, n_jobs)
 
 
-def mean_values(packed: PackedTrees, table: Table, n_jobs: int | None) -> Array:
-    """Return the mean of the values that some trees give each row."""
+def sum_values(
+    packed: PackedTrees, table: Table, first: float, divisor: int, n_jobs: int | None
+) -> Array:
+    """Add to `first` the values that some trees give each row, in order, and divide the sum."""
     columns = table.columns_for(packed.n_features)
+    if table.n_rows >= _SWEPT_ROWS and packed.sweeps is not None:
+        return _sweep(packed, table, first, n_jobs) / divisor
     tests = packed.tests
 
     def add(start: int, sums: Array, workspace: WalkWorkspace) -> None:
+        sums[:] = first
         add_leaves(packed.walks, packed.values, tests, columns, start, sums, workspace)
-        sums /= packed.n_trees
+        sums /= divisor
 
-    return _fill(np.zeros((table.n_rows, packed.values.shape[1])), add, packed.walks, table, n_jobs)
+    return _fill(np.empty((table.n_rows, packed.values.shape[1])), add, packed.walks, table, n_jobs)
+
+
+def _sweep(packed: PackedTrees, table: Table, first: float, n_jobs: int | None) -> Array:
+    sums = np.full(table.n_rows, first)
+    trees = packed.walks, packed.sweeps, packed.values[:, 0]
+
+    def add(tiles: slice, workspace: SweepWorkspace) -> None:
+        start = tiles.start * TILE_ROWS
+        sweep_trees(*trees, table.columns, start, sums[start : tiles.stop * TILE_ROWS], workspace)
+
+    costs = np.full(
+        -(-table.n_rows // TILE_ROWS), _SWEPT_STEP_COST * TILE_ROWS * len(packed.values)
+    )
+    with Workers(n_jobs) as workers:
+        workers.run(add, costs, lambda: sweep_workspace(len(packed.walks.features)))
+    return sums[:, None]
 
 
 def _is_worth_copying(walks: Walks, table: Table) -> bool:

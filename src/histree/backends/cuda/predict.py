@@ -6,8 +6,9 @@ from histree.data.table import Table
 from histree.tree.packed import PackedTrees, steps_of
 from histree.tree.structure import Tree
 from histree_kernels.cuda.launcher import blocks_for, launch
-from histree_kernels.cuda.memory import empty, upload_together, zeros
+from histree_kernels.cuda.memory import empty, upload_together
 from histree_kernels.cuda.records import BLOCK, DeviceArray
+from histree_kernels.cuda.runtime import cupy
 from histree_kernels.records import Array, Paths, Routing, Walks
 
 
@@ -25,11 +26,11 @@ def apply_tree(tree: Tree, table: Table) -> DeviceArray:
     return leaves
 
 
-def mean_values(packed: PackedTrees, table: Table) -> DeviceArray:
-    """Return the mean of the values that some trees give each row."""
+def sum_values(packed: PackedTrees, table: Table, first: float, divisor: int) -> DeviceArray:
+    """Add to `first` the values that some trees give each row, in order, and divide the sum."""
     n_rows = table.n_rows
     width = packed.values.shape[1]
-    sums = zeros(n_rows * width, np.float64)
+    sums = cupy().full(n_rows * width, first, np.float64)
     shared = width, table.columns_for(packed.n_features), n_rows, sums
     if packed.is_complete:
         trees = packed.walks.roots, packed.n_trees, *_steps(packed.walks), packed.values
@@ -38,7 +39,7 @@ def mean_values(packed: PackedTrees, table: Table) -> DeviceArray:
         firsts, routing, paths, values, spreads = packed.tests
         splits = *_uploaded(routing, paths), spreads, values
         launch("blend_leaves", blocks_for(n_rows), BLOCK, firsts, packed.n_trees, *splits, *shared)
-    return sums.reshape(n_rows, width) / packed.n_trees
+    return sums.reshape(n_rows, width) / divisor
 
 
 def _steps(walks: Walks) -> tuple[Array, ...]:

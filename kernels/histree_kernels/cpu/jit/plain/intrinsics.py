@@ -44,6 +44,14 @@ def add_vector(array: Array, index: int, amounts: tuple[int, ...]) -> None:
 
 
 @helper
+def add_with_carry(address: int, amount: int, n_carries: int) -> int:
+    """Add to the 64 bits at an address. Return `n_carries`, plus 1 if they overflowed."""
+    total = load(address, np.uint64) + np.uint64(amount)
+    store(address, total)
+    return n_carries + (total < np.uint64(amount))
+
+
+@helper
 def transpose_square(source: int, stride: int, target: int, stride_to: int, kind: Any) -> None:
     """Transpose 8 x 8 numbers of a NumPy type, given addresses and strides in bytes."""
     size = np.empty(0, kind).itemsize
@@ -63,9 +71,31 @@ def mask_between(array: Array, index: int, low: np.uint8, high: np.uint8) -> np.
 
 
 @helper
+def fill_masked(array: Array, index: int, mask: np.uint64, value: np.uint8) -> None:
+    """Set those of 64 consecutive bytes that have a bit in a mask."""
+    for lane in range(64):
+        if mask >> np.uint64(lane) & np.uint64(1):
+            array[index + lane] = value
+
+
+@helper
+def copy_vector(source: int, target: int) -> None:
+    """Copy 16 bytes from one address to another."""
+    store(target, load(source, np.int64))
+    store(target + 8, load(source + 8, np.int64))
+
+
+@helper
 def trailing_zeros(bits: np.uint64) -> int:
-    """Return the position of the lowest bit that is set."""
-    position = 0
-    while not (bits >> np.uint64(position)) & np.uint64(1):
-        position += 1
-    return position
+    """Return the position of the lowest bit that is set, or 64."""
+    return count_ones(~bits & (bits - np.uint64(1)))
+
+
+@helper
+def count_ones(bits: np.uint64) -> int:
+    """Return the number of bits that are set."""
+    n_ones = 0
+    while bits:
+        bits &= bits - np.uint64(1)
+        n_ones += 1
+    return n_ones

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.cpython.unsafe import numbers
@@ -12,6 +12,7 @@ trailing_zeros = numbers.trailing_zeros
 
 _BYTES = ir.IntType(8).as_pointer()
 _INT32 = ir.IntType(32)
+_LINE = ir.VectorType(ir.IntType(8), 64)
 
 
 def _element(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
@@ -74,6 +75,16 @@ def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @intrinsic
+def count_ones(typing: Any, bits: Any) -> Any:
+    """Return the number of bits that are set."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.uint64), emit
+
+
+@intrinsic
 def rarely_unordered(typing: Any, first: Any, second: Any) -> Any:
     """Tell by one comparison whether either double is NaN, and lay the code out for neither."""
 
@@ -100,6 +111,34 @@ def add_vector(typing: Any, array: Any, index: Any, amounts: Any) -> Any:
         builder.store(builder.add(builder.load(pointer, align=1), vector), pointer, align=1)
 
     return types.void(array, types.int64, types.UniTuple(array.dtype, amounts.count)), emit
+
+
+@intrinsic
+def add_with_carry(typing: Any, address: Any, amount: Any, n_carries: Any) -> Any:
+    """Add to the 64 bits at an address. Return `n_carries`, plus 1 if they overflowed.
+
+    On x86 that is two instructions. LLVM would load, add and store apart, which took half as long
+    again on a Zen 3.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = args[1].type
+        pointer = builder.inttoptr(args[0], word.as_pointer())
+        if not binding.get_process_triple().startswith("x86_64"):
+            total = builder.add(builder.load(pointer), args[1])
+            builder.store(total, pointer)
+            has_overflowed = builder.icmp_unsigned("<", total, args[1])
+            return builder.add(args[2], builder.zext(has_overflowed, word))
+        binding.initialize_native_asmparser()
+        kind = ir.FunctionType(word, [pointer.type, word, word])
+        code = "addq $2, $1; adcq $$0, $0"
+        assembly = ir.InlineAsm(kind, code, "=r,*m,r,0,~{memory},~{flags}", side_effect=True)
+        operands = [pointer, args[1], args[2]]
+        return builder.call(
+            assembly, operands, attrs=("nounwind",), arg_attrs={0: ("elementtype",)}
+        )
+
+    return types.int64(types.int64, types.int64, types.int64), emit
 
 
 @intrinsic
@@ -143,19 +182,45 @@ def transpose_square(
 
 
 @intrinsic
+def copy_vector(typing: Any, source: Any, target: Any) -> Any:
+    """Copy 16 bytes from one address to another."""
+    vector = ir.VectorType(ir.IntType(8), 16).as_pointer()
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        source, target = (builder.inttoptr(address, vector) for address in args)
+        builder.store(builder.load(source, align=1), target, align=1)
+
+    return types.void(types.int64, types.int64), emit
+
+
+def _line_of(builder: Any, byte: Any) -> Any:
+    one = builder.insert_element(ir.Constant(_LINE, ir.Undefined), byte, _INT32(0))
+    return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_INT32, 64), None))
+
+
+@intrinsic
 def mask_between(typing: Any, array: Any, index: Any, low: Any, high: Any) -> Any:
     """Return a bit for each of 64 consecutive bytes, set if it lies from `low` to `high`."""
-    line = ir.VectorType(ir.IntType(8), 64)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def spread(byte: Any) -> Any:
-            one = builder.insert_element(ir.Constant(line, ir.Undefined), byte, _INT32(0))
-            return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_INT32, 64), None))
-
         first = _element(context, builder, array, args[0], args[1])
-        values = builder.load(builder.bitcast(first, line.as_pointer()), align=1)
-        above = builder.sub(values, spread(args[2]))
-        width = builder.sub(args[3], args[2])
-        return builder.bitcast(builder.icmp_unsigned("<=", above, spread(width)), ir.IntType(64))
+        values = builder.load(builder.bitcast(first, _LINE.as_pointer()), align=1)
+        above = builder.sub(values, _line_of(builder, args[2]))
+        width = _line_of(builder, builder.sub(args[3], args[2]))
+        return builder.bitcast(builder.icmp_unsigned("<=", above, width), ir.IntType(64))
 
     return types.uint64(array, types.int64, types.uint8, types.uint8), emit
+
+
+@intrinsic
+def fill_masked(typing: Any, array: Any, index: Any, mask: Any, value: Any) -> Any:
+    """Set those of 64 consecutive bytes that have a bit in a mask."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first = _element(context, builder, array, args[0], args[1])
+        pointer = builder.bitcast(first, _LINE.as_pointer())
+        is_set = builder.bitcast(args[2], ir.VectorType(ir.IntType(1), 64))
+        filled = builder.select(is_set, _line_of(builder, args[3]), builder.load(pointer, align=1))
+        builder.store(filled, pointer, align=1)
+
+    return types.void(array, types.int64, types.uint64, types.uint8), emit

@@ -1,0 +1,1 @@
+"""Gradient boosting: the rows of a fit, the search of their histograms, and the threads."""

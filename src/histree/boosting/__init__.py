@@ -1,0 +1,1 @@
+"""Gradient boosting, on the CPU, a GPU or a cluster."""
