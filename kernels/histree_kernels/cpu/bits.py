@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from histree_kernels.cpu.jit import inline
+from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.jit.memory import reinterpret
 from histree_kernels.exponential import (
     LEAST_EXPONENT,
@@ -13,6 +13,7 @@ from histree_kernels.exponential import (
     exp_near_zero,
 )
 from histree_kernels.logarithm import SQRT_HALF, log2_near_one
+from histree_kernels.records import Array
 
 _log2_near_one = inline(log2_near_one)
 _exp_near_zero = inline(exp_near_zero)
@@ -90,11 +91,18 @@ def xlogx(value: float) -> float:
     return value * log2(value)
 
 
-@inline
-def exp(value: float) -> float:
-    """Return e to a power, as 2**k x exp(rest). It has no branches."""
-    held = min(max(value, LEAST_EXPONENT), MOST_EXPONENT)
-    rounded = held * LOG2_E + _ROUNDER
-    k = rounded - _ROUNDER
-    power = reinterpret((reinterpret(rounded, np.int64) - _ROUNDER_BITS + 1023) << 52, np.float64)
-    return power * _exp_near_zero((held - k * LN2_HIGH) - k * LN2_LOW)
+@helper
+def fill_exp(values: Array, powers: Array) -> None:
+    """Replace each value by e to its power, which is 2**k x exp(rest). `powers` is scratch.
+
+    In two loops, the chain of operations in each is short enough for many turns to overlap.
+    """
+    for i in range(len(values)):
+        held = min(max(values[i], LEAST_EXPONENT), MOST_EXPONENT)
+        rounded = held * LOG2_E + _ROUNDER
+        k = rounded - _ROUNDER
+        biased = reinterpret(rounded, np.int64) - _ROUNDER_BITS + 1023
+        powers[i] = reinterpret(biased << 52, np.float64)
+        values[i] = (held - k * LN2_HIGH) - k * LN2_LOW
+    for i in range(len(values)):
+        values[i] = powers[i] * _exp_near_zero(values[i])

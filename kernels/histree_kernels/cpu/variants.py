@@ -37,9 +37,19 @@ FOR_ANY_TREE = (
 )
 FOR_BOOSTING = (
     *("do_job", "grow_together", "search_feature", "count_listed", "find_derivatives"),
-    *("merge_bundle", "sweep_bins", "open_bins", "search_subsets", "end_steps", "add_children"),
+    *(
+        "merge_bundle",
+        "sweep_cells",
+        "refine_in_place",
+        "recount",
+        "mark_open",
+        "open_bins",
+        "search_subsets",
+        "end_steps",
+        "add_children",
+    ),
     *("make_root", "find_extremes", "find_tile_means", "sum_losses", "count_shard", "next_split"),
-    *("divide_shard", "list_rows", "add_outputs", "gather_items"),
+    *("divide_shard", "list_rows", "add_outputs", "list_wanted"),
     *("serve", "run_together", "start_tree", "bundle_codes", "sum_by_group", "sort_by_value"),
 )
 _OTHERS = (

@@ -4,15 +4,16 @@ from collections import deque
 
 import numpy as np
 
-from histree.backends.cpu.binning import bin_by_edges
+from histree.backends.cpu.binning import bin_by_edges, bin_parts
 from histree.boosting.features import Layout
 from histree.data.table import Table
 from histree.threads.workers import Workers
 from histree_kernels.boosting import N_CODES
 from histree_kernels.cpu.boost.histograms import bundle_codes
 from histree_kernels.cpu.boost.rows import GROUP_BYTES, PANEL_GROUPS, Codes
+from histree_kernels.cpu.columns import NO_PARTS
 from histree_kernels.cpu.padding import aligned_empty
-from histree_kernels.records import Array
+from histree_kernels.records import NO_BINS, Array
 
 _BLOCK_ROWS = 2048
 _CELL_COST = 0.5  # nanoseconds
@@ -23,10 +24,16 @@ _ROWS_PER_BIN = 4  # that a bundle needs, or reading its bins would cost more th
 
 
 def encode(
-    features: Table, layout: Layout, workers: Workers, n_threads: int
+    features: Table, layout: Layout, workers: Workers, n_threads: int, needs_parts: bool
 ) -> tuple[Codes, Array]:
     """Bin a table of features. Return its Codes, and which bins are mixed."""
-    bins = bin_by_edges(features, layout.edges, workers)._replace(by_row=np.empty(0))
+    bins = bin_by_edges(features, layout.edges, workers)
+    parts = (
+        bin_parts(features.columns, bins, layout.edges.is_categorical, workers)
+        if needs_parts
+        else NO_PARTS
+    )
+    bins = bins._replace(by_row=NO_BINS.by_row)  # its memory is wanted for the bundles
     n_rows = features.n_rows
     radixes = bins.by_column.max(axis=1).astype(np.int64) + 1
     bundles = _bundles(radixes.tolist(), min(n_rows // _ROWS_PER_BIN, N_CODES))
@@ -36,12 +43,14 @@ def encode(
             min(n_groups + -n_groups % n_threads, len(bundles) // _FEWEST_BUNDLES), n_groups
         )
     first_bundles = np.arange(n_groups + 1) * len(bundles) // n_groups
-    n_panels = -(-n_groups // PANEL_GROUPS)
+    panel_groups = n_groups if n_groups <= 2 else PANEL_GROUPS  # no row may straddle two lines
+    n_panels = -(-n_groups // panel_groups)
     first_members = np.cumsum([0, *map(len, bundles)])
     members = np.concatenate(bundles)
     codes = Codes(
         by_column=bins.by_column,
-        by_row=aligned_empty((n_panels, n_rows, GROUP_BYTES * -(-n_groups // n_panels)), np.uint8),
+        by_row=aligned_empty((n_panels, n_rows, GROUP_BYTES * panel_groups), np.uint8),
+        parts=parts,
         offsets=bins.offsets,
         first_bundles=first_bundles,
         first_members=first_members,

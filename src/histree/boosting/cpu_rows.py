@@ -50,12 +50,16 @@ class BinnedPartition(NamedTuple):
 
 
 def bin_partition(
-    layout: Layout, n_jobs: int | None, part: Partition, n_threads: int = 1
+    layout: Layout,
+    n_jobs: int | None,
+    part: Partition,
+    n_threads: int = 1,
+    needs_parts: bool = False,
 ) -> BinnedPartition:
     """Bin a partition that is on the host, for so many threads to count."""
     features = layout.features_of(part.table)
     with Workers(n_jobs) as workers:
-        codes, is_mixed = encode(features, layout, workers, n_threads)
+        codes, is_mixed = encode(features, layout, workers, n_threads, needs_parts)
     return BinnedPartition(part._replace(blocks=features.blocks), codes, is_mixed)
 
 

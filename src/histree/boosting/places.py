@@ -92,7 +92,7 @@ class _OnCpu(Place):
         (part,) = inputs.rows.parts
         n_rows = len(part.roles)
         n_threads = team_size(n_rows, len(inputs.layout.owners), self.n_jobs)
-        binned = bin_partition(inputs.layout, self.n_jobs, part, n_threads)
+        binned = bin_partition(inputs.layout, self.n_jobs, part, n_threads, inputs.shape().is_exact)
         given = self._given_on_cpu(inputs)
         growth = inputs.growth(binned.is_mixed, given, is_distant=False)
         shape = inputs.shape(len(growth.nodes), n_threads)

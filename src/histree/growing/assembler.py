@@ -112,17 +112,9 @@ class Assembler:
         categories = np.concatenate(self._categories, dtype=CATEGORY_BRANCH)
         tests["node"] = numbers[tests["node"]]
         tests = in_node_order(tests)
-        trees = []
-        for start, stop in pairwise([*numbers[self.nodes["parent"] < 0], self._size]):
-            part = order[start:stop]
-            nodes = self._nodes.take(part)
-            values = self._values.take(part, axis=0)
-            own = copy_records(tests[slice(*np.searchsorted(tests["node"], [start, stop]))])
-            own["node"] -= start
-            parent = numbers[nodes["parent"]] - start
-            parent[0] = -1
-            trees.append(_tree(nodes, parent, values, own, pack_categories(own, categories), task))
-        return trees
+        nodes = self._nodes.take(order)
+        nodes["parent"] = np.where(nodes["parent"] < 0, -1, numbers[nodes["parent"]])
+        return _trees(nodes, self._values.take(order, axis=0), tests, categories, task)
 
     def _add_tests(self, tests: Array, categories: Array) -> None:
         self._tests.append(tests)
@@ -148,30 +140,51 @@ class Assembler:
         return self._nodes[start:stop]
 
 
-def _tree(
-    nodes: Array, parent: Array, values: Array, tests: Array, categories: Array, task: Task
-) -> Tree:
+def _trees(nodes: Array, values: Array, tests: Array, categories: Array, task: Task) -> list[Tree]:
+    """Cut depth-first nodes into Trees. Many may be small, so each array is made once for all."""
+    params = task.params
+    parent = nodes["parent"].copy()
     weight = nodes["weight"].copy()
     impurity = nodes["impurity"]
-    missing = nodes["missing_branch"]
-    params = task.params
     is_leaf = nodes["feature"] == NO_FEATURE
     is_empty = nodes["n_rows"] == 0
-    values[is_empty] = values[parent[is_empty]]
+    values[is_empty & (parent >= 0)] = values[parent[is_empty & (parent >= 0)]]
+    missing = nodes["missing_branch"]
     missing = np.where(missing == NO_BRANCH, heaviest_branches(parent, weight), missing)
-    return Tree(
-        n_features=task.table.n_features,
-        parent=parent,
-        feature=nodes["feature"].astype(np.intp),
-        threshold=np.where(is_leaf, float(NO_FEATURE), nodes["threshold"]),
-        missing_branch=np.where(is_leaf, STAYS, missing),
-        gain=np.where(is_leaf, 0.0, nodes["gain"]) / weight[0],
-        impurity=np.sqrt(impurity) if params.criterion.is_deviation else impurity.copy(),
-        n_node_samples=nodes["n_rows"].copy(),
-        weighted_n_node_samples=weight * params.weight_unit,
-        value=values[:, None],
-        spreads_missing=params.missing == FRACTIONAL,
-        _tests=tests,
-        _categories=categories,
-        _tie_order=task.tie_order,
-    )
+    bounds = np.append(np.flatnonzero(parent < 0), len(nodes))
+    roots = np.repeat(bounds[:-1], np.diff(bounds))
+    arrays = {
+        "parent": np.where(parent < 0, -1, parent - roots),
+        "feature": nodes["feature"].astype(np.intp),
+        "threshold": np.where(is_leaf, float(NO_FEATURE), nodes["threshold"]),
+        "missing_branch": np.where(is_leaf, STAYS, missing),
+        "gain": np.where(is_leaf, 0.0, nodes["gain"]) / weight[roots],
+        "impurity": np.sqrt(impurity) if params.criterion.is_deviation else impurity.copy(),
+        "n_node_samples": nodes["n_rows"].copy(),
+        "weighted_n_node_samples": weight * params.weight_unit,
+        "value": values[:, None],
+    }
+    categories = pack_categories(tests, categories)
+    test_bounds = np.searchsorted(tests["node"], bounds)
+    category_bounds = np.append(tests["first_category"], len(categories))[test_bounds]
+    earlier = np.repeat(category_bounds[:-1], np.diff(test_bounds))
+    tests["first_category"] -= earlier
+    tests["stop_category"] -= earlier
+    tests["node"] -= roots[tests["node"]]
+    return [
+        Tree(
+            n_features=task.table.n_features,
+            **{name: array[own_nodes] for name, array in arrays.items()},
+            spreads_missing=params.missing == FRACTIONAL,
+            _tests=tests[own_tests],
+            _categories=categories[own_categories],
+            _tie_order=task.tie_order,
+        )
+        for own_nodes, own_tests, own_categories in zip(
+            _slices(bounds), _slices(test_bounds), _slices(category_bounds), strict=True
+        )
+    ]
+
+
+def _slices(bounds: Array) -> list[slice]:
+    return [slice(*pair) for pair in pairwise(bounds.tolist())]

@@ -5,15 +5,17 @@ With sums G and H of gradients and hessians, Newton's step is v = -G / (H + l2),
 also where a monotonic constraint holds v back.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from histree_kernels.cpu.boost.growth import Growth
 from histree_kernels.cpu.jit import inline
-from histree_kernels.records import Record
+from histree_kernels.records import Array, Record
 
 ROUNDING = 1e-12  # of a node's worth: more than the error in any gain
+
+Sums: TypeAlias = tuple[float, ...]  # over some rows, by channel
 
 
 class Judge(NamedTuple):
@@ -30,6 +32,18 @@ class Judge(NamedTuple):
     l2: float
     min_hessian: float
     min_rows: float
+
+
+@inline
+def in_bin(cumulative: Array, code: int) -> float:
+    """Return one bin's sum, from a channel of a feature's cumulative histogram."""
+    return cumulative[code] - (cumulative[code - 1] if code else 0.0)
+
+
+@inline
+def in_missing_bin(cumulative: Array) -> float:
+    """Return that of the last bin, which has the rows that lack the feature."""
+    return cumulative[len(cumulative) - 1] - cumulative[len(cumulative) - 2]
 
 
 @inline

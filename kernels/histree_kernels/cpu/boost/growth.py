@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from histree_kernels.boosting import N_CODES, BoostNodes
+from histree_kernels.cpu.binning.parts import PART_BITS
 from histree_kernels.cpu.jit import by_reference
 from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.search.sorting import SortWorkspace, sort_workspace
@@ -19,6 +20,7 @@ from histree_kernels.records import (
     ByteCube,
     ByteMatrix,
     Float64Cube,
+    Float64Matrix,
     Float64s,
     Int64Matrix,
     Int64s,
@@ -113,6 +115,30 @@ class Growth(NamedTuple):
     deck: Int64s  # scratch for one integer a column
 
 
+class Cells(NamedTuple):
+    """One feature's bins, or the parts of its open ones, with the missing last."""
+
+    histogram: Float64Matrix  # cumulative, by channel
+    first: int  # the cells' range in that, and in `is_mixed` and `edges`
+    stop: int
+    is_open: Bools  # from the first
+    is_mixed: Bools
+    edges: Float64s  # the one value of a cell that is not mixed
+
+
+@by_reference
+class FineScratch(NamedTuple):
+    """The arrays of the Cells that a recount makes."""
+
+    histogram: Float64Matrix
+    is_open: Bools
+    is_mixed: Bools
+    edges: Float64s
+    may_open: Bools  # by cell: its bin is open
+    first_cells: Int64s  # by bin
+    sums: Int64s  # four channels for each cell
+
+
 @by_reference
 class SearchScratch(NamedTuple):
     """One thread's scratch arrays."""
@@ -125,11 +151,13 @@ class SearchScratch(NamedTuple):
     ids: Uint32s  # their positions before they were sorted
     words: Int64s  # by that position
     sort: SortWorkspace
+    fine: FineScratch
 
 
 def search_scratch(n_items: int) -> SearchScratch:
     """Allocate a SearchScratch in which so many rows can be sorted."""
     size = max(n_items + 4, N_CODES)
+    n_cells = N_CODES << PART_BITS if n_items else 0
     return SearchScratch(
         gains=padded_zeros(N_CODES, np.float64),
         highest=padded_zeros(2, np.float64),
@@ -139,4 +167,13 @@ def search_scratch(n_items: int) -> SearchScratch:
         ids=np.empty(size, np.uint32),
         words=np.empty(size, np.int64),
         sort=sort_workspace(size),
+        fine=FineScratch(
+            histogram=np.empty((4, n_cells)),
+            is_open=np.empty(n_cells, np.bool_),
+            is_mixed=np.empty(n_cells, np.bool_),
+            edges=np.empty(n_cells),
+            may_open=np.empty(n_cells, np.bool_),
+            first_cells=np.empty(N_CODES, np.int64),
+            sums=np.empty(4 * n_cells, np.int64),
+        ),
     )

@@ -41,6 +41,7 @@ from histree_kernels.cpu.jit.memory import load, store
 from histree_kernels.records import Array, Float64Matrix, Int, Int64s, Uint32s
 
 _FLUSH_ROWS = 1 << 15  # with 255 even bins, no count overflows within so many rows
+_COPY_BYTES = PANEL_GROUPS * GROUP_BYTES
 _BUNDLE_BYTES = 8 * N_CODES
 
 
@@ -85,32 +86,43 @@ def bundle_codes(codes: Codes, start: int, stop: int, workspace: Uint32s) -> Non
 
 
 @inline
+def _add_row(width: Int, codes: Int, word: Int, bins: Int) -> Int:
+    """Add a word to a bin of each bundle, and return how many counts overflowed."""
+    n_carries = 0
+    for j in range(width):
+        address = bins + j * _BUNDLE_BYTES + 8 * np.int64(load(codes + j, np.uint8))
+        n_carries = add_with_carry(address, word, n_carries)
+    return n_carries
+
+
+@inline
 def _add_rows(width: Int, start: int, stop: int, own: _Pass) -> int:
     """Add listed rows until a count overflows, and return the position of that one, or `stop`.
 
-    `width` must be a constant, so that the inner loop is unrolled.
+    `width` must be a constant, so that the loop over the bundles is unrolled.
     """
     listed, words, stride, n_copied = own.listed, own.words, own.stride, own.n_copied
-    for i in range(np.uintp(start), np.uintp(stop)):
+    if n_copied < 0:
+        for i in range(start, stop):
+            stay_scalar()
+            word = load(own.copied_words + 8 * i, np.int64)
+            if _add_row(width, own.copied_codes + i * _COPY_BYTES, word, own.bins):
+                return i
+        return stop
+    for i in range(start, stop):
         stay_scalar()
-        codes = own.codes + np.int64(listed[i]) * stride
-        word = words[listed[i]]
-        if n_copied >= 0:
-            later = np.int64(listed[i + np.uintp(LOOK_AHEAD)])
-            prefetch_address(own.codes + later * stride)
-            prefetch_address(own.codes + later * stride + n_copied * GROUP_BYTES)
-            prefetch(words, later)
-            store(own.copied_words + 8 * np.int64(i), word)
-            for j in range(1, PANEL_GROUPS):
-                if j <= n_copied:
-                    copy = own.copied_codes + np.int64(i) * stride
-                    copy_vector(codes + j * GROUP_BYTES, copy + j * GROUP_BYTES)
-        n_carries = 0
-        for j in range(width):
-            address = own.bins + j * _BUNDLE_BYTES + 8 * np.int64(load(codes + j, np.uint8))
-            n_carries = add_with_carry(address, word, n_carries)
-        if n_carries:
-            return np.int64(i)
+        later = np.int64(listed[np.uintp(i + LOOK_AHEAD)])
+        prefetch_address(own.codes + later * stride)
+        prefetch(words, later)
+        row = listed[np.uintp(i)]
+        codes, word = own.codes + np.int64(row) * stride, words[row]
+        store(own.copied_words + 8 * i, word)
+        for j in range(1, PANEL_GROUPS):
+            if j <= n_copied:
+                copy = own.copied_codes + i * _COPY_BYTES
+                copy_vector(codes + j * GROUP_BYTES, copy + j * GROUP_BYTES)
+        if _add_row(width, codes, word, own.bins):
+            return i
     return stop
 
 
@@ -183,14 +195,11 @@ def count_listed(
         panel, offset = divmod(group * GROUP_BYTES, stride)
         bins = np.int64(rows.counters.packed[counter, rows.codes.first_bundles[group]].ctypes.data)
         copy = np.int64(scratch.codes.ctypes.data) + offset
+        n_copied = -1
         if offset == 0 or group == groups[0]:
-            codes = np.int64(by_row[panel].ctypes.data) + offset
             n_copied = min((stride - offset) // GROUP_BYTES, groups[1] - group) - 1
-            own = _Pass(scratch.listed, words, codes, stride, bins, n_copied, copy, copied_words)
-        else:
-            own = _Pass(
-                scratch.in_order, scratch.words, copy, stride, bins, np.int64(-1), copy, copy
-            )
+        codes = np.int64(by_row[panel].ctypes.data) + offset
+        own = _Pass(scratch.listed, words, codes, stride, bins, n_copied, copy, copied_words)
         _count_group(n_listed, group, counter, own, rows)
 
 

@@ -14,7 +14,7 @@ from histree_kernels.boosting import (
     POISSON_LOSS,
     SQUARED_LOSS,
 )
-from histree_kernels.cpu.bits import exp, log2
+from histree_kernels.cpu.bits import fill_exp, log2
 from histree_kernels.cpu.boost.rows import TILE_ROWS, Rows, RowScratch
 from histree_kernels.cpu.jit import helper, inline, kernel, subroutine
 from histree_kernels.exponential import LOG2_E
@@ -46,7 +46,9 @@ def _softmax(scores: Array, start: int, stop: int, means: Array, scratch: RowScr
     for k in range(len(scores)):
         own, shares = scores[k][start:], means[k][start:]
         for i in range(len(totals)):
-            shares[i] = exp(own[i] - highest[i])
+            shares[i] = own[i] - highest[i]
+        fill_exp(shares[: len(totals)], scratch.powers)
+        for i in range(len(totals)):
             totals[i] += shares[i]
     for k in range(len(scores)):
         shares = means[k][start:]
@@ -63,12 +65,16 @@ def find_tile_means(
     own, found = scores[0][start:stop], means[0][start:stop]
     if loss == BINOMIAL_LOSS:
         for i in range(len(own)):
-            found[i] = 1.0 / (1.0 + exp(-own[i]))
+            found[i] = -own[i]
+        fill_exp(found, scratch.powers)
+        for i in range(len(own)):
+            found[i] = 1.0 / (1.0 + found[i])
     elif loss == MULTINOMIAL_LOSS:
         _softmax(scores, start, stop, means, scratch)
     elif loss in (POISSON_LOSS, GAMMA_LOSS):
         for i in range(len(own)):
-            found[i] = exp(own[i])
+            found[i] = own[i]
+        fill_exp(found, scratch.powers)
 
 
 @kernel
@@ -137,14 +143,18 @@ def find_derivatives(rows: Rows, output: int, start: int, scratch: RowScratch) -
 
 
 @helper
-def _cross_entropies(rows: Rows, start: int, losses: Array, highest: Array) -> None:
+def _cross_entropies(rows: Rows, start: int, losses: Array, scratch: RowScratch) -> None:
+    highest, terms = scratch.hessians[: len(losses)], scratch.targets[: len(losses)]
     _find_highest(rows.scores, start, highest)
     for i in range(len(losses)):
         losses[i] = 0.0
     for k in range(len(rows.scores)):
         own = rows.scores[k][start:]
         for i in range(len(losses)):
-            losses[i] += exp(own[i] - highest[i])
+            terms[i] = own[i] - highest[i]
+        fill_exp(terms, scratch.powers)
+        for i in range(len(losses)):
+            losses[i] += terms[i]
     for i in range(len(losses)):
         losses[i] = _log(losses[i]) + highest[i]
     for i in range(len(losses)):
@@ -168,15 +178,23 @@ def find_losses(rows: Rows, start: int, scratch: RowScratch) -> int:
             losses[i] = (y[i] - scores[i]) * (quantile if y[i] >= scores[i] else quantile - 1.0)
     elif loss == POISSON_LOSS:
         for i in range(n):
-            losses[i] = exp(scores[i]) - y[i] * scores[i]
+            losses[i] = scores[i]
+        fill_exp(losses, scratch.powers)
+        for i in range(n):
+            losses[i] -= y[i] * scores[i]
     elif loss == GAMMA_LOSS:
         for i in range(n):
-            losses[i] = scores[i] + y[i] * exp(-scores[i])
+            losses[i] = -scores[i]
+        fill_exp(losses, scratch.powers)
+        for i in range(n):
+            losses[i] = scores[i] + y[i] * losses[i]
     elif loss == BINOMIAL_LOSS:
         for i in range(n):
-            linear = max(scores[i], 0.0) - y[i] * scores[i]
-            losses[i] = linear + _log(1.0 + exp(-abs(scores[i])))
+            losses[i] = -abs(scores[i])
+        fill_exp(losses, scratch.powers)
+        for i in range(n):
+            losses[i] = (max(scores[i], 0.0) - y[i] * scores[i]) + _log(1.0 + losses[i])
     else:
-        _cross_entropies(rows, start, losses, scratch.hessians[:n])
+        _cross_entropies(rows, start, losses, scratch)
     _weigh(rows, start, losses)
     return n

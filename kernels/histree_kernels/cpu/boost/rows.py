@@ -46,6 +46,7 @@ class Codes(NamedTuple):
 
     by_column: ByteMatrix  # (features, rows), as in Bins
     by_row: ByteCube  # (panels, rows, GROUP_BYTES for each group): the bundles
+    parts: ByteMatrix  # as in a Dataset; only threads that do the exact search in place need them
     offsets: Int64s  # as in Bins
     first_bundles: Int64s  # of each group, and then the number of all
     first_members: Int64s  # of each bundle, and then the number of all
@@ -99,9 +100,9 @@ class RowScratch(NamedTuple):
     gradients: Float64s  # of a tile
     hessians: Float64s  # of a tile
     targets: Float64s  # of a tile, as numbers
+    powers: Float64s  # of two, for the exponentials of a tile
     is_drawn: Bytes  # of a tile
     listed: Uint32s  # the rows of some blocks
-    in_order: Uint32s  # 0, 1, 2 and so on
     codes: ByteMatrix  # a copy of one panel of the listed rows
     words: Int64s  # and of their words
     leaves: Bytes  # by row of a shard: a position in `outputs`
@@ -119,9 +120,9 @@ def row_scratch(shard_rows: int = 0) -> RowScratch:
         gradients=padded_zeros(TILE_ROWS, np.float64),
         hessians=padded_zeros(TILE_ROWS, np.float64),
         targets=padded_zeros(TILE_ROWS, np.float64),
+        powers=padded_zeros(TILE_ROWS, np.float64),
         is_drawn=padded_zeros(TILE_ROWS, np.uint8),
         listed=np.zeros(n_listed, np.uint32),
-        in_order=np.arange(n_listed, dtype=np.uint32),
         codes=aligned_empty((n_listed, PANEL_GROUPS * GROUP_BYTES), np.uint8),
         words=np.empty(n_listed, np.int64),
         leaves=aligned_empty((shard_rows,), np.uint8),

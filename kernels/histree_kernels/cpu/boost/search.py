@@ -5,8 +5,10 @@ import numpy as np
 from histree_kernels.boosting import GRADIENT_SUM, HESSIAN_SUM, ROW_COUNT
 from histree_kernels.cpu.boost.gains import (
     Judge,
+    Sums,
     constrained_gain,
     free_gain,
+    in_missing_bin,
     is_large_enough,
     judge_of,
     set_cut,
@@ -26,16 +28,10 @@ def may_split(node: Record, growth: Growth) -> bool:
 
 
 @inline
-def in_missing_bin(cumulative: Array) -> float:
-    """Return one channel's sum over the rows that lack a feature."""
-    return cumulative[len(cumulative) - 1] - cumulative[len(cumulative) - 2]
-
-
-@inline
 def _fill_gains(
     is_constrained: bool,
     channels: tuple[Array, ...],
-    extra: tuple[float, ...],
+    extra: Sums,
     judge: Judge,
     gains: Array,
 ) -> float:

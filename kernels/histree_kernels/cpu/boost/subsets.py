@@ -9,19 +9,14 @@ import numpy as np
 
 from histree_kernels.boosting import GRADIENT_SUM, HESSIAN_SUM, ROW_COUNT
 from histree_kernels.cpu.bits import log2
-from histree_kernels.cpu.boost.gains import cut_gain, judge_of, set_cut
+from histree_kernels.cpu.boost.gains import cut_gain, in_bin, judge_of, set_cut
 from histree_kernels.cpu.boost.growth import Growth, SearchScratch
 from histree_kernels.cpu.jit import inline, subroutine
 from histree_kernels.cpu.search.sorting import sort_by_value
 from histree_kernels.exponential import LOG2_E
-from histree_kernels.records import LEFT, RIGHT, Array
+from histree_kernels.records import LEFT, RIGHT
 
 MIN_SUPPORT = 10.0  # a category needs the hessians of so many average rows
-
-
-@inline
-def _in_bin(cumulative: Array, code: int) -> float:
-    return cumulative[code] - (cumulative[code - 1] if code else 0.0)
 
 
 @inline
@@ -45,8 +40,8 @@ def search_subsets(
     keys, codes = scratch.values, scratch.ids
     n_used = 0
     for code in range(stop - first):
-        hessian = _in_bin(hessians, code)
-        keys[n_used] = _in_bin(gradients, code) / (hessian + growth.limits[0].smoothing) + 0.0
+        hessian = in_bin(hessians, code)
+        keys[n_used] = in_bin(gradients, code) / (hessian + growth.limits[0].smoothing) + 0.0
         codes[n_used] = code
         n_used += hessian * node.n_rows >= MIN_SUPPORT * node.hessian
     if n_used < 2:
@@ -60,9 +55,9 @@ def search_subsets(
         gradient = hessian = n_rows = 0.0
         for size in range(1, (n_used + 1) // 2 - from_top + 1):
             code = codes[n_used - size if from_top else size - 1]
-            gradient += _in_bin(gradients, code)
-            hessian += _in_bin(hessians, code)
-            n_rows += _in_bin(counts, code)
+            gradient += in_bin(gradients, code)
+            hessian += in_bin(hessians, code)
+            n_rows += in_bin(counts, code)
             gain = cut_gain(gradient, hessian, n_rows, judge)
             if gain > cut.gain and rate > 0:
                 gain -= rate * (_log_ways(size, n_used) - _log_ways(1, 2))

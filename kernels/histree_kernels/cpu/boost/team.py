@@ -8,6 +8,7 @@ claim any job, so the leader never waits for a helper that is not at work.
 import numpy as np
 
 from histree_kernels.cpu.boost.best_first import add_children, end_steps, next_split
+from histree_kernels.cpu.boost.bounds import find_incumbents
 from histree_kernels.cpu.boost.growth import NO_NODE
 from histree_kernels.cpu.boost.histograms import n_groups_of
 from histree_kernels.cpu.boost.phases import (
@@ -19,7 +20,6 @@ from histree_kernels.cpu.boost.phases import (
     Worker,
     do_job,
 )
-from histree_kernels.cpu.boost.refine import find_incumbents
 from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.memory import fetch_add, fetch_max, load_acquire, yield_core
 from histree_kernels.records import Array

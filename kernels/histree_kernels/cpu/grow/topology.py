@@ -55,6 +55,8 @@ def find_heaviest_branches(
     """Fill the branch of each node's last heaviest child. `seen` is (nodes, 2) zeros."""
     for node in range(1, len(parents)):
         parent = parents[node]
+        if parent < 0:  # the root of another tree
+            continue
         if weights[node] >= seen[parent, 1]:
             branches[parent] = seen[parent, 0]
             seen[parent, 1] = weights[node]

@@ -92,7 +92,7 @@ class CpuBins:
         with self._lock:
             if self.parts is NO_PARTS:
                 with Workers(self._n_jobs) as workers:
-                    self.parts = bin_parts(data, workers)
+                    self.parts = bin_parts(data.columns, data.bins, data.n_categories, workers)
         return data._replace(parts=self.parts)
 
 

@@ -21,7 +21,7 @@ from histree_kernels.cpu.binning.encode import (
 )
 from histree_kernels.cpu.binning.lookup import FINEST, OCTAVES, BinLookup, build_lookup
 from histree_kernels.cpu.binning.parts import PART_BITS, find_parts, part_scales, rank_end_bin
-from histree_kernels.cpu.columns import UINT8, Dataset, gather_columns
+from histree_kernels.cpu.columns import UINT8, gather_columns
 from histree_kernels.cpu.padding import aligned_empty
 from histree_kernels.criteria import ENTROPY
 from histree_kernels.records import Array, Bins, SplitParams, n_moments
@@ -80,9 +80,9 @@ def discrete_features(bins: Bins, n_categories: Array, params: SplitParams) -> A
     return ~_has_mixed_bins(bins) & (is_cheap | (n_categories > 0))
 
 
-def cut_features(data: Dataset) -> Array:
+def cut_features(bins: Bins, n_categories: Array) -> Array:
     """List the numeric features that have a bin of more than one value."""
-    return np.flatnonzero(_has_mixed_bins(data.bins) & (data.n_categories == 0)).astype(np.uint32)
+    return np.flatnonzero(_has_mixed_bins(bins) & (n_categories == 0)).astype(np.uint32)
 
 
 def _has_mixed_bins(bins: Bins) -> Array:
@@ -91,12 +91,12 @@ def _has_mixed_bins(bins: Bins) -> Array:
     return np.logical_or.reduceat(is_mixed, bins.offsets[:-1])
 
 
-def bin_parts(data: Dataset, workers: Workers) -> Array:
+def bin_parts(columns: Array, bins: Bins, n_categories: Array, workers: Workers) -> Array:
     """Return the `parts` of a Dataset."""
-    n_rows, n_features = data.bins.by_row.shape
+    n_rows, n_features = bins.by_row.shape
     parts = np.zeros(((n_features + 1) // 2, n_rows), np.uint8)
-    features = cut_features(data)
-    shared = data.columns, data.bins, part_scales(data.bins)
+    features = cut_features(bins, n_categories)
+    shared = columns, bins, part_scales(bins)
     # Two features that share a column must not be in different jobs.
     groups = np.split(features, np.flatnonzero(np.diff(features // _BLOCK_FEATURES)) + 1)
     jobs = [(group, start) for start in range(0, n_rows, _BLOCK_ROWS) for group in groups]
@@ -110,20 +110,20 @@ def bin_parts(data: Dataset, workers: Workers) -> Array:
 
     def rank_ends(part: slice, _: None) -> None:
         for feature in features[(features // 2 >= part.start) & (features // 2 < part.stop)]:
-            _rank_end_bins(data, int(feature), parts[feature // 2])
+            _rank_end_bins(columns, bins, int(feature), parts[feature // 2])
 
     workers.run(rank_ends, np.full(len(parts), _END_COST * n_rows), lambda: None)
     return parts
 
 
-def _rank_end_bins(data: Dataset, feature: int, parts: Array) -> None:
-    first, stop = data.bins.offsets[feature : feature + 2].tolist()
+def _rank_end_bins(columns: Array, bins: Bins, feature: int, parts: Array) -> None:
+    first, stop = bins.offsets[feature : feature + 2].tolist()
     last_code = stop - first - 2
     for code in {0, last_code}:
-        if data.bins.is_mixed[first + code]:
-            rows = np.flatnonzero(data.bins.by_column[feature] == code).astype(np.uint32)
+        if bins.is_mixed[first + code]:
+            rows = np.flatnonzero(bins.by_column[feature] == code).astype(np.uint32)
             values = np.empty((1, len(rows)))
-            gather_columns(data.columns[feature : feature + 1], rows, values)
+            gather_columns(columns[feature : feature + 1], rows, values)
             parts[rows] |= rank_end_bin(values[0], code == last_code) << PART_BITS * (feature % 2)
 
 

@@ -82,7 +82,7 @@ class SecondCount:
     def __init__(self, data: Dataset, with_parts: Callable[[], Dataset], workers: Workers) -> None:
         self._with_parts = with_parts
         self._workers = workers
-        features = cut_features(data)
+        features = cut_features(data.bins, data.n_categories)
         n_groups = -(-len(features) // (_GROUP_FEATURES * workers.n_threads)) * workers.n_threads
         self._groups = np.array_split(features, max(min(n_groups, len(features)), 1))
         self._n_features = len(features)
