@@ -4,6 +4,7 @@ docs/boosting-internals.md explains the method. As with records.py, cuda/declara
 C++ structs from this file.
 """
 
+import math
 from typing import Annotated, Any, TypeAlias
 
 from histree_kernels.records import Array, Record, record
@@ -22,6 +23,8 @@ N_CODES = 256
 GUARD_BITS = 8
 COUNT_SHIFT = 64 - GUARD_BITS
 VALUE_BITS = 64 - 3 * GUARD_BITS
+GRADIENT_BITS = 22  # g, unless every hessian is 1. The hessian gets the other 18
+MOST_EXPONENT_OF_TWO = 900  # of a derivative, and of the factor that makes it an integer
 # A gradient is cut to this many bits before it is squared, so that 2**31 squares fit an int64.
 SQUARED_BITS = 16
 
@@ -93,6 +96,12 @@ GatherJobs: TypeAlias = Annotated[Array, GATHER_JOB, 1]
 def has_own_means(loss: int) -> bool:
     """Tell whether a loss's predictions differ from its scores."""
     return loss not in (SQUARED_LOSS, PINBALL_LOSS)
+
+
+def factor_for(largest: float, n_bits: int) -> float:
+    """Return the highest power of two that keeps `largest` below 2**n_bits, even once rounded."""
+    exponent = min(n_bits - math.frexp(largest)[1], MOST_EXPONENT_OF_TWO)
+    return math.ldexp(1.0, exponent - (math.ldexp(largest, exponent) > 2**n_bits - 1))
 
 
 def gradient_in(word: Any, gradient_bits: Any) -> Any:

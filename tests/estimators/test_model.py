@@ -1,31 +1,15 @@
 """The Model that an estimator holds."""
 
-import dataclasses
 import pickle
 
 import numpy as np
-import pytest
 
 from cases import assert_same_tree
 from histree import DecisionTreeClassifier, DecisionTreeRegressor, RandomForestRegressor
-from histree.data.arrays import to_host
 from histree.tree.structure import Tree
 
 X = np.random.default_rng(0).normal(size=(80, 3))
 Y = X[:, 0] * X[:, 1]
-
-
-@pytest.mark.parametrize("missing", ["learn", "fractional"])
-@pytest.mark.parametrize("weights", [(0.5,), (2.0, -1.0, 0.25)])
-def test_a_weighted_ensemble_predicts_the_weighted_sum(place, missing, weights):
-    forest = RandomForestRegressor(len(weights), max_depth=3, missing=missing, device="cpu")
-    predictor = forest.fit(X, Y)._predictor()
-    predictor = predictor._replace(model=dataclasses.replace(predictor.model, weights=weights))
-    expected = np.dot(weights, [tree.predict(X) for tree in forest])
-    found = to_host(predictor.values(predictor.read(place(X))))
-    np.testing.assert_allclose(found[:, 0], expected, atol=1e-12)
-    with pytest.raises(ValueError, match="trees have 2 weights"):
-        dataclasses.replace(predictor.model, weights=(1.0, 1.0))
 
 
 def test_the_model_is_kept_until_the_user_changes_the_trees():

@@ -66,11 +66,12 @@ def spread(values, cuts):
 
 
 def trees_of(model):
-    return [member.tree_ for member in getattr(model, "estimators_", [model])]
+    return model._fitted_model().trees
 
 
 def assert_same_model(model, expected):
     assert model._model.schema == expected._model.schema
+    assert model._model.boosting == expected._model.boosting
     if hasattr(expected, "classes_"):
         np.testing.assert_array_equal(model.classes_, expected.classes_, strict=True)
     for tree, other in zip(trees_of(model), trees_of(expected), strict=True):

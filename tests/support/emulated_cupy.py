@@ -24,9 +24,10 @@ from histree_kernels.cuda.launcher import COMPILE_OPTIONS
 from histree_kernels.cuda.signatures import FOLDER
 
 # NumPy functions that reach CuPy's own through its array protocols.
-FUNCTIONS = """absolute add any argsort bincount concatenate copyto count_nonzero cumsum divide
-    equal floor frexp greater greater_equal invert isfinite isnan ldexp less less_equal log maximum
-    multiply not_equal rint searchsorted sort stack subtract unique where""".split()  # noqa: SIM905
+FUNCTIONS = """absolute add any argsort bincount bitwise_and concatenate copyto count_nonzero
+    cumsum divide equal floor frexp greater greater_equal invert isfinite isnan ldexp less
+    less_equal log maximum multiply negative not_equal rint searchsorted sort stack subtract
+    unique where""".split()  # noqa: SIM905
 METHODS = "all any argmax astype copy max min ravel reshape sum take view".split()  # noqa: SIM905
 WAITING_FUNCTIONS = "bincount", "unique"
 CREATORS = ["arange", "ascontiguousarray", "asarray", "empty", "from_dlpack", "full", "zeros"]

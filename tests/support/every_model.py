@@ -7,7 +7,10 @@ import pytest
 from histree.estimators.loading import ESTIMATORS
 
 # What it takes for each to learn a few rows by heart.
+_BY_HEART = {"min_samples_leaf": 1, "learning_rate": 1.0, "max_iter": 3, "random_state": 0}
 _UNLIMITED = {
+    "HistGradientBoostingClassifier": _BY_HEART,
+    "HistGradientBoostingRegressor": _BY_HEART,
     "C45Classifier": {"pruning": None, "min_branch_weight": 1},
     "ID3Regressor": {"min_samples_split": 2, "min_variation": 0},
     "RandomForestClassifier": {"n_estimators": 3, "bootstrap": False, "max_features": None},

@@ -68,7 +68,7 @@ _OTHERS = (
     *("search_nodes", "score_random_cuts", "draw_features", "draw_counts"),  # forests
     *("gather_summaries", "conclude_summaries", "begin_summaries"),  # very large nodes
     *("sweep_open_bins", "sum_by_category", "split_categories"),  # Dask
-    *("score_every_threshold", "score_sums"),  # ops
+    *("score_every_threshold", "score_sums", "count_gradients", "send_to_children"),  # ops
     *("add_leaves", "sweep_trees", "walk_routes", "trace_paths", "credit_features"),  # prediction
     *("cap_by_ancestors", "add_up_subtrees"),  # finished trees
     *("prune_some", "prune_upwards", "find_weakest_links", "add_losses", "estimate_errors"),

@@ -82,15 +82,16 @@ struct SubtreeOutput {
 };
 
 struct BoostData {
-    i64 n_rows, n_outputs;
+    i64 n_rows;
+    i64* words;
+    u32* entries;
+    i64 n_outputs;
     const u8* roles;
     const u16* labels;
     const double* targets;
     const double* weights;
     double* scores;
     double* means;
-    i64* words;
-    u32* entries;
 };
 
 __device__ inline bool has_bit(const u32* mask, int code) {

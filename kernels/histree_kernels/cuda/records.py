@@ -179,12 +179,13 @@ class BoostData(Struct):
     """What boosting keeps for each row, as `Rows` in cpu/boost/rows.py does."""
 
     n_rows: int
-    n_outputs: int
-    roles: Pointer
-    labels: Pointer  # None for regression
-    targets: Pointer  # None for classification
-    weights: Pointer  # None if all are 1
-    scores: Pointer  # (outputs, rows)
-    means: Pointer  # the same
     words: Pointer
     entries: Pointer  # (2, rows): the drawn rows, node by node
+    # Counting alone needs none of the rest.
+    n_outputs: int = 0
+    roles: Pointer = None
+    labels: Pointer = None  # None for regression
+    targets: Pointer = None  # None for classification
+    weights: Pointer = None  # None if all are 1
+    scores: Pointer = None  # (outputs, rows)
+    means: Pointer = None  # the same

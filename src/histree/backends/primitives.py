@@ -22,6 +22,22 @@ class Primitives(Protocol):
     ) -> tuple[Any, Array]:
         """Return histograms of N_CODES bins a feature for some NODEs, and those with statistics."""
 
+    def count_gradients(
+        self,
+        codes: Any,
+        gradients: Any,
+        hessians: Any,
+        nodes: Any,
+        n_nodes: int,
+        factors: tuple[float, float],
+    ) -> Any:
+        """Return (nodes, features, N_CODES, 3) sums of both, times their factors, and of rows."""
+
+    def send_to_children(
+        self, codes: Any, nodes: Any, features: Array, last_bins: Array, missing_go_left: Array
+    ) -> Any:
+        """Return what `ops.partition_rows` does."""
+
     def score_sums(self, lefts: Any, totals: Any, params: SplitParams) -> Any:
         """Return the gain of (groups, cuts) sums vectors in their group; NaN for an empty side."""
 

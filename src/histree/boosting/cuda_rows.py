@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from histree.backends.cuda.batch import first_tiles, prefix_sums
+from histree.backends.cuda.batch import prefix_sums
 from histree.backends.cuda.binning import Edges, bin_by_edges, given_edges
 from histree.backends.cuda.dataset import dataset_of
+from histree.backends.cuda.words import Tiles, count_words, cut_into_tiles
 from histree.boosting.backend import GrowingTree, Items
 from histree.boosting.batches import grow_in_batches
 from histree.boosting.features import Layout
@@ -14,9 +15,7 @@ from histree.boosting.partitions import Partition
 from histree.data.arrays import to_device
 from histree.threads.workers import Workers
 from histree_kernels.boosting import (
-    GRADIENT_SUM,
     N_CODES,
-    POSITIVE_SUM,
     SUM_BUCKETS,
     VALIDATION,
     has_own_means,
@@ -26,19 +25,11 @@ from histree_kernels.cuda.launcher import blocks_for, launch
 from histree_kernels.cuda.memory import download, empty, upload, upload_together, zeros
 from histree_kernels.cuda.records import (
     BLOCK,
-    BOOST_TILE_ROWS,
-    COUNT_THREADS,
-    ENTRY_RANGE,
     MASK_WORDS,
-    VECTOR_CODES,
     BoostData,
-    Tiling,
 )
 from histree_kernels.cuda.runtime import filling_blocks
 from histree_kernels.records import Array
-
-_LEAST_TILE_ROWS = 2048  # enough to repay a block's clearing and adding up of its counters
-_COUNTER_BYTES = 3 * 4 * VECTOR_CODES * N_CODES
 
 
 class CudaRows:
@@ -122,21 +113,9 @@ class CudaRows:
         """Divide some nodes, and return the cumulative histograms of others."""
         if len(divided):
             self._divide(tree, divided)
-        n_groups = -(-self._data.n_features // VECTOR_CODES)
-        n_tiles, *tiles = self._tiles(tree, counted, filling_blocks(COUNT_THREADS) // n_groups)
-        shape = len(counted), 3 + self._is_exact, int(self._offsets[-1])
-        histograms = zeros(np.prod(shape), np.uint64)
-        for channel in (GRADIENT_SUM, POSITIVE_SUM)[: 1 + self._is_exact]:
-            inputs = *tiles, self._data, self._rows, self._setup, channel, shape[1]
-            launch(
-                "count_words",
-                n_tiles * n_groups,
-                COUNT_THREADS,
-                *inputs,
-                histograms,
-                shared_bytes=_COUNTER_BYTES,
-            )
-        counts = download(histograms).view(np.int64).reshape(shape)
+        shape = 3 + self._is_exact, int(self._offsets[-1])
+        ranges = self._ranges(tree, counted)
+        counts = download(count_words(*ranges, self._data, self._rows, self._setup, shape))
         # Every feature has the same total. Taking it off each first bin restarts the running sum.
         counts[..., self._offsets[1:-1]] -= counts[..., : self._offsets[1]].sum(
             axis=2, keepdims=True
@@ -147,7 +126,7 @@ class CudaRows:
         """Return the Items of each GATHER_JOB."""
         firsts = prefix_sums(jobs["n_items"])
         values, words = empty(firsts[-1], np.float64), empty(firsts[-1], np.int64)
-        n_tiles, *tiles = self._tiles(tree, jobs["node"], filling_blocks(BLOCK))
+        n_tiles, *tiles = self._tiles(tree, jobs["node"])
         inputs = *tiles, self._data, self._rows, jobs, is_wanted, upload(firsts.astype(np.uint64))
         launch("gather_open_words", n_tiles, BLOCK, *inputs, values, words)
         return list(
@@ -197,7 +176,7 @@ class CudaRows:
     def _divide(self, tree: GrowingTree, divided: Array) -> None:
         """The histograms have told how many rows go each way, so the host need not wait."""
         nodes = tree.nodes.take(divided)
-        n_tiles, *tiles = self._tiles(tree, divided, filling_blocks(BLOCK))
+        n_tiles, *tiles = self._tiles(tree, divided)
         inputs = *tiles, self._data, self._rows, *upload_together(nodes, tree.sides[divided])
         launch("divide_entries", n_tiles, BLOCK, *inputs, zeros(2 * len(nodes), np.uint64))
         n_rows = self._rows.n_rows
@@ -206,15 +185,10 @@ class CudaRows:
             self._starts[int(node["left"])] = start
             self._starts[int(node["left"]) + 1] = start + int(node["left_rows"])
 
-    def _tiles(self, tree: GrowingTree, positions: Array, n_wanted: int) -> tuple[int, Tiling, Any]:
-        """Cut some nodes' entries into about so many tiles. Return their number, and where."""
-        sizes = tree.nodes["n_rows"][positions].astype(np.int64)
-        ranges = np.empty(len(positions), ENTRY_RANGE)
-        ranges["start"] = [self._starts[position] for position in positions.tolist()]
-        ranges["stop"] = ranges["start"] + sizes
-        tile_rows = min(
-            max(int(sizes.sum()) // max(n_wanted, 1), _LEAST_TILE_ROWS), BOOST_TILE_ROWS
-        )
-        firsts = first_tiles(sizes, tile_rows)
-        firsts_there, ranges_there = upload_together(firsts, ranges)
-        return int(firsts[-1]), Tiling(firsts_there, len(ranges), tile_rows), ranges_there
+    def _ranges(self, tree: GrowingTree, positions: Array) -> tuple[Array, Array]:
+        """Return the start and the size of some nodes' entries."""
+        starts = np.array([self._starts[position] for position in positions.tolist()])
+        return starts, tree.nodes["n_rows"][positions].astype(np.int64)
+
+    def _tiles(self, tree: GrowingTree, positions: Array) -> Tiles:
+        return cut_into_tiles(*self._ranges(tree, positions), filling_blocks(BLOCK))

@@ -81,7 +81,9 @@ def lay_out_features(rows: Partitions, task: Task, n_jobs: int | None) -> Layout
     is_exact = task.params.splitter == BEST
     is_mixed = np.full(lower.shape, not is_exact)  # if presumed, binning need not check it
     mapper = rows.mapper
-    picks = mapper.map(partial(_pick_rows, rows.first_ranks, rows.n_training), rows.parts)
+    picks = mapper.map(
+        partial(_pick_rows, SAMPLE_ROWS, rows.first_ranks, rows.n_training), rows.parts
+    )
     numeric = np.flatnonzero(n_categories == 0)
     for start in range(0, len(numeric), _SAMPLED_COLUMNS):
         columns = numeric[start : start + _SAMPLED_COLUMNS]
@@ -113,9 +115,11 @@ def _count_categories(column: int, n_categories: int, part: Partition) -> Array:
     return np.bincount(positions[part.roles == TRAINING], minlength=n_categories + 1)
 
 
-def _pick_rows(first_ranks: dict[int, int], n_training: int, part: Partition) -> Array:
+def _pick_rows(
+    n_picks: int, first_ranks: dict[int, int], n_training: int, part: Partition
+) -> Array:
     rows = np.flatnonzero(part.roles == TRAINING)
-    picks = pick_evenly(n_training, SAMPLE_ROWS, 0, first_ranks[part.first_row], len(rows))
+    picks = pick_evenly(n_training, n_picks, 0, first_ranks[part.first_row], len(rows))
     return rows[picks].astype(np.uint32)
 
 

@@ -22,7 +22,6 @@ from histree.boosting.rounds import Booster, plain_setup
 from histree.boosting.stopping import ScorerRows, WeighedRows, has_stalled, negative_losses
 from histree.boosting.trees import Finished, build_trees
 from histree.cluster.rows import by
-from histree.data.arrays import beside, namespace_of
 from histree.data.table import Table
 from histree.data.unknown import UnknownPolicy
 from histree.growing.task import Task
@@ -51,7 +50,7 @@ def boost(place: Place, request: Request) -> Boosted:
     layout = lay_out_features(rows, task, place.n_jobs)
     needs_quantile = model.boosting is None and plan.loss.kind == PINBALL_LOSS
     if model.boosting is None:
-        baseline = (0.0,)
+        baseline: tuple[float, ...] = (0.0,)
         if not needs_quantile:
             baseline = find_baseline(rows, plan.loss, task.params.n_classes, weights[TRAINING])
         model = replace(model, boosting=Boosting(plan.loss.kind, baseline))
@@ -65,13 +64,7 @@ def boost(place: Place, request: Request) -> Boosted:
 
 
 def _scores(model: Model, n_jobs: int | None, table: Table) -> Any:
-    assert model.boosting is not None
-    if model.trees:
-        return BoostedPredictor(model, "", n_jobs, UnknownPolicy("missing")).scores(table)
-    block = table.blocks[0]
-    scores = namespace_of(block).empty((len(model.boosting.baseline), table.n_rows))
-    scores[...] = beside(np.array(model.boosting.baseline)[:, None], block)
-    return scores
+    return BoostedPredictor(model, "", n_jobs, UnknownPolicy("missing")).scores(table)
 
 
 def _add_quantile(opened: Opened, request: Request) -> float:

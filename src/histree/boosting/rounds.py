@@ -1,6 +1,5 @@
 """The boosting loop."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,25 +13,26 @@ from histree.data.bad_rows import UnfitDataError
 from histree.growing.task import Task
 from histree_kernels.boosting import (
     DRAW_ALL,
+    GRADIENT_BITS,
     HESSIAN_SUM,
+    MOST_EXPONENT_OF_TWO,
     PINBALL_LOSS,
     SQUARE_SUM,
     SQUARED_BITS,
     SQUARED_LOSS,
     TREE_SETUP,
     VALUE_BITS,
+    factor_for,
 )
 from histree_kernels.cpu.boost.best_first import start_tree
 from histree_kernels.cpu.boost.growth import Growth
 from histree_kernels.records import Array
 
-GRADIENT_BITS = 22  # with its sign; the hessian gets the other 18 of a word
 _MOST_GRADIENT_BITS = 32  # where every hessian is 1, and needs no bits to speak of
 _EXACT_BITS = 53  # histograms hold whole numbers as doubles
 MIN_HESSIAN = 1e-3  # of a leaf, as in scikit-learn
 SMOOTHING = 10.0  # of a category's value, as in scikit-learn
 _MOST_LIMIT = 1e60  # in integer units: far above any sum, and far from overflow in a gain
-_MOST_EXPONENT = 900  # of a factor
 
 
 class Scale(NamedTuple):
@@ -91,7 +91,7 @@ class Booster:
 
     def _find_extremes(self) -> list[list[float]]:
         extremes = self._rows.find_extremes(self._setup)
-        if not extremes.max() < 2.0**_MOST_EXPONENT:
+        if not extremes.max() < 2.0**MOST_EXPONENT_OF_TWO:
             raise overflow_error(self._plan)
         return extremes.tolist()
 
@@ -99,8 +99,8 @@ class Booster:
         setup, growth = self._setup, self._growth
         largest_gradient, largest_hessian = self._extremes[output]
         scale = Scale(
-            _factor(largest_gradient, self._gradient_bits - 1),
-            _factor(largest_hessian, VALUE_BITS - self._gradient_bits),
+            factor_for(largest_gradient, self._gradient_bits - 1),
+            factor_for(largest_hessian, VALUE_BITS - self._gradient_bits),
         )
         setup["output"] = output
         setup["gradient_factor"], setup["hessian_factor"] = scale
@@ -141,12 +141,6 @@ class Booster:
         else:
             values, unit = nodes["value"], scale.hessian_factor / scale.gradient_factor
         factor = unit * self._plan.learning_rate
-        if not float(abs(values).max()) * factor < 2.0**_MOST_EXPONENT:
+        if not float(abs(values).max()) * factor < 2.0**MOST_EXPONENT_OF_TWO:
             raise overflow_error(self._plan)
         nodes["output"] = values * factor
-
-
-def _factor(largest: float, n_bits: int) -> float:
-    """Return the highest power of two that keeps `largest` below 2**n_bits, even once rounded."""
-    exponent = min(n_bits - math.frexp(largest)[1], _MOST_EXPONENT)
-    return math.ldexp(1.0, exponent - (math.ldexp(largest, exponent) > 2**n_bits - 1))

@@ -80,7 +80,7 @@ class BaseBoosting(BoostingSettings, Estimator):
         validation = Inputs(X_val, y_val, sample_weight_val)
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise ValueError("Validation rows need both X_val and y_val.")
-        earlier = vars(self)  # read once, since a fit in another thread would replace it
+        earlier: Mapping[str, Any] = vars(self)  # read once: another thread's fit would replace it
         if not (parameters.flag("warm_start", self.warm_start) and "_model" in earlier):
             earlier = {}
         learn = partial(self._learn, earlier, X, None if X_val is None else validation)

@@ -76,7 +76,7 @@ def _directions(given: Any, schema: Schema) -> Array:
 
 def _interacting_sets(given: Any, schema: Schema) -> Array:
     """Return a row for each set, and then one for the columns that are in none."""
-    sets = list(given) if isinstance(given, Iterable) else [None]
+    sets: list[Any] = list(given) if isinstance(given, Iterable) else [None]
     if not all(isinstance(own, Iterable) and not isinstance(own, str) for own in sets):
         raise ValueError(
             f"interaction_cst must be a sequence of lists, tuples or sets, not {given!r}."

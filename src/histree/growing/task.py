@@ -80,7 +80,10 @@ def joined(tasks: Iterable[Task], most_entries: int) -> Iterator[Task]:
     group: list[Task] = []
     for task in tasks:
         if task.bin_rows is None or not task.can_be_joined:
+            if group:  # so that the trees keep their order
+                yield _join(group)
             yield task
+            group = []
             continue
         group.append(task)
         if sum(len(member.sample.rows) for member in group) >= most_entries:

@@ -23,6 +23,8 @@ class BoostedPredictor(ScoringPredictor):
 
     def scores(self, table: Table) -> Array:
         """Return the scores after the last round. They are the fit's own, bit for bit."""
+        if not self.model.trees:  # as when a fit begins
+            return self._baseline_of(table)
         outputs = zip(self.model.packed_outputs, self._boosting.baseline, strict=True)
         return np.stack([sum_values(p, table, first, 1, self.n_jobs)[:, 0] for p, first in outputs])
 
@@ -30,12 +32,18 @@ class BoostedPredictor(ScoringPredictor):
         """Yield the scores after each round."""
         trees = self.model.trees
         n_outputs = len(self._boosting.baseline)
-        scores = beside(np.array(self._boosting.baseline)[:, None], table.blocks[0])
+        scores = self._baseline_of(table)
         for start in range(0, len(trees), n_outputs):
             own = trees[start : start + n_outputs]
             added = [look_up(t.value[:, 0, 0], apply_tree(t, table, self.n_jobs)) for t in own]
             scores = scores + np.stack(added)
             yield scores
+
+    def _baseline_of(self, table: Table) -> Array:
+        column = beside(np.array(self._boosting.baseline)[:, None], table.blocks[0])
+        scores = namespace_of(column).empty((len(column), table.n_rows))
+        scores[...] = column
+        return scores
 
     def values_of(self, scores: Array) -> Array:
         """Return probabilities, or a column of means."""

@@ -5,6 +5,7 @@ arrays that it returns there.
 """
 
 from histree.ops.binning import MISSING_CODE, bin_features
+from histree.ops.boosting import gradient_histograms, partition_rows, score_gradients
 from histree.ops.cuts import Candidates, Split, best_split, score_histograms, score_thresholds
 from histree.ops.features import FeatureScores, score_features
 from histree.ops.histograms import class_histograms, target_histograms
@@ -17,7 +18,10 @@ __all__ = [
     "best_split",
     "bin_features",
     "class_histograms",
+    "gradient_histograms",
+    "partition_rows",
     "score_features",
+    "score_gradients",
     "score_histograms",
     "score_thresholds",
     "target_histograms",

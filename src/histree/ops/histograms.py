@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from histree import parameters
 from histree.backends.primitives import N_CODES
 from histree.data.arrays import as_array, beside, namespace_of, to_host, working_beside
-from histree.data.limits import MAX_CLASSES, check_shape
+from histree.data.limits import MAX_CLASSES
 from histree.data.targets import read_targets
 from histree.data.weights import make_sample, read_weights
 from histree.dispatch.devices import primitives_beside
+from histree.ops.reading import read_codes, read_indices
 from histree_kernels.criteria import GINI, SQUARED_ERROR
 from histree_kernels.records import (
     BIN_ROWS,
@@ -122,7 +123,7 @@ def _histograms(
         working_beside(codes, y, weights, rows, nodes),
         primitives_beside(codes, parameters.job_count(n_jobs)) as primitives,
     ):
-        selection = _select(as_array(codes), y, weights, rows, nodes)
+        selection = _select(read_codes(codes), y, weights, rows, nodes)
         codes = selection.codes
         sizes = selection.sizes
         filled = np.flatnonzero(selection.sizes)
@@ -141,29 +142,22 @@ def _histograms(
         return result[0] if nodes is None else result
 
 
-def _indices(name: str, array: Array, least: int, stop: int) -> Array:
-    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-        raise ValueError(f"{name} must be a vector of integers, not {array.ndim}-D {array.dtype}.")
-    if array.size and not least <= int(array.min()) <= int(array.max()) < stop:
-        raise ValueError(f"{name} must lie from {least} to {stop - 1}.")
-    return array.astype(np.intp, copy=False)
-
-
 def _select(codes: Array, y: Any, weights: Any, rows: Any, nodes: Any) -> _Selection:
-    if codes.ndim != 2 or codes.dtype != np.uint8:
-        raise ValueError(f"codes must be a matrix of uint8, not {codes.ndim}-D {codes.dtype}.")
-    check_shape(*codes.shape)
     n_rows = len(codes)
     y, rows, nodes = (v if v is None else beside(as_array(v), codes) for v in (y, rows, nodes))
     if y is None or y.shape != (n_rows,) or (nodes is not None and nodes.shape != (n_rows,)):
         raise ValueError(f"codes has {n_rows:,} rows, and needs a label, target or node for each.")
-    rows = namespace_of(codes).arange(n_rows) if rows is None else _indices("rows", rows, 0, n_rows)
+    rows = (
+        namespace_of(codes).arange(n_rows)
+        if rows is None
+        else read_indices("rows", rows, 0, n_rows)
+    )
     if weights is not None:
         weights = beside(read_weights(weights, n_rows), codes)
         rows = rows[weights[rows] > 0]
     sizes = np.array([len(rows)])
     if nodes is not None:
-        nodes = _indices("nodes", nodes, -1, 2**31)
+        nodes = read_indices("nodes", nodes, -1, 2**31)
         rows = rows[nodes[rows] >= 0]
         rows = rows[np.argsort(nodes[rows])]
         sizes = to_host(np.bincount(nodes[rows], minlength=int(nodes.max()) + 1))
@@ -176,7 +170,7 @@ def _read_y(selection: _Selection, params: SplitParams) -> Array:
     y = selection.y
     checked = namespace_of(y).zeros(len(y), np.uint16 if params.n_classes else np.float64)
     if params.n_classes:
-        checked[rows] = _indices("labels", y[rows], 0, params.n_classes).astype(np.uint16)
+        checked[rows] = read_indices("labels", y[rows], 0, params.n_classes).astype(np.uint16)
     else:
         checked[rows] = read_targets(y[rows], len(rows))
     return checked

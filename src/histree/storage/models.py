@@ -7,6 +7,7 @@ come as arguments.
 import dataclasses
 from collections.abc import Mapping
 from enum import Enum, auto
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -36,7 +37,14 @@ from histree.storage.fits import (
 from histree.storage.recipes import known_arguments
 from histree.storage.schemas import decode_classes, decode_schema, encode_schema
 from histree.storage.tree_checks import Bounds, bounds_of
-from histree.storage.values import Encoder, UnsavableError, decode, decode_parameters, for_file
+from histree.storage.values import (
+    Decoder,
+    Encoder,
+    UnsavableError,
+    decode,
+    decode_parameters,
+    for_file,
+)
 from histree.storage.versions import FORMAT_VERSION
 from histree.version import __version__
 from histree_kernels.records import Array
@@ -70,7 +78,7 @@ def encode_estimator(estimator: Any, encode: Encoder, estimators: Estimators) ->
     """Return the state of an estimator, fitted or not."""
     attributes = vars(estimator)
     state = {"format": FORMAT_VERSION, "written_by": __version__}
-    state |= _encode_settings(estimator, encode)
+    state |= _encode_settings(estimator, partial(_encode_parameter, encode, estimators))
     if "_model" not in attributes:
         return state
     state |= _named("a category", encode_schema, estimator._model.schema, encode)
@@ -113,7 +121,7 @@ def restore_estimator(estimator: Any, state: Fields, estimators: Estimators) -> 
             estimator._set_fitted(model, attributes | {"device_": take(state, "device", str)})
         else:
             _restore_forest(estimator, state, shared, estimators)
-    _restore_settings(estimator, state)
+    _restore_settings(estimator, state, partial(_decode_parameter, estimators))
 
 
 class _Shared(NamedTuple):
@@ -200,13 +208,28 @@ def _encode_settings(estimator: Any, encode: Encoder) -> Fields:
     }
 
 
-def _restore_settings(estimator: Any, record: Fields) -> None:
+def _encode_parameter(encode: Encoder, estimators: Estimators, value: Any) -> Any:
+    """Of the tree that AdaBoost copies, a file holds only the parameters."""
+    if encode is for_file and type(value) in estimators.values():
+        return {"type": "estimator"} | _encode_settings(value, encode)
+    return encode(value)
+
+
+def _decode_parameter(estimators: Estimators, encoded: Any) -> Any:
+    if type(encoded) is not dict or encoded.get("type") != "estimator":
+        return decode(encoded)
+    estimator = take_meaning(encoded, "estimator", estimators)()
+    _restore_settings(estimator, encoded)
+    return estimator
+
+
+def _restore_settings(estimator: Any, record: Fields, decoder: Decoder = decode) -> None:
     """Set the parameters. Those that were added after the state was written take their defaults."""
     fields = dataclasses.fields(estimator)
     vars(estimator).update(
         {f.name: f.default for f in fields if f.default is not dataclasses.MISSING}
     )
-    stored = decode_parameters(record)
+    stored = decode_parameters(record, decoder)
     vars(estimator).update(known_arguments(type(estimator), stored, _parameter_names(estimator)))
 
 

@@ -26,6 +26,7 @@ from histree.storage.times import TIME_TYPES, decode_time, encode_time
 from histree_kernels.records import Array
 
 Encoder: TypeAlias = Callable[[Any], Any]
+Decoder: TypeAlias = Callable[[Any], Any]
 
 _PLAIN = type(None), bool, int, float, str
 _COLLECTIONS: dict[str, type] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
@@ -128,9 +129,9 @@ def decode(encoded: Any) -> Any:
         raise InvalidModelError(f"a {encoded['type']} cannot be read ({error})") from error
 
 
-def decode_parameters(record: Any) -> dict[str, Any]:
+def decode_parameters(record: Any, decoder: Decoder = decode) -> dict[str, Any]:
     """Return the parameters of an estimator, a pruner or a splitter."""
-    return {name: decode(value) for name, value in take(record, "parameters", dict).items()}
+    return {name: decoder(value) for name, value in take(record, "parameters", dict).items()}
 
 
 def _items(record: Fields) -> list[Any]:

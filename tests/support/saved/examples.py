@@ -18,7 +18,7 @@ from histree.pruning import CostComplexity, ErrorBased
 from histree.storage.versions import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent
-PICKLED = "cart_classifier", "forest_regressor"
+PICKLED = "cart_classifier", "forest_regressor", "boosted_classifier", "adaboost_classifier"
 
 
 def rows(start=0, stop=150):
@@ -69,23 +69,42 @@ def models():
     }
 
 
+def boosted_models():
+    """Return those that use its parts for boosting."""
+    small = {"max_iter": 3, "max_leaf_nodes": 4, "min_samples_leaf": 5, "random_state": 0}
+    return {
+        "boosted_classifier": histree.HistGradientBoostingClassifier(early_stopping=True, **small),
+        "boosted_regressor": histree.HistGradientBoostingRegressor(
+            "poisson", monotonic_cst={"size": 1}, interaction_cst=[{"size", "colour"}], **small
+        ),
+        "adaboost_classifier": histree.AdaBoostClassifier(
+            histree.C45Classifier(max_depth=2), n_estimators=3, random_state=0
+        ),
+    }
+
+
 def fitted(name):
     X, labels, targets = rows()
-    return models()[name].fit(X, labels if name.endswith("classifier") else targets)
+    model = (models() | boosted_models())[name]
+    return model.fit(X, labels if name.endswith("classifier") else targets)
 
 
 def behaviour(model):
     """Return what a model says of itself and of new rows, as JSON would give it back."""
     X = rows(150, 180)[0]
-    trees = getattr(model, "estimators_", [model])
-    pruned = [tree.prune(CostComplexity(alpha=0.05, risk="error")) for tree in trees]
-    return {
+    facts = {
         "estimator": type(model).__name__,
         "categories": model.categories_,
         "predictions": model.predict(X).tolist(),
         "values": getattr(model, "predict_proba", model.predict)(X).ravel().tolist(),
-        "leaves": model.apply(X).tolist(),
         "importances": model.feature_importances_.tolist(),
+    }
+    if not hasattr(model, "apply"):
+        return facts
+    trees = getattr(model, "estimators_", [model])
+    pruned = [tree.prune(CostComplexity(alpha=0.05, risk="error")) for tree in trees]
+    return facts | {
+        "leaves": model.apply(X).tolist(),
         "leaves_when_pruned": [tree.get_n_leaves() for tree in pruned],
     }
 
@@ -93,7 +112,7 @@ def behaviour(model):
 def write_missing_files():
     folder = FOLDER / f"format_{FORMAT_VERSION}"
     folder.mkdir(exist_ok=True)
-    for name in models():
+    for name in models() | boosted_models():
         if not (path := folder / f"{name}.histree").exists():
             model = fitted(name)
             model.save(path)

@@ -24,9 +24,11 @@ def assert_same(ours, theirs):
         assert_same_tree(ours, theirs)
     elif isinstance(ours, np.random.RandomState):
         assert_same(ours.get_state(), theirs.get_state())
-    elif isinstance(ours, Model):  # its trees are compared as `tree_` or `estimators_`
-        for name in "schema", "classes", "criterion", "weights":
+    elif isinstance(ours, Model):
+        for name in "schema", "classes", "criterion", "weights", "boosting":
             assert_same(getattr(ours, name), getattr(theirs, name))
+        if ours.boosting:  # other trees are compared as `tree_` or `estimators_`
+            assert_same(ours.trees, theirs.trees)
     elif isinstance(ours, BaseEstimator | PruningTable) or hasattr(ours, "get_n_splits"):
         assert_same(vars(ours), vars(theirs))
     elif isinstance(ours, dict):

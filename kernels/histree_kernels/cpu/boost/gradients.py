@@ -85,7 +85,7 @@ def _pack(setup: Record, scratch: RowScratch, words: Array, totals: Array) -> No
     shift = setup.gradient_bits + GUARD_BITS
     constant = (1 << COUNT_SHIFT) + (1 << (setup.gradient_bits - 1))
     coarseness = np.uint64(setup.gradient_bits - SQUARED_BITS)
-    gradients = hessians = n_rows = squares = 0
+    gradients = hessians = n_rows = squares = np.int64(0)
     for i in range(len(words)):
         count = np.int64(scratch.is_drawn[i])
         gradient = nearest_integer(scratch.gradients[i] * gradient_factor) & -count

@@ -54,9 +54,9 @@ def marked_rows(codes: Array, first_row: Int, mask: np.uint64, is_marked: Array)
             found |= np.uint64(is_marked[codes[np.uintp(first_row + i)]]) << np.uint64(i)
         return found & mask
     while mask:
-        i = np.uint64(trailing_zeros(mask))
+        bit = np.uint64(trailing_zeros(mask))
         mask &= mask - _ONE
-        found |= np.uint64(is_marked[codes[np.uint64(first_row) + i]]) << i
+        found |= np.uint64(is_marked[codes[np.uint64(first_row) + bit]]) << bit
     return found
 
 

@@ -22,7 +22,7 @@ from histree_kernels.cpu.boost.phases import (
 )
 from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.jit.memory import fetch_add, fetch_max, load_acquire, yield_core
-from histree_kernels.records import Array
+from histree_kernels.records import Array, Int
 
 # The entries of the board, which lie 128 bytes apart so that they share no cache line. ORDER holds
 # the serial number of the latest phase, its kind and its number of jobs, so one read gives all.
@@ -49,7 +49,7 @@ def new_board(n_threads: int) -> Array:
 
 
 @inline
-def _address(entry: int, worker: Worker) -> int:
+def _address(entry: int, worker: Worker) -> Int:
     return np.int64(worker.board.ctypes.data) + 8 * entry
 
 

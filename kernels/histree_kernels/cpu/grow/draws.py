@@ -42,7 +42,7 @@ def draw_fraction(seed: np.uint64, feature: int) -> float:
 
 
 @inline
-def row_hash(seed: np.uint64, row: Int) -> int:
+def row_hash(seed: np.uint64, row: Int) -> Int:
     """Return 62 random bits for a row, which is numbered as in the whole table."""
     return np.int64(_hash(seed, _ROW, row) >> np.uint64(2))
 

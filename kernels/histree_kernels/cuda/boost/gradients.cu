@@ -57,8 +57,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
         const i64 gradient = i64(rint(own.gradient * setup.gradient_factor));
         const i64 hessian = i64(rint(fmax(own.hessian * setup.hessian_factor, 1.0)));
         rows.entries[place] = u32(row);
-        rows.words[row] = (1ll << COUNT_SHIFT) + (hessian << (setup.gradient_bits + GUARD_BITS)) +
-                          gradient_offset(setup) + gradient;
+        rows.words[row] = word_of(gradient, hessian, setup);
         const i64 coarse = max(gradient, -gradient) >> (setup.gradient_bits - SQUARED_BITS);
         gradients += gradient;
         hessians += hessian;

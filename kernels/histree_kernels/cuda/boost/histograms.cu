@@ -81,8 +81,8 @@ extern "C" __global__ void __launch_bounds__(COUNT_THREADS, 2)
 // Each range is that of a GATHER_JOB. `places` starts as the first item of each.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     gather_open_words(Tiling tiling, const EntryRange* ranges, Dataset data, BoostData rows,
-                     const GatherJob* jobs, const bool* is_wanted, u64* places, double* values,
-                     i64* words) {
+                      const GatherJob* jobs, const bool* is_wanted, u64* places, double* values,
+                      i64* words) {
     const Tile tile = tile_of(tiling, blockIdx.x, ranges);
     const i64 feature = jobs[tile.node].feature;
     for (i64 entry = tile.start + threadIdx.x; entry - threadIdx.x < tile.stop;

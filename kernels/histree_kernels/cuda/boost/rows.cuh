@@ -8,6 +8,11 @@ __device__ inline i64 gradient_offset(const TreeSetup& setup) {
     return 1ll << (setup.gradient_bits - 1);
 }
 
+__device__ inline i64 word_of(i64 gradient, i64 hessian, const TreeSetup& setup) {
+    return (1ll << COUNT_SHIFT) + (hessian << (setup.gradient_bits + GUARD_BITS)) +
+           gradient_offset(setup) + gradient;
+}
+
 // With its offset.
 __device__ inline i64 gradient_field(i64 word, const TreeSetup& setup) {
     return word & ((1ll << (setup.gradient_bits + GUARD_BITS)) - 1);

@@ -68,6 +68,7 @@ def sum_values(
 
 
 def _sweep(packed: PackedTrees, table: Table, first: float, n_jobs: int | None) -> Array:
+    assert packed.sweeps is not None
     sums = np.full(table.n_rows, first)
     trees = packed.walks, packed.sweeps, packed.values[:, 0]
 

@@ -1,5 +1,9 @@
 """The Primitives of the CPU."""
 
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
 import numpy as np
 
 from histree.backends.cpu.binning import bin_by_edges, bin_table, plain_edges
@@ -10,6 +14,8 @@ from histree.data.table import Table
 from histree.growing.backend import new_root
 from histree.growing.task import Task
 from histree.threads.workers import Workers
+from histree_kernels.cpu.boost.given import count_gradients, send_to_children
+from histree_kernels.cpu.padding import aligned_empty
 from histree_kernels.cpu.search.all_thresholds import score_every_threshold, score_sums
 from histree_kernels.cpu.search.blocks import FullSortWorkspace, full_sort_workspace
 from histree_kernels.records import (
@@ -24,6 +30,10 @@ from histree_kernels.records import (
 )
 
 _CELL_COST = 100.0  # nanoseconds for one row of one feature
+_GRADIENT_COST = 1.0  # the same
+_SENDING_COST = 3.0  # for one row
+_BLOCK_ROWS = 1 << 16
+_SPARE = 17  # see `count_gradients`
 
 
 class CpuPrimitives:
@@ -55,6 +65,66 @@ class CpuPrimitives:
         compute_statistics(roots, sample, params, self._workers)
         count(jobs_for(roots), roots, sample, bins, params, counts, self._workers)
         return counts, roots
+
+    def count_gradients(
+        self,
+        codes: Array,
+        gradients: Array,
+        hessians: Array,
+        nodes: Array,
+        n_nodes: int,
+        factors: tuple[float, float],
+    ) -> Array:
+        """Count blocks of rows, each node by node, into each thread's own sums."""
+        codes, gradients, hessians, nodes = (
+            np.require(array, requirements=["C", "W"])
+            for array in (codes, gradients, hessians, nodes)
+        )
+        shape = n_nodes, codes.shape[1], N_CODES, 4
+        totals: list[Array] = []
+
+        def make_workspace() -> tuple[Array, Array]:
+            totals.append(sums := aligned_empty(shape, np.int64))
+            sums.fill(0)
+            return sums.reshape(n_nodes, -1), np.zeros(n_nodes + _BLOCK_ROWS + _SPARE, np.int64)
+
+        def add(some: slice, workspace: tuple[Array, Array]) -> None:
+            count_gradients(
+                codes[some], gradients[some], hessians[some], nodes[some], factors, *workspace
+            )
+
+        self._by_blocks(add, len(codes), _GRADIENT_COST * codes.shape[1], make_workspace)
+        return reduce(np.add, totals)[..., :3]
+
+    def send_to_children(
+        self, codes: Array, nodes: Array, features: Array, last_bins: Array, missing_go_left: Array
+    ) -> Array:
+        """Return each row's child."""
+        codes, nodes = (np.require(array, requirements=["C", "W"]) for array in (codes, nodes))
+        children = np.empty(len(nodes), np.int64)
+
+        def send(some: slice, _: None) -> None:
+            splits = features, last_bins, missing_go_left
+            send_to_children(codes[some], nodes[some], *splits, children[some])
+
+        self._by_blocks(send, len(nodes), _SENDING_COST, lambda: None)
+        return children
+
+    def _by_blocks(
+        self,
+        task: Callable[[slice, Any], None],
+        n_rows: int,
+        row_cost: float,
+        make_workspace: Callable[[], Any],
+    ) -> None:
+        starts = range(0, n_rows, _BLOCK_ROWS)
+
+        def run(blocks: slice, workspace: Any) -> None:
+            for start in starts[blocks]:
+                task(slice(start, start + _BLOCK_ROWS), workspace)
+
+        costs = np.full(len(starts), row_cost * n_rows / len(starts))
+        self._workers.run(run, costs, make_workspace)
 
     def score_sums(self, lefts: Array, totals: Array, params: SplitParams) -> Array:
         """Score sums vectors."""

@@ -10,13 +10,15 @@ from histree.backends.cuda.histograms import count_own_rows
 from histree.backends.cuda.segments import sorted_entries
 from histree.backends.cuda.statistics import compute_statistics
 from histree.backends.cuda.sweep import sum_tiles, sweep_bytes
+from histree.backends.cuda.words import count_words
 from histree.backends.primitives import N_CODES, unscaled_root
 from histree.data.table import Table
 from histree.growing.backend import new_root
 from histree.growing.task import Task
+from histree_kernels.boosting import GRADIENT_BITS, TREE_SETUP
 from histree_kernels.cuda.launcher import blocks_for, launch
-from histree_kernels.cuda.memory import empty, upload, zeros
-from histree_kernels.cuda.records import BLOCK, Batch, DeviceArray
+from histree_kernels.cuda.memory import download, empty, upload, zeros
+from histree_kernels.cuda.records import BLOCK, Batch, BoostData, DeviceArray
 from histree_kernels.cuda.runtime import cupy
 from histree_kernels.logarithm import XLOGX_TABLE
 from histree_kernels.records import Array, Sample, SplitParams
@@ -50,6 +52,53 @@ class CudaPrimitives:
         roots = compute_statistics(roots, data, params).nodes
         batch = Batch(upload(roots), data.n_features)
         return count_own_rows(roots, batch, data, params, int(offsets[-1])).histograms, roots
+
+    def count_gradients(
+        self,
+        codes: DeviceArray,
+        gradients: DeviceArray,
+        hessians: DeviceArray,
+        nodes: DeviceArray,
+        n_nodes: int,
+        factors: tuple[float, float],
+    ) -> DeviceArray:
+        """Count as boosting does, once the rows are in the order of their nodes."""
+        n_rows, n_features = codes.shape
+        setup = np.zeros(1, TREE_SETUP)
+        setup["gradient_bits"] = GRADIENT_BITS
+        setup["gradient_factor"], setup["hessian_factor"] = factors
+        rows = BoostData(n_rows, empty(n_rows, np.int64), np.argsort(nodes).astype(np.uint32))
+        launch(
+            "make_words", blocks_for(n_rows), BLOCK, gradients, hessians, setup, n_rows, rows.words
+        )
+        sizes = download(np.bincount(nodes + 1))  # those that are left out come first
+        data = dataset_of_codes(codes, np.arange(n_features + 1) * N_CODES)
+        shape = 3, n_features * N_CODES
+        sums = count_words(np.cumsum(sizes)[:-1], sizes[1:], data, rows, setup, shape)
+        return np.stack([sums[:, i] for i in range(3)], axis=-1).reshape(
+            n_nodes, n_features, N_CODES, 3
+        )
+
+    def send_to_children(
+        self,
+        codes: DeviceArray,
+        nodes: DeviceArray,
+        features: Array,
+        last_bins: Array,
+        missing_go_left: Array,
+    ) -> DeviceArray:
+        """Return each row's child."""
+        children = empty(len(nodes), np.int64)
+        inputs = (
+            cupy().ascontiguousarray(codes),
+            *codes.shape,
+            nodes,
+            features,
+            last_bins,
+            missing_go_left,
+        )
+        launch("send_to_children", blocks_for(len(nodes)), BLOCK, *inputs, children)
+        return children
 
     def score_sums(
         self, lefts: DeviceArray, totals: DeviceArray, params: SplitParams
