@@ -1,4 +1,4 @@
-"""Time one tree on a GPU, from data already there, beside the CPU path and XGBoost's GPU hist."""
+"""Time trees and boosting on a GPU, beside the CPU path and XGBoost's GPU hist."""
 
 import argparse
 from importlib.util import find_spec
@@ -7,7 +7,7 @@ from time import perf_counter
 import numpy as np
 
 from asv_benchmarks.benchmarks import workloads
-from asv_benchmarks.benchmarks.models import tree_for
+from asv_benchmarks.benchmarks.models import BOOSTED_SHAPES, booster_for, tree_for
 from histree.data.arrays import to_device
 
 REPEATS = 5
@@ -18,10 +18,13 @@ LEAST_RATIO = 2.0
 
 def xgboost_tree(X, y, depth):
     """Fit one unregularised round, which picks the splits that a tree would, among bin edges."""
+    xgboost_fit(X, y, 1, {"eta": 1.0, "lambda": 0.0, "max_depth": depth})
+
+
+def xgboost_fit(X, y, n_rounds, parameters):
     import xgboost
 
-    parameters = {"device": "cuda", "eta": 1.0, "lambda": 0.0, "max_depth": depth}
-    model = xgboost.train(parameters, xgboost.QuantileDMatrix(X, y), 1)
+    model = xgboost.train(parameters | {"device": "cuda"}, xgboost.QuantileDMatrix(X, y), n_rounds)
     if '"device":"cuda' not in model.save_config():
         raise RuntimeError("XGBoost fell back to the CPU.")
 
@@ -64,6 +67,22 @@ def race(case, X, y, options):
     return not (ours > most or ratio < LEAST_RATIO)
 
 
+def race_boosting(X, y):
+    """Print the times of 100 rounds at depth 6, and tell whether they meet the target."""
+    X_on_gpu, y_on_gpu = to_device(X), to_device(y)
+    on_gpu, on_cpu = (
+        booster_for(y, n_jobs=None, device=name, **BOOSTED_SHAPES["depth"])
+        for name in ("cuda", "cpu")
+    )
+    ours, theirs = best_seconds(lambda: on_gpu.fit(X_on_gpu, y_on_gpu)), np.nan
+    if find_spec("xgboost"):
+        parameters = {"objective": "binary:logistic", "eta": 0.1, "max_depth": 6}
+        theirs = best_seconds(lambda: xgboost_fit(X_on_gpu, y_on_gpu, 100, parameters))
+    np.testing.assert_array_equal(*(m.decision_function(X) for m in (on_gpu, on_cpu.fit(X, y))))
+    print(f"Boosting: {ours:.2f} s, {theirs / ours:.2f}x XGBoost. Target: {LEAST_RATIO:g}x.")
+    return not theirs / ours < LEAST_RATIO
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
@@ -73,6 +92,7 @@ def main():
     X, targets, _, _ = workloads.regression(options.rows, options.features)
     cases = {"two classes": (targets > np.median(targets)).astype(np.int32), "regression": targets}
     met = [race(case, X, y, options) for case, y in cases.items()]
+    met.append(race_boosting(X, cases["two classes"]))
     return int(not all(met))
 
 

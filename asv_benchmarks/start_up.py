@@ -34,11 +34,14 @@ JOBS = {
 {TREE}.fit(frame, y)
 histree.RandomForestClassifier(10).fit(X, y)
 """,
+    "Ten rounds of boosting": "histree.HistGradientBoostingClassifier(max_iter=10).fit(X, y)",
 }
 # With --every-estimator. The table and the forests are small, so that the fit itself is short.
 ESTIMATORS = (
     *("DecisionTreeClassifier()", "DecisionTreeRegressor()", "ID3Classifier()", "ID3Regressor()"),
     *("C45Classifier()", "RandomForestClassifier(2)", "RandomForestRegressor(2)"),
+    *("HistGradientBoostingClassifier(max_iter=2)", "HistGradientBoostingRegressor(max_iter=2)"),
+    "AdaBoostClassifier(n_estimators=2)",
 )
 
 

@@ -23,7 +23,8 @@ _SEARCHES = {
 
 
 @cache  # asv calls setup before every sample
-def _load(name: str, n_rows: int) -> workloads.Workload:
+def load(name: str, n_rows: int) -> workloads.Workload:
+    """Return so many rows of a synthetic workload, or of the flights."""
     if name != "flights":
         return (workloads.SYNTHETIC | workloads.NOISY)[name](n_rows)
     X, y, X_test, y_test = flights.load()
@@ -64,7 +65,7 @@ class Flights(_FitAndPredict):
     params = ([8, 16, None], [BASE_ROWS // 2])
 
     def prepare(self, depth, rows):
-        data = _load("flights", rows)
+        data = load("flights", rows)
         return tree_for(data.y, depth, threads=2), data
 
 
@@ -73,7 +74,7 @@ class Forests(_FitAndPredict):
     params = (["flights", "binary"], [BASE_ROWS // 2])
 
     def prepare(self, name, rows):
-        return _forest(20, max_depth=16), _load(name, rows)
+        return _forest(20, max_depth=16), load(name, rows)
 
 
 class SmallFrames(_FitAndPredict):
@@ -84,7 +85,7 @@ class SmallFrames(_FitAndPredict):
 
     def prepare(self, name, rows):
         tree = histree.DecisionTreeClassifier(min_samples_leaf=30, **_OPTIONS)
-        return tree if name == "tree" else _forest(), _load("flights", rows)
+        return tree if name == "tree" else _forest(), load("flights", rows)
 
 
 class WeakSignal(_Fit):
@@ -94,7 +95,7 @@ class WeakSignal(_Fit):
     params = (list(workloads.NOISY), ["default", "entropy"], [BASE_ROWS // 5, 2 * BASE_ROWS])
 
     def prepare(self, name, criterion, rows):
-        data = _load(name, rows)
+        data = load(name, rows)
         if criterion == "default":
             return tree_for(data.y, 8, threads=2), data
         data = data._replace(y=(data.y > 0).astype(np.int32))
@@ -111,4 +112,4 @@ class OtherSearches(_Fit):
     params = (list(_SEARCHES), [BASE_ROWS])
 
     def prepare(self, name, rows):
-        return _SEARCHES[name](**_OPTIONS), _load("binary", rows)
+        return _SEARCHES[name](**_OPTIONS), load("binary", rows)

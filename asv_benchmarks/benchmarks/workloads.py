@@ -145,6 +145,14 @@ def score(predicted: np.ndarray, y: np.ndarray) -> float:
     return float(1 - np.mean((predicted - y) ** 2) / y.var())
 
 
+def loss(model, data: Workload) -> float:
+    """Return the mean squared error on the test rows, or the log loss."""
+    if data.y.dtype.kind == "f":
+        return float(np.mean((model.predict(data.X_test) - data.y_test) ** 2))
+    shares = model.predict_proba(data.X_test)
+    return float(-np.log(shares[np.arange(len(shares)), data.y_test]).mean())
+
+
 def _with_test_rows(n_rows: int) -> int:
     return n_rows + n_rows // 5
 

@@ -1,5 +1,7 @@
 """AdaBoost is scikit-learn's, over any of histree's trees, on one set of bins."""
 
+import math
+
 import numpy as np
 import pytest
 from sklearn import ensemble, tree
@@ -48,10 +50,13 @@ def test_it_is_scikit_learns(loss, is_weighted):
 )
 def test_any_tree_is_boosted_on_a_frame(base):
     X, y, _ = examples.rows()
-    model = AdaBoostClassifier(base, n_estimators=15, random_state=0).fit(X, y)
-    alone = clone(base).set_params(random_state=model[0].random_state).fit(X, y)
-    np.testing.assert_array_equal(model[0].predict(X), alone.predict(X))
-    assert model.score(X, y) > alone.score(X, y) + 0.03
+    model = AdaBoostClassifier(base, n_estimators=4, random_state=0).fit(X, y)
+    weights = np.ones(len(y))
+    for member, vote in zip(model, model.estimator_weights_, strict=False):
+        alone = clone(base).set_params(random_state=member.random_state).fit(X, y, weights)
+        np.testing.assert_allclose(member.predict_proba(X), alone.predict_proba(X), atol=1e-6)
+        weights *= np.where(alone.predict(X) == y, math.exp(-vote), 1.0)
+        weights *= len(y) / weights.sum()
     assert histree.export_text(model[1])
     assert_survives(model)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from every_model import each_model
+from every_model import each_model, make_with
 from histree import DecisionTreeClassifier, ID3Classifier, RandomForestClassifier, export_text
 from histree.data.arrays import to_host
 from histree.data.table import Table
@@ -58,7 +58,7 @@ def with_a_refit_at(n_calls, question, model, new_state):
 @each_model
 @pytest.mark.filterwarnings("ignore:scikit-learn")
 def test_a_refit_at_any_moment_gives_the_old_answer_or_the_new(make):
-    fits = [make(max_depth=2).fit(*rows) for rows in FITS]
+    fits = [make_with(make, max_depth=2).fit(*rows) for rows in FITS]
     for method, question in QUESTIONS.items():
         if not hasattr(fits[0], method):
             continue

@@ -32,9 +32,9 @@ def test_each_policy(make, tmp_path):
     strict = make(handle_unknown="error").fit(X, Y)
     for model in strict, reloaded(strict, tmp_path / "model"):
         model.predict(SLIP[1:])
-        for method in model.predict, model.apply, model.decision_path:
+        for method in {"predict", "apply", "decision_path", "decision_function"} & set(dir(model)):
             with pytest.raises(ValueError, match=MESSAGE):
-                method(SLIP)
+                getattr(model, method)(SLIP)
     np.testing.assert_array_equal(
         strict.set_params(handle_unknown="missing").predict(SLIP), expected
     )

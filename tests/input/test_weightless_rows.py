@@ -7,7 +7,7 @@ from sklearn.base import is_classifier
 
 from cases import assert_same_tree, random_frame
 from drawing import SEEDS, for_random
-from every_model import each_classifier, each_model
+from every_model import each_classifier, each_model, make_with, trees_of
 from histree import ID3Classifier, RandomForestClassifier
 from saved.round_trips import assert_survives
 
@@ -16,9 +16,13 @@ from saved.round_trips import assert_survives
 @pytest.mark.parametrize("y", [[0, 0, 0, 0, 1, 1], [0, 0, 2, 2, 1, 1]])
 def test_they_do_not_count_towards_a_balance(make, place, y):
     X, weights = np.zeros((6, 1)), np.array([1.0, 1, 0, 0, 1, 1])
-    model = make(class_weight="balanced").fit(place(X), place(np.array(y)), place(weights))
-    assert model.predict_proba(X)[0, :2].tolist() == [0.5, 0.5]
-    assert getattr(model, "estimators_", [model])[0].tree_.weighted_n_node_samples[0] == 4
+    model = make_with(make, class_weight="balanced")
+    if "estimator" in model.get_params():  # it refuses a tree that is no better than chance
+        model = model.estimator
+    model.fit(place(X), place(np.array(y)), place(weights))
+    assert model.predict_proba(X)[0, :2] == pytest.approx([0.5, 0.5], abs=1e-15)
+    if not hasattr(model, "n_iter_"):  # a boosted tree weighs hessians
+        assert trees_of(model)[0].weighted_n_node_samples[0] == 4
 
 
 @each_model
@@ -28,12 +32,12 @@ def test_the_model_is_that_of_the_other_rows(make, seed):
     X, weights = X.astype({"c0": object}), np.random.default_rng(seed).integers(0, 3, 80)
     weights[np.unique(y, return_index=True)[1]] = 1  # a label stays a class even with no weight
     options = {"class_weight": "balanced"} if is_classifier(make()) else {}
-    model = make(random_state=0, **options).fit(X, y, weights)
+    model = make_with(make, random_state=0, **options).fit(X, y, weights)
     kept = weights > 0
-    expected = make(random_state=0, **options).fit(X[kept], y[kept], weights[kept])
+    expected = make_with(make, random_state=0, **options).fit(X[kept], y[kept], weights[kept])
     assert model.categories_ == expected.categories_
-    for pair in zip(*(getattr(m, "estimators_", [m]) for m in (model, expected)), strict=True):
-        assert_same_tree(*(member.tree_ for member in pair))
+    for pair in zip(trees_of(model), trees_of(expected), strict=True):
+        assert_same_tree(*pair)
     assert_survives(model)
 
 

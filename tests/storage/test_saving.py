@@ -50,11 +50,11 @@ def test_every_estimator_comes_back_whole(name, path):
 @pytest.mark.parametrize("stored", STORED, ids=lambda p: f"{p.parent.name}/{p.name}")
 def test_models_of_earlier_releases_open(stored):
     model = load(stored) if stored.suffix == ".histree" else pickle.loads(stored.read_bytes())
-    found = examples.behaviour(model)
+    found, made = examples.behaviour(model), examples.models() | examples.boosted_models()
     for name, expected in json.loads(stored.with_suffix(".json").read_text()).items():
         is_computed = isinstance(expected[0], float)
         assert found[name] == (pytest.approx(expected, rel=1e-12) if is_computed else expected)
-    assert_same(model.get_params(), examples.models()[stored.stem].get_params())
+    assert_same(model.get_params(), made[stored.stem].get_params())
 
 
 @pytest.mark.parametrize("name", first_release.CASES)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import is_classifier
 
+from every_model import trees_of
 from histree.estimators.loading import ESTIMATORS
 from histree_kernels.records import BY_CATEGORY, BY_THRESHOLD, NO_BRANCH, STAYS
 from saved.round_trips import assert_survives
@@ -15,10 +16,14 @@ CART = {
     *("threshold", "known or missing", "subset", "subset and the rest", "spread", "rows stay"),
     *("threshold as surrogate", "subset as surrogate"),
 }
+BOOSTED = {"threshold", "known or missing", "subset and the rest"}
 KINDS = {
     "C45Classifier": MULTIWAY,
     "ID3Classifier": MULTIWAY | {"known or missing", "subset and the rest"},
     "ID3Regressor": MULTIWAY,
+    "AdaBoostClassifier": {"threshold", "known or missing", "subset"},
+    "HistGradientBoostingClassifier": BOOSTED,
+    "HistGradientBoostingRegressor": BOOSTED,
 }
 PRUNING = {
     False: [None, None, "reduced_error", "cost_complexity"],
@@ -72,6 +77,8 @@ def draw_rows(rng, n_rows):
 
 def draw_model(rng, name):
     model = ESTIMATORS[name](random_state=0)
+    if hasattr(model, "max_iter"):
+        model.max_iter = 2
     options = {
         "max_depth": [3, None],
         "max_leaf_nodes": [None, None, 12],
@@ -97,6 +104,6 @@ def test_whatever_a_fit_makes_comes_back(name, request):
         weights = [None, rng.integers(0, 3, len(y)), rng.lognormal(0, 2, len(y))][rng.integers(3)]
         model.fit(X, np.digitize(y, [1.5, 3.5]) if is_classifier(model) else y, weights)
         assert_survives(model)
-        for member in getattr(model, "estimators_", [model]):
-            reached |= kinds_of_split(member.tree_)
+        for tree in trees_of(model):
+            reached |= kinds_of_split(tree)
     assert reached == KINDS.get(name, CART)

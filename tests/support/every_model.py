@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from histree import AdaBoostClassifier, DecisionTreeClassifier
 from histree.estimators.loading import ESTIMATORS
 
 # What it takes for each to learn a few rows by heart.
@@ -17,6 +18,18 @@ _UNLIMITED = {
     "RandomForestRegressor": {"n_estimators": 3, "bootstrap": False},
 }
 MAKERS = {name: partial(kind, **_UNLIMITED.get(name, {})) for name, kind in ESTIMATORS.items()}
+
+
+def trees_of(model):
+    return model._fitted_model().trees
+
+
+def make_with(make, **options):
+    """Make a model with the parameters of a tree, which AdaBoost takes through its `estimator`."""
+    if make.func is AdaBoostClassifier:
+        return make(DecisionTreeClassifier(**options), n_estimators=3, random_state=0)
+    return make(**options)
+
 
 each_model = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
 _CLASSIFIERS = {name: make for name, make in MAKERS.items() if name.endswith("Classifier")}

@@ -168,7 +168,7 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
         weights = np.ones(len(examples.y)) if examples.weights is None else examples.weights
         is_used = weights > 0
         # The weights keep their first sum, since C4.5 takes them as numbers of rows.
-        total = float(weights.sum())
+        total = float(weights[is_used].sum())
         members: list[BaseTree] = []
         votes, errors = np.zeros(n_trees), np.ones(n_trees)
         verbose = self._resources().verbose
@@ -180,7 +180,7 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
                     is_wrong = (
                         to_host(member._predictor().class_positions(data.task.table)) != examples.y
                     )
-                error = float(weights.sum(where=is_wrong) / weights.sum())
+                error = float(weights[is_used & is_wrong].sum() / weights[is_used].sum())
                 if error > 0 and error >= 1 - 1 / n_classes:
                     break
                 members.append(member)
@@ -193,7 +193,7 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
                     break
                 # Lowering the right rows, in place of raising the wrong ones, cannot overflow.
                 weights = weights * np.where(is_wrong, 1.0, math.exp(-votes[i]))
-                weights = np.maximum(weights / weights.sum(), _LIGHTEST) * total * is_used
+                weights = np.maximum(weights / weights[is_used].sum(), _LIGHTEST) * total * is_used
         if not members:
             raise ValueError("The first tree is no better than chance, so AdaBoost cannot be fit.")
         attributes = {

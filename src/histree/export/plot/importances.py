@@ -25,7 +25,7 @@ def plot_importances(
     Parameters
     ----------
     model : estimator
-        A fitted tree or forest.
+        A fitted tree or ensemble.
     feature_names : list of str, default=None
         By default, the names of the columns at fit.
     max_features : int, default=20
