@@ -24,6 +24,7 @@ from histree_kernels.cpu.boost.partition import list_rows
 from histree_kernels.cpu.boost.rows import (
     GROUP_BYTES,
     LOOK_AHEAD,
+    MOST_LISTED,
     PANEL_GROUPS,
     Codes,
     Rows,
@@ -41,7 +42,7 @@ from histree_kernels.cpu.jit.memory import load, store
 from histree_kernels.records import Array, Float64Matrix, Int, Int64s, Uint32s
 
 _FLUSH_ROWS = 1 << 15  # with 255 even bins, no count overflows within so many rows
-_COPY_BYTES = PANEL_GROUPS * GROUP_BYTES
+_COPY_BYTES = MOST_LISTED * GROUP_BYTES  # of one group
 _BUNDLE_BYTES = 8 * N_CODES
 
 
@@ -106,7 +107,7 @@ def _add_rows(width: Int, start: int, stop: int, own: _Pass) -> int:
         for i in range(start, stop):
             stay_scalar()
             word = load(own.copied_words + 8 * i, np.int64)
-            if _add_row(width, own.copied_codes + i * _COPY_BYTES, word, own.bins):
+            if _add_row(width, own.copied_codes + i * GROUP_BYTES, word, own.bins):
                 return i
         return stop
     for i in range(start, stop):
@@ -119,8 +120,8 @@ def _add_rows(width: Int, start: int, stop: int, own: _Pass) -> int:
         store(own.copied_words + 8 * i, word)
         for j in range(1, PANEL_GROUPS):
             if j <= n_copied:
-                copy = own.copied_codes + i * _COPY_BYTES
-                copy_vector(codes + j * GROUP_BYTES, copy + j * GROUP_BYTES)
+                copy = own.copied_codes + i * GROUP_BYTES
+                copy_vector(codes + j * GROUP_BYTES, copy + j * _COPY_BYTES)
         if _add_row(width, codes, word, own.bins):
             return i
     return stop
@@ -194,7 +195,7 @@ def count_listed(
     for group in range(groups[0], groups[1]):
         panel, offset = divmod(group * GROUP_BYTES, stride)
         bins = np.int64(rows.counters.packed[counter, rows.codes.first_bundles[group]].ctypes.data)
-        copy = np.int64(scratch.codes.ctypes.data) + offset
+        copy = np.int64(scratch.codes.ctypes.data) + offset * MOST_LISTED
         n_copied = -1
         if offset == 0 or group == groups[0]:
             n_copied = min((stride - offset) // GROUP_BYTES, groups[1] - group) - 1

@@ -33,6 +33,7 @@ LISTED_ROWS = 2048  # that are counted together: few enough for their copy to st
 GROUP_BYTES = 16  # of a row, and so the most bundles in a group: 32 KiB of packed bins
 PANEL_GROUPS = 4  # at most: a cache line
 LOOK_AHEAD = 32  # rows or blocks that may be read past the last of a list, to prefetch their data
+MOST_LISTED = LISTED_ROWS + BLOCK_ROWS + LOOK_AHEAD
 
 
 @by_reference
@@ -103,7 +104,7 @@ class RowScratch(NamedTuple):
     powers: Float64s  # of two, for the exponentials of a tile
     is_drawn: Bytes  # of a tile
     listed: Uint32s  # the rows of some blocks
-    codes: ByteMatrix  # a copy of one panel of the listed rows
+    codes: ByteMatrix  # by group: a copy of one panel of the listed rows
     words: Int64s  # and of their words
     leaves: Bytes  # by row of a shard: a position in `outputs`
     outputs: Float64s  # of some leaves
@@ -115,16 +116,15 @@ class RowScratch(NamedTuple):
 
 def row_scratch(shard_rows: int = 0) -> RowScratch:
     """Allocate a RowScratch for shards of so many rows."""
-    n_listed = LISTED_ROWS + BLOCK_ROWS + LOOK_AHEAD
     return RowScratch(
         gradients=padded_zeros(TILE_ROWS, np.float64),
         hessians=padded_zeros(TILE_ROWS, np.float64),
         targets=padded_zeros(TILE_ROWS, np.float64),
         powers=padded_zeros(TILE_ROWS, np.float64),
         is_drawn=padded_zeros(TILE_ROWS, np.uint8),
-        listed=np.zeros(n_listed, np.uint32),
-        codes=aligned_empty((n_listed, PANEL_GROUPS * GROUP_BYTES), np.uint8),
-        words=np.empty(n_listed, np.int64),
+        listed=np.zeros(MOST_LISTED, np.uint32),
+        codes=aligned_empty((PANEL_GROUPS, MOST_LISTED * GROUP_BYTES), np.uint8),
+        words=np.empty(MOST_LISTED, np.int64),
         leaves=aligned_empty((shard_rows,), np.uint8),
         outputs=padded_zeros(N_CODES, np.float64),
         blocks=padded_zeros(shard_rows // BLOCK_ROWS + 1, np.uint32),
