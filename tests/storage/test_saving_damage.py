@@ -14,13 +14,14 @@ import numpy as np
 import pytest
 
 from drawing import SEEDS, for_random
+from every_model import trees_of
 from histree.estimators.loading import load
 from histree.pruning import CostComplexity
 from histree.storage import versions
 from histree.storage.files import read_state, write_state
 from saved import examples
 
-NAMES = list(examples.models())
+NAMES = [*examples.models(), *examples.boosted_models()]
 PREFIX = struct.Struct("<8sIQQ")
 ROWS = examples.rows(150, 200)[0]
 ODD_VALUES = [
@@ -111,8 +112,9 @@ def assert_refused_or_sound(path):
         if isinstance(model, str):
             assert model.startswith("Cannot load")
             return
-        for member in getattr(model, "estimators_", [model]):
-            assert_walkable(member.tree_, model.categories_)
+        for tree in trees_of(model):
+            assert_walkable(tree, model.categories_)
+        for member in getattr(model, "estimators_", [model] if hasattr(model, "tree_") else []):
             assert member.tree_.max_n_classes == getattr(model, "n_classes_", 1)
             assert member.prune(CostComplexity(alpha=0.01)).get_n_leaves() >= 1
         with contextlib.suppress(ValueError):  # an edit may have changed the columns, or n_jobs
@@ -194,6 +196,12 @@ def test_edited_indices(seed, name, path):
         ("forest_classifier", "members", [], "no trees"),
         ("forest_classifier", "members.0.estimator", "RandomForestClassifier", "not a tree"),
         ("forest_classifier", "members.2.tree.nodes.feature.0", 10, "does not exist"),
+        ("boosted_classifier", "boosting.trees", [], "whole rounds"),
+        ("boosted_classifier", "boosting.loss", "poisson", "loss 'poisson' is unknown"),
+        ("boosted_regressor", "boosting.baseline.0", np.nan, "baseline is not finite"),
+        ("boosted_regressor", "boosting.trees.1.nodes.feature.0", 10, "does not exist"),
+        ("adaboost_classifier", "votes.weights.0", -1.0, "weight is out of range"),
+        ("adaboost_classifier", "votes.weights", np.ones(1), "a tree has no weight"),
     ],
 )
 def test_the_error_names_the_fault(name, place, value, problem, path):

@@ -67,13 +67,19 @@ def models():
         yield "ID3Classifier", {}, target
         yield "ID3Classifier", {"missing": "learn"}, target
         yield "C45Classifier", {}, target
+    for splitter in "best", "hist":
+        boosting = {"splitter": splitter, "max_iter": 2, "early_stopping": True}
+        for target in "25":
+            yield "HistGradientBoostingClassifier", boosting, target
+        for loss in "squared_error", "absolute_error":
+            yield "HistGradientBoostingRegressor", boosting | {"loss": loss}, "real"
 
 
 def hash_of(model):
     digest = hashlib.sha256()
-    for member in getattr(model, "estimators_", [model]):
+    for tree in model._fitted_model().trees:
         for name in TREE_FIELDS:
-            array = getattr(member.tree_, name)
+            array = getattr(tree, name)
             # Field by field, since the padding of a record is arbitrary.
             for part in [array[field] for field in array.dtype.names or ()] or [array]:
                 digest.update(part.astype(np.float64).tobytes())
