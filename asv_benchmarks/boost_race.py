@@ -30,7 +30,7 @@ HEADER = """\
 | Case | histree (s) | Fastest peer | Peer (s) | Ratio | Loss over LightGBM's | Prediction |
 | --- | ---: | --- | ---: | ---: | ---: | ---: |"""
 _TURNS = 5
-_SECONDS = 20  # a learner that has used these sits out the remaining turns
+_SECONDS = 10  # a learner that has used these sits out the remaining turns
 _LIGHTGBM_SHAPES = {"leaves": {}, "depth": {"max_depth": 6, "num_leaves": 64}}
 _XGBOOST_SHAPES = {
     "leaves": {"grow_policy": "lossguide", "max_leaves": 31, "max_depth": 0},

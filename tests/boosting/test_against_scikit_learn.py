@@ -75,7 +75,10 @@ def test_each_parameter(loss, parameters):
 
 
 def test_class_weights():
-    fit_both("three", class_weight="balanced", min_samples_leaf=20)
+    X_val, y_val, _ = rows_for("three", 300, seed=1, n_values=200)
+    options = {"class_weight": "balanced", "min_samples_leaf": 20, "early_stopping": True}
+    ours, theirs, _ = fit_both("three", fit={"X_val": X_val, "y_val": y_val}, **options)
+    assert ours.validation_score_[0] == pytest.approx(theirs.validation_score_[0])
 
 
 def test_new_rows_meet_the_same_thresholds():

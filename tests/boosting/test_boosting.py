@@ -255,6 +255,7 @@ def test_constant_targets_and_one_class():
         ("two", {"interaction_cst": [[6]]}, "no column of X"),
         ("two", {"early_stopping": True, "validation_fraction": 600}, "cannot set 600"),
         ("two", {"subsample": 0}, "subsample must be"),
+        ("two", {"max_features": 1}, "must be a share"),
         ("two", {"learning_rate": 0}, "learning_rate must be"),
         ("two", {"splitter": "random"}, "splitter='random' is not supported"),
         ("huber", {}, "loss='huber' is not supported"),
@@ -359,3 +360,19 @@ def test_the_exponential_is_accurate():
     x = np.linspace(-708, 709, 100_001)
     np.testing.assert_allclose(means_of(POISSON_LOSS, x[None])[0], np.exp(x), rtol=5e-16)
     assert means_of(POISSON_LOSS, np.array([[710.0, 1e300]])).tolist() == [[np.inf, np.inf]]
+
+
+def test_a_scorer_may_use_the_stages():
+    def count_stages(model, X, y):
+        return len(list(model.staged_predict(X)))
+
+    model = booster("two", early_stopping=True, scoring=count_stages).fit(*rows_for("two")[:2])
+    assert model.validation_score_.tolist() == [0, 1, 2, 3, 4]
+
+
+def test_thousands_of_equally_frequent_categories_are_told_apart():
+    rng = np.random.default_rng(0)
+    X = np.arange(60_000)[:, None] % 4000
+    y = rng.normal(size=4000)[X[:, 0]]
+    model = booster("squared_error", categorical_features=[0], max_iter=20, learning_rate=0.5)
+    assert model.fit(X, y).score(X, y) > 0.7  # which half of the categories could not reach

@@ -25,7 +25,10 @@ from histree_kernels.records import BEST, Array
 
 SAMPLE_ROWS = 200_000  # from which the edges are chosen, as in scikit-learn
 SLICE_SIZE = N_CODES - 2  # categories. The next code is for the others, and the last stays empty
-MOST_SLICES = 8
+# A slice costs as much time as a column. Beyond the usual number, more are made only until their
+# categories hold most of the rows.
+_USUAL_SLICES, _MOST_SLICES = 8, 64
+_COVERED_SHARE = 0.9
 _SAMPLED_COLUMNS = 16  # at a time
 _VALUE_COST = 20.0  # nanoseconds
 
@@ -105,7 +108,10 @@ def lay_out_features(rows: Partitions, task: Task, n_jobs: int | None) -> Layout
 def _slices(rows: Partitions, column: int, n_categories: int) -> list[Array]:
     """Return the categories of each slice. One that is too rare to be split off gets no bin."""
     sizes = rows.total(partial(_count_categories, column, n_categories), by(np.add))
-    kept = np.argsort(-sizes, kind="stable")[: MOST_SLICES * SLICE_SIZE]
+    by_size = np.argsort(-sizes, kind="stable")
+    n_covering = np.searchsorted(np.cumsum(sizes[by_size]), _COVERED_SHARE * sizes.sum()) + 1
+    n_slices = np.clip(-(-n_covering // SLICE_SIZE), _USUAL_SLICES, _MOST_SLICES)
+    kept = by_size[: n_slices * SLICE_SIZE]
     kept = kept[sizes[kept] >= MIN_SUPPORT]
     return np.array_split(kept, max(-(-len(kept) // SLICE_SIZE), 1))
 

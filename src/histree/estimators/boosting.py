@@ -150,13 +150,12 @@ class BaseBoosting(BoostingSettings, Estimator):
             rows = read_further_rows(self, inputs, data.examples.schema, classes)
             if classes is not None and rows.y.max() == len(classes):
                 raise ValueError("y has a label that the training rows lack.")
-            weights = times_class_weights(rows.weights, data.class_weights, rows.y)
-            sample, _ = make_sample(rows.y, weights)
+            sample, _ = make_sample(rows.y, rows.weights)  # with no class weights, as scikit-learn
             part = partition_of(Shard(list(rows.table.blocks), sample, 0), boosting.VALIDATION)
             check_targets(plan.loss, lowest_target(part))
         except ValueError as error:
             raise ValueError(f"In the validation rows (X_val, y_val): {error}") from error
-        return GivenRows(inputs.X, rows, weights), part
+        return GivenRows(inputs.X, rows, rows.weights), part
 
 
 def _warm_start(earlier: Mapping[str, Any], plan: Plan) -> Boosted:

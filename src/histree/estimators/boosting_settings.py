@@ -80,6 +80,8 @@ class BoostingSettings(TaskSettings):
 
     def _plan(self, examples: Examples, task: Task, has_validation: bool, seed: int) -> Plan:
         n_classes = task.params.n_classes
+        if isinstance(self.max_features, Integral):  # a tree would take 1 for one feature
+            raise ValueError(f"max_features must be a share, as a float, not {self.max_features}.")
         return Plan(
             loss=self._loss(n_classes),
             n_rounds=parameters.integer("max_iter", self.max_iter, 1),

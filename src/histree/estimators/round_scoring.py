@@ -1,6 +1,7 @@
 """Let a scikit-learn scorer judge a boosted model after each round."""
 
 import copy
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ class GivenRows(NamedTuple):
 
     X: Any
     examples: Examples
-    weights: Array | None  # with those of the classes
+    weights: Array | None  # for training rows, with those of the classes
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class _Remembering(BoostedPredictor):
     def scores(self, table: Any) -> Array:
         return self.known_scores if table is self.known else super().scores(table)
 
+    def staged_scores(self, table: Any) -> Iterator[Array]:
+        return super().staged_scores(super().read(table) if table is self.known else table)
+
 
 class RoundScorer:
     """Calls `scoring` with an estimator that holds the rounds so far, and the user's rows."""
@@ -49,9 +53,8 @@ class RoundScorer:
         self._scorer = check_scoring(estimator, scoring)
         self._training = training
         self._given = given
-        self._arguments: dict[
-            int, tuple[Any, Array, dict[str, Array]]
-        ] = {}  # by the id of some rows
+        # By the id of some rows.
+        self._arguments: dict[int, tuple[Any, Array, dict[str, Array]]] = {}
 
     def __call__(self, model: Model, scored: ScoredRows) -> float:
         """Return the score on some rows."""
