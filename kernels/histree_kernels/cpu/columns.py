@@ -28,6 +28,7 @@ LOOK_AHEAD = 48  # rows; enough to hide a trip to main memory
 _FAR_AHEAD = 256  # the same, where a row takes a cycle or two
 _CACHED_ROWS = 1 << 13  # the codes of this many stay in the cache once they are counted
 _SPARSE_GAP = 32  # rows that are further apart share next to no cache lines of a column
+_GATHERED_ROWS = 256  # whose cache lines, read for one column, are still there for the next
 NO_PARTS = np.empty((0, 0), np.uint8)
 
 
@@ -176,5 +177,7 @@ def varies(column: Record, rows: Array) -> bool:
 @kernel
 def gather_columns(columns: Columns, rows: Uint32s, values: Float64Matrix) -> None:
     """Copy some rows of every column into `values`, which is (columns, rows)."""
-    for feature in range(len(columns)):
-        gather(columns[feature], rows, values[feature])
+    for start in range(0, len(rows), _GATHERED_ROWS):
+        some = rows[start : start + _GATHERED_ROWS]
+        for feature in range(len(columns)):
+            gather(columns[feature], some, values[feature][start:])
