@@ -66,6 +66,18 @@ def n_groups_of(codes: Codes) -> int:
     return len(codes.first_bundles) - 1
 
 
+@helper
+def _append_digit(digit: int, codes: Codes, start: int, bundled: Array) -> None:
+    factor, n_earlier = codes.bases[digit], 0
+    for member in range(codes.first_members[digit], codes.first_members[digit + 1]):
+        feature = codes.members[member]
+        own = codes.by_column[feature][start:]
+        for i in range(len(bundled)):
+            bundled[i] = bundled[i] * factor + own[i] + (n_earlier if own[i] else 0)
+        factor = 1
+        n_earlier += codes.highest_codes[feature]
+
+
 @kernel
 def bundle_codes(codes: Codes, start: int, stop: int, workspace: Uint32s) -> None:
     """Fill `by_row` for some rows, which must be no more than the workspace is long."""
@@ -75,11 +87,8 @@ def bundle_codes(codes: Codes, start: int, stop: int, workspace: Uint32s) -> Non
         for bundle in range(codes.first_bundles[group], codes.first_bundles[group + 1]):
             for i in range(len(bundled)):
                 bundled[i] = 0
-            for member in range(codes.first_members[bundle], codes.first_members[bundle + 1]):
-                feature = codes.members[member]
-                radix, digits = np.uint32(codes.radixes[feature]), codes.by_column[feature][start:]
-                for i in range(len(bundled)):
-                    bundled[i] = bundled[i] * radix + digits[i]
+            for digit in range(codes.first_digits[bundle], codes.first_digits[bundle + 1]):
+                _append_digit(digit, codes, start, bundled)
             target = codes.by_row[panel][start:, offset + bundle - codes.first_bundles[group]]
             for i in range(len(bundled)):
                 stay_scalar()
@@ -259,33 +268,39 @@ def _fold(sums: Array, start: int, span: int) -> int:
     own = sums[start:]
     for i in range(span):
         total += own[i]
-    if start > 0:
-        for i in range(span):
-            sums[i] += own[i]
+    for i in range(span):
+        sums[i] += own[i]
     return total
 
 
 @helper
 def _accumulate(bundle: int, sums: Array, codes: Codes, cumulative: Array) -> None:
-    """Fill one channel of the cumulative histogram for each feature of a bundle."""
-    span = codes.sizes[bundle]
-    for member in range(codes.first_members[bundle], codes.first_members[bundle + 1]):
-        feature = codes.members[member]
-        radix = codes.radixes[feature]
-        own = cumulative[codes.offsets[feature] : codes.offsets[feature + 1]]
-        span //= radix
-        total = 0
-        if span == 1 and member == codes.first_members[bundle + 1] - 1:
-            for code in range(radix):
-                total += sums[code]
-                own[code] = total
-        else:
-            for code in range(radix):
-                total += _fold(sums, code * span, span)
-                own[code] = total
-        for code in range(radix, len(own)):
-            stay_scalar()
-            own[code] = total
+    """Fill one channel of the cumulative histogram for each feature of a bundle.
+
+    It goes down from the node's total, because exclusive features have no bins for their code 0.
+    """
+    span, total = codes.sizes[bundle], 0
+    for i in range(span):
+        total += sums[i]
+    for digit in range(codes.first_digits[bundle], codes.first_digits[bundle + 1]):
+        span //= codes.bases[digit]
+        n_earlier = 0
+        for member in range(codes.first_members[digit], codes.first_members[digit + 1]):
+            feature = codes.members[member]
+            highest, first = codes.highest_codes[feature], codes.offsets[feature]
+            for place in range(first + highest, codes.offsets[feature + 1]):
+                stay_scalar()
+                cumulative[np.uintp(place)] = total
+            below = total
+            if span == 1:
+                for code in range(highest, 0, -1):
+                    below -= sums[np.uintp(n_earlier + code)]
+                    cumulative[np.uintp(first + code - 1)] = below
+            else:
+                for code in range(highest, 0, -1):
+                    below -= _fold(sums, (n_earlier + code) * span, span)
+                    cumulative[np.uintp(first + code - 1)] = below
+            n_earlier += highest
 
 
 @subroutine

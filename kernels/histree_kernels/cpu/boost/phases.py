@@ -76,7 +76,8 @@ def _search_bundles(first: int, stop: int, threads: tuple[int, int], worker: Wor
     forget_gains(worker.search_scratch)
     for bundle in range(first, stop):
         merge_bundle(bundle, threads, worker.rows, histogram, worker.row_scratch)
-        for member in range(codes.first_members[bundle], codes.first_members[bundle + 1]):
+        digits = codes.first_digits[bundle], codes.first_digits[bundle + 1]
+        for member in range(codes.first_members[digits[0]], codes.first_members[digits[1]]):
             search_feature(step, codes.members[member], growth, worker.search_scratch)
 
 

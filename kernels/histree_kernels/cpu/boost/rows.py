@@ -40,9 +40,12 @@ MOST_LISTED = LISTED_ROWS + BLOCK_ROWS + LOOK_AHEAD
 class Codes(NamedTuple):
     """The bins of some rows.
 
-    Features of few bins share a *bundle*: a byte that has a digit for each. Other features have one
-    to themselves. The bundles of a *group* are counted together, and their bins fit in L1.
-    The groups of a *panel* lie side by side, so one read from memory serves them all.
+    A *bundle* is a byte of one or more *digits*, each in a base of its own. A digit holds one
+    feature's code. *Exclusive* features, of which no row has two above code 0, share a digit: its
+    values from 1 on stand for the first one's codes from 1 on, then for the next one's.
+
+    The bundles of a *group* are counted together, and their bins fit in L1. The groups of a *panel*
+    lie side by side, so one read from memory serves them all.
     """
 
     by_column: ByteMatrix  # (features, rows), as in Bins
@@ -50,10 +53,12 @@ class Codes(NamedTuple):
     parts: ByteMatrix  # as in a Dataset; only threads that do the exact search in place need them
     offsets: Int64s  # as in Bins
     first_bundles: Int64s  # of each group, and then the number of all
-    first_members: Int64s  # of each bundle, and then the number of all
-    members: Int64s  # the features of each bundle in turn, from its highest digit down
-    radixes: Int64s  # by feature: its highest code among these rows, plus 1
-    sizes: Int64s  # by bundle: the product of its radixes
+    first_digits: Int64s  # the same for each bundle, whose highest digit comes first
+    first_members: Int64s  # the same for each digit
+    members: Int64s  # the features of each digit in turn
+    highest_codes: Int64s  # by feature, among these rows
+    bases: Int64s  # by digit: 1 more than the sum of its members' highest codes
+    sizes: Int64s  # by bundle: the product of its bases
 
 
 @by_reference
