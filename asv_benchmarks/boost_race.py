@@ -24,13 +24,12 @@ from asv_benchmarks.race.runners import THREADS
 
 CASES = (
     *("binary:leaves", "binary:depth", "regression:leaves", "flights:leaves"),
-    *("multiclass:leaves", "binary:leaves:20000"),
+    *("multiclass:leaves", "one_hot:leaves", "binary:leaves:20000"),
 )
 HEADER = """\
-| Case | histree (s) | Fastest peer | Peer (s) | Ratio | Loss over LightGBM's | Prediction |
-| --- | ---: | --- | ---: | ---: | ---: | ---: |"""
-_TURNS = 5
-_SECONDS = 10  # a learner that has used these sits out the remaining turns
+| Case | histree (s) | Fastest peer | Peer (s) | Ratio | Worst turn | Loss | Prediction |
+| --- | ---: | --- | ---: | ---: | ---: | ---: | ---: |"""
+_TURNS = 3
 _LIGHTGBM_SHAPES = {"leaves": {}, "depth": {"max_depth": 6, "num_leaves": 64}}
 _XGBOOST_SHAPES = {
     "leaves": {"grow_policy": "lossguide", "max_leaves": 31, "max_depth": 0},
@@ -47,16 +46,17 @@ def lightgbm_for(y, shape, **options):
 def xgboost_for(y, shape, **options):
     kind = xgboost.XGBRegressor if y.dtype.kind == "f" else xgboost.XGBClassifier
     options |= _XGBOOST_SHAPES[shape]
-    return kind(n_estimators=100, eta=0.1, n_jobs=THREADS, enable_categorical=True, **options)
+    return kind(n_estimators=100, eta=0.1, n_jobs=THREADS, **options)
 
 
 def load(workload, n_rows):
     """Return a workload whose text is categories, as the peers need it."""
-    X, y, X_test, y_test = LOADERS[workload]()
+    X, y, X_test, y_test = (LOADERS | workloads.GENERATED)[workload]()
     X, y = X[:n_rows], y[:n_rows]
     if hasattr(X, "columns"):
         text = X.select_dtypes(exclude="number").astype("category").dtypes.to_dict()
-        X, X_test = X.astype(text), X_test.astype(text)
+        known = {name: X_test[name].where(X_test[name].isin(X[name].unique())) for name in text}
+        X, X_test = X.astype(text), X_test.assign(**known).astype(text)
     return workloads.Workload(X, y, X_test, y_test)
 
 
@@ -70,26 +70,26 @@ def race(case):
         "LightGBM quantised": lightgbm_for(
             data.y, shape, force_row_wise=True, use_quantized_grad=True
         ),
-        "XGBoost": xgboost_for(data.y, shape),
+        "XGBoost": xgboost_for(data.y, shape, enable_categorical=True),
     }
     times = {name: [] for name in models}
     for _ in range(_TURNS):
         for name, model in models.items():
-            if sum(times[name]) < _SECONDS:
-                start = perf_counter()
-                model.fit(data.X, data.y)
-                times[name].append(perf_counter() - start)
-    ours = min(times.pop("histree"))
+            start = perf_counter()
+            model.fit(data.X, data.y)
+            times[name].append(perf_counter() - start)
+    own_times = times.pop("histree")
+    worst = min(min(peers) / own for own, *peers in zip(own_times, *times.values(), strict=True))
     peer = min(times, key=lambda name: min(times[name]))
-    theirs = min(times[peer])
+    ours, theirs = min(own_times), min(times[peer])
     loss = workloads.loss(models["histree"], data) / workloads.loss(models["LightGBM"], data) - 1
     predicting = {
         name: min(repeat(partial(models[name].predict, data.X_test), number=1))
         for name in ("histree", "XGBoost")
     }
-    cells = case, f"{ours:.3g}", peer, f"{theirs:.3g}", f"{theirs / ours:.2f}x", f"{loss:+.2%}"
+    cells = case, f"{ours:.3g}", peer, f"{theirs:.3g}", f"{theirs / ours:.2f}x", f"{worst:.2f}x"
     ratio = predicting["XGBoost"] / predicting["histree"]
-    print(f"| {' | '.join(cells)} | {ratio:.1f}x |", flush=True)
+    print(f"| {' | '.join(cells)} | {loss:+.2%} | {ratio:.1f}x |", flush=True)
 
 
 def others():

@@ -42,6 +42,7 @@ class Races(_Boosting):
             "regression:leaves",
             "multiclass:leaves",
             "flights:leaves",
+            "one_hot:leaves",
         ],
         [BASE_ROWS],
         [_ROUNDS],

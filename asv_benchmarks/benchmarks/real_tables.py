@@ -26,7 +26,7 @@ _SEARCHES = {
 def load(name: str, n_rows: int) -> workloads.Workload:
     """Return so many rows of a synthetic workload, or of the flights."""
     if name != "flights":
-        return (workloads.SYNTHETIC | workloads.NOISY)[name](n_rows)
+        return workloads.GENERATED[name](n_rows)
     X, y, X_test, y_test = flights.load()
     return workloads.Workload(X[:n_rows], y[:n_rows], X_test[: n_rows // 4], y_test[: n_rows // 4])
 

@@ -83,6 +83,21 @@ def rule(n_rows: int = 1_000_000) -> Workload:
     return _split(X, y.astype(np.int32), n_rows)
 
 
+def one_hot(n_rows: int = 200_000) -> Workload:
+    """10 continuous float32 columns, and 5 of 100 uneven categories as 500 one-hot columns."""
+    rng = np.random.default_rng(6)
+    size = _with_test_rows(n_rows)
+    X = np.zeros((size, 510), dtype=np.float32)
+    X[:, :10] = rng.standard_normal((size, 10))
+    logits = X[:, 0] * X[:, 1] + X[:, 2] + rng.standard_normal(size)
+    frequency = 1 / np.arange(1, 101)
+    for first in range(10, 510, 100):
+        category = rng.choice(100, size, p=frequency / frequency.sum())
+        X[np.arange(size), first + category] = 1
+        logits += 0.5 * rng.standard_normal(100)[category]
+    return _split(X, (logits > 0).astype(np.int32), n_rows)
+
+
 def graded(n_rows: int, n_features: int, n_classes: int) -> Workload:
     """`regression`, with its target cut into classes of equal size."""
     X, y, X_test, y_test = regression(n_rows, n_features)
@@ -92,6 +107,7 @@ def graded(n_rows: int, n_features: int, n_classes: int) -> Workload:
 
 SYNTHETIC = {"binary": binary, "regression": regression, "multiclass": multiclass}
 NOISY = {"noise": noise, "rule": rule}
+GENERATED = SYNTHETIC | NOISY | {"one_hot": one_hot}
 
 
 def with_gaps(data: Workload, share: float = 0.1) -> Workload:
