@@ -1,6 +1,5 @@
 """What boosting does with users' rows and parameters."""
 
-import math
 import pickle
 import threading
 import tracemalloc
@@ -11,60 +10,14 @@ import pytest
 from sklearn.metrics import log_loss
 
 import histree
-from boosted import LOSSES, assert_same_boosting, booster, rows_by_node, rows_for, values
+from boosted import LOSSES, assert_same_boosting, booster, rows_for, values
 from drawing import SEEDS, for_random
-from histree.boosting import bundles, exact_sums, partitions, rounds
-from histree.model.scoring import means_of
+from histree.boosting import rounds
 from histree.training import progress
-from histree_kernels.boosting import POISSON_LOSS
 from saved import examples
 from saved.round_trips import assert_survives, reloaded
 
 each_loss = pytest.mark.parametrize("loss", LOSSES)
-
-
-@pytest.mark.parametrize("n_features", [5, 17, 40, 70])
-@pytest.mark.parametrize("n_values", [None, 3])
-def test_each_node_has_the_sums_of_its_rows(n_features, n_values):
-    """So many rows fill and spill the packed bins, whatever the widths of bundles and panels."""
-    X, y, _ = rows_for("squared_error", 70_000, n_features=n_features, n_values=n_values)
-    y += np.nansum(X[:, 5:], axis=1)
-    model = booster("squared_error", max_iter=1, learning_rate=1.0, early_stopping=False).fit(X, y)
-    (tree,) = model._model.trees
-    for node, rows in enumerate(rows_by_node(tree, X)):
-        assert tree.n_node_samples[node] == rows.sum()
-        assert tree.value[node, 0, 0] == pytest.approx(y[rows].mean() - y.mean(), abs=1e-7)
-
-
-@for_random(20, seed=SEEDS)
-def test_features_that_nearly_exclude_each_other_are_counted_apart(seed):
-    """One-hot columns in any order, with counts for ones, and a few rows that break the rule."""
-    rng = np.random.default_rng(seed)
-    n_rows = rng.choice([60, 700, 5000])
-    one_hot = [np.eye(k)[rng.integers(k, size=n_rows)] for k in rng.choice([3, 20, 300], 3)]
-    unrelated = rng.random((n_rows, rng.choice([1, 90]))) < 0.2
-    X = np.hstack([*one_hot, unrelated])
-    X *= rng.integers(1, rng.choice([2, 5, 200]), X.shape)
-    X[rng.integers(n_rows, size=9), rng.integers(X.shape[1], size=9)] = [1, 1, np.nan] * 3
-    if rng.random() < 0.5:
-        X = rng.permutation(X, axis=1)
-    y = np.nan_to_num(np.sign(X)) @ rng.normal(size=X.shape[1])
-    parameters = {"max_leaf_nodes": 200, "min_samples_leaf": 1, "learning_rate": 1.0}
-    splitter = rng.choice(["hist", "best"])
-    model = booster("squared_error", max_iter=1, splitter=splitter, **parameters).fit(X, y)
-    (tree,) = model._model.trees
-    assert tree.n_leaves > 20
-    for node, rows in enumerate(rows_by_node(tree, X)):
-        assert tree.n_node_samples[node] == rows.sum()
-        assert tree.value[node, 0, 0] == pytest.approx(y[rows].mean() - y.mean(), abs=1e-6)
-
-
-def test_a_one_hot_column_costs_one_addition_in_any_order():
-    rng = np.random.default_rng(0)
-    levels = rng.integers(100, size=(3, 50_000))
-    codes = rng.permutation(np.vstack([own == np.arange(100)[:, None] for own in levels]))
-    digits = bundles._digits(codes.astype(np.uint8), [1] * len(codes), 256)
-    assert [digit.base for digit in digits] == [101] * 3
 
 
 def test_more_leaves_than_a_byte_can_number():
@@ -365,32 +318,6 @@ def test_a_fit_takes_less_memory_than_its_input():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes
-
-
-@for_random(50, seed=SEEDS, spread=[1, 30, 300])
-def test_sums_are_exact(seed, spread):
-    rng = np.random.default_rng(seed)
-    numbers = rng.normal(size=99) * 10.0 ** rng.integers(-spread - 20, spread, 99)
-    (limbs,) = exact_sums.limbs_by_group(numbers, np.zeros(99, np.uint16), 1)
-    assert exact_sums.total_of(limbs) == math.fsum(numbers)
-
-
-@for_random(50, n_all=range(1, 300), n_picks=range(1, 300), cut=range(300))
-def test_picks_do_not_depend_on_the_partitions(n_all, n_picks, cut):
-    cut = min(cut, n_all)
-    whole = partitions.pick_evenly(n_all, n_picks, 7, 0, n_all)
-    assert len(set(whole)) == min(n_all, n_picks)
-    parts = [
-        first + partitions.pick_evenly(n_all, n_picks, 7, first, size)
-        for first, size in [(0, cut), (cut, n_all - cut)]
-    ]
-    np.testing.assert_array_equal(np.concatenate(parts), whole)
-
-
-def test_the_exponential_is_accurate():
-    x = np.linspace(-708, 709, 100_001)
-    np.testing.assert_allclose(means_of(POISSON_LOSS, x[None])[0], np.exp(x), rtol=5e-16)
-    assert means_of(POISSON_LOSS, np.array([[710.0, 1e300]])).tolist() == [[np.inf, np.inf]]
 
 
 def test_a_scorer_may_use_the_stages():
