@@ -30,7 +30,7 @@ SLICE_SIZE = N_CODES - 2  # categories. The next code is for the others, and the
 _USUAL_SLICES, _MOST_SLICES = 8, 64
 _COVERED_SHARE = 0.9
 _SAMPLED_COLUMNS = 16  # at a time
-_GATHERED_ROWS = 4096  # the same
+_GATHERED_ROWS = 4096  # that a thread copies at a time
 _VALUE_COST = 20.0  # nanoseconds
 
 
@@ -136,13 +136,13 @@ def _sample(columns: Array, n_jobs: int | None, part: Partition, rows: Array) ->
         there = beside(rows, table.blocks[0])
         return to_host(np.stack([table.column(c)[there].astype(np.float64) for c in columns])) + 0.0
     values = np.empty((len(columns), len(rows)))
-    starts = range(0, len(rows), _GATHERED_ROWS)
+    sampled, starts = table.columns[columns], range(0, len(rows), _GATHERED_ROWS)
 
     def gather(some: slice, _: None) -> None:
         for start in starts[some]:
             own = values[:, start : start + _GATHERED_ROWS]
             gathered = np.empty(own.shape)
-            gather_columns(table.columns[columns], rows[start : start + _GATHERED_ROWS], gathered)
+            gather_columns(sampled, rows[start : start + _GATHERED_ROWS], gathered)
             own[:] = gathered
 
     # Threads share out the rows, since neighbouring columns often lie in one cache line.
