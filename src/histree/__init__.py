@@ -12,6 +12,7 @@ from histree.estimators.boosting import (
     HistGradientBoostingRegressor,
 )
 from histree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
+from histree.estimators.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from histree.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from histree.estimators.loading import load
 from histree.estimators.multiway import C45Classifier, ID3Classifier, ID3Regressor
@@ -28,6 +29,8 @@ __all__ = [
     "C45Classifier",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "HistGradientBoostingClassifier",
     "HistGradientBoostingRegressor",
     "ID3Classifier",

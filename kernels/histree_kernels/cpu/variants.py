@@ -66,6 +66,7 @@ _OTHERS = (
     *("count_finely", "refine_finely", "search_finely", "find_parts"),  # noise
     "list_distinct",  # rare values
     *("search_nodes", "score_random_cuts", "draw_features", "draw_counts"),  # forests
+    *("draw_weighted_counts", "add_permuted_losses", "find_quantile_ranks", "list_by_leaf"),
     *("gather_summaries", "conclude_summaries", "begin_summaries"),  # very large nodes
     *("sweep_open_bins", "sum_by_category", "split_categories"),  # Dask
     *("score_every_threshold", "score_sums", "count_gradients", "send_to_children"),  # ops

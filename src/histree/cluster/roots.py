@@ -10,7 +10,13 @@ from histree.cluster.link import Future, Link
 from histree.cluster.reading import outline_rows
 from histree.cluster.rows import Rows, by
 from histree.cluster.shard import Entries, Shard, entries_of
-from histree.growing.bootstrap import Bootstrap, bootstrap_counts, drawn_sample, row_hashes
+from histree.growing.bootstrap import (
+    Bootstrap,
+    bootstrap_counts,
+    drawn_sample,
+    entry_rates,
+    row_hashes,
+)
 from histree.growing.stopping import lightest_weights, weight_floor
 from histree.growing.task import Root, Task, WholeTree
 from histree_kernels.records import Array
@@ -23,7 +29,7 @@ def root_rows(link: Link, shards: list[Future], bootstrap: Bootstrap, n_classes:
     totals = link.total(partial(_count_draws, bootstrap, n_classes), by(np.add), shards)
     lowest = np.empty(0, np.uint64)
     if not totals.any(axis=1).all():
-        lowest = link.total(partial(_lowest_hashes, bootstrap.seeds), by(np.minimum), shards)
+        lowest = link.total(partial(_lowest_hashes, bootstrap), by(np.minimum), shards)
     return Rows(link, shards, link.map(partial(_drawn_entries, bootstrap, totals, lowest), shards))
 
 
@@ -46,33 +52,34 @@ def _all_entries(n_trees: int, shard: Shard) -> Entries:
     return entries_of([shard.sample] * n_trees)
 
 
-def _counts(seed: int, bootstrap: Bootstrap, shard: Shard) -> Array:
-    assert bootstrap.rate is not None
-    return bootstrap_counts(seed, shard.sample.rows, bootstrap.rate, shard.first_row)
-
-
 def _count_draws(bootstrap: Bootstrap, n_classes: int, shard: Shard) -> Array:
     """Return how many rows of each class each tree draws."""
     rows = shard.sample.rows
+    rates = entry_rates(shard.sample, bootstrap)
     labels = shard.sample.labels[rows] if n_classes else np.zeros(len(rows), np.uint8)
-    counts = (_counts(seed, bootstrap, shard) for seed in bootstrap.seeds)
+    counts = (bootstrap_counts(seed, rows, rates, shard.first_row) for seed in bootstrap.seeds)
     return np.array([np.bincount(labels, drawn, n_classes) for drawn in counts])
 
 
-def _lowest_hashes(seeds: Sequence[int], shard: Shard) -> Array:
-    return np.array([row_hashes(seed, shard.sample.rows, shard.first_row).min() for seed in seeds])
+def _lowest_hashes(bootstrap: Bootstrap, shard: Shard) -> Array:
+    rates = entry_rates(shard.sample, bootstrap)
+    hashes = (
+        row_hashes(seed, shard.sample.rows, rates, shard.first_row) for seed in bootstrap.seeds
+    )
+    return np.array([own.min() for own in hashes])
 
 
 def _drawn_entries(bootstrap: Bootstrap, totals: Array, lowest: Array, shard: Shard) -> Entries:
+    rows = shard.sample.rows
+    rates = entry_rates(shard.sample, bootstrap)
     samples = []
     for i, seed in enumerate(bootstrap.seeds):
         if totals[i].any():
+            counts = bootstrap_counts(seed, rows, rates, shard.first_row)
             class_totals = totals[i] if bootstrap.balances else None
-            samples.append(
-                drawn_sample(shard.sample, _counts(seed, bootstrap, shard), class_totals)
-            )
+            samples.append(drawn_sample(shard.sample, counts, class_totals))
         else:  # no tree can grow from nothing
-            is_lowest = row_hashes(seed, shard.sample.rows, shard.first_row) == lowest[i]
+            is_lowest = row_hashes(seed, rows, rates, shard.first_row) == lowest[i]
             samples.append(drawn_sample(shard.sample, is_lowest, None))
     return entries_of(samples)
 

@@ -15,10 +15,11 @@ from histree.cluster.link import Future, Link
 from histree.cluster.reading import SpreadExamples
 from histree.cluster.resampling import changed_shards
 from histree.cluster.roots import measure_roots, root_rows
+from histree.cluster.rows import by
 from histree.cluster.shard import Shard
 from histree.cluster.workers import share_out
 from histree.growing.backend import OnProgress, new_root
-from histree.growing.bootstrap import Bootstrap
+from histree.growing.bootstrap import Bootstrap, joined_limbs, sum_weights
 from histree.growing.grower import grow
 from histree.growing.task import Task
 from histree.training.leaf_rows import LeafRows, from_walk
@@ -56,7 +57,7 @@ class ClusterTrainer(Trainer):
         """Grow a few trees at a time, which share each round of messages."""
         task = self.task
         if bootstrap.rate is not None:
-            task = task._replace(params=task.params._replace(is_weighted=True))
+            task = task._replace(params=task.params._replace(is_weighted=True, weight_unit=1.0))
         seeds = bootstrap.seeds
         step = _JOINED_TREES if task.can_be_joined else 1
         n_rows = int(bootstrap.share * task.n_entries * len(seeds))
@@ -66,6 +67,11 @@ class ClusterTrainer(Trainer):
                 some = bootstrap._replace(seeds=seeds[start : start + step])
                 trees += self._grow_joined(task, self._data.shards, some, on_progress)
         return trees
+
+    def class_totals(self) -> Array:
+        """Add up the partitions' weights, in whole numbers."""
+        add_up = partial(_sum_weights, self.task.params.n_classes)
+        return joined_limbs(self._link.total(add_up, by(np.add), self._data.shards))
 
     def close(self) -> None:
         """Let the workers drop the bins. The Shards last as long as the Link."""
@@ -106,6 +112,10 @@ class ClusterTrainer(Trainer):
         walks = self._link.gather(self._link.map(walk, shards))
         rows = np.concatenate([part.rows for part in walks])
         return from_walk(tree, rows, np.concatenate([part.nodes for part in walks]))
+
+
+def _sum_weights(n_classes: int, shard: Shard) -> Array:
+    return sum_weights(n_classes, shard.sample)
 
 
 class _Walk(NamedTuple):

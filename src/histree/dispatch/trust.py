@@ -63,7 +63,9 @@ def check_gpu(gpu: int, task: Task, bootstrap: Bootstrap | None) -> None:
     kind = algorithm.configure(kind)
     has_categories = task.n_categories is not None
     if bootstrap is not None:
-        bootstrap = bootstrap._replace(seeds=(0,), rate=None if bootstrap.rate is None else 1.0)
+        rate = None if bootstrap.rate is None else 1.0
+        scales = (2.0, 20.0, 200.0)[: len(bootstrap.scales)]  # one, or one for each class
+        bootstrap = bootstrap._replace(seeds=(0,), rate=rate, scales=scales)
 
     def grow_on(device: Device, trial: Task) -> list[Tree]:
         if bootstrap is not None:

@@ -8,8 +8,14 @@ Class = TypeVar("Class", bound=type)
 _PARTS = {
     "cart": """
 splitter : {"best", "hist", "random"}, default="best"
-    "best" finds the best of all thresholds. "hist" tries only the edges of the bins, and "random"
-    one random threshold for each feature; those two need ``missing="learn"``.
+    {splitter}
+{splits}
+""",
+    "splitter": """
+"best" finds the best of all thresholds. "hist" tries only the edges of the bins, and "random"
+one random threshold for each feature; those two need ``missing="learn"``.
+""",
+    "splits": """
 missing : {"learn", "surrogate", "fractional"}, default="learn"
     A row that lacks a split's value goes to the better side; or as rpart's surrogate splits say;
     or down both sides, with its weight divided.
@@ -138,21 +144,88 @@ train_score_ : ndarray of shape (n_iter_ + 1,)
 validation_score_ : ndarray of shape (n_iter_ + 1,)
     The same on the validation rows; empty if there are none.
 """,
-    "forest": """
+    "random_forest": """
 n_estimators : int, default=100
     The number of trees.
+splitter : {"best", "hist", "random"}, default="best"
+    {splitter}
 bootstrap : bool, default=True
-    Whether each tree takes each row a random number of times, drawn from a Poisson distribution,
-    which multiplies its weight. Weights do not change a row's chance of being drawn. A draw of no
-    rows takes one row at random.
+    {bootstrap}
+""",
+    "extra_trees": """
+n_estimators : int, default=100
+    The number of trees.
+splitter : {"best", "hist", "random"}, default="random"
+    {splitter}
+bootstrap : bool, default=False
+    {bootstrap}
+""",
+    "bootstrap": """
+Whether each tree takes each row a random number of times, drawn from a Poisson distribution
+whose mean is in proportion to the row's weight. The tree then sees only those counts. A draw of
+no rows takes one row at random. If False, each tree has every row, with its weight.
+""",
+    "forest": """
 max_samples : int or float, default=None
-    The expected size of a bootstrap, or its ratio to the rows. None is the number of rows.
+    The expected size of a bootstrap, or its ratio to the sum of the rows' weights, up to 100 draws
+    a row. None is the number of rows whose weight is not 0.
 oob_score : bool or callable, default=False
     Whether to score each row by the trees that did not draw it; or a ``metric(y, predicted)``.
+oob_importances : bool, default=False
+    Whether to find `oob_importances_`. Like `oob_score`, it needs `bootstrap`.
 warm_start : bool, default=False
     Whether ``fit`` keeps the trees that it has, and adds more up to `n_estimators`. The columns,
     categories and classes stay those of the first fit, so a new category is unknown. `missing` must
-    stay the same; with `oob_score`, so must the rows, their order, `bootstrap` and `max_samples`.
+    stay the same; with `oob_score` or `oob_importances`, so must the rows, their order and weights,
+    `bootstrap` and `max_samples`.
+{splits}
+{min_samples_split}
+{settings}
+""",
+    "forest_classifier": """
+criterion : {"gini", "entropy", "log_loss"}, default="gini"
+    The impurity that splits reduce. The last two are the same.
+max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
+    How many features each node draws at random; a float is a fraction.
+class_weight : dict, "balanced", "balanced_subsample" or None, default=None
+    A weight for each label, which multiplies `sample_weight`. With `bootstrap`, "balanced" gives
+    each class the same chance of being drawn, and "balanced_subsample" evens out the classes within
+    each draw. Without it, both give weights in inverse proportion to the number of rows whose
+    weight is not 0.
+{forest}
+""",
+    "forest_regressor": """
+criterion : {"squared_error", "friedman_mse"}, default="squared_error"
+    The impurity that splits reduce. The two are the same.
+max_features : int, float, {"sqrt", "log2"} or None, default=1.0
+    How many features each node draws at random; a float is a fraction.
+keep_targets : bool, default=False
+    Whether to keep the training targets of each leaf, which `predict_quantiles` needs. That takes
+    4 bytes for each row and tree, or 12 with weights, and 8 for each node.
+{forest}
+""",
+    "forest_classifier_attributes": """
+{classes}
+{trees}
+oob_decision_function_ : ndarray of shape (n_samples, n_classes)
+    The probabilities behind it.
+{oob_importances}
+{attributes}
+""",
+    "forest_regressor_attributes": """
+{trees}
+oob_prediction_ : ndarray of shape (n_samples,)
+    The predictions behind it.
+{oob_importances}
+{attributes}
+""",
+    "oob_importances": """
+oob_importances_ : ndarray of shape (n_features,)
+    If `oob_importances` is set, how much a tree's loss on the rows that it did not draw rises when
+    a feature is shuffled among them, on average over the trees. The loss is the share of wrong
+    classes, or the mean squared error. It is unweighted, as `oob_score_` is.
+oob_importances_std_ : ndarray of shape (n_features,)
+    The standard deviation of that rise over the trees.
 """,
     "trees": """
 estimators_ : list

@@ -1,10 +1,10 @@
-"""Random forests of CART trees."""
+"""Forests of CART trees: what they share, and random forests."""
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from numbers import Integral
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,22 +16,36 @@ from histree import parameters
 from histree.data.arrays import to_host, working_beside
 from histree.data.examples import Inputs
 from histree.data.lazy import is_collection, refuse_collections, refuse_on_cluster
+from histree.estimators import quantiles as leaf_quantiles
 from histree.estimators.base import Fit
 from histree.estimators.cart import CartSettings, DecisionTreeClassifier, DecisionTreeRegressor
 from histree.estimators.docs import with_shared_docs
+from histree.estimators.draw_rates import plan_bootstrap
 from histree.estimators.ensemble import TreeEnsemble
 from histree.estimators.loading import built_in
 from histree.estimators.on_cluster import predict_lazily
-from histree.estimators.out_of_bag import check_same_rows, score_out_of_bag
+from histree.estimators.out_of_bag import check_same_rows, grew_from, score_out_of_bag
+from histree.estimators.permutation import permutation_importances
 from histree.estimators.predicting import Classifier, Regressor
-from histree.estimators.settings import draw_seed
+from histree.estimators.samples import record_draws, samples_of, seeds_of
 from histree.estimators.single_tree import BaseTree, fit_of_tree
 from histree.estimators.training_set import TrainingSet
-from histree.growing.bootstrap import MAX_RATE, Bootstrap, ForestTasks
+from histree.growing.bootstrap import Bootstrap, ForestTasks
+from histree.model.draws import Draws
+from histree.model.members import mark_of
 from histree.storage.models import Family
+from histree.training.trainer import Trainer
 from histree.tree.paths import paths_to
 from histree.user_warnings import warn
 from histree_kernels.records import Array
+
+# The options that need the rows in this process, and what to do on a cluster.
+_NOT_ON_CLUSTER = {
+    "oob_score": "It keeps a prediction for each row; score on other rows.",
+    "oob_importances": "It shuffles values among all the rows; fit on rows in memory.",
+    "keep_targets": "It keeps every row's leaves for predict_quantiles; fit on rows in memory.",
+    "warm_start": "Fit all the trees at once.",
+}
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -42,6 +56,7 @@ class BaseForest(CartSettings, TreeEnsemble):
     bootstrap: bool = True
     max_samples: float | None = None
     oob_score: bool | Callable[[Array, Array], float] = False
+    oob_importances: bool = False
     warm_start: bool = False
 
     _family: ClassVar[Family] = Family.FOREST
@@ -57,7 +72,8 @@ class BaseForest(CartSettings, TreeEnsemble):
         y : array-like of shape (n_samples,)
             Hashable labels for a classifier, or finite targets for a regressor.
         sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative weights. A row of weight 0 is left out.
+            Non-negative weights. A row of weight 0 is left out. With `bootstrap`, they set each
+            row's chance of being drawn.
 
         Returns
         -------
@@ -67,19 +83,17 @@ class BaseForest(CartSettings, TreeEnsemble):
         is_warm = parameters.flag("warm_start", self.warm_start) and "estimators_" in earlier
         kept = list(earlier["estimators_"]) if is_warm else []
         n_trees = parameters.integer("n_estimators", self.n_estimators, max(len(kept), 1))
-        if is_collection(X) and self.oob_score:
-            refuse_on_cluster(
-                "oob_score", "It keeps a prediction for each row; score on other rows."
-            )
-        if is_collection(X) and self.warm_start:
-            refuse_on_cluster("warm_start", "Fit all the trees at once.")
+        for name, advice in _NOT_ON_CLUSTER.items():
+            if is_collection(X) and getattr(self, name, False):
+                refuse_on_cluster(name, advice)
+        self._check_options()
         # Only its columns and classes are wanted, and `estimators_` may have been emptied.
         model = (
             replace(earlier["_model"], trees=(), classes=earlier.get("classes_"))
             if is_warm
             else None
         )
-        learn = partial(self._learn, kept, n_trees, earlier.get("device_"))
+        learn = partial(self._learn, kept, n_trees, earlier)
         return self._fit(self, Inputs(X, y, sample_weight), learn, model)
 
     def apply(self, X: ArrayLike) -> Array:
@@ -131,36 +145,92 @@ class BaseForest(CartSettings, TreeEnsemble):
         )
         return totals / totals.sum() if totals.any() else totals
 
+    @property
+    def estimator(self) -> BaseTree:
+        """An unfitted tree of the kind that the forest grows, without the forest's parameters."""
+        kind = DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor
+        return kind(splitter=self.splitter)
+
+    @property
+    def estimator_(self) -> BaseTree:
+        """An unfitted tree of the kind that the forest grew. `estimator` gives it before a fit."""
+        self._check_fitted()
+        return self.estimator
+
+    @property
+    def estimators_samples_(self) -> list[Array]:
+        """For each tree, the numbers of the rows that it drew, with repeats, in rising order.
+
+        They are drawn again at each use. Without `bootstrap`, each tree has all rows once. Where
+        they cannot be known, AttributeError says why.
+        """
+        self._check_fitted()
+        state = vars(self)
+        return samples_of(state["estimators_"], state.get("_draws_"), state["device_"])
+
     def _learn(
-        self, kept: list[BaseTree], n_trees: int, device: str | None, data: TrainingSet
+        self, kept: list[BaseTree], n_trees: int, earlier: Mapping[str, Any], data: TrainingSet
     ) -> Fit:
-        """Add trees to those of a warm start, which grew on `device`, and score them all."""
-        rate = self._bootstrap_rate(data.task.n_entries)
-        if kept:
-            self._check_warm_start(n_trees)
-        if kept and self.oob_score:
-            tasks = ForestTasks(data.task, self._bootstrap_of(kept, rate))
-            check_same_rows([member.tree_ for member in kept], tasks)
-        added = self._new_members(len(kept), n_trees)
+        """Add trees to those of a warm start, whose attributes were `earlier`, and score them."""
+        device = earlier.get("device_")
+        with data.trainer(self._resources()) as trainer:
+            bootstrap = self._plan_bootstrap(data, trainer)
+            if kept:
+                self._check_warm_start(n_trees)
+            if kept and (wanted := self._out_of_bag_option()):
+                tasks = _tasks_of(kept, data, bootstrap)
+                check_same_rows([member.tree_ for member in kept], tasks, wanted)
+            added = self._new_members(len(kept), n_trees)
+            grown = trainer.grow_forest(bootstrap._replace(seeds=seeds_of(added))) if added else []
         if added:
-            with data.trainer(self._resources()) as trainer:
-                grown = trainer.grow_forest(self._bootstrap_of(added, rate))
             device = trainer.device
             trees = self._cut_back(grown, data.task.params.criterion)
             for member, tree in zip(added, trees, strict=True):
                 member._set_fitted(*fit_of_tree(data, tree, device))
         members = kept + added
+        draws = record_draws(data, trainer.n_rows, bootstrap)
+        if draws is not None:
+            known = _drawn_alike(kept, earlier.get("_draws_"), draws, data, bootstrap) + added
+            draws = draws._replace(marks=tuple(map(mark_of, known)))
+        # Private names end in "_" too, so that the next fit drops them.
+        attributes = {"estimators_": members, "device_": device, "_draws_": draws}
         model = data.model_of([member.tree_ for member in members])
-        attributes = {"estimators_": members, "device_": device}
+        return Fit(model, attributes | self._learn_from_rows(members, data, bootstrap))
+
+    def _learn_from_rows(
+        self, members: list[BaseTree], data: TrainingSet, bootstrap: Bootstrap
+    ) -> dict[str, Any]:
+        """Return the optional attributes, for which the rows go down the finished trees."""
+        keeps_targets = getattr(self, "keep_targets", False)
+        if not (keeps_targets or self._out_of_bag_option()):
+            return {}
+        examples = data.examples.on_host()
+        n_jobs = parameters.job_count(self.n_jobs)
+        trees = [member.tree_ for member in members]
+        attributes: dict[str, Any] = {}
         if self.oob_score:
-            attributes |= score_out_of_bag(
-                model.trees,
-                ForestTasks(data.task, self._bootstrap_of(members, rate)),
-                data.examples.on_host(),
-                self.oob_score if callable(self.oob_score) else None,
-                parameters.job_count(self.n_jobs),
-            )
-        return Fit(model, attributes)
+            metric = self.oob_score if callable(self.oob_score) else None
+            tasks = _tasks_of(members, data, bootstrap)
+            attributes |= score_out_of_bag(trees, tasks, examples, metric, n_jobs)
+        if self.oob_importances:
+            tasks = _tasks_of(members, data, bootstrap)
+            attributes |= permutation_importances(trees, tasks, examples, n_jobs)
+        if keeps_targets:
+            attributes["_leaf_targets_"] = leaf_quantiles.keep_targets(members, examples, n_jobs)
+        return attributes
+
+    def _out_of_bag_option(self) -> str | None:
+        """Return the name of an option that is set, and needs the rows that trees left out."""
+        return next((n for n in ("oob_score", "oob_importances") if getattr(self, n)), None)
+
+    def _check_options(self) -> None:
+        if not callable(self.oob_score):
+            parameters.flag("oob_score", self.oob_score)
+        parameters.flag("oob_importances", self.oob_importances)
+        parameters.flag("keep_targets", getattr(self, "keep_targets", False))
+        needs_draws = self._out_of_bag_option() or self.max_samples is not None
+        if not parameters.flag("bootstrap", self.bootstrap) and needs_draws:
+            raise ValueError("oob_score, oob_importances and max_samples need bootstrap=True.")
 
     def _check_warm_start(self, n_trees: int) -> None:
         n_kept = len(self)
@@ -173,14 +243,14 @@ class BaseForest(CartSettings, TreeEnsemble):
         if n_trees == n_kept:
             warn("With warm_start, a fit adds no trees unless n_estimators is raised.")
 
-    def _bootstrap_of(self, members: list[BaseTree], rate: float | None) -> Bootstrap:
-        generator = np.random.RandomState(0)  # a new one costs ten times what seeding it does
-        seeds = []
-        for member in members:
-            generator.seed(cast(int, member.random_state))
-            seeds.append(draw_seed(generator))
-        balances = getattr(self, "class_weight", None) == "balanced_subsample"
-        return Bootstrap(seeds, rate, balances)
+    def _plan_bootstrap(self, data: TrainingSet, trainer: Trainer) -> Bootstrap:
+        """Return how the trees draw their rows, with no seeds yet."""
+        if not self.bootstrap:
+            return Bootstrap(())
+        class_weight = getattr(self, "class_weight", None)
+        balancing = data.class_weights if class_weight == "balanced" else None
+        bootstrap = plan_bootstrap(trainer, self.max_samples, balancing)
+        return bootstrap._replace(balances=class_weight == "balanced_subsample")
 
     def _class_weight(self) -> Any:
         weight = super()._class_weight()
@@ -194,59 +264,86 @@ class BaseForest(CartSettings, TreeEnsemble):
         return [self._new_member(int(seed)) for seed in seeds[start:]]
 
     def _new_member(self, seed: int) -> BaseTree:
-        tree = DecisionTreeClassifier() if is_classifier(self) else DecisionTreeRegressor()
+        tree = self.estimator
         shared = {name: getattr(self, name) for name in vars(tree) if name != "pruning"}
         tree.__dict__.update(shared, random_state=seed, verbose=0)
-        if "class_weight" in shared:
-            tree.__dict__.update(class_weight=self._class_weight())
+        if "class_weight" in shared:  # a bootstrap's counts have the classes' weights in them
+            tree.__dict__.update(class_weight=None if self.bootstrap else self._class_weight())
         return tree
 
-    def _bootstrap_rate(self, n_rows: int) -> float | None:
-        """Return how often a row is drawn on average, or None if there is no bootstrap."""
-        if not callable(self.oob_score):
-            parameters.flag("oob_score", self.oob_score)
-        if not parameters.flag("bootstrap", self.bootstrap):
-            if self.oob_score or self.max_samples is not None:
-                raise ValueError("oob_score and max_samples need bootstrap=True.")
-            return None
-        if isinstance(self.max_samples, Integral):
-            return (
-                parameters.integer("max_samples", self.max_samples, 1, MAX_RATE * n_rows) / n_rows
-            )
-        if self.max_samples is None:
-            return 1.0
-        return parameters.fraction("max_samples", self.max_samples, MAX_RATE)
+
+def _tasks_of(members: list[BaseTree], data: TrainingSet, bootstrap: Bootstrap) -> ForestTasks:
+    return ForestTasks(data.task, bootstrap._replace(seeds=seeds_of(members)))
+
+
+def _drawn_alike(
+    kept: list[BaseTree], old: Draws | None, new: Draws, data: TrainingSet, bootstrap: Bootstrap
+) -> list[BaseTree]:
+    """Return the members of a warm start whose rows the record of the new fit still tells."""
+    if not kept or old is None or not old.is_like(new):
+        return []
+    marks = set(old.marks)
+    known = [member for member in kept if mark_of(member) in marks]
+    # They all grew from one table, so one of them tells whether it is this one.
+    is_same = known and grew_from(known[0].tree_, _tasks_of(known[:1], data, bootstrap)[0])
+    return known if is_same else []
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ForestClassifier(BaseForest, Classifier):
+    """The base of the forests that predict classes."""
+
+    max_features: float | str | None = "sqrt"
+    class_weight: Mapping[Any, float] | str | None = None
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ForestRegressor(BaseForest, Regressor):
+    """The base of the forests that predict quantities."""
+
+    criterion: str = "squared_error"
+    max_features: float | str | None = 1.0
+    keep_targets: bool = False
+
+    def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike) -> Array:
+        """Predict quantiles of each row's target, by Meinshausen's method.
+
+        Each tree shares one vote among all the training rows in the row's leaf, in proportion to
+        their `sample_weight`. A quantile q is the least target that, with those below it, has at
+        least the share q of the votes. The forest must have been fitted with ``keep_targets=True``.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            As for `predict`, but not a Dask collection.
+        quantiles : float or sequence of float
+            From 0 to 1, in any order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) for one number, or else (n_samples, n_quantiles)
+            Each is one of the training targets.
+        """
+        refuse_collections("predict_quantiles", X)
+        return leaf_quantiles.predict_quantiles(copy.copy(self), X, quantiles)
 
 
 @built_in
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class RandomForestClassifier(BaseForest, Classifier):
+class RandomForestClassifier(ForestClassifier):
     """The mean of the probabilities of many randomised CART classifiers.
 
     The forest is the same for a `random_state` on any device and number of threads.
 
     Parameters
     ----------
-    {forest}
-    criterion : {"gini", "entropy", "log_loss"}, default="gini"
-        The impurity that splits reduce. The last two are the same.
-    max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
-        How many features each node draws at random; a float is a fraction.
-    class_weight : dict, "balanced", "balanced_subsample" or None, default=None
-        A weight for each label, which multiplies `sample_weight`. The names give weights in inverse
-        proportion to the number of rows whose weight is not 0: in all, or in each bootstrap.
-    {cart}
-    {min_samples_split}
-    {settings}
+    {random_forest}
+    {forest_classifier}
 
     Attributes
     ----------
-    {classes}
-    {trees}
-    oob_decision_function_ : ndarray of shape (n_samples, n_classes)
-        The probabilities behind it.
-    {attributes}
+    {forest_classifier_attributes}
 
     Examples
     --------
@@ -257,36 +354,21 @@ class RandomForestClassifier(BaseForest, Classifier):
     True
     """
 
-    max_features: float | str | None = "sqrt"
-    class_weight: Mapping[Any, float] | str | None = None
-
 
 @built_in
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class RandomForestRegressor(BaseForest, Regressor):
+class RandomForestRegressor(ForestRegressor):
     """The mean of the predictions of many randomised CART regressors.
 
     The forest is the same for a `random_state` on any device and number of threads.
 
     Parameters
     ----------
-    {forest}
-    criterion : {"squared_error", "friedman_mse"}, default="squared_error"
-        The impurity that splits reduce. The two are the same.
-    max_features : int, float, {"sqrt", "log2"} or None, default=1.0
-        How many features each node draws at random; a float is a fraction.
-    {cart}
-    {min_samples_split}
-    {settings}
+    {random_forest}
+    {forest_regressor}
 
     Attributes
     ----------
-    {trees}
-    oob_prediction_ : ndarray of shape (n_samples,)
-        The predictions behind it.
-    {attributes}
+    {forest_regressor_attributes}
     """
-
-    criterion: str = "squared_error"
-    max_features: float | str | None = 1.0

@@ -9,6 +9,7 @@ from sklearn.metrics import r2_score
 from histree.data.examples import Examples
 from histree.dispatch.devices import on_host
 from histree.growing.bootstrap import ForestTasks
+from histree.growing.task import Task
 from histree.model.predictor import mean_values
 from histree.pruning.held_out import HeldOut, count_rows
 from histree.tree.packed import PackedTrees
@@ -17,17 +18,23 @@ from histree.user_warnings import warn
 from histree_kernels.records import Array
 
 
-def check_same_rows(trees: Sequence[Tree], tasks: ForestTasks) -> None:
+def grew_from(tree: Tree, task: Task) -> bool:
+    """Tell whether a task's rows reach the nodes of a tree in the numbers that it grew from."""
+    task = on_host(task)
+    rows = HeldOut(task.table, task.sample, task.params.weight_unit)
+    return np.array_equal(count_rows(tree, rows), tree.n_node_samples)
+
+
+def check_same_rows(trees: Sequence[Tree], tasks: ForestTasks, wanted: str) -> None:
     """Refuse draws that some trees did not grow from: they would be scored on their own rows."""
-    first = on_host(tasks[0])
-    rows = HeldOut(first.table, first.sample, first.params.weight_unit)
     # A higher rate only adds to a draw, so the same number of rows means the same draw.
-    if not np.array_equal(count_rows(trees[0], rows), trees[0].n_node_samples) or any(
+    if not grew_from(trees[0], tasks[0]) or any(
         task.n_entries != tree.n_node_samples[0] for tree, task in zip(trees, tasks, strict=True)
     ):
         raise ValueError(
-            "With warm_start, oob_score needs the rows, bootstrap and max_samples that the earlier "
-            "trees had, with the rows in the same order, to tell which rows they left out."
+            f"With warm_start, {wanted} needs the rows, weights, bootstrap and max_samples that "
+            "the earlier trees had, with the rows in the same order, to tell which rows they left "
+            "out."
         )
 
 

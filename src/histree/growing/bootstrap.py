@@ -8,9 +8,15 @@ from scipy.special import pdtr
 
 from histree.growing.task import Task, sample_on_host
 from histree_kernels.cpu.grow.draws import draw_counts
-from histree_kernels.records import Array, Sample, SplitParams
+from histree_kernels.cpu.grow.weighted_draws import draw_weighted_counts
+from histree_kernels.logarithm import SQRT_HALF, log2_near_one
+from histree_kernels.records import FRACTIONAL, Array, Sample, SplitParams
 
-MAX_RATE = 100
+MAX_RATE = 100  # draws of a row, on average over the rows
+
+# A Sample's weights are below 2, so each of their limbs is at most 2**21. A sum of 2**31 such whole
+# numbers is exact in a double, whatever its order.
+_LIMB = 2.0**21
 
 
 class Bootstrap(NamedTuple):
@@ -19,10 +25,13 @@ class Bootstrap(NamedTuple):
     seeds: Sequence[int]  # a seed for each tree
     rate: float | None = None  # how often a row is drawn on average; None to take each once
     balances: bool = False  # whether each draw is weighed so that its classes are even
+    # What a row's weight is multiplied by to give its own rate: one number, or one for each class.
+    # It is empty if all rows have one rate.
+    scales: tuple[float, ...] = ()
 
     @property
     def share(self) -> float:
-        """The part of the rows that a tree can expect to draw."""
+        """The part of the rows that a tree can expect to draw; uneven rates give fewer."""
         return 1.0 if self.rate is None else -float(np.expm1(-self.rate))
 
 
@@ -39,17 +48,64 @@ def count_limits(rate: float | None) -> Array:
     return limits
 
 
-def bootstrap_counts(seed: int, rows: Array, rate: float, first_row: int = 0) -> Array:
+def sum_weights(n_classes: int, sample: Sample) -> Array:
+    """Return the weight of each class, or of all rows, as limbs that partitions add exactly."""
+    labels = sample.labels[sample.rows] if n_classes else np.zeros(len(sample.rows), np.uint8)
+    rest = (sample.weights if len(sample.weights) else np.ones(len(labels))) * (_LIMB / 2)
+    sums = []
+    for to_whole in np.floor, np.floor, np.ceil:  # so that no weight counts as 0
+        limb = to_whole(rest)
+        sums.append(np.bincount(labels, limb, n_classes))
+        rest = (rest - limb) * _LIMB
+    return np.array(sums)
+
+
+def joined_limbs(sums: Array) -> Array:
+    """Return the weights that a result of `sum_weights` stands for."""
+    high, middle, low = sums
+    return (high + (middle + low / _LIMB) / _LIMB) / (_LIMB / 2)
+
+
+def entry_rates(sample: Sample, bootstrap: Bootstrap) -> float | Array:
+    """Return how often each entry is drawn on average, as one number if they are all alike."""
+    assert bootstrap.rate is not None
+    scales = np.array(bootstrap.scales)
+    if len(scales) == 0:
+        return bootstrap.rate
+    rates = scales[sample.labels[sample.rows]] if len(scales) > 1 else scales[0]
+    return rates * (sample.weights if len(sample.weights) else np.ones(len(sample.rows)))
+
+
+def bootstrap_counts(seed: int, rows: Array, rates: float | Array, first_row: int = 0) -> Array:
     """Return a Poisson count for each row, which depends on no other row."""
+    if isinstance(rates, np.ndarray):
+        large = np.empty(len(rows))  # one row may take nearly all the draws
+        draw_weighted_counts(np.uint64(seed), rows, first_row, rates, large, np.empty(len(rows)))
+        return large
     counts = np.empty(len(rows), np.uint16)
-    draw_counts(np.uint64(seed), rows, first_row, count_limits(rate), counts)
+    draw_counts(np.uint64(seed), rows, first_row, count_limits(rates), counts)
     return counts
 
 
-def row_hashes(seed: int, rows: Array, first_row: int = 0) -> Array:
+def whole_draw(seed: int, rows: Array, rates: float | Array) -> Array:
+    """Return the counts of all a tree's rows. Not all are 0, as no tree can grow from nothing."""
+    counts = bootstrap_counts(seed, rows, rates)
+    if not counts.any():
+        counts[row_hashes(seed, rows, rates).argmin()] = 1
+    return counts
+
+
+def row_hashes(seed: int, rows: Array, rates: float | Array, first_row: int = 0) -> Array:
     """Return a different random number for each row. A draw of no rows takes the lowest instead."""
     odd = np.uint64(0x9E3779B97F4A7C15)
-    return (((rows.astype(np.uint64) + np.uint64(first_row + 1)) * odd) ^ np.uint64(seed)) * odd
+    hashes = (((rows.astype(np.uint64) + np.uint64(first_row + 1)) * odd) ^ np.uint64(seed)) * odd
+    if not isinstance(rates, np.ndarray):
+        return hashes
+    # Of exponential waiting times, each is the shortest with a chance in proportion to its rate.
+    mantissas, exponents = np.frexp((hashes + 1.0) * 2.0**-64)
+    is_low = mantissas < SQRT_HALF
+    waits = np.abs(exponents - is_low + log2_near_one(mantissas * (1 + is_low)))
+    return waits / rates
 
 
 def balancing_factors(class_totals: Array) -> Array:
@@ -62,10 +118,13 @@ def drawn_params(base: Task, bootstrap: Bootstrap) -> SplitParams:
     """Return the SplitParams of a forest's trees."""
     if bootstrap.rate is None:
         return base.params
+    most_rate = 2 * max(bootstrap.scales) if bootstrap.scales else bootstrap.rate
     # Fractional rows have weights from the start, so their trees are never marked.
-    are_counts = not bootstrap.balances and len(base.sample.weights) == 0
+    are_counts = not bootstrap.balances and base.params.missing != FRACTIONAL
     return base.params._replace(
-        is_weighted=True, has_small_counts=are_counts and _most_draws(bootstrap.rate) < 256
+        is_weighted=True,
+        has_small_counts=are_counts and _most_draws(most_rate) < 256,
+        weight_unit=1.0,
     )
 
 
@@ -76,8 +135,6 @@ def drawn_sample(sample: Sample, counts: Array, class_totals: Array | None) -> S
     weights = counts.take(drawn).astype(np.float64)
     if class_totals is not None:
         weights *= balancing_factors(class_totals)[sample.labels[rows]]
-    if len(sample.weights):
-        weights *= sample.weights.take(drawn)
     return sample._replace(rows=rows, weights=weights)
 
 
@@ -88,18 +145,17 @@ class ForestTasks(Sequence[Task]):
         sample = sample_on_host(base)
         self._base = base._replace(sample=sample, bin_rows=sample.rows)
         self._bootstrap = bootstrap
+        self._rates = None if bootstrap.rate is None else entry_rates(sample, bootstrap)
 
     def __len__(self) -> int:
         return len(self._bootstrap.seeds)
 
     def __getitem__(self, index: Any) -> Any:
         task = self._base._replace(seed=self._bootstrap.seeds[index])
-        if self._bootstrap.rate is None:
+        if self._rates is None:
             return task
         rows = task.sample.rows
-        counts = bootstrap_counts(task.seed, rows, self._bootstrap.rate)
-        if not counts.any():  # no tree can grow from nothing
-            counts[row_hashes(task.seed, rows).argmin()] = 1
+        counts = whole_draw(task.seed, rows, self._rates)
         totals = np.bincount(task.sample.labels[rows], counts) if self._bootstrap.balances else None
         sample = drawn_sample(task.sample, counts, totals)
         return task._replace(sample=sample, params=drawn_params(task, self._bootstrap))

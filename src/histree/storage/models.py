@@ -34,6 +34,7 @@ from histree.storage.fits import (
     encode_tree_fit,
     usual_criterion,
 )
+from histree.storage.forests import FOREST_ATTRIBUTES, decode_forest_fit, encode_forest_fit
 from histree.storage.recipes import known_arguments
 from histree.storage.schemas import decode_classes, decode_schema, encode_schema
 from histree.storage.tree_checks import Bounds, bounds_of
@@ -68,7 +69,7 @@ _COMMON_ATTRIBUTES = (
 )
 _ATTRIBUTES = {
     Family.TREE: TREE_ATTRIBUTES,
-    Family.FOREST: ("estimators_", *OUT_OF_BAG_ATTRIBUTES),
+    Family.FOREST: ("estimators_", *OUT_OF_BAG_ATTRIBUTES, *FOREST_ATTRIBUTES),
     Family.ADABOOST: ("estimators_", *VOTE_ATTRIBUTES),
     Family.BOOSTED: BOOSTED_ATTRIBUTES,
 }
@@ -95,7 +96,7 @@ def encode_estimator(estimator: Any, encode: Encoder, estimators: Estimators) ->
     if estimator._family is Family.ADABOOST:
         return state | {"members": members, "votes": encode_votes(attributes)}
     out_of_bag = _named("oob_score_", encode_out_of_bag, attributes, encode)
-    return state | {"members": members, "out_of_bag": out_of_bag}
+    return state | {"members": members, "out_of_bag": out_of_bag} | encode_forest_fit(attributes)
 
 
 def other_attributes(estimator: Any) -> dict[str, Any]:
@@ -162,6 +163,7 @@ def _restore_forest(forest: Any, state: Fields, shared: _Shared, estimators: Est
         attributes |= decode_votes(take(state, "votes", dict), len(members))
     else:
         attributes |= decode_out_of_bag(state, shared.bounds.n_classes)
+        attributes |= decode_forest_fit(state, members, shared.bounds)
     forest._set_fitted(model, attributes)
 
 

@@ -13,7 +13,7 @@ from histree.dispatch import trust
 from histree.dispatch.choice import Choice, choose_device
 from histree.dispatch.costs import Costs
 from histree.dispatch.devices import Device, open_device
-from histree.growing.bootstrap import Bootstrap, drawn_params
+from histree.growing.bootstrap import Bootstrap, drawn_params, joined_limbs, sum_weights
 from histree.growing.grower import grow
 from histree.growing.task import Task, sample_on_host
 from histree.training import fallback
@@ -28,7 +28,7 @@ from histree.training.resampling import (
 )
 from histree.training.trainer import GrownTree, Resources, Trainer
 from histree.tree.structure import Tree
-from histree_kernels.records import Sample
+from histree_kernels.records import Array, Sample
 
 Result = TypeVar("Result")
 
@@ -73,6 +73,10 @@ class LocalTrainer(Trainer):
 
         typical = self.task._replace(params=drawn_params(self.task, bootstrap))
         return self._run(work, typical, n_trees, bootstrap)
+
+    def class_totals(self) -> Array:
+        """Add up the weights on the host, as a cluster would."""
+        return joined_limbs(sum_weights(self.task.params.n_classes, self._sample))
 
     def run(self, work: Callable[[Device], Result]) -> Result:
         """Do some other work on the task's rows, on the device that would grow its tree."""

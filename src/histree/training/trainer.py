@@ -85,6 +85,11 @@ class Trainer(ABC):
         return self._grow(task, Changes(is_used, weights, targets), with_leaf_rows)
 
     @property
+    def n_rows(self) -> int:
+        """The number of rows in the table, with those that the task leaves out."""
+        return self._n_rows
+
+    @property
     @abstractmethod
     def device(self) -> str:
         """The name of the device that grew the latest tree."""
@@ -96,6 +101,10 @@ class Trainer(ABC):
     @abstractmethod
     def grow_forest(self, bootstrap: Bootstrap) -> list[Tree]:
         """Grow a tree for each seed, from its own draw of the task's rows."""
+
+    @abstractmethod
+    def class_totals(self) -> Array:
+        """Return the Sample's weight in each class, or in all. No partitioning changes its bits."""
 
     @abstractmethod
     def close(self) -> None:

@@ -21,10 +21,12 @@ def draw_trees(base: Task, bootstrap: Bootstrap, data: Dataset) -> Task | None:
     n_entries = len(base.sample.rows)
     n_blocks = n_trees * -(-n_entries // _TILE_ROWS)
     n_classes = base.params.n_classes if bootstrap.balances and bootstrap.rate is not None else 0
-    seeds, limits = upload_together(
-        np.array(bootstrap.seeds, np.uint64), count_limits(bootstrap.rate)
+    seeds, limits, scales = upload_together(
+        np.array(bootstrap.seeds, np.uint64),
+        count_limits(bootstrap.rate),
+        np.array(bootstrap.scales, np.float64),
     )
-    shared = data, n_entries, _TILE_ROWS, seeds, limits, n_classes
+    shared = data, n_entries, _TILE_ROWS, seeds, limits, scales, len(bootstrap.scales), n_classes
     sums = zeros_together(
         (n_blocks, np.dtype(np.int64)), (n_trees * n_classes, np.dtype(np.uint64))
     )
@@ -39,7 +41,8 @@ def draw_trees(base: Task, bootstrap: Bootstrap, data: Dataset) -> Task | None:
     factors = balancing_factors(class_totals.reshape(n_trees, -1)) if n_classes else None
     rows = empty(starts[-1], np.uint32)
     weights = empty(starts[-1], np.float64) if params.is_weighted else None
-    launch("write_draws", n_blocks, BLOCK, *shared, starts, factors, rows, weights)
+    is_drawn = bootstrap.rate is not None
+    launch("write_draws", n_blocks, BLOCK, *shared, starts, factors, is_drawn, rows, weights)
     sample = base.sample._replace(rows=rows, weights=np.empty(0) if weights is None else weights)
     roots = tuple(map(Root, bootstrap.seeds, sizes.tolist()))
     return base._replace(sample=sample, params=params, roots=roots, bin_rows=base.sample.rows)
