@@ -30,7 +30,7 @@ def fullest(kind):
         return kind(pruning=pruning.CostComplexity(alpha=0)).fit(X, Y)
     if "oob_score" not in kind().get_params():
         return kind().fit(X, Y)
-    return kind(30, oob_score=True, random_state=0).fit(X, Y)
+    return kind(30, bootstrap=True, oob_score=True, oob_importances=True, random_state=0).fit(X, Y)
 
 
 @cache

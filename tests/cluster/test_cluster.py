@@ -167,6 +167,33 @@ def test_an_empty_draw_takes_the_same_row(client):
     fit_both_ways(model, numbers()[0], np.arange(N_ROWS, dtype=float))
 
 
+@pytest.mark.parametrize(
+    ("parameters", "heaviest"),
+    [
+        ({"class_weight": "balanced", "max_samples": 0.3}, 1),
+        ({"class_weight": "balanced_subsample", "max_samples": 1.0}, 1e5),
+        ({"max_samples": 1, "n_estimators": 5}, 1),  # of which some draws are empty
+    ],
+    ids=str,
+)
+def test_a_forest_draws_by_the_weights_of_all_partitions(client, parameters, heaviest):
+    X, _, labels = numbers()
+    weights = np.sort(np.random.default_rng(0).lognormal(0, 1, N_ROWS)) * (np.arange(N_ROWS) % 7)
+    weights[1] = heaviest
+    model = RandomForestClassifier(2, max_depth=2, random_state=0).set_params(**parameters)
+    with pytest.raises(AttributeError, match="a Dask fit with weights"):
+        _ = fit_both_ways(model, X, labels, weights).estimators_samples_
+
+
+def test_an_unweighted_forest_knows_its_samples(client):
+    X, signal, _ = numbers()
+    model = RandomForestRegressor(2, max_depth=1, random_state=0)
+    expected = clone(model).fit(X, signal).estimators_samples_
+    np.testing.assert_equal(model.fit(spread(X, CUTS), signal).estimators_samples_, expected)
+    with pytest.raises(TypeError, match="predict_quantiles does not take a Dask"):
+        model.predict_quantiles(spread(X, CUTS), 0.5)
+
+
 def test_the_floor_on_a_nodes_weight_is_that_of_all_partitions(client):
     rng = np.random.default_rng(0)
     X = np.where(rng.random((N_ROWS, 2)) < 0.5, np.nan, rng.normal(size=(N_ROWS, 2)))
@@ -296,6 +323,10 @@ def test_predictions_line_up_with_a_parquet_frame(client, tmp_path):
         (DecisionTreeClassifier(pruning="reduced_error"), "pruning='reduced_error'"),
         (RandomForestClassifier(oob_score=True), "oob_score"),
         (RandomForestClassifier(warm_start=True), "warm_start"),
+        (RandomForestClassifier(oob_importances=True), "oob_importances"),
+        (RandomForestRegressor(keep_targets=True), "keep_targets"),
+        (histree.ExtraTreesClassifier(), "ExtraTreesClassifier"),
+        (histree.ExtraTreesRegressor(), "ExtraTreesRegressor"),
         (C45Classifier(), "Subtree raising"),
     ],
 )

@@ -14,7 +14,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import histree
 from cases import assert_same_tree, random_case, random_frame
 from drawing import SEEDS, for_random
-from histree import RandomForestClassifier, RandomForestRegressor
+from histree import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from histree.backends.cpu import backend as cpu_backend
 from histree.dispatch import devices
 from histree.growing.bootstrap import bootstrap_counts
@@ -36,20 +41,27 @@ def assert_same_forest(model, other):
 
 
 @parametrize_with_checks(
-    [RandomForestClassifier(5), RandomForestRegressor(5)],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "repeated rows are drawn one by one"
-    },
+    [
+        RandomForestClassifier(5),
+        RandomForestRegressor(5),
+        ExtraTreesClassifier(2),
+        ExtraTreesRegressor(5),
+    ],
+    expected_failed_checks=lambda model: (
+        {"check_sample_weight_equivalence_on_dense_data": "repeated rows are drawn one by one"}
+        if model.bootstrap
+        else {}
+    ),
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@each_kind
-def test_takes_scikit_learns_parameters_with_its_defaults(criterion):
-    theirs = getattr(ensemble, KINDS[criterion].__name__)
+@pytest.mark.parametrize("kind", [*KINDS.values(), ExtraTreesClassifier, ExtraTreesRegressor])
+def test_takes_scikit_learns_parameters_with_its_defaults(kind):
+    theirs = getattr(ensemble, kind.__name__)
     defaults = theirs().get_params() | {"categorical_features": "from_dtype"}  # None since 1.10
-    assert defaults.items() <= KINDS[criterion]().get_params().items()
+    assert defaults.items() <= kind().get_params().items()
 
 
 @each_kind
@@ -70,10 +82,9 @@ def test_each_tree_is_that_of_its_bootstrap(
         "max_leaf_nodes": max_leaf_nodes,
     }
     model = forest(criterion, max_depth=4, **parameters).fit(X, y, weights)
-    for tree in model.estimators_:
-        counts = bootstrap_counts(tree._seed(draws=True), np.arange(80, dtype=np.uint32), 1.0)
+    for tree, rows in zip(model.estimators_, model.estimators_samples_, strict=True):
         alone = type(tree)(**tree.get_params() | {"device": "cpu"})
-        alone.fit(X, y, counts * (1 if weights is None else weights))
+        alone.fit(X, y, np.bincount(rows, minlength=80))
         assert_same_tree(tree.tree_, alone.tree_)
     method = "predict" if criterion == "squared_error" else "predict_proba"
     each = [getattr(tree, method)(X) for tree in model.estimators_]
@@ -136,6 +147,20 @@ def test_scores_match_scikit_learns(criterion, load):
     theirs = getattr(ensemble, type(ours).__name__)(oob_score=True, random_state=0).fit(X, y)
     assert ours.score(X_test, y_test) == pytest.approx(theirs.score(X_test, y_test), abs=0.03)
     assert ours.oob_score_ == pytest.approx(theirs.oob_score_, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("kind", "load"), [(ExtraTreesClassifier, load_digits), (ExtraTreesRegressor, load_diabetes)]
+)
+def test_extra_trees_score_as_scikit_learns(kind, load):
+    X, X_test, y, y_test = train_test_split(*load(return_X_y=True), test_size=0.6, random_state=0)
+    ours = kind(60, random_state=0).fit(X, y)
+    theirs = getattr(ensemble, kind.__name__)(60, random_state=0).fit(X, y)
+    assert ours.score(X_test, y_test) == pytest.approx(theirs.score(X_test, y_test), abs=0.03)
+    assert_same_tree(clone(ours[0]).fit(X, y).tree_, ours[0].tree_)
+    assert (type(ours.estimator_), ours.estimator_.splitter) == (type(ours[0]), "random")
+    assert hasattr(kind(), "estimator")
+    assert not hasattr(kind(), "estimator_")
 
 
 @pytest.mark.parametrize("rate", [0.1, 1.0, 30.0])
@@ -281,6 +306,8 @@ def test_each_bootstrap_can_be_balanced():
     "parameters",
     [
         {"bootstrap": False, "oob_score": True},
+        {"oob_importances": True, "bootstrap": False},
+        {"oob_importances": "yes"},
         {"max_samples": 0},
         {"max_samples": -0.5},
         {"bootstrap": 2},

@@ -10,6 +10,7 @@ import pytest
 from histree.data.limits import MAX_CLASSES
 from histree_kernels import records
 from histree_kernels.cpu.categories import charge, splits, subsets
+from histree_kernels.cpu.grow import weighted_draws
 from histree_kernels.cpu.search import bins
 from histree_kernels.cpu.statistics import scale, summary
 from histree_kernels.criteria import CRITERIA, ENTROPY
@@ -122,6 +123,8 @@ def test_what_is_written_on_both_devices_matches():
         "MAX_ORDERS": subsets.MAX_ORDERS,
         "MAX_EMPTY_BRANCHES": splits.MAX_EMPTY_BRANCHES,
         "MOST_CLASSES": MAX_CLASSES,
+        "LARGE_RATE": weighted_draws.LARGE_RATE,
+        "TAIL_DEVIATIONS": weighted_draws.TAIL_DEVIATIONS,
     }
     checks = [f"static_assert({name} == {value!r});" for name, value in constants.items()]
     files = "statistics/summary.cuh", "categories/splits.cuh", "grow/bootstrap.cu"

@@ -38,7 +38,7 @@ ODD_VALUES = [
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda _: None)  # which would take most of the time
-    load(stored("cart_regressor"))  # so that no compilation counts against the memory of a load
+    load(stored("extra_regressor"))  # so that no compilation counts against the memory of a load
     faulthandler.dump_traceback_later(600, exit=True, file=sys.__stderr__)  # a kernel could hang
     yield tmp_path / "model.histree"
     faulthandler.cancel_dump_traceback_later()
@@ -119,6 +119,8 @@ def assert_refused_or_sound(path):
             assert member.prune(CostComplexity(alpha=0.01)).get_n_leaves() >= 1
         with contextlib.suppress(ValueError):  # an edit may have changed the columns, or n_jobs
             assert len(model.predict(ROWS)) == len(ROWS)
+            if hasattr(model, "predict_quantiles"):
+                assert np.isfinite(model.predict_quantiles(ROWS, 0.5)).all()
 
 
 @for_random(150, seed=SEEDS, name=NAMES, damage=["cut", "flip", "add"])
@@ -196,6 +198,16 @@ def test_edited_indices(seed, name, path):
         ("forest_classifier", "members", [], "no trees"),
         ("forest_classifier", "members.0.estimator", "RandomForestClassifier", "not a tree"),
         ("forest_classifier", "members.2.tree.nodes.feature.0", 10, "does not exist"),
+        ("extra_classifier", "importances.means", np.ones(2), "wrong shape"),
+        ("extra_classifier", "draws.n_rows", 3, "'rows' are out of range"),
+        ("extra_classifier", "draws.rows.1", 0, "'rows' are out of order"),
+        ("extra_classifier", "draws.rates.0", 1e30, "rate of draws is out of range"),
+        ("extra_classifier", "draws.rates.0", np.nan, "rate of draws is out of range"),
+        ("extra_classifier", "members.0.parameters.random_state", -1, "has no seed"),
+        ("extra_regressor", "leaf_targets.targets.0", 1e9, "'targets' are out of order"),
+        ("extra_regressor", "leaf_targets.weights", np.zeros(150), "weight is out of range"),
+        ("extra_regressor", "leaf_targets.leaves", [None], "an entry for each tree"),
+        ("extra_regressor", "leaf_targets.leaves.1.0", 15, "leaf does not exist"),
         ("boosted_classifier", "boosting.trees", [], "whole rounds"),
         ("boosted_classifier", "boosting.loss", "poisson", "loss 'poisson' is unknown"),
         ("boosted_regressor", "boosting.baseline.0", np.nan, "baseline is not finite"),

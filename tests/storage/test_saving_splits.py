@@ -17,7 +17,10 @@ CART = {
     *("threshold as surrogate", "subset as surrogate"),
 }
 BOOSTED = {"threshold", "known or missing", "subset and the rest"}
+RANDOM = {"threshold", "known or missing", "subset", "subset and the rest"}
 KINDS = {
+    "ExtraTreesClassifier": RANDOM,
+    "ExtraTreesRegressor": RANDOM,
     "C45Classifier": MULTIWAY,
     "ID3Classifier": MULTIWAY | {"known or missing", "subset and the rest"},
     "ID3Regressor": MULTIWAY,
@@ -89,7 +92,9 @@ def draw_model(rng, name):
         "pruning": PRUNING[is_classifier(model)],
         "missing": {"ID3Classifier": ["learn", "fractional"]}.get(name, ["fractional"]),
     }
-    if name not in KINDS:
+    if name.startswith("ExtraTrees"):
+        options["missing"] = ["learn"]
+    elif name not in KINDS:
         options["missing"] = ["learn", "surrogate", "fractional"]
     drawn = {key: among[rng.integers(len(among))] for key, among in options.items()}
     return model.set_params(**{key: drawn[key] for key in drawn.keys() & model.get_params()})

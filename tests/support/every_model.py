@@ -13,6 +13,8 @@ _UNLIMITED = {
     "HistGradientBoostingClassifier": _BY_HEART,
     "HistGradientBoostingRegressor": _BY_HEART,
     "C45Classifier": {"pruning": None, "min_branch_weight": 1},
+    "ExtraTreesClassifier": {"n_estimators": 3, "max_features": None, "random_state": 0},
+    "ExtraTreesRegressor": {"n_estimators": 3, "random_state": 0},
     "ID3Regressor": {"min_samples_split": 2, "min_variation": 0},
     "RandomForestClassifier": {"n_estimators": 3, "bootstrap": False, "max_features": None},
     "RandomForestRegressor": {"n_estimators": 3, "bootstrap": False},

@@ -66,6 +66,17 @@ def models():
         "forest_regressor": histree.RandomForestRegressor(
             2, max_depth=3, missing="fractional", random_state=0
         ),
+        "extra_classifier": histree.ExtraTreesClassifier(
+            2,
+            max_depth=3,
+            bootstrap=True,
+            class_weight={"low": 0.0, "mid": 2.0},
+            oob_importances=True,
+            random_state=0,
+        ),
+        "extra_regressor": histree.ExtraTreesRegressor(
+            2, max_depth=3, keep_targets=True, random_state=0
+        ),
     }
 
 
@@ -101,6 +112,11 @@ def behaviour(model):
     }
     if not hasattr(model, "apply"):
         return facts
+    if getattr(model, "keep_targets", False):
+        facts["quantiles"] = model.predict_quantiles(X, [0.1, 0.5, 0.9]).ravel().tolist()
+    if getattr(model, "oob_importances", False):
+        facts["oob_importances"] = model.oob_importances_.tolist()
+        facts["samples"] = [rows.tolist() for rows in model.estimators_samples_]
     trees = getattr(model, "estimators_", [model])
     pruned = [tree.prune(CostComplexity(alpha=0.05, risk="error")) for tree in trees]
     return facts | {
