@@ -29,8 +29,11 @@ def use_readme(app, name, source):
 
 
 def is_skipped(app, what, name, member, skip, options):
-    """Leave out the methods that scikit-learn adds for routing metadata."""
-    return True if name.endswith(("_request", "_routing")) else None
+    """Leave out the methods that scikit-learn adds for routing metadata.
+
+    A forest's `estimator` is described with `estimator_`, or types of that name would link to it.
+    """
+    return True if name.endswith(("_request", "_routing")) or name == "estimator" else None
 
 
 def allow_plurals(app, what, name, member, options, lines):
