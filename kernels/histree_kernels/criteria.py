@@ -19,12 +19,14 @@ class Statistics(Enum):
     CLASS_WEIGHTS = auto()
     TARGET_SUM = auto()  # of weight x target
     TARGET_SUM_AND_SQUARES = auto()  # and of weight x target**2
+    EVENT_SUM = auto()  # of weight x target, measured from 0: an exposure times a rate
+    SORTED_TARGETS = auto()  # no sum will do, so neither histograms nor a GPU can serve it
     BRANCH_WEIGHTS = auto()  # like classes, but a row's label is the branch that a split gave it
 
 
 @dataclass(frozen=True, eq=False)
 class Criterion:
-    """What the Python code must know of a criterion. Kernels can read its four flags."""
+    """What the Python code must know of a criterion. Kernels can read its FLAGS."""
 
     name: str  # of its module and its header
     statistics: Statistics
@@ -34,18 +36,29 @@ class Criterion:
     impurity_of_shares: Callable[[Any], Any] | None = None
     # For targets: whether a node's impurity is their standard deviation, and not their variance.
     is_deviation: bool = False
+    takes_logarithms: bool = False  # which makes a score cost several times as much
     label: str | None = None  # of the impurity in pictures, if that is not the name
     stored_as: str | None = None  # in saved models, if that is not the name; it never changes
 
     @cached_property
     def is_regression(self) -> bool:
         """Whether it judges targets."""
-        return self.statistics in (Statistics.TARGET_SUM, Statistics.TARGET_SUM_AND_SQUARES)
+        return self.statistics not in (Statistics.CLASS_WEIGHTS, Statistics.BRANCH_WEIGHTS)
 
     @cached_property
     def sums_squares(self) -> bool:
         """Whether a sums vector ends with the sum of the targets' squares."""
         return self.statistics is Statistics.TARGET_SUM_AND_SQUARES
+
+    @cached_property
+    def is_rate(self) -> bool:
+        """Whether targets are rates, and a node's impurity is half their mean Poisson deviance."""
+        return self.statistics is Statistics.EVENT_SUM
+
+    @cached_property
+    def is_median(self) -> bool:
+        """Whether a node's value is the median, and its impurity the mean distance from that."""
+        return self.statistics is Statistics.SORTED_TARGETS
 
     @cached_property
     def counts_branches(self) -> bool:
@@ -56,7 +69,7 @@ class Criterion:
         return criterion_named, (self.name,)
 
 
-FLAGS = "is_regression", "is_deviation", "sums_squares", "counts_branches"
+FLAGS = "is_regression", "is_deviation", "sums_squares", "is_rate", "is_median", "counts_branches"
 
 
 def _entropy(shares: Any) -> Any:
@@ -77,6 +90,7 @@ CRITERIA = (
         Statistics.CLASS_WEIGHTS,
         options=("entropy", "log_loss"),
         impurity_of_shares=_entropy,
+        takes_logarithms=True,
     ),
     Criterion(
         "squared_error",
@@ -84,6 +98,8 @@ CRITERIA = (
         options=("squared_error", "friedman_mse"),
         stored_as="variance",
     ),
+    Criterion("poisson", Statistics.EVENT_SUM, options=("poisson",), takes_logarithms=True),
+    Criterion("absolute_error", Statistics.SORTED_TARGETS, options=("absolute_error",)),
     Criterion(
         "standard_deviation", Statistics.TARGET_SUM_AND_SQUARES, is_deviation=True, label="std"
     ),

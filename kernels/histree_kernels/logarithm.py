@@ -9,6 +9,7 @@ from histree_kernels.records import Array
 SQRT_HALF = 0.7071067811865476
 TWO_OVER_LN2 = 2.8853900817779268
 
+LN_2 = 0.6931471805599453
 TABLE_LIMIT = 4096
 TABLE_UNIT = 2.0**-46  # the finest for which x log2 x fits an int64 up to the limit
 

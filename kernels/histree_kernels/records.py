@@ -34,13 +34,13 @@ C45_GAP = 1e-5  # and cuts only between values that are further apart than this
 C45_SIDE_CAP = 25.0  # on the weight that it asks of each side of a numeric cut
 
 # A *sums vector* totals some rows in integers: their number, their weight, then the *moments*,
-# which are the weight of each class or the weighted sum of the targets. Under a criterion that
+# which are the weight of each class or the weighted sum of each output. Under a criterion that
 # sums squares, the sum of the targets' squares comes last. Each element is a *channel*.
 ROWS, WEIGHT, MOMENTS = range(3)
 
 # A histogram bin has a counter for each class and then, if rows have weights, one for the number
-# of rows. A regression bin has these four.
-BIN_SUM, BIN_ROWS, BIN_WEIGHT, BIN_SQUARES = range(4)
+# of rows. A regression bin has these four, and then the sums of any further outputs.
+BIN_ROWS, BIN_WEIGHT, BIN_SQUARES, BIN_SUM = range(4)
 
 VALUE_TYPES = tuple(map(np.dtype, ("f4", "f8", "u1", "i8", "i4", "i2", "i1", "u2", "u4", "u8")))
 
@@ -64,6 +64,15 @@ COLUMN = record(
     value_type="i8",  # a position in VALUE_TYPES
 )
 
+# The stored values of a sparse column, which only the CPU reads. Its COLUMN has the address of this
+# record as `value_type`, an address of 0 and a stride of 1: so a cell's address is its row.
+SPARSE_COLUMN = record(
+    rows="i8",  # the address of their rows, as rising int32
+    values="i8",  # and of the values themselves
+    size="i8",  # their number
+    value_type="i8",  # float32 or float64
+)
+
 # A node that is being grown.
 NODE = record(
     id="i8",  # its position among the grown nodes
@@ -73,7 +82,10 @@ NODE = record(
     stop="i8",  # one past its last
     seed="u8",  # of its random draws: a hash of the tree's seed and the path to it
     weight="f8",  # of its entries
-    impurity="f8",  # for targets, always their variance
+    impurity="f8",  # for the standard deviation, its square
+    dispersion="f8",  # of rates: their variance over their mean
+    lower="f8",  # the least value that monotonic constraints leave to it and its descendants
+    upper="f8",  # and the greatest
     typical_weight="f8",  # sum(weight**2) / sum(weight); set only where subsets are charged
     is_pure="?",  # it has one class or one target, or too little impurity to be split
     # The rest is its *scale*, by which weights and targets become integers. A node inherits its
@@ -263,6 +275,7 @@ ByteCube: TypeAlias = Annotated[Array, np.uint8, 3]
 Bools: TypeAlias = Annotated[Array, np.bool_, 1]
 BoolMatrix: TypeAlias = Annotated[Array, np.bool_, 2]
 Columns: TypeAlias = Annotated[Array, COLUMN, 1]
+SparseColumns: TypeAlias = Annotated[Array, SPARSE_COLUMN, 1]
 Nodes: TypeAlias = Annotated[Array, NODE, 1]
 Candidates: TypeAlias = Annotated[Array, CANDIDATE, 1]
 CandidateMatrix: TypeAlias = Annotated[Array, CANDIDATE, 2]
@@ -291,8 +304,9 @@ class SplitParams(NamedTuple):
     """What to optimise and which splits are allowed: all that kernels see of a fit's parameters."""
 
     criterion: Criterion  # kernels are compiled for it
-    n_classes: int  # 0 for regression
+    n_classes: int  # 0 for regression. Each output has an equal share of them, in turn
     is_weighted: bool = False  # the Sample has weights
+    n_outputs: int = 1  # the columns of y
     has_small_counts: bool = False  # those are whole numbers below 256, as a bootstrap's are
     splitter: int = BEST  # or HIST or RANDOM
     max_features: int = UNLIMITED  # that each node draws
@@ -302,6 +316,7 @@ class SplitParams(NamedTuple):
     min_leaf_weight: float = 0.0  # the same by weight
     min_gain: float = 0.0  # the least drop in weight x impurity
     min_impurity: float = 0.0  # a node below this counts as pure
+    needs_events: bool = False  # a child's rate must be above 0
     missing: int = LEARN  # or SURROGATE or FRACTIONAL
     category_split: int = SUBSET  # or ONE_VS_REST or MULTIWAY
     charges_subsets: bool = False  # for their many categories; see cpu/categories/charge.py
@@ -320,9 +335,10 @@ class Sample(NamedTuple):
 
     rows: Uint32s  # by entry
     weights: Float64s  # positive, by entry; empty if all are 1
-    # By row; empty for regression. Where surrogates are sought on the CPU, each entry's branch.
+    # By row, for one output after another; empty for regression. Where surrogates are sought on
+    # the CPU, each entry's branch.
     labels: Uint16s
-    targets: Float64s  # by row; empty for classification
+    targets: Float64s  # in the same order; empty for classification
 
 
 class Bins(NamedTuple):
@@ -392,7 +408,7 @@ class PackedTests(NamedTuple):
 
 def n_moments(params: SplitParams) -> int:
     """Return the number of moments in a sums vector or a bin."""
-    return 1 if params.criterion.is_regression else params.n_classes
+    return params.n_outputs if params.criterion.is_regression else params.n_classes
 
 
 def n_channels(params: SplitParams) -> int:
@@ -403,7 +419,7 @@ def n_channels(params: SplitParams) -> int:
 def bin_layout(params: SplitParams) -> tuple[int, type[np.signedinteger[Any]]]:
     """Return the number and the type of the counters in a histogram bin."""
     if params.criterion.is_regression:
-        return 4, np.int64
+        return (BIN_SUM + params.n_outputs + 3) & -4, np.int64  # whole vectors of four
     if params.is_weighted:
         return params.n_classes + 1, np.int64
     return params.n_classes, np.int32

@@ -171,9 +171,7 @@ def test_works_inside_other_estimators():
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("criterion", "absolute_error"),
-        ("criterion", "poisson"),
-        ("monotonic_cst", [1] * 13),
+        ("criterion", "gamma"),
         ("ccp_alpha", -0.1),
         ("splitter", "fast"),
         ("max_depth", 0),

@@ -48,9 +48,11 @@ def assert_same_forest(model, other):
         ExtraTreesRegressor(5),
     ],
     expected_failed_checks=lambda model: (
-        {"check_sample_weight_equivalence_on_dense_data": "repeated rows are drawn one by one"}
-        if model.bootstrap
-        else {}
+        {
+            f"check_sample_weight_equivalence_on_{kind}_data": "repeated rows are drawn one by one"
+            for kind in ("dense", "sparse")
+            if model.bootstrap
+        }
     ),
 )
 def test_scikit_learn_checks(estimator, check):

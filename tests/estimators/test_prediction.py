@@ -111,3 +111,14 @@ def test_multiway_splits(place, model, n_categories):
     model.set_params(categorical_features=[0, 1], max_depth=3, device="cpu").fit(X, y)
     assert 0 in model.tree_.feature
     check(model, make_rows(rng, 200, n_categories + 9)[0], "float64", place)
+
+
+def test_a_trees_own_methods_agree_with_its_models():
+    X, y = make_rows(np.random.default_rng(0), 500, 6)
+    model = RandomForestClassifier(1, random_state=0).fit(X, y > 1)[0]
+    tree = model.tree_
+    np.testing.assert_array_equal(tree.apply(X), model.apply(X))
+    np.testing.assert_array_equal(tree.predict(X), model.predict_proba(X))
+    assert (tree.decision_path(X) != model.decision_path(X)).nnz == 0
+    with pytest.raises(ValueError, match="features"):
+        tree.apply(X[:, :1])

@@ -1,6 +1,7 @@
 """The CUDA sources compile for real GPUs, as CuPy would compile them, and mirror the records."""
 
 import dataclasses
+import itertools
 import re
 import subprocess
 from importlib.metadata import distribution
@@ -49,11 +50,12 @@ def criteria_of(path):
     types = {p.type for kernel in signatures().values() if kernel.path == path for p in kernel[1]}
     if "SplitParams" not in types:
         return [None]
+    criteria = [criterion for criterion in CRITERIA if not criterion.is_median]
     if path.name in ONLY_FOR_CART:
-        return [criterion for criterion in CRITERIA if criterion.options]
+        return [criterion for criterion in criteria if criterion.options]
     if path.name == "nodes.cu":
-        return [criterion for criterion in CRITERIA if not criterion.counts_branches]
-    return CRITERIA
+        return [criterion for criterion in criteria if not criterion.counts_branches]
+    return criteria
 
 
 VARIANTS = {
@@ -63,8 +65,20 @@ VARIANTS = {
 }
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_90", "sm_100", "sm_120"])
-@pytest.mark.parametrize("variant", VARIANTS)
+ARCHITECTURES = ["sm_75", "sm_80", "sm_90", "sm_100", "sm_120"]
+
+
+def pytest_generate_tests(metafunc):
+    """Below full effort, compile each variant for the H100 and, in turn, for one other GPU."""
+    if "architecture" not in metafunc.fixturenames:
+        return
+    cases = list(itertools.product(VARIANTS, ARCHITECTURES))
+    if metafunc.config.getoption("--effort") < 1:
+        others = itertools.cycle(name for name in ARCHITECTURES if name != "sm_90")
+        cases = [(variant, name) for variant in VARIANTS for name in ("sm_90", next(others))]
+    metafunc.parametrize(("variant", "architecture"), cases)
+
+
 def test_compiles_with_no_spill_and_nothing_fused(variant, architecture):
     path, criterion = VARIANTS[variant]
     log, ptx, _ = compile_source(source_of(path, criterion), architecture)
@@ -118,7 +132,6 @@ def test_what_is_written_on_both_devices_matches():
         "ID_MARGIN": charge._MARGIN,
         "ID_ROWS": charge._ID_ROWS,
         "EVEN_VARIANCE": charge._EVEN_VARIANCE,
-        "LN_2": charge._LN_2,
         "MAX_EXHAUSTIVE": subsets.MAX_EXHAUSTIVE,
         "MAX_ORDERS": subsets.MAX_ORDERS,
         "MAX_EMPTY_BRANCHES": splits.MAX_EMPTY_BRANCHES,

@@ -89,10 +89,13 @@ def test_id3(name):
     assert_allclose(found, expected["train_proba"], atol=1e-8)
 
 
-def fit_like_rpart(X, y, parameters, **options):
+def fit_like_rpart(X, y, parameters, exposure=None, **options):
     options |= {"min_samples_split": parameters["minsplit"], "missing": "surrogate"}
     options |= {"min_samples_leaf": parameters["minbucket"], "max_depth": 30}
     options |= {"pool_rare_levels": False}
+    if parameters["split"] == "poisson":
+        model = DecisionTreeRegressor(criterion="poisson", poisson_shrink=parameters["shrink"])
+        return model.set_params(**options).fit(X, y / exposure, exposure)
     if parameters["split"] == "anova":
         return DecisionTreeRegressor(**options).fit(X, y)
     criterion = "gini" if parameters["split"] == "gini" else "entropy"
@@ -144,18 +147,23 @@ def is_written(model, test, is_mirrored, theirs):
     return all(theirs.get(k) == v for k, v in as_rpart_writes(model, test, is_mirrored).items())
 
 
-def check_rpart(name, run):
-    results, X, y, probes = reference(name, "rpart")
+def check_rpart(name, run, tool="rpart"):
+    results, X, y, probes = reference(name, tool)
     expected = results["runs"][run]
-    grown = fit_like_rpart(X, y, expected["params"])
+    exposure = np.array(results.get("exposure", np.ones(len(y))))
+    grown = fit_like_rpart(X, y, expected["params"], exposure)
     match_rpart(grown, expected["tree"])
 
     root_risk = expected["tree"]["risk"] / expected["tree"]["n"]
+    if expected["params"]["split"] == "poisson":  # ours is half the deviance, for each exposure
+        root_risk = expected["tree"]["risk"] / 2 / exposure.sum()
     model = grown.prune(CostComplexity(alpha=expected["params"]["cp"] * root_risk, risk="error"))
     ours, has_parted = match_rpart(model, expected["tree"])
     if has_parted:
         return
     assert model.get_n_leaves() == expected["n_leaves"]
+    # rpart sends a value that lies on a threshold with those above it.
+    probes = probes.assign(**np.nextafter(probes.select_dtypes("number").astype(float), np.inf))
     kept = np.setdiff1d(np.arange(len(X)), expected["rows_dropped"])
     for rows, part, among in (X, "train", kept), (probes, "probe", np.arange(len(probes))):
         ends = [expected[f"{part}_node"][i] for i in among]
@@ -181,3 +189,12 @@ def test_rpart(name, run):
 @pytest.mark.parametrize("name", ["labor", "cu_summary", "car_test_frame"])
 def test_rpart_by_every_route(route, name):
     check_rpart(name, "deep")
+
+
+@needs_oracles
+@pytest.mark.parametrize(
+    ("name", "run"),
+    [("solder", "poisson"), ("stagec_events", "poisson"), ("stagec_events", "strong_shrinkage")],
+)
+def test_rparts_rates(route, name, run):
+    check_rpart(name, run, "costs")

@@ -48,7 +48,7 @@ def task(n_rows=5000, **changes):
         (task(n_categories=TEXT), CPU, SearchPlan(HISTOGRAMS, 100, True)),
         (task(n_categories=TEXT), GPU, SearchPlan(HISTOGRAMS, 10)),
         (task(n_categories=TEXT), DASK, SearchPlan(HISTOGRAMS, 50)),
-        (task(splitter=RANDOM), CPU, SearchPlan(RANDOM_CUTS, 10)),
+        (task(splitter=RANDOM), CPU, SearchPlan(RANDOM_CUTS, 100)),
         (task(splitter=RANDOM, n_categories=TEXT), GPU, SearchPlan(RANDOM_CUTS, 10)),
         (task(missing=SURROGATE), CPU, SearchPlan(BOUNDED, 0)),
         (task(10, missing=SURROGATE), CPU, SearchPlan(SORT, 0)),

@@ -137,6 +137,10 @@ def test_trees_of_frames_with_gaps_come_back(seed, name, pruning, path):
     model = examples.models()[name].set_params(max_depth=None)
     if hasattr(model, "oob_score"):
         model.set_params(oob_score=False, max_samples=None)
+    if getattr(model, "monotonic_cst", None):
+        model.set_params(monotonic_cst={"size": 1} if "size" in X else None)
+    if name.startswith("outputs"):
+        labels, targets = np.column_stack([labels, labels[::-1]]), np.c_[targets, targets[::-1]]
     if pruning != "own" and hasattr(model, "pruning"):
         model.set_params(pruning=pruning)
     if hasattr(model, "categorical_split"):

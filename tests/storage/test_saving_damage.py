@@ -115,7 +115,7 @@ def assert_refused_or_sound(path):
         for tree in trees_of(model):
             assert_walkable(tree, model.categories_)
         for member in getattr(model, "estimators_", [model] if hasattr(model, "tree_") else []):
-            assert member.tree_.max_n_classes == getattr(model, "n_classes_", 1)
+            assert np.all(member.tree_.n_classes == getattr(model, "n_classes_", 1))
             assert member.prune(CostComplexity(alpha=0.01)).get_n_leaves() >= 1
         with contextlib.suppress(ValueError):  # an edit may have changed the columns, or n_jobs
             assert len(model.predict(ROWS)) == len(ROWS)

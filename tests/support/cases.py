@@ -9,6 +9,8 @@ import pytest
 from histree import DecisionTreeClassifier, DecisionTreeRegressor
 
 CRITERIA = ["gini", "entropy", "squared_error"]
+FOR_TARGETS = ["squared_error", "poisson", "absolute_error"]
+ALL_CRITERIA = list(dict.fromkeys(CRITERIA + FOR_TARGETS))
 
 
 class Case(NamedTuple):
@@ -29,7 +31,7 @@ class Case(NamedTuple):
 
 
 def estimator(criterion, **parameters):
-    kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
+    kind = DecisionTreeRegressor if criterion in FOR_TARGETS else DecisionTreeClassifier
     return kind(criterion=criterion, **parameters)
 
 
@@ -56,7 +58,13 @@ def random_case(seed, criterion, n_rows, *, is_whole=False):
         X = np.column_stack([X, X[:, 0] * rng.choice([-1, 1])])
     ranks = np.argsort(np.argsort(X[:, rng.integers(X.shape[1])], kind="stable")) / n_rows
     signal = np.sin(rng.uniform(1, 12) * ranks) + rng.choice([0, 0.3, 5]) * rng.normal(size=n_rows)
-    if criterion != "squared_error":
+    if criterion == "poisson":
+        rates = rng.choice([0.2, 3, 500]) * np.exp(np.tanh(signal))
+        y = rng.poisson(rates) / (
+            1 if is_whole or rng.random() < 0.5 else rng.uniform(0.01, 1, n_rows)
+        )
+        y[0] += 1  # that row always has a weight
+    elif criterion not in FOR_TARGETS:
         n_classes = rng.choice([2, 2, 3, 7])
         y = np.digitize(signal, np.quantile(signal, np.sort(rng.random(n_classes - 1))))
     elif is_whole:
@@ -69,6 +77,21 @@ def random_case(seed, criterion, n_rows, *, is_whole=False):
         y = np.exp(9 * np.tanh(signal))  # the light rows carry the large targets
         return Case(X, y, y**-2, criterion)
     return Case(X, y, options[rng.integers(2 if is_whole else 4)], criterion)
+
+
+def with_outputs(case, seed, n_outputs):
+    """Add outputs to a case: some that follow a feature, and some that are noise or constant."""
+    rng = np.random.default_rng(seed)
+    outputs = [case.y]
+    for _ in range(n_outputs - 1):
+        ranks = np.argsort(np.argsort(case.X[:, rng.integers(case.X.shape[1])], kind="stable"))
+        own = [np.sort(case.y)[ranks], rng.permutation(case.y), np.ones_like(case.y)][
+            rng.choice([0, 0, 1, 2])
+        ]
+        if case.criterion in FOR_TARGETS:
+            own = own + (rng.choice([0, 0, 1e9]) if case.criterion != "poisson" else 0)
+        outputs.append(own if case.criterion in FOR_TARGETS else own % rng.integers(2, 5))
+    return case._replace(y=np.column_stack(outputs))
 
 
 def random_frame(seed, criterion, n_rows, most_categories=7, n_unused=0):

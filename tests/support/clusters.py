@@ -73,7 +73,9 @@ def assert_same_model(model, expected):
     assert model._model.schema == expected._model.schema
     assert model._model.boosting == expected._model.boosting
     if hasattr(expected, "classes_"):
-        np.testing.assert_array_equal(model.classes_, expected.classes_, strict=True)
+        both = model.classes_, expected.classes_
+        for pair in zip(*both, strict=True) if expected.n_outputs_ > 1 else [both]:
+            np.testing.assert_array_equal(*pair, strict=True)
     for tree, other in zip(trees_of(model), trees_of(expected), strict=True):
         assert_same_tree(tree, other)
 

@@ -35,6 +35,8 @@ class _Frame:
 
 
 class _SingleColumn(_Frame):
+    ndim = 1
+
     def __iter__(self):  # core/mixins/notiterable.py
         raise TypeError(f"{type(self).__name__} object is not iterable.")
 

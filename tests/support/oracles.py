@@ -49,7 +49,8 @@ def reference_runs(tool, folder=ROOT / "reference"):
 
 def reference(name, tool):
     """Return a tool's results, their features and target, and the probes' features."""
-    folder = EDGE_CASES if name.startswith("edge_") else ROOT / "reference"
+    folder = ROOT / ("rpart_costs" if tool == "costs" else "reference")
+    folder = EDGE_CASES if name.startswith("edge_") else folder
     results = json.loads((folder / f"{name}.{tool}.json").read_text("utf-8"))
     X, y = read_data((folder / results["data"]).resolve())
     probes = results.get("probes", [])

@@ -44,7 +44,10 @@ def make_rows(n_rows, has_text):
         X["many"] = pd.Series(codes).map("w{}".format)
     X.loc[rng.random(n_rows) < 0.05, "c"] = np.nan
     labels = np.floor(signal).astype(int).clip(-2, 2)
-    return X, {"2": signal > 0, "5": labels, "real": signal}, rng.random(n_rows) + 0.1
+    targets = {"2": signal > 0, "5": labels, "real": signal, "count": np.floor(np.abs(signal))}
+    targets["2, 5"] = np.column_stack([signal > 0, labels])
+    targets["real, real"] = np.column_stack([signal, X["d"] + 100])
+    return X, targets, rng.random(n_rows) + 0.1
 
 
 def models():
@@ -62,6 +65,10 @@ def models():
     yield "RandomForestRegressor", {"n_estimators": 2}, "real"
     yield "DecisionTreeClassifier", {"pruning": "cost_complexity"}, "2"
     yield "DecisionTreeRegressor", {"pruning": "reduced_error"}, "real"
+    yield "DecisionTreeClassifier", {"monotonic_cst": {"c": 1, "a": -1}}, "2"
+    yield "DecisionTreeRegressor", {"monotonic_cst": {"c": 1, "a": -1}}, "real"
+    yield "DecisionTreeClassifier", {}, "2, 5"
+    yield "DecisionTreeRegressor", {}, "real, real"
     yield "ID3Regressor", {}, "real"
     for target in "25":
         yield "ID3Classifier", {}, target

@@ -8,6 +8,7 @@ from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import mask_between, prefetch, stay_scalar, trailing_zeros
 from histree_kernels.cpu.jit.memory import load
 from histree_kernels.records import (
+    SPARSE_COLUMN,
     Array,
     Bins,
     Bools,
@@ -29,6 +30,7 @@ _FAR_AHEAD = 256  # the same, where a row takes a cycle or two
 _CACHED_ROWS = 1 << 13  # the codes of this many stay in the cache once they are counted
 _SPARSE_GAP = 32  # rows that are further apart share next to no cache lines of a column
 _GATHERED_ROWS = 256  # whose cache lines, read for one column, are still there for the next
+_ROWS_AT, _VALUES_AT, _SIZE_AT, _TYPE_AT = range(0, SPARSE_COLUMN.itemsize, 8)
 NO_PARTS = np.empty((0, 0), np.uint8)
 
 
@@ -41,11 +43,35 @@ class Dataset(NamedTuple):
     sample: Sample  # the entries, and what to predict
     n_categories: Int64s  # by feature, with 0 for one that gets thresholds
     is_discrete: Bools  # by feature: each of its bins is one value, and its counts say all
+    directions: Int64s  # by feature, of its monotonic constraint; empty if none has one
     parts: ByteMatrix = NO_PARTS  # (features / 2, rows); see binning/parts.py
 
 
+def directions_of(given: Array | None) -> Array:
+    """Return a Task's directions as kernels take them."""
+    return np.empty(0, np.int64) if given is None else given
+
+
+@inline
+def _load_sparse(row: int, column: int) -> float:
+    """Search the SPARSE_COLUMN at an address for a row."""
+    rows = load(column + _ROWS_AT, np.int64)
+    size = load(column + _SIZE_AT, np.int64)
+    place = 0
+    while size > 1:
+        half = size >> 1
+        place += half * (load(rows + 4 * (place + half), np.int32) <= row)
+        size -= half
+    if size == 0 or load(rows + 4 * place, np.int32) != row:
+        return 0.0
+    values = load(column + _VALUES_AT, np.int64)
+    if load(column + _TYPE_AT, np.int64) == FLOAT32:
+        return np.float64(load(values + 4 * place, np.float32))
+    return load(values + 8 * place, np.float64)
+
+
 @helper
-def _load_integer(address: int, value_type: int) -> float:
+def _load_other(address: int, value_type: int) -> float:
     if value_type == INT64:
         return np.float64(load(address, np.int64))
     if value_type == INT32:
@@ -58,7 +84,9 @@ def _load_integer(address: int, value_type: int) -> float:
         return np.float64(load(address, np.uint16))
     if value_type == UINT32:
         return np.float64(load(address, np.uint32))
-    return np.float64(load(address, np.uint64))
+    if value_type == UINT64:
+        return np.float64(load(address, np.uint64))
+    return _load_sparse(address, value_type)
 
 
 @inline
@@ -70,11 +98,11 @@ def load_value(address: Int, value_type: Int) -> float:
         return load(address, np.float64)
     if value_type == UINT8:
         return np.float64(load(address, np.uint8))
-    return _load_integer(address, value_type)
+    return _load_other(address, value_type)
 
 
 @inline
-def value_at(column: Record, row: int) -> float:
+def value_at(column: Record, row: Int) -> float:
     """Return one row's value."""
     return load_value(column.address + np.int64(row) * column.stride, column.value_type)
 

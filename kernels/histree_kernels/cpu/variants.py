@@ -30,6 +30,8 @@ FOR_BOUNDED_SORT = (
     *("count_group", "bound_feature", "accumulate"),
 )
 FOR_CATEGORIES = ("split_groups", "sum_categories", "search_categories")
+FOR_MEDIANS = ("cut_by_medians", "split_by_medians")
+FOR_SPARSE = ("grow_sparse_subtrees", "sort_by_value", "sort_columns", "list_by_row")
 FOR_ANY_TREE = (
     *("gather_pass", "node_statistics", "fill_statistics"),
     *("number_depth_first", "find_heaviest_branches", "measure_depths"),
@@ -71,11 +73,13 @@ _OTHERS = (
     *("sweep_open_bins", "sum_by_category", "split_categories"),  # Dask
     *("score_every_threshold", "score_sums", "count_gradients", "send_to_children"),  # ops
     *("add_leaves", "sweep_trees", "walk_routes", "trace_paths", "credit_features"),  # prediction
+    *("find_sparse_leaves", "add_sparse_leaves"),
+    *("bound_children", "clip_values"),  # monotonic constraints
     *("cap_by_ancestors", "add_up_subtrees"),  # finished trees
     *("prune_some", "prune_upwards", "find_weakest_links", "add_losses", "estimate_errors"),
 )
 _ALL = (
-    *(FOR_SUBTREES + FOR_HISTOGRAMS + FOR_BATCHES + FOR_BINNING),
+    *(FOR_SUBTREES + FOR_HISTOGRAMS + FOR_BATCHES + FOR_BINNING + FOR_SPARSE + FOR_MEDIANS),
     *(FOR_FULL_SORT + FOR_BOUNDED_SORT + FOR_CATEGORIES + FOR_ANY_TREE + FOR_BOOSTING + _OTHERS),
 )
 
@@ -89,6 +93,10 @@ _NODE_STATISTICS = (
     *("gather_pass", "node_statistics", "fill_statistics"),
     *("begin_summaries", "gather_summaries", "conclude_summaries"),
 )
+
+
+# All that absolute error needs, and no other criterion needs the first of these.
+_BY_MEDIANS = (*FOR_MEDIANS, *FOR_SPARSE, "gather_pass", "node_statistics", "fill_statistics")
 
 
 class Variant(NamedTuple):
@@ -108,6 +116,8 @@ class Variant(NamedTuple):
 
 
 def _serves(name: str, criterion: Criterion) -> bool:
+    if criterion.is_median or name in FOR_MEDIANS:
+        return criterion.is_median and name in _BY_MEDIANS
     if criterion.options or name in _SORTING:
         return True
     return name in _NODE_STATISTICS and not criterion.counts_branches

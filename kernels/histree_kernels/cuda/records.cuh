@@ -19,6 +19,7 @@ struct Dataset {
     const Column* columns;
     i64 n_features, n_rows;
     const i64* n_categories;
+    const i64* directions;
     const u8* by_row;
     i64 row_bytes;
     const u8* by_column;
@@ -50,6 +51,7 @@ struct Tiling {
 
 struct Quantised {
     const i64* firsts;
+    i64 output;
     u16* labels;
     i64* weights;
     i64* moments;
@@ -100,6 +102,15 @@ __device__ inline bool has_bit(const u32* mask, int code) {
 
 __device__ inline bool is_categorical(const Dataset& data, i64 feature) {
     return data.n_categories && data.n_categories[feature] > 0;
+}
+
+__device__ inline int direction_of(const Dataset& data, i64 feature) {
+    return data.directions ? int(data.directions[feature]) : 0;
+}
+
+// The classes of one output.
+__device__ inline int classes_each(const SplitParams& params) {
+    return int(params.n_classes) / int(params.n_outputs);
 }
 
 __device__ inline int missing_code_of(const Dataset& data, i64 feature) {

@@ -63,7 +63,8 @@ SUMMARY = record(
     **dict.fromkeys(["inverse_low", "high", "heaviest", "inverse_centre"], "u8"),
     **dict.fromkeys(["largest_moment", "largest_square"], "u8"),
     **dict.fromkeys(["weight_high", "weight_low", "sum_high", "sum_low"], "u8"),  # limbs
-    **dict.fromkeys(["square_high", "square_low"], "u8"),  # limbs
+    **dict.fromkeys(["square_high", "square_low", "log_high", "log_low"], "u8"),  # limbs
+    **dict.fromkeys(["output", "all_inverse_low", "all_high"], "u8"),  # these outlast an output
     weight_squares="u8",  # a high limb
     **dict.fromkeys(["integer_weight", "weight_divisor", "target_divisor"], "u8"),
 )
@@ -92,6 +93,7 @@ class Dataset(Struct):
     n_features: int  # the number of those
     n_rows: int  # in the table
     n_categories: Pointer = None  # as in a Task
+    directions: Pointer = None  # as in a Task
     by_row: Pointer = None  # the codes, (rows, row_bytes)
     row_bytes: int = 0  # n_features, padded so that a row's vectors are aligned
     by_column: Pointer = None  # the codes again, (features, rows), if there is room
@@ -133,6 +135,7 @@ class Quantised(Struct):
     """What the entries of some COUNT_JOBs add to a bin, job after job."""
 
     firsts: Pointer  # each job's first position, and then the number of all
+    output: int  # that they are counted for
     labels: Pointer  # None for regression
     weights: Pointer  # None if all are 1
     moments: Pointer  # None for classes

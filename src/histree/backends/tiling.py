@@ -3,7 +3,7 @@
 import numpy as np
 
 from histree_kernels.cpu.partition.binary import make_children
-from histree_kernels.records import TILE, Array, n_rows_of
+from histree_kernels.records import SCAN_JOB, TILE, Array, n_rows_of
 
 
 def tiles_of(ranges: Array, size: int, keeps_empty: bool = False) -> Array:
@@ -49,3 +49,16 @@ def in_groups(costs: Array, limit: int) -> list[slice]:
     """Cut a list of jobs into runs that exceed a limit by less than their last job."""
     firsts = np.flatnonzero(np.diff((np.cumsum(costs) - costs) // limit, prepend=-1)).tolist()
     return list(map(slice, firsts, [*firsts[1:], len(costs)]))
+
+
+def scan_jobs(nodes: Array, is_drawn: Array, width: int, value_cost: float) -> tuple[Array, Array]:
+    """Return SCAN_JOBs over `width` features each, where a node drew any, and their costs."""
+    n_features = is_drawn.shape[1]
+    firsts = np.arange(0, n_features, width)
+    grid = np.zeros((len(nodes), len(firsts)), SCAN_JOB)
+    grid["node"] = np.arange(len(nodes))[:, None]
+    grid["first_feature"] = firsts
+    grid["stop_feature"] = np.minimum(firsts + width, n_features)
+    n_drawn = np.add.reduceat(is_drawn, firsts, axis=1, dtype=np.int64)
+    costs = value_cost * n_drawn * (n_rows_of(nodes)[:, None] + 4)
+    return grid[n_drawn > 0], costs[n_drawn > 0]

@@ -29,6 +29,7 @@ from histree.growing.backend import NewNodes, Subtrees, new_root
 from histree.growing.search_plan import Capabilities, plan_search
 from histree.growing.task import Task
 from histree.tree.splits import threshold_tests
+from histree_kernels.cpu.columns import directions_of
 from histree_kernels.cpu.grow.draws import draw_features
 from histree_kernels.cpu.partition.binary import make_children
 from histree_kernels.records import (
@@ -126,7 +127,8 @@ class ClusterBackend:
         takes = jobs["take_from"] >= 0
         histograms[jobs["add_to"][adds]] = counts[adds]
         histograms[jobs["take_from"][takes]] -= counts[takes]
-        return search(Batch(nodes, slots, histograms, is_drawn), self._bins(), params, self._rows)
+        batch = Batch(nodes, slots, histograms, is_drawn)
+        return search(batch, self._bins(), directions_of(self._task.directions), params, self._rows)
 
     def find_by_sorting(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Send the values of each few features to one worker, which sorts them."""

@@ -35,8 +35,8 @@ class GatheredRows(NamedTuple):
 
     values: Array  # (entries, features)
     weights: Array  # as in a Sample
-    labels: Array  # as in a Sample
-    targets: Array  # as in a Sample
+    labels: Array  # (outputs, entries), or no outputs
+    targets: Array  # the same
     sizes: Array  # by node
 
 
@@ -53,7 +53,7 @@ def pack(
     if routing is not None:
         branches = find_branches(nodes, routing, np.empty(0, np.int64), table, sample)[0]
         taken.append(np.where(branches == NO_BRANCH, np.nan, branches).astype(np.float32)[:, None])
-    labels, targets = (y[sample.rows] if len(y) else y for y in sample[2:])
+    labels, targets = shard.y_of(sample.rows)
     return GatheredRows(
         np.concatenate(taken, axis=1), sample.weights, labels, targets, n_rows_of(nodes)
     )
@@ -61,7 +61,8 @@ def pack(
 
 def unpack(task: Task, nodes: Array, parts: Sequence[GatheredRows]) -> tuple[Task, Array]:
     """Return the task with the rows of all partitions, and the nodes as ranges of them."""
-    values, weights, labels, targets = (np.concatenate([p[i] for p in parts]) for i in range(4))
+    values, weights = (np.concatenate([part[i] for part in parts]) for i in (0, 1))
+    labels, targets = (np.hstack([part[i] for part in parts]).ravel() for i in (2, 3))
     owners = np.concatenate([np.repeat(np.arange(len(nodes)), part.sizes) for part in parts])
     rows = np.argsort(owners, kind="stable").astype(np.uint32)
     sample = Sample(rows, weights[rows[: len(weights)]], labels, targets)

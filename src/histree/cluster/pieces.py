@@ -10,11 +10,12 @@ import numpy as np
 
 from histree.data.arrays import to_host
 from histree.data.bad_rows import BadRowsError
+from histree.data.categories import in_order
 from histree.data.columns import Coded, Quantities
-from histree.data.encoding import in_order
 from histree.data.features import learn_features
 from histree.data.limits import MAX_CATEGORIES
 from histree.data.numbers import WHOLE_DOUBLES, refuse_merged_values
+from histree.data.outputs import read_label_outputs, read_target_outputs
 from histree.data.recoding import categories_of_rows, recoded
 from histree.data.schema import Feature, Kind, Schema
 from histree.data.source import Source
@@ -81,14 +82,14 @@ def _large_integers(column: Quantities | Coded) -> list[int]:
     return np.union1d(large[:_EXTREMES], large[-_EXTREMES:]).tolist()
 
 
-def read_y(has_classes: bool, y: Any) -> Piece:
+def read_y(has_classes: bool, has_outputs: bool, y: Any) -> Piece:
     """Read a partition of y. The facts are its classes and their order, or its range."""
     if len(y) == 0:
         return _NO_ROWS
     if not has_classes:
-        targets = read_targets(to_host(y), len(y))
-        return _piece([targets], (targets.min(), targets.max()))
-    classes, labels = read_labels(to_host(y), len(y))
+        targets = (read_target_outputs if has_outputs else read_targets)(to_host(y), len(y))
+        return _piece([targets], np.array([targets.min(axis=0), targets.max(axis=0)]))
+    classes, labels = (read_label_outputs if has_outputs else read_labels)(to_host(y), len(y))
     return _piece([labels], (classes, declared_classes(y)))
 
 

@@ -16,10 +16,17 @@ from histree.cluster.shard import Shard
 from histree.data.examples import Examples, Inputs
 from histree.data.lazy import is_collection
 from histree.data.limits import check_shape
+from histree.data.outputs import (
+    Classes,
+    check_label_count,
+    class_width,
+    count_labels,
+    read_target_outputs,
+)
 from histree.data.recoding import with_only
 from histree.data.schema import Schema
 from histree.data.table import Table
-from histree.data.targets import read_labels, read_targets
+from histree.data.targets import read_labels
 from histree.data.text_warnings import warn_of_text
 from histree.data.weights import (
     count_classes,
@@ -36,6 +43,7 @@ class Reading(NamedTuple):
 
     categorical_features: Any  # as the user gave it
     has_classes: bool  # whether y holds labels
+    has_outputs: bool  # whether it may have several columns
     class_weight: Any  # a dict, "balanced" or None
     drops_blank_rows: bool  # whether rows that lack every feature are left out
     needs_weights: bool  # even if all are equal
@@ -47,7 +55,7 @@ class SpreadExamples(NamedTuple):
     shards: list[Future]  # of the partitions that have entries, with each worker's together
     partitions: list[int]  # each Shard's position among the partitions of X that have rows
     bounds: Array  # the first row of each of those partitions, and then the number of rows
-    examples: Examples  # with no rows
+    examples: Examples  # with no rows; its y only has the outputs and the extremes of the real one
     outline: Sample  # has the number of entries and the least weight, and takes no memory
     weight_unit: float  # the user's weight that 1 stands for in the Shards
     class_weights: Array | None  # what `weigh_classes` gave
@@ -130,7 +138,7 @@ def read_spread(link: Link, inputs: Inputs, reading: Reading) -> SpreadExamples:
     has_row_weights = weights is not None and (is_collection(weights) or np.ndim(weights) > 0)
     named: dict[str, tuple[Reader, Any]] = {
         "X": (partial(pieces.read_features, reading.categorical_features), X),
-        "y": (partial(pieces.read_y, reading.has_classes), y),
+        "y": (partial(pieces.read_y, reading.has_classes, reading.has_outputs), y),
     }
     if has_row_weights:
         named["sample_weight"] = pieces.read_row_weights, weights
@@ -145,8 +153,9 @@ def read_spread(link: Link, inputs: Inputs, reading: Reading) -> SpreadExamples:
     classes = declared = None
     if reading.has_classes:
         y, classes, declared = common_classes(y)
+        outline_y = np.zeros((2, len(classes)) if isinstance(classes, list) else 2, np.uint16)
     else:
-        check_targets(y)
+        outline_y = check_targets(y)
     vectors = [
         y.cut(link, bounds, "y"),
         *(w.cut(link, bounds, "sample_weight") for w in row_weights),
@@ -155,11 +164,11 @@ def read_spread(link: Link, inputs: Inputs, reading: Reading) -> SpreadExamples:
         schema = _without_weightless_categories(link, schema, features, vectors[1])
     by_class = None
     if classes is not None and reading.class_weight is not None:
-        sizes = link.total(partial(_count_classes, len(classes)), by(np.add), *vectors)
+        sizes = link.total(partial(_count_classes, count_labels(classes)), by(np.add), *vectors)
         by_class = weigh_classes(reading.class_weight, classes, sizes)
 
     no_rows = Table([np.empty((0, len(schema.features)))], schema.keys)
-    examples = Examples(no_rows, schema, np.empty(0), None, classes, declared)
+    examples = Examples(no_rows, schema, outline_y, None, classes, declared)
     blocks = [
         link.submit(partial(pieces.recoded_features, schema, summary.checksum), piece)
         for piece, summary in zip(features.pieces, features.summaries, strict=True)
@@ -169,19 +178,34 @@ def read_spread(link: Link, inputs: Inputs, reading: Reading) -> SpreadExamples:
     return _make_shards(link, weighed, bounds, reading, examples, by_class)
 
 
-def check_targets(y: Vector) -> None:
-    """Check the range of all the pieces together."""
-    extremes = np.ravel([summary.facts for summary in y.summaries])
-    read_targets(extremes, len(extremes))
+def check_targets(y: Vector) -> Array:
+    """Check the range of all the pieces together, and return each output's lowest and highest."""
+    extremes = np.concatenate([summary.facts for summary in y.summaries])
+    extremes = read_target_outputs(extremes, len(extremes))
+    return np.array([extremes.min(axis=0), extremes.max(axis=0)])
 
 
-def common_classes(y: Vector) -> tuple[Vector, Array, list[Any] | None]:
+def common_classes(y: Vector) -> tuple[Vector, Classes, list[Any] | None]:
     """Return y with its classes renumbered, the classes, and their declared order."""
     own_classes, declared = zip(*(summary.facts for summary in y.summaries), strict=True)
-    classes, positions = read_labels(np.concatenate(own_classes), sum(map(len, own_classes)))
-    order = None if None in declared else list(dict.fromkeys(chain.from_iterable(declared)))
-    by_piece = np.split(positions, np.cumsum(list(map(len, own_classes)))[:-1])
-    return y._replace(positions=by_piece), classes, order
+    if not isinstance(own_classes[0], list):
+        classes, by_piece = _merged_classes(own_classes)
+        order = None if None in declared else list(dict.fromkeys(chain.from_iterable(declared)))
+        return y._replace(positions=by_piece), classes, order
+    merged = [_merged_classes(of_output) for of_output in zip(*own_classes, strict=True)]
+    classes = [found for found, _ in merged]
+    check_label_count(classes)
+    by_piece = [np.zeros(count_labels(own), np.uint16) for own in own_classes]
+    for k, (_, positions) in enumerate(merged):
+        for labels, own, places in zip(by_piece, own_classes, positions, strict=True):
+            labels[k * class_width(own) :][: len(places)] = k * class_width(classes) + places
+    return y._replace(positions=by_piece), classes, None
+
+
+def _merged_classes(parts: Sequence[Array]) -> tuple[Classes, list[Array]]:
+    """Return the classes of one output, and the positions of each piece's among them."""
+    classes, positions = read_labels(np.concatenate(parts), sum(map(len, parts)))
+    return classes, np.split(positions, np.cumsum(list(map(len, parts)))[:-1])
 
 
 def _count_classes(n_classes: int, labels: Array, weights: Array | None = None) -> Array:
@@ -271,7 +295,7 @@ def _make_shards(
         surveys = link.gather(link.map(partial(_survey, drops), weighed))
     heaviest = max(survey.heaviest for survey in surveys)
     lightest = min(heaviest, *(survey.lightest for survey in surveys))
-    scaled, unit = make_sample(np.empty(2), np.array([lightest, heaviest]))
+    scaled, unit = make_sample(examples.y, np.array([lightest, heaviest]))
     weights = np.ones(1) if reading.needs_weights and not len(scaled.weights) else scaled.weights
     partition_of = {
         link.submit(partial(_shard, int(bounds[i]), drops, unit, len(weights) > 0), weighed[i]): i

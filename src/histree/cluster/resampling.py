@@ -7,7 +7,7 @@ from histree.cluster import pieces
 from histree.cluster.link import Future, Link
 from histree.cluster.reading import SpreadExamples, check_targets, outline_rows, read_pieces
 from histree.cluster.shard import Shard
-from histree.growing.task import Task
+from histree.growing.task import Task, shifted_targets
 from histree.training.resampling import (
     Changes,
     WeightRange,
@@ -21,7 +21,7 @@ from histree_kernels.records import Array, SplitParams
 _READERS: dict[str, pieces.Reader] = {
     "is_used": pieces.read_row_weights,
     "weights": pieces.read_row_weights,
-    "targets": partial(pieces.read_y, False),
+    "targets": partial(pieces.read_y, False, False),
 }
 
 
@@ -38,6 +38,15 @@ def changed_shards(
         shards = link.map(partial(_scaled, params), shards)
     outline = task.sample._replace(rows=outline_rows(found.n_entries))
     return shards, task._replace(sample=outline, params=params)
+
+
+def with_shifted_targets(link: Link, data: SpreadExamples, offsets: Array) -> SpreadExamples:
+    """Add an offset to the targets of each output."""
+    return data._replace(shards=link.map(partial(_shifted, offsets), data.shards))
+
+
+def _shifted(offsets: Array, shard: Shard) -> Shard:
+    return shard._replace(sample=shifted_targets(shard.sample, offsets))
 
 
 def _by_shard(link: Link, data: SpreadExamples, name: str, values: Any) -> list[Future]:

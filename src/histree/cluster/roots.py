@@ -13,22 +13,23 @@ from histree.cluster.shard import Entries, Shard, entries_of
 from histree.growing.bootstrap import (
     Bootstrap,
     bootstrap_counts,
+    count_drawn,
     drawn_sample,
     entry_rates,
     row_hashes,
 )
 from histree.growing.stopping import lightest_weights, weight_floor
 from histree.growing.task import Root, Task, WholeTree
-from histree_kernels.records import Array
+from histree_kernels.records import Array, SplitParams
 
 
-def root_rows(link: Link, shards: list[Future], bootstrap: Bootstrap, n_classes: int) -> Rows:
+def root_rows(link: Link, shards: list[Future], bootstrap: Bootstrap, params: SplitParams) -> Rows:
     """Return the rows that each tree draws, which are those that one process would draw."""
     if bootstrap.rate is None:
         return Rows(link, shards, link.map(partial(_all_entries, len(bootstrap.seeds)), shards))
-    totals = link.total(partial(_count_draws, bootstrap, n_classes), by(np.add), shards)
+    totals = link.total(partial(_count_draws, bootstrap, params), by(np.add), shards)
     lowest = np.empty(0, np.uint64)
-    if not totals.any(axis=1).all():
+    if not totals.any(axis=(1, 2)).all():
         lowest = link.total(partial(_lowest_hashes, bootstrap), by(np.minimum), shards)
     return Rows(link, shards, link.map(partial(_drawn_entries, bootstrap, totals, lowest), shards))
 
@@ -52,13 +53,12 @@ def _all_entries(n_trees: int, shard: Shard) -> Entries:
     return entries_of([shard.sample] * n_trees)
 
 
-def _count_draws(bootstrap: Bootstrap, n_classes: int, shard: Shard) -> Array:
+def _count_draws(bootstrap: Bootstrap, params: SplitParams, shard: Shard) -> Array:
     """Return how many rows of each class each tree draws."""
     rows = shard.sample.rows
     rates = entry_rates(shard.sample, bootstrap)
-    labels = shard.sample.labels[rows] if n_classes else np.zeros(len(rows), np.uint8)
     counts = (bootstrap_counts(seed, rows, rates, shard.first_row) for seed in bootstrap.seeds)
-    return np.array([np.bincount(labels, drawn, n_classes) for drawn in counts])
+    return np.array([count_drawn(shard.sample, drawn, params) for drawn in counts])
 
 
 def _lowest_hashes(bootstrap: Bootstrap, shard: Shard) -> Array:

@@ -24,25 +24,31 @@ class _Run(NamedTuple):
 
     node: int  # a position in the batch
     feature: int  # whose bins these are
+    direction: int  # of its monotonic constraint
     bins: OpenBins  # the feature's histogram, and which of its bins to search
     n_values: int  # the rows in those bins
 
 
-def search(batch: Batch, bins: SpreadBins, params: SplitParams, rows: Rows) -> Array:
+def search(
+    batch: Batch, bins: SpreadBins, directions: Array, params: SplitParams, rows: Rows
+) -> Array:
     """Return the best CANDIDATEs of every feature that might hold its node's winner."""
     most_values = max(_GROUP_BYTES // (8 * n_channels(params) + 8), 1)
-    runs = _open_runs(batch, bins.layout, params, most_values)
+    runs = _open_runs(batch, bins.layout, directions, params, most_values)
     groups = in_groups(np.array([run.n_values + 1 for run in runs], np.int64), most_values)
     futures = (_refine(runs[group], batch.nodes, bins, params, rows) for group in groups)
     return np.concatenate([np.zeros(0, CANDIDATE), *rows.link.in_waves(futures)], dtype=CANDIDATE)
 
 
-def _open_runs(batch: Batch, layout: Bins, params: SplitParams, most_values: int) -> list[_Run]:
-    contenders, opened, sizes, _ = open_bins(batch, layout, params, Workers(1))
+def _open_runs(
+    batch: Batch, layout: Bins, directions: Array, params: SplitParams, most_values: int
+) -> list[_Run]:
+    contenders, opened, sizes, _ = open_bins(batch, layout, directions, params, Workers(1))
     runs = []
     for i in np.argsort(contenders["node"], kind="stable"):
         node = contenders["node"][i]
         feature = contenders["first_feature"][i]
+        direction = int(directions[feature]) if len(directions) else 0
         n_values = sizes[i]
         own = slice(*layout.offsets[feature : feature + 2])
         codes = np.flatnonzero(opened[i])
@@ -52,7 +58,7 @@ def _open_runs(batch: Batch, layout: Bins, params: SplitParams, most_values: int
             taken = codes[part.start : part.stop + 1]  # the cut after a run needs the next bin
             is_open[taken] = True
             bins = OpenBins(histogram, layout.edges[own], is_open, layout.is_mixed[own])
-            runs.append(_Run(int(node), int(feature), bins, int(n_values[taken].sum())))
+            runs.append(_Run(int(node), int(feature), direction, bins, int(n_values[taken].sum())))
     return runs
 
 
@@ -77,5 +83,7 @@ def _sweep(
     for i, (run, (values, sums)) in enumerate(zip(runs, value_sums, strict=True)):
         splits["node"][i] = run.node
         wide = (values.astype(np.float64), sums.astype(np.int64))
-        sweep_open_bins(nodes[i:], run.feature, run.bins, *wide, params, splits[i:], workspace)
+        sweep_open_bins(
+            nodes[i:], run.feature, run.direction, run.bins, *wide, params, splits[i:], workspace
+        )
     return splits

@@ -29,6 +29,10 @@ class Shard(NamedTuple):
         """The features."""
         return Table(self.blocks)
 
+    def y_of(self, rows: Array) -> list[Array]:
+        """Return some rows' labels and their targets, as matrices with a row for each output."""
+        return [y.reshape(-1, len(self.blocks[0]))[:, rows] for y in self.sample[2:]]
+
 
 class Entries(NamedTuple):
     """A partition's entries in the nodes that are not split, in the order of their ids."""

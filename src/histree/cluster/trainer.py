@@ -19,7 +19,7 @@ from histree.cluster.rows import by
 from histree.cluster.shard import Shard
 from histree.cluster.workers import share_out
 from histree.growing.backend import OnProgress, new_root
-from histree.growing.bootstrap import Bootstrap, joined_limbs, sum_weights
+from histree.growing.bootstrap import Bootstrap, drawn_task, joined_limbs, sum_weights
 from histree.growing.grower import grow
 from histree.growing.task import Task
 from histree.training.leaf_rows import LeafRows, from_walk
@@ -55,9 +55,9 @@ class ClusterTrainer(Trainer):
 
     def grow_forest(self, bootstrap: Bootstrap) -> list[Tree]:
         """Grow a few trees at a time, which share each round of messages."""
-        task = self.task
-        if bootstrap.rate is not None:
-            task = task._replace(params=task.params._replace(is_weighted=True, weight_unit=1.0))
+        task = drawn_task(self.task, bootstrap)
+        # Only a backend that has all the rows takes the shortcuts of small counts.
+        task = task._replace(params=task.params._replace(has_small_counts=False))
         seeds = bootstrap.seeds
         step = _JOINED_TREES if task.can_be_joined else 1
         n_rows = int(bootstrap.share * task.n_entries * len(seeds))
@@ -88,7 +88,7 @@ class ClusterTrainer(Trainer):
     def _grow_joined(
         self, task: Task, shards: list[Future], bootstrap: Bootstrap, on_progress: OnProgress
     ) -> list[Tree]:
-        rows = root_rows(self._link, shards, bootstrap, task.params.n_classes)
+        rows = root_rows(self._link, shards, bootstrap, task.params)
         task = measure_roots(rows, task, bootstrap.seeds)
         bins = partial(self._bin_once, task.params)
         backend = ClusterBackend(task, rows, bins, self._data.row_bytes, self._worker_resources)
@@ -135,7 +135,7 @@ def call_on_one_worker(
 ) -> Result:
     """Bring all the training rows to one worker, and call a function there on their task."""
     root = new_root(task)
-    rows = root_rows(link, data.shards, Bootstrap([task.seed]), task.params.n_classes)
+    rows = root_rows(link, data.shards, Bootstrap([task.seed]), task.params)
     parts = rows.map(partial(pack, root, None, None))
     call = partial(_call_with_rows, function, without_rows(task), root)
     return link.gather([link.submit(call, *parts)])[0]

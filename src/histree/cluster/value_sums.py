@@ -97,7 +97,7 @@ def sum_open_bins(
         weights = weights[picks[: len(weights)]]
         values = np.empty((1, len(rows)))
         gather_columns(table.columns[feature : feature + 1], rows, values)
-        labels, targets = (y[rows[: len(y)]] for y in shard.sample[2:])
+        labels, targets = (y.ravel() for y in shard.y_of(rows))
         picked = Sample(np.arange(len(rows), dtype=np.uint32), weights, labels, targets)
         by_node.append(_sum_by_value(values[0], nodes[i : i + 1].copy(), picked, params))
     return by_node

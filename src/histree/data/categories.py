@@ -64,3 +64,11 @@ def _usual_spelling(part: re.Match[str]) -> str:
         with contextlib.suppress(ValueError):  # it only looks like one
             return str(dt.datetime.fromisoformat(part["moment"]).timestamp())
     return part[0]
+
+
+def in_order(values: list[Any]) -> list[Any]:
+    """Sort values, by their types and their text if they cannot be compared."""
+    try:
+        return sorted(values)
+    except TypeError:
+        return sorted(values, key=lambda value: (type(value).__name__, repr(value)))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from histree.data.arrays import beside, is_on_device, namespace_of, to_host
-from histree.data.categories import plain
+from histree.data.categories import in_order, plain
 from histree.data.columns import Coded, Quantities, code_objects
 from histree.data.limits import MAX_CATEGORIES
 from histree.data.numbers import WHOLE_DOUBLES, as_numbers, refuse_merged_values
@@ -71,14 +71,6 @@ def encode_column(
     if (found.zone is None) != (feature.zone is None):
         raise ValueError(f"{what} had the time zone {feature.zone} at fit, but now {found.zone}.")
     return _as_numbers(column, what, None, f"It was a {feature.kind} at fit.")
-
-
-def in_order(values: list[Any]) -> list[Any]:
-    """Sort values, by their types and their text if they cannot be compared."""
-    try:
-        return sorted(values)
-    except TypeError:
-        return sorted(values, key=lambda value: (type(value).__name__, repr(value)))
 
 
 def _as_numbers(column: Quantities, what: str, name_at_fit: object, advice: str) -> Array:

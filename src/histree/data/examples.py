@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from histree.data.arrays import beside, namespace_of, to_host, working_beside
+from histree.data.outputs import Classes
 from histree.data.recoding import categories_of_rows, recoded, with_only
 from histree.data.schema import Schema
 from histree.data.table import Table
@@ -24,9 +25,11 @@ class Examples(NamedTuple):
 
     table: Table  # the features
     schema: Schema  # what its columns hold
-    y: Array  # targets, or positions among the classes; their number stands for any other label
+    # Targets, or positions among the classes, whose number stands for any other label. See
+    # outputs.py for several columns.
+    y: Array
     weights: Array | None  # by row; None if all are 1
-    classes: Array | None = None  # the sorted labels; None for regression
+    classes: Classes = None  # the sorted labels; None for regression
     declared_classes: list[Any] | None = None  # in their order, if y's type is categorical
 
     def on_host(self) -> "Examples":
@@ -44,7 +47,7 @@ class Examples(NamedTuple):
     def as_seen_from(self, rows: Array) -> "Examples":
         """Forget the categories and classes that some rows lack, as a fit on those alone would."""
         seen = self._with_categories_of(rows)
-        if self.classes is None:
+        if self.classes is None or self.y.ndim > 1:
             return seen
         is_seen = np.bincount(self.y[rows], minlength=len(self.classes)) > 0
         positions = np.where(is_seen, np.cumsum(is_seen) - 1, is_seen.sum()).astype(np.uint16)

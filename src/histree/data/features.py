@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
+from histree.data.arrays import to_host
 from histree.data.column_labels import label_text
 from histree.data.columns import Coded
 from histree.data.encoding import encode_column, learn_column
@@ -12,6 +14,7 @@ from histree.data.number_blocks import copy_numbers
 from histree.data.numbers import as_numbers, refuse_merged_values
 from histree.data.schema import NUMBER, Schema
 from histree.data.source import Source
+from histree.data.sparse import read_sparse
 from histree.data.table import Table
 from histree.data.text_warnings import warn_of_text
 from histree.data.unknown import UnknownPolicy
@@ -23,6 +26,7 @@ _NAME_THE_COLUMN = (
     "To split it by its values, name it in categorical_features. Unless that is 'from_dtype', it "
     "must name every column of text or categories."
 )
+_LACKS_NAMES = "X does not have valid feature names, but {} was fitted with feature names"
 _FEW_ROWS = 1000  # up to here, a copy of the numbers costs less than a visit to each column
 
 
@@ -39,6 +43,21 @@ def read_training_features(
     table, schema, n_texts = learn_features(source, categorical, advice)
     warn_of_text(schema, n_texts)
     return table, schema
+
+
+def read_numbers(X: Any) -> Table:
+    """Read a matrix, to the host, with no Schema to go by."""
+    return read_training_features(to_host(X), None, "Give each category as its position.")[0]
+
+
+def read_sparse_features(X: Any, categorical: Any) -> tuple[Table, Schema]:
+    """Read the features of a fit from a sparse matrix."""
+    is_default = isinstance(categorical, str) and categorical == FROM_DTYPE
+    chosen = np.asarray([] if is_default or categorical is None else categorical)
+    if chosen.any() if chosen.dtype.kind == "b" else chosen.size:
+        raise ValueError("A sparse X has only numbers; leave categorical_features unset.")
+    table = read_sparse(X)
+    return table, Schema((NUMBER,) * table.n_features)
 
 
 def learn_features(
@@ -69,12 +88,10 @@ def read_features(
     X: Any, schema: Schema, model: str, policy: UnknownPolicy, n_jobs: int | None = 1
 ) -> Table:
     """Read features as those of a fit were. If both have labels, columns are matched by them."""
+    if issparse(X):
+        return _read_later_sparse(X, schema, model)
     source = Source(X, schema)
-    if len(source.keys) != len(schema.features):
-        raise ValueError(
-            f"X has {len(source.keys)} features, but {model} is expecting "
-            f"{len(schema.features)} features as input."
-        )
+    _check_width(len(source.keys), schema, model)
     if schema.is_numeric and source.is_numeric_matrix:
         table = Table([as_numbers(source.matrix, "X")])
     else:
@@ -82,6 +99,24 @@ def read_features(
         table = Table(list(map(source.placed, _blocks(source, schema, policy))), schema.keys)
     if not source.is_matched_by_label:
         _warn_of_order(source, schema, model)
+    return table
+
+
+def _check_width(n_features: int, schema: Schema, model: str) -> None:
+    if n_features != len(schema.features):
+        raise ValueError(
+            f"X has {n_features} features, but {model} is expecting "
+            f"{len(schema.features)} features as input."
+        )
+
+
+def _read_later_sparse(X: Any, schema: Schema, model: str) -> Table:
+    table = read_sparse(X)
+    _check_width(table.n_features, schema, model)
+    if not schema.is_numeric:
+        raise TypeError(f"A sparse X has only numbers, but {model} was fitted with other columns.")
+    if schema.names is not None:
+        warn(_LACKS_NAMES.format(model))
     return table
 
 
@@ -103,7 +138,7 @@ def _blocks(source: Source, schema: Schema, policy: UnknownPolicy) -> Iterator[A
 def _warn_of_order(source: Source, schema: Schema, model: str) -> None:
     """Point out that columns are taken in their order, though one side has labels."""
     if schema.names is not None:
-        problem = f"X does not have valid feature names, but {model} was fitted with feature names"
+        problem = _LACKS_NAMES.format(model)
     elif source.names is not None:
         problem = f"X has feature names, but {model} was fitted without feature names"
     elif source.column_labels and schema.column_labels:

@@ -4,6 +4,8 @@ MAX_ROWS = 2**31 - 1  # histograms count rows in 32 bits
 MAX_FEATURES = 2**20
 MAX_CATEGORIES = 2**20  # of a categorical feature
 MAX_CLASSES = 4096  # every node stores a share for each
+MAX_OUTPUTS = 2048  # the columns of y
+
 # Impurities and gains are squares of these two.
 MAX_TARGET = 1e150
 MIN_TARGET_RANGE = 1e-140

@@ -16,6 +16,8 @@ from histree_kernels.records import Array
 def categories_of_rows(table: Table, schema: Schema, rows: Array) -> list[set[Any]]:
     """Return, for each column, the categories that some rows have."""
     found: list[set[Any]] = [set() for _ in schema.features]
+    if schema.is_numeric:
+        return found
     for categories, feature, column in zip(
         found, schema.features, table.each_column(), strict=True
     ):

@@ -102,7 +102,10 @@ def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
     if isinstance(X, np.ndarray) or is_on_device(X):
         return None
     if issparse(X):
-        raise TypeError("Sparse input is not supported; pass X.toarray().")
+        raise TypeError(
+            "Sparse input is not supported here; pass X.toarray(). CART trees, their forests and "
+            "AdaBoost can be fitted on a sparse X that is in memory."
+        )
     first = X[0] if isinstance(X, list | tuple) and X else X
     if isinstance(first, Mapping):
         raise ValueError(

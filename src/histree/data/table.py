@@ -19,6 +19,8 @@ class Table:
     Each has any layout and a type in VALUE_TYPES.
     """
 
+    is_sparse = False
+
     def __init__(self, blocks: Sequence[Any], names: Sequence[object] | None = None) -> None:
         self.blocks = blocks  # the addresses below are good for as long as these live
         self.names = names  # of the columns, for messages
@@ -44,11 +46,15 @@ class Table:
 
     def columns_for(self, n_features: int) -> Array:
         """Return `columns` for a kernel that walks trees of so many features, and checks none."""
+        self.check_width(n_features)
+        return self.columns
+
+    def check_width(self, n_features: int) -> None:
+        """Refuse a tree that was grown on another number of features."""
         if n_features != self.n_features:
             raise ValueError(
                 f"The tree was grown on {n_features:,} features, but is given {self.n_features:,}."
             )
-        return self.columns
 
     def column(self, feature: int) -> Any:
         """Return a view of one feature's values."""

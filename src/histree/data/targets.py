@@ -11,8 +11,8 @@ from sklearn.utils import column_or_1d
 
 from histree.data.arrays import as_array, is_on_device, look_up, to_host
 from histree.data.bad_rows import non_numbers, refuse_non_finite, refuse_rows
+from histree.data.categories import in_order
 from histree.data.columns import declared_categories
-from histree.data.encoding import in_order
 from histree.data.gpu_frames import Factors, factors_of, gpu_categories, is_gpu_series
 from histree.data.limits import MAX_CLASSES, MAX_TARGET, MIN_TARGET_RANGE
 from histree.data.numbers import null_mask
@@ -31,7 +31,10 @@ def _read_vector(y: Any, n_rows: int) -> Array:
     if text_type and isinstance(y, Sequence) and not all(isinstance(v, text_type) for v in y):
         vector = np.asarray(y, dtype=object)  # or a NaN among text would become the label "nan"
     if vector.ndim == 2 and vector.shape[1] > 1:
-        raise ValueError(f"Several outputs are not supported, but y has the shape {vector.shape}.")
+        raise ValueError(
+            f"Several outputs are not supported here, but y has the shape {vector.shape}. CART "
+            "trees and their forests can be fitted with them."
+        )
     if vector.ndim != 1:
         column_or_1d(np.broadcast_to(0, vector.shape), warn=True)  # for its warning or its error
         vector = vector.ravel()

@@ -8,6 +8,7 @@ import numpy as np
 
 from histree.data.arrays import as_array, beside, is_on_device, namespace_of, to_host, together
 from histree.data.bad_rows import BadRowsError, non_numbers, refuse_non_finite, refuse_rows
+from histree.data.outputs import Classes, class_width
 from histree_kernels.records import LIGHTEST, Array, Sample
 
 
@@ -34,15 +35,20 @@ def count_classes(labels: Array, weights: Array | None, n_classes: int) -> Array
     if weights is not None:
         labels, weights = together(labels, weights)
         labels = labels[weights > 0]
+    labels = labels.ravel()
     return to_host(np.bincount(labels, minlength=n_classes)) if len(labels) else np.zeros(n_classes)
 
 
-def weigh_classes(class_weight: Any, classes: Array, sizes: Array, is_part: bool = False) -> Array:
+def weigh_classes(
+    class_weight: Any, classes: Classes, sizes: Array, is_part: bool = False
+) -> Array:
     """Return a weight for each class, and then 1 for any other label.
 
     `sizes` is what `count_classes` gave. `is_part` says that those are only some of a fit's rows,
     so they may lack some of its classes.
     """
+    if isinstance(classes, list):
+        return _weigh_outputs(class_weight, classes, sizes, is_part)
     by_class: Any
     if isinstance(class_weight, str) and class_weight == "balanced":
         by_class = sizes.sum() / np.maximum(np.count_nonzero(sizes) * np.maximum(sizes, 1), 1)
@@ -67,11 +73,35 @@ def weigh_classes(class_weight: Any, classes: Array, sizes: Array, is_part: bool
         raise ValueError(f"{error.problem} for {classes.tolist()[error.first]!r}.") from None
 
 
+def _weigh_outputs(class_weight: Any, classes: list[Array], sizes: Array, is_part: bool) -> Array:
+    if isinstance(class_weight, str):
+        class_weight = [class_weight] * len(classes)
+    if not isinstance(class_weight, list | tuple) or len(class_weight) != len(classes):
+        raise ValueError(
+            f"y has {len(classes):,} outputs, so class_weight must be 'balanced', None, or a list "
+            f"with a dict for each, not {class_weight!r}."
+        )
+    width = class_width(classes)
+    by_label = np.ones(len(classes) * width + 1)
+    for k, own in enumerate(classes):
+        places = slice(k * width, k * width + len(own))
+        if class_weight[k] is not None:
+            by_label[places] = weigh_classes(class_weight[k], own, sizes[places], is_part)[:-1]
+    return by_label
+
+
 def times_class_weights(weights: Array | None, by_class: Array | None, y: Array) -> Array | None:
-    """Return the rows' weights times those of their classes."""
+    """Return the rows' weights times those of their classes, in every output."""
     if by_class is None:
         return weights
-    of_class = beside(by_class, y)[y]
+    by_class = beside(by_class, y)
+    if y.ndim > 1:
+        for labels in y.T:
+            weights = times_class_weights(
+                np.ones(len(y)) if weights is None else weights, by_class, labels
+            )
+        return weights
+    of_class = by_class[y]
     if weights is None:
         return of_class
     return read_weights(np.multiply(*together(of_class, weights)), len(y), "class_weight")
@@ -106,6 +136,7 @@ def make_sample(y: Array, weights: Array | None, rows: Array | None = None) -> t
         unit = weight_unit_of(lightest, heaviest)
         if lightest < heaviest:
             scaled = np.maximum(kept / unit, LIGHTEST)
+    y = y.T.ravel()
     if y.dtype == np.uint16:
         return Sample(rows, scaled, y, np.empty(0)), unit
     return Sample(rows, scaled, np.empty(0, np.uint16), y), unit

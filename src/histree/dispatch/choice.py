@@ -42,6 +42,10 @@ def choose_device(
     request = check_request(request)
     if request == "cpu":
         return Choice(None, "it was asked for")
+    if part := task.cpu_only_part:
+        if request != "auto":
+            raise ValueError(f"device={request!r} cannot fit {part}; use 'auto' or 'cpu'.")
+        return Choice(None, f"only the CPU can fit {part}")
     home = gpu_of(task.table.blocks[0], *task.sample)
     if request == "auto":
         return _choose_faster(task, home, n_jobs, n_trees, gpu_offset, costs or Costs())

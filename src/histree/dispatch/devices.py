@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from threading import Event
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from histree.backends.cpu import predict as cpu_predict
 from histree.backends.cpu.backend import CpuBackend, CpuBins
 from histree.backends.cpu.compiling import compile_ahead
 from histree.backends.cpu.primitives import CpuPrimitives
+from histree.backends.cpu.sparse import SparseBackend, Workspaces, index_table
 from histree.backends.cuda import predict as cuda_predict
 from histree.backends.cuda.backend import BATCH_ENTRIES, CudaBackend, CudaBins
 from histree.backends.cuda.bootstrap import draw_trees
@@ -22,6 +23,7 @@ from histree.backends.cuda.primitives import CudaPrimitives
 from histree.backends.entry_buffers import EntryBuffers
 from histree.backends.primitives import Primitives
 from histree.data.arrays import is_on_device, to_device, to_host, working_beside
+from histree.data.sparse import SparseTable
 from histree.data.table import Table
 from histree.growing.backend import LocalBackend, OnProgress
 from histree.growing.bootstrap import Bootstrap, ForestTasks
@@ -116,7 +118,7 @@ class CpuDevice(Device):
         """Return a context that does nothing."""
         return nullcontext()
 
-    def backend(self, task: Task) -> CpuBackend:
+    def backend(self, task: Task) -> LocalBackend:
         """Return a Backend that uses all the threads."""
         compile_ahead(task, self.workers)
         return self._backend(task, self._resources)
@@ -132,7 +134,7 @@ class CpuDevice(Device):
         """Walk the table's rows down a tree."""
         return cpu_predict.apply_tree(tree, self.table, self._n_jobs)
 
-    def _backend(self, task: Task, resources: _TreeResources) -> CpuBackend:
+    def _backend(self, task: Task, resources: _TreeResources) -> LocalBackend:
         shares_bins = self._shares_bins(task)
         if task.table is self._task.table:
             task = task._replace(table=self._on_host.table)
@@ -168,6 +170,21 @@ class CpuDevice(Device):
         costs = np.full(len(tasks), cost)
         self.workers.run(grow_part, costs, lambda: _TreeResources(Workers(1), EntryBuffers()))
         return [tree for start in sorted(trees) for tree in trees[start]]
+
+
+class SparseDevice(CpuDevice):
+    """The CPU's threads, with a sparse matrix's sorted columns in place of bins."""
+
+    def __init__(self, task: Task, n_jobs: int | None) -> None:
+        super().__init__(task, n_jobs)
+        assert isinstance(task.table, SparseTable)
+        compile_ahead(task, self.workers)
+        self._index = index_table(task.table, self.workers)
+        self._workspaces = Workspaces(self._index, task.params)
+
+    def _backend(self, task: Task, resources: _TreeResources) -> LocalBackend:
+        backend = SparseBackend(on_host(task), self._index, self._workspaces, resources.workers)
+        return cast(LocalBackend, backend)
 
 
 class CudaDevice(Device):
@@ -235,7 +252,9 @@ class CudaDevice(Device):
 
 def open_device(gpu: int | None, task: Task, n_jobs: int | None) -> Device:
     """Return a GPU or, for None, the CPU. The caller must close it."""
-    return CpuDevice(task, n_jobs) if gpu is None else CudaDevice(gpu, task, n_jobs)
+    if gpu is not None:
+        return CudaDevice(gpu, task, n_jobs)
+    return (SparseDevice if task.table.is_sparse else CpuDevice)(task, n_jobs)
 
 
 @contextmanager

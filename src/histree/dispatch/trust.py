@@ -20,6 +20,7 @@ from histree_kernels.records import SplitParams
 _ROWS = 70_000  # several tiles of rows
 _FEATURES = 24  # several groups of features
 _CATEGORIES = 6
+_DIRECTIONS = np.array([1, 0, -1] + [0] * (_FEATURES - 3))
 
 # For this process: the kinds of fit that each GPU has passed, and why a GPU was given up on.
 _passed: defaultdict[int, set[Hashable]] = defaultdict(set)
@@ -48,9 +49,12 @@ def check_gpu(gpu: int, task: Task, bootstrap: Bootstrap | None) -> None:
     max_features = _FEATURES - (params.max_features < task.table.n_features)
     if params.max_features * DRAWN_HISTOGRAM_RATIO <= task.table.n_features:
         max_features = _FEATURES // DRAWN_HISTOGRAM_RATIO
+    n_outputs = min(params.n_outputs, 2)
     kind = SplitParams(
         criterion=params.criterion,
-        n_classes=min(params.n_classes, 3),
+        n_classes=min(params.n_classes // params.n_outputs, 3) * n_outputs,
+        n_outputs=n_outputs,
+        needs_events=params.needs_events,
         is_weighted=params.is_weighted,
         splitter=params.splitter,
         max_features=max_features,
@@ -62,6 +66,7 @@ def check_gpu(gpu: int, task: Task, bootstrap: Bootstrap | None) -> None:
     algorithm = type(task.algorithm)()  # the user's settings might stop the trial at its root
     kind = algorithm.configure(kind)
     has_categories = task.n_categories is not None
+    has_directions = task.directions is not None
     if bootstrap is not None:
         rate = None if bootstrap.rate is None else 1.0
         scales = (2.0, 20.0, 200.0)[: len(bootstrap.scales)]  # one, or one for each class
@@ -73,9 +78,10 @@ def check_gpu(gpu: int, task: Task, bootstrap: Bootstrap | None) -> None:
         return device.grow_each([trial], lambda n_rows: None)
 
     def make_trial() -> Task:
-        return trial_task(kind, has_categories).with_algorithm(algorithm)
+        trial = trial_task(kind, has_categories).with_algorithm(algorithm)
+        return trial._replace(directions=_DIRECTIONS if has_directions else None)
 
-    compare_once(gpu, (kind, has_categories, bootstrap), make_trial, grow_on)
+    compare_once(gpu, (kind, has_categories, has_directions, bootstrap), make_trial, grow_on)
 
 
 def compare_once(
@@ -108,8 +114,12 @@ def trial_task(params: SplitParams, has_categories: bool) -> Task:
     X[:, 1] = abs(X[:, 1] * 2).round().clip(0, _CATEGORIES - 1)
     y = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=_ROWS)
     X[rng.random(_ROWS) < 0.1, 2] = np.nan
+    y = np.column_stack([y, X[:, 3]])[:, : params.n_outputs]
     if params.n_classes:
-        y = (np.floor(y) % params.n_classes).astype(np.uint16)
+        width = params.n_classes // params.n_outputs
+        y = (np.floor(y) % width + width * np.arange(params.n_outputs)).astype(np.uint16)
+    elif params.criterion.is_rate:
+        y = np.maximum(y, 0.0)
     sample, _ = make_sample(y, rng.random(_ROWS) if params.is_weighted else None)
     n_categories = (np.arange(_FEATURES) == 1) * _CATEGORIES
     return Task(Table([X]), sample, params, n_categories if has_categories else None)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -148,6 +148,13 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
             model, weights=tuple(snapshot.estimator_weights_[: len(model.trees)].tolist())
         )
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.estimator is None or getattr(
+            self.estimator, "_takes_sparse", False
+        )
+        return tags
+
     def _template(self) -> BaseTree:
         tree = DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
         if not (isinstance(tree, BaseTree) and is_classifier(tree)):
@@ -160,6 +167,8 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
         return clone(tree).set_params(**changed, verbose=0)
 
     def _learn(self, template: BaseTree, data: TrainingSet) -> Fit:
+        if data.task.params.n_outputs > 1:
+            raise ValueError("Several outputs are not supported by AdaBoostClassifier.")
         n_trees = parameters.integer("n_estimators", self.n_estimators, 1)
         rate = parameters.positive("learning_rate", self.learning_rate)
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_trees).tolist()

@@ -99,11 +99,17 @@ class Estimator(Settings):
     def _set_fitted(self, model: Model, attributes: Mapping[str, Any]) -> None:
         """Replace all that an earlier fit left, in one step: Ctrl-C and threads see no half."""
         state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
-        state |= {"_model": model, "n_features_in_": len(model.schema.features), "n_outputs_": 1}
+        state |= {
+            "_model": model,
+            "n_features_in_": len(model.schema.features),
+            "n_outputs_": model.n_outputs if model.trees else 1,
+        }
         if model.schema.names is not None:
             state["feature_names_in_"] = np.array(model.schema.names, dtype=object)
         if model.classes is not None:
-            state |= {"classes_": model.classes, "n_classes_": len(model.classes)}
+            classes = model.classes
+            sizes = np.array(list(map(len, classes))) if isinstance(classes, list) else len(classes)
+            state |= {"classes_": classes, "n_classes_": sizes}
         if self._family is Family.TREE:
             state["tree_"] = model.tree
         self.__dict__ = state | {name: v for name, v in attributes.items() if v is not None}

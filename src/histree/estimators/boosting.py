@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.utils import check_random_state
 
 from histree import parameters
@@ -146,6 +147,8 @@ class BaseBoosting(BoostingSettings, Estimator):
         self, inputs: Inputs, data: TrainingSet, plan: Plan
     ) -> tuple[GivenRows, Partition]:
         classes = data.examples.classes
+        if issparse(inputs.X):
+            raise TypeError("Gradient boosting takes no sparse X_val; pass X_val.toarray().")
         try:
             rows = read_further_rows(self, inputs, data.examples.schema, classes)
             if classes is not None and rows.y.max() == len(classes):

@@ -2,19 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, TypeAlias
 
 from histree import parameters
+from histree.data.arrays import beside, to_host
 from histree.data.examples import Examples
 from histree.data.lazy import refuse_on_cluster
+from histree.data.outputs import exact_offsets
+from histree.estimators.constraints import read_directions
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.loading import built_in
 from histree.estimators.predicting import Classifier, Regressor
 from histree.estimators.settings import TreeSettings
 from histree.estimators.single_tree import BaseTree
 from histree.growing.algorithms.cart import Cart
-from histree.growing.task import Task
-from histree_kernels.records import BEST, LEARN, SUBSET
+from histree.growing.task import Task, shifted_targets
+from histree_kernels.records import BEST, HIST, LEARN, SUBSET
+
+ClassWeight: TypeAlias = Mapping[Any, float] | list[Mapping[Any, float]] | str | None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -26,15 +31,25 @@ class CartSettings(TreeSettings):
     missing: str = "learn"
     categorical_split: str = "subset"
     pool_rare_levels: bool = True
-    monotonic_cst: None = None
+    monotonic_cst: Any = None
+
+    _takes_sparse: ClassVar[bool] = True
+    _takes_several_outputs: ClassVar[bool] = True
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_label = True
+        tags.target_tags.positive_only = self.criterion == "poisson"
+        return tags
 
     def _check_for_cluster(self) -> None:
         if self.splitter in ("hist", "random"):
             refuse_on_cluster(f"splitter={self.splitter!r}", "Use splitter='best'.")
+        if self.criterion == "absolute_error":
+            refuse_on_cluster("criterion='absolute_error'", "A median needs all of a node's rows.")
 
     def _with_algorithm(self, task: Task, examples: Examples) -> Task:
-        if self.monotonic_cst is not None:
-            raise ValueError("monotonic_cst is not supported; leave it at None.")
         criteria = (
             parameters.CLASS_CRITERIA if task.params.n_classes else parameters.TARGET_CRITERIA
         )
@@ -51,9 +66,51 @@ class CartSettings(TreeSettings):
         params = params._replace(
             charges_subsets=charges and has_categories and params.category_split == SUBSET
         )
-        if params.splitter != BEST and params.missing != LEARN:
-            raise ValueError(f"splitter={self.splitter!r} needs missing='learn'.")
-        return task._replace(params=params).with_algorithm(Cart())
+        directions = read_directions(self.monotonic_cst, examples.schema, params)
+        task = task._replace(params=params, directions=directions if directions.any() else None)
+        self._refuse_combinations(task)
+        if params.criterion.is_rate:
+            task = self._with_rates(task, examples)
+        elif params.criterion.is_regression and params.n_outputs > 1:
+            offsets = exact_offsets(examples.y)
+            if offsets.any():
+                task = task._replace(sample=shifted_targets(task.sample, -offsets), offsets=offsets)
+        return task.with_algorithm(Cart())
+
+    def _refuse_combinations(self, task: Task) -> None:
+        params = task.params
+        needs_learn = {
+            f"splitter={self.splitter!r}": params.splitter != BEST,
+            "monotonic_cst": task.directions is not None,
+            "criterion='absolute_error'": params.criterion.is_median,
+            "A sparse X": task.table.is_sparse,
+        }
+        for what, is_used in needs_learn.items():
+            if is_used and params.missing != LEARN:
+                raise ValueError(f"{what} needs missing='learn'.")
+        if task.table.is_sparse and params.splitter == HIST:
+            raise ValueError("A sparse X is not binned, so it needs splitter='best' or 'random'.")
+        if getattr(self, "poisson_shrink", None) is not None and not params.criterion.is_rate:
+            raise ValueError("poisson_shrink needs criterion='poisson'.")
+
+    def _with_rates(self, task: Task, examples: Examples) -> Task:
+        y = examples.y
+        lowest = float(y.min())
+        if lowest < 0:
+            raise ValueError(
+                f"criterion='poisson' takes counts or rates, but y has the negative value {lowest}."
+            )
+        if examples.weights is not None:
+            y = y[beside(examples.weights > 0, y)]
+        if not to_host(y.max(axis=0)).all():
+            raise ValueError(
+                "criterion='poisson' needs a y that is not all 0, in each output, among the rows "
+                "that have weight."
+            )
+        shrink = getattr(self, "poisson_shrink", None)
+        if shrink is not None:
+            return task._replace(shrink=parameters.positive("poisson_shrink", shrink))
+        return task._replace(params=task.params._replace(needs_events=True))
 
 
 @built_in
@@ -87,7 +144,7 @@ class DecisionTreeClassifier(CartSettings, BaseTree, Classifier):
     ['no', 'yes']
     """
 
-    class_weight: Mapping[Any, float] | str | None = None
+    class_weight: ClassWeight = None
 
 
 @built_in
@@ -98,8 +155,7 @@ class DecisionTreeRegressor(CartSettings, BaseTree, Regressor):
 
     Parameters
     ----------
-    criterion : {"squared_error", "friedman_mse"}, default="squared_error"
-        The impurity that splits reduce. The two are the same.
+    {target_criteria}
     {cart}
     {pruning}
     {min_samples_split}
@@ -120,3 +176,4 @@ class DecisionTreeRegressor(CartSettings, BaseTree, Regressor):
     """
 
     criterion: str = "squared_error"
+    poisson_shrink: float | None = None

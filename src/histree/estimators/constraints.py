@@ -1,6 +1,6 @@
 """Read the parameters `monotonic_cst` and `interaction_cst`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from histree import parameters
 from histree.boosting.plan import Constraints
 from histree.data.schema import Kind, Schema
-from histree_kernels.records import UNLIMITED, Array
+from histree_kernels.records import UNLIMITED, Array, SplitParams
 
 _MOST_INTERACTING = {"no_interactions": 1, "pairwise": 2}
 
@@ -18,11 +18,7 @@ def read_constraints(
     monotonic: Any, interaction: Any, schema: Schema, n_classes: int
 ) -> Constraints:
     """Return both, checked against the columns of a fit."""
-    if monotonic is not None and n_classes > 2:
-        raise ValueError(
-            "monotonic constraints are not supported for multiclass classification, and y has "
-            f"{n_classes:,} classes."
-        )
+    _refuse_many_classes(monotonic, n_classes)
     directions = _directions(monotonic, schema)
     no_sets = np.zeros((0, len(schema.features)), np.bool_)
     if interaction is None:
@@ -31,6 +27,24 @@ def read_constraints(
         most = parameters.option("interaction_cst", interaction, _MOST_INTERACTING)
         return Constraints(directions, no_sets, most)
     return Constraints(directions, _interacting_sets(interaction, schema), UNLIMITED)
+
+
+def read_directions(monotonic: Any, schema: Schema, params: SplitParams) -> Array:
+    """Return each feature's direction in a single tree: 1, -1 or 0."""
+    if monotonic is not None and params.n_outputs > 1:
+        raise ValueError(
+            f"monotonic_cst needs one output to hold in order, but y has {params.n_outputs:,}."
+        )
+    _refuse_many_classes(monotonic, params.n_classes)
+    return _directions(monotonic, schema)
+
+
+def _refuse_many_classes(monotonic: Any, n_classes: int) -> None:
+    if monotonic is not None and n_classes > 2:
+        raise ValueError(
+            "monotonic constraints are not supported for multiclass classification, and y has "
+            f"{n_classes:,} classes."
+        )
 
 
 def _position(parameter: str, key: Any, schema: Schema) -> int:
@@ -50,8 +64,11 @@ def _position(parameter: str, key: Any, schema: Schema) -> int:
 def _directions(given: Any, schema: Schema) -> Array:
     n_columns = len(schema.features)
     by_column: dict[int, Any] = {}
-    if isinstance(given, Mapping):
-        by_column = {_position("monotonic_cst", key, schema): sign for key, sign in given.items()}
+    if hasattr(given, "items"):  # a dict, or a pandas Series
+        pairs = [(_position("monotonic_cst", key, schema), sign) for key, sign in given.items()]
+        by_column = dict(pairs)
+        if len(by_column) < len(pairs):
+            raise ValueError(f"monotonic_cst gives a column more than one direction: {given!r}.")
     elif given is not None:
         if np.shape(given) != (n_columns,):
             raise ValueError(

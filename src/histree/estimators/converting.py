@@ -1,5 +1,6 @@
 """Hand one tree to scikit-learn, and warn of what it would predict otherwise."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,15 @@ from numpy.typing import ArrayLike
 from sklearn import tree as sklearn_tree
 
 from histree.data.arrays import to_host, working_beside
+from histree.data.outputs import class_table
 from histree.data.schema import Kind, Schema
 from histree.estimators.base import Estimator
+from histree.estimators.constraints import read_directions
 from histree.model.fitted import Model
 from histree.model.predictor import Predictor
 from histree.storage import sklearn_trees
 from histree.user_warnings import warn
+from histree_kernels.records import SplitParams
 
 _SHARED_WITH_SKLEARN = (
     *("max_depth", "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf"),
@@ -72,16 +76,25 @@ def _as_sklearn(estimator: Estimator, model: Model) -> Any:
     shared = {name: getattr(estimator, name) for name in _SHARED_WITH_SKLEARN}
     # A fit on one row sets whichever private attributes this release of scikit-learn needs.
     one_row = np.zeros((1, len(model.schema.features)))
+    one_y = np.ones((1, model.n_outputs), int)
     if model.classes is None:
-        converted = sklearn_tree.DecisionTreeRegressor().fit(one_row, [0]).set_params(**shared)
+        name = model.criterion.name if model.criterion.options else "squared_error"
+        converted = sklearn_tree.DecisionTreeRegressor(criterion=name).fit(one_row, one_y)
+        converted.set_params(**shared)
     else:
         criterion = model.criterion.name
-        converted = sklearn_tree.DecisionTreeClassifier(criterion=criterion).fit(one_row, [0])
+        converted = sklearn_tree.DecisionTreeClassifier(criterion=criterion).fit(one_row, one_y)
         converted.set_params(class_weight=estimator.class_weight, **shared)
-        converted.classes_ = model.classes.copy()
-        converted.n_classes_ = len(model.classes)
+        converted.classes_ = copy.deepcopy(model.classes)
+        if model.n_outputs > 1:  # scikit-learn gives every output's labels the type of the first's
+            dtype = class_table(model.classes).dtype
+            converted.classes_ = [own.astype(dtype) for own in model.classes]
+        converted.n_classes_ = copy.copy(vars(estimator)["n_classes_"])
     if model.schema.names is not None:
         converted.feature_names_in_ = estimator.feature_names_in_.copy()
+    if (monotonic := getattr(estimator, "monotonic_cst", None)) is not None:
+        params = SplitParams(model.criterion, n_classes=0)
+        converted.set_params(monotonic_cst=read_directions(monotonic, model.schema, params))
     converted.max_features_ = estimator.max_features_
     converted.tree_ = sklearn_trees.build_sklearn_tree(model.tree, model.criterion, converted.tree_)
     return converted

@@ -28,14 +28,30 @@ pool_rare_levels : bool, default=True
     Guard against memorising a column of many categories. When features compete for a node, a
     subset's gain is lowered by 1.3 times the target's variance for each category after the second.
     A regression may set one large category apart for free. False gives the trees of rpart.
-monotonic_cst : None
-    Not supported: any other value is refused.
+{monotonic_cst}
+    It needs one output and ``missing="learn"``.
+""",
+    "monotonic_cst": """
+monotonic_cst : array-like or dict, default=None
+    For each feature, or for some by name or index: 1 if the prediction must not fall as it rises,
+    -1 if it must not rise, or 0. A classifier's prediction is the probability of its second class.
+    Not for unordered categories, or more than two classes.
+""",
+    "target_criteria": """
+criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
+    The impurity that splits reduce. Under "absolute_error" a leaf predicts its median. Under
+    "poisson" y is a count or a rate, and a row's weight is its exposure. "friedman_mse" is the
+    same as the first.
+poisson_shrink : float, default=None
+    Draw each leaf's rate towards that of all rows, as rpart's ``shrink`` does: 1 is usual, and
+    less draws harder. With None, every leaf must have an event.
 """,
     "class_weight": """
 class_weight : dict, "balanced" or None, default=None
     A weight for each label, which multiplies `sample_weight`. "balanced" gives weights in inverse
     proportion to the number of rows whose weight is not 0. A label that the dict lacks weighs 1,
-    and then a key that is no label is an error.
+    and then a key that is no label is an error. Several outputs, where they are taken, need a list
+    with a dict for each, and their weights are multiplied.
 """,
     "pruning": """
 pruning : str, pruner or None, default=None
@@ -111,9 +127,7 @@ max_bins : int, default=255
 pool_rare_levels : bool, default=True
     Guard against memorising categories: a subset's gain is lowered by what the choice among so many
     subsets would gain on noise. False gives the splits of scikit-learn.
-monotonic_cst : array-like or dict, default=None
-    For each feature, or for some by name or index: 1 if the prediction must not fall as it rises,
-    -1 if it must not rise, or 0. Not for unordered categories, or more than two classes.
+{monotonic_cst}
 interaction_cst : {"pairwise", "no_interactions"} or sequence of sets, default=None
     The features that may be tested on one path: any two, only one, or those of one set of names or
     indices. The features that no set has make one more.
@@ -175,9 +189,9 @@ oob_importances : bool, default=False
     Whether to find `oob_importances_`. Like `oob_score`, it needs `bootstrap`.
 warm_start : bool, default=False
     Whether ``fit`` keeps the trees that it has, and adds more up to `n_estimators`. The columns,
-    categories and classes stay those of the first fit, so a new category is unknown. `missing` must
-    stay the same; with `oob_score` or `oob_importances`, so must the rows, their order and weights,
-    `bootstrap` and `max_samples`.
+    categories and classes stay those of the first fit, so a new category is unknown. `missing` and
+    `monotonic_cst` must stay the same; with `oob_score` or `oob_importances`, so must the rows,
+    their order and weights, `bootstrap` and `max_samples`.
 {splits}
 {min_samples_split}
 {settings}
@@ -191,12 +205,11 @@ class_weight : dict, "balanced", "balanced_subsample" or None, default=None
     A weight for each label, which multiplies `sample_weight`. With `bootstrap`, "balanced" gives
     each class the same chance of being drawn, and "balanced_subsample" evens out the classes within
     each draw. Without it, both give weights in inverse proportion to the number of rows whose
-    weight is not 0.
+    weight is not 0. Several outputs take a list with a dict for each; their weights are multiplied.
 {forest}
 """,
     "forest_regressor": """
-criterion : {"squared_error", "friedman_mse"}, default="squared_error"
-    The impurity that splits reduce. The two are the same.
+{target_criteria}
 max_features : int, float, {"sqrt", "log2"} or None, default=1.0
     How many features each node draws at random; a float is a fraction.
 keep_targets : bool, default=False
@@ -208,14 +221,14 @@ keep_targets : bool, default=False
 {classes}
 {trees}
 oob_decision_function_ : ndarray of shape (n_samples, n_classes)
-    The probabilities behind it.
+    The probabilities behind it. Several outputs add a last axis.
 {oob_importances}
 {attributes}
 """,
     "forest_regressor_attributes": """
 {trees}
 oob_prediction_ : ndarray of shape (n_samples,)
-    The predictions behind it.
+    The predictions behind it. Several outputs add a last axis.
 {oob_importances}
 {attributes}
 """,
@@ -223,7 +236,7 @@ oob_prediction_ : ndarray of shape (n_samples,)
 oob_importances_ : ndarray of shape (n_features,)
     If `oob_importances` is set, how much a tree's loss on the rows that it did not draw rises when
     a feature is shuffled among them, on average over the trees. The loss is the share of wrong
-    classes, or the mean squared error. It is unweighted, as `oob_score_` is.
+    classes, or what a regression's `criterion` measures. It is unweighted, as `oob_score_` is.
 oob_importances_std_ : ndarray of shape (n_features,)
     The standard deviation of that rise over the trees.
 """,
@@ -243,9 +256,9 @@ max_features : int, float, {"sqrt", "log2"} or None, default=None
 """,
     "classes": """
 classes_ : ndarray of shape (n_classes,)
-    The sorted labels, in y's type.
+    The sorted labels, in y's type. With several outputs, a list of those of each.
 n_classes_ : int
-    Their number.
+    Their number, or an array of each output's.
 """,
     "tree": """
 tree_ : Tree
@@ -267,7 +280,7 @@ n_features_in_ : int
 feature_names_in_ : ndarray of shape (n_features,)
     Their names, if X was a frame whose column names are all text.
 n_outputs_ : int
-    Always 1.
+    The number of columns of y. Only CART and its forests take more than 1.
 """,
 }
 

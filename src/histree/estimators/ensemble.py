@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
+from histree.data.outputs import same_classes
 from histree.estimators.base import Estimator
 from histree.estimators.single_tree import BaseTree
 from histree.tree.structure import Tree
@@ -38,20 +37,19 @@ class TreeEnsemble(Estimator):
             if not _suits(member, state, members[0]):
                 raise ValueError(
                     f"estimators_[{i}] does not suit this forest. It must be a fitted histree tree "
-                    "with the columns, categories and classes of the forest, and the `missing` "
-                    "of its first tree."
+                    "with the columns, categories, classes and outputs of the forest, and the "
+                    "`missing` of its first tree."
                 )
         return tuple([member["tree_"] for member in members])
 
 
 def _suits(member: Mapping[str, Any], forest: Mapping[str, Any], first: Mapping[str, Any]) -> bool:
     """Tell, from their attributes, whether a tree can predict together with a forest's first."""
-    classes = member.get("classes_", ())
-    forest_classes = forest.get("classes_", ())
     return (
         "tree_" in member
         and "_model" in member
         and member["_model"].schema.agrees_with(forest["_model"].schema)
-        and (classes is forest_classes or np.array_equal(classes, forest_classes))
+        and same_classes(member.get("classes_", ()), forest.get("classes_", ()))
+        and member["tree_"].n_outputs == forest["n_outputs_"]
         and member["tree_"].spreads_missing == first["tree_"].spreads_missing
     )

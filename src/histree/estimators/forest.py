@@ -16,9 +16,15 @@ from histree import parameters
 from histree.data.arrays import to_host, working_beside
 from histree.data.examples import Inputs
 from histree.data.lazy import is_collection, refuse_collections, refuse_on_cluster
+from histree.data.outputs import check_output_count
 from histree.estimators import quantiles as leaf_quantiles
 from histree.estimators.base import Fit
-from histree.estimators.cart import CartSettings, DecisionTreeClassifier, DecisionTreeRegressor
+from histree.estimators.cart import (
+    CartSettings,
+    ClassWeight,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+)
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.draw_rates import plan_bootstrap
 from histree.estimators.ensemble import TreeEnsemble
@@ -35,7 +41,7 @@ from histree.model.draws import Draws
 from histree.model.members import mark_of
 from histree.storage.models import Family
 from histree.training.trainer import Trainer
-from histree.tree.paths import paths_to
+from histree.tree.structure import Tree
 from histree.user_warnings import warn
 from histree_kernels.records import Array
 
@@ -66,10 +72,10 @@ class BaseForest(CartSettings, TreeEnsemble):
 
         Parameters
         ----------
-        X : array-like or data frame of shape (n_samples, n_features)
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
             Numbers, text, categories or times. NaN and null are missing; infinity is a value.
             A Dask array or DataFrame trains on the current ``distributed.Client``.
-        y : array-like of shape (n_samples,)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             Hashable labels for a classifier, or finite targets for a regressor.
         sample_weight : array-like of shape (n_samples,), default=None
             Non-negative weights. A row of weight 0 is left out. With `bootstrap`, they set each
@@ -134,7 +140,7 @@ class BaseForest(CartSettings, TreeEnsemble):
         trees = predictor.model.trees
         with working_beside(X):
             leaves = map(to_host, predictor.leaves(predictor.read(X)))
-            paths = list(map(paths_to, trees, leaves))
+            paths = list(map(Tree._paths_to, trees, leaves))
         return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
 
     @property
@@ -173,6 +179,11 @@ class BaseForest(CartSettings, TreeEnsemble):
     ) -> Fit:
         """Add trees to those of a warm start, whose attributes were `earlier`, and score them."""
         device = earlier.get("device_")
+        n_outputs = data.task.params.n_outputs
+        if kept:
+            check_output_count(n_outputs, earlier["n_outputs_"])
+        if n_outputs > 1 and getattr(self, "keep_targets", False):
+            raise ValueError(f"keep_targets needs one output, but y has {n_outputs:,}.")
         with data.trainer(self._resources()) as trainer:
             bootstrap = self._plan_bootstrap(data, trainer)
             if kept:
@@ -234,7 +245,7 @@ class BaseForest(CartSettings, TreeEnsemble):
 
     def _check_warm_start(self, n_trees: int) -> None:
         n_kept = len(self)
-        for name in "missing", "categorical_features":
+        for name in "missing", "categorical_features", "monotonic_cst":
             first = getattr(self.estimators_[0], name)
             if not np.array_equal(first, getattr(self, name)):
                 raise ValueError(
@@ -248,7 +259,9 @@ class BaseForest(CartSettings, TreeEnsemble):
         if not self.bootstrap:
             return Bootstrap(())
         class_weight = getattr(self, "class_weight", None)
-        balancing = data.class_weights if class_weight == "balanced" else None
+        # No one rate for each class could even out the classes of several outputs.
+        is_balanced = class_weight == "balanced" and data.task.params.n_outputs == 1
+        balancing = data.class_weights if is_balanced else None
         bootstrap = plan_bootstrap(trainer, self.max_samples, balancing)
         return bootstrap._replace(balances=class_weight == "balanced_subsample")
 
@@ -294,7 +307,7 @@ class ForestClassifier(BaseForest, Classifier):
     """The base of the forests that predict classes."""
 
     max_features: float | str | None = "sqrt"
-    class_weight: Mapping[Any, float] | str | None = None
+    class_weight: ClassWeight = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -303,6 +316,7 @@ class ForestRegressor(BaseForest, Regressor):
 
     criterion: str = "squared_error"
     max_features: float | str | None = 1.0
+    poisson_shrink: float | None = None
     keep_targets: bool = False
 
     def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.metrics import r2_score
 
 from histree.data.examples import Examples
+from histree.data.outputs import as_labels, class_width, labels_at
 from histree.dispatch.devices import on_host
 from histree.growing.bootstrap import ForestTasks
 from histree.growing.task import Task
@@ -34,7 +35,7 @@ def check_same_rows(trees: Sequence[Tree], tasks: ForestTasks, wanted: str) -> N
         raise ValueError(
             f"With warm_start, {wanted} needs the rows, weights, bootstrap and max_samples that "
             "the earlier trees had, with the rows in the same order, to tell which rows they left "
-            "out."
+            "out. If they had weights and an earlier release grew them, fit them again."
         )
 
 
@@ -47,7 +48,7 @@ def score_out_of_bag(
 ) -> dict[str, Any]:
     """Return the fitted attributes that `oob_score` adds. The rows are on the host."""
     n_rows = examples.table.n_rows
-    sums = np.zeros((n_rows, trees[0].max_n_classes))
+    sums = np.zeros((n_rows, trees[0].value[0].size))
     counts = np.zeros(n_rows)
     for tree, task in zip(trees, tasks, strict=True):
         is_out = np.ones(n_rows)
@@ -62,13 +63,20 @@ def score_out_of_bag(
             f"{n_always_in:,} rows were drawn by every tree, so the out-of-bag score leaves "
             "them out, and they are given the mean of all rows. Use more trees."
         )
-    prior = np.mean([tree.value[0, 0] for tree in trees], axis=0)
+    prior = np.mean([tree._flat_values[0] for tree in trees], axis=0)
     values = np.where(counts[:, None] > 0, sums / np.maximum(counts, 1)[:, None], prior)
     y = examples.y[is_scored]
-    if examples.classes is None:
-        score = (metric or r2_score)(y, values[is_scored, 0])
-        return {"oob_score_": score, "oob_prediction_": values[:, 0]}
-    predicted = trees[0]._first_best(values[is_scored])
     classes = examples.classes
-    score = metric(classes[y], classes[predicted]) if metric else float(np.mean(y == predicted))
+    if classes is None:
+        predicted = values.reshape(examples.y.shape)
+        score = (metric or r2_score)(y, predicted[is_scored])
+        return {"oob_score_": score, "oob_prediction_": predicted}
+    positions = trees[0]._first_best(values[is_scored])
+    if metric:
+        score = metric(labels_at(classes, y % class_width(classes)), labels_at(classes, positions))
+    else:
+        is_right = y == as_labels(positions, classes)
+        score = float(is_right.reshape(len(y), -1).all(axis=1).mean())
+    if y.ndim > 1:  # in scikit-learn's order of axes
+        values = values.reshape(n_rows, len(classes), -1).transpose(0, 2, 1).copy()
     return {"oob_score_": score, "oob_decision_function_": values}

@@ -6,17 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from histree.data.examples import Examples
+from histree.data.weights import make_sample
 from histree.growing.bootstrap import ForestTasks
 from histree.growing.task import Task
+from histree.pruning.held_out import loss_of
 from histree.threads.workers import Workers
 from histree.tree.structure import Tree
 from histree_kernels.cpu.predict.permutation import (
-    Judge,
+    BlendJudge,
     PermutationWorkspace,
     add_permuted_losses,
     permutation_workspace,
 )
-from histree_kernels.records import Array, PackedTests
+from histree_kernels.records import Array, PackedTests, Sample
 
 _CALL_ROWS = 1 << 14  # Ctrl-C is only noticed between calls
 _ROW_COST = 500.0  # nanoseconds for one tree
@@ -31,18 +33,19 @@ def permutation_importances(
     has_weight = (
         np.ones(table.n_rows, np.bool_) if examples.weights is None else examples.weights > 0
     )
+    sample, _ = make_sample(examples.y, None)
     rises: list[Array | None] = [None] * len(trees)
 
     def measure(part: slice, workspace: PermutationWorkspace) -> None:
         for i in range(part.start, part.stop):
-            rises[i] = _mean_rises(trees[i], tasks[i], has_weight, workspace)
+            rises[i] = _mean_rises(trees[i], tasks[i], sample, has_weight, workspace)
 
     n_nodes = max(tree.node_count for tree in trees)
     with Workers(n_jobs) as workers:
         workers.run(
             measure,
             np.full(len(trees), _ROW_COST * table.n_rows),
-            lambda: permutation_workspace(columns, n_nodes, trees[0].max_n_classes),
+            lambda: permutation_workspace(columns, n_nodes, trees[0].value[0].size),
         )
     by_tree = np.array([own for own in rises if own is not None])
     if len(by_tree) == 0:
@@ -54,7 +57,7 @@ def permutation_importances(
 
 
 def _mean_rises(
-    tree: Tree, task: Task, has_weight: Array, workspace: PermutationWorkspace
+    tree: Tree, task: Task, sample: Sample, has_weight: Array, workspace: PermutationWorkspace
 ) -> Array | None:
     """Return what shuffling each feature adds to a tree's mean loss, if it left any rows out."""
     is_out = has_weight.copy()
@@ -69,11 +72,13 @@ def _mean_rises(
         firsts=np.zeros((1, 4), np.int64),
         routing=tree._routing,
         paths=tree._paths,
-        values=np.ascontiguousarray(tree.value[:, 0]),
+        values=np.ascontiguousarray(tree._flat_values),
         spreads_missing=tree.spreads_missing,
     )
     tie_order = tree._tie_order if len(tree._tie_order) else np.arange(tree.max_n_classes)
-    judge = Judge(task.sample, tie_order.astype(np.int64), tree._tie_margin)
+    judge = BlendJudge(
+        loss_of(task.params.criterion), sample, tie_order.astype(np.int64), tree._tie_margin
+    )
     rises = np.zeros(tree.n_features)
     for start in range(0, len(rows), _CALL_ROWS):
         part = slice(start, start + _CALL_ROWS)

@@ -7,10 +7,21 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from histree.data.arrays import look_up, to_host, working_beside
+from histree.data.arrays import to_host, working_beside
 from histree.data.examples import Inputs
 from histree.data.lazy import is_collection
-from histree.data.targets import as_targets, match_labels
+from histree.data.outputs import (
+    Classes,
+    as_labels,
+    check_output_count,
+    columns_of,
+    count_columns,
+    labels_at,
+    match_label_outputs,
+    shares_by_output,
+    side_by_side,
+)
+from histree.data.targets import as_targets
 from histree.estimators.base import Estimator
 from histree.estimators.on_cluster import predict_lazily, score_on_cluster
 from histree_kernels.records import Array
@@ -34,7 +45,7 @@ class Classifier(ClassifierMixin, Estimator):
 
         Returns
         -------
-        ndarray of shape (n_samples,)
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
             Labels. Of classes that tie, the first: in the order that y's type declared, if it was
             categorical, or else in `classes_`. For a Dask collection, a lazy one.
         """
@@ -44,9 +55,9 @@ class Classifier(ClassifierMixin, Estimator):
         classes = predictor.model.classes
         assert classes is not None
         with working_beside(X):
-            return look_up(classes, predictor.class_positions(predictor.read(X)))
+            return labels_at(classes, predictor.class_positions(predictor.read(X)))
 
-    def predict_proba(self, X: ArrayLike, check_input: bool = True) -> Array:
+    def predict_proba(self, X: ArrayLike, check_input: bool = True) -> Any:
         """Predict each class's probability. In a tree, that is its share of the leaf's weight.
 
         Parameters
@@ -57,15 +68,15 @@ class Classifier(ClassifierMixin, Estimator):
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
-            Probabilities, in the order of `classes_`.
+            Probabilities, in the order of `classes_`. With several outputs, a list of those.
         """
         if is_collection(X):
             return predict_lazily(self, "predict_proba", X)
         predictor = self._predictor()
         with working_beside(X):
-            return predictor.values(predictor.read(X))
+            return shares_by_output(predictor.values(predictor.read(X)), predictor.model.classes)
 
-    def predict_log_proba(self, X: ArrayLike) -> Array:
+    def predict_log_proba(self, X: ArrayLike) -> Any:
         """Predict the natural logarithm of `predict_proba`.
 
         Parameters
@@ -81,7 +92,8 @@ class Classifier(ClassifierMixin, Estimator):
         if is_collection(X):
             return predict_lazily(self, "predict_log_proba", X)
         with working_beside(X), np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            shares = self.predict_proba(X)
+            return list(map(np.log, shares)) if isinstance(shares, list) else np.log(shares)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy of `predict`.
@@ -91,7 +103,8 @@ class Classifier(ClassifierMixin, Estimator):
         X
             As for `predict`. For a Dask collection, the score is computed at once, on the cluster.
         y : array-like of shape (n_samples,)
-            The true labels. One that is not in `classes_` is a mistake.
+            The true labels. One that is not in `classes_` is a mistake. With several outputs, a
+            row is right only if all of them are.
         sample_weight : array-like of shape (n_samples,), default=None
             The rows' weights.
 
@@ -109,19 +122,20 @@ class Classifier(ClassifierMixin, Estimator):
         return accuracy_of(positions, y, sample_weight, classes)
 
 
-def accuracy_of(positions: Array, y: Any, sample_weight: Any, classes: Array) -> float:
+def accuracy_of(positions: Array, y: Any, sample_weight: Any, classes: Classes) -> float:
     """Return the accuracy of predicted positions among the classes."""
     with working_beside(positions, y, sample_weight):
         predicted, weights = to_host(positions), to_host(sample_weight)
-        labels = match_labels(to_host(y), len(predicted), classes, needs_any=False)
-    return float(accuracy_score(labels, predicted, sample_weight=weights))
+        labels = match_label_outputs(to_host(y), len(predicted), classes, needs_any=False)
+    is_right = (labels == as_labels(predicted, classes)).reshape(len(labels), -1).all(axis=1)
+    return float(accuracy_score(is_right, np.ones_like(is_right), sample_weight=weights))
 
 
 class Regressor(RegressorMixin, Estimator):
     """Predicts quantities."""
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Predict each row's target. In a tree, that is the mean of its leaf.
+        """Predict each row's target. In a tree, that is the mean or the median of its leaf.
 
         Parameters
         ----------
@@ -132,17 +146,18 @@ class Regressor(RegressorMixin, Estimator):
 
         Returns
         -------
-        ndarray of shape (n_samples,)
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
             For a Dask collection, a lazy one.
         """
         if is_collection(X):
             return predict_lazily(self, "predict", X)
         predictor = self._predictor()
         with working_beside(X):
-            return predictor.values(predictor.read(X)).ravel()
+            values = predictor.values(predictor.read(X))
+            return values.ravel() if values.shape[1] == 1 else values
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the R² of `predict`.
+        """Return the R² of `predict`, or its mean over several outputs.
 
         Parameters
         ----------
@@ -164,4 +179,6 @@ class Regressor(RegressorMixin, Estimator):
         y = to_host(y)
         if np.shape(y)[1:] == (1,):  # r2_score takes a column, so this is no cause for a warning
             y = np.ravel(y)
-        return float(r2_score(as_targets(y, len(predicted)), predicted, sample_weight=weights))
+        columns = [as_targets(column, len(predicted)) for column in columns_of(y)]
+        check_output_count(len(columns), count_columns(predicted))
+        return float(r2_score(side_by_side(columns), predicted, sample_weight=weights))

@@ -8,10 +8,11 @@ from sklearn.base import is_regressor
 
 from histree.data.examples import Examples, Inputs
 from histree.data.lazy import refuse_collections, refuse_on_cluster
+from histree.data.outputs import count_labels
 from histree.estimators.settings import TreeSettings
 from histree.estimators.training_set import TrainingSet, read_further_rows
 from histree.estimators.trials import Fold, hold_out, make_folds, set_share_aside
-from histree.growing.task import Task
+from histree.growing.task import Task, shifted_targets
 from histree.model.fitted import Model
 from histree.pruning import CostComplexity, ErrorBased, MinimumError, Pessimistic, ReducedError
 from histree.pruning.base import Evidence, GrownFold, Needs, Pruner
@@ -81,6 +82,21 @@ def plan_pruning(
     return PruningPlan(pruner, needs, validation if has_validation else None, groups)
 
 
+def check_pruner_suits(
+    settings: TreeSettings, pruner: Pruner, needs: Needs, n_outputs: int
+) -> None:
+    """Refuse a pruner that cannot serve several outputs, or monotonic constraints."""
+    if n_outputs > 1 and needs.counts_rows:
+        raise ValueError(
+            f"{type(pruner).__name__} estimates the errors of one output, but y has {n_outputs:,}; "
+            "use 'cost_complexity' or 'reduced_error'."
+        )
+    if needs.training_rows and getattr(settings, "monotonic_cst", None) is not None:
+        raise ValueError(
+            "Subtree raising could break monotonic_cst; use ErrorBased(subtree_raising=False)."
+        )
+
+
 def prepare_trials(settings: TreeSettings, plan: PruningPlan, data: TrainingSet) -> Trials:
     """Read the validation rows, or set some rows aside, or make folds."""
     needs = plan.needs
@@ -102,7 +118,13 @@ def prepare_trials(settings: TreeSettings, plan: PruningPlan, data: TrainingSet)
 
 def _read_validation(settings: TreeSettings, validation: Inputs, data: TrainingSet) -> HeldOut:
     try:
-        rows = read_further_rows(settings, validation, data.examples.schema, data.examples.classes)
+        rows = read_further_rows(
+            settings,
+            validation,
+            data.examples.schema,
+            data.examples.classes,
+            data.task.params.n_outputs,
+        )
         return hold_out(rows, data.class_weights)
     except ValueError as error:
         raise ValueError(f"In the validation rows (X_val, y_val): {error}") from error
@@ -154,10 +176,14 @@ def evidence_of(
 ) -> Evidence:
     """Use rows that were passed to `prune`: as the training rows if they are those."""
     held_out = hold_out(rows, class_weights)
-    has_only_known_labels = rows.classes is None or rows.y.max() < len(rows.classes)
+    has_only_known_labels = rows.classes is None or rows.y.max() < count_labels(rows.classes)
     task = settings._task(rows) if has_only_known_labels else None
-    as_grown = HeldOut(rows.table, task.sample, task.params.weight_unit) if task else held_out
-    likeness = recognise(model.tree, model.criterion, as_grown)
+    as_grown = held_out
+    if task:
+        sample = shifted_targets(task.sample, task.offsets)
+        as_grown = HeldOut(rows.table, sample, task.params.weight_unit)
+    is_clipped = task is not None and task.directions is not None
+    likeness = recognise(model.tree, model.criterion, as_grown, is_clipped)
     if task and likeness == Likeness.SAME and needs.held_out_share is None:
         if needs.training_rows:
             return Evidence(model.criterion, training=task)

@@ -1,7 +1,7 @@
 """The parameters that estimators share, and the Task that they make of some rows."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -11,6 +11,7 @@ from histree import parameters
 from histree.data.arrays import namespace_of
 from histree.data.examples import Examples, rows_with_a_value
 from histree.data.features import FROM_DTYPE
+from histree.data.outputs import count_columns, count_labels
 from histree.data.unknown import ACTIONS, UnknownPolicy
 from histree.data.weights import count_classes, make_sample, times_class_weights, weigh_classes
 from histree.growing.task import Task
@@ -59,6 +60,15 @@ class TaskSettings(Settings):
     categorical_features: Any = FROM_DTYPE
     max_bins: int = 255
 
+    _takes_sparse: ClassVar[bool] = False
+    _takes_several_outputs: ClassVar[bool] = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self._takes_sparse
+        tags.target_tags.multi_output = self._takes_several_outputs
+        return tags
+
     def _class_weight(self) -> Any:
         return getattr(self, "class_weight", None)
 
@@ -71,14 +81,14 @@ class TaskSettings(Settings):
         if rows is not None:  # then all are on the host
             labels = labels[rows]
             weights = None if weights is None else weights[rows]
-        sizes = count_classes(labels, weights, len(examples.classes))
+        sizes = count_classes(labels, weights, count_labels(examples.classes))
         return weigh_classes(class_weight, examples.classes, sizes, is_part=rows is not None)
 
     def _task(self, examples: Examples, rows: Array | None = None) -> Task:
         """Return the task of a fit on some of the rows, by default all."""
         y = examples.y
         weights = times_class_weights(examples.weights, self._class_weights(examples, rows), y)
-        if getattr(self, "missing", None) == "surrogate":
+        if getattr(self, "missing", None) == "surrogate" and not examples.table.is_sparse:
             rows = rows_with_a_value(examples.table, rows)
         return self._task_of(examples, *make_sample(y, weights, rows))
 
@@ -115,7 +125,7 @@ class TreeSettings(TaskSettings):
 
     def _task_of(self, examples: Examples, sample: Sample, weight_unit: float) -> Task:
         table = examples.table
-        n_classes = 0 if examples.classes is None else len(examples.classes)
+        classes = examples.classes
         limits = self._limits(len(sample.rows), table.n_features)
         n_leaves = self.max_leaf_nodes
         if n_leaves is not None:
@@ -125,15 +135,20 @@ class TreeSettings(TaskSettings):
         task = Task(
             table,
             sample,
-            limits._replace(n_classes=n_classes, weight_unit=weight_unit),
+            limits._replace(
+                n_classes=count_labels(classes),
+                n_outputs=count_columns(examples.y),
+                weight_unit=weight_unit,
+            ),
             max_bins=parameters.integer("max_bins", self.max_bins, 2, 255),
             min_weight_fraction_leaf=leaf_share,
             min_impurity_decrease=decrease,
             max_leaf_nodes=n_leaves,
             tie_order=examples.tie_order(),
+            class_counts=tuple(map(len, classes)) if isinstance(classes, list) else (),
         )
         task = self._with_algorithm(task, examples)
-        params = task.params
+        params, sample = task.params, task.sample
         if params.missing == FRACTIONAL and len(sample.weights) == 0:
             sample = sample._replace(weights=namespace_of(sample.rows).zeros(len(sample.rows)) + 1)
         if params.criterion.is_deviation:  # kernels know a node's variance

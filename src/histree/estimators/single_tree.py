@@ -22,6 +22,7 @@ from histree.estimators.on_cluster import predict_lazily
 from histree.estimators.pruning import (
     PRUNERS,
     PruningPlan,
+    check_pruner_suits,
     check_rows_to_prune_by,
     evidence_of,
     plan_pruning,
@@ -39,7 +40,6 @@ from histree.pruning.table import PruningTable
 from histree.pruning.weakest_links import weakest_links
 from histree.storage.models import Family
 from histree.training.trainer import Trainer
-from histree.tree.paths import paths_to
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 
@@ -75,8 +75,9 @@ class BaseTree(TreeSettings, Estimator):
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
             Numbers, text, categories or times. NaN and null are missing; infinity is a value.
-            A Dask array or DataFrame trains on the current ``distributed.Client``.
-        y : array-like of shape (n_samples,)
+            A Dask array or DataFrame trains on the current ``distributed.Client``. CART also
+            takes a sparse matrix.
+        y : array-like of shape (n_samples,) or, for CART, (n_samples, n_outputs)
             Hashable labels for a classifier, or finite targets for a regressor.
         sample_weight : array-like of shape (n_samples,), default=None
             Non-negative weights. A row of weight 0 is left out.
@@ -135,7 +136,7 @@ class BaseTree(TreeSettings, Estimator):
         predictor = self._predictor()
         with working_beside(X):
             (leaves,) = predictor.leaves(predictor.read(X))
-            return paths_to(predictor.model.tree, to_host(leaves))
+            return predictor.model.tree._paths_to(to_host(leaves))
 
     def get_depth(self) -> int:
         """Return the number of splits on the longest path."""
@@ -255,11 +256,12 @@ class BaseTree(TreeSettings, Estimator):
         needs = method._needs(is_regressor(self))
         inputs = Inputs(X, y, sample_weight)
         check_rows_to_prune_by(method, needs, inputs, groups)
+        check_pruner_suits(pruned, method, needs, model.n_outputs)
         if needs.counts_rows:
             warn_of_normalised_weights(model.tree)
         evidence = Evidence(model.criterion)
         if X is not None and (needs.judges_by_rows or needs.training_rows):
-            rows = read_further_rows(pruned, inputs, model.schema, model.classes)
+            rows = read_further_rows(pruned, inputs, model.schema, model.classes, model.n_outputs)
             class_weights = pruned._weights_by_class if len(pruned._weights_by_class) else None
             evidence = evidence_of(pruned, model, rows, class_weights, needs, groups)
         tree, table = method._prune(model.tree, evidence)
@@ -296,6 +298,8 @@ class BaseTree(TreeSettings, Estimator):
 
     def _learn_with(self, trainer: Trainer, plan: PruningPlan, data: TrainingSet) -> Fit:
         """Grow the tree, together with those of any folds, and prune it."""
+        if plan.pruner is not None:
+            check_pruner_suits(self, plan.pruner, plan.needs, data.task.params.n_outputs)
         trials = prepare_trials(self, plan, data)
         grown = trainer.grow_each([trials.task, *(fold.task for fold in trials.folds)])
         tree, *fold_trees = self._cut_back(grown, data.task.params.criterion)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin
 
 from histree.boosting.fit import Request, boost
@@ -15,14 +16,24 @@ from histree.boosting.plan import Boosted
 from histree.boosting.trainer import BoostingTrainer
 from histree.cluster.link import Link
 from histree.cluster.reading import Reading, SpreadExamples, read_spread
+from histree.cluster.resampling import with_shifted_targets
 from histree.cluster.trainer import ClusterTrainer, call_on_one_worker
 from histree.cluster.workers import on_a_worker
 from histree.data.arrays import working_beside
 from histree.data.examples import Examples, Inputs
-from histree.data.features import read_features, read_training_features
+from histree.data.features import read_features, read_sparse_features, read_training_features
 from histree.data.lazy import is_collection, refuse_collections
+from histree.data.outputs import (
+    Classes,
+    check_output_count,
+    count_columns,
+    count_labels,
+    match_label_outputs,
+    read_label_outputs,
+    read_target_outputs,
+)
 from histree.data.schema import Schema
-from histree.data.targets import declared_classes, match_labels, read_labels, read_targets
+from histree.data.targets import declared_classes, read_labels, read_targets
 from histree.data.weights import read_weights
 from histree.dispatch.devices import on_host
 from histree.estimators.settings import TaskSettings
@@ -115,26 +126,36 @@ def read_training_set(
 
 
 def read_further_rows(
-    settings: TaskSettings, inputs: Inputs, schema: Schema, classes: Array | None
+    settings: TaskSettings,
+    inputs: Inputs,
+    schema: Schema,
+    classes: Classes,
+    n_outputs: int | None = 1,
 ) -> Examples:
-    """Read rows, to the host, by the columns and classes of a fit."""
+    """Read rows, to the host, by the columns and classes of a fit.
+
+    With `n_outputs` of None, a regression's y may have any number.
+    """
     refuse_collections("Validation, prune or warm_start", *inputs)
     X, y, weights = inputs
     with working_beside(*inputs):
         table = read_features(X, schema, type(settings).__name__, settings._unknown_policy(weights))
         weights = None if weights is None else read_weights(weights, table.n_rows)
         if classes is None:
-            return Examples(table, schema, read_targets(y, table.n_rows), weights).on_host()
-        labels = match_labels(y, table.n_rows, classes)
+            read = read_target_outputs if settings._takes_several_outputs else read_targets
+            targets = read(y, table.n_rows)
+            check_output_count(count_columns(targets), n_outputs or count_columns(targets))
+            return Examples(table, schema, targets, weights).on_host()
+        labels = match_label_outputs(y, table.n_rows, classes)
         return Examples(table, schema, labels, weights, classes, declared_classes(y)).on_host()
 
 
 def _read_in_memory(settings: TaskSettings, earlier: Model | None, inputs: Inputs) -> TrainingSet:
-    if earlier is None:
+    if earlier is None or (issparse(inputs.X) and not settings._takes_sparse):  # which is refused
         examples = _read_first_rows(settings, inputs)
     else:
-        examples = read_further_rows(settings, inputs, earlier.schema, earlier.classes)
-        if earlier.classes is not None and examples.y.max() == len(earlier.classes):
+        examples = read_further_rows(settings, inputs, earlier.schema, earlier.classes, None)
+        if earlier.classes is not None and examples.y.max() == count_labels(earlier.classes):
             raise ValueError("With warm_start, y may have only the classes of the first fit.")
     return _InMemory(examples, settings._task(examples), settings._class_weights(examples))
 
@@ -143,13 +164,18 @@ def _read_first_rows(settings: TaskSettings, inputs: Inputs) -> Examples:
     X, y, weights = inputs
     refuse_collections("With X in memory, fit", y, weights)
     n_jobs = settings._resources().n_jobs
-    table, schema = read_training_features(X, settings.categorical_features, n_jobs=n_jobs)
+    if settings._takes_sparse and issparse(X):
+        table, schema = read_sparse_features(X, settings.categorical_features)
+    else:
+        table, schema = read_training_features(X, settings.categorical_features, n_jobs=n_jobs)
+    has_outputs = settings._takes_several_outputs
     weights = None if weights is None else read_weights(weights, table.n_rows)
     if isinstance(settings, ClassifierMixin):
-        classes, labels = read_labels(y, table.n_rows)
+        classes, labels = (read_label_outputs if has_outputs else read_labels)(y, table.n_rows)
         examples = Examples(table, schema, labels, weights, classes, declared_classes(y))
     else:
-        examples = Examples(table, schema, read_targets(y, table.n_rows), weights)
+        targets = (read_target_outputs if has_outputs else read_targets)(y, table.n_rows)
+        examples = Examples(table, schema, targets, weights)
     return examples.without_weightless_categories()
 
 
@@ -159,10 +185,13 @@ def _read_on_cluster(settings: TaskSettings, link: Link, inputs: Inputs) -> Trai
     reading = Reading(
         categorical_features=settings.categorical_features,
         has_classes=isinstance(settings, ClassifierMixin),
+        has_outputs=settings._takes_several_outputs,
         class_weight=settings._class_weight(),
         drops_blank_rows=missing == "surrogate",
         needs_weights=missing == "fractional",
     )
     spread = read_spread(link, inputs, reading)
     task = settings._task_of(spread.examples, spread.outline, spread.weight_unit)
+    if task.offsets is not None:
+        spread = with_shifted_targets(link, spread, -task.offsets)
     return _OnCluster(spread.examples, task, spread.class_weights, link, spread)

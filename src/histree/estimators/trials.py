@@ -9,6 +9,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
 from histree.data.examples import Examples
+from histree.data.outputs import first_output
 from histree.data.weights import make_sample, times_class_weights
 from histree.estimators.settings import TreeSettings
 from histree.growing.task import Task
@@ -35,7 +36,7 @@ def set_share_aside(settings: TreeSettings, examples: Examples, share: float) ->
     weights = examples.weights
     rows = np.arange(examples.table.n_rows) if weights is None else np.flatnonzero(weights)
     seed = check_random_state(settings.random_state or 0).randint(2**31)
-    train, test = set_aside(examples.y, rows, share, seed)
+    train, test = set_aside(first_output(examples.y), rows, share, seed)
     held_out = hold_out(examples, settings._class_weights(examples, train), test)
     return Fold(settings._task(examples, train), held_out)
 

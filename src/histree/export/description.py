@@ -120,7 +120,14 @@ class Description:
         self.features = model.schema.features
         self.names = names
         self.impurity_name = model.criterion.label or model.criterion.name
-        self.classes = [] if model.classes is None else list(map(_plain, model.classes))
+        # Several outputs are shown as a list of predictions, with no class's share or colour.
+        has_outputs = isinstance(model.classes, list)
+        self._output_classes = model.classes if has_outputs else None
+        self.classes = (
+            [] if model.classes is None or has_outputs else list(map(_plain, model.classes))
+        )
+        if has_outputs and not isinstance(class_names, bool | None):
+            raise ValueError("class_names is for a tree of one output.")
         self.class_names = [str(label) for label in self.classes]
         # scikit-learn takes True for "show the classes", which are always shown here.
         if self.classes and class_names is not None and not isinstance(class_names, bool):
@@ -132,6 +139,18 @@ class Description:
         _check_estimator(estimator)
         snapshot = copy.copy(estimator)  # which a fit in another thread cannot change
         return cls(snapshot._fitted_model(), name_features(snapshot, feature_names), class_names)
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether it predicts classes, in one output or in several."""
+        return bool(self.classes) or self._output_classes is not None
+
+    def refuse_several_outputs(self, what: str) -> None:
+        """Raise for an export that can give only one."""
+        if self.tree.n_outputs > 1:
+            raise ValueError(
+                f"{what} is for a tree of one output, but this one has {self.tree.n_outputs:,}."
+            )
 
     def is_leaf(self, node: int) -> bool:
         """Tell whether a node has no split."""
@@ -154,7 +173,12 @@ class Description:
         return float(with_tolerance(np.array(threshold), self.tree.tolerance))
 
     def prediction(self, node: int) -> Any:
-        """Return a node's class, or its mean."""
+        """Return a node's class or its mean, or a list of those for several outputs."""
+        if self._output_classes is not None:
+            winners = zip(self._output_classes, self.tree._majority[node], strict=True)
+            return [_plain(own[winner]) for own, winner in winners]
+        if self.tree.n_outputs > 1:
+            return self.tree.value[node, :, 0].tolist()
         if self.classes:
             return self.classes[self.tree._majority[node]]
         return float(self.tree.value[node, 0, 0])

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from histree.data.arrays import to_host
 from histree.data.columns import Coded
@@ -217,7 +218,8 @@ class Explanation:
 
 def explain_rows(predictor: Predictor, description: Description, X: Any) -> Explanation:
     """Predict for some rows on the host, and keep what is needed to explain them."""
-    X = to_host(X)
+    description.refuse_several_outputs("explain")
+    X = X.toarray() if issparse(X) else to_host(X)  # the contributions are no smaller than that
     table = predictor.read(X)
     classes = predictor.model.classes
     if classes is None:

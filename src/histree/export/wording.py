@@ -80,10 +80,12 @@ class Wording:
         return number_text(float(number), self.decimals)
 
     def prediction(self, node: int) -> str:
-        """Write a node's class or mean."""
+        """Write a node's class or mean, for each output."""
         if self.model.classes:
             return value_text(self.model.class_names[self.model.tree._majority[node]])
-        return self.number(self.model.prediction(node))
+        predicted = self.model.prediction(node)
+        write = value_text if self.model.has_labels else self.number
+        return ", ".join(map(write, predicted)) if isinstance(predicted, list) else write(predicted)
 
     def sentence(self, condition: Condition) -> str:
         """Write a condition with its feature's name."""

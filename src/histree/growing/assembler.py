@@ -149,6 +149,8 @@ def _trees(nodes: Array, values: Array, tests: Array, categories: Array, task: T
     is_leaf = nodes["feature"] == NO_FEATURE
     is_empty = nodes["n_rows"] == 0
     values[is_empty & (parent >= 0)] = values[parent[is_empty & (parent >= 0)]]
+    if task.offsets is not None:
+        values += task.offsets
     missing = nodes["missing_branch"]
     missing = np.where(missing == NO_BRANCH, heaviest_branches(parent, weight), missing)
     bounds = np.append(np.flatnonzero(parent < 0), len(nodes))
@@ -162,7 +164,7 @@ def _trees(nodes: Array, values: Array, tests: Array, categories: Array, task: T
         "impurity": np.sqrt(impurity) if params.criterion.is_deviation else impurity.copy(),
         "n_node_samples": nodes["n_rows"].copy(),
         "weighted_n_node_samples": weight * params.weight_unit,
-        "value": values[:, None],
+        "value": values.reshape(len(values), params.n_outputs, -1),
     }
     categories = pack_categories(tests, categories)
     test_bounds = np.searchsorted(tests["node"], bounds)
@@ -179,6 +181,7 @@ def _trees(nodes: Array, values: Array, tests: Array, categories: Array, task: T
             _tests=tests[own_tests],
             _categories=categories[own_categories],
             _tie_order=task.tie_order,
+            _class_counts=task.class_counts,
         )
         for own_nodes, own_tests, own_categories in zip(
             _slices(bounds), _slices(test_bounds), _slices(category_bounds), strict=True

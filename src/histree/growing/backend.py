@@ -130,6 +130,7 @@ def new_root(task: Task) -> Array:
     sizes = [tree.n_entries for tree in trees]
     roots = np.zeros(len(trees), NODE)
     roots["parent"] = -1
+    roots["lower"], roots["upper"] = -np.inf, np.inf
     roots["seed"] = [tree.seed for tree in trees]
     roots["stop"] = np.cumsum(sizes)
     roots["start"] = roots["stop"] - sizes

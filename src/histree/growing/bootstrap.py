@@ -1,5 +1,6 @@
 """Draw each tree's rows for a forest, as whole-number weights."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -108,24 +109,42 @@ def row_hashes(seed: int, rows: Array, rates: float | Array, first_row: int = 0)
     return waits / rates
 
 
+def _labels_of(sample: Sample, rows: Array, n_outputs: int) -> Array:
+    return sample.labels.reshape(n_outputs, -1)[:, rows]
+
+
+def count_drawn(sample: Sample, counts: Array, params: SplitParams) -> Array:
+    """Return the draws of each class, with a row for each output; or of all, in a regression."""
+    if not params.n_classes:
+        return np.array([[counts.sum()]], np.float64)
+    labels = _labels_of(sample, sample.rows, params.n_outputs)
+    totals = sum(np.bincount(own, counts, params.n_classes) for own in labels)
+    return np.reshape(totals, (params.n_outputs, -1))
+
+
 def balancing_factors(class_totals: Array) -> Array:
-    """Return the weights that even out the classes of a draw, or of one draw in each row."""
+    """Return the weights that even out classes, whose totals lie along the last axis."""
     n_present = np.count_nonzero(class_totals, axis=-1, keepdims=True)
     return class_totals.sum(axis=-1, keepdims=True) / n_present / np.maximum(class_totals, 1)
 
 
-def drawn_params(base: Task, bootstrap: Bootstrap) -> SplitParams:
-    """Return the SplitParams of a forest's trees."""
+def drawn_task(base: Task, bootstrap: Bootstrap) -> Task:
+    """Return a task whose settings suit weights that count draws. It keeps the base's Sample."""
     if bootstrap.rate is None:
-        return base.params
+        return base
     most_rate = 2 * max(bootstrap.scales) if bootstrap.scales else bootstrap.rate
     # Fractional rows have weights from the start, so their trees are never marked.
     are_counts = not bootstrap.balances and base.params.missing != FRACTIONAL
-    return base.params._replace(
+    params = base.params._replace(
         is_weighted=True,
         has_small_counts=are_counts and _most_draws(most_rate) < 256,
         weight_unit=1.0,
     )
+    if base.shrink is None:
+        return base._replace(params=params)
+    # Shrinking goes by events, and so by the exposure that one draw stands for.
+    exposure = base.params.weight_unit / (bootstrap.scales or [bootstrap.rate])[0]
+    return base._replace(params=params, shrink=base.shrink * math.sqrt(exposure))
 
 
 def drawn_sample(sample: Sample, counts: Array, class_totals: Array | None) -> Sample:
@@ -134,7 +153,9 @@ def drawn_sample(sample: Sample, counts: Array, class_totals: Array | None) -> S
     rows = sample.rows.take(drawn)
     weights = counts.take(drawn).astype(np.float64)
     if class_totals is not None:
-        weights *= balancing_factors(class_totals)[sample.labels[rows]]
+        factors = balancing_factors(class_totals).ravel()
+        for labels in _labels_of(sample, rows, len(class_totals)):
+            weights *= factors[labels]
     return sample._replace(rows=rows, weights=weights)
 
 
@@ -156,6 +177,6 @@ class ForestTasks(Sequence[Task]):
             return task
         rows = task.sample.rows
         counts = whole_draw(task.seed, rows, self._rates)
-        totals = np.bincount(task.sample.labels[rows], counts) if self._bootstrap.balances else None
+        totals = count_drawn(task.sample, counts, task.params) if self._bootstrap.balances else None
         sample = drawn_sample(task.sample, counts, totals)
-        return task._replace(sample=sample, params=drawn_params(task, self._bootstrap))
+        return drawn_task(task, self._bootstrap)._replace(sample=sample)

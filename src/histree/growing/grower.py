@@ -23,8 +23,10 @@ from histree.growing.search_plan import SORTS, Search
 from histree.growing.selection import choose_winners
 from histree.growing.stopping import is_splittable, least_node_weight
 from histree.growing.task import Task
+from histree.growing.values import with_bounded_values, with_shrunk_rates
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits, with_gains_of_children
+from histree_kernels.cpu.search.monotonic import bound_children
 from histree_kernels.records import (
     BY_THRESHOLD,
     FRACTIONAL,
@@ -121,8 +123,14 @@ class _Grower:
             children = self._choose_and_divide(nodes, search)
         n_rows_done = self._count_rows(nodes)
         if children is not None:
+            self._narrow_bounds(children)
             n_rows_done -= self._add(children, search is Search.HISTOGRAMS)
         self._on_progress(n_rows_done)
+
+    def _narrow_bounds(self, children: NewNodes) -> None:
+        if self._task.directions is not None:  # then every split has two children
+            features = self._assembler.nodes["feature"][children.nodes["parent"][::2]]
+            bound_children(*children, self._task.directions[features])
 
     def _split_in_backend(self, nodes: Array) -> NewNodes | None:
         backend = cast(ChoosingBackend, self._backend)
@@ -220,8 +228,12 @@ def _with_limits(task: Task, root_weight: float) -> SplitParams:
 
 
 def _finish(tree: Tree, task: Task, backend: Backend) -> Tree:
-    """Apply the limit on leaves, and the last steps of the task's algorithm."""
+    """Apply the limit on leaves, the algorithm's last steps, and any changes of value."""
     if task.max_leaf_nodes is not None:
         tree = keep_splits(tree, first_splits(tree, task.max_leaf_nodes))
     tree = task.algorithm.finish(tree, backend.highest_values)
-    return tree if task.params.missing == LEARN else with_gains_of_children(tree)
+    if task.params.missing != LEARN:
+        tree = with_gains_of_children(tree)
+    if task.shrink is not None:
+        tree = with_shrunk_rates(tree, task.shrink)
+    return tree if task.directions is None else with_bounded_values(tree, task.directions)

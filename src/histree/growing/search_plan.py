@@ -57,8 +57,12 @@ class SearchPlan(NamedTuple):
 
 
 def can_use_histograms(task: Task) -> bool:
-    """Tell whether each row takes one branch by its own value, and only the best split counts."""
-    return not task.algorithm.needs_every_feature and task.params.missing == LEARN
+    """Tell whether sums score cuts, a row's own value routes it, and only the best split counts."""
+    params = task.params
+    return (
+        not (task.algorithm.needs_every_feature or params.criterion.is_median)
+        and params.missing == LEARN
+    )
 
 
 def plan_search(task: Task, can: Capabilities) -> SearchPlan:
@@ -67,16 +71,21 @@ def plan_search(task: Task, can: Capabilities) -> SearchPlan:
         if can.finishes_any_subtree:
             return SearchPlan(Search.FULL_SORT, can.small_rows)
         is_worth_binning = can.bounded_rows > 0 and len(task.sample.rows) > can.small_rows
+        is_worth_binning &= not task.params.criterion.is_median
         search = Search.BOUNDED_SORT if is_worth_binning else Search.FULL_SORT
         # Fractional rows are laid out as a stack, so small nodes cannot be left to wait.
         return SearchPlan(search, small_node_rows=0)
 
+    n_entries = len(task.sample.rows)
     if task.params.splitter == RANDOM:
-        return SearchPlan(Search.RANDOM_CUTS, can.small_rows)
+        # A subtree sorts nothing, so it may be as large as the cache, unless it would be trimmed.
+        most_rows = (
+            0 if task.max_leaf_nodes else min(can.cached_rows, n_entries // can.min_subtrees)
+        )
+        return SearchPlan(Search.RANDOM_CUTS, max(most_rows, can.small_rows))
 
     draws_few = 0 < task.params.max_features * can.drawn_histogram_ratio <= task.table.n_features
     large = Search.DRAWN_HISTOGRAMS if draws_few else Search.HISTOGRAMS
-    n_entries = len(task.sample.rows)
     counts = can.cached_rows > 0 and n_entries > can.small_rows
     if not counts:
         return SearchPlan(large, can.small_rows)

@@ -19,9 +19,11 @@ from histree_kernels.records import (
     Routing,
     SplitParams,
     n_moments,
+    n_rows_of,
 )
 
 MAX_SURROGATES = 5
+_NO_WEIGHT = 2.0**-64  # a factor that rounds any weight of a Sample to 0
 
 
 class Surrogates(NamedTuple):
@@ -34,6 +36,8 @@ class Surrogates(NamedTuple):
 
 def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task) -> Surrogates:
     """Return each binary split's best surrogates, of those that beat always taking one side."""
+    if task.params.criterion.is_rate:  # weights are exposures, and rpart's surrogates count rows
+        nodes = _with_unit_weights(nodes)
     ranks = np.argsort(task.tie_order) if len(task.tie_order) else np.arange(n_moments(task.params))
     _, side_weights, rank_sums = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
     params = SplitParams(AGREEMENT, 2, task.params.is_weighted, min_leaf_rows=2, missing=SURROGATE)
@@ -56,6 +60,15 @@ def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task
     is_undecided = categories["branch"] == NO_BRANCH
     categories["branch"][is_undecided] = defaults[is_undecided]
     return Surrogates(tests, categories, np.where(is_even, STAYS, sides))
+
+
+def _with_unit_weights(nodes: Array) -> Array:
+    """Return nodes in whose scale every weight is too small to tell, and so counts as 1."""
+    nodes = nodes.copy()
+    nodes["weight"] = n_rows_of(nodes) / _NO_WEIGHT
+    nodes["weight_factor"] = _NO_WEIGHT
+    nodes["weight_divisor"] = 1.0
+    return nodes
 
 
 def _shortlist(majorities: dict[int, int], batch: BoundedBatch) -> Array:

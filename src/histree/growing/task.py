@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree.data.arrays import to_host, working_beside
+from histree.data.arrays import beside, to_host, working_beside
 from histree.data.table import Table
 from histree.growing.algorithms.base import Algorithm
 from histree.growing.algorithms.cart import Cart
@@ -42,6 +42,10 @@ class Task(NamedTuple):
     max_leaf_nodes: int | None = None  # None for no limit
     tie_order: Array = np.empty(0, np.intp)  # of the classes, if it is not their own
 
+    directions: Array | None = None  # by feature, of its monotonic constraint; None if none has one
+    class_counts: tuple[int, ...] = ()  # of each of several outputs
+    offsets: Array | None = None  # by output: what has been taken from the Sample's targets
+    shrink: float | None = None  # how little rates are drawn to the root's; None for not at all
     bin_rows: Array | None = None  # that choose the bins, if the Sample was drawn from them
     roots: tuple[Root, ...] = ()  # if the Sample holds the entries of several trees in turn
     whole: WholeTree | None = None  # if the Sample is that of some subtrees
@@ -64,9 +68,24 @@ class Task(NamedTuple):
         """The number of trees that grow together."""
         return max(len(self.roots), 1)
 
+    @property
+    def cpu_only_part(self) -> str | None:
+        """What keeps it off a GPU and a cluster, if anything."""
+        if self.table.is_sparse:
+            return "a sparse X"
+        return "criterion='absolute_error'" if self.params.criterion.is_median else None
+
     def with_algorithm(self, algorithm: Algorithm) -> "Task":
         """Return the task of an algorithm, which sets its part of the SplitParams."""
         return self._replace(algorithm=algorithm, params=algorithm.configure(self.params))
+
+
+def shifted_targets(sample: Sample, offsets: Array | None) -> Sample:
+    """Add an offset to the targets of each output."""
+    if offsets is None:
+        return sample
+    by_output = sample.targets.reshape(len(offsets), -1)
+    return sample._replace(targets=(by_output + beside(offsets, by_output)[:, None]).ravel())
 
 
 def sample_on_host(task: Task) -> Sample:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from histree.data.outputs import Classes, class_width
 from histree.data.schema import Schema
 from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
 from histree_kernels.criteria import Criterion
-from histree_kernels.records import Array
 
 
 class MismatchError(ValueError):
@@ -35,7 +35,7 @@ class Model:
     """
 
     schema: Schema  # the columns of X, and their categories
-    classes: Array | None  # the sorted labels; None for regression
+    classes: Classes  # the sorted labels; None for regression
     criterion: Criterion  # what the trees' impurities measure
     trees: tuple[Tree, ...]  # all treat missing values alike
     weights: tuple[float, ...] | None = None  # of each tree's vote, under AdaBoost
@@ -44,17 +44,20 @@ class Model:
     def __post_init__(self) -> None:
         """Refuse trees of another fit, by which a kernel would read past the table."""
         n_features = len(self.schema.features)
-        n_values = 1 if self.classes is None else len(self.classes)
+        n_values = 1 if self.classes is None else class_width(self.classes)
+        n_outputs = len(self.classes) if isinstance(self.classes, list) else 1
+        if self.classes is None and self.trees:
+            n_outputs = self.n_outputs
         if self.boosting is not None:
             if count_outputs(n_values) != len(self.boosting.baseline):
                 raise MismatchError(f"The model's scores do not suit {n_values:,} classes.")
             n_values = 1
         for tree in self.trees:
-            if tree.n_features != n_features or tree.max_n_classes != n_values:
+            if (tree.n_features, *tree.value.shape[1:]) != (n_features, n_outputs, n_values):
                 raise MismatchError(
-                    f"The model has {n_features:,} features and {n_values:,} classes or outputs, "
-                    f"but a tree of {tree.n_features:,} and {tree.max_n_classes:,}. Its fitted "
-                    "attributes were changed; fit it again."
+                    f"The model has {n_features:,} features and {n_outputs * n_values:,} classes "
+                    f"or outputs, but a tree of {tree.n_features:,} and {tree.value[0].size:,}. "
+                    "Its fitted attributes were changed; fit it again."
                 )
         if self.weights is not None and len(self.weights) != len(self.trees):
             raise MismatchError(f"{len(self.trees):,} trees have {len(self.weights):,} weights.")
@@ -64,6 +67,11 @@ class Model:
         """The only tree."""
         (tree,) = self.trees
         return tree
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of columns of y."""
+        return self.trees[0].n_outputs
 
     @property
     def blends_leaves(self) -> bool:

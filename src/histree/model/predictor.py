@@ -37,14 +37,14 @@ class Predictor:
         return [apply_tree(tree, table, self.n_jobs) for tree in self.model.trees]
 
     def values(self, table: Table) -> Array:
-        """Return each row's class shares, or a column of means."""
+        """Return each row's class shares or means, for one output after another."""
         if self.model.blends_leaves:
             return mean_values(self.model.packed, table, self.n_jobs)
         tree = self.model.tree
-        return look_up(tree.value[:, 0], apply_tree(tree, table, self.n_jobs))
+        return look_up(tree._flat_values, apply_tree(tree, table, self.n_jobs))
 
     def class_positions(self, table: Table) -> Array:
-        """Return the position of each row's class."""
+        """Return the position of each row's class, with a column for each of several outputs."""
         first = self.model.trees[0]
         if self.model.blends_leaves:
             return first._first_best(self.values(table))

@@ -13,7 +13,7 @@ from histree.data.limits import MAX_CLASSES
 from histree.dispatch.devices import primitives_beside
 from histree.growing.task import Task
 from histree.ops.binning import MISSING_CODE
-from histree.ops.reading import read_numbers, read_task, trainer_beside
+from histree.ops.reading import CRITERIA, read_numbers, read_task, trainer_beside
 from histree_kernels.records import (
     MOMENTS,
     WEIGHT,
@@ -21,8 +21,6 @@ from histree_kernels.records import (
     SplitParams,
     n_moments,
 )
-
-_CRITERIA = parameters.CLASS_CRITERIA | parameters.TARGET_CRITERIA
 
 
 @dataclass(frozen=True)
@@ -172,7 +170,7 @@ def score_histograms(
     ndarray of shape (..., 255)
         At ``[..., b]``, the gain (see `Split`) if bins up to b go left; NaN if a side is empty.
     """
-    chosen = parameters.option("criterion", criterion, _CRITERIA)
+    chosen = parameters.option("criterion", criterion, CRITERIA)
     sums = as_array(histograms)
     is_regression = chosen.is_regression
     widths = [3] if is_regression else range(1, MAX_CLASSES + 1)
@@ -213,5 +211,5 @@ def _as_sums_vectors(histograms: Array, params: SplitParams) -> tuple[Array, Arr
 
 
 def _read(X: Any, y: Any, criterion: str, sample_weight: Any) -> Task:
-    chosen = parameters.option("criterion", criterion, _CRITERIA)
+    chosen = parameters.option("criterion", criterion, CRITERIA)
     return read_task(read_numbers(X), y, chosen, sample_weight)

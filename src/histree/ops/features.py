@@ -14,11 +14,11 @@ from histree.growing.backend import Backend, new_root
 from histree.growing.candidates import search_features
 from histree.growing.search_plan import Search
 from histree.growing.task import Task
-from histree.ops.reading import read_task, trainer_beside
+from histree.ops.reading import CRITERIA, read_task, trainer_beside
 from histree_kernels.criteria import STANDARD_DEVIATION
 from histree_kernels.records import FRACTIONAL, MULTIWAY, Array
 
-_CRITERIA = parameters.CLASS_CRITERIA | parameters.TARGET_CRITERIA | {"sd": STANDARD_DEVIATION}
+_CRITERIA = CRITERIA | {"sd": STANDARD_DEVIATION}
 
 
 @dataclass(frozen=True, eq=False)

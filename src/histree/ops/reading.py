@@ -14,9 +14,15 @@ from histree.data.weights import make_sample, read_weights
 from histree.growing.task import Task
 from histree.training.local import LocalTrainer
 from histree.training.trainer import Resources
-from histree_kernels.criteria import Criterion
+from histree_kernels.criteria import Criterion, Statistics
 from histree_kernels.records import Array, Sample, SplitParams
 
+# Those whose cuts the public histograms can score.
+CRITERIA = parameters.CLASS_CRITERIA | {
+    name: criterion
+    for name, criterion in parameters.TARGET_CRITERIA.items()
+    if criterion.statistics is Statistics.TARGET_SUM
+}
 _ONLY_NUMBERS = (
     "This function takes only numbers. Encode or drop the column; or use ops.score_features or an "
     "estimator, which split categories."

@@ -72,6 +72,11 @@ def training_errors(tree: Tree) -> Array:
     return tree.weighted_n_node_samples * (1 - tree.value[:, 0].max(axis=1))
 
 
+def shares_of(values: Array, classes: Array) -> Array:
+    """Return each node's share of one class, for each output."""
+    return np.take_along_axis(values, classes.reshape(*values.shape[:2], 1), axis=2)[:, :, 0]
+
+
 def resting_shares(tree: Tree) -> Array:
     """Return the share of each node's weight that goes to no child."""
     weight = tree.weighted_n_node_samples

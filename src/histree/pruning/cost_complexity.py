@@ -12,6 +12,7 @@ from histree.pruning.held_out import HeldOut, loss_unit, measure_losses
 from histree.pruning.table import PruningTable
 from histree.pruning.weakest_links import WeakestLinks, weakest_links
 from histree.tree.structure import Tree
+from histree_kernels.criteria import Criterion
 from histree_kernels.records import Array
 
 _RISKS = {"impurity": False, "error": True}
@@ -36,7 +37,7 @@ class CostComplexity(Pruner):
     risk : {"impurity", "error"}, default="impurity"
         The leaves' impurity, as in scikit-learn, or their misclassified weight, as in rpart.
         Held-out rows are then judged by the squared error of the probabilities, or by mistakes.
-        A regression tree's error and loss are squared errors.
+        A regression tree's error and loss are those of its criterion.
     cv : int, splitter or iterable, default=None
         The folds, as for scikit-learn's ``cross_val_score``; so a number does not shuffle. None
         means the validation rows if there are any, and otherwise 5 folds. A generator of folds is
@@ -98,7 +99,7 @@ class CostComplexity(Pruner):
                 ]
                 # Each tree is judged at the geometric middle of its range of alphas.
                 probes = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
-            loss, error = _held_out_loss(tests, probes, is_error)
+            loss, error = _held_out_loss(tests, probes, evidence.criterion, is_error)
             best = np.flatnonzero(loss <= loss.min() + ROUNDING * loss.max())[-1]
             limit = loss[best] + _RULES[self.rule] * error[best]
             chosen = np.flatnonzero(loss <= limit)[-1]
@@ -107,15 +108,18 @@ class CostComplexity(Pruner):
 
 
 def _held_out_loss(
-    tests: Sequence[tuple[WeakestLinks, HeldOut]], alphas: Array, counts_errors: bool
+    tests: Sequence[tuple[WeakestLinks, HeldOut]],
+    alphas: Array,
+    criterion: Criterion,
+    counts_errors: bool,
 ) -> tuple[Array, Array]:
     """Return the mean loss at each alpha over all held-out rows, and its standard error."""
     sums = np.zeros((3, len(alphas)))
     squared_weights = 0.0
     heaviest = max(held_out.weight_unit for _, held_out in tests)
-    scale = loss_unit((links.tree, held_out) for links, held_out in tests)
+    scale = loss_unit(((links.tree, held_out) for links, held_out in tests), criterion)
     for links, held_out in tests:
-        losses = measure_losses(links.tree, held_out, counts_errors, scale)
+        losses = measure_losses(links.tree, criterion, held_out, counts_errors, scale)
         unit = held_out.weight_unit / heaviest
         sums += unit * losses.as_leaf[0, :, None]
         for moment, savings in enumerate(losses.savings(links.tree).T[1:], 1):

@@ -8,7 +8,18 @@ import numpy as np
 
 from histree.data.table import Table
 from histree.tree.structure import Tree
-from histree_kernels.cpu.prune.passes import AS_LEAF, AT_REST, add_losses
+from histree_kernels.cpu.prune.losses import (
+    ABSOLUTE,
+    AS_LEAF,
+    AT_REST,
+    BRIER,
+    DEVIANCE,
+    MISTAKES,
+    SQUARED,
+    Judge,
+    add_losses,
+)
+from histree_kernels.criteria import GINI, SQUARED_ERROR, Criterion
 from histree_kernels.records import Array, Paths, Sample
 
 _CALL_ROWS = 1 << 16  # Ctrl-C is only noticed between calls
@@ -36,8 +47,8 @@ class Losses(NamedTuple):
         return self.as_leaf - self.at_rest - np.column_stack(below)
 
 
-def loss_unit(tests: Iterable[tuple[Tree, HeldOut]]) -> float:
-    """Return a power of four near the largest loss. In that unit, squares of losses are safe."""
+def loss_unit(tests: Iterable[tuple[Tree, HeldOut]], criterion: Criterion) -> float:
+    """Return a power of two near the largest loss. In that unit, squares of losses are safe."""
     largest_error = 0.0
     for tree, held_out in tests:
         if len(held_out.sample.targets):
@@ -46,35 +57,62 @@ def loss_unit(tests: Iterable[tuple[Tree, HeldOut]]) -> float:
             largest_error = max(
                 largest_error, targets.max() - values.min(), values.max() - targets.min()
             )
-    return math.ldexp(1.0, 2 * max(math.frexp(largest_error)[1], -500))
+    return math.ldexp(1.0, _power(criterion) * max(math.frexp(largest_error)[1], -500))
 
 
-def measure_losses(tree: Tree, held_out: HeldOut, counts_errors: bool, unit: float) -> Losses:
-    """Sum the mistakes, or else the squared errors of the probabilities or the means.
+def _power(criterion: Criterion) -> int:
+    """Return how many times the unit of the targets enters a loss."""
+    return 1 if criterion.is_rate or criterion.is_median else 2
+
+
+def loss_of(criterion: Criterion) -> int:
+    """Return the kind of loss by which a criterion's predictions are judged."""
+    if not criterion.is_regression:
+        return MISTAKES
+    return DEVIANCE if criterion.is_rate else ABSOLUTE if criterion.is_median else SQUARED
+
+
+def judge_of(tree: Tree, criterion: Criterion, counts_errors: bool, scale: float = 1.0) -> Judge:
+    """Return a tree's Judge, for targets that have been divided by a scale."""
+    values = tree._flat_values / scale
+    extras = np.zeros((tree.node_count, tree.n_outputs))
+    if criterion.is_regression:
+        return Judge(loss_of(criterion), values, extras)
+    if counts_errors:
+        first_labels = tree.max_n_classes * np.arange(tree.n_outputs)
+        extras += tree._majority.reshape(extras.shape) + first_labels
+        return Judge(MISTAKES, values, extras)
+    return Judge(BRIER, values, np.einsum("ijk,ijk->ij", tree.value, tree.value))
+
+
+def measure_losses(
+    tree: Tree, criterion: Criterion, held_out: HeldOut, counts_errors: bool, unit: float
+) -> Losses:
+    """Sum the mistakes, or else the squared errors of the probabilities; or a regression's loss.
 
     Where a tree spreads a row over its branches, each part is judged in its own leaf.
     """
-    return _pour(tree, tree._paths, held_out, counts_errors, math.sqrt(unit))
+    targets = held_out.sample.targets
+    if criterion.is_rate and targets.min() < 0:
+        raise ValueError("A Poisson tree cannot be judged on a y that has negative values.")
+    scale = unit ** (1 / _power(criterion))
+    rows = held_out._replace(sample=held_out.sample._replace(targets=targets / scale))
+    return _pour(tree, tree._paths, judge_of(tree, criterion, counts_errors, scale), rows)
 
 
 def count_rows(tree: Tree, held_out: HeldOut) -> Array:
     """Return the number of rows that reach each node, whole or in part."""
     paths = tree._paths._replace(shares=np.ceil(tree._paths.shares))
     rows = held_out._replace(sample=held_out.sample._replace(weights=np.empty(0)))
-    return _pour(tree, paths, rows, True, 1.0).as_leaf[:, 0]
+    any_judge = judge_of(tree, SQUARED_ERROR if len(rows.sample.targets) else GINI, True)
+    return _pour(tree, paths, any_judge, rows).as_leaf[:, 0]
 
 
-def _pour(tree: Tree, paths: Paths, held_out: HeldOut, counts_errors: bool, scale: float) -> Losses:
-    values = tree.value.reshape(tree.node_count, -1) / scale
-    sample = held_out.sample._replace(targets=held_out.sample.targets / scale)
-    extras = (
-        tree._majority.astype(np.float64)
-        if counts_errors
-        else np.einsum("ij,ij->i", values, values)
-    )
+def _pour(tree: Tree, paths: Paths, judge: Judge, held_out: HeldOut) -> Losses:
+    sample = held_out.sample
     losses = np.zeros((tree.node_count, 2, 3))
     size = tree.node_count + 1
-    shared = tree._routing, paths, values, extras, tree.spreads_missing, counts_errors
+    shared = tree._routing, paths, judge, tree.spreads_missing
     stack = np.empty(size, np.int64), np.empty(size)
     columns = held_out.table.columns_for(tree.n_features)
     for start in range(0, len(sample.rows), _CALL_ROWS):

@@ -5,6 +5,7 @@ from enum import Enum
 import numpy as np
 from scipy.special import pdtr, pdtrc
 
+from histree.pruning.base import shares_of
 from histree.pruning.held_out import HeldOut, count_rows, loss_unit, measure_losses
 from histree.tree.structure import Tree
 from histree_kernels.criteria import Criterion
@@ -22,15 +23,18 @@ class Likeness(Enum):
     OTHER = "are others"
 
 
-def recognise(tree: Tree, criterion: Criterion, rows: HeldOut) -> Likeness:
-    """Compare the rows' number, weight and loss in each node with those of the training rows."""
+def recognise(tree: Tree, criterion: Criterion, rows: HeldOut, is_clipped: bool) -> Likeness:
+    """Compare the rows' number, weight and loss in each node with those of the training rows.
+
+    Where monotonic constraints have clipped a tree's values, they no longer tell its losses.
+    """
     is_leaf = tree.feature < 0
     found = count_rows(tree, rows)[is_leaf]
     trained = tree.n_node_samples[is_leaf]
     n_rows = len(rows.sample.rows)
     n_trained = tree.n_node_samples[0]
     if n_rows == n_trained:
-        likeness = _compare_sums(tree, criterion, rows)
+        likeness = _compare_sums(tree, criterion, rows, is_clipped)
         is_alike = likeness == Likeness.SAME or np.array_equal(found, trained)
         return likeness if is_alike else Likeness.OTHER
     expected = trained * (n_rows / n_trained)
@@ -41,17 +45,21 @@ def recognise(tree: Tree, criterion: Criterion, rows: HeldOut) -> Likeness:
     return Likeness.OTHER
 
 
-def _compare_sums(tree: Tree, criterion: Criterion, rows: HeldOut) -> Likeness:
-    unit = loss_unit([(tree, rows)])
+def _compare_sums(tree: Tree, criterion: Criterion, rows: HeldOut, is_clipped: bool) -> Likeness:
+    unit = loss_unit([(tree, rows)], criterion)
     expected = tree.weighted_n_node_samples / rows.weight_unit
-    weights, losses, _ = measure_losses(tree, rows, True, unit).as_leaf.T
+    weights, losses, _ = measure_losses(tree, criterion, rows, True, unit).as_leaf.T
     if not np.allclose(weights, expected, rtol=1e-9, atol=1e-12 * weights[0]):
         return Likeness.REWEIGHTED
+    if is_clipped:
+        return Likeness.SAME
     if criterion.is_regression:
         risks = tree.impurity ** (2 if criterion.is_deviation else 1) / unit
     else:
-        risks = 1 - tree.value[np.arange(tree.node_count), 0, tree._majority]
+        risks = 1 - shares_of(tree.value, tree._majority).mean(axis=1)
     # A mean is rounded, which adds to the losses about it.
-    rounding = 1e-9 * losses[0] + 1e-30 * weights[0] * (tree.value**2).max() / unit
+    error = 1e-15 * abs(tree.value).max()
+    is_squared = not (criterion.is_rate or criterion.is_median)
+    rounding = 1e-9 * losses[0] + weights[0] * (error**2 if is_squared else 1e3 * error) / unit
     is_same = np.allclose(losses, risks * weights, rtol=1e-6, atol=rounding)
     return Likeness.SAME if is_same else Likeness.OTHER

@@ -13,7 +13,7 @@ from histree.tree.trimming import keep_splits
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ReducedError(Pruner):
-    """Keep the splits that lower the mistakes, or the squared error, on validation rows.
+    """Keep the splits that lower the mistakes, or a regression's loss, on validation rows.
 
     The name ``"reduced_error"`` stands for the defaults, and ``"pre_pruning"`` for `top_down`.
 
@@ -44,8 +44,10 @@ class ReducedError(Pruner):
 
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
         assert evidence.held_out is not None
-        unit = loss_unit([(tree, evidence.held_out)])
-        losses = measure_losses(tree, evidence.held_out, counts_errors=True, unit=unit)
+        unit = loss_unit([(tree, evidence.held_out)], evidence.criterion)
+        losses = measure_losses(
+            tree, evidence.criterion, evidence.held_out, counts_errors=True, unit=unit
+        )
         as_leaf = losses.as_leaf[:, 1]
         margins = ROUNDING * as_leaf
         if not self.prune_ties:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from histree.data.examples import Examples
+from histree.data.outputs import first_output
 from histree.user_warnings import warn
 from histree_kernels.records import Array
 
@@ -28,8 +29,12 @@ def warn_of_sorted_rows(examples: Examples, test_rows: Sequence[Array]) -> None:
     by_chance = chdtri(len(test_rows) - 1, chance) / (len(rows) - 1)
     if by_chance >= 1:  # too few rows to tell
         return
-    if _share_between_folds(examples.y[rows], folds) > max(by_chance, _LEAST_TARGET_SHARE):
+    if _share_between_folds(first_output(examples.y)[rows], folds) > max(
+        by_chance, _LEAST_TARGET_SHARE
+    ):
         _warn("y")
+        return
+    if examples.table.is_sparse:  # to look at every column would cost rows x columns
         return
     for name, column in zip(examples.schema.keys, examples.table.each_column(), strict=True):
         if _share_between_folds(column[rows], folds) > max(by_chance, _LEAST_FEATURE_SHARE):

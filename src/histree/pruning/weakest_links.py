@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree.pruning.base import ROUNDING
+from histree.pruning.base import ROUNDING, shares_of
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits
 from histree_kernels.cpu.grow.topology import cap_by_ancestors
@@ -47,14 +47,15 @@ def weakest_links(tree: Tree, criterion: Criterion, risk_is_error: bool) -> Weak
     parents = tree.parent[1:]
     impurity_is_error = criterion.is_regression and not criterion.is_deviation
     if risk_is_error and not impurity_is_error:
-        values = tree.value[:, 0]
-        children = np.arange(1, tree.node_count)
+        values = tree.value
         if criterion.is_deviation:
             risks = risks**2
-            drops = (values[children, 0] - values[parents, 0]) ** 2
+            drops = (values[1:, 0, 0] - values[parents, 0, 0]) ** 2
         else:
-            risks = 1 - values.max(axis=1)
-            drops = values[children].max(axis=1) - values[children, tree._majority[parents]]
+            risks = 1 - values.max(axis=2).mean(axis=1)
+            drops = (values[1:].max(axis=2) - shares_of(values[1:], tree._majority[parents])).mean(
+                axis=1
+            )
         gains = np.bincount(parents, drops * shares[1:], tree.node_count)
     gains = np.where(gains > 1e-3 * ROUNDING * risks * shares, gains, 0.0)
     alphas = np.zeros(tree.node_count)

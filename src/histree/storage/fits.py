@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from histree.data.outputs import Classes
 from histree.data.schema import Schema
 from histree.model.fitted import Model
 from histree.pruning import PruningTable
@@ -22,7 +23,6 @@ from histree.storage.tree_checks import Bounds
 from histree.storage.trees import decode_tree, encode_tree
 from histree.storage.values import Encoder, decode
 from histree_kernels.criteria import CRITERIA, GINI, SQUARED_ERROR, Criterion
-from histree_kernels.records import Array
 
 TREE_ATTRIBUTES = "tree_", "max_features_", "pruning_table_", "_weights_by_class"
 OUT_OF_BAG_ATTRIBUTES = "oob_score_", "oob_decision_function_", "oob_prediction_"
@@ -52,9 +52,7 @@ def encode_tree_fit(model: Model, attributes: dict[str, Any]) -> Fields:
     }
 
 
-def decode_tree_model(
-    record: Fields, schema: Schema, classes: Array | None, bounds: Bounds
-) -> Model:
+def decode_tree_model(record: Fields, schema: Schema, classes: Classes, bounds: Bounds) -> Model:
     """Return the Model of one tree."""
     tree = decode_tree(record, bounds)
     criteria = _CLASS_CRITERIA if bounds.n_classes else _TARGET_CRITERIA
@@ -72,7 +70,8 @@ def decode_tree_attributes(record: Fields, bounds: Bounds) -> dict[str, Any]:
     require(1 <= max_features <= len(bounds.n_categories), "'max_features' is out of range")
     by_class = np.empty(0)
     if record.get("class_weights") is not None:
-        by_class = np.append(take_array(record, "class_weights", "f8", bounds.n_classes), 1.0)
+        n_labels = bounds.n_classes * bounds.n_outputs
+        by_class = np.append(take_array(record, "class_weights", "f8", n_labels), 1.0)
         require(np.isfinite(by_class) & (by_class >= 0), "a class's weight is out of range")
     table = take_optional(record, "pruning_table", dict)
     return {
@@ -96,7 +95,7 @@ def encode_out_of_bag(attributes: dict[str, Any], encode: Encoder) -> Fields | N
     return {"score": encode(attributes["oob_score_"]), "values": values}
 
 
-def decode_out_of_bag(state: Fields, n_classes: int) -> dict[str, Any]:
+def decode_out_of_bag(state: Fields, bounds: Bounds) -> dict[str, Any]:
     """Return those of the OUT_OF_BAG_ATTRIBUTES that the forest had."""
     record = take_optional(state, "out_of_bag", dict)
     if record is None:
@@ -104,7 +103,8 @@ def decode_out_of_bag(state: Fields, n_classes: int) -> dict[str, Any]:
     attributes = {"oob_score_": decode(record.get("score"))}
     if record.get("values") is None:  # they have a row for each training row, so users delete them
         return attributes
-    if n_classes:
-        shares = take_array(record, "values", "f8", None, n_classes)
+    outputs = (bounds.n_outputs,) if bounds.n_outputs > 1 else ()
+    if bounds.n_classes:
+        shares = take_array(record, "values", "f8", None, bounds.n_classes, *outputs)
         return attributes | {"oob_decision_function_": shares}
-    return attributes | {"oob_prediction_": take_array(record, "values", "f8", None)}
+    return attributes | {"oob_prediction_": take_array(record, "values", "f8", None, *outputs)}

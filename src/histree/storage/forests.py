@@ -45,6 +45,7 @@ def decode_forest_fit(state: Fields, members: list[Any], bounds: Bounds) -> dict
         attributes["_draws_"] = _decode_draws(record, members)
     if (record := take_optional(state, "leaf_targets", dict)) is not None:
         require(bounds.n_classes == 0, "a classifier has 'leaf_targets'")
+        require(bounds.n_outputs == 1, "a model of several outputs has 'leaf_targets'")
         attributes["_leaf_targets_"] = _decode_targets(record, members)
     return attributes
 

@@ -10,9 +10,9 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 from sklearn.base import ClassifierMixin
 
+from histree.data.outputs import Classes, same_classes
 from histree.data.schema import Schema
 from histree.model.fitted import Model
 from histree.storage.boosted import (
@@ -36,7 +36,7 @@ from histree.storage.fits import (
 )
 from histree.storage.forests import FOREST_ATTRIBUTES, decode_forest_fit, encode_forest_fit
 from histree.storage.recipes import known_arguments
-from histree.storage.schemas import decode_classes, decode_schema, encode_schema
+from histree.storage.schemas import decode_outputs, decode_schema, encode_schema
 from histree.storage.tree_checks import Bounds, bounds_of
 from histree.storage.values import (
     Decoder,
@@ -48,7 +48,6 @@ from histree.storage.values import (
 )
 from histree.storage.versions import FORMAT_VERSION
 from histree.version import __version__
-from histree_kernels.records import Array
 
 
 class Family(Enum):
@@ -84,6 +83,8 @@ def encode_estimator(estimator: Any, encode: Encoder, estimators: Estimators) ->
         return state
     state |= _named("a category", encode_schema, estimator._model.schema, encode)
     state["classes"] = _named("a label", encode, attributes.get("classes_"))
+    if estimator.n_outputs_ > 1:
+        state["n_outputs"] = estimator.n_outputs_
     state["device"] = estimator.device_
     if estimator._family is Family.TREE:
         return state | _encode_tree_estimator(estimator)
@@ -112,8 +113,8 @@ def restore_estimator(estimator: Any, state: Fields, estimators: Estimators) -> 
     """Fill a new estimator from a state of the current version."""
     if "features" in state:
         schema = decode_schema(state)
-        classes = decode_classes(state)
-        shared = _Shared(schema, classes, bounds_of(schema, 0 if classes is None else len(classes)))
+        classes, n_outputs = decode_outputs(state)
+        shared = _Shared(schema, classes, bounds_of(schema, classes, n_outputs))
         _check_task(estimator, shared)
         if estimator._family is Family.TREE:
             _restore_tree_estimator(estimator, state, shared)
@@ -129,13 +130,15 @@ class _Shared(NamedTuple):
     """What a forest and its trees have in common."""
 
     schema: Schema  # the columns
-    classes: Array | None  # None for regression
+    classes: Classes  # None for regression
     bounds: Bounds  # that those put on a tree
 
 
 def _check_task(estimator: Any, shared: _Shared) -> None:
     is_suited = isinstance(estimator, ClassifierMixin) == (shared.classes is not None)
     require(is_suited, f"its classes do not suit a {type(estimator).__name__}")
+    is_suited = shared.bounds.n_outputs == 1 or getattr(estimator, "_takes_several_outputs", False)
+    require(is_suited, f"a {type(estimator).__name__} cannot have several outputs")
 
 
 def _encode_tree_estimator(estimator: Any) -> Fields:
@@ -158,11 +161,15 @@ def _restore_forest(forest: Any, state: Fields, shared: _Shared, estimators: Est
     checked = [m._model for m, r in zip(members, records, strict=True) if "type" not in r]
     criterion = checked[0].criterion if checked else usual_criterion(shared.bounds)
     model = Model(shared.schema, shared.classes, criterion, tuple(m.tree for m in checked))
-    attributes = {"estimators_": members, "device_": take(state, "device", str)}
+    attributes = {
+        "estimators_": members,
+        "device_": take(state, "device", str),
+        "n_outputs_": shared.bounds.n_outputs,
+    }
     if forest._family is Family.ADABOOST:
         attributes |= decode_votes(take(state, "votes", dict), len(members))
     else:
-        attributes |= decode_out_of_bag(state, shared.bounds.n_classes)
+        attributes |= decode_out_of_bag(state, shared.bounds)
         attributes |= decode_forest_fit(state, members, shared.bounds)
     forest._set_fitted(model, attributes)
 
@@ -173,7 +180,8 @@ def _encode_member(tree: Any, forest: Any, encode: Encoder, estimators: Estimato
         type(tree) in estimators.values()
         and "tree_" in attributes
         and tree._model.schema.agrees_with(forest._model.schema)
-        and np.array_equal(attributes.get("classes_", ()), vars(forest).get("classes_", ()))
+        and same_classes(attributes.get("classes_", ()), vars(forest).get("classes_", ()))
+        and attributes["tree_"].n_outputs == forest.n_outputs_
         and (encode is for_file or not other_attributes(tree))
     )
     if not is_ordinary:

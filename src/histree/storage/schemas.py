@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from histree.data.categories import CATEGORY_TYPES
-from histree.data.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_FEATURES
+from histree.data.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_FEATURES, MAX_OUTPUTS
+from histree.data.outputs import Classes, count_labels
 from histree.data.schema import NUMBER, Feature, Kind, Schema
 from histree.storage.fields import (
     Fields,
@@ -95,11 +96,23 @@ def _decode_feature(record: Fields) -> Feature:
     return Feature(kind, categories, is_declared=take(record, "is_declared", bool))
 
 
-def decode_classes(state: Fields) -> Array | None:
-    """Return the labels, or None for regression."""
+def decode_outputs(state: Fields) -> tuple[Classes, int]:
+    """Return the labels, or None for regression; and the number of outputs."""
+    n_outputs = take(state, "n_outputs", int) if "n_outputs" in state else 1
+    require(1 <= n_outputs <= MAX_OUTPUTS, f"it has {n_outputs:,} outputs")
     classes = decode(state.get("classes"))
     if classes is None:
-        return None
+        return None, n_outputs
+    if n_outputs == 1:
+        return _checked_classes(classes), 1
+    is_listed = type(classes) is list and len(classes) == n_outputs
+    require(is_listed, "the classes do not have a vector for each output")
+    classes = list(map(_checked_classes, classes))
+    require(count_labels(classes) <= MAX_CLASSES, "its outputs have too many classes")
+    return classes, n_outputs
+
+
+def _checked_classes(classes: Any) -> Array:
     require(isinstance(classes, np.ndarray) and classes.ndim == 1, "the classes are not a vector")
     require(1 <= len(classes) <= MAX_CLASSES, f"it has {len(classes):,} classes")
     try:

@@ -65,10 +65,11 @@ def build_sklearn_tree(tree: Tree, criterion: Criterion, stump: _tree.Tree) -> _
 
 def _with_ties_decided(tree: Tree) -> Array:
     """Lift the share of a class that wins a tie here, but would lose it to the first there."""
-    values = tree.value.copy()
-    nodes = np.flatnonzero(values[:, 0].argmax(axis=1) != tree._majority)
-    values[nodes, 0, tree._majority[nodes]] = np.nextafter(values[nodes, 0].max(axis=1), np.inf)
-    return values
+    values = tree.value.reshape(-1, tree.max_n_classes).copy()
+    winners = tree._majority.ravel()
+    lost = np.flatnonzero(values.argmax(axis=1) != winners)
+    values[lost, winners[lost]] = np.nextafter(values[lost].max(axis=1), np.inf)
+    return values.reshape(tree.value.shape)[:, :, : tree.n_classes.max()].copy()
 
 
 def features_too_fine(tree: Tree) -> Array:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histree.data.outputs import Classes, class_width
 from histree.data.schema import Kind, Schema
 from histree.storage.fields import require
 from histree.tree.structure import Tree
@@ -18,14 +19,18 @@ class Bounds(NamedTuple):
 
     n_categories: Array  # by feature
     has_order: Array  # by feature
-    n_classes: int  # 0 for regression
+    n_classes: int  # the places that each output has; 0 for regression
+    n_outputs: int
+    class_counts: tuple[int, ...]  # of each of several outputs
 
 
-def bounds_of(schema: Schema, n_classes: int) -> Bounds:
+def bounds_of(schema: Schema, classes: Classes, n_outputs: int) -> Bounds:
     """Return the Bounds of some columns and classes."""
     n_categories = [len(feature.categories) for feature in schema.features]
     has_order = [feature.kind not in (Kind.CATEGORY, Kind.EMPTY) for feature in schema.features]
-    return Bounds(np.array(n_categories), np.array(has_order), n_classes)
+    n_classes = 0 if classes is None else class_width(classes)
+    counts = tuple(map(len, classes)) if isinstance(classes, list) else ()
+    return Bounds(np.array(n_categories), np.array(has_order), n_classes, n_outputs, counts)
 
 
 def check_tree(tree: Tree, bounds: Bounds) -> None:
@@ -143,7 +148,7 @@ def _check_statistics(tree: Tree) -> None:
 
 
 def _check_values(tree: Tree, n_classes: int) -> None:
-    values = tree.value[:, 0]
+    values = tree.value
     order = tree._tie_order
     require(np.isfinite(values), "a node's value is not finite")
     require(
@@ -152,4 +157,6 @@ def _check_values(tree: Tree, n_classes: int) -> None:
     )
     if n_classes:
         require((values >= 0) & (values <= 1 + _SHARE_ROUNDING), "a class's share is out of range")
-        require(abs(values.sum(axis=1) - 1) <= _SHARE_ROUNDING, "shares do not add up to 1")
+        require(abs(values.sum(axis=2) - 1) <= _SHARE_ROUNDING, "shares do not add up to 1")
+        is_class = np.arange(n_classes) < tree.n_classes[:, None]
+        require(values[:, ~is_class] == 0, "a class that does not exist has a share")

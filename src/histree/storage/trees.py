@@ -67,7 +67,7 @@ def encode_tree(tree: Tree) -> Fields:
             n_rows=tree.n_node_samples,
             weight=tree.weighted_n_node_samples,
         ),
-        "values": tree.value[:, 0],
+        "values": tree._flat_values,
         "tests": as_columns(
             _TESTS,
             kind=(tests["kind"][:, None] == _TEST_KINDS).argmax(axis=1),
@@ -88,7 +88,8 @@ def decode_tree(record: Fields, bounds: Bounds) -> Tree:
     """Return a tree that kernels can safely walk."""
     nodes = take_columns(take(record, "nodes", dict), _NODES)
     categories = _decode_categories(take(record, "levels", dict))
-    values = take_array(record, "values", "f8", len(nodes["parent"]), max(bounds.n_classes, 1))
+    shape = len(nodes["parent"]), bounds.n_outputs, max(bounds.n_classes, 1)
+    values = take_array(record, "values", "f8", shape[0], shape[1] * shape[2])
     tree = Tree(
         n_features=len(bounds.n_categories),
         parent=nodes["parent"].astype(np.int64),
@@ -99,12 +100,13 @@ def decode_tree(record: Fields, bounds: Bounds) -> Tree:
         impurity=nodes["impurity"],
         n_node_samples=nodes["n_rows"],
         weighted_n_node_samples=nodes["weight"],
-        value=values[:, None],
+        value=values.reshape(shape),
         spreads_missing=take(record, "spreads_missing", bool),
         tolerance=take(record, "tolerance", float),
         _tests=_decode_tests(take(record, "tests", dict), len(categories)),
         _categories=categories,
         _tie_order=take_array(record, "tie_order", "i4", None).astype(np.intp),
+        _class_counts=bounds.class_counts,
     )
     check_tree(tree, bounds)
     return tree

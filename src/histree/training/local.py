@@ -13,7 +13,7 @@ from histree.dispatch import trust
 from histree.dispatch.choice import Choice, choose_device
 from histree.dispatch.costs import Costs
 from histree.dispatch.devices import Device, open_device
-from histree.growing.bootstrap import Bootstrap, drawn_params, joined_limbs, sum_weights
+from histree.growing.bootstrap import Bootstrap, drawn_task, joined_limbs, sum_weights
 from histree.growing.grower import grow
 from histree.growing.task import Task, sample_on_host
 from histree.training import fallback
@@ -71,7 +71,7 @@ class LocalTrainer(Trainer):
                 on_progress(n_rows)  # the trees may have drawn fewer than was expected
                 return trees
 
-        typical = self.task._replace(params=drawn_params(self.task, bootstrap))
+        typical = drawn_task(self.task, bootstrap)
         return self._run(work, typical, n_trees, bootstrap)
 
     def class_totals(self) -> Array:

@@ -41,10 +41,10 @@ class PackedTrees:
             raise ValueError("The trees were not all grown on the same number of features.")
         self._trees = trees
         self.walks, nodes, self.is_complete = lay_out(trees, trees[0].spreads_missing)
-        self.values = np.zeros((len(nodes), trees[0].max_n_classes))  # by step
+        self.values = np.zeros((len(nodes), trees[0].value[0].size))  # by step
         for tree, root in zip(trees, self.walks.roots, strict=True):
             own = slice(root, root + tree.node_count)
-            self.values[own] = tree.value[:, 0].take(nodes[own], axis=0)
+            self.values[own] = tree._flat_values.take(nodes[own], axis=0)
 
     @cached_property
     def sweeps(self) -> Sweeps | None:
@@ -65,7 +65,7 @@ class PackedTrees:
             firsts=np.cumsum(sizes, axis=0) - sizes,
             routing=Routing(*map(_joined, zip(*(tree._routing for tree in trees), strict=True))),
             paths=Paths(*map(_joined, zip(*(tree._paths for tree in trees), strict=True))),
-            values=_joined([tree.value[:, 0] for tree in trees]),
+            values=_joined([tree._flat_values for tree in trees]),
             spreads_missing=trees[0].spreads_missing,
         )
 

@@ -5,8 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix, issparse
 
 from histree.data.arrays import look_up
+from histree.data.features import read_numbers
+from histree.data.sparse import read_sparse
 from histree.tree.splits import (
     NodeTest,
     describe_test,
@@ -14,7 +17,8 @@ from histree.tree.splits import (
     threshold_tests,
     with_tolerance,
 )
-from histree_kernels.cpu.grow.topology import measure_depths
+from histree_kernels.cpu.grow.topology import measure_depths, trace_paths
+from histree_kernels.cpu.predict.routing import walk_routes
 from histree_kernels.records import CATEGORY_BRANCH, ROUTE, TEST, Array, Paths, Routing
 
 NO_CHILD = -1
@@ -55,9 +59,9 @@ class Tree:
         The number of those rows, not counting any of zero weight.
     weighted_n_node_samples : ndarray of float
         Their weight.
-    value : ndarray of shape (node_count, 1, n_classes or 1)
-        Each class's share of that weight, or the mean target. A node with no rows has its
-        parent's.
+    value : ndarray of shape (node_count, n_outputs, max_n_classes)
+        Each class's share of that weight, or the mean target; under ``"absolute_error"``, the
+        median. A node with no rows has its parent's.
     spreads_missing : bool
         Whether a prediction sends an undecided row down every branch, by the children's weights.
         Then `missing_branch`, the heaviest, serves only ``apply`` and ``decision_path``.
@@ -83,6 +87,8 @@ class Tree:
     _categories: Array = field(default_factory=lambda: np.empty(0, CATEGORY_BRANCH))
     # The classes in the order in which they win a tie; empty if that is their own order.
     _tie_order: Array = field(default_factory=lambda: np.empty(0, np.intp))
+    # The classes of each of several outputs; empty if all have `max_n_classes`.
+    _class_counts: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         # An earlier release's pickle has other names for the same fields, which are cast in order.
@@ -116,18 +122,18 @@ class Tree:
 
     @property
     def n_outputs(self) -> int:
-        """The number of outputs, which is 1."""
+        """The number of outputs."""
         return self.value.shape[1]
 
     @property
     def max_n_classes(self) -> int:
-        """The number of classes, or 1 for regression."""
+        """The most classes that an output has, or 1 for regression."""
         return self.value.shape[2]
 
     @property
     def n_classes(self) -> Array:
-        """`max_n_classes`, once for each output."""
-        return np.full(self.n_outputs, self.max_n_classes)
+        """The number of classes of each output."""
+        return np.array(self._class_counts or [self.max_n_classes] * self.n_outputs)
 
     @cached_property
     def children_left(self) -> Array:
@@ -179,6 +185,53 @@ class Tree:
         tests = self._all_tests[route["first_test"] : route["stop_test"]]
         return [describe_test(test, self._categories, route["n_children"]) for test in tests]
 
+    def apply(self, X: Any) -> Array:
+        """Return the node at which each row comes to rest.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Numbers, with a category as its position in ``categories_``. The model's own method
+            takes frames, and is faster.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        table = read_sparse(X) if issparse(X) else read_numbers(X)
+        leaves = np.full(table.n_rows, -1)
+        walk_routes(self._routing, self._paths, table.columns_for(self.n_features), 0, leaves)
+        return leaves
+
+    def predict(self, X: Any) -> Array:
+        """Return the `value` of the node that `apply` gives each row.
+
+        Parameters
+        ----------
+        X
+            As for `apply`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, max_n_classes) or (n_samples, n_outputs, max_n_classes)
+        """
+        values = self.value[self.apply(X)]
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    def decision_path(self, X: Any) -> csr_matrix:
+        """Return the nodes that each row passes through, on its way to that of `apply`.
+
+        Parameters
+        ----------
+        X
+            As for `apply`.
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix of shape (n_samples, node_count)
+        """
+        return self._paths_to(self.apply(X))
+
     def compute_node_depths(self) -> Array:
         """Return the number of nodes on the path to each node, which is 1 for the root."""
         return self._depths + 1
@@ -205,9 +258,21 @@ class Tree:
         measure_depths(self.parent, depths)
         return depths
 
+    def _paths_to(self, leaves: Array) -> csr_matrix:
+        """Return a row for each leaf, with 1 at each node on the way to it."""
+        row_starts = np.concatenate([[0], np.cumsum(self._depths[leaves] + 1)])
+        paths = np.empty(row_starts[-1], np.intp)
+        trace_paths(self.parent, leaves, row_starts, paths)
+        return csr_matrix((np.ones_like(paths), paths, row_starts), (len(leaves), self.node_count))
+
+    @property
+    def _flat_values(self) -> Array:
+        """A row for each node, with the values of one output after another."""
+        return self.value.reshape(self.node_count, -1)
+
     @cached_property
     def _majority(self) -> Array:
-        return self._first_best(self.value[:, 0])
+        return self._first_best(self._flat_values)
 
     @property
     def _tie_margin(self) -> float:
@@ -215,7 +280,15 @@ class Tree:
         return max(self.tolerance, _BLEND_ROUNDING * self.spreads_missing)
 
     def _first_best(self, shares: Array) -> Array:
-        """Return the class that wins each row of shares, which may be on a device."""
+        """Return the class that wins each row of shares, which may be on a device.
+
+        With several outputs, a row has the shares of each in turn, and a winner for each.
+        """
+        if self.n_outputs > 1:
+            return self._winners(shares.reshape(-1, self.max_n_classes)).reshape(-1, self.n_outputs)
+        return self._winners(shares)
+
+    def _winners(self, shares: Array) -> Array:
         if len(self._tie_order):
             shares = shares[:, self._tie_order.tolist()]
         if self._tie_margin:

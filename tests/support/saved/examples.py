@@ -77,6 +77,13 @@ def models():
         "extra_regressor": histree.ExtraTreesRegressor(
             2, max_depth=3, keep_targets=True, random_state=0
         ),
+        "poisson_regressor": histree.DecisionTreeRegressor(
+            criterion="poisson", poisson_shrink=1.0, monotonic_cst={"size": 1}, max_depth=3
+        ),
+        "outputs_classifier": histree.RandomForestClassifier(
+            2, max_depth=3, max_samples=0.1, oob_score=True, class_weight="balanced", random_state=0
+        ),
+        "outputs_regressor": histree.DecisionTreeRegressor(criterion="absolute_error", max_depth=3),
     }
 
 
@@ -97,17 +104,21 @@ def boosted_models():
 def fitted(name):
     X, labels, targets = rows()
     model = (models() | boosted_models())[name]
+    if name.startswith("outputs"):
+        labels = pd.DataFrame({"level": labels, "is_new": X["is_new"]})
+        targets = np.column_stack([targets, 100 - targets**2])
     return model.fit(X, labels if name.endswith("classifier") else targets)
 
 
 def behaviour(model):
     """Return what a model says of itself and of new rows, as JSON would give it back."""
     X = rows(150, 180)[0]
+    values = getattr(model, "predict_proba", model.predict)(X)
     facts = {
         "estimator": type(model).__name__,
         "categories": model.categories_,
         "predictions": model.predict(X).tolist(),
-        "values": getattr(model, "predict_proba", model.predict)(X).ravel().tolist(),
+        "values": (np.hstack(values) if isinstance(values, list) else values).ravel().tolist(),
         "importances": model.feature_importances_.tolist(),
     }
     if not hasattr(model, "apply"):

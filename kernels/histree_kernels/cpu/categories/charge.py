@@ -22,7 +22,8 @@ from histree_kernels.cpu.histograms.groups import Groups
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.search.sweep import is_allowed
-from histree_kernels.records import MOMENTS, ROWS, WEIGHT, Int, Record, SplitParams
+from histree_kernels.logarithm import LN_2
+from histree_kernels.records import MOMENTS, ROWS, WEIGHT, Array, Int, Record, SplitParams
 
 CHARGE = 1.3  # for each category
 FREE_CATEGORIES = 2  # they can be parted in only one way
@@ -31,7 +32,6 @@ LAST_RESORT = -1e300  # a score below any other
 _MARGIN = 1.01  # so that rounding does not decide what is an ID
 _ID_ROWS = 4  # with so many rows for each category a feature is no ID, however uneven their weights
 _EVEN_VARIANCE = 0.5  # of the one-hot labels of two equal classes
-_LN_2 = 0.6931471805599453
 
 
 @helper
@@ -55,10 +55,10 @@ def subset_charge(n_groups: int, node: Record, params: SplitParams, groups: Grou
         return 0.0
     variance = most_gain(groups.total, node, params)
     charge = CHARGE * (n_groups - FREE_CATEGORIES) * variance
-    if not params.criterion.is_regression:
+    if not params.criterion.is_regression and params.n_outputs == 1:
         k, m = float(n_groups), float(_count_impure(n_groups, groups))
         # This is m ln(e k / m), which bounds ln C(k, m).
-        log_ways = m + _LN_2 * (m * xlogx(k) / k - xlogx(m))
+        log_ways = m + LN_2 * (m * xlogx(k) / k - xlogx(m))
         charge = min(charge, 2.0 * log_ways * max(variance, _EVEN_VARIANCE))
     return charge * node.typical_weight / unit
 
@@ -81,13 +81,19 @@ def is_hopeless(n_groups: int, to_beat: float, node: Record, params: SplitParams
     return not is_needed and is_like_an_id(n_groups, node, params)
 
 
+@inline
+def least_large_weight(total: Array) -> int:
+    """Return the weight from which a category of a node is large."""
+    return (total[WEIGHT] - 1) // MOST_LARGE_CATEGORIES + 1
+
+
 @helper
 def best_large_category(
     n_groups: int, node: Record, params: SplitParams, groups: Groups
 ) -> tuple[float, Int]:
     """Return the best score of one large group against the rest, and the lowest code with it."""
     total = groups.total
-    least_weight = (total[WEIGHT] - 1) // MOST_LARGE_CATEGORIES + 1
+    least_weight = least_large_weight(total)
     best = -np.inf
     code = 0
     for g in range(n_groups):
@@ -96,7 +102,8 @@ def best_large_category(
             sums[ROWS], sums[WEIGHT], total, node, params
         ):
             score = cut_score(sums, total, node, params)
-            if score > best or (score == best and groups.codes[g] < code):
+            is_tie = score == best and groups.codes[g] < code
+            if score >= 0.0 and (score > best or is_tie):
                 best = score
                 code = groups.codes[g]
     return best, code

@@ -53,7 +53,7 @@ def _cut_in_order(
         ids[g] = g
     sort_by_value(keys, ids, workspace.sort)
     clear(groups.left)
-    best, last_left = best_group_cut(ids, groups, node, params, to_beat)
+    best, last_left = best_group_cut(ids, 0, groups, node, params, to_beat)
     if last_left != NO_CUT:
         for i in range(n_groups):
             stay_scalar()
@@ -93,11 +93,12 @@ def best_subset(
 ) -> float:
     """Return the best score, and fill `workspace.sides`."""
     total = workspace.groups.total
-    if params.n_classes > 2 and n_groups <= MAX_EXHAUSTIVE:
+    has_many = params.n_classes > 2 or params.n_outputs > 1  # moments
+    if has_many and n_groups <= MAX_EXHAUSTIVE:
         return _try_every_subset(n_groups, node, params, workspace)
     # With one moment, the best subset is a cut of the groups in the order of their means.
     best = NO_SCORE
-    first = MOMENTS if params.n_classes > 2 else len(total) - 1
+    first = MOMENTS if has_many else len(total) - 1
     for channel in range(first, len(total)):
         n_heavier = 0
         for other in range(first, len(total)):
@@ -105,6 +106,6 @@ def best_subset(
             n_heavier += total[other] > total[channel] or (
                 total[other] == total[channel] and other < channel
             )
-        if n_heavier < MAX_ORDERS and (total[channel] > 0 or params.n_classes <= 2):
+        if n_heavier < MAX_ORDERS and (total[channel] > 0 or not has_many):
             best = _cut_in_order(n_groups, np.int64(channel), best, node, params, workspace)
     return best

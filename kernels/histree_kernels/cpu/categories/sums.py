@@ -65,10 +65,13 @@ def _add_block(
         sums = workspace.groups.sums[workspace.places[i]]
         weight = block.weights[i]
         add_vector(sums, ROWS, (np.int64(weight > 0), weight))
-        if params.criterion.is_regression:
-            sums[MOMENTS] += block.moments[i]
-        else:
-            sums[np.uintp(MOMENTS + block.labels[i])] += weight
+        for output in range(params.n_outputs):
+            stay_scalar()
+            cell = np.uintp(output * BLOCK_ROWS + i)
+            if params.criterion.is_regression:
+                sums[np.uintp(MOMENTS + output)] += block.moments[cell]
+            else:
+                sums[np.uintp(MOMENTS + block.labels[cell])] += weight
         if params.criterion.sums_squares:
             sums[MOMENTS + 1] += block.squares[i]
 

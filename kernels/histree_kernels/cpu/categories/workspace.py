@@ -55,7 +55,7 @@ def category_workspace(n_categories: int, groups: Groups, params: SplitParams) -
         ids=np.empty(size, np.uint32),
         unsorted=np.empty_like(groups.sums),
         sort=sort_workspace(size),
-        block=row_block(),
+        block=row_block(params),
         values=np.empty(BLOCK_ROWS),
         places=np.empty(BLOCK_ROWS, np.uint32),
         place_of=padded_zeros(n_categories + 1, np.uint32),

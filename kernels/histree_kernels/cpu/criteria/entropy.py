@@ -13,6 +13,7 @@ from histree_kernels.cpu.search.blocks import (
     no_block_bounds,
     passes_limits,
 )
+from histree_kernels.cpu.search.monotonic import obeys
 from histree_kernels.cpu.search.sweep import EPSILON, NO_CUT, Sweep, id_of, may_cut
 from histree_kernels.logarithm import TABLE_LIMIT, TABLE_UNIT, XLOGX_TABLE
 from histree_kernels.records import MOMENTS, NO_SCORE, ROWS, WEIGHT, Array, Record, SplitParams
@@ -60,8 +61,8 @@ def _change(left: int, total: int) -> float:
 @helper
 def cut_score(left: Array, total: Array, node: Record, params: SplitParams) -> float:
     """Score a cut."""
-    if total[WEIGHT] <= TABLE_LIMIT:
-        fixed = -_tabulated_change(left[WEIGHT], total[WEIGHT])
+    if float(total[WEIGHT]) * params.n_outputs <= TABLE_LIMIT:
+        fixed = -params.n_outputs * _tabulated_change(left[WEIGHT], total[WEIGHT])
         for k in range(MOMENTS, len(total)):
             stay_scalar()
             fixed += _tabulated_change(left[k], total[k])
@@ -70,7 +71,7 @@ def cut_score(left: Array, total: Array, node: Record, params: SplitParams) -> f
     for k in range(MOMENTS, len(total)):
         if 0 < left[k] < total[k]:
             score += _change(left[k], total[k])
-    return max(score - _change(left[WEIGHT], total[WEIGHT]), 0.0)
+    return max(score - params.n_outputs * _change(left[WEIGHT], total[WEIGHT]), 0.0)
 
 
 @inline
@@ -92,12 +93,12 @@ def purity(sums: Array, node: Record, params: SplitParams) -> float:
     for k in range(MOMENTS, len(sums)):
         stay_scalar()
         terms += xlogx(float(sums[k]))
-    return terms - xlogx(float(sums[WEIGHT]))
+    return terms - params.n_outputs * xlogx(float(sums[WEIGHT]))
 
 
 @helper
 def _sweep_light_node(
-    order: Array, sweep: Sweep, node: Record, params: SplitParams, best: float
+    order: Array, direction: int, sweep: Sweep, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
     """Keep `cut_score` up to date in exact integers."""
     left, total = sweep.left[MOMENTS:], sweep.total[MOMENTS:]
@@ -116,7 +117,11 @@ def _sweep_light_node(
         fixed += _tabulated_terms(before + stats.weight, of_class)
         fixed -= _tabulated_terms(before, of_class)
         score = max((fixed - _tabulated_change(weight, total_weight)) * TABLE_UNIT, 0.0)
-        if score > best and may_cut(order, i, weight, sweep, node, params):
+        if (
+            score > best
+            and may_cut(order, i, weight, sweep, node, params)
+            and obeys(direction, weight, left[-1], sweep.total, node, params)
+        ):
             best = score
             position = i
     return best, position
@@ -124,7 +129,7 @@ def _sweep_light_node(
 
 @helper
 def _sweep_heavy_node(
-    order: Array, sweep: Sweep, node: Record, params: SplitParams, best: float
+    order: Array, direction: int, sweep: Sweep, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
     """Screen cuts at a cost per row that does not grow with the classes."""
     left, total = sweep.left[MOMENTS:], sweep.total[MOMENTS:]
@@ -147,7 +152,7 @@ def _sweep_heavy_node(
         ):
             sweep.left[WEIGHT] = weight
             score = cut_score(sweep.left, sweep.total, node, params)
-            if score > best:
+            if score > best and obeys(direction, weight, left[-1], sweep.total, node, params):
                 best = score
                 position = i
     return best, position
@@ -155,12 +160,12 @@ def _sweep_heavy_node(
 
 @inline
 def best_cut(
-    order: Array, sweep: Sweep, node: Record, params: SplitParams, best: float
+    order: Array, direction: int, sweep: Sweep, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
     """Sweep sorted rows."""
     if sweep.total[WEIGHT] <= TABLE_LIMIT:
-        return _sweep_light_node(order, sweep, node, params, best)
-    return _sweep_heavy_node(order, sweep, node, params, best)
+        return _sweep_light_node(order, direction, sweep, node, params, best)
+    return _sweep_heavy_node(order, direction, sweep, node, params, best)
 
 
 @helper
@@ -173,18 +178,19 @@ def bound_bins(
     half_slopes = workspace.scratch[0]
     terms = workspace.scratch[1]
     weights = sums[WEIGHT]
-    base = xlogx(float(total[WEIGHT]))
+    n_outputs = float(params.n_outputs)  # each has the terms of the two sides' weights
+    base = n_outputs * xlogx(float(total[WEIGHT]))
     padding = PADDING * (base + total[WEIGHT])
     for of_class in total[MOMENTS:]:
         base -= xlogx(float(of_class))
     for j in range(n_edges):
-        lows[j] = base - xlogx(left[j]) - xlogx(right[j])
+        lows[j] = base - n_outputs * xlogx(left[j]) - n_outputs * xlogx(right[j])
     for j in range(n_edges):
         half = to_double(weights[j + 1] - weights[j]) / 2
         to_left, to_right = left[j] + half, right[j + 1] + half
         log_left, log_right = log2(to_left), log2(to_right)
         half_slopes[j] = (log_left - log_right) / 2
-        insides[j] = base + padding - to_left * log_left - to_right * log_right
+        insides[j] = base + padding - n_outputs * (to_left * log_left + to_right * log_right)
 
     terms[n_edges] = 0.0
     for k in range(MOMENTS, len(total)):
@@ -209,7 +215,7 @@ def bound_blocks(
     n_cuts: int, limits: CutLimits, params: SplitParams, workspace: FullSortWorkspace
 ) -> BlockBounds:
     """Bound the scores in each block of a node's sorted cuts, as if it were a histogram's bin."""
-    if n_cuts < _FEW_ROWS:
+    if n_cuts < _FEW_ROWS or params.n_outputs > 1:
         return no_block_bounds(n_cuts, workspace)
     total = workspace.sweep.total
     weights = workspace.weights

@@ -50,11 +50,7 @@ def gain(drop: float, node: Record, params: SplitParams) -> float:
 @helper
 def purity(sums: Array, node: Record, params: SplitParams) -> float:
     """Leave out the weight, which no grouping changes."""
-    terms = 0.0
-    for k in range(_first_scored(params), len(sums)):
-        stay_scalar()
-        terms += float(sums[k]) * float(sums[k]) / float(sums[WEIGHT])
-    return terms
+    return squared_error.purity_of_moments(sums, _first_scored(params))
 
 
 @helper
@@ -102,11 +98,11 @@ def _sweep_many_classes(
 
 @inline
 def best_cut(
-    order: Array, sweep: Sweep, node: Record, params: SplitParams, best: float
+    order: Array, direction: int, sweep: Sweep, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
-    """Sweep sorted rows."""
+    """Sweep sorted rows. Many classes have no direction."""
     if params.n_classes <= 2:
-        return squared_error.best_cut(order, sweep, node, params, best)
+        return squared_error.best_cut(order, direction, sweep, node, params, best)
     return _sweep_many_classes(order, sweep, node, params, best)
 
 
@@ -127,11 +123,11 @@ def _sweep_groups_of_many_classes(
 
 @inline
 def best_group_cut(
-    order: Array, groups: Groups, node: Record, params: SplitParams, best: float
+    order: Array, direction: int, groups: Groups, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
     """Sweep groups."""
     if params.n_classes <= 2:
-        return squared_error.best_group_cut(order, groups, node, params, best)
+        return squared_error.best_group_cut(order, direction, groups, node, params, best)
     return _sweep_groups_of_many_classes(order, groups, node, params, best)
 
 

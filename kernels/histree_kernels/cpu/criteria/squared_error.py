@@ -11,6 +11,7 @@ from histree_kernels.cpu.histograms.groups import Groups
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.search.bins import PADDING, BoundWorkspace
+from histree_kernels.cpu.search.monotonic import obeys
 from histree_kernels.cpu.search.sweep import NO_CUT, Sweep, id_of, is_allowed, may_cut
 from histree_kernels.cpu.statistics.quantise import target_step
 from histree_kernels.records import MOMENTS, ROWS, WEIGHT, Array, Int, Record, SplitParams
@@ -43,6 +44,16 @@ def score_moments(left: Array, total: Array, first: int) -> float:
     return squares / (left_weight * right_weight * float(total[WEIGHT]))
 
 
+@inline
+def purity_of_moments(sums: Array, first: int) -> float:
+    """Return the `purity` of the moments from channel `first` on."""
+    terms = 0.0
+    for k in range(first, len(sums)):
+        stay_scalar()
+        terms += float(sums[k]) * float(sums[k]) / float(sums[WEIGHT])
+    return terms
+
+
 @helper
 def cut_score(left: Array, total: Array, node: Record, params: SplitParams) -> float:
     """Score a cut."""
@@ -58,12 +69,12 @@ def gain(drop: float, node: Record, params: SplitParams) -> float:
 @inline
 def purity(sums: Array, node: Record, params: SplitParams) -> float:
     """Leave out the sum of the squares, which no grouping changes."""
-    return float(sums[MOMENTS]) * float(sums[MOMENTS]) / float(sums[WEIGHT])
+    return purity_of_moments(sums, MOMENTS)
 
 
 @inline
 def best_cut(
-    order: Array, sweep: Sweep, node: Record, params: SplitParams, best: float
+    order: Array, direction: int, sweep: Sweep, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
     """Sweep on the last moment alone: `cut_score`, with the sums in registers.
 
@@ -83,7 +94,11 @@ def best_cut(
         gap = imbalance(moment, total_moment, left_weight, right_weight)
         if gap * gap > screen * (left_weight * right_weight):
             score = gap * gap / (left_weight * right_weight * float(total_weight))
-            if score > best and may_cut(order, i, weight, sweep, node, params):
+            if (
+                score > best
+                and may_cut(order, i, weight, sweep, node, params)
+                and obeys(direction, weight, moment, sweep.total, node, params)
+            ):
                 best = score
                 position = i
                 screen = score * total_weight * _JUST_UNDER_ONE
@@ -92,7 +107,7 @@ def best_cut(
 
 @helper
 def best_group_cut(
-    order: Array, groups: Groups, node: Record, params: SplitParams, best: float
+    order: Array, direction: int, groups: Groups, node: Record, params: SplitParams, best: float
 ) -> tuple[float, int]:
     """Sweep groups as `best_cut` does rows."""
     total = groups.total
@@ -113,7 +128,11 @@ def best_group_cut(
         gap = imbalance(moment, total_moment, left_weight, right_weight)
         if gap * gap > screen * (left_weight * right_weight):
             score = gap * gap / (left_weight * right_weight * float(total_weight))
-            if score > best and is_allowed(n_rows, weight, total, node, params):
+            if (
+                score > best
+                and is_allowed(n_rows, weight, total, node, params)
+                and obeys(direction, weight, moment, total, node, params)
+            ):
                 best = score
                 position = i
                 screen = score * total_weight * _JUST_UNDER_ONE
@@ -146,7 +165,7 @@ def bound_bins(
     weight = float(total[WEIGHT])
     weights = sums[WEIGHT]
     channel = SQUARES if is_regression else WEIGHT  # a one-hot label is its own square
-    unit = 1.0 / node.square_factor if is_regression else 1.0
+    unit = 1.0 / node.square_factor if is_regression else float(params.n_outputs)
     squares = sums[channel]
     padding = PADDING * np.sqrt((squares[n_edges] + missing[channel]) * unit)
     for j in range(n_edges):

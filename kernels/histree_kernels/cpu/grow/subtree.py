@@ -13,6 +13,7 @@ from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.partition.binary import make_child
+from histree_kernels.cpu.search.monotonic import bound_siblings, direction_of
 from histree_kernels.cpu.search.presorted_search import divide_orders, forget_other_paths
 from histree_kernels.cpu.statistics.classes import has_whole_sums, subtract_classes
 from histree_kernels.cpu.statistics.nodes import node_statistics
@@ -42,25 +43,32 @@ from histree_kernels.records import (
 )
 
 _may_split = inline(may_split)
-_CALL_CELLS = 1 << 22  # Ctrl-C is only noticed between calls
+CALL_CELLS = 1 << 22  # Ctrl-C is only noticed between calls
 # The elements of SubtreeOutput.progress.
 N_ROOTS_BEGUN, STACK_HEIGHT, N_GROWN, N_TESTS, N_LISTED = range(5)
+
+
+@by_reference
+class SubtreeStack(NamedTuple):
+    """The nodes that one thread has yet to split."""
+
+    nodes: Nodes  # the first is the one in hand
+    statistics: StatisticsWorkspace  # for their children
 
 
 @by_reference
 class SubtreeWorkspace(NamedTuple):
     """One thread's scratch arrays."""
 
-    stack: Nodes  # of NODEs to split; the first is the one in hand
-    statistics: StatisticsWorkspace
+    stack: SubtreeStack
     node: NodeWorkspace
 
 
-def subtree_workspace(n_rows: int, node: NodeWorkspace, params: SplitParams) -> SubtreeWorkspace:
-    """Allocate a SubtreeWorkspace."""
+def subtree_stack(n_rows: int, params: SplitParams) -> SubtreeStack:
+    """Allocate a SubtreeStack."""
     # Each waiting node has two or more rows, and all but the last two differ in depth.
     height = min(n_rows // 2, params.max_depth + 1)
-    return SubtreeWorkspace(np.empty(height + 4, NODE), statistics_workspace(params), node)
+    return SubtreeStack(np.empty(height + 4, NODE), statistics_workspace(params, n_rows))
 
 
 @by_reference
@@ -87,19 +95,17 @@ def subtree_output(n_roots: int, n_nodes: int, params: SplitParams) -> SubtreeOu
     )
 
 
-def with_room(output: SubtreeOutput, workspace: SubtreeWorkspace) -> SubtreeOutput:
-    """Return a SubtreeOutput that can take another split."""
+def with_room(output: SubtreeOutput, most_listed: int) -> SubtreeOutput:
+    """Return a SubtreeOutput that can take another split, which may list so many categories."""
     n_grown, n_tests, n_listed = output.progress[N_GROWN:].tolist()
     output = output._replace(
         nodes=_enlarged(output.nodes, n_grown, 2), values=_enlarged(output.values, n_grown, 2)
     )
-    if len(workspace.node.categorical) == 0:
+    if most_listed == 0:
         return output
     return output._replace(
         tests=_enlarged(output.tests, n_tests, 1, len(output.nodes) // 8),
-        categories=_enlarged(
-            output.categories, n_listed, len(workspace.node.categories.listed), len(output.nodes)
-        ),
+        categories=_enlarged(output.categories, n_listed, most_listed, len(output.nodes)),
     )
 
 
@@ -112,10 +118,8 @@ def _enlarged(array: Array, n_used: int, n_more: int, least: int = 0) -> Array:
 
 
 @inline
-def _has_room(output: SubtreeOutput, workspace: NodeWorkspace) -> bool:
+def _has_room_for_test(output: SubtreeOutput, workspace: NodeWorkspace) -> bool:
     progress = output.progress
-    if progress[N_GROWN] + 2 > len(output.nodes):
-        return False
     has_room = progress[N_LISTED] + len(workspace.categories.listed) <= len(output.categories)
     return len(workspace.categorical) == 0 or (has_room and progress[N_TESTS] < len(output.tests))
 
@@ -182,6 +186,59 @@ def _add_children(
     output.progress[N_GROWN] += 2
 
 
+@inline
+def is_finished(roots: Array, output: SubtreeOutput) -> bool:
+    """Tell whether every root has its whole subtree."""
+    return output.progress[STACK_HEIGHT] == 0 and output.progress[N_ROOTS_BEGUN] == len(roots)
+
+
+@inline
+def next_node(roots: Array, output: SubtreeOutput, stack: SubtreeStack) -> bool:
+    """Take a node in hand, unless none is left or its children would have no room."""
+    progress = output.progress
+    if is_finished(roots, output) or progress[N_GROWN] + 2 > len(output.nodes):
+        return False
+    if progress[STACK_HEIGHT]:
+        stack.nodes[0] = stack.nodes[progress[STACK_HEIGHT]]
+        progress[STACK_HEIGHT] -= 1
+    else:
+        stack.nodes[0] = roots[progress[N_ROOTS_BEGUN]]
+        stack.nodes[0].id = ~stack.nodes[0].id
+        progress[N_ROOTS_BEGUN] += 1
+    return True
+
+
+@helper
+def record_split(
+    n_left: int, data: Dataset, params: SplitParams, output: SubtreeOutput, stack: SubtreeStack
+) -> bool:
+    """Record the last of `output.splits` for the node in hand, which has been divided by it.
+
+    Stack those of its children that may split, and tell whether there are any.
+    """
+    node = stack.nodes[0]
+    split = output.splits[-1]
+    progress = output.progress
+    if node.id < 0:
+        _copy_split(split, output.splits[progress[N_ROOTS_BEGUN] - 1])
+    else:
+        _copy_split(split, output.nodes[node.id])
+    if n_left == 0:
+        return False
+    height = progress[STACK_HEIGHT]
+    children = stack.nodes[height + 1 : height + 3]
+    _add_children(node, n_left, children, data, params, output, stack.statistics)
+    left, right = children[0], children[1]
+    direction = direction_of(data.directions, split.feature)
+    bound_siblings(left, right, output.values[left.id, -1], output.values[right.id, -1], direction)
+    for branch in range(2):
+        child = children[branch]
+        if _may_split(child.depth, child.stop - child.start, child.is_pure, params):
+            progress[STACK_HEIGHT] += 1
+            stack.nodes[progress[STACK_HEIGHT]] = child
+    return progress[STACK_HEIGHT] > height
+
+
 @kernel
 def grow_subtrees(
     roots: Nodes,
@@ -194,43 +251,18 @@ def grow_subtrees(
     stack = workspace.stack
     split = output.splits[-1]
     presorted = workspace.node.presorted
-    progress = output.progress
     effort = 0
-    n_begun = progress[N_ROOTS_BEGUN]
-    height = progress[STACK_HEIGHT]
-    while (height or n_begun < len(roots)) and effort < _CALL_CELLS:
-        if not _has_room(output, workspace.node):
+    while effort < CALL_CELLS and _has_room_for_test(output, workspace.node):
+        if not next_node(roots, output, stack):
             break
-        if height == 0:
-            stack[1] = roots[n_begun]
-            stack[1].id = ~stack[1].id
+        node = stack.nodes[0]
+        if node.id < 0:
             presorted.top[0].stop = 0
             forget_other_paths(np.int64(0), presorted)
-            n_begun += 1
-            height = 1
-        stack[0] = stack[height]
-        height -= 1
-        node = stack[0]
-        height_before = height
         effort += (node.stop - node.start) * min(len(data.columns), params.max_features)
         n_left = split_node(node, data, params, output.splits, workspace.node)
-        if node.id < 0:
-            _copy_split(split, output.splits[n_begun - 1])
-        else:
-            _copy_split(split, output.nodes[node.id])
-        if n_left == 0:
-            continue
-        if split.kind != BY_THRESHOLD:
+        if n_left and split.kind != BY_THRESHOLD:
             _add_test(node, split, workspace.node.categories.listed, output)
-        children = stack[height + 1 : height + 3]
-        _add_children(node, n_left, children, data, params, output, workspace.statistics)
-        for branch in range(2):
-            child = children[branch]
-            if _may_split(child.depth, child.stop - child.start, child.is_pure, params):
-                height += 1
-                stack[height] = child
-        if height > height_before and is_small(node, workspace.node):
+        if record_split(n_left, data, params, output, stack) and is_small(node, workspace.node):
             divide_orders(node, n_left, presorted)
-    progress[N_ROOTS_BEGUN] = n_begun
-    progress[STACK_HEIGHT] = height
-    return height == 0 and n_begun == len(roots)
+    return is_finished(roots, output)

@@ -15,15 +15,12 @@ import numpy as np
 
 from histree_kernels.cpu.columns import LOOK_AHEAD
 from histree_kernels.cpu.histograms.counters import Counters, counters_of
+from histree_kernels.cpu.histograms.terms import bin_terms, fill_terms
 from histree_kernels.cpu.jit import by_reference, helper, inline, specialised, subroutine
 from histree_kernels.cpu.jit.intrinsics import add_vector, prefetch_address, stay_scalar
 from histree_kernels.cpu.jit.memory import load
 from histree_kernels.cpu.statistics.rows import BLOCK_ROWS, RowBlock, quantise_block, row_block
 from histree_kernels.records import (
-    BIN_ROWS,
-    BIN_SQUARES,
-    BIN_SUM,
-    BIN_WEIGHT,
     Array,
     Bins,
     Int,
@@ -57,6 +54,7 @@ class CountWorkspace(NamedTuple):
     block: RowBlock  # the entries in hand
     terms: Int64Matrix  # for targets: what each of those adds to a bin
     offsets: Int64s  # of their codes, and of those of the next few entries
+    places: Int64s  # for several outputs: of each feature's code, from a row's offset
 
 
 class _Codes(NamedTuple):
@@ -82,6 +80,7 @@ def count_workspace(n_features: int, params: SplitParams, may_pack: bool = False
     """
     criterion = params.criterion
     may_pack &= criterion.is_regression and not (criterion.sums_squares or params.is_weighted)
+    may_pack &= params.n_outputs == 1
     n_channels, counter = bin_layout(params)
     n_bins = (n_features | 1) * FEATURE_STRIDE  # odd, so that the planes spread over the cache
     buffer = np.zeros(n_bins * bin_bytes(params) + _LINE, np.uint8)
@@ -93,9 +92,10 @@ def count_workspace(n_features: int, params: SplitParams, may_pack: bool = False
     return CountWorkspace(
         counters,
         np.zeros(2 * n_bins * may_pack, np.int64),
-        row_block(),
-        np.empty((BLOCK_ROWS, 4), np.int64),
+        row_block(params),
+        bin_terms(params),
         np.zeros(BLOCK_ROWS + LOOK_AHEAD, np.int64),
+        np.zeros(n_features, np.int64),
     )
 
 
@@ -250,9 +250,43 @@ def _unpack(n_features: int, first: int, workspace: CountWorkspace) -> None:
         total, both = packed[2 * place], packed[2 * place + 1]
         n_rows = both & _ROWS_MASK
         add_vector(
-            workspace.counters.wide, 4 * (first + place), (total, n_rows, n_rows, both - n_rows)
+            workspace.counters.wide, 4 * (first + place), (n_rows, n_rows, both - n_rows, total)
         )
         packed[2 * place] = packed[2 * place + 1] = 0
+
+
+@inline
+def _add_wide(counters: Array, width: int, row: Int, places: Array, terms: Any) -> None:
+    """Add some of a row's terms to bins of a width. Its codes lie at `places` from `row` on."""
+    for place in range(len(places)):
+        stay_scalar()
+        code = np.int64(load(row + places[place], np.uint8))
+        add_vector(counters, (place * FEATURE_STRIDE + code) * width, terms)
+
+
+@helper
+def _count_outputs(
+    counters: Array, n_rows: int, features: Array, codes: _Codes, workspace: CountWorkspace
+) -> None:
+    """Count the block in hand into bins that have the sums of several outputs, eight at a time."""
+    offsets = workspace.offsets
+    width = workspace.terms.shape[1]
+    places = workspace.places[: len(features)]
+    for j in range(len(features)):
+        stay_scalar()
+        places[j] = np.int64(features[j]) * codes.feature_stride
+    for k in range(0, width, 8):
+        own = counters[k:]
+        for i in range(n_rows):
+            later = codes.address + offsets[i + LOOK_AHEAD]
+            prefetch_address(later + places[0])
+            prefetch_address(later + places[-1])
+            row = codes.address + offsets[i]
+            t = workspace.terms[i, k:]
+            if k + 8 <= width:
+                _add_wide(own, width, row, places, (t[0], t[1], t[2], t[3], t[4], t[5], t[6], t[7]))
+            else:
+                _add_wide(own, width, row, places, (t[0], t[1], t[2], t[3]))
 
 
 @inline
@@ -264,15 +298,12 @@ def _count_targets(
     params: SplitParams,
     workspace: CountWorkspace,
 ) -> None:
-    block = workspace.block
-    terms = workspace.terms
-    for i in range(n_rows):
-        stay_scalar()
-        terms[i, BIN_SUM] = block.moments[i]
-        terms[i, BIN_ROWS] = 1
-        terms[i, BIN_WEIGHT] = block.weights[i]
-        terms[i, BIN_SQUARES] = block.squares[i]
-    _count_block(workspace.counters.wide[4 * first :], n_rows, features, codes, params, workspace)
+    fill_terms(n_rows, 1, workspace.block, params, workspace.terms)
+    counters = workspace.counters.wide[first * workspace.counters.bin_stride :]
+    if params.n_outputs > 1:
+        _count_outputs(counters, n_rows, features, codes, workspace)
+    else:
+        _count_block(counters, n_rows, features, codes, params, workspace)
 
 
 @inline
@@ -287,12 +318,18 @@ def _count_classes(
     counters = workspace.counters
     labels = workspace.block.labels
     plane_size = np.uint32(counters.channel_stride)
-    for i in range(n_rows):
-        labels[i] = np.uint32(labels[i]) * plane_size  # where its class's plane begins
+    for output in range(params.n_outputs):
+        if output:
+            for i in range(n_rows):
+                labels[i] = labels[np.uintp(output * BLOCK_ROWS + i)]
+        for i in range(n_rows):
+            labels[i] = np.uint32(labels[i]) * plane_size  # where its class's plane begins
+        if params.is_weighted:
+            _count_block(counters.wide[first:], n_rows, features, codes, params, workspace)
+        else:
+            _count_block(counters.narrow[first:], n_rows, features, codes, params, workspace)
     if not params.is_weighted:
-        _count_block(counters.narrow[first:], n_rows, features, codes, params, workspace)
         return
-    _count_block(counters.wide[first:], n_rows, features, codes, params, workspace)
     # The rows themselves go in one more plane, as a last class in which each weighs 1.
     for i in range(n_rows):
         workspace.block.weights[i] = workspace.block.weights[i] > 0
@@ -310,8 +347,8 @@ def clear_bins(place: int, n_bins: int, params: SplitParams, counters: Counters)
     """Clear the counts of the feature at a place."""
     first = place * FEATURE_STRIDE
     if params.criterion.is_regression:
-        wide = counters.wide[4 * first :]
-        for i in range(4 * n_bins):
+        wide = counters.wide[first * counters.bin_stride :]
+        for i in range(n_bins * counters.bin_stride):
             wide[i] = 0
         return
     for channel in range(params.n_classes + params.is_weighted):

@@ -29,7 +29,7 @@ from histree_kernels.records import (
 )
 
 PADDING_ROOM = 24  # beyond the bins of a feature, for loops that run in whole vectors
-SQUARES = MOMENTS + 1  # the channel that regression adds
+SQUARES = -1  # the channel that regression adds comes last
 _LANES = 8  # of the widest vector of doubles
 
 
@@ -77,15 +77,13 @@ def _accumulate_targets(
     cumulative: CumulativeHistogram,
 ) -> None:
     sums, missing, _ = cumulative
-    for source, channel in (
-        (BIN_ROWS, ROWS),
-        (BIN_WEIGHT, WEIGHT),
-        (BIN_SUM, MOMENTS),
-        (BIN_SQUARES, SQUARES),
-    ):
-        missing[channel] = _run_over(
-            counters.wide, 4 * first + source, np.int64(4), n_bins, sums[channel]
-        )
+    stride = counters.bin_stride
+    start = first * stride
+    for source, channel in (BIN_ROWS, ROWS), (BIN_WEIGHT, WEIGHT), (BIN_SQUARES, SQUARES):
+        missing[channel] = _run_over(counters.wide, start + source, stride, n_bins, sums[channel])
+    for output in range(params.n_outputs):
+        source, channel = BIN_SUM + output, MOMENTS + output
+        missing[channel] = _run_over(counters.wide, start + source, stride, n_bins, sums[channel])
 
 
 @inline
@@ -112,6 +110,8 @@ def _accumulate_classes(
             missing[k] = _run_over(counters.wide, start, stride, n_bins, of_class)
         else:
             missing[k] = _run_over(counters.narrow, start, stride, n_bins, of_class)
+        if (k - MOMENTS) * params.n_outputs >= params.n_classes:
+            continue  # the classes of the first output hold all the weight
         missing[WEIGHT] += missing[k]
         for edge in range(len(weights)):
             weights[edge] += of_class[edge]

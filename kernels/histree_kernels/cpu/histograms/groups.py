@@ -84,11 +84,13 @@ def _read_classes(
     layout: Counters,
     codes: Array,
     n_classes: Int,
+    n_of_first: Int,
     has_rows: bool,
     clears: bool,
     groups: Groups,
 ) -> int:
-    n_groups = _list_filled(counters, layout, n_classes, codes, groups)
+    """The first output has `n_of_first` classes, which hold all the weight."""
+    n_groups = _list_filled(counters, layout, n_of_first, codes, groups)
     bin_stride = layout.bin_stride
     channel_stride = layout.channel_stride
     listed = groups.codes
@@ -102,7 +104,7 @@ def _read_classes(
             sums[MOMENTS + k] = of_class = counters[np.uintp(place)]
             if clears:
                 counters[np.uintp(place)] = 0
-            weight += of_class
+            weight += of_class if k < n_of_first else 0
             place += channel_stride
         sums[WEIGHT] = sums[ROWS] = weight
         if has_rows:
@@ -118,32 +120,41 @@ def _collect_classes(
 ) -> int:
     start = first * counters.bin_stride
     n_classes = params.n_classes
+    n_of_first = n_classes // params.n_outputs if params.n_outputs > 1 else n_classes
     if params.is_weighted:
         return _read_classes(
-            counters.wide[start:], counters, codes, n_classes, True, clears, groups
+            counters.wide[start:], counters, codes, n_classes, n_of_first, True, clears, groups
         )
     narrow = counters.narrow[start:]
     if n_classes == 2:  # a constant unrolls the inner loop
-        return _read_classes(narrow, counters, codes, np.int64(2), False, clears, groups)
-    return _read_classes(narrow, counters, codes, n_classes, False, clears, groups)
+        return _read_classes(
+            narrow, counters, codes, np.int64(2), np.int64(2), False, clears, groups
+        )
+    return _read_classes(narrow, counters, codes, n_classes, n_of_first, False, clears, groups)
 
 
 @inline
 def _collect_targets(
     counters: Counters, first: int, codes: Array, clears: bool, params: SplitParams, groups: Groups
 ) -> int:
-    wide = counters.wide[4 * first :]
+    width = counters.bin_stride
+    wide = counters.wide[first * width :]
     n_groups = _list_filled(wide[BIN_ROWS:], counters, np.int64(1), codes, groups)
     listed = groups.codes
     all_sums = groups.sums
     for g in range(n_groups):
         stay_scalar()
         sums = all_sums[np.uintp(g)]
-        own = wide[4 * listed[np.uintp(g)] :]
+        own = wide[width * listed[np.uintp(g)] :]
         sums[ROWS], sums[WEIGHT], sums[MOMENTS] = own[BIN_ROWS], own[BIN_WEIGHT], own[BIN_SUM]
         if clears:
             for channel in range(4):
                 own[channel] = 0
+        for output in range(1, params.n_outputs):
+            stay_scalar()
+            sums[MOMENTS + output] = own[BIN_SUM + output]
+            if clears:
+                own[BIN_SUM + output] = 0
     return n_groups
 
 

@@ -12,6 +12,7 @@ from histree_kernels.cpu.jit import helper, inline, kernel
 from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.partition.routing import branch_of
 from histree_kernels.cpu.predict.routing import blend_row
+from histree_kernels.cpu.prune.losses import MISTAKES, target_loss
 from histree_kernels.records import (
     NO_BRANCH,
     STAYS,
@@ -29,11 +30,12 @@ from histree_kernels.records import (
 )
 
 
-class Judge(NamedTuple):
-    """What the loss of a prediction depends on."""
+class BlendJudge(NamedTuple):
+    """What the loss of a prediction depends on, where it may be a blend of leaves."""
 
-    sample: Sample  # has every row's label or target
-    tie_order: Int64s  # all the classes, in the order in which they win a tie
+    kind: int  # of loss: MISTAKES, or one for targets
+    sample: Sample  # has every row's labels or targets
+    tie_order: Int64s  # all of an output's classes, in the order in which they win a tie
     tie_margin: float  # shares that are this close tie
 
 
@@ -44,7 +46,7 @@ class PermutationWorkspace(NamedTuple):
     features: Int64s  # that turn the row off its path
     is_listed: Bools  # by feature: whether it is among those; all false between rows
     stack: Int64s  # the nodes that the row has yet to visit
-    prediction: Float64s  # class shares, or a mean
+    prediction: Float64s  # class shares, or a mean, for one output after another
 
 
 def permutation_workspace(columns: Array, n_nodes: int, n_values: int) -> PermutationWorkspace:
@@ -59,21 +61,38 @@ def permutation_workspace(columns: Array, n_nodes: int, n_values: int) -> Permut
 
 
 @inline
-def _row_loss(prediction: Array, judge: Judge, row: Int) -> float:
-    """Return the squared error, or 1 for a wrong class."""
-    if len(judge.sample.targets):
-        return (prediction[0] - judge.sample.targets[row]) ** 2
+def _winner(shares: Array, judge: BlendJudge) -> Int:
     highest = 0.0
-    for share in prediction:
+    for share in shares:
         highest = max(highest, share)
-    for label in judge.tie_order:
-        if prediction[label] >= highest - judge.tie_margin:
-            return 0.0 if label == judge.sample.labels[row] else 1.0
-    return 1.0
+    for position in judge.tie_order:
+        if shares[position] >= highest - judge.tie_margin:
+            return position
+    return 0
+
+
+@inline
+def _row_loss(prediction: Array, judge: BlendJudge, row: Int) -> float:
+    """Return the mean loss of the outputs."""
+    sample = judge.sample
+    width = len(judge.tie_order)
+    n_outputs = len(prediction) // width
+    n_rows = (len(sample.labels) + len(sample.targets)) // n_outputs
+    loss = 0.0
+    for output in range(n_outputs):
+        cell = output * n_rows + row
+        first = output * width
+        if judge.kind == MISTAKES:
+            loss += first + _winner(prediction[first : first + width], judge) != sample.labels[cell]
+        else:
+            loss += target_loss(judge.kind, sample.targets[cell], prediction[output])
+    return loss / n_outputs
 
 
 @helper
-def _loss_in(tree: PackedTests, judge: Judge, row: Int, workspace: PermutationWorkspace) -> float:
+def _loss_in(
+    tree: PackedTests, judge: BlendJudge, row: Int, workspace: PermutationWorkspace
+) -> float:
     for k in range(len(workspace.prediction)):
         workspace.prediction[k] = 0.0
     blend_row(tree, 0, workspace.columns, row, workspace.prediction)
@@ -126,7 +145,7 @@ def _list_turning_features(
 @kernel
 def add_permuted_losses(
     tree: PackedTests,
-    judge: Judge,
+    judge: BlendJudge,
     rows: Uint32s,
     donors: Uint32s,
     rises: Float64s,

@@ -1,27 +1,15 @@
 """Passes over a finished tree that the pruners share. None of them recurses."""
 
-import numpy as np
-
-from histree_kernels.cpu.jit import helper, inline, kernel
-from histree_kernels.cpu.partition.routing import branch_of
+from histree_kernels.cpu.jit import helper, kernel
 from histree_kernels.records import (
-    NO_BRANCH,
-    STAYS,
     Array,
     Bools,
-    Columns,
-    Float64Cube,
-    Float64Matrix,
     Float64s,
     Int64Matrix,
     Int64s,
-    Paths,
-    Routing,
-    Sample,
 )
 
 _NO_HEAP = -1
-AS_LEAF, AT_REST = range(2)  # a node's losses: of all rows that reach it, and of those that stop
 
 
 @kernel
@@ -77,59 +65,3 @@ def find_weakest_links(
         links[node, 0] = heap
         if node:
             links[parents[node], 2] = _merge(links[parents[node], 2], node, alphas, links)
-
-
-@inline
-def _loss(
-    node: int, row: int, sample: Sample, values: Array, extras: Array, counts_errors: bool
-) -> float:
-    if len(sample.targets):
-        return (sample.targets[row] - values[node, 0]) ** 2
-    label = sample.labels[row]
-    if counts_errors:
-        return 1.0 if label != extras[node] else 0.0
-    return extras[node] + 1 - (2 * values[node, label] if label < values.shape[1] else 0.0)
-
-
-@kernel
-def add_losses(
-    routing: Routing,
-    paths: Paths,
-    values: Float64Matrix,
-    extras: Float64s,
-    spreads_missing: bool,
-    counts_errors: bool,
-    columns: Columns,
-    sample: Sample,
-    losses: Float64Cube,
-    nodes: Int64s,
-    weights: Float64s,
-) -> None:
-    """Add each row's weight x (1, loss, loss**2) to `losses`, which is (nodes, 2, 3).
-
-    `extras` has each node's class or, for squared error, the sum of the squares of its values.
-    `nodes` and `weights` are scratch, for a stack of the parts of a row.
-    """
-    for entry in range(len(sample.rows)):
-        row = sample.rows[entry]
-        height = 1
-        nodes[0] = 0
-        weights[0] = sample.weights[entry] if len(sample.weights) else 1.0
-        while height:
-            height -= 1
-            node, weight = nodes[height], weights[height]
-            route = routing.routes[node]
-            loss = _loss(node, row, sample, values, extras, counts_errors)
-            branch = branch_of(route, routing, columns, row)
-            if branch == NO_BRANCH and not (spreads_missing and route.n_children):
-                branch = route.missing_branch
-            for kind in range(1 + (branch == STAYS)):
-                losses[node, kind, 0] += weight
-                losses[node, kind, 1] += weight * loss
-                losses[node, kind, 2] += weight * loss * loss
-            first = route.first_child + max(branch, 0)
-            count = route.n_children if branch == NO_BRANCH else np.int32(branch != STAYS)
-            for child in paths.children[first : first + count]:
-                nodes[height] = child
-                weights[height] = weight * paths.shares[child] if branch == NO_BRANCH else weight
-                height += weights[height] > 0

@@ -46,8 +46,8 @@ def score_every_threshold(
     sweep = workspace.sweep
     clear(sweep.total)
     for entry in range(len(ids)):
-        quantise_row(sweep.row_stats[entry], node, sample, entry, params)
-        add_row(sweep.total, sweep.row_stats[entry], node, params)
+        quantise_row(sweep.row_stats, entry, node, sample, entry, params)
+        add_row(sweep.total, sweep.row_stats, entry, node, params)
         splits[entry, 0].feature = splits[entry, 1].feature = NO_FEATURE
     build_order(column, sample.rows, ids, order, workspace.sorting)
     has_missing = rank_of(order[-1]) == MISSING_RANK
@@ -55,9 +55,9 @@ def score_every_threshold(
         clear(sweep.left)
         for item in order:
             if side and rank_of(item) == MISSING_RANK:
-                add_row(sweep.left, sweep.row_stats[id_of(item)], node, params)
+                add_row(sweep.left, sweep.row_stats, id_of(item), node, params)
         for i in range(len(order) - 1):
-            add_row(sweep.left, sweep.row_stats[id_of(order[i])], node, params)
+            add_row(sweep.left, sweep.row_stats, id_of(order[i]), node, params)
             next_rank = rank_of(order[i + 1])
             if rank_of(order[i]) == next_rank or (side and next_rank == MISSING_RANK):
                 continue

@@ -73,6 +73,7 @@ def midpoint(low: float, high: float) -> float:
 def offer_best_cut(
     order: Array,
     feature: int,
+    direction: int,
     column: Record,
     row_of: Array,
     sweep: Sweep,
@@ -90,9 +91,9 @@ def offer_best_cut(
         clear(sweep.left)
         if side:
             for item in order[n_known:]:
-                add_row(sweep.left, sweep.row_stats[id_of(item)], node, params)
+                add_row(sweep.left, sweep.row_stats, id_of(item), node, params)
         # With the missing on the right, one more cut parts them from all the known.
-        score, i = best_cut(order[: n_known + 1 - side], sweep, node, params, to_beat)
+        score, i = best_cut(order[: n_known + 1 - side], direction, sweep, node, params, to_beat)
         if i != NO_CUT:
             low = value_at(column, row_of[id_of(order[i])])
             high = value_at(column, row_of[id_of(order[i + 1])])

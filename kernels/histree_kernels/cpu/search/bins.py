@@ -19,6 +19,7 @@ from histree_kernels.records import Float64Matrix, Float64s, Int64s, SplitParams
 
 # Far above the relative rounding error of a score, even one summed over thousands of classes.
 PADDING = 1e-11
+FORBIDDEN = -np.inf  # in place of a bound, where there is no allowed cut
 
 
 class EdgeScores(NamedTuple):

@@ -164,7 +164,7 @@ def _search_run(
         ids[i] = i
     gather_values(data, feature, workspace.rows[: len(entries)], values)
     for i in range(len(entries)):
-        quantise_row(sorting.sweep.row_stats[i], node, data.sample, np.int64(entries[i]), params)
+        quantise_row(sorting.sweep.row_stats, i, node, data.sample, np.int64(entries[i]), params)
     sort_by_value(values, ids, sorting.sorting.sort)
     n_bins = data.bins.offsets[feature + 1] - data.bins.offsets[feature] - 1
     load_sums(workspace.runs[run, _FIRST], cumulative, params, sorting.base)

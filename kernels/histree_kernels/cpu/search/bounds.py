@@ -7,7 +7,8 @@ from histree_kernels.cpu.criteria.interface import bound_bins
 from histree_kernels.cpu.histograms.cumulative import padded
 from histree_kernels.cpu.jit import inline, subroutine
 from histree_kernels.cpu.jit.memory import reinterpret
-from histree_kernels.cpu.search.bins import BoundWorkspace
+from histree_kernels.cpu.search.bins import FORBIDDEN, BoundWorkspace
+from histree_kernels.cpu.search.monotonic import forbid_cuts
 from histree_kernels.cpu.statistics.quantise import weight_step
 from histree_kernels.records import BEST, NO_SCORE, ROWS, WEIGHT, Bools, Node, SplitParams
 
@@ -17,12 +18,12 @@ _NO_SCORE_BITS = int(np.float64(NO_SCORE).view(np.int64))
 @inline
 def _ordered(score: float) -> int:
     """Return an integer that orders scores. Unlike a maximum of doubles, theirs is vectorised."""
-    return max(reinterpret(score, np.int64), 0)
+    return max(reinterpret(score, np.int64), 0) if score != FORBIDDEN else _NO_SCORE_BITS
 
 
 @subroutine
 def bound_feature(
-    is_mixed: Bools, node: Node, params: SplitParams, workspace: BoundWorkspace
+    is_mixed: Bools, direction: int, node: Node, params: SplitParams, workspace: BoundWorkspace
 ) -> tuple[float, float]:
     """Fill `workspace.upper_bounds` from `workspace.cumulative`.
 
@@ -48,6 +49,8 @@ def bound_feature(
             left[j] = to_double(weights[j] + extra_weight)
             right[j] = to_double(weight - weights[j] - extra_weight)
         bound_bins(n_edges, side, node, params, workspace)
+        if direction:
+            forbid_cuts(n_edges, side, direction, node, params, workspace)
 
         # The edges from `first` on leave enough on the left, and those up to `last` on the right.
         fewest = params.min_leaf_rows - side * missing[ROWS]
@@ -64,7 +67,7 @@ def bound_feature(
             may_hold_cut &= (j + 1 >= first) & (j <= last)
             ends_in_cut = may_hold_cut & (j < last)
             low = _ordered(lows[j + 1])
-            high = _ordered(max(highs[j], highs[j + 1], insides[j] if has_inside else 0.0))
+            high = _ordered(max(highs[j], highs[j + 1], insides[j] if has_inside else FORBIDDEN))
             high = high if may_hold_cut else _NO_SCORE_BITS
             upper_bounds[j] = max(high, upper_bounds[j]) if side else high
             lower_bound = max(lower_bound, low if ends_in_cut else _NO_SCORE_BITS)

@@ -18,6 +18,7 @@ from histree_kernels.records import Array, Int, Record, SplitParams
 def offer_best_edge(
     n_groups: int,
     feature: Int,
+    direction: int,
     edges: Array,
     groups: Groups,
     node: Record,
@@ -32,7 +33,9 @@ def offer_best_edge(
             stay_scalar()
             groups.left[k] = side * groups.sums[n_groups - 1, k]
         # With the missing on the right, one more cut parts them from all the known.
-        score, i = best_group_cut(groups.in_order[: n_groups - side], groups, node, params, to_beat)
+        score, i = best_group_cut(
+            groups.in_order[: n_groups - side], direction, groups, node, params, to_beat
+        )
         if i != NO_CUT:
             threshold = midpoint(edges[groups.codes[i]], edges[groups.codes[i + 1]])
             offer(split, score, feature, threshold, missing_branch_of(side, has_missing))

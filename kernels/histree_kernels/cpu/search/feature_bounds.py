@@ -50,7 +50,7 @@ def bound_known_rows(
             cumulative.missing[k] = 0
     if cumulative.total[ROWS] == 0:
         return NO_SCORE, NO_SCORE, n_missing
-    lower, upper = bound_feature(bins.is_mixed[first:last], node, params, workspace)
+    lower, upper = bound_feature(bins.is_mixed[first:last], 0, node, params, workspace)
     return lower, upper, n_missing
 
 

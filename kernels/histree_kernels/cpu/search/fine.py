@@ -15,6 +15,7 @@ from histree_kernels.cpu.criteria.interface import gain_of
 from histree_kernels.cpu.histograms.counters import Counters
 from histree_kernels.cpu.histograms.cumulative import accumulate, rows_in
 from histree_kernels.cpu.histograms.groups import MOST_BINS
+from histree_kernels.cpu.histograms.terms import add_terms, bin_terms, fill_terms
 from histree_kernels.cpu.jit import (
     by_reference,
     helper,
@@ -24,18 +25,15 @@ from histree_kernels.cpu.jit import (
     require,
     specialised,
 )
-from histree_kernels.cpu.jit.intrinsics import add_vector, prefetch, stay_scalar
+from histree_kernels.cpu.jit.intrinsics import prefetch, stay_scalar
 from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.search.best_threshold import reset_candidate
 from histree_kernels.cpu.search.bins import BoundWorkspace
 from histree_kernels.cpu.search.bounds import bound_feature
+from histree_kernels.cpu.search.monotonic import direction_of
 from histree_kernels.cpu.search.refine import RefineWorkspace, refine_feature
 from histree_kernels.cpu.statistics.rows import BLOCK_ROWS, RowBlock, quantise_block, row_block
 from histree_kernels.records import (
-    BIN_ROWS,
-    BIN_SQUARES,
-    BIN_SUM,
-    BIN_WEIGHT,
     REFINE_JOB,
     Array,
     Bools,
@@ -84,8 +82,8 @@ def fine_workspace(
     n_bins = len(bounds.upper_bounds)
     return FineWorkspace(
         run_values=run_values,
-        block=row_block(),
-        terms=np.empty((BLOCK_ROWS, 4), np.int64),
+        block=row_block(params),
+        terms=bin_terms(params),
         is_mixed=np.empty(n_bins, np.bool_),
         is_open=np.empty(n_bins, np.bool_),
         job=padded_zeros(1, REFINE_JOB),
@@ -109,13 +107,7 @@ def _prepare_terms(n_rows: int, sign: int, params: SplitParams, workspace: FineW
         for i in range(n_rows):
             block.weights[i] *= sign
         return
-    for i in range(n_rows):
-        stay_scalar()
-        terms = workspace.terms[i]
-        terms[BIN_SUM] = sign * block.moments[i]
-        terms[BIN_ROWS] = sign
-        terms[BIN_WEIGHT] = sign * block.weights[i]
-        terms[BIN_SQUARES] = sign * block.squares[i]
+    fill_terms(n_rows, sign, block, params, workspace.terms)
 
 
 @inline
@@ -135,8 +127,7 @@ def _fetch(rows: Array, feature: Int, data: Dataset) -> None:
 def _add_target(
     counters: Array, code: Int, i: int, sign: int, params: SplitParams, workspace: FineWorkspace
 ) -> None:
-    terms = workspace.terms
-    add_vector(counters, 4 * code, (terms[i, 0], terms[i, 1], terms[i, 2], terms[i, 3]))
+    add_terms(counters, code * workspace.terms.shape[1], workspace.terms[i])
 
 
 @inline
@@ -144,7 +135,13 @@ def _add_label(
     counters: Array, code: Int, i: int, sign: int, params: SplitParams, workspace: FineWorkspace
 ) -> None:
     start = code * (params.n_classes + params.is_weighted)
-    counters[np.uintp(start + workspace.block.labels[i])] += workspace.block.weights[i]
+    block = workspace.block
+    counters[np.uintp(start + block.labels[i])] += block.weights[i]
+    for output in range(1, params.n_outputs):
+        stay_scalar()
+        counters[np.uintp(start + block.labels[np.uintp(output * BLOCK_ROWS + i)])] += (
+            block.weights[i]
+        )
     if params.is_weighted:
         counters[np.uintp(start + params.n_classes)] += sign
 
@@ -267,7 +264,10 @@ def refine_finely(
         workspace.is_mixed[code] = is_mixed[np.uintp(code >> bits)]
     bounds = workspace.bounds
     accumulate(counters, place * MOST_BINS << bits, n_bins, True, params, bounds.cumulative)
-    lower_bound, upper_bound = bound_feature(workspace.is_mixed[: n_bins + 1], node, params, bounds)
+    direction = direction_of(data.directions, feature)
+    lower_bound, upper_bound = bound_feature(
+        workspace.is_mixed[: n_bins + 1], direction, node, params, bounds
+    )
     incumbent = max(incumbent, lower_bound, split.score)
     if upper_bound < incumbent:
         return

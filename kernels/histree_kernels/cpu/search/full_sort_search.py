@@ -40,7 +40,7 @@ def _leave_out(
     total = workspace.sweep.total
     clear(left)
     for item in items:
-        add_row(left, workspace.sweep.row_stats[id_of(item)], node, params)
+        add_row(left, workspace.sweep.row_stats, id_of(item), node, params)
     for k in range(len(total)):
         stay_scalar()
         total[k] = workspace.all_rows[k] - left[k]
@@ -68,8 +68,8 @@ def find_by_sorting(
         order = workspace.order[: len(rows)]
         clear(workspace.all_rows)
         for i in range(len(rows)):
-            quantise_row(sweep.row_stats[i], node, data.sample, node.start + i, params)
-            add_row(workspace.all_rows, sweep.row_stats[i], node, params)
+            quantise_row(sweep.row_stats, i, node, data.sample, node.start + i, params)
+            add_row(workspace.all_rows, sweep.row_stats, i, node, params)
         _leave_out(order[:0], node, params, workspace)
         for found in candidates[j]:
             reset_candidate(found)
@@ -83,7 +83,7 @@ def find_by_sorting(
                 found = candidates[j, 0]
                 if params.splitter == HIST:
                     rank_by_bin(order, rows, data.bins.by_column[feature])
-                offer_best_cut(order, feature, column, rows, sweep, node, params, found)
+                offer_best_cut(order, feature, 0, column, rows, sweep, node, params, found)
             else:
                 found = candidates[j, feature - job.first_feature]
                 _leave_out(order[n_known:], node, params, workspace)

@@ -50,6 +50,7 @@ from histree_kernels.cpu.search.fine import (
     fine_workspace,
     refine_finely,
 )
+from histree_kernels.cpu.search.monotonic import direction_of
 from histree_kernels.cpu.search.refine import RefineWorkspace, refine_feature, refine_workspace
 from histree_kernels.records import (
     REFINE_JOB,
@@ -184,7 +185,10 @@ def _bound(
         workspace.params,
         workspace.bounds.cumulative,
     )
-    return bound_feature(data.bins.is_mixed[first:last], node, workspace.params, workspace.bounds)
+    direction = direction_of(data.directions, feature)
+    return bound_feature(
+        data.bins.is_mixed[first:last], direction, node, workspace.params, workspace.bounds
+    )
 
 
 @helper
@@ -342,7 +346,10 @@ def search_by_histograms(
                 add_up_groups(n_groups, categories.groups)
                 has_total = True
             edges = bins.edges[bins.offsets[feature] : bins.offsets[feature + 1]]
-            offer_best_edge(n_groups, feature, edges, categories.groups, node, params, split)
+            direction = direction_of(data.directions, feature)
+            offer_best_edge(
+                n_groups, feature, direction, edges, categories.groups, node, params, split
+            )
     if n_bounded:
         incumbent = max(lower_bound, best_rival(split, categories), 0.0)
         _refine_contenders(node, features, first, incumbent, data, split, workspace)

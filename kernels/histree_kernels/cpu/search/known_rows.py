@@ -130,11 +130,11 @@ def cut_known_rows(
             _skip_block(start, start + size, workspace)
             continue
         for i in range(start, min(start + size, stop)):
-            add_row(left, row_stats[ids[np.uintp(i)]], node, params)
+            add_row(left, row_stats, ids[np.uintp(i)], node, params)
             if not passes_limits(i, left[ROWS], left[WEIGHT], limits, workspace):
                 continue
-            n_scored += 1
             score = cut_score(left, total, node, params)
+            n_scored += score >= 0.0
             if score > best:
                 best = scores[n_leaders] = score
                 leaders[n_leaders, 0] = i

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from histree_kernels.cpu.columns import Dataset
-from histree_kernels.cpu.jit import by_reference, helper, inline, subroutine
+from histree_kernels.cpu.jit import by_reference, helper, subroutine
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.partition.sides import SIDE_ROWS, SideWorkspace, sides_by_values
 from histree_kernels.cpu.search.best_threshold import offer_best_cut
+from histree_kernels.cpu.search.monotonic import direction_of
 from histree_kernels.cpu.search.random_thresholds import (
     RandomCutWorkspace,
     offer_random_cut,
@@ -27,15 +28,11 @@ from histree_kernels.cpu.search.sorted_rows import (
     rank_by_bin,
 )
 from histree_kernels.cpu.search.sweep import Sweep, rank_of, sweep_workspace
-from histree_kernels.cpu.statistics.rows import clear, quantise_row
+from histree_kernels.cpu.statistics.rows import add_up_rows, quantise_row
 from histree_kernels.records import (
     HIST,
-    MOMENTS,
     NODE,
     RANDOM,
-    ROWS,
-    WEIGHT,
-    Array,
     Bytes,
     Candidate,
     Float64s,
@@ -88,6 +85,7 @@ def keeps_orders(n_features: int, params: SplitParams) -> bool:
 def presorted_workspace(n_rows: int, n_features: int, params: SplitParams) -> PresortedWorkspace:
     """Allocate a PresortedWorkspace."""
     shape = (2, n_features) if keeps_orders(n_features, params) else (1, 1)
+    sweep = sweep_workspace(n_rows, params)
     return PresortedWorkspace(
         top=padded_zeros(1, NODE),
         orders=np.empty((*shape, n_rows), np.int64),
@@ -100,9 +98,9 @@ def presorted_workspace(n_rows: int, n_features: int, params: SplitParams) -> Pr
             waiting=np.empty((n_rows, 2), np.uint32),
             waiting_weights=np.empty(n_rows),
         ),
-        sweep=sweep_workspace(n_rows, params),
+        sweep=sweep,
         order=order_workspace(n_rows),
-        random=random_cut_workspace(n_rows, params),
+        random=random_cut_workspace(n_rows, sweep),
     )
 
 
@@ -115,26 +113,6 @@ def forget_other_paths(depth: Int, workspace: PresortedWorkspace) -> None:
         sorted_since[feature] = sorted_since[feature] if sorted_since[feature] < depth else NEVER
         since = constant_since[feature]
         constant_since[feature] = since if since < depth else NEVER
-
-
-@inline
-def _add_up_rows(ids: Array, sweep: Sweep, params: SplitParams) -> None:
-    """Fill `sweep.total`. With one moment to keep, the sums stay in registers."""
-    total = sweep.total
-    clear(total)
-    weight = moment = 0
-    for row_id in ids:
-        stay_scalar()
-        stats = sweep.row_stats[row_id]
-        weight += stats.weight
-        moment += stats.moment
-        if params.n_classes > 2:
-            total[np.uintp(MOMENTS) + stats.label] += stats.weight
-    total[ROWS] = len(ids)
-    total[WEIGHT] = weight
-    if params.n_classes <= 2:
-        total[MOMENTS] = weight - moment
-        total[-1] = moment
 
 
 @subroutine
@@ -168,16 +146,14 @@ def search_presorted(
             row_of[i] = rows[i]
     if depth == top.depth or node.is_rescaled:
         for i in range(len(ids)):
-            quantise_row(sweep.row_stats[ids[i]], node, sample, node.start + i, params)
+            quantise_row(sweep.row_stats, ids[i], node, sample, node.start + i, params)
     if len(features):
-        _add_up_rows(ids, sweep, params)
+        add_up_rows(ids, sweep.row_stats, sweep.total, node, params)
 
     orders = workspace.orders[depth % len(workspace.orders)]
     for feature in features:
         if params.splitter == RANDOM:
-            offer_random_cut(
-                node, np.int64(feature), columns, sample, params, split, workspace.random
-            )
+            offer_random_cut(node, np.int64(feature), ids, data, params, split, workspace.random)
             continue
         order = orders[feature if is_kept else 0][first:last]
         if workspace.sorted_since[feature] == NEVER:
@@ -188,7 +164,10 @@ def search_presorted(
         if rank_of(order[0]) == rank_of(order[-1]):
             workspace.constant_since[feature] = depth
         else:
-            offer_best_cut(order, feature, columns[feature], row_of, sweep, node, params, split)
+            direction = direction_of(data.directions, feature)
+            offer_best_cut(
+                order, feature, direction, columns[feature], row_of, sweep, node, params, split
+            )
 
 
 @helper

@@ -22,13 +22,14 @@ from histree_kernels.cpu.search.best_threshold import (
     offer,
     reset_candidate,
 )
+from histree_kernels.cpu.search.monotonic import direction_of
 from histree_kernels.cpu.search.open_entries import FindWorkspace, find_entries, find_workspace
 from histree_kernels.cpu.search.sorting import SortWorkspace, sort_by_value, sort_workspace
 from histree_kernels.cpu.search.sweep import (
     NO_CUT,
     Sweep,
+    allows,
     id_of,
-    is_allowed,
     rank_of,
     rank_values,
     sweep_workspace,
@@ -39,7 +40,6 @@ from histree_kernels.records import (
     NO_SCORE,
     RIGHT,
     ROWS,
-    WEIGHT,
     Array,
     BoolMatrix,
     Bools,
@@ -151,7 +151,7 @@ def _gather_rows(
             value = load_value(address + np.int64(sample.rows[entry]) * stride, value_type)
             workspace.values[place] = value + 0.0
             workspace.ids[place] = place
-            quantise_row(workspace.sweep.row_stats[place], node, sample, np.int64(entry), params)
+            quantise_row(workspace.sweep.row_stats, place, node, sample, np.int64(entry), params)
 
 
 @inline
@@ -170,6 +170,7 @@ def _walk_bins(
     bits: Int,
     side: int,
     has_missing: bool,
+    direction: int,
     params: SplitParams,
     split: Record,
     workspace: RefineWorkspace,
@@ -186,7 +187,7 @@ def _walk_bins(
         lowest, highest = _value_range(code, edges[code >> bits], workspace)
         load_edge(code, side, params, workspace.cumulative, sweep.left)
         is_cut = rows[code] == rows_passed
-        if is_cut and is_allowed(sweep.left[ROWS], sweep.left[WEIGHT], sweep.total, node, params):
+        if is_cut and allows(sweep.left, sweep.total, direction, node, params):
             score = cut_score(sweep.left, sweep.total, node, params)
             offer(split, score, job.feature, midpoint(low, lowest), missing)
         if code >= job.stop_bin:
@@ -194,9 +195,12 @@ def _walk_bins(
         if workspace.is_gathered[code] and params.splitter == BEST:
             start, stop = workspace.starts[code], workspace.stops[code]
             for i_row in range(start, min(stop, start + _WARMED_ROWS), 2):
-                prefetch(sweep.row_stats, i_row)  # in their own order, before the sweep leaps about
+                # In their own order, before the sweep leaps about.
+                prefetch(sweep.row_stats, i_row * params.n_outputs)
             to_beat = np.nextafter(split.score, NO_SCORE)  # a tie may have a lower threshold
-            score, at = best_cut(workspace.order[start:stop], sweep, node, params, to_beat)
+            score, at = best_cut(
+                workspace.order[start:stop], direction, sweep, node, params, to_beat
+            )
             if at != NO_CUT:
                 threshold = midpoint(workspace.values[start + at], workspace.values[start + at + 1])
                 offer(split, score, job.feature, threshold, missing)
@@ -253,6 +257,7 @@ def refine_feature(
             bits,
             side,
             has_missing,
+            direction_of(data.directions, job.feature),
             params,
             split,
             workspace,

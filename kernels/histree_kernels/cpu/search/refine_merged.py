@@ -16,10 +16,11 @@ from histree_kernels.cpu.search.best_threshold import (
     offer,
     reset_candidate,
 )
-from histree_kernels.cpu.search.sweep import Sweep, is_allowed
+from histree_kernels.cpu.search.sweep import Sweep, allows
 from histree_kernels.cpu.statistics.rows import add_sums, clear
 from histree_kernels.records import (
     BIN_ROWS,
+    BIN_SUM,
     BIN_WEIGHT,
     MOMENTS,
     ROWS,
@@ -50,7 +51,7 @@ def _bin_size(histogram: Array, code: int, params: SplitParams) -> tuple[int, in
     if params.criterion.is_regression:
         return counters[BIN_ROWS], counters[BIN_WEIGHT]
     weight = 0
-    for k in range(params.n_classes):
+    for k in range(params.n_classes // params.n_outputs):
         stay_scalar()
         weight += counters[k]
     return (counters[np.uintp(params.n_classes)] if params.is_weighted else weight), weight
@@ -62,9 +63,10 @@ def _add_bin(sums: Array, histogram: Array, code: int, params: SplitParams) -> N
     rows, weight = _bin_size(histogram, code, params)
     sums[ROWS] += rows
     sums[WEIGHT] += weight
+    first = BIN_SUM if params.criterion.is_regression else 0
     for k in range(len(sums) - MOMENTS):
         stay_scalar()
-        sums[MOMENTS + k] += histogram[code, k]
+        sums[MOMENTS + k] += histogram[code, first + k]
 
 
 @helper
@@ -79,6 +81,7 @@ def _sum_bins(total: Array, histogram: Array, params: SplitParams) -> None:
 def sweep_open_bins(
     nodes: Nodes,
     feature: int,
+    direction: int,
     bins: OpenBins,
     values: Float64s,
     sums: Int64Matrix,
@@ -115,7 +118,7 @@ def sweep_open_bins(
             while rows_to_come > 0:
                 value = values[i] if has_values else edges[code]
                 is_cut = follows_known and is_known
-                if is_cut and is_allowed(left[ROWS], left[WEIGHT], total, node, params):
+                if is_cut and allows(left, total, direction, node, params):
                     score = cut_score(left, total, node, params)
                     offer(split, score, feature, midpoint(low, value), missing)
                 if has_values:

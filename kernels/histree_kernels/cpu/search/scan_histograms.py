@@ -5,11 +5,13 @@ from histree_kernels.cpu.histograms.cumulative import accumulate, rows_in
 from histree_kernels.cpu.jit import kernel
 from histree_kernels.cpu.search.bins import BoundWorkspace
 from histree_kernels.cpu.search.bounds import bound_feature
+from histree_kernels.cpu.search.monotonic import direction_of
 from histree_kernels.records import (
     NO_SCORE,
     Bins,
     BoolMatrix,
     Float64Cube,
+    Int64s,
     Nodes,
     ScanJobs,
     SplitParams,
@@ -22,6 +24,7 @@ def scan_histograms(
     nodes: Nodes,
     pool: Counters,
     bins: Bins,
+    directions: Int64s,
     params: SplitParams,
     is_drawn: BoolMatrix,
     feature_bounds: Float64Cube,
@@ -53,7 +56,7 @@ def scan_histograms(
                     workspace.cumulative,
                 )
                 lower_bound, upper_bound = bound_feature(
-                    is_mixed, nodes[job.node], params, workspace
+                    is_mixed, direction_of(directions, feature), nodes[job.node], params, workspace
                 )
                 is_new_node = False
             feature_bounds[job.node, feature, 0] = lower_bound

@@ -10,6 +10,7 @@ import numpy as np
 
 from histree_kernels.cpu.jit import by_reference, helper, inline
 from histree_kernels.cpu.padding import padded_zeros
+from histree_kernels.cpu.search.monotonic import obeys
 from histree_kernels.cpu.statistics.quantise import weight_step
 from histree_kernels.cpu.statistics.rows import ROW_STATS, RowStatsArray
 from histree_kernels.records import (
@@ -39,7 +40,8 @@ class Sweep(NamedTuple):
 
 def sweep_workspace(n_rows: int, params: SplitParams) -> Sweep:
     """Allocate a Sweep."""
-    return Sweep(np.empty(n_rows, ROW_STATS), *padded_zeros((2, n_channels(params)), np.int64))
+    row_stats = np.empty(n_rows * params.n_outputs, ROW_STATS)
+    return Sweep(row_stats, *padded_zeros((2, n_channels(params)), np.int64))
 
 
 @inline
@@ -91,4 +93,12 @@ def may_cut(
     """Tell whether a cut may follow item i, in a sweep that leaves `sweep.left[ROWS]` alone."""
     return rank_of(order[i]) != rank_of(order[i + 1]) and is_allowed(
         sweep.left[ROWS] + i + 1, left_weight, sweep.total, node, params
+    )
+
+
+@inline
+def allows(left: Array, total: Array, direction: int, node: Record, params: SplitParams) -> bool:
+    """Tell whether the cut with a sums vector on its left is allowed, and obeys a direction."""
+    return is_allowed(left[ROWS], left[WEIGHT], total, node, params) and obeys(
+        direction, left[WEIGHT], left[-1], total, node, params
     )

@@ -6,6 +6,7 @@ from histree_kernels.cpu.columns import take
 from histree_kernels.cpu.criteria.interface import impurity
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
+from histree_kernels.cpu.statistics.rows import of_output
 from histree_kernels.cpu.statistics.summary import (
     GATHERED_ROWS,
     HIGH,
@@ -97,12 +98,14 @@ def gather_classes(
     if summary.next_pass != SUMS:
         return
     factor = below_one(summary.heaviest)
-    if params.has_small_counts:
-        _add_counts(rows, weights, sample.labels, factor, limbs[HIGH])
-    elif params.is_weighted:
-        _weigh_classes(rows, weights, sample.labels, factor, limbs, workspace.labels)
-    else:
-        _count_classes(rows, sample.labels, limbs[HIGH])
+    for output in range(params.n_outputs):
+        labels = of_output(sample.labels, output, params)
+        if params.has_small_counts:
+            _add_counts(rows, weights, labels, factor, limbs[HIGH])
+        elif params.is_weighted:
+            _weigh_classes(rows, weights, labels, factor, limbs, workspace.labels)
+        else:
+            _count_classes(rows, labels, limbs[HIGH])
 
 
 @inline
@@ -141,16 +144,20 @@ def conclude_classes(
 ) -> None:
     """After SUMS, fill in the node's weight, impurity and value."""
     factor = below_one(summary.heaviest)
-    weight = 0.0
+    n_classes = len(value) // params.n_outputs
     n_present = 0
-    for k in range(len(value)):
-        stay_scalar()
-        value[k] = from_limbs(limbs, k) / factor if params.is_weighted else limbs[HIGH, k]
-        weight += value[k]
-        n_present += value[k] > 0
-    node.weight = weight
-    node.impurity = impurity(value, weight, params)
-    node.is_pure = n_present == 1
-    for k in range(len(value)):
-        stay_scalar()
-        value[k] /= weight
+    impurities = 0.0
+    for first in range(0, len(value), n_classes):
+        weight = 0.0
+        for k in range(first, first + n_classes):
+            stay_scalar()
+            value[k] = from_limbs(limbs, k) / factor if params.is_weighted else limbs[HIGH, k]
+            weight += value[k]
+            n_present += value[k] > 0
+        node.weight = weight  # every output has the same, but for rounding
+        impurities += impurity(value[first : first + n_classes], weight, params)
+        for k in range(first, first + n_classes):
+            stay_scalar()
+            value[k] /= weight
+    node.impurity = impurities / params.n_outputs
+    node.is_pure = n_present == params.n_outputs

@@ -12,13 +12,16 @@ from histree_kernels.cpu.jit import helper, inline, kernel, specialised, subrout
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.jit.memory import reinterpret
 from histree_kernels.cpu.statistics.classes import conclude_classes, gather_classes
+from histree_kernels.cpu.statistics.medians import find_medians
 from histree_kernels.cpu.statistics.scale import (
     choose_target_factors,
     choose_weight_factor,
     find_weight_divisor,
+    has_plain_scale,
     needs_own_scale,
     set_target_divisor,
     set_weight_divisor,
+    widen_to_plain_scale,
 )
 from histree_kernels.cpu.statistics.summary import (
     DONE,
@@ -59,11 +62,14 @@ _conclude_sums = specialised(
 
 @inline
 def _scale_targets(node: Record, params: SplitParams, summary: Record) -> Int:
-    if summary.next_pass == TARGET_DIVISOR:
-        set_target_divisor(node, summary)
-        return DONE
-    choose_target_factors(node, params, summary)
-    return TARGET_DIVISOR if node.has_exact_moments else DONE
+    if summary.next_pass != TARGET_DIVISOR:
+        choose_target_factors(node, params, summary)
+        if not node.has_exact_moments:
+            return DONE
+        if not has_plain_scale(params):
+            return TARGET_DIVISOR
+    set_target_divisor(node, params, summary)
+    return DONE
 
 
 @inline
@@ -78,13 +84,34 @@ _finish_scale = specialised(
 
 
 @inline
-def _begin(summary: Record, params: SplitParams) -> None:
-    summary.next_pass = EXTREMES if params.is_weighted or params.criterion.is_regression else SUMS
-    summary.heaviest = 0.0 if params.is_weighted else 1.0
+def _keep_values(
+    node: Record, sample: Sample, params: SplitParams, value: Array, workspace: StatisticsWorkspace
+) -> None:
+    pass
+
+
+# Do what needs all of a node's rows at once.
+_finish_values = specialised(
+    lambda criterion: find_medians if criterion.is_median else _keep_values
+)
+
+
+@inline
+def _begin_output(summary: Record, output: Int) -> None:
+    summary.output = output
     summary.low = summary.centre = np.inf
     summary.high = -np.inf
     summary.largest_moment = summary.largest_square = 0.0
+
+
+@inline
+def _begin(summary: Record, params: SplitParams) -> None:
+    summary.next_pass = EXTREMES if params.is_weighted or params.criterion.is_regression else SUMS
+    summary.heaviest = 0.0 if params.is_weighted else 1.0
+    summary.all_low = np.inf
+    summary.all_high = -np.inf
     summary.weight_divisor = summary.target_divisor = 0
+    _begin_output(summary, 0)
 
 
 @helper
@@ -148,11 +175,17 @@ def _conclude(
         return summary.next_pass + 1 if needs_centre else SUMS
     if summary.next_pass == SUMS:
         _conclude_sums(node, params, summary, limbs, value)
+        if params.criterion.is_regression and has_plain_scale(params):
+            if summary.output + 1 < params.n_outputs:
+                _begin_output(summary, summary.output + 1)
+                return EXTREMES
+            widen_to_plain_scale(params, summary)
         if params.charges_subsets:
             node.typical_weight = _typical_weight(node, params, summary)
         needs_scale = node.depth == 0 or not node.is_pure
         node.is_rescaled = needs_scale and needs_own_scale(node, params, summary)
-        node.is_pure |= node.impurity < params.min_impurity
+        if not params.criterion.is_median:  # whose impurity is not known yet
+            node.is_pure |= node.impurity < params.min_impurity
         if not node.is_rescaled:
             return DONE
         choose_weight_factor(node, params, summary)
@@ -186,6 +219,7 @@ def node_statistics(
         if not is_subtracted:
             gather_pass(node, sample, params, summary, workspace.limbs, workspace)
         summary.next_pass = _conclude(node, params, summary, workspace.limbs, value)
+    _finish_values(node, sample, params, value, workspace)
 
 
 @kernel

@@ -22,6 +22,24 @@ def _largest_moment(summary: Record) -> float:
 
 
 @inline
+def has_plain_scale(params: SplitParams) -> bool:
+    """Tell whether targets are scaled by their range alone.
+
+    Several outputs share one scale, as their scores are added. Rates must be measured from 0.
+    """
+    return params.n_outputs > 1 or params.criterion.is_rate
+
+
+@inline
+def widen_to_plain_scale(params: SplitParams, summary: Record) -> None:
+    """After the last SUMS, describe the targets by only what their whole range implies."""
+    summary.low = summary.mean = 0.0 if params.criterion.is_rate else summary.all_low
+    summary.high = summary.all_high
+    summary.largest_moment = summary.heaviest
+    summary.variance = params.n_outputs
+
+
+@inline
 def needs_own_scale(node: Record, params: SplitParams, summary: Record) -> bool:
     """After SUMS, tell whether the parent's scale has become too coarse for a node."""
     if node.depth == 0 or summary.heaviest < COLLAPSE * node.heaviest:
@@ -112,9 +130,11 @@ def find_target_divisor(node: Record, rows: Array, targets: Array, summary: Reco
 
 
 @inline
-def set_target_divisor(node: Record, summary: Record) -> None:
+def set_target_divisor(node: Record, params: SplitParams, summary: Record) -> None:
     """After TARGET_DIVISOR, complete the scale of a node that has exact moments."""
     node.target_divisor = max(summary.target_divisor, 1)
     largest = max(integer_target(node, summary.high), 1.0)
-    # The squares add up to at most total weight x largest**2. The 3 bits allow for rounding up.
-    node.square_factor = power_of_two(summary.spare_bits - 3 - 2 * bit_length(largest))
+    # Each output's squares add up to at most total weight x largest**2. The 3 bits allow for
+    # rounding up.
+    bits = summary.spare_bits - 3 - (bit_length(2 * params.n_outputs - 1) - 1)
+    node.square_factor = power_of_two(bits - 2 * bit_length(largest))

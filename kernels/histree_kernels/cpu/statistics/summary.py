@@ -17,6 +17,7 @@ import numpy as np
 from histree_kernels.cpu.bits import bit_length, nearest_integer, power_of_two
 from histree_kernels.cpu.jit import by_reference, inline
 from histree_kernels.cpu.padding import padded_zeros
+from histree_kernels.cpu.search.sorted_rows import OrderWorkspace, order_workspace
 from histree_kernels.records import (
     Array,
     Float64s,
@@ -32,6 +33,9 @@ EXTREMES, CENTRE, SPREAD, SUMS, WEIGHT_DIVISOR, TARGET_DIVISOR, DONE = np.arange
 
 SUMMARY = record(
     next_pass="i8",
+    output="i8",  # whose targets the passes read. Each output has those up to SUMS in turn
+    all_low="f8",  # the lowest target of the outputs that have had them
+    all_high="f8",  # and the highest
     heaviest="f8",  # EXTREMES: the largest weight
     low="f8",  # EXTREMES: the lowest target
     high="f8",  # EXTREMES: the highest
@@ -67,6 +71,9 @@ HIGH, LOW = range(2)  # the rows of an array of limbs, which has a column for ea
 GATHERED_ROWS = 4096  # whose labels or targets are gathered at once, for vector loops to read
 
 
+_NO_ORDER = order_workspace(0)
+
+
 @by_reference
 class StatisticsWorkspace(NamedTuple):
     """One thread's scratch arrays."""
@@ -76,21 +83,25 @@ class StatisticsWorkspace(NamedTuple):
     limbs: Int64Matrix  # (2, sums)
     labels: Uint16s  # of GATHERED_ROWS rows
     targets: Float64s  # the same
+    medians: OrderWorkspace  # for the rows of a whole node, if the criterion sorts their targets
 
 
 def n_sums(params: SplitParams) -> int:
-    """Return the number of columns of limbs: the classes, or the three sums of targets.py."""
-    return 3 if params.criterion.is_regression else params.n_classes
+    """Return the number of columns of limbs: the classes, or the four sums of targets.py."""
+    return 4 if params.criterion.is_regression else params.n_classes
 
 
-def statistics_workspace(params: SplitParams, has_one_node: bool = True) -> StatisticsWorkspace:
-    """Allocate a StatisticsWorkspace."""
+def statistics_workspace(
+    params: SplitParams, n_rows: int = 0, has_one_node: bool = True
+) -> StatisticsWorkspace:
+    """Allocate a StatisticsWorkspace. Only medians need `n_rows`, the size of the largest node."""
     return StatisticsWorkspace(
         has_one_node=has_one_node,
         summary=padded_zeros(1, SUMMARY),
         limbs=padded_zeros((2, n_sums(params)), np.int64),
         labels=np.empty(GATHERED_ROWS, np.uint16),
         targets=np.empty(GATHERED_ROWS),
+        medians=order_workspace(n_rows) if params.criterion.is_median else _NO_ORDER,
     )
 
 

@@ -1,9 +1,14 @@
-"""The statistics of a node's targets. Its value is their mean, and its impurity their variance."""
+"""The statistics of a node's targets.
 
-from histree_kernels.cpu.bits import as_ordered, bit_length, from_ordered, power_of_two
+Its value is their mean. Its impurity is their variance or, for rates, half their Poisson deviance.
+Several outputs have their passes in turn, and the impurity is the mean of theirs.
+"""
+
+from histree_kernels.cpu.bits import as_ordered, bit_length, from_ordered, power_of_two, xlogx
 from histree_kernels.cpu.columns import take
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
+from histree_kernels.cpu.statistics.rows import of_output
 from histree_kernels.cpu.statistics.scale import find_target_divisor
 from histree_kernels.cpu.statistics.summary import (
     CENTRE,
@@ -18,9 +23,10 @@ from histree_kernels.cpu.statistics.summary import (
     from_limbs,
     to_limbs,
 )
-from histree_kernels.records import Array, Record, Sample, SplitParams
+from histree_kernels.logarithm import LN_2
+from histree_kernels.records import LIGHTEST, Array, Record, Sample, SplitParams
 
-_WEIGHTS, _OFFSETS, _SQUARES = range(3)  # the columns of the limbs
+_WEIGHTS, _OFFSETS, _SQUARES, _LOGS = range(4)  # the columns of the limbs
 
 
 @inline
@@ -92,6 +98,8 @@ def _sum_targets(
     centre = _centre(summary, params)
     magnification = _magnification(summary, params)
     weight_high = weight_low = sum_high = sum_low = square_high = square_low = 0
+    log_high = log_low = 0
+    rate_factor = below_one(summary.high)
     for start in range(0, len(rows), GATHERED_ROWS):
         part = rows[start : start + GATHERED_ROWS]
         part_weights = weights[start:]
@@ -106,12 +114,17 @@ def _sum_targets(
             sum_high, sum_low = sum_high + high, sum_low + low
             high, low = to_limbs(weight * offset * offset)
             square_high, square_low = square_high + high, square_low + low
+            if params.criterion.is_rate:
+                high, low = to_limbs(weight * xlogx(gathered[i] * rate_factor))
+                log_high, log_low = log_high + high, log_low + low
     limbs[HIGH, _WEIGHTS] = weight_high
     limbs[LOW, _WEIGHTS] = weight_low
     limbs[HIGH, _OFFSETS] = sum_high
     limbs[LOW, _OFFSETS] = sum_low
     limbs[HIGH, _SQUARES] = square_high
     limbs[LOW, _SQUARES] = square_low
+    limbs[HIGH, _LOGS] = log_high
+    limbs[LOW, _LOGS] = log_low
 
 
 @helper
@@ -126,27 +139,26 @@ def gather_targets(
     workspace: StatisticsWorkspace,
 ) -> None:
     """Make one of the passes that read targets."""
+    targets = of_output(sample.targets, summary.output, params)
     if summary.next_pass == EXTREMES:
-        _find_range(rows, sample.targets, summary, workspace.targets)
+        _find_range(rows, targets, summary, workspace.targets)
     elif summary.next_pass == CENTRE:
-        _find_centre(rows, weights, sample.targets, summary)
+        _find_centre(rows, weights, targets, summary)
     elif summary.next_pass == SPREAD:
-        _find_spread(rows, weights, sample.targets, summary)
+        _find_spread(rows, weights, targets, summary)
     elif summary.next_pass == TARGET_DIVISOR:
-        find_target_divisor(node, rows, sample.targets, summary)
+        find_target_divisor(node, rows, targets, summary)
     else:
         # A small node that makes its passes in a row still has the targets that EXTREMES read.
         is_gathered = workspace.has_one_node and len(rows) <= GATHERED_ROWS
-        _sum_targets(
-            rows, weights, sample.targets, params, summary, limbs, workspace.targets, is_gathered
-        )
+        _sum_targets(rows, weights, targets, params, summary, limbs, workspace.targets, is_gathered)
 
 
 @helper
 def conclude_targets(
     node: Record, params: SplitParams, summary: Record, limbs: Array, value: Array
 ) -> None:
-    """After SUMS, fill in the node's weight, impurity and value."""
+    """After SUMS, fill in the node's weight, and one output's part of its impurity and value."""
     if params.is_weighted:
         weight = from_limbs(limbs, _WEIGHTS)
         node.weight = weight / below_one(summary.heaviest)
@@ -157,7 +169,21 @@ def conclude_targets(
     magnification = _magnification(summary, params)
     unit = 1.0 / magnification / below_one(summary.high - summary.low)
     mean = _centre(summary, params) + offset * unit
-    node.impurity = variance * unit * unit
-    node.is_pure = summary.low == summary.high
-    value[0] = summary.mean = min(max(mean, summary.low), summary.high) + 0.0
+    value[summary.output] = summary.mean = min(max(mean, summary.low), summary.high) + 0.0
     summary.variance = variance / magnification / magnification
+    summary.all_low = min(summary.all_low, summary.low)
+    summary.all_high = max(summary.all_high, summary.high)
+    if summary.output == 0:
+        node.impurity = node.dispersion = 0.0
+        node.is_pure = True
+    if summary.low == summary.high:
+        return
+
+    node.is_pure = False
+    impurity = variance * unit * unit
+    if params.criterion.is_rate:
+        node.dispersion += impurity / max(summary.mean, LIGHTEST) / params.n_outputs
+        factor = below_one(summary.high)
+        logs = from_limbs(limbs, _LOGS) / weight
+        impurity = max(logs - xlogx(summary.mean * factor), 0.0) * LN_2 / factor
+    node.impurity += impurity / params.n_outputs

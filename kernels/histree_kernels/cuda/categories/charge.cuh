@@ -5,7 +5,6 @@
 #include "categories/subsets.cuh"
 
 constexpr double CHARGE = 1.3, LAST_RESORT = -1e300, ID_MARGIN = 1.01, EVEN_VARIANCE = 0.5;
-constexpr double LN_2 = 0.6931471805599453;
 constexpr int FREE_CATEGORIES = 2, MOST_LARGE_CATEGORIES = 50, ID_ROWS = 4;
 
 // Return the fewest groups that hold all the rows outside some one class.
@@ -27,7 +26,7 @@ __device__ inline double subset_charge(const Problem& problem) {
     if (!params.charges_subsets || groups.n_groups <= FREE_CATEGORIES || unit == 0.0) return 0.0;
     const double variance = most_gain(groups.total, node, params);
     double charge = CHARGE * double(groups.n_groups - FREE_CATEGORIES) * variance;
-    if (!IS_REGRESSION) {
+    if (!IS_REGRESSION && params.n_outputs == 1) {
         const double k = groups.n_groups, m = count_impure(groups);
         const double log_ways = m + LN_2 * (m * xlogx(k) / k - xlogx(m));
         charge = fmin(charge, 2.0 * log_ways * fmax(variance, EVEN_VARIANCE));

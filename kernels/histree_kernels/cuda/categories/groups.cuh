@@ -90,8 +90,8 @@ __device__ inline void group_entries(Groups& groups, i64 feature, const Node& no
     __syncthreads();
     for (u32 i = threadIdx.x; i < n_entries && keys[i] != MISSING_KEY; i += blockDim.x) {
         u64* sums = reinterpret_cast<u64*>(groups.sums) + i64(group_of[i]) * groups.width;
-        add_row(quantise_row(node, data, node.start + groups.sorting.ids[i]),
-                [&](int channel, i64 amount) { atomicAdd(sums + channel, u64(amount)); });
+        add_entry(node.start + groups.sorting.ids[i], node, data, params,
+                  [&](int channel, i64 amount) { atomicAdd(sums + channel, u64(amount)); });
     }
     groups.find_total();
 }

@@ -43,7 +43,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     __syncthreads();
     for (i64 entry = tile.start + threadIdx.x; entry < tile.stop; entry += blockDim.x) {
         const i64 first = category_at(data, job.feature, entry) * width;
-        add_row(quantise_row(node, data, entry), [&](int channel, i64 amount) {
+        add_entry(entry, node, data, params, [&](int channel, i64 amount) {
             if (is_staged) {
                 add_in_halves(halves + first + channel, amount, int(n_sums));
             } else {

@@ -38,7 +38,7 @@ struct Problem {
     template <class LeftOf>
     __device__ double score_left(LeftOf left_of) const {
         const auto sums_of = [&](int k) -> Sums { return {left_of(k), 0, groups.total[k]}; };
-        return score_cut(true, sums_of, node, params, logs).missing_right;
+        return score_cut(true, 0, sums_of, node, params, logs).missing_right;
     }
 
     // Give each group the branch that `branch_of` returns for it.
@@ -116,7 +116,8 @@ __device__ inline double try_every_subset(const Problem& problem) {
 // Return the best score and, if there is one, list each group's side.
 __device__ inline double best_subset(const Problem& problem) {
     const Groups& groups = problem.groups;
-    if (problem.params.n_classes <= 2) return cut_in_order(problem, groups.width - 1, NO_SCORE);
+    if (problem.params.n_classes <= 2 && problem.params.n_outputs == 1)
+        return cut_in_order(problem, groups.width - 1, NO_SCORE);
     if (groups.n_groups <= MAX_EXHAUSTIVE) return try_every_subset(problem);
     double best = NO_SCORE;
     const i64* total = groups.total;

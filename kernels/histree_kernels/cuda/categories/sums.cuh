@@ -10,12 +10,16 @@ __device__ inline i64 category_at(const Dataset& data, i64 feature, i64 entry) {
     return value != value ? data.n_categories[feature] : i64(value);
 }
 
-// Call `add(channel, amount)` for each channel of a sums vector that a row changes.
+// Call `add(channel, amount)` for each channel of a sums vector that an entry changes.
 template <class Add>
-__device__ void add_row(const RowStats& stats, Add add) {
-    if (stats.weight == 0) return;
-    add(ROWS, 1);
-    add(WEIGHT, stats.weight);
-    add(MOMENTS + stats.label, stats.moment);
-    if (SUMS_SQUARES) add(MOMENTS + 1, stats.sum(MOMENTS + 1));
+__device__ void add_entry(i64 entry, const Node& node, const Dataset& data,
+                          const SplitParams& params, Add add) {
+    for (int output = 0; output < params.n_outputs; ++output) {
+        const RowStats stats = quantise_output(node, data, entry, output);
+        if (stats.weight == 0) return;
+        if (output == 0) add(ROWS, 1);
+        if (output == 0) add(WEIGHT, stats.weight);
+        add(MOMENTS + (IS_REGRESSION ? output : stats.label), stats.moment);
+        if (SUMS_SQUARES) add(MOMENTS + 1, stats.sum(MOMENTS + 1, node, data, params));
+    }
 }

@@ -4,7 +4,7 @@
 __device__ inline double impurity(const double* class_weights, double weight,
                                   const SplitParams& params) {
     double total = 0.0;
-    for (int k = 0; k < params.n_classes; ++k) {
+    for (int k = 0; k < classes_each(params); ++k) {
         if (class_weights[k] > 0.0) total -= xlogx(class_weights[k] / weight);
     }
     return total;
@@ -22,7 +22,7 @@ struct Scorer {
     __device__ static int first_channel(const SplitParams& params) { return MOMENTS; }
 
     __device__ void add(int channel, i64 left, i64 total) {
-        if (cut.total <= TABLE_LIMIT) {
+        if (is_light()) {
             fixed += tabulated_change(left, total);
         } else if (0 < left && left < total) {
             sum += change(left, total);
@@ -30,9 +30,13 @@ struct Scorer {
     }
 
     __device__ double score(const Node& node) const {
-        if (cut.total > TABLE_LIMIT) return fmax(sum - change(cut.left, cut.total), 0.0);
-        return fmax(double(fixed - tabulated_change(cut.left, cut.total)) * TABLE_UNIT, 0.0);
+        if (!is_light()) return fmax(sum - cut.n_outputs * change(cut.left, cut.total), 0.0);
+        return fmax(
+            double(fixed - cut.n_outputs * tabulated_change(cut.left, cut.total)) * TABLE_UNIT,
+            0.0);
     }
+
+    __device__ bool is_light() const { return double(cut.total) * cut.n_outputs <= TABLE_LIMIT; }
 
     __device__ i64 tabulated_change(i64 left, i64 total) const {
         return cut.logs[left] + cut.logs[total - left] - cut.logs[total];
@@ -51,7 +55,7 @@ template <class SumOf>
 __device__ double purity(SumOf sum_of, const Node& node, const SplitParams& params) {
     double terms = 0.0;
     for (int k = MOMENTS; k < n_channels(params); ++k) terms += xlogx(double(sum_of(k)));
-    return terms - xlogx(double(sum_of(WEIGHT)));
+    return terms - double(params.n_outputs) * xlogx(double(sum_of(WEIGHT)));
 }
 
 __device__ inline double most_gain(const i64* total, const Node& node, const SplitParams& params) {
@@ -65,9 +69,11 @@ __device__ inline BinScores bound_bin(const Bin& bin, const Span& weight, const 
     const double to_right = double(weight.total - weight.after) + mass / 2;
     const double log_left = own_log2(to_left), log_right = own_log2(to_right);
     const double half_slope = (log_left - log_right) / 2;
-    double base = xlogx(all), inside = -to_left * log_left - to_right * log_right;
-    double before = -both_terms(weight.before, weight.total);
-    double after = -both_terms(weight.after, weight.total);
+    const double n_outputs = double(params.n_outputs);  // each has the terms of the sides' weights
+    double base = n_outputs * xlogx(all),
+           inside = -n_outputs * (to_left * log_left + to_right * log_right);
+    double before = -n_outputs * both_terms(weight.before, weight.total);
+    double after = -n_outputs * both_terms(weight.after, weight.total);
     for (int k = 0; k < params.n_classes; ++k) {
         const Span moment = bin.span(MOMENTS + k);
         if (moment.total == 0) continue;
@@ -79,6 +85,6 @@ __device__ inline BinScores bound_bin(const Bin& bin, const Span& weight, const 
         after += terms1;
         inside += fmax(terms0 + tilt, terms1 - tilt);
     }
-    const double padding = PADDING * (xlogx(all) + all);
+    const double padding = PADDING * double(params.n_outputs) * (xlogx(all) + all);
     return {base + after - padding, base + fmax(before, after) + padding, base + inside + padding};
 }

@@ -6,7 +6,7 @@
 __device__ inline double impurity(const double* class_weights, double weight,
                                   const SplitParams& params) {
     double total = 0.0;
-    for (int k = 0; k < params.n_classes; ++k) {
+    for (int k = 0; k < classes_each(params); ++k) {
         total += class_weights[k] / weight * ((weight - class_weights[k]) / weight);
     }
     return total;

@@ -25,10 +25,20 @@
 struct CutWeights {
     i64 left, total;
     const i64* logs;  // the table of logarithm.py
+    int n_outputs;
+    bool needs_events;
+
+    CutWeights() = default;
+    __device__ CutWeights(i64 left, i64 total, const i64* logs, const SplitParams& params)
+        : left(left),
+          total(total),
+          logs(logs),
+          n_outputs(int(params.n_outputs)),
+          needs_events(params.needs_events) {}
 };
 
 #include CRITERION_HEADER
 
 __device__ inline double gain_of(double score, const Node& node, const SplitParams& params) {
-    return gain(score * weight_step(node), node, params);
+    return gain(score * weight_step(node), node, params) / double(params.n_outputs);
 }

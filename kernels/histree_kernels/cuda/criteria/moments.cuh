@@ -45,9 +45,7 @@ __device__ inline BinScores bound_moments(const Bin& bin, const Span& weight, co
         all_squares += double(moment.total);
     }
     if (IS_REGRESSION) {
-        const Histogram& histogram = bin.histogram;
-        const bool has_counters = int(threadIdx.x) <= histogram.missing_code;
-        const i64 own = has_counters ? histogram.counter(threadIdx.x, BIN_SQUARES) : 0;
+        const i64 own = bin.squares();
         squares = double(own) / node.square_factor;
         all_squares = double(block_sum(own)) / node.square_factor;
     }

@@ -13,7 +13,11 @@ __device__ inline double gain(double drop, const Node& node, const SplitParams& 
 
 template <class SumOf>
 __device__ double purity(SumOf sum_of, const Node& node, const SplitParams& params) {
-    return double(sum_of(MOMENTS)) * double(sum_of(MOMENTS)) / double(sum_of(WEIGHT));
+    double terms = 0.0;
+    for (int k = MOMENTS; k < n_channels(params); ++k) {
+        terms += double(sum_of(k)) * double(sum_of(k)) / double(sum_of(WEIGHT));
+    }
+    return terms;
 }
 
 __device__ inline double most_gain(const i64* total, const Node& node, const SplitParams& params) {

@@ -75,7 +75,7 @@ struct Draw {
 // It gets the counts of each class, unless `n_classes` is 0.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     measure_draws(Dataset data, i64 n_entries, i64 tile_rows, const u64* seeds, const i64* limits,
-                  const double* scales, i64 n_scales, i64 n_classes, i64* sizes,
+                  const double* scales, i64 n_scales, i64 n_classes, i64 n_outputs, i64* sizes,
                   u64* class_totals) {
     __shared__ u32 totals[MOST_CLASSES];
     const Draw draw(seeds, limits, scales, n_scales, n_entries, tile_rows);
@@ -86,11 +86,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
         const i64 count = draw.count(data, entry);
         size += count > 0;
         if (n_classes == 0 || count == 0) continue;
-        const i64 label = data.labels[data.rows[entry]];
-        if (count < SMALL_COUNT) {
-            atomicAdd(totals + label, u32(count));
-        } else {
-            atomicAdd(class_totals + draw.tree * n_classes + label, u64(count));
+        for (i64 output = 0; output < n_outputs; ++output) {
+            const i64 label = data.labels[output * data.n_rows + data.rows[entry]];
+            if (count < SMALL_COUNT) {
+                atomicAdd(totals + label, u32(count));
+            } else {
+                atomicAdd(class_totals + draw.tree * n_classes + label, u64(count));
+            }
         }
     }
     __syncthreads();
@@ -106,7 +108,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 // and otherwise each entry is taken once and keeps its own weight.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     write_draws(Dataset data, i64 n_entries, i64 tile_rows, const u64* seeds, const i64* limits,
-                const double* scales, i64 n_scales, i64 n_classes, const i64* starts,
+                const double* scales, i64 n_scales, i64 n_classes, i64 n_outputs, const i64* starts,
                 const double* class_factors, i64 is_drawn, u32* rows, double* weights) {
     const Draw draw(seeds, limits, scales, n_scales, n_entries, tile_rows);
     i64 next = starts[blockIdx.x];
@@ -119,7 +121,10 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
         rows[to] = data.rows[entry];
         if (!weights) continue;
         double weight = double(count);
-        if (n_classes > 0) weight *= class_factors[draw.tree * n_classes + data.labels[rows[to]]];
+        for (i64 output = 0; output < n_outputs && n_classes > 0; ++output) {
+            const i64 label = data.labels[output * data.n_rows + rows[to]];
+            weight *= class_factors[draw.tree * n_classes + label];
+        }
         weights[to] = data.weights && !is_drawn ? data.weights[entry] : weight;
     }
 }

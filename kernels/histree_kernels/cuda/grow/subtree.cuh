@@ -46,12 +46,14 @@ __device__ inline void offer_best_cut(Best& best, i32 feature, const Node& node,
                         (params.splitter == BEST || code_of(i) != code_of(i + 1));
     const auto sums_of = [&](int channel) -> Sums {
         if (channel == ROWS) return {i + 1, n_rows - n_known, n_rows};
-        const i64 own = i < n_rows ? members.stats[members.order[i]].sum(channel) : 0;
+        const i64 own =
+            i < n_rows ? members.stats[members.order[i]].sum(channel, node, data, params) : 0;
         const Scan scan = block_scan(own);
         return {scan.inclusive, n_known < n_rows ? block_sum(i < n_known ? 0 : own) : 0,
                 scan.total};
     };
-    const Scores scores = score_cut(is_cut, sums_of, node, params, data.logs);
+    const Scores scores =
+        score_cut(is_cut, direction_of(data, feature), sums_of, node, params, data.logs);
     if (is_cut) best.offer(scores, feature, midpoint(value_of(sorted[i]), value_of(sorted[i + 1])));
 }
 
@@ -65,11 +67,13 @@ __device__ inline void offer_random_cut(Best& best, i32 feature, const Node& nod
     const u64 high = block_max(key == MISSING_KEY ? 0 : key);
     const double threshold = draw_threshold(node, feature, inverse_low, high);
     const auto sums_of = [&](int channel) -> Sums {
-        const i64 own = is_row ? members.stats[threadIdx.x].sum(channel) : 0;
+        const i64 own = is_row ? members.stats[threadIdx.x].sum(channel, node, data, params) : 0;
         return {block_sum(value <= threshold ? own : 0), block_sum(value != value ? own : 0),
                 block_sum(own)};
     };
-    best.offer(score_cut(threadIdx.x == 0, sums_of, node, params, data.logs), feature, threshold);
+    best.offer(
+        score_cut(threadIdx.x == 0, direction_of(data, feature), sums_of, node, params, data.logs),
+        feature, threshold);
 }
 
 // The features that a node searches.
@@ -86,7 +90,7 @@ __device__ inline Best best_threshold(const Node& node, const Searched& features
     __syncthreads();
     if (threadIdx.x < node.stop - node.start) {
         members.rows[threadIdx.x] = data.rows[node.start + threadIdx.x];
-        members.stats[threadIdx.x] = quantise_row(node, data, node.start + threadIdx.x);
+        members.stats[threadIdx.x] = quantise_row(node, data, params, node.start + threadIdx.x);
     }
     Best best;
     for (i32 turn = 0; turn < features.n_features; ++turn) {
@@ -169,9 +173,13 @@ __device__ inline void compute_statistics(Node& child, const Dataset& data,
         value[k] = class_weight(high, low, summary, data);
     };
 #pragma unroll 1
-    for (int pass = 0; pass < N_PASSES; ++pass) {
+    for (int pass = 0, output = 0; pass < N_PASSES; ++pass) {
         __syncthreads();
         make_pass(pass, child.start, child.stop, child, data, params, summary, deliver);
+        if (!IS_REGRESSION || pass != SUMS || ++output == params.n_outputs) continue;
+        __syncthreads();
+        if (threadIdx.x == 0) next_output(child, summary, data, params, value);
+        pass = -1;
     }
     __syncthreads();
     if (threadIdx.x == 0) finish_node(child, summary, data, params, value);
@@ -197,6 +205,7 @@ __device__ void split_queue(Node* queues, i64 queue_size, i64 step, const Datase
                             const SplitParams& params, i32* decks, const CategoryTables& tables,
                             const SubtreeOutput& output) {
     __shared__ Node child;
+    __shared__ Node* queued;  // the first thread's latest child, if that is in a queue
     __shared__ u32 first_child;
     __shared__ CategoryBranch kept[HAS_CATEGORIES ? BLOCK : 1];
     const auto queue_at = [&](i64 i) {
@@ -232,13 +241,20 @@ __device__ void split_queue(Node* queues, i64 queue_size, i64 step, const Datase
             }
             compute_statistics(child, data, params, output.values + id * n_moments(params));
             if (threadIdx.x != 0) continue;
+            if (branch == RIGHT) {
+                const double* last = output.values + (id + 1) * n_moments(params) - 1;
+                bound_siblings(queued, child, last[-n_moments(params)], last[0],
+                               direction_of(data, split.feature));
+            }
+            queued = nullptr;
             const i64 n_rows = child.stop - child.start;
             output.grown[id] = {node.id, n_rows, child.weight, child.impurity,
                                 0.0,     0.0,    NO_FEATURE,   0};
             if (child.depth < params.max_depth && n_rows >= params.min_split_rows &&
                 !child.is_pure) {
                 const Queue next = queue_at(step + 1);
-                next.at(atomicAdd(next.counts + (n_rows > WARP), 1u), n_rows > WARP) = child;
+                queued = &next.at(atomicAdd(next.counts + (n_rows > WARP), 1u), n_rows > WARP);
+                *queued = child;
             }
         }
     }

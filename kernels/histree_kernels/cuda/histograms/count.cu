@@ -7,6 +7,8 @@
 //
 // So a feature has a bank to itself. The threads of a warp are always at different features, and
 // their atomics meet in no bank, whatever the codes are. With 16 features, at most two meet.
+//
+// Each of several outputs has a launch of its own, whose planes are those of a single output.
 #include "block.cuh"
 #include "histograms/layout.cuh"
 #include "tiles.cuh"
@@ -15,6 +17,10 @@ constexpr int IN_FLIGHT = 4;  // rows that a thread loads before it counts the f
 
 // The planes of a regression. Without weights the last is left out, as it equals the rows.
 enum : int { SUM_PLANES = 0, SQUARE_PLANES = 2, ROW_PLANE = 4, WEIGHT_PLANES = 5 };
+
+__device__ inline int labels_each(const SplitParams& params) {
+    return classes_each(params) + COUNTS_BRANCHES;
+}
 
 // What one entry adds to a bin.
 struct Amounts {
@@ -52,7 +58,7 @@ struct Planes {
         }
     }
 
-    // Return a counter, numbered as in a stored bin.
+    // Return a counter, numbered as in the stored bin of a single output.
     __device__ u64 read(int column, int code, int channel, bool is_weighted) const {
         const u32* cell = words + code * n_columns + column;
         const auto wide = [&](int plane) {
@@ -74,6 +80,7 @@ struct Stored {
     void* histograms;
     const SplitParams& params;
     i64 add_to, take_from;  // first counters; negative for none
+    int output;
 
     __device__ void add_at(i64 i, u64 amount) const {
         if (has_narrow_counters(params)) {
@@ -83,7 +90,17 @@ struct Stored {
         }
     }
 
-    __device__ void add_counter(int i, u64 amount) const {
+    // The channel is numbered as for a single output. Only the first adds what all have in common.
+    __device__ void add_counter(int code, int channel, u64 amount) const {
+        const int n_own = labels_each(params);
+        if (IS_REGRESSION) {
+            if (output > 0 && (channel == BIN_ROWS || channel == BIN_WEIGHT)) return;
+            channel += channel == BIN_SUM ? output : 0;
+        } else {
+            if (output > 0 && channel == n_own) return;
+            channel = channel == n_own ? n_labels(params) : channel + output * n_own;
+        }
+        const int i = code * bin_width(params) + channel;
         if (add_to >= 0) add_at(add_to + i, amount);
         if (take_from >= 0) add_at(take_from + i, -amount);
     }
@@ -91,15 +108,14 @@ struct Stored {
     // This serves where so many classes leave no room for the planes of even one feature.
     template <bool IS_WEIGHTED>
     __device__ void add(int column, int code, const Amounts& amounts) const {
-        const int bin = code * bin_width(params);
         if (IS_REGRESSION) {
-            add_counter(bin + BIN_SUM, amounts.moment);
-            add_counter(bin + BIN_ROWS, 1);
-            add_counter(bin + BIN_WEIGHT, amounts.weight);
-            add_counter(bin + BIN_SQUARES, amounts.square);
+            add_counter(code, BIN_SUM, amounts.moment);
+            add_counter(code, BIN_ROWS, 1);
+            add_counter(code, BIN_WEIGHT, amounts.weight);
+            add_counter(code, BIN_SQUARES, amounts.square);
         } else {
-            add_counter(bin + amounts.label, amounts.weight);
-            if (IS_WEIGHTED) add_counter(bin + n_labels(params), 1);
+            add_counter(code, amounts.label, amounts.weight);
+            if (IS_WEIGHTED) add_counter(code, labels_each(params), 1);
         }
     }
 };
@@ -195,7 +211,7 @@ struct Group {
     const Dataset& data;
     const SplitParams& params;
     i64 first_turn;
-    int width;
+    int width, output;
 
     __device__ i64 feature(int column) const {
         const i64 turn = first_turn + column;
@@ -207,7 +223,7 @@ struct Group {
             if (slot < 0) return slot;
             return first_counter(batch, data, params, slot, first_turn + column, feature(column));
         };
-        return {batch.histograms, params, first_of(job.add_to), first_of(job.take_from)};
+        return {batch.histograms, params, first_of(job.add_to), first_of(job.take_from), output};
     }
 };
 
@@ -215,13 +231,14 @@ struct Group {
 __device__ inline void flush(const Planes& planes, const Group& group) {
     constexpr int RUN = 8;
     const int n_runs = blockDim.x / RUN / group.width, run = threadIdx.x / RUN / group.width;
-    const int column = threadIdx.x / RUN % group.width, width = bin_width(group.params);
+    const int column = threadIdx.x / RUN % group.width;
+    const int width = IS_REGRESSION ? 4 : planes.n_labels + int(group.params.is_weighted);
     if (run >= n_runs) return;
     const Stored stored = group.stored(column);
     const int n_counters = (missing_code_of(group.data, group.feature(column)) + 1) * width;
     for (int i = run * RUN + threadIdx.x % RUN; i < n_counters; i += n_runs * RUN) {
         const u64 amount = planes.read(column, i / width, i % width, group.params.is_weighted);
-        if (amount != 0) stored.add_counter(i, amount);
+        if (amount != 0) stored.add_counter(i / width, i % width, amount);
     }
 }
 
@@ -237,7 +254,7 @@ __device__ void count_tile(const CountJob* jobs, const Tiling& tiling, const Qua
     const Tile tile = tile_of(tiling, blockIdx.x / n_groups, jobs);
     const i64 first_turn = blockIdx.x % n_groups * group_size;
     const int width = int(min(group_size, n_counted - first_turn));
-    const Group group{jobs[tile.node], batch, data, params, first_turn, width};
+    const Group group{jobs[tile.node], batch, data, params, first_turn, width, int(entries.output)};
 
     // A load may reach into a row's padding. Those columns are counted, and never read.
     const bool is_scattered = batch.has_drawn_only || n_planes == 0;
@@ -254,7 +271,7 @@ __device__ void count_tile(const CountJob* jobs, const Tiling& tiling, const Qua
     if (n_planes == 0)
         return count_share<1, IS_WEIGHTED>(share, data, entries, group.stored(share.column));
 
-    const Planes planes{words, n_columns, n_columns * int(data.most_bins), n_labels(params)};
+    const Planes planes{words, n_columns, n_columns * int(data.most_bins), labels_each(params)};
     for (int i = threadIdx.x; i < n_planes * planes.plane_size; i += blockDim.x) words[i] = 0;
     __syncthreads();
     if (load_size == VECTOR_CODES) {

@@ -14,7 +14,8 @@ __device__ inline bool has_narrow_counters(const SplitParams& params) {
 }
 
 __device__ inline int bin_width(const SplitParams& params) {
-    return IS_REGRESSION ? 4 : n_labels(params) + int(params.is_weighted);
+    return IS_REGRESSION ? int(BIN_SUM + params.n_outputs + 3) & -4
+                         : n_labels(params) + int(params.is_weighted);
 }
 
 // Return the first counter of a feature, which is searched in some turn, in one slot.
@@ -46,7 +47,8 @@ struct Histogram {
     // Return one channel of a bin's sums vector.
     __device__ i64 sum(int code, int channel) const {
         if (IS_REGRESSION && channel >= MOMENTS) {
-            return counter(code, channel == MOMENTS ? BIN_SUM : BIN_SQUARES);
+            return counter(code, SUMS_SQUARES && channel > MOMENTS ? BIN_SQUARES
+                                                                   : BIN_SUM + channel - MOMENTS);
         }
         if (IS_REGRESSION) return counter(code, channel == ROWS ? BIN_ROWS : BIN_WEIGHT);
         if (channel >= MOMENTS) return counter(code, channel - MOMENTS);
@@ -54,7 +56,8 @@ struct Histogram {
             return counter(code, n_labels(params)) - n_undecided(code);
         }
         i64 weight = 0;
-        for (int k = 0; k < params.n_classes; ++k) weight += counter(code, k);
+        // The classes of the first output hold all of it.
+        for (int k = 0; k * params.n_outputs < params.n_classes; ++k) weight += counter(code, k);
         return weight;
     }
 

@@ -12,15 +12,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     if (i >= out.firsts[n_jobs]) return;
     const i64 job = owner_of(i, 0, n_jobs, [&](i64 j) { return out.firsts[j]; });
     const Node& node = batch.nodes[jobs[job].node];
-    RowStats stats = quantise_row(node, data, jobs[job].start + i - out.firsts[job]);
+    RowStats stats = quantise_output(node, data, jobs[job].start + i - out.firsts[job], out.output);
     if (COUNTS_BRANCHES && stats.weight == 0) stats = {1, 1, i32(params.n_classes)};
     if (out.weights) out.weights[i] = stats.weight;
     if (!IS_REGRESSION) {
-        out.labels[i] = u16(stats.label);
+        out.labels[i] = u16(stats.label - out.output * classes_each(params));
         return;
     }
     out.moments[i] = stats.moment;
     // A square that feeds only the bounds is rounded up.
-    out.squares[i] = SUMS_SQUARES ? stats.sum(MOMENTS + 1)
+    out.squares[i] = SUMS_SQUARES ? stats.sum(MOMENTS + 1, node, data, params)
                                   : i64(scaled_square(node, stats.moment, stats.weight)) + 1;
 }

@@ -31,7 +31,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     const i64 i = grid_thread(), width = MOMENTS + n_moments(params);
     if (i >= n_groups * n_cuts) return;
     const i64 *left = lefts + i * width, *total = totals + i / n_cuts * width;
-    Scorer scorer{CutWeights{left[WEIGHT], total[WEIGHT], logs}};
+    Scorer scorer{CutWeights{left[WEIGHT], total[WEIGHT], logs, params}};
     for (int k = Scorer::first_channel(params); k < width; ++k) scorer.add(k, left[k], total[k]);
     const bool is_cut = 0 < left[WEIGHT] && left[WEIGHT] < total[WEIGHT];
     gains[i] = is_cut ? gain_of(scorer.score(*root), *root, params) : not_a_number();

@@ -5,6 +5,7 @@
 #include "columns.cuh"
 #include "criteria/interface.cuh"
 #include "search/limits.cuh"
+#include "search/monotonic.cuh"
 
 __device__ inline double midpoint(double low, double high) {
     if (high != high) return infinity();
@@ -25,20 +26,26 @@ struct Scores {
 
 // Every thread calls `sums_of(channel)` for the same channels, so it may scan across the block.
 template <class SumsOf>
-__device__ Scores score_cut(bool is_cut, SumsOf sums_of, const Node& node,
+__device__ Scores score_cut(bool is_cut, int direction, SumsOf sums_of, const Node& node,
                             const SplitParams& params, const i64* logs) {
     const Sums rows = sums_of(ROWS), weight = params.is_weighted ? sums_of(WEIGHT) : rows;
     const auto is_allowed = [&](i64 left_rows, i64 left_weight) {
         return is_cut && is_large_enough(left_rows, left_weight, node, params) &&
                is_large_enough(rows.total - left_rows, weight.total - left_weight, node, params);
     };
-    Scorer right{CutWeights{weight.left, weight.total, logs}};
-    Scorer left{CutWeights{weight.left + weight.missing, weight.total, logs}};
-    const bool may_go_right = is_allowed(rows.left, right.cut.left);
-    const bool may_go_left =
-        rows.missing > 0 && is_allowed(rows.left + rows.missing, left.cut.left);
+    Scorer right{CutWeights{weight.left, weight.total, logs, params}};
+    Scorer left{CutWeights{weight.left + weight.missing, weight.total, logs, params}};
+    bool may_go_right = is_allowed(rows.left, right.cut.left);
+    bool may_go_left = rows.missing > 0 && is_allowed(rows.left + rows.missing, left.cut.left);
     for (int k = Scorer::first_channel(params); k < n_channels(params); ++k) {
         const Sums moment = sums_of(k);
+        if (SERVES_CART && direction != 0 && k == n_channels(params) - 1) {
+            const Constraint constraint(direction, node);
+            may_go_right &=
+                constraint.allows(right.cut.left, moment.left, weight.total, moment.total);
+            may_go_left &= constraint.allows(left.cut.left, moment.left + moment.missing,
+                                             weight.total, moment.total);
+        }
         if (may_go_right) right.add(k, moment.left, moment.total);
         if (may_go_left) left.add(k, moment.left + moment.missing, moment.total);
     }

@@ -7,6 +7,7 @@
 
 // Far above the relative rounding error of a score, even one summed over thousands of classes.
 constexpr double PADDING = 1e-11;
+constexpr double FORBIDDEN = -1e300;  // in place of a bound, where there is no allowed cut
 
 // One channel of the sums left of a bin's two edges, and in the whole node.
 struct Span {
@@ -19,6 +20,13 @@ struct Bin {
     bool is_missing_left;
 
     __device__ bool exists() const { return int(threadIdx.x) < histogram.missing_code; }
+
+    // Of a regression. The thread after the last bin's has those of the missing rows.
+    __device__ i64 squares() const {
+        return int(threadIdx.x) <= histogram.missing_code
+                   ? histogram.counter(threadIdx.x, BIN_SQUARES)
+                   : 0;
+    }
 
     // Only a learned side is scored with the missing rows.
     __device__ i64 missing_sum(int channel) const {

@@ -10,13 +10,15 @@ struct BinBounds {
 };
 
 __device__ inline BinBounds bound_cuts(const Histogram& histogram, const u32* is_mixed,
-                                       const Node& node, const SplitParams& params) {
+                                       int direction, const Node& node, const SplitParams& params) {
     BinBounds bounds{NO_SCORE, NO_SCORE, 0};
     const int n_sides = Bin{histogram, false}.missing_sum(ROWS) > 0 ? 2 : 1;
     for (int side = 0; side < n_sides; ++side) {
         const Bin bin{histogram, side == 1};
         const Span rows = bin.span(ROWS), weight = params.is_weighted ? bin.span(WEIGHT) : rows;
-        const BinScores scores = bound_bin(bin, weight, node, params);
+        BinScores scores = bound_bin(bin, weight, node, params);
+        if (SERVES_CART && direction != 0)
+            scores = forbid_cuts(scores, direction, bin, weight, node, params);
         bounds.n_rows = rows.after - rows.before;
         const auto leaves_enough_right = [&](i64 left_rows, i64 left_weight) {
             return is_large_enough(rows.total - left_rows, weight.total - left_weight, node,
@@ -29,11 +31,11 @@ __device__ inline BinBounds bound_cuts(const Histogram& histogram, const u32* is
             !leaves_enough_right(rows.before, weight.before)) {
             continue;
         }
-        if (leaves_enough_right(rows.after, weight.after)) {
+        if (leaves_enough_right(rows.after, weight.after) && scores.low != FORBIDDEN) {
             bounds.lower_bound = fmax(bounds.lower_bound, fmax(scores.low, 0.0));
         }
         const double bound = has_inside ? fmax(scores.high, scores.inside) : scores.high;
-        bounds.upper_bound = fmax(bounds.upper_bound, fmax(bound, 0.0));
+        if (bound != FORBIDDEN) bounds.upper_bound = fmax(bounds.upper_bound, fmax(bound, 0.0));
     }
     return bounds;
 }

@@ -32,7 +32,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     if (is_drawn[blockIdx.x]) {
         const Histogram histogram = histogram_of(batch, data, params, node, feature);
         const u32* is_mixed = data.is_mixed + feature * MASK_WORDS;
-        const BinBounds bounds = bound_cuts(histogram, is_mixed, batch.nodes[node], params);
+        const BinBounds bounds = bound_cuts(histogram, is_mixed, 0, batch.nodes[node], params);
         found.lower = block_max(bounds.lower_bound);
         found.upper = block_max(bounds.upper_bound);
         found.has_missing = histogram.sum(histogram.missing_code, ROWS) > 0;

@@ -33,7 +33,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 }
 
 // `sums` gets the three parts of a Sums for each channel.
-extern "C" __global__ void __launch_bounds__(BLOCK)
+extern "C" __global__ void __launch_bounds__(BLOCK, 3)
     sum_sides(Tiling tiling, Batch batch, Dataset data, SplitParams params, const u64* ranges,
               u64* sums) {
     const Job job(tiling, batch);
@@ -46,7 +46,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
         Sums own{0, 0, 0};
         for (i64 entry = job.tile.start + threadIdx.x; entry < job.tile.stop; entry += blockDim.x) {
             const double value = value_at(data.columns[job.feature], data.rows[entry]);
-            const i64 amount = quantise_row(node, data, entry).sum(channel);
+            const i64 amount =
+                quantise_row(node, data, params, entry).sum(channel, node, data, params);
             own.left += value <= threshold ? amount : 0;
             own.missing += value != value ? amount : 0;
             own.total += amount;
@@ -73,7 +74,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
             const u64* parts = sums + 3 * (pair * (MOMENTS + n_moments(params)) + channel);
             return {i64(parts[0]), i64(parts[1]), i64(parts[2])};
         };
-        best.offer(score_cut(true, sums_of, node, params, data.logs), i32(feature),
+        best.offer(score_cut(true, direction_of(data, feature), sums_of, node, params, data.logs),
+                   i32(feature),
                    draw_threshold(node, feature, ranges[2 * pair], ranges[2 * pair + 1]));
     }
     best = block_best(best);

@@ -16,7 +16,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
         const Node& node = batch.nodes[segment.node];
         const Histogram histogram = histogram_of(batch, data, params, segment.node, segment.turn);
         const u32* is_mixed = data.is_mixed + segment.feature * MASK_WORDS;
-        const BinBounds bounds = bound_cuts(histogram, is_mixed, node, params);
+        const BinBounds bounds =
+            bound_cuts(histogram, is_mixed, direction_of(data, segment.feature), node, params);
         const i64 n_entries = histogram.n_entries(threadIdx.x);
         // A bin whose entries are not counted may still hold the value that follows a cut.
         const bool opens = bounds.n_rows == 0 || bounds.upper_bound >= segment.least;
@@ -36,7 +37,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
 
 // A thread for each bin. Put the whole bins among the items, and make room for the rows of the
 // others. `places` is (segments of the round, most_bins).
-extern "C" __global__ void __launch_bounds__(BLOCK)
+extern "C" __global__ void __launch_bounds__(BLOCK, 4)
     gather_bins(SortItems items, Batch batch, Dataset data, SplitParams params, const u32* is_open,
                 BinItems* places) {
     for_each_segment(items, [&](i64 i) {

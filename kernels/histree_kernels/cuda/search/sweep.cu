@@ -9,7 +9,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
         const Member member = member_at(place, items, batch, data, params);
         const bool has_missing = __syncthreads_or(member.is_missing);
         for (int channel = 0; channel < width; ++channel) {
-            const i64 own = member.sum(channel, batch, params), all = block_sum(own);
+            const i64 own =
+                          member.sum(channel, batch.nodes[place.segment.node], batch, data, params),
+                      all = block_sum(own);
             const i64 missing = has_missing ? block_sum(member.is_missing ? own : 0) : 0;
             if (threadIdx.x != 0) continue;
             sums[place.tile * 2 * width + channel] = all - missing;
@@ -49,7 +51,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
 }
 
 // Write each segment's first cut within the tolerance of its best, by scoring that tile again.
-extern "C" __global__ void __launch_bounds__(BLOCK, 2)
+extern "C" __global__ void __launch_bounds__(BLOCK, 1)
     pick_cuts(SortItems items, Batch batch, Dataset data, SplitParams params, const i64* bases,
               const i64* totals, const double* scores, const i32* n_cuts, Candidate* candidates) {
     for_each_segment(items, [&](i64 position) {

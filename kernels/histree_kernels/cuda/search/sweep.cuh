@@ -16,8 +16,9 @@ struct Member {
     bool is_missing = false;
 
     // Return what it adds to one channel of a sums vector.
-    __device__ i64 sum(int channel, const Batch& batch, const SplitParams& params) const {
-        if (bin < 0) return stats.sum(channel);
+    __device__ i64 sum(int channel, const Node& node, const Batch& batch, const Dataset& data,
+                       const SplitParams& params) const {
+        if (bin < 0) return stats.sum(channel, node, data, params);
         return Histogram{batch.histograms, params, first_counter, 0}.sum(bin, channel);
     }
 };
@@ -34,7 +35,7 @@ __device__ inline Member member_at(const Place& place, const SortItems& items, c
         member.bin = id & CODE_BITS;
     } else {
         const Node& node = batch.nodes[segment.node];
-        member.stats = quantise_row(node, data, node.start + id);
+        member.stats = quantise_row(node, data, params, node.start + id);
     }
     return member;
 }
@@ -76,7 +77,7 @@ __device__ inline Cut score_cut_after(const Place& place, const SortItems& items
     const i64 *base = bases + place.tile * 2 * width, *total = totals + place.position * 2 * width;
     const auto sums_of = [&](int channel) -> Sums {
         const i64 missing = params.missing == LEARN ? total[width + channel] : 0;
-        const i64 own = member.is_missing ? 0 : member.sum(channel, batch, params);
+        const i64 own = member.is_missing ? 0 : member.sum(channel, node, batch, data, params);
         return {base[channel] + block_scan(own).inclusive, missing, total[channel] + missing};
     };
 
@@ -91,7 +92,9 @@ __device__ inline Cut score_cut_after(const Place& place, const SortItems& items
         const bool is_weight = channel == WEIGHT || (channel == ROWS && !params.is_weighted);
         return is_weight ? weight : sums_of(channel);
     };
-    return {score_cut(is_cut, reusing, node, params, data.logs), weight.left, total[WEIGHT]};
+    return {score_cut(is_cut, direction_of(data, place.segment.feature), reusing, node, params,
+                      data.logs),
+            weight.left, total[WEIGHT]};
 }
 
 __device__ inline double threshold_after(const Place& place, const SortItems& items) {

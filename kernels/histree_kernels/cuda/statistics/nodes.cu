@@ -22,6 +22,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     }
 }
 
+// A thread for each node of a regression, after the SUMS of any output but the last.
+extern "C" __global__ void __launch_bounds__(BLOCK, 2)
+    finish_output(Node* nodes, i64 n_nodes, Dataset data, SplitParams params, Summary* summaries,
+                  double* values) {
+    const i64 i = grid_thread();
+    if (i >= n_nodes || nodes[i].start == nodes[i].stop) return;
+    next_output(nodes[i], summaries[i], data, params, values + i * n_moments(params));
+}
+
 // A thread for each node. One with no entries is left alone.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     finish_nodes(Node* nodes, i64 n_nodes, Dataset data, SplitParams params,

@@ -48,18 +48,19 @@ __device__ inline void gather_divisor(u64& divisor, u64 own) {
 struct Entries {
     i64 start, stop;
     const Dataset& data;
+    const double* targets;  // of the output in hand
 
     // Call `visit(weight, target)` for this thread's entries.
     template <class Visit>
     __device__ void each(Visit visit) const {
         for (i64 entry = start + threadIdx.x; entry < stop; entry += blockDim.x) {
             visit(data.weights ? data.weights[entry] : 1.0,
-                  IS_REGRESSION ? data.targets[data.rows[entry]] : 0.0);
+                  IS_REGRESSION ? targets[data.rows[entry]] : 0.0);
         }
     }
 };
 
-__device__ inline void find_extremes(const Entries& entries, Summary& summary) {
+__device__ inline void find_extremes(const Entries& entries, bool is_plain, Summary& summary) {
     u64 inverse_low = 0, high = 0, heaviest = 0;
     entries.each([&](double weight, double target) {
         heaviest = max(heaviest, key_of(weight));
@@ -69,6 +70,9 @@ __device__ inline void find_extremes(const Entries& entries, Summary& summary) {
     gather_max(summary.heaviest, heaviest);
     gather_max(summary.inverse_low, inverse_low);
     gather_max(summary.high, high);
+    if (!is_plain) return;
+    gather_max(summary.all_inverse_low, inverse_low);
+    gather_max(summary.all_high, high);
 }
 
 __device__ inline void find_centre(const Entries& entries, const TermScale& terms,
@@ -94,13 +98,14 @@ __device__ inline void find_spread(const Entries& entries, const TermScale& term
 
 __device__ inline void sum_targets(const Entries& entries, const TermScale& terms,
                                    Summary& summary) {
-    Limbs weights, sums, squares;
+    Limbs weights, sums, squares, logs;
     entries.each([&](double weight, double target) {
         const double offset = (target - terms.centre) * terms.factor * terms.magnification;
         weight *= terms.weight_factor;
         weights.add(weight);
         sums.add(weight * offset);
         squares.add(weight * offset * offset);
+        if (IS_RATE) logs.add(weight * xlogx(target * below_one(terms.high)));
     });
     if (entries.data.weights) gather_sum(summary.weight_high, weights.high);
     if (entries.data.weights) gather_sum(summary.weight_low, weights.low);
@@ -108,6 +113,8 @@ __device__ inline void sum_targets(const Entries& entries, const TermScale& term
     gather_sum(summary.sum_low, sums.low);
     gather_sum(summary.square_high, squares.high);
     gather_sum(summary.square_low, squares.low);
+    if (IS_RATE) gather_sum(summary.log_high, logs.high);
+    if (IS_RATE) gather_sum(summary.log_low, logs.low);
 }
 
 __device__ inline void sum_weight_squares(const Entries& entries, const TermScale& terms,
@@ -122,26 +129,32 @@ __device__ inline void sum_weight_squares(const Entries& entries, const TermScal
 
 // Call `deliver(class, high, low)` once for each class. Without weights, `high` counts rows.
 template <class Deliver>
-__device__ void weigh_classes(const Entries& entries, const TermScale& terms, int n_classes,
-                              Deliver deliver) {
+__device__ void weigh_classes(const Entries& entries, const TermScale& terms,
+                              const SplitParams& params, Deliver deliver) {
     __shared__ u32 halves[CLASS_WINDOW][4];
     const Dataset& data = entries.data;
+    const int n_classes = int(params.n_classes), n_each = classes_each(params);
     for (int first = 0; first < n_classes; first += CLASS_WINDOW) {
         const int width = min(int(CLASS_WINDOW), n_classes - first);
         __syncthreads();
         for (int i = threadIdx.x; i < 4 * width; i += blockDim.x) halves[i / 4][i % 4] = 0;
         __syncthreads();
-        for (i64 entry = entries.start + threadIdx.x; entry < entries.stop; entry += blockDim.x) {
-            const int k = data.labels[data.rows[entry]] - first;
-            if (k < 0 || k >= width) continue;
-            if (!data.weights) {  // a GPU merges the increments of a warp, but not its additions
-                atomicAdd(halves[k], 1u);
-                continue;
+        // Only the outputs that have classes in the window are read.
+        for (int output = first / n_each; output * n_each < first + width; ++output) {
+            for (i64 entry = entries.start + threadIdx.x; entry < entries.stop;
+                 entry += blockDim.x) {
+                const int k = label_of(data, entry, output) - first;
+                if (k < 0 || k >= width) continue;
+                if (!data.weights) {  // a GPU merges the increments of a warp, but not its
+                                      // additions
+                    atomicAdd(halves[k], 1u);
+                    continue;
+                }
+                Limbs limbs;
+                limbs.add(fmax(data.weights[entry] * terms.weight_factor, 1 / LIMB / LIMB));
+                add_in_halves(halves[k], limbs.high);
+                if (limbs.low != 0) add_in_halves(halves[k] + 2, limbs.low);
             }
-            Limbs limbs;
-            limbs.add(fmax(data.weights[entry] * terms.weight_factor, 1 / LIMB / LIMB));
-            add_in_halves(halves[k], limbs.high);
-            if (limbs.low != 0) add_in_halves(halves[k] + 2, limbs.low);
         }
         __syncthreads();
         for (int k = threadIdx.x; k < width; k += blockDim.x) {
@@ -150,8 +163,9 @@ __device__ void weigh_classes(const Entries& entries, const TermScale& terms, in
     }
 }
 
-__device__ inline void find_divisor(int pass, const Entries& entries, Node node, Summary& summary) {
-    keep_or_rescale(node, summary, entries.data, pass);
+__device__ inline void find_divisor(int pass, const Entries& entries, Node node,
+                                    const SplitParams& params, Summary& summary) {
+    keep_or_rescale(node, summary, entries.data, params, pass);
     if (!node.is_rescaled || (pass == TARGET_DIVISOR && !node.has_exact_moments)) return;
     u64 divisor = 0, total = 0;
     entries.each([&](double weight, double target) {
@@ -168,12 +182,12 @@ __device__ inline void find_divisor(int pass, const Entries& entries, Node node,
 template <class Deliver>
 __device__ void make_pass(int pass, i64 start, i64 stop, const Node& node, const Dataset& data,
                           const SplitParams& params, Summary& summary, Deliver deliver) {
-    const Entries entries{start, stop, data};
+    const Entries entries{start, stop, data, data.targets + summary.output * data.n_rows};
     if (pass == SUMS && data.weights && params.charges_subsets) {
         sum_weight_squares(entries, TermScale(summary, data, pass), summary);
     }
     if (pass == EXTREMES) {
-        if (data.weights || IS_REGRESSION) find_extremes(entries, summary);
+        if (data.weights || IS_REGRESSION) find_extremes(entries, has_plain_scale(params), summary);
     } else if (pass == CENTRE) {
         if (data.weights && IS_REGRESSION)
             find_centre(entries, TermScale(summary, data, pass), summary);
@@ -183,8 +197,9 @@ __device__ void make_pass(int pass, i64 start, i64 stop, const Node& node, const
     } else if (pass == SUMS && IS_REGRESSION) {
         sum_targets(entries, TermScale(summary, data, pass), summary);
     } else if (pass == SUMS) {
-        weigh_classes(entries, TermScale(summary, data, pass), int(params.n_classes), deliver);
-    } else if (pass == WEIGHT_DIVISOR ? data.weights != nullptr : IS_REGRESSION) {
-        find_divisor(pass, entries, node, summary);
+        weigh_classes(entries, TermScale(summary, data, pass), params, deliver);
+    } else if (pass == WEIGHT_DIVISOR ? data.weights != nullptr
+                                      : IS_REGRESSION && !has_plain_scale(params)) {
+        find_divisor(pass, entries, node, params, summary);
     }
 }

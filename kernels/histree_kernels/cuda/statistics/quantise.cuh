@@ -27,8 +27,9 @@ __device__ inline i64 entry_weight(const Node& node, const Dataset& data, i64 en
     return data.weights ? i64(integer_weight(node, data.weights[entry])) : 1;
 }
 
-__device__ inline i64 entry_moment(const Node& node, const Dataset& data, i64 entry, i64 weight) {
-    const double target = data.targets[data.rows[entry]];
+__device__ inline i64 entry_moment(const Node& node, const Dataset& data, i64 entry, i64 weight,
+                                   i64 output = 0) {
+    const double target = data.targets[output * data.n_rows + data.rows[entry]];
     if (node.has_exact_moments) return weight * i64(integer_target(node, target));
     const double real_weight = data.weights[entry] * node.weight_factor / node.weight_divisor;
     const double offset = (target - node.origin) * node.target_factor * node.moment_factor;

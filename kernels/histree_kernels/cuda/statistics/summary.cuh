@@ -12,6 +12,12 @@ __device__ inline double from_limbs(u64 high, u64 low) {
     return (double(i64(high)) + double(i64(low)) / LIMB) / LIMB;
 }
 
+__device__ inline double below_one(double largest) { return power_of_two(-bit_length(largest)); }
+
+__device__ inline bool has_plain_scale(const SplitParams& params) {
+    return IS_RATE || (IS_REGRESSION && params.n_outputs > 1);
+}
+
 // How the terms of the sums are scaled.
 struct TermScale {
     double low = 0.0, high = 0.0, heaviest = 1.0, weight_factor = 1.0;
@@ -20,12 +26,12 @@ struct TermScale {
     __device__ TermScale(const Summary& summary, const Dataset& data, int pass) {
         if (data.weights) {
             heaviest = value_of(summary.heaviest);
-            weight_factor = power_of_two(-bit_length(heaviest));
+            weight_factor = below_one(heaviest);
         }
         if (!IS_REGRESSION) return;
         low = value_of(~summary.inverse_low);
         high = value_of(summary.high);
-        factor = power_of_two(-bit_length(high - low));
+        factor = below_one(high - low);
         centre = low + (high - low) / 2;
         if (data.weights && pass > CENTRE) centre = value_of(~summary.inverse_centre);
         if (data.weights && pass > SPREAD) {
@@ -57,9 +63,16 @@ struct Targets {
 
 // Give a node, if it needs one, as much of a scale of its own as is known before `pass`.
 __device__ inline void keep_or_rescale(Node& node, const Summary& summary, const Dataset& data,
-                                       int pass) {
-    const TermScale terms(summary, data, pass);
-    const Targets targets(node, summary, terms, data);
+                                       const SplitParams& params, int pass) {
+    TermScale terms(summary, data, pass);
+    Targets targets(node, summary, terms, data);
+    if (has_plain_scale(params)) {
+        terms.low = targets.mean = IS_RATE ? 0.0 : value_of(~summary.all_inverse_low);
+        terms.high = value_of(summary.all_high);
+        terms.factor = below_one(terms.high - terms.low);
+        terms.largest_moment = terms.heaviest;
+        targets.variance = double(params.n_outputs);
+    }
     const double span = terms.high - terms.low,
                  largest_moment = terms.largest_moment * power_of_two(bit_length(span));
     const double scaled_for =
@@ -93,7 +106,9 @@ __device__ inline void keep_or_rescale(Node& node, const Summary& summary, const
         if (pass == TARGET_DIVISOR) return;
         node.target_divisor = fmax(double(summary.target_divisor), 1.0);
         const double largest = fmax(integer_target(node, terms.high), 1.0);
-        node.square_factor = power_of_two(spare_bits - 3 - 2 * bit_length(largest));
+        node.square_factor =
+            power_of_two(spare_bits - 3 - (bit_length(double(2 * params.n_outputs - 1)) - 1) -
+                         2 * bit_length(largest));
         return;
     }
     const double integer_moment = terms.largest_moment * node.weight_factor / node.weight_divisor;
@@ -112,28 +127,65 @@ __device__ inline double class_weight(u64 high, u64 low, const Summary& summary,
     return from_limbs(high, low) / TermScale(summary, data, SUMS).weight_factor;
 }
 
+// For one thread, after SUMS. Fill in one output's part of a regression node.
+__device__ inline void conclude_output(Node& node, const Summary& summary, const Dataset& data,
+                                       const SplitParams& params, double* value) {
+    const TermScale terms(summary, data, N_PASSES);
+    const Targets targets(node, summary, terms, data);
+    const double n_outputs = double(params.n_outputs);
+    node.weight = targets.weight;
+    value[summary.output] = targets.mean;
+    if (summary.output == 0) {
+        node.impurity = node.dispersion = 0.0;
+        node.is_pure = true;
+    }
+    if (terms.low == terms.high) return;
+    node.is_pure = false;
+    double impurity = targets.impurity;
+    if (IS_RATE) {
+        node.dispersion += impurity / fmax(targets.mean, LIGHTEST) / n_outputs;
+        const double factor = below_one(terms.high);
+        const double logs =
+            from_limbs(summary.log_high, summary.log_low) / (targets.weight * terms.weight_factor);
+        impurity = fmax(logs - xlogx(targets.mean * factor), 0.0) * LN_2 / factor;
+    }
+    node.impurity += impurity / n_outputs;
+}
+
+// Do that for any output but the last, and get ready for the passes of the next.
+__device__ inline void next_output(Node& node, Summary& summary, const Dataset& data,
+                                   const SplitParams& params, double* value) {
+    conclude_output(node, summary, data, params, value);
+    const u64 output = summary.output, inverse_low = summary.all_inverse_low,
+              high = summary.all_high;
+    summary = {};
+    summary.output = output + 1;
+    summary.all_inverse_low = inverse_low;
+    summary.all_high = high;
+}
+
 // For one thread, after all passes. With classes, `value` comes with their weights.
 __device__ inline void finish_node(Node& node, const Summary& summary, const Dataset& data,
                                    const SplitParams& params, double* value) {
-    keep_or_rescale(node, summary, data, N_PASSES);
+    keep_or_rescale(node, summary, data, params, N_PASSES);
 #if IS_REGRESSION
-    const TermScale terms(summary, data, N_PASSES);
-    const Targets targets(node, summary, terms, data);
-    node.weight = targets.weight;
-    node.impurity = targets.impurity;
-    node.is_pure = terms.low == terms.high;
-    value[0] = targets.mean;
+    conclude_output(node, summary, data, params, value);
 #else
-    double weight = 0.0;
+    const int n_each = classes_each(params);
+    double impurities = 0.0;
     int n_present = 0;
-    for (int k = 0; k < params.n_classes; ++k) {
-        weight += value[k];
-        n_present += value[k] > 0.0;
+    for (double* own = value; own < value + params.n_classes; own += n_each) {
+        double weight = 0.0;
+        for (int k = 0; k < n_each; ++k) {
+            weight += own[k];
+            n_present += own[k] > 0.0;
+        }
+        node.weight = weight;
+        impurities += impurity(own, weight, params);
+        for (int k = 0; k < n_each; ++k) own[k] /= weight;
     }
-    node.weight = weight;
-    node.impurity = impurity(value, weight, params);
-    node.is_pure = n_present == 1;
-    for (int k = 0; k < params.n_classes; ++k) value[k] /= weight;
+    node.impurity = impurities / double(params.n_outputs);
+    node.is_pure = n_present == params.n_outputs;
 #endif
     if (params.charges_subsets) {
         const double factor = TermScale(summary, data, SUMS).weight_factor;

@@ -12,7 +12,9 @@ from histree.backends.cpu.bounded_sort import CpuBoundedFeatures
 from histree.backends.cpu.categories import NO_HISTOGRAMS, best_category_splits
 from histree.backends.cpu.full_sort_search import best_cuts
 from histree.backends.cpu.histograms import count
+from histree.backends.cpu.medians import best_median_cuts, best_median_subsets
 from histree.backends.cpu.partition import Routed, partition, route, scatter
+from histree.backends.cpu.random_cuts import best_random_cuts
 from histree.backends.cpu.search import Batch, search, search_few
 from histree.backends.cpu.second_count import SecondCount, can_count_finely
 from histree.backends.cpu.statistics import compute_statistics
@@ -26,12 +28,10 @@ from histree.growing.search_plan import Capabilities, Search, plan_search
 from histree.growing.shortlist import BoundedFeatures
 from histree.growing.task import Task
 from histree.threads.workers import Workers
-from histree_kernels.cpu.columns import NO_PARTS, Dataset
+from histree_kernels.cpu.columns import NO_PARTS, Dataset, directions_of
 from histree_kernels.cpu.grow.draws import draw_features
-from histree_kernels.cpu.search.random_thresholds import random_cut_workspace, score_random_cuts
 from histree_kernels.records import (
     BEST,
-    CANDIDATE,
     HIST,
     NO_BINS,
     Array,
@@ -55,7 +55,6 @@ _SUBTREES_PER_HELPER = 8
 _SUBTREE_CELLS = 1 << 18  # rows x features x classes; less grows faster than Python can divide it
 # If a node draws at most one feature in this many, only those are counted.
 _DRAWN_HISTOGRAM_RATIO = 3
-_RANDOM_CUT_COST = 10.0  # nanoseconds for one row of one feature
 
 
 class CpuBins:
@@ -135,17 +134,23 @@ class CpuBackend:
         n_categories = self._task.n_categories
         return np.zeros(self._table.n_features, np.int64) if n_categories is None else n_categories
 
+    def _dataset(self, bins: Bins, is_discrete: Array) -> Dataset:
+        directions = directions_of(self._task.directions)
+        return Dataset(
+            self._table.columns, bins, self._sample, self._n_categories, is_discrete, directions
+        )
+
     @cached_property
     def _data(self) -> Dataset:
         bins = self._shared.bins
         is_discrete = discrete_features(bins, self._n_categories, self._task.params)
-        return Dataset(self._table.columns, bins, self._sample, self._n_categories, is_discrete)
+        return self._dataset(bins, is_discrete)
 
     def _raw_data(self, params: SplitParams) -> Dataset:
         """Return a Dataset that is not to be counted. Only "hist" needs bins even so."""
         bins = self._shared.bins if params.splitter == HIST else NO_BINS
         is_discrete = np.zeros(self._table.n_features, np.bool_)
-        return Dataset(self._table.columns, bins, self._sample, self._n_categories, is_discrete)
+        return self._dataset(bins, is_discrete)
 
     @cached_property
     def _spare(self) -> Sample:
@@ -206,7 +211,7 @@ class CpuBackend:
     def find_candidates(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return CANDIDATEs that include every node's winner."""
         if self.plan.large is Search.RANDOM_CUTS:
-            return self._score_random_cuts(nodes, is_drawn, params)
+            return best_random_cuts(nodes, is_drawn, self._raw_data(params), params, self._workers)
         if self.plan.large is Search.DRAWN_HISTOGRAMS:
             return search_few(nodes, is_drawn, self._data_for(nodes), params, self._workers)
         slots, jobs = self._pool.assign(nodes)
@@ -219,7 +224,8 @@ class CpuBackend:
     def find_by_sorting(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Return CANDIDATEs for numeric features."""
         data = self._labelled(self._raw_data(params), nodes, params)
-        return best_cuts(nodes, is_drawn, data, params, self._workers)
+        find = best_median_cuts if params.criterion.is_median else best_cuts
+        return find(nodes, is_drawn, data, params, self._workers)
 
     def bound_features(self, nodes: Array, is_drawn: Array, params: SplitParams) -> BoundedFeatures:
         """Count the nodes' histograms, and bound their numeric features."""
@@ -231,6 +237,8 @@ class CpuBackend:
     ) -> tuple[Array, Array]:
         """Return CANDIDATEs for categorical features, from the histograms if those are at hand."""
         jobs = category_jobs(nodes, is_drawn, self._n_categories, to_beat)
+        if params.criterion.is_median:
+            return best_median_subsets(jobs, nodes, self._raw_data(params), params, self._workers)
         if self._counted is not None and self._counted.nodes is nodes:
             histograms, data = (self._counted.slots, self._counted.histograms), self._data
         else:
@@ -307,15 +315,3 @@ class CpuBackend:
         rows[: len(sample.rows)] = sample.rows
         weights[: len(sample.weights)] = sample.weights
         return sample._replace(rows=rows, weights=weights)
-
-    def _score_random_cuts(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
-        splits = np.zeros(np.count_nonzero(is_drawn), CANDIDATE)
-        splits["node"], splits["feature"] = np.nonzero(is_drawn)
-        n_rows = n_rows_of(nodes)
-        shared = (nodes, self._table.columns, self._sample, params)
-        self._workers.run(
-            lambda part, workspace: score_random_cuts(splits[part], *shared, workspace),
-            _RANDOM_CUT_COST * n_rows[splits["node"]],
-            lambda: random_cut_workspace(int(n_rows.max()), params),
-        )
-        return splits

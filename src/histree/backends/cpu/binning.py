@@ -23,7 +23,6 @@ from histree_kernels.cpu.binning.lookup import FINEST, OCTAVES, BinLookup, build
 from histree_kernels.cpu.binning.parts import PART_BITS, find_parts, part_scales, rank_end_bin
 from histree_kernels.cpu.columns import UINT8, gather_columns
 from histree_kernels.cpu.padding import aligned_empty
-from histree_kernels.criteria import ENTROPY
 from histree_kernels.records import Array, Bins, SplitParams, n_moments
 
 _BLOCK_ROWS = 16 * TILE_ROWS
@@ -76,7 +75,7 @@ def discrete_features(bins: Bins, n_categories: Array, params: SplitParams) -> A
     """Mark the features whose bins are each one value, and are best searched with no bounds."""
     n_bins = np.diff(bins.offsets) - 1
     is_cheap = n_bins <= _FEW_BINS
-    is_cheap |= n_moments(params) <= 2 and params.criterion is not ENTROPY
+    is_cheap |= n_moments(params) <= 2 and not params.criterion.takes_logarithms
     return ~_has_mixed_bins(bins) & (is_cheap | (n_categories > 0))
 
 

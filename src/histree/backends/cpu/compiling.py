@@ -19,6 +19,7 @@ class _Needs(NamedTuple):
     """All that decides which kernels a fit runs."""
 
     criterion: Criterion  # that kernels are specialised on
+    is_sparse: bool  # which has kernels of its own
     uses_histograms: bool  # or else nodes are sorted
     is_binned: bool  # it is large enough to be counted
     draws_features: bool  # then most nodes are grown as subtrees
@@ -35,6 +36,7 @@ def compile_ahead(task: Task, workers: Workers) -> None:
     is_large = len(task.sample.rows) > backend.SMALL_NODE_ROWS
     needs = _Needs(
         criterion=task.params.criterion,
+        is_sparse=task.table.is_sparse,
         uses_histograms=uses_histograms,
         is_binned=is_large and task.params.splitter != RANDOM,
         draws_features=task.params.max_features < task.table.n_features,
@@ -55,6 +57,9 @@ def compile_for_boosting(workers: Workers) -> None:
 
 
 def _variants_for(needs: _Needs) -> list[variants.Variant]:
+    if needs.is_sparse or needs.criterion.is_median:
+        own = variants.FOR_SPARSE if needs.is_sparse else variants.FOR_MEDIANS
+        return variants.variants_of((*own, *variants.FOR_ANY_TREE), needs.criterion)
     names: list[str] = []
     if needs.has_categories:
         names += variants.FOR_CATEGORIES

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from histree.backends.tiling import scan_jobs
 from histree.threads.workers import Workers
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.search.blocks import full_sort_workspace
 from histree_kernels.cpu.search.full_sort_search import find_by_sorting
-from histree_kernels.records import CANDIDATE, LEARN, SCAN_JOB, Array, SplitParams, n_rows_of
+from histree_kernels.records import CANDIDATE, LEARN, Array, SplitParams, n_rows_of
 
 _JOB_CELLS = 1 << 19
 _SORT_COST = 30.0  # nanoseconds a value
@@ -25,14 +26,7 @@ def best_cuts(
     width = min(max(_JOB_CELLS // int(n_rows.max()), 1), n_features)
     if params.missing == LEARN and params.scores_every_feature:
         width = 1  # a job keeps only its best, but a tolerance needs every feature's
-    firsts = np.arange(0, n_features, width)
-    grid = np.zeros((len(nodes), len(firsts)), SCAN_JOB)
-    grid["node"] = np.arange(len(nodes))[:, None]
-    grid["first_feature"] = firsts
-    grid["stop_feature"] = np.minimum(firsts + width, n_features)
-    n_drawn = np.add.reduceat(is_drawn, firsts, axis=1, dtype=np.int64)
-    jobs = grid[n_drawn > 0]
-    costs = (_SORT_COST * n_drawn * (n_rows[:, None] + 4))[n_drawn > 0]
+    jobs, costs = scan_jobs(nodes, is_drawn, width, _SORT_COST)
     found = np.zeros((len(jobs), 1 if params.missing == LEARN else width), CANDIDATE)
     workers.run(
         lambda part, workspace: find_by_sorting(

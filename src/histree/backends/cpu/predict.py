@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from histree.backends.cpu import sparse_predict
+from histree.data.sparse import SparseTable
 from histree.data.table import Table
 from histree.threads.workers import Workers
 from histree.tree.packed import PackedTrees, steps_of
@@ -40,8 +42,10 @@ FillRows = Callable[[int, Array, WalkWorkspace], object]
 
 def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
     """Return the node at which each row comes to rest."""
+    walks, nodes, is_complete = steps_of(tree)
+    if isinstance(table, SparseTable) and is_complete:
+        return sparse_predict.apply_tree(tree, table, n_jobs)
     columns = table.columns_for(tree.n_features)
-    walks, nodes, _ = steps_of(tree)
 
     def walk(start: int, leaves: Array, workspace: WalkWorkspace) -> None:
         if find_leaves(walks, nodes, columns, start, leaves, workspace):
@@ -54,6 +58,8 @@ def sum_values(
     packed: PackedTrees, table: Table, first: float, divisor: int, n_jobs: int | None
 ) -> Array:
     """Add to `first` the values that some trees give each row, in order, and divide the sum."""
+    if isinstance(table, SparseTable) and packed.is_complete:
+        return sparse_predict.sum_values(packed, table, first, n_jobs) / divisor
     columns = table.columns_for(packed.n_features)
     if table.n_rows >= _SWEPT_ROWS and packed.sweeps is not None:
         return _sweep(packed, table, first, n_jobs) / divisor
@@ -100,7 +106,7 @@ def _fill(
     if n_rows <= _LEAST_BLOCK_ROWS:
         fill_rows(0, results, walk_workspace(n_rows, table.n_features, copies=False))
         return results
-    copies = _is_worth_copying(walks, table)
+    copies = not table.is_sparse and _is_worth_copying(walks, table)
     most_rows = _COPY_BYTES // (table.n_features * COPIED_BYTES) if copies else _BLOCK_ROWS
     row_cost = _STEP_COST * (walks.depths.sum() + len(walks.depths))
     with Workers(n_jobs if n_rows * len(walks.roots) > _FEW_WALKS else 1) as workers:

@@ -69,7 +69,9 @@ def search(
     batch: Batch, data: Dataset, params: SplitParams, workers: Workers, second: SecondCount
 ) -> Array:
     """Return the best CANDIDATEs of every feature that might hold its node's winner."""
-    contenders, is_open, n_values, incumbents = open_bins(batch, data.bins, params, workers)
+    contenders, is_open, n_values, incumbents = open_bins(
+        batch, data.bins, data.directions, params, workers
+    )
     owners = contenders["node"]
     n_open = np.zeros(batch.is_drawn.shape)
     n_open[owners, contenders["first_feature"]] = to_sort = n_values.sum(axis=1)
@@ -84,7 +86,9 @@ def search(
     return np.concatenate([found, refined], dtype=CANDIDATE) if len(found) else refined
 
 
-def open_bins(batch: Batch, bins: Bins, params: SplitParams, workers: Workers) -> OpenBins:
+def open_bins(
+    batch: Batch, bins: Bins, directions: Array, params: SplitParams, workers: Workers
+) -> OpenBins:
     """Find the features that might win, and their bins that might."""
     feature_bounds = np.empty((*batch.is_drawn.shape, 2))
     blocks = feature_groups(len(bins.offsets) - 1, params)
@@ -92,7 +96,16 @@ def open_bins(batch: Batch, bins: Bins, params: SplitParams, workers: Workers) -
     grid["node"] = np.arange(len(grid))[:, None]
     grid["slot"] = batch.slots[:, None]
     grid["first_feature"], grid["stop_feature"] = blocks[:-1], blocks[1:]
-    _scan(grid.ravel(), batch, bins, params, feature_bounds, np.empty((0, 2, 256)), workers)
+    _scan(
+        grid.ravel(),
+        batch,
+        bins,
+        directions,
+        params,
+        feature_bounds,
+        np.empty((0, 2, 256)),
+        workers,
+    )
 
     # No real score is below 0, so this also leaves out what has no allowed cut.
     incumbents = np.maximum(feature_bounds[:, :, 0].max(axis=1), 0.0)
@@ -103,7 +116,7 @@ def open_bins(batch: Batch, bins: Bins, params: SplitParams, workers: Workers) -
     contenders["slot"] = batch.slots[nodes]
     contenders["first_feature"], contenders["stop_feature"] = features, features + 1
     reports = np.full((len(nodes), 2, 256), NO_SCORE)
-    _scan(contenders, batch, bins, params, feature_bounds, reports, workers)
+    _scan(contenders, batch, bins, directions, params, feature_bounds, reports, workers)
 
     is_open = reports[:, 0] >= incumbents[nodes, None]
     return OpenBins(contenders, is_open, reports[:, 1] * is_open, incumbents)
@@ -113,6 +126,7 @@ def _scan(
     jobs: Array,
     batch: Batch,
     bins: Bins,
+    directions: Array,
     params: SplitParams,
     feature_bounds: Array,
     reports: Array,
@@ -124,6 +138,7 @@ def _scan(
         batch.nodes,
         counters_of(batch.histograms),
         bins,
+        directions,
         params,
         batch.is_drawn,
         feature_bounds,

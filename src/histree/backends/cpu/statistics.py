@@ -22,7 +22,10 @@ def compute_statistics(
     """Fill in each node's weight, impurity and scale, and find its value."""
     costs = _row_cost(params) * n_rows_of(nodes)
     longest = costs.max(initial=0)
-    if longest > _WORTH_TILING and longest - costs.sum() / workers.n_threads > _WORTH_TILING / 2:
+    is_uneven = (
+        longest > _WORTH_TILING and longest - costs.sum() / workers.n_threads > _WORTH_TILING / 2
+    )
+    if is_uneven and not params.criterion.is_median:  # a median needs all rows at once
         return make_passes(nodes, params, partial(_gather_tiles, sample, params, workers))
     values = np.empty((len(nodes), n_moments(params)))
     workers.run(
@@ -30,14 +33,15 @@ def compute_statistics(
             nodes[part], sample, params, values[part], workspace
         ),
         costs,
-        lambda: statistics_workspace(params),
+        lambda: statistics_workspace(params, int(n_rows_of(nodes).max())),
     )
     return NewNodes(nodes, values)
 
 
 def _row_cost(params: SplitParams) -> float:
     """Return the nanoseconds of all passes."""
-    return (4.0 if params.criterion.is_regression else 1.0) * (1 + 2 * params.is_weighted)
+    cost = (4.0 if params.criterion.is_regression else 1.0) * (1 + 2 * params.is_weighted)
+    return (cost + 30.0 * params.criterion.is_median) * params.n_outputs
 
 
 def _gather_tiles(

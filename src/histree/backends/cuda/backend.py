@@ -47,7 +47,7 @@ class CudaBins:
     def __init__(self, task: Task) -> None:
         self._task = task
         self.table = task.table if task.table.is_on_device else task.table.moved(to_device)
-        self.raw = dataset_of(self.table, task.n_categories)
+        self.raw = dataset_of(self.table, task.n_categories, task.directions)
         self.budget = plan_budget(task, free_bytes())
 
     @cached_property

@@ -3,7 +3,7 @@
 import numpy as np
 
 from histree.backends.cuda.batch import prefix_sums
-from histree.growing.bootstrap import Bootstrap, balancing_factors, count_limits, drawn_params
+from histree.growing.bootstrap import Bootstrap, balancing_factors, count_limits, drawn_task
 from histree.growing.task import Root, Task
 from histree_kernels.cuda.launcher import launch
 from histree_kernels.cuda.memory import download_together, empty, upload_together, zeros_together
@@ -26,7 +26,9 @@ def draw_trees(base: Task, bootstrap: Bootstrap, data: Dataset) -> Task | None:
         count_limits(bootstrap.rate),
         np.array(bootstrap.scales, np.float64),
     )
-    shared = data, n_entries, _TILE_ROWS, seeds, limits, scales, len(bootstrap.scales), n_classes
+    n_outputs = base.params.n_outputs
+    draws = data, n_entries, _TILE_ROWS, seeds, limits, scales, len(bootstrap.scales)
+    shared = *draws, n_classes, n_outputs
     sums = zeros_together(
         (n_blocks, np.dtype(np.int64)), (n_trees * n_classes, np.dtype(np.uint64))
     )
@@ -36,13 +38,15 @@ def draw_trees(base: Task, bootstrap: Bootstrap, data: Dataset) -> Task | None:
     if not sizes.all():
         return None
 
-    params = drawn_params(base, bootstrap)
+    drawn = drawn_task(base, bootstrap)
     starts = prefix_sums(tile_sizes)
-    factors = balancing_factors(class_totals.reshape(n_trees, -1)) if n_classes else None
+    factors = None
+    if n_classes:
+        factors = balancing_factors(class_totals.reshape(n_trees * n_outputs, -1))
     rows = empty(starts[-1], np.uint32)
-    weights = empty(starts[-1], np.float64) if params.is_weighted else None
+    weights = empty(starts[-1], np.float64) if drawn.params.is_weighted else None
     is_drawn = bootstrap.rate is not None
     launch("write_draws", n_blocks, BLOCK, *shared, starts, factors, is_drawn, rows, weights)
     sample = base.sample._replace(rows=rows, weights=np.empty(0) if weights is None else weights)
     roots = tuple(map(Root, bootstrap.seeds, sizes.tolist()))
-    return base._replace(sample=sample, params=params, roots=roots, bin_rows=base.sample.rows)
+    return drawn._replace(sample=sample, roots=roots, bin_rows=base.sample.rows)

@@ -13,11 +13,14 @@ from histree_kernels.logarithm import XLOGX_TABLE
 from histree_kernels.records import Array, Sample
 
 
-def dataset_of(table: Table, n_categories: Array | None = None) -> Dataset:
+def dataset_of(
+    table: Table, n_categories: Array | None = None, directions: Array | None = None
+) -> Dataset:
     """Describe a table that is on the device. It must outlive the Dataset."""
     columns, logs = upload_together(table.columns, XLOGX_TABLE)
     counts = None if n_categories is None else upload(n_categories.astype(np.int64))
-    return Dataset(columns, table.n_features, table.n_rows, counts, logs=logs)
+    signs = None if directions is None else upload(directions)
+    return Dataset(columns, table.n_features, table.n_rows, counts, signs, logs=logs)
 
 
 def dataset_of_codes(codes: DeviceArray, offsets: Array) -> Dataset:

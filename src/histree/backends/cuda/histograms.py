@@ -78,23 +78,32 @@ def count(
     is_regression = params.criterion.is_regression
     entries = Quantised(
         firsts=entries_there,
+        output=0,
         labels=None if is_regression else empty(n_entries, np.uint16),
         weights=empty(n_entries, np.int64) if params.is_weighted else None,
         moments=empty(n_entries, np.int64) if is_regression else None,
         squares=empty(n_entries, np.int64) if is_regression else None,
     )
     shared = batch, data, params
-    launch(
-        "quantise_entries", blocks_for(n_entries), BLOCK, jobs_there, len(jobs), *shared, entries
-    )
-    launch(
-        "count_weighted" if params.is_weighted else "count_unweighted",
-        int(firsts[-1]) * n_groups,
-        COUNT_THREADS if is_regression or params.is_weighted else NARROW_COUNT_THREADS,
-        *(jobs_there, Tiling(firsts_there, len(jobs), tile_rows), entries),
-        *(*shared, group_size, n_planes),
-        shared_bytes=group_size * feature_bytes,
-    )
+    for output in range(params.n_outputs):
+        entries = replace(entries, output=output) if output else entries
+        launch(
+            "quantise_entries",
+            blocks_for(n_entries),
+            BLOCK,
+            jobs_there,
+            len(jobs),
+            *shared,
+            entries,
+        )
+        launch(
+            "count_weighted" if params.is_weighted else "count_unweighted",
+            int(firsts[-1]) * n_groups,
+            COUNT_THREADS if is_regression or params.is_weighted else NARROW_COUNT_THREADS,
+            *(jobs_there, Tiling(firsts_there, len(jobs), tile_rows), entries),
+            *(*shared, group_size, n_planes),
+            shared_bytes=group_size * feature_bytes,
+        )
     return batch
 
 
@@ -102,7 +111,7 @@ def _count_planes(params: SplitParams) -> int:
     """Return the words of shared memory that a bin takes; see histograms/count.cu."""
     if params.criterion.is_regression:
         return 7 if params.is_weighted else 5
-    n_labels = params.n_classes + params.criterion.counts_branches
+    n_labels = params.n_classes // params.n_outputs + params.criterion.counts_branches
     return 2 * n_labels + 1 if params.is_weighted else n_labels
 
 

@@ -20,7 +20,8 @@ class HistogramSearch:
         self._n_nodes = n_nodes = len(nodes.sizes)
         n_pairs = n_nodes * batch.n_searched
         bounds = empty(n_pairs, np.float64), zeros(n_nodes, np.float64)
-        launch("scan_histograms", n_pairs, threads_for_bins(data), batch, data, params, *bounds)
+        scan = "scan_histograms" if data.directions is None else "scan_constrained_histograms"
+        launch(scan, n_pairs, threads_for_bins(data), batch, data, params, *bounds)
         candidates = empty_records(n_pairs, CANDIDATE)
         contenders = empty_records(n_nodes, RANGE)
         segments = empty_records(n_pairs, SEGMENT)

@@ -6,7 +6,7 @@ from histree.backends.cuda.batch import DeviceNodes, put_on_device
 from histree.growing.backend import NewNodes
 from histree_kernels.cuda.launcher import blocks_for, launch
 from histree_kernels.cuda.memory import download_together, upload_together, zeros_together
-from histree_kernels.cuda.records import BLOCK, N_PASSES, SUMMARY, Buffer, Dataset
+from histree_kernels.cuda.records import BLOCK, N_PASSES, SUMMARY, SUMS, Buffer, Dataset
 from histree_kernels.records import Array, SplitParams, n_moments
 
 _LIMB = np.dtype(np.uint64)
@@ -28,19 +28,16 @@ def measure_parts(
     n_parts = parts.size // len(nodes.sizes)
     sums = zeros_together((parts.size, SUMMARY), (2 * parts.size * params.n_classes, _LIMB))
     shared = nodes.tiling, nodes.batch, parts, n_parts, data, params, *sums
-    for turn in _passes(data):
+    by_node = blocks_for(parts.size), BLOCK, parts, parts.size, data, params
+    passes = _passes(data)
+    if params.criterion.is_regression:  # then each output has the passes up to SUMS in turn
+        for _ in range(params.n_outputs - 1):
+            for turn in passes[: passes.index(SUMS) + 1]:
+                launch("summarise_tiles", nodes.n_tiles, BLOCK, turn, *shared)
+            launch("finish_output", *by_node, sums[0], values)
+    for turn in passes:
         launch("summarise_tiles", nodes.n_tiles, BLOCK, turn, *shared)
-    launch(
-        "finish_nodes",
-        blocks_for(parts.size),
-        BLOCK,
-        parts,
-        parts.size,
-        data,
-        params,
-        *sums,
-        values,
-    )
+    launch("finish_nodes", *by_node, *sums, values)
 
 
 def compute_statistics(nodes: Array, data: Dataset, params: SplitParams) -> NewNodes:

@@ -73,7 +73,7 @@ class Boxes:
         if model.classes:
             facts["value"] = self._class_weights(node)
         if entry.split:
-            facts["class" if model.classes else "value"] = words.prediction(node)
+            facts["class" if model.has_labels else "value"] = words.prediction(node)
         is_named = self.label == "all" or (self.label == "root" and node == 0)
         lines = [f"{name} = {fact}" if is_named else fact for name, fact in facts.items()]
         if entry.split and (detour := words.detour(entry.split)):
@@ -93,9 +93,9 @@ class Boxes:
 
     def colour(self, entry: Entry) -> str:
         """Return the class's colour, as strong as its lead, or one as strong as the mean."""
-        if not self.filled or entry.node is None:
-            return WHITE
         tree = self.outline.model.tree
+        if not self.filled or entry.node is None or tree.n_outputs > 1:
+            return WHITE
         value = tree.value[entry.node, 0]
         if self.outline.model.classes:
             second, first = np.sort(np.append(value, 0.0))[-2:]

@@ -74,6 +74,8 @@ def _line(outline: Outline, words: Wording, entry: Entry, means: tuple[float, fl
     if model.classes:
         facts.insert(0, f"{value[model.tree._majority[node]]:.0%}")
         shares = {k: value[k] for k in np.flatnonzero(value >= 0.01).tolist()}
+    elif model.tree.n_outputs > 1:
+        shares = {}
     else:
         shares = {0: (value[0] / 2 - low / 2) / (high / 2 - low / 2 or 1)}
     bar = "".join(_patch(k, f"{share:.0%}") for k, share in shares.items())

@@ -59,6 +59,7 @@ def export_sql(
     [('yes',)]
     """
     described = Description.of(model, feature_names)
+    described.refuse_several_outputs("export_sql")
     engine = parameters.option("dialect", dialect, DIALECTS)
     parameters.option("output", output, dict.fromkeys(["prediction", "probability", "leaf"]))
     if class_label is not None and output != "probability":

@@ -85,7 +85,7 @@ def export_text(
 
 def _leaf(words: Wording, node: int, show_weights: bool) -> str:
     if not words.model.classes:
-        return f"value: [{words.prediction(node)}]"
+        return f"{'class' if words.model.has_labels else 'value'}: [{words.prediction(node)}]"
     if not show_weights:
         return f"class: {words.prediction(node)}"
     tree = words.model.tree

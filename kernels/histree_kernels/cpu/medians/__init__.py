@@ -1,0 +1,1 @@
+"""Search by absolute error, which no sums of a histogram can tell."""
