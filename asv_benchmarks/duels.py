@@ -11,7 +11,7 @@ from tempfile import NamedTemporaryFile
 from time import perf_counter
 
 import numpy as np
-from sklearn import tree
+from sklearn import ensemble, tree
 from sklearn.datasets import load_iris
 from sklearn.metrics import roc_auc_score
 
@@ -100,6 +100,39 @@ def worst():
         duel(f"{name}; scikit-learn", *(partial(model.fit, X, y) for model in models), rounds=1)
 
 
+def variants():
+    for name in workloads.VARIANTS:
+        X, y, options = workloads.variant(name)
+        models = histree.DecisionTreeRegressor(**OPTIONS), tree.DecisionTreeRegressor()
+        fits = (model.set_params(max_depth=12, **options).fit for model in models)
+        duel(f"{name}; scikit-learn", *(partial(fit, X, y) for fit in fits))
+    X, y, _, _ = workloads.binary(200_000)
+    forests = (
+        module.ExtraTreesClassifier(20, n_jobs=THREADS, max_depth=12)
+        for module in (histree, ensemble)
+    )
+    duel("20 extra trees; scikit-learn", *(partial(model.fit, X, y) for model in forests))
+
+
+def sparse():
+    X, y = workloads.words()
+    size = X.data.nbytes + X.indices.nbytes + X.indptr.nbytes
+    for depth in 12, None:
+        options = {"max_depth": depth, "random_state": 0}
+        pairs = {
+            "tree": [cart(**options), tree.DecisionTreeClassifier(**options)],
+            "forest": [
+                module.RandomForestClassifier(20, n_jobs=THREADS, **options)
+                for module in (histree, ensemble)
+            ],
+        }
+        for name, models in pairs.items():
+            fits = [partial(model.fit, X, y) for model in models]
+            duel(f"A sparse {name} of depth {depth}; scikit-learn", *fits)
+            duel("Its prediction; scikit-learn", *(partial(model.predict, X) for model in models))
+            print(f"The fit's peak memory is {peak_bytes(fits[0]) / size:.1f}x the matrix.")
+
+
 def small():
     models, (X, y) = (
         [histree.DecisionTreeClassifier(), tree.DecisionTreeClassifier()],
@@ -161,7 +194,8 @@ def memory():
 
 
 SECTIONS = {
-    section.__name__: section for section in (c45, pruning, worst, small, one_row, scale, memory)
+    section.__name__: section
+    for section in (c45, pruning, worst, variants, sparse, small, one_row, scale, memory)
 }
 
 if __name__ == "__main__":

@@ -56,3 +56,31 @@ class WorstCases:
 
     def time_fit(self, *_):
         self.model.fit(self.X, self.y)
+
+
+class Variants:
+    param_names = ("variant", "rows")
+    params = (workloads.VARIANTS, [BASE_ROWS // 5])
+    number = 1
+
+    def setup(self, name, rows):
+        self.X, self.y, options = workloads.variant(name, rows)
+        self.model = histree.DecisionTreeRegressor(max_depth=12, n_jobs=2, device="cpu", **options)
+        self.model.fit(self.X, self.y)
+
+    def time_fit(self, *_):
+        self.model.fit(self.X, self.y)
+
+
+class Sparse:
+    param_names = ("model", "rows")
+    params = (["tree", "forest"], [BASE_ROWS // 25])
+    number = 1
+
+    def setup(self, name, rows):
+        self.X, self.y = workloads.words(rows)
+        self.model = _MODELS.get(name, _CART)(n_jobs=2).fit(self.X, self.y)
+
+    time_fit = Families.time_fit
+    time_predict = Families.time_predict
+    track_fit_peak_memory = Families.track_fit_peak_memory

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 
 class Workload(NamedTuple):
@@ -147,6 +148,30 @@ WORST_CASES = [
     "Fortran order",
     "entropy",
 ]
+
+
+def variant(name: str, n_rows: int = 200_000) -> tuple[np.ndarray, np.ndarray, dict]:
+    """Return X, y and the options of a regression tree that is not the usual one."""
+    rng, (X, y, _, _) = np.random.default_rng(7), regression(n_rows)
+    if name == "monotonic":  # true of the first in part, of the next in full, of the last never
+        return X, y, {"monotonic_cst": [1, 0, 0, 1, -1] + [0] * (X.shape[1] - 5)}
+    if name == "poisson":
+        return X, rng.poisson(np.exp(y / 5 - 3)).astype(np.float64), {"criterion": "poisson"}
+    if name == "five outputs":
+        others = X[:, 5:15] @ rng.standard_normal((10, 4)) + rng.standard_normal((n_rows, 4))
+        return X, np.column_stack([y, 3 * others]), {}
+    return X, y, {"criterion": name}
+
+
+VARIANTS = ["monotonic", "poisson", "five outputs", "absolute_error"]
+
+
+def words(n_rows: int = 20_000, n_features: int = 50_000) -> tuple[sparse.csr_array, np.ndarray]:
+    """A sparse float32 X with 0.2% stored, and two classes that a tenth of its columns tell."""
+    rng = np.random.default_rng(8)
+    X = sparse.random_array((n_rows, n_features), density=0.002, dtype=np.float32, rng=rng).tocsr()
+    effects = rng.standard_normal(n_features) * (rng.random(n_features) < 0.1)
+    return X, (X @ effects + 0.5 * rng.standard_normal(n_rows) > 0).astype(np.int32)
 
 
 def count_classes(y: np.ndarray) -> int:
