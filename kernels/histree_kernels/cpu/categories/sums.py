@@ -9,12 +9,14 @@ from histree_kernels.cpu.jit import helper, inline, optional_subroutine
 from histree_kernels.cpu.jit.intrinsics import add_vector, choose, stay_scalar
 from histree_kernels.cpu.statistics.rows import (
     BLOCK_ROWS,
+    RowBlock,
     clear,
     quantise_block,
 )
 from histree_kernels.records import (
     MOMENTS,
     ROWS,
+    Array,
     Column,
     Int,
     Node,
@@ -48,6 +50,15 @@ def _category_of(value: float, n_categories: int) -> Int:
     return np.int32(value if value < n_categories else n_categories)  # NaN comes last
 
 
+@inline
+def _add_output(sums: Array, i: int, output: Int, block: RowBlock, params: SplitParams) -> None:
+    cell = np.uintp(output * BLOCK_ROWS + i)
+    if params.criterion.is_regression:
+        sums[np.uintp(MOMENTS + output)] += block.moments[cell]
+    else:
+        sums[np.uintp(MOMENTS + block.labels[cell])] += block.weights[i]
+
+
 @helper
 def _add_block(
     node: Record,
@@ -65,15 +76,13 @@ def _add_block(
         sums = workspace.groups.sums[workspace.places[i]]
         weight = block.weights[i]
         add_vector(sums, ROWS, (np.int64(weight > 0), weight))
-        for output in range(params.n_outputs):
-            stay_scalar()
-            cell = np.uintp(output * BLOCK_ROWS + i)
-            if params.criterion.is_regression:
-                sums[np.uintp(MOMENTS + output)] += block.moments[cell]
-            else:
-                sums[np.uintp(MOMENTS + block.labels[cell])] += weight
+        _add_output(sums, i, np.int64(0), block, params)
         if params.criterion.sums_squares:
             sums[MOMENTS + 1] += block.squares[i]
+    for output in range(1, params.n_outputs):  # apart, so that the loop above stays short
+        for i in range(n_rows):
+            stay_scalar()
+            _add_output(workspace.groups.sums[workspace.places[i]], i, output, block, params)
 
 
 @optional_subroutine

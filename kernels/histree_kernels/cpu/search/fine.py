@@ -25,7 +25,7 @@ from histree_kernels.cpu.jit import (
     require,
     specialised,
 )
-from histree_kernels.cpu.jit.intrinsics import prefetch, stay_scalar
+from histree_kernels.cpu.jit.intrinsics import add_vector, prefetch, stay_scalar
 from histree_kernels.cpu.padding import padded_zeros
 from histree_kernels.cpu.search.best_threshold import reset_candidate
 from histree_kernels.cpu.search.bins import BoundWorkspace
@@ -127,7 +127,8 @@ def _fetch(rows: Array, feature: Int, data: Dataset) -> None:
 def _add_target(
     counters: Array, code: Int, i: int, sign: int, params: SplitParams, workspace: FineWorkspace
 ) -> None:
-    add_terms(counters, code * workspace.terms.shape[1], workspace.terms[i])
+    terms = workspace.terms
+    add_vector(counters, 4 * code, (terms[i, 0], terms[i, 1], terms[i, 2], terms[i, 3]))
 
 
 @inline
@@ -135,19 +136,33 @@ def _add_label(
     counters: Array, code: Int, i: int, sign: int, params: SplitParams, workspace: FineWorkspace
 ) -> None:
     start = code * (params.n_classes + params.is_weighted)
-    block = workspace.block
-    counters[np.uintp(start + block.labels[i])] += block.weights[i]
-    for output in range(1, params.n_outputs):
-        stay_scalar()
-        counters[np.uintp(start + block.labels[np.uintp(output * BLOCK_ROWS + i)])] += (
-            block.weights[i]
-        )
+    counters[np.uintp(start + workspace.block.labels[i])] += workspace.block.weights[i]
     if params.is_weighted:
         counters[np.uintp(start + params.n_classes)] += sign
 
 
-# Add entry i of the block in hand to a fine bin.
+@inline
+def _add_targets(
+    counters: Array, code: Int, i: int, sign: int, params: SplitParams, workspace: FineWorkspace
+) -> None:
+    add_terms(counters, code * workspace.terms.shape[1], workspace.terms[i])
+
+
+@inline
+def _add_labels(
+    counters: Array, code: Int, i: int, sign: int, params: SplitParams, workspace: FineWorkspace
+) -> None:
+    _add_label(counters, code, i, sign, params, workspace)
+    start = code * (params.n_classes + params.is_weighted)
+    for output in range(1, params.n_outputs):
+        stay_scalar()
+        label = workspace.block.labels[np.uintp(output * BLOCK_ROWS + i)]
+        counters[np.uintp(start + label)] += workspace.block.weights[i]
+
+
+# Add entry i of the block in hand to a fine bin: for one output, and for several.
 _add = specialised(lambda criterion: _add_target if criterion.is_regression else _add_label)
+_add_all = specialised(lambda criterion: _add_targets if criterion.is_regression else _add_labels)
 
 
 @helper
@@ -165,6 +180,11 @@ def _count_feature(
     codes = data.bins.by_column[feature]
     parts = data.parts[feature >> 1]
     shift = part_shift(feature, bits)
+    if params.n_outputs > 1:
+        for i in range(len(rows)):
+            code = fine_code(codes, parts, rows[i], shift, bits)
+            _add_all(counters, code, i, sign, params, workspace)
+        return
     n_in_fours = len(rows) & -4
     for quarter in range(n_in_fours >> 2):
         stay_scalar()
