@@ -122,7 +122,7 @@ def sparse():
         pairs = {
             "tree": [cart(**options), tree.DecisionTreeClassifier(**options)],
             "forest": [
-                module.RandomForestClassifier(20, n_jobs=THREADS, **options)
+                module.RandomForestClassifier(n_jobs=THREADS, **options)
                 for module in (histree, ensemble)
             ],
         }
