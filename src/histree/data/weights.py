@@ -136,7 +136,7 @@ def make_sample(y: Array, weights: Array | None, rows: Array | None = None) -> t
         unit = weight_unit_of(lightest, heaviest)
         if lightest < heaviest:
             scaled = np.maximum(kept / unit, LIGHTEST)
-    y = y.T.ravel()
+    y = y.T.ravel() if y.ndim > 1 else y  # one output after another
     if y.dtype == np.uint16:
         return Sample(rows, scaled, y, np.empty(0)), unit
     return Sample(rows, scaled, np.empty(0, np.uint16), y), unit
