@@ -11,7 +11,13 @@ from histree.cluster.link import Link
 from histree.cluster.reading import check_targets, common_classes, read_pieces
 from histree.data.examples import Inputs
 from histree.data.limits import check_shape
-from histree.data.outputs import Classes, check_output_count, class_width, count_labels
+from histree.data.outputs import (
+    Classes,
+    check_output_count,
+    class_width,
+    count_class_outputs,
+    count_labels,
+)
 from histree.data.targets import match_labels
 from histree_kernels.records import Array
 
@@ -54,8 +60,7 @@ def score(
 
 def _known_labels(found: Classes, classes: Classes) -> Array:
     """Return the model's label for each of those that were found."""
-    several = [len(own) if isinstance(own, list) else 1 for own in (found, classes)]
-    check_output_count(*several)
+    check_output_count(count_class_outputs(found), count_class_outputs(classes))
     if not isinstance(classes, list):
         return match_labels(found, len(found), classes, needs_any=False)
     known = np.zeros((len(found), class_width(found)), np.int64)

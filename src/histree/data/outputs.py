@@ -28,11 +28,21 @@ def class_width(classes: Classes) -> int:
     return max(2, *map(len, classes)) if isinstance(classes, list) else len(classes)
 
 
+def class_counts(classes: Classes) -> tuple[int, ...]:
+    """Return the number of classes of each of several outputs, or nothing for one."""
+    return tuple(map(len, classes)) if isinstance(classes, list) else ()
+
+
+def count_class_outputs(classes: Classes) -> int:
+    """Return the number of outputs that some classes are of."""
+    return len(classes) if isinstance(classes, list) else 1
+
+
 def count_labels(classes: Classes) -> int:
     """Return the places of all outputs, or 0 if there are no classes."""
     if classes is None:
         return 0
-    return class_width(classes) * (len(classes) if isinstance(classes, list) else 1)
+    return class_width(classes) * count_class_outputs(classes)
 
 
 def same_classes(first: Classes, second: Classes) -> bool:
@@ -110,7 +120,7 @@ def check_label_count(classes: Classes) -> None:
 def match_label_outputs(y: Any, n_rows: int, classes: Classes, needs_any: bool = True) -> Array:
     """Do as `match_labels`, for any number of outputs."""
     columns = columns_of(y)
-    check_output_count(len(columns), len(classes) if isinstance(classes, list) else 1)
+    check_output_count(len(columns), count_class_outputs(classes))
     if not isinstance(classes, list):
         return match_labels(y, n_rows, classes, needs_any)
     pairs = zip(columns, classes, strict=True)

@@ -97,9 +97,7 @@ def times_class_weights(weights: Array | None, by_class: Array | None, y: Array)
     by_class = beside(by_class, y)
     if y.ndim > 1:
         for labels in y.T:
-            weights = times_class_weights(
-                np.ones(len(y)) if weights is None else weights, by_class, labels
-            )
+            weights = times_class_weights(weights, by_class, labels)
         return weights
     of_class = by_class[y]
     if weights is None:

@@ -11,7 +11,7 @@ from histree import parameters
 from histree.data.arrays import namespace_of
 from histree.data.examples import Examples, rows_with_a_value
 from histree.data.features import FROM_DTYPE
-from histree.data.outputs import count_columns, count_labels
+from histree.data.outputs import class_counts, count_columns, count_labels
 from histree.data.unknown import ACTIONS, UnknownPolicy
 from histree.data.weights import count_classes, make_sample, times_class_weights, weigh_classes
 from histree.growing.task import Task
@@ -145,7 +145,7 @@ class TreeSettings(TaskSettings):
             min_impurity_decrease=decrease,
             max_leaf_nodes=n_leaves,
             tie_order=examples.tie_order(),
-            class_counts=tuple(map(len, classes)) if isinstance(classes, list) else (),
+            class_counts=class_counts(classes),
         )
         task = self._with_algorithm(task, examples)
         params, sample = task.params, task.sample

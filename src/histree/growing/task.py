@@ -70,7 +70,7 @@ class Task(NamedTuple):
 
     @property
     def cpu_only_part(self) -> str | None:
-        """What keeps it off a GPU and a cluster, if anything."""
+        """What keeps it off a GPU, if anything."""
         if self.table.is_sparse:
             return "a sparse X"
         return "criterion='absolute_error'" if self.params.criterion.is_median else None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from histree.data.outputs import Classes, class_width
+from histree.data.outputs import Classes, class_width, count_class_outputs
 from histree.data.schema import Schema
 from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
@@ -45,7 +45,7 @@ class Model:
         """Refuse trees of another fit, by which a kernel would read past the table."""
         n_features = len(self.schema.features)
         n_values = 1 if self.classes is None else class_width(self.classes)
-        n_outputs = len(self.classes) if isinstance(self.classes, list) else 1
+        n_outputs = count_class_outputs(self.classes)
         if self.classes is None and self.trees:
             n_outputs = self.n_outputs
         if self.boosting is not None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree.data.outputs import Classes, class_width
+from histree.data.outputs import Classes, class_counts, class_width
 from histree.data.schema import Kind, Schema
 from histree.storage.fields import require
 from histree.tree.structure import Tree
@@ -29,7 +29,7 @@ def bounds_of(schema: Schema, classes: Classes, n_outputs: int) -> Bounds:
     n_categories = [len(feature.categories) for feature in schema.features]
     has_order = [feature.kind not in (Kind.CATEGORY, Kind.EMPTY) for feature in schema.features]
     n_classes = 0 if classes is None else class_width(classes)
-    counts = tuple(map(len, classes)) if isinstance(classes, list) else ()
+    counts = class_counts(classes)
     return Bounds(np.array(n_categories), np.array(has_order), n_classes, n_outputs, counts)
 
 
