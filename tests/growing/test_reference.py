@@ -162,8 +162,8 @@ def check_rpart(name, run, tool="rpart"):
     if has_parted:
         return
     assert model.get_n_leaves() == expected["n_leaves"]
-    # rpart sends a value that lies on a threshold with those above it.
-    probes = probes.assign(**np.nextafter(probes.select_dtypes("number").astype(float), np.inf))
+    if tool == "costs":  # one probe lies on a threshold, and rpart sends it with the values above
+        probes = probes.assign(**np.nextafter(probes.select_dtypes("number").astype(float), np.inf))
     kept = np.setdiff1d(np.arange(len(X)), expected["rows_dropped"])
     for rows, part, among in (X, "train", kept), (probes, "probe", np.arange(len(probes))):
         ends = [expected[f"{part}_node"][i] for i in among]
