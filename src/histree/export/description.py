@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from histree.data.outputs import Classes
 from histree.model.fitted import Model
 from histree.tree.splits import NodeTest, with_tolerance
 from histree.tree.structure import Tree
@@ -123,9 +124,7 @@ class Description:
         # Several outputs are shown as a list of predictions, with no class's share or colour.
         has_outputs = isinstance(model.classes, list)
         self._output_classes = model.classes if has_outputs else None
-        self.classes = (
-            [] if model.classes is None or has_outputs else list(map(_plain, model.classes))
-        )
+        self.classes = plain_labels(model.classes)
         if has_outputs and not isinstance(class_names, bool | None):
             raise ValueError("class_names is for a tree of one output.")
         self.class_names = [str(label) for label in self.classes]
@@ -136,7 +135,7 @@ class Description:
     @classmethod
     def of(cls, estimator: Any, feature_names: Any = None, class_names: Any = None) -> Self:
         """Describe the Model of what a user passed, which must be an estimator of one tree."""
-        _check_estimator(estimator)
+        check_estimator(estimator, takes_ensembles=False)
         snapshot = copy.copy(estimator)  # which a fit in another thread cannot change
         return cls(snapshot._fitted_model(), name_features(snapshot, feature_names), class_names)
 
@@ -189,13 +188,24 @@ class Description:
         return subtree_sums(self.tree, self.tree.feature < 0).astype(np.int64)
 
 
-def _check_estimator(estimator: Any) -> None:
+def check_estimator(estimator: Any, takes_ensembles: bool) -> None:
+    """Refuse what is not a fitted model of histree's, and say how to get at one that it holds."""
     if hasattr(estimator, "fit"):
         check_is_fitted(estimator)
-    if not isinstance(getattr(estimator, "tree_", None), Tree):
-        name = f"{type(estimator).__module__}.{type(estimator).__name__}"
-        hints = [hint for member, hint in _WRAPPERS.items() if hasattr(estimator, member)]
-        raise TypeError(" ".join([f"Expected a histree model of one tree, not {name}.", *hints]))
+    is_ours = isinstance(getattr(estimator, "_model", None), Model)
+    if is_ours and (takes_ensembles or isinstance(getattr(estimator, "tree_", None), Tree)):
+        return
+    wanted = "a histree model" if takes_ensembles else "a histree model of one tree"
+    name = f"{type(estimator).__module__}.{type(estimator).__name__}"
+    hints = [hint for member, hint in _WRAPPERS.items() if hasattr(estimator, member)]
+    if takes_ensembles and _WRAPPERS["estimators_"] in hints:  # of another library's forest
+        hints.remove(_WRAPPERS["estimators_"])
+    raise TypeError(" ".join([f"Expected {wanted}, not {name}.", *hints]))
+
+
+def plain_labels(classes: Classes) -> list[Any]:
+    """Return the classes of one output as Python's own objects, or else none."""
+    return [] if classes is None or isinstance(classes, list) else list(map(_plain, classes))
 
 
 def name_features(estimator: Any, given: Any) -> list[str]:
