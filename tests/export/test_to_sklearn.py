@@ -1,4 +1,4 @@
-"""A converted tree predicts as ours does, or the conversion says why it might not."""
+"""A converted tree or forest predicts as ours does, or the conversion says why it might not."""
 
 import pickle
 import warnings
@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn.ensemble
 import sklearn.tree
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_iris
@@ -17,12 +18,17 @@ from histree import (
     C45Classifier,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
     ID3Classifier,
     ID3Regressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
 )
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 KINDS = [DecisionTreeClassifier, DecisionTreeRegressor, C45Classifier, ID3Classifier, ID3Regressor]
+FORESTS = [RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor]
 
 
 def converted_quietly(model):
@@ -134,7 +140,11 @@ def test_what_cannot_be_converted_is_named():
 
 @pytest.mark.parametrize(
     "model",
-    [*(kind(max_depth=5) for kind in KINDS), DecisionTreeRegressor(missing="surrogate")],
+    [
+        *(kind(max_depth=5) for kind in KINDS),
+        DecisionTreeRegressor(missing="surrogate"),
+        *(kind(4, max_depth=5, random_state=0) for kind in FORESTS),
+    ],
     ids=repr,
 )
 def test_shap_values_add_up_to_our_prediction(model):
@@ -148,3 +158,60 @@ def test_shap_values_add_up_to_our_prediction(model):
     rows = with_gaps if model.missing == "learn" else X
     totals = explainer.shap_values(rows).sum(axis=1) + explainer.expected_value
     np.testing.assert_allclose(totals, values_of(model, rows), atol=1e-9)
+
+
+@pytest.mark.parametrize("n_outputs", [1, 2])
+@pytest.mark.parametrize("kind", FORESTS)
+def test_a_forest_becomes_a_working_forest(kind, n_outputs):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(as_float32(rng.normal(size=(200, 3))), columns=list("abc"))
+    X = X.mask(rng.random(X.shape) < 0.1)
+    y = rng.integers([3, 2], size=(200, 2))
+    model = kind(6, max_depth=8, random_state=0)
+    y = np.array(["x", "y", "z"])[y] if is_classifier(model) else y
+    y = y if n_outputs == 2 else y[:, 0]
+    converted = pickle.loads(pickle.dumps(model.fit(X[:100], y[:100]).to_sklearn(X)))
+    assert type(converted) is getattr(sklearn.ensemble, kind.__name__)
+    np.testing.assert_array_equal(converted.apply(X), model.apply(X))
+    np.testing.assert_array_equal(converted.predict(X), model.predict(X), strict=True)
+    np.testing.assert_equal(values_of(converted, X), values_of(model, X))
+    np.testing.assert_allclose(converted.feature_importances_, model.feature_importances_)
+    assert not hasattr(converted, "estimators_samples_")
+    own = clone(converted).fit(X.fillna(0), y)
+    assert (len(own), own.max_depth, own.bootstrap) == (6, 8, model.bootstrap)
+    assert type(converted[0]) is type(own[0])
+    np.testing.assert_equal(getattr(converted[0], "classes_", 0), getattr(own[0], "classes_", 0))
+
+
+def test_a_trimmed_forest_converts_the_trees_that_it_has():
+    X, y = load_iris(return_X_y=True)
+    model = RandomForestRegressor(6, random_state=0).fit(as_float32(X), y)
+    model.estimators_ = model.estimators_[2:5]
+    converted = model.to_sklearn()
+    assert converted.n_estimators == 3
+    np.testing.assert_array_equal(converted.predict(X), model.predict(as_float32(X)))
+
+
+@pytest.mark.parametrize(
+    ("missing", "x", "y", "passes_rows", "message"),
+    [
+        ("learn", 1.7e9 + np.arange(20), np.arange(20) // 10, False, r"columns \[0\]"),
+        ("learn", 1.7e9 + np.arange(20), np.arange(20) // 10, True, "of these 20 rows"),
+        ("fractional", np.arange(20), np.arange(20) // 10, False, "missing values"),
+        ("learn", np.arange(20), pd.Categorical(list("ab" * 10), ["b", "a"]), False, "votes tie"),
+    ],
+)
+def test_a_forest_warns_once_for_all_its_trees(missing, x, y, passes_rows, message):
+    X = x[:, None]
+    model = RandomForestClassifier(5, missing=missing, random_state=0).fit(X, y)
+    with pytest.warns(UserWarning, match=message) as said:
+        model.to_sklearn(X if passes_rows else None)
+    assert len(said) == 1
+
+
+def test_what_a_forest_cannot_convert_is_named():
+    X = pd.DataFrame({"size": [1, 2], "colour": ["red", "blue"]})
+    with pytest.raises(ValueError, match="'colour' is a category"):
+        RandomForestClassifier(2).fit(X, [0, 1]).to_sklearn()
+    with pytest.raises(NotFittedError):
+        ExtraTreesRegressor().to_sklearn()

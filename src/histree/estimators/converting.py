@@ -1,10 +1,12 @@
-"""Hand one tree to scikit-learn, and warn of what it would predict otherwise."""
+"""Hand a tree or a forest to scikit-learn, and warn of what it would predict otherwise."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import ensemble as sklearn_ensemble
 from sklearn import tree as sklearn_tree
 
 from histree.data.arrays import to_host, working_beside
@@ -13,7 +15,7 @@ from histree.data.schema import Kind, Schema
 from histree.estimators.base import Estimator
 from histree.estimators.constraints import read_directions
 from histree.model.fitted import Model
-from histree.model.predictor import Predictor
+from histree.model.predictor import Predictor, apply_tree
 from histree.storage import sklearn_trees
 from histree.user_warnings import warn
 from histree_kernels.records import SplitParams
@@ -22,11 +24,55 @@ _SHARED_WITH_SKLEARN = (
     *("max_depth", "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf"),
     *("max_features", "random_state", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha"),
 )
+# By whether the trees cut at random, and whether they predict classes.
+_FORESTS = {
+    (False, False): sklearn_ensemble.RandomForestRegressor,
+    (False, True): sklearn_ensemble.RandomForestClassifier,
+    (True, False): sklearn_ensemble.ExtraTreesRegressor,
+    (True, True): sklearn_ensemble.ExtraTreesClassifier,
+}
 
 
 def convert_to_sklearn(estimator: Estimator, X: ArrayLike | None) -> Any:
-    """Do the work of `to_sklearn`."""
+    """Do the work of a tree's `to_sklearn`."""
     predictor = estimator._predictor()
+    _check(predictor, X)
+    model = predictor.model
+    kind = sklearn_tree.DecisionTreeClassifier
+    if model.classes is None:
+        kind = sklearn_tree.DecisionTreeRegressor
+    converted = _tree_like(estimator, model, kind)
+    _copy_labels(estimator, model, converted)
+    return converted
+
+
+def convert_forest_to_sklearn(forest: Any, X: ArrayLike | None) -> Any:
+    """Do the work of a forest's `to_sklearn`."""
+    predictor = forest._predictor()
+    _check(predictor, X)
+    model = predictor.model
+    if _has_own_tie_order(model):
+        warn(
+            "scikit-learn gives a tie of a forest's votes to the first of classes_, and this "
+            "forest to the first that y's type declared, so labels may differ where votes tie."
+        )
+    kind = _FORESTS[forest.splitter == "random", model.classes is not None]
+    converted = _fitted_like(forest, model, kind(n_estimators=1))
+    converted.set_params(
+        n_estimators=len(model.trees), bootstrap=forest.bootstrap, max_samples=forest.max_samples
+    )
+    # scikit-learn would draw `estimators_samples_` from this, and those are not our trees' rows.
+    del converted._n_samples
+    converted.estimators_ = [
+        _tree_like(member, replace(model, trees=(tree,)), type(converted.estimator_))
+        for member, tree in zip(forest.estimators_, model.trees, strict=True)
+    ]
+    _copy_labels(forest, model, converted)
+    return converted
+
+
+def _check(predictor: Predictor, X: ArrayLike | None) -> None:
+    """Refuse the columns that scikit-learn cannot read, and warn once of each kind of loss."""
     model = predictor.model
     for i, feature in enumerate(model.schema.features):
         if feature.kind not in (Kind.NUMBER, Kind.BOOLEAN, Kind.EMPTY):
@@ -36,12 +82,11 @@ def convert_to_sklearn(estimator: Estimator, X: ArrayLike | None) -> Any:
             )
     if problem := _doubt_thresholds(model) if X is None else _doubt_rows(predictor, X):
         warn(f"scikit-learn rounds its input to float32, {problem}")
-    if not sklearn_trees.routes_missing_alike(model.tree):
+    if not all(map(sklearn_trees.routes_missing_alike, model.trees)):
         warn(
-            "scikit-learn sends all of a split's missing values one way, and this tree does "
+            "scikit-learn sends all of a split's missing values one way, and this model does "
             "not, so predictions may differ for rows that have any."
         )
-    return _as_sklearn(estimator, model)
 
 
 def _name(schema: Schema, feature: int) -> str | int:
@@ -49,7 +94,8 @@ def _name(schema: Schema, feature: int) -> str | int:
 
 
 def _doubt_thresholds(model: Model) -> str | None:
-    names = [_name(model.schema, i) for i in sklearn_trees.features_too_fine(model.tree).tolist()]
+    features = np.unique(np.concatenate(list(map(sklearn_trees.features_too_fine, model.trees))))
+    names = [_name(model.schema, i) for i in features.tolist()]
     if not names:
         return None
     return (
@@ -61,9 +107,12 @@ def _doubt_thresholds(model: Model) -> str | None:
 def _doubt_rows(predictor: Predictor, X: ArrayLike) -> str | None:
     with working_beside(X):
         table = predictor.read(X).moved(to_host)
-    (leaves,) = predictor.leaves(table)
-    (leaves_if_rounded,) = predictor.leaves(table.moved(sklearn_trees.to_float32))
-    changed = np.flatnonzero(leaves != leaves_if_rounded)
+    rounded = table.moved(sklearn_trees.to_float32)
+    is_changed = np.zeros(table.n_rows, np.bool_)
+    for tree in predictor.model.trees:
+        leaves = apply_tree(tree, table, predictor.n_jobs)
+        is_changed |= leaves != apply_tree(tree, rounded, predictor.n_jobs)
+    changed = np.flatnonzero(is_changed)
     if len(changed) == 0:
         return None
     return (
@@ -72,29 +121,44 @@ def _doubt_rows(predictor: Predictor, X: ArrayLike) -> str | None:
     )
 
 
-def _as_sklearn(estimator: Estimator, model: Model) -> Any:
-    shared = {name: getattr(estimator, name) for name in _SHARED_WITH_SKLEARN}
+def _has_own_tie_order(model: Model) -> bool:
+    return bool(np.any(np.diff(model.trees[0]._tie_order) < 0))
+
+
+def _fitted_like(estimator: Estimator, model: Model, converted: Any) -> Any:
+    """Fit an estimator of scikit-learn's to the shapes of ours, and give it our parameters."""
+    is_known = model.classes is not None or model.criterion.options
+    converted.set_params(criterion=model.criterion.name if is_known else "squared_error")
     # A fit on one row sets whichever private attributes this release of scikit-learn needs.
     one_row = np.zeros((1, len(model.schema.features)))
-    one_y = np.ones((1, model.n_outputs), int)
-    if model.classes is None:
-        name = model.criterion.name if model.criterion.options else "squared_error"
-        converted = sklearn_tree.DecisionTreeRegressor(criterion=name).fit(one_row, one_y)
-        converted.set_params(**shared)
-    else:
-        criterion = model.criterion.name
-        converted = sklearn_tree.DecisionTreeClassifier(criterion=criterion).fit(one_row, one_y)
-        converted.set_params(class_weight=estimator.class_weight, **shared)
-        converted.classes_ = copy.deepcopy(model.classes)
-        if model.n_outputs > 1:  # scikit-learn gives every output's labels the type of the first's
-            dtype = class_table(model.classes).dtype
-            converted.classes_ = [own.astype(dtype) for own in model.classes]
+    converted.fit(one_row, np.ones((1, model.n_outputs) if model.n_outputs > 1 else 1, int))
+    converted.set_params(**{name: getattr(estimator, name) for name in _SHARED_WITH_SKLEARN})
+    if model.classes is not None:
+        converted.set_params(class_weight=estimator.class_weight)
         converted.n_classes_ = copy.copy(vars(estimator)["n_classes_"])
-    if model.schema.names is not None:
-        converted.feature_names_in_ = estimator.feature_names_in_.copy()
+        # The trees of scikit-learn's forests know a class only by its position.
+        positions = [np.arange(n, dtype=np.float64) for n in model.trees[0].n_classes]
+        converted.classes_ = positions if model.n_outputs > 1 else positions[0]
     if (monotonic := getattr(estimator, "monotonic_cst", None)) is not None:
         params = SplitParams(model.criterion, n_classes=0)
         converted.set_params(monotonic_cst=read_directions(monotonic, model.schema, params))
+    return converted
+
+
+def _tree_like(estimator: Estimator, model: Model, kind: Any) -> Any:
+    converted = _fitted_like(estimator, model, kind())
     converted.max_features_ = estimator.max_features_
     converted.tree_ = sklearn_trees.build_sklearn_tree(model.tree, model.criterion, converted.tree_)
     return converted
+
+
+def _copy_labels(estimator: Estimator, model: Model, converted: Any) -> None:
+    """Give the converted estimator the names of our columns and classes."""
+    if model.schema.names is not None:
+        converted.feature_names_in_ = estimator.feature_names_in_.copy()
+    if isinstance(model.classes, list):
+        # scikit-learn gives every output's labels the type of the first's.
+        dtype = class_table(model.classes).dtype
+        converted.classes_ = [own.astype(dtype) for own in model.classes]
+    elif model.classes is not None:
+        converted.classes_ = copy.deepcopy(model.classes)

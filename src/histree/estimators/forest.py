@@ -25,6 +25,7 @@ from histree.estimators.cart import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
 )
+from histree.estimators.converting import convert_forest_to_sklearn
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.draw_rates import plan_bootstrap
 from histree.estimators.ensemble import TreeEnsemble
@@ -142,6 +143,33 @@ class BaseForest(CartSettings, TreeEnsemble):
             leaves = map(to_host, predictor.leaves(predictor.read(X)))
             paths = list(map(Tree._paths_to, trees, leaves))
         return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
+
+    def to_sklearn(self, X: ArrayLike | None = None) -> Any:
+        """Return the same trees as a fitted scikit-learn forest, for tools that know only those.
+
+        All features must be numbers or booleans. scikit-learn rounds its input to float32; every
+        complete row of float32 values reaches the same nodes there as here.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features), default=None
+            Rows to check, usually the training rows. Without them only the thresholds are checked,
+            which cannot reveal every loss.
+
+        Returns
+        -------
+        sklearn.ensemble.RandomForestClassifier or its kin
+            Extra trees if the trees cut at random, and a regressor for a regressor. It shares no
+            arrays with this model, and has no out-of-bag results or ``estimators_samples_``.
+
+        Warns
+        -----
+        UserWarning
+            Once for each cause that a single tree has. Also if y's type declared an order of the
+            classes other than that of ``classes_``, by which scikit-learn breaks ties.
+        """
+        # Another thread's fit cannot change a copy.
+        return convert_forest_to_sklearn(copy.copy(self), X)
 
     @property
     def feature_importances_(self) -> Array:
