@@ -16,6 +16,7 @@ from histree.estimators.extra_trees import ExtraTreesClassifier, ExtraTreesRegre
 from histree.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from histree.estimators.loading import load
 from histree.estimators.multiway import C45Classifier, ID3Classifier, ID3Regressor
+from histree.export.onnx.model import export_onnx
 from histree.export.plot.graphviz import export_graphviz
 from histree.export.plot.importances import plot_importances
 from histree.export.plot.tree import plot_tree
@@ -39,6 +40,7 @@ __all__ = [
     "RandomForestRegressor",
     "__version__",
     "export_graphviz",
+    "export_onnx",
     "export_rules",
     "export_sql",
     "export_text",

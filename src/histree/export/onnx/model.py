@@ -1,0 +1,92 @@
+"""Any model as an ONNX model."""
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from histree.export.ensemble import Ensemble
+from histree.export.onnx import inputs, outputs
+from histree.export.onnx.graph import Graph
+from histree.export.onnx.sums import sum_trees
+from histree.export.onnx.tables import count_bytes, lay_out
+
+if TYPE_CHECKING:
+    import onnx
+
+_MOST_BYTES = 2**31 - 1  # of a protobuf message
+_OTHER_BYTES = 2**20  # more than the nodes and the small constants of any graph take
+
+
+def export_onnx(model: Any, *, feature_names: Iterable[str] | None = None) -> "onnx.ModelProto":
+    """Convert a model to ONNX, to predict without histree. Needs the extra ``onnx``.
+
+    Each column is an input of shape (n_samples,). Text goes in as strings, numbers and booleans as
+    doubles, and times as int64 microseconds. NaN, NaT and any category that the fit did not see go
+    where the model sends missing values, whatever ``handle_unknown`` is.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest or boosted model.
+    feature_names : list of str, default=None
+        The names of the inputs. By default, the names at fit, or else ``feature_0`` and so on.
+
+    Returns
+    -------
+    onnx.ModelProto
+        A classifier has the outputs ``label`` and ``probabilities``, and a regressor
+        ``prediction``. The metadata hold ``missing_text``, a text to pass for a gap, and a
+        classifier's ``classes``, in JSON.
+
+    Raises
+    ------
+    ValueError
+        If ONNX cannot express the model, or it would be past protobuf's limit of 2 GB.
+
+    Examples
+    --------
+    >>> import numpy as np, onnxruntime
+    >>> from histree import DecisionTreeClassifier, export_onnx
+    >>> model = DecisionTreeClassifier().fit([[0], [1], [4]], ["no", "no", "yes"])
+    >>> exported = export_onnx(model, feature_names=["age"])
+    >>> session = onnxruntime.InferenceSession(exported.SerializeToString())
+    >>> session.run(["label"], {"age": np.array([2.0, 3.0])})[0].tolist()
+    ['no', 'yes']
+    """
+    described = Ensemble.of(model, feature_names)
+    fitted = described.model
+    graph = Graph(described.names)
+    labels = None
+    if fitted.classes is None:
+        inputs.check_names(described.names, [outputs.PREDICTION])
+    else:
+        described.refuse_several_outputs("export_onnx of a classifier")
+        inputs.check_names(described.names, [outputs.LABEL, outputs.PROBABILITIES])
+        labels = outputs.plan_labels(described)
+    planned = list(map(inputs.plan_input, described.names, fitted.schema.features))
+    metadata = {"missing_text": inputs.text_for_gaps(planned)}
+    if labels is not None:
+        metadata["classes"] = json.dumps(labels.tolist())
+
+    n_bytes = sum(map(count_bytes, fitted.trees)) + sum(own.n_bytes for own in planned)
+    n_bytes += 2 * len(metadata.get("classes", "")) + _OTHER_BYTES
+    if n_bytes > _MOST_BYTES:
+        raise ValueError(
+            f"As ONNX this model would take up to {n_bytes / 2**30:.1f} GB, which is past "
+            "protobuf's limit of 2 GB. Fit fewer or smaller trees, as by min_samples_leaf."
+        )
+
+    tables = lay_out(fitted.trees)
+    is_used = np.bincount(tables.features, minlength=1) > 0
+    is_used[0] = True  # even if no tree splits, a column must tell the number of rows
+    used = np.flatnonzero(is_used)
+    tables = tables._replace(features=(np.cumsum(is_used, dtype=np.int32) - 1)[tables.features])
+    sums = sum_trees(graph, fitted, tables, inputs.read_table(graph, planned, used), len(used))
+    if labels is None:
+        outputs.write_prediction(graph, fitted, sums)
+    else:
+        outputs.write_classes(graph, fitted, sums, labels)
+    graph.annotate(metadata)
+    return graph.proto
