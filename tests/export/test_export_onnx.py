@@ -13,6 +13,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from asv_benchmarks.benchmarks.flights import load as load_flights
+from onnx.reference import ReferenceEvaluator
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 
@@ -113,6 +114,16 @@ def test_ensembles_on_random_frames(kind, seed):
     y = tree.predict(X) if kind in CLASSIFIERS else np.exp(tree.predict(X) / 3)
     model = (CLASSIFIERS | REGRESSORS)[kind](random_state=seed).fit(X, y)
     assert_same(model, pl.concat([X, others]))
+
+
+@pytest.mark.parametrize("kind", ["surrogate", "c45"])
+def test_the_standards_own_evaluator_agrees(kind):
+    pytest.importorskip("onnx", minversion="1.24")  # 1.16's gathers from at most 64 elements
+    model, _, X = draw_case(kind, 1)
+    assert model.get_n_leaves() > 3
+    fed = feed(session_of(model), X)
+    (found,) = ReferenceEvaluator(export_onnx(model)).run(["probabilities"], fed)
+    np.testing.assert_allclose(found, model.predict_proba(X), rtol=0, atol=1e-12)
 
 
 def test_flights():

@@ -20,7 +20,7 @@ _ROWS = "rows"  # the name of the first dimension of every input and output
 class Value(NamedTuple):
     """A tensor in the graph."""
 
-    name: str
+    name: str  # by which nodes refer to it
 
 
 # What is no Value becomes a constant. Python's numbers become int64 or double, and text is objects.

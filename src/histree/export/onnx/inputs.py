@@ -27,7 +27,7 @@ _ORIGINS = {
 class Input(NamedTuple):
     """How one column is passed."""
 
-    name: str
+    name: str  # the column's
     dtype: type  # float64, int64, or object for text
     doc: str  # tells whoever has only the file what to pass
     keys: Array | None = None  # the values that stand for categories
@@ -69,9 +69,8 @@ def _category_keys(name: str, feature: Feature) -> tuple[Array, Array, str]:
     if are_all(str):
         refuse_broken_text(categories, f"The categories of column {name!r}")
         return np.fromiter(categories, object), positions, "text"
-    if are_all(int, float) and all(
-        abs(c) < WHOLE_DOUBLES for c in categories if isinstance(c, int)
-    ):
+    has_long_integers = any(isinstance(c, int) and abs(c) >= WHOLE_DOUBLES for c in categories)
+    if are_all(int, float) and not has_long_integers:
         return *_number_keys(feature), "a number"
     if are_all(int) and min(categories) >= _NAT and max(categories) < -_NAT:
         return np.array(categories, np.int64), positions, "an integer"

@@ -4,13 +4,11 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from histree.export.ensemble import Ensemble
 from histree.export.onnx import inputs, outputs
 from histree.export.onnx.graph import Graph
 from histree.export.onnx.sums import sum_trees
-from histree.export.onnx.tables import count_bytes, lay_out
+from histree.export.onnx.tables import count_bytes, lay_out, with_used_features
 
 if TYPE_CHECKING:
     import onnx
@@ -78,11 +76,7 @@ def export_onnx(model: Any, *, feature_names: Iterable[str] | None = None) -> "o
             "protobuf's limit of 2 GB. Fit fewer or smaller trees, as by min_samples_leaf."
         )
 
-    tables = lay_out(fitted.trees)
-    is_used = np.bincount(tables.features, minlength=1) > 0
-    is_used[0] = True  # even if no tree splits, a column must tell the number of rows
-    used = np.flatnonzero(is_used)
-    tables = tables._replace(features=(np.cumsum(is_used, dtype=np.int32) - 1)[tables.features])
+    tables, used = with_used_features(lay_out(fitted.trees))
     sums = sum_trees(graph, fitted, tables, inputs.read_table(graph, planned, used), len(used))
     if labels is None:
         outputs.write_prediction(graph, fitted, sums)

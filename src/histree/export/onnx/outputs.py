@@ -69,16 +69,16 @@ def write_classes(graph: Graph, model: Model, sums: Value, labels: Array) -> Non
 
 
 def first_best(graph: Graph, tree: Tree, shares: Value) -> Value:
-    """Return the class that wins along the last axis, with ties broken as the tree does."""
+    """Return the class that wins each row of shares, with ties broken as the tree does."""
     if len(tree._tie_order):
-        shares = graph.op("Gather", shares, tree._tie_order, axis=-1)
+        shares = graph.op("Gather", shares, tree._tie_order, axis=1)
     if tree._tie_margin:
-        lowest = graph.op("Sub", graph.op("ReduceMax", shares, [-1]), tree._tie_margin)
+        lowest = graph.op("Sub", graph.op("ReduceMax", shares, [1]), tree._tie_margin)
         shares = graph.cast(graph.op("Greater", shares, lowest), np.int32)
     best = _highest(graph, shares)
     return graph.op("Gather", tree._tie_order, best) if len(tree._tie_order) else best
 
 
 def _highest(graph: Graph, scores: Value) -> Value:
-    """Return the position of the highest along the last axis; of those that tie, the first."""
-    return graph.op("ArgMax", scores, axis=-1, keepdims=0)
+    """Return the position of the highest in each row; of those that tie, the first."""
+    return graph.op("ArgMax", scores, axis=1, keepdims=0)

@@ -63,7 +63,8 @@ def _terms(graph: Graph, model: Model, values: Value) -> Value:
     if model.weights is None:
         return values
     n_classes = model.trees[0].max_n_classes
-    winners = graph.op("Unsqueeze", first_best(graph, model.trees[0], values), [-1])
+    winners = first_best(graph, model.trees[0], graph.op("Flatten", values, axis=2))
+    winners = graph.op("Reshape", winners, [len(model.trees), -1, 1])
     is_chosen = graph.op("Equal", winners, np.arange(n_classes))
     votes = graph.op("Where", is_chosen, 1.0, -1 / max(n_classes - 1, 1))
     return graph.op("Mul", votes, np.reshape(model.weights, (-1, 1, 1)))

@@ -44,13 +44,12 @@ class Tables(NamedTuple):
 
 def count_bytes(tree: Tree) -> int:
     """Return at most what a tree's tables take, without making them."""
-    is_split = tree.feature >= 0
-    n_tests = np.count_nonzero(is_split & ~np.isnan(tree.threshold)) + len(tree._tests)
+    n_tests = np.count_nonzero((tree.feature >= 0) & ~np.isnan(tree.threshold)) + len(tree._tests)
     n_ends = np.count_nonzero(_is_end(tree))
     n_jumps = int((tree._tests["stop_category"] - tree._tests["first_category"]).sum())
     if np.any(tree._tests["kind"] == BY_CATEGORY):
         n_jumps += tree.node_count
-    of_children = 20 * tree.node_count if tree.spreads_missing else 0
+    of_children = 20 * tree.node_count if tree.spreads_missing else 0  # and where they begin
     of_tree = 20  # its root, and its weight or its part of the baseline
     return of_tree + 24 * n_tests + 16 * n_jumps + tree.value[0].nbytes * n_ends + of_children
 
@@ -72,6 +71,14 @@ def lay_out(trees: Sequence[Tree]) -> Tables:
     return Tables(**joined)
 
 
+def with_used_features(tables: Tables) -> tuple[Tables, Array]:
+    """Number the features among those that are tested, and return those too."""
+    is_used = np.bincount(tables.features, minlength=1) > 0
+    is_used[0] = True  # even if no tree splits, a column must tell the number of rows
+    numbers = np.cumsum(is_used, dtype=np.int32) - 1
+    return tables._replace(features=numbers[tables.features]), np.flatnonzero(is_used)
+
+
 def _is_end(tree: Tree) -> Array:
     return (tree.feature < 0) | (tree.missing_branch == STAYS) | tree.spreads_missing
 
@@ -91,22 +98,21 @@ def _lay_out_one(tree: Tree, first_test: int, n_earlier_ends: int) -> Tables:
     undecided = np.where(is_end[nodes], end_of[nodes], fallbacks)
     undecided = np.where(following < routes["stop_test"][nodes], first_test + following, undecided)
 
-    def step_after(test: Array | slice, branch: Array) -> Array:
+    def step_after(branch: Array, test: Array | slice = slice(None)) -> Array:
         taken = child_starts[first_children[test] + np.maximum(branch, 0)]
         return np.where(branch == NO_BRANCH, undecided[test], taken)
 
     has_threshold = tests["kind"] == BY_THRESHOLD
     is_multiway = tests["kind"] == BY_CATEGORY
     others = np.where(is_multiway, NO_BRANCH, tests["other_branch"])
+    low = tests["low_branch"]
     exits = np.empty((len(tests), N_EXITS), np.int32)
-    exits[:, LOW] = step_after(slice(None), np.where(has_threshold, tests["low_branch"], others))
-    exits[:, HIGH] = step_after(
-        slice(None), np.where(has_threshold, 1 - tests["low_branch"], others)
-    )
+    exits[:, LOW] = step_after(np.where(has_threshold, low, others))
+    exits[:, HIGH] = step_after(np.where(has_threshold, 1 - low, others))
     exits[:, UNDECIDED] = undecided
 
     owners, listed, branches = _listed(tests, categories, routes["n_children"][nodes] * is_multiway)
-    jumps = step_after(owners, branches) - exits[owners, LOW]
+    jumps = step_after(branches, owners) - exits[owners, LOW]
     keys = (first_test + owners) * KEYS_OF_A_TEST + listed
     if_spread = slice(None if tree.spreads_missing else 0)
     return Tables(
