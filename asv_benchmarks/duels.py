@@ -12,7 +12,7 @@ from time import perf_counter
 
 import numpy as np
 from sklearn import ensemble, tree
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_digits, load_iris
 from sklearn.metrics import roc_auc_score
 
 import histree
@@ -89,6 +89,41 @@ def pruning():
         accuracy = model.score(X_test, y_test)
         auc = roc_auc_score(y_test, model.predict_proba(X_test)[:, 1])
         print(f"| `{method!r}` | {model.get_n_leaves():,} | {accuracy:.3f} | {auc:.3f} |")
+
+
+def shapley():
+    import lightgbm
+    import pandas as pd
+    import shap
+    from woodelf import WoodelfExplainer
+
+    def explain(model, X):
+        return partial(model.explain, X, method="shapley")
+
+    X, y, X_test, _ = workloads.binary(100_000)
+    forest = partial(histree.RandomForestClassifier, random_state=0, **OPTIONS)
+    deep = forest().fit(X[:20_000], y[:20_000])
+    digits = load_digits(return_X_y=True)
+    for name, model, rows in (
+        ("A full forest, 200 rows", deep, X_test[:200]),
+        ("The same, one row", deep, X_test[:1]),
+        ("A forest of depth 8, 2,000 rows", forest(max_depth=8).fit(X, y), X_test[:2000]),
+        ("A forest of 10 classes, 1,000 rows", forest().fit(*digits), digits[0][:1000]),
+    ):
+        explainer = shap.TreeExplainer(model.to_sklearn())
+        duel(f"{name}; shap", explain(model, rows), partial(explainer.shap_values, rows))
+
+    frame = pd.DataFrame(X).add_prefix("x")
+    options = {"max_depth": 6, "max_leaf_nodes": 64, "early_stopping": False}
+    ours = histree.HistGradientBoostingClassifier(**options, **OPTIONS).fit(frame, y)
+    theirs = lightgbm.LGBMClassifier(max_depth=6, num_leaves=64, n_jobs=THREADS, verbose=-1)
+    theirs.fit(frame, y)
+    for peer, call in {
+        "LightGBM": partial(theirs.predict, frame, pred_contrib=True),
+        "Woodelf": lambda: WoodelfExplainer(theirs).shap_values(frame, verbose=False),
+        "histree's paths": partial(ours.explain, frame),
+    }.items():
+        duel(f"100 boosted trees of depth 6, 100,000 rows; {peer}", explain(ours, frame), call)
 
 
 def worst():
@@ -195,7 +230,7 @@ def memory():
 
 SECTIONS = {
     section.__name__: section
-    for section in (c45, pruning, worst, variants, sparse, small, one_row, scale, memory)
+    for section in (c45, pruning, shapley, worst, variants, sparse, small, one_row, scale, memory)
 }
 
 if __name__ == "__main__":

@@ -156,7 +156,7 @@ def test_exports_show_every_output_or_refuse():
     assert [sign, grade] in [rule["prediction"] for rule in histree.export_rules(model)]
     with pytest.raises(ValueError, match="for a tree of one output"):
         histree.export_sql(model, dialect="sqlite")
-    with pytest.raises(ValueError, match="for a tree of one output"):
+    with pytest.raises(ValueError, match="for a model of one output"):
         model.explain(X)
 
 

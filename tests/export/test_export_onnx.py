@@ -4,7 +4,6 @@ import datetime as dt
 import enum
 import json
 import sys
-from functools import partial
 
 import numpy as np
 import onnx
@@ -20,13 +19,10 @@ from sklearn.exceptions import NotFittedError
 from drawing import SEEDS, for_random
 from every_model import each_classifier, each_model, trees_of
 from histree import (
-    AdaBoostClassifier,
     C45Classifier,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
-    ExtraTreesRegressor,
     HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
     ID3Classifier,
     ID3Regressor,
     RandomForestClassifier,
@@ -35,25 +31,7 @@ from histree import (
 )
 from histree.export.onnx import model as onnx_model
 from histree.export.onnx import sums, tables
-from mixed_frames import MODELS, chain, draw_case
-
-BOOSTING = {"max_iter": 5, "min_samples_leaf": 3}
-CLASSIFIERS = {
-    "forest": partial(RandomForestClassifier, 6, min_samples_leaf=3),
-    "surrogate_forest": partial(RandomForestClassifier, 4, missing="surrogate"),
-    "fractional_forest": partial(RandomForestClassifier, 4, missing="fractional", max_depth=4),
-    "adaboost": partial(AdaBoostClassifier, n_estimators=6),
-    "adaboost_c45": partial(AdaBoostClassifier, C45Classifier(max_depth=2), n_estimators=4),
-    "log_loss": partial(HistGradientBoostingClassifier, **BOOSTING),
-}
-REGRESSORS = {
-    "extra_trees": partial(ExtraTreesRegressor, 4),
-    "quantile": partial(HistGradientBoostingRegressor, "quantile", quantile=0.3, **BOOSTING),
-    **{
-        loss: partial(HistGradientBoostingRegressor, loss, **BOOSTING)
-        for loss in ("squared_error", "absolute_error", "poisson", "gamma")
-    },
-}
+from mixed_frames import ENSEMBLES, MODELS, chain, draw_case
 
 
 def session_of(model, **options):
@@ -107,12 +85,10 @@ def test_trees_on_random_frames(kind, seed):
     assert_same(model, pl.concat([X, others]))
 
 
-@pytest.mark.parametrize("kind", CLASSIFIERS | REGRESSORS)
+@pytest.mark.parametrize("kind", ENSEMBLES)
 @for_random(4, seed=SEEDS)
 def test_ensembles_on_random_frames(kind, seed):
-    tree, X, others = draw_case("cart" if kind in CLASSIFIERS else "regressor", seed)
-    y = tree.predict(X) if kind in CLASSIFIERS else np.exp(tree.predict(X) / 3)
-    model = (CLASSIFIERS | REGRESSORS)[kind](random_state=seed).fit(X, y)
+    model, X, others = draw_case(kind, seed)
     assert_same(model, pl.concat([X, others]))
 
 
@@ -256,7 +232,7 @@ def test_the_size_follows_the_categories_that_splits_list():
 def test_rows_are_taken_in_blocks(monkeypatch, n_rows):
     monkeypatch.setattr(sums, "_LANES", 60)  # four rows of fifteen trees
     X = pl.DataFrame({"x": np.arange(30.0)})
-    model = HistGradientBoostingClassifier(**BOOSTING).fit(X, np.arange(30) // 4 % 3)
+    model = ENSEMBLES["log_loss"]().fit(X, np.arange(30) // 4 % 3)
     assert_same(model, X[:n_rows])
 
 

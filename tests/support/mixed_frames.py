@@ -7,11 +7,16 @@ import numpy as np
 import polars as pl
 
 from histree import (
+    AdaBoostClassifier,
     C45Classifier,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
+    ExtraTreesRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
     ID3Classifier,
     ID3Regressor,
+    RandomForestClassifier,
 )
 
 AWKWARD = ["R&D <5", 'a\\"b', "O'Hare", "$x$", "色泽", "&lt;b`%s?", "<b>\\N</b>"]
@@ -28,6 +33,24 @@ MODELS = {
     "id3_regressor": partial(ID3Regressor, min_variation=0, max_depth=4),
     "c45": partial(C45Classifier, pruning=None),
 }
+_BOOSTING = {"max_iter": 5, "min_samples_leaf": 3}
+_CLASSIFIERS = {
+    "forest": partial(RandomForestClassifier, 6, min_samples_leaf=3),
+    "surrogate_forest": partial(RandomForestClassifier, 4, missing="surrogate"),
+    "fractional_forest": partial(RandomForestClassifier, 4, missing="fractional", max_depth=4),
+    "adaboost": partial(AdaBoostClassifier, n_estimators=6),
+    "adaboost_c45": partial(AdaBoostClassifier, C45Classifier(max_depth=2), n_estimators=4),
+    "log_loss": partial(HistGradientBoostingClassifier, **_BOOSTING),
+}
+_REGRESSORS = {
+    "extra_trees": partial(ExtraTreesRegressor, 4),
+    "quantile": partial(HistGradientBoostingRegressor, "quantile", quantile=0.3, **_BOOSTING),
+    **{
+        loss: partial(HistGradientBoostingRegressor, loss, **_BOOSTING)
+        for loss in ("squared_error", "absolute_error", "poisson", "gamma")
+    },
+}
+ENSEMBLES = _CLASSIFIERS | _REGRESSORS
 _START = dt.datetime(1969, 12, 28, 23, 59, 59, 999_800)
 # Training takes even steps, so that the odd ones are on thresholds, or are categories that are new.
 _COLUMNS = {
@@ -62,6 +85,10 @@ def _frame(rng, names, steps, gap_share):
 
 def draw_case(kind, seed, gap_share=0.15):
     """Return a fitted model, its training rows, and other rows with gaps and new values."""
+    if kind in ENSEMBLES:
+        tree, X, others = draw_case("cart" if kind in _CLASSIFIERS else "regressor", seed)
+        y = tree.predict(X) if kind in _CLASSIFIERS else np.exp(tree.predict(X) / 3)
+        return ENSEMBLES[kind](random_state=seed).fit(X, y), X, others
     rng, model = np.random.default_rng(seed), MODELS[kind]()
     names = rng.choice(list(_COLUMNS), 4, replace=False).tolist()
     steps = 2 * rng.integers(0, 10, (60, len(names)))

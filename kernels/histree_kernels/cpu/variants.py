@@ -72,7 +72,8 @@ _OTHERS = (
     *("gather_summaries", "conclude_summaries", "begin_summaries"),  # very large nodes
     *("sweep_open_bins", "sum_by_category", "split_categories"),  # Dask
     *("score_every_threshold", "score_sums", "count_gradients", "send_to_children"),  # ops
-    *("add_leaves", "sweep_trees", "walk_routes", "trace_paths", "credit_features"),  # prediction
+    *("add_leaves", "sweep_trees", "walk_routes", "trace_paths"),  # prediction
+    *("add_shapley_values", "link_nodes", "credit_features"),  # explanations
     *("find_sparse_leaves", "add_sparse_leaves"),
     *("bound_children", "clip_values"),  # monotonic constraints
     *("cap_by_ancestors", "add_up_subtrees"),  # finished trees

@@ -1,5 +1,6 @@
 """What every estimator does: fit by one path, hold a Model, and store it."""
 
+import copy
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, SupportsIndex
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
 from histree import parameters
@@ -14,6 +16,8 @@ from histree.data.examples import Inputs
 from histree.estimators import loading
 from histree.estimators.settings import Settings, TaskSettings
 from histree.estimators.training_set import TrainingSet, read_training_set
+from histree.export.ensemble import Ensemble
+from histree.export.explain.explanation import Explanation
 from histree.model.fitted import MismatchError, Model
 from histree.model.predictor import Predictor
 from histree.storage.fields import InvalidModelError
@@ -49,6 +53,29 @@ class Estimator(Settings):
         self._check_fitted()
         features = self._model.schema.features
         return [list(f.categories) if f.has_categories else None for f in features]
+
+    def explain(self, X: ArrayLike, *, method: str = "path") -> Explanation:
+        """Share out each row's prediction among the features.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            As for `predict`.
+        method : {"path", "shapley"}, default="path"
+            "path" credits each change in value on a row's way down a tree to the feature that
+            decided the step. It is the faster. "shapley" gives exact Shapley values, as
+            path-dependent TreeSHAP does, which do not favour features by their order in the tree.
+
+        Returns
+        -------
+        Explanation
+            On the host: each row's ``prediction``, and ``contributions`` by feature that lead to
+            it from the ``baseline``. It has ``text(row)``, ``plot()`` and ``to_shap()``.
+        """
+        snapshot = copy.copy(self)  # which a fit in another thread cannot change
+        predictor = snapshot._predictor()
+        is_one_tree = self._family is Family.TREE
+        return Explanation(predictor, Ensemble.of(snapshot), X, method, is_one_tree)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file that `histree.load` reads, in this or any later release.

@@ -32,8 +32,6 @@ from histree.estimators.pruning import (
 )
 from histree.estimators.settings import TreeSettings
 from histree.estimators.training_set import TrainingSet, read_further_rows
-from histree.export.description import Description
-from histree.export.explanation import Explanation, explain_rows
 from histree.export.plot.notebook import tree_html
 from histree.pruning.base import Evidence, Pruner
 from histree.pruning.table import PruningTable
@@ -150,24 +148,6 @@ class BaseTree(TreeSettings, Estimator):
     def feature_importances_(self) -> Array:
         """Each feature's share of the drop in impurity that the splits bring."""
         return self._fitted_model().tree.compute_feature_importances()
-
-    def explain(self, X: ArrayLike) -> Explanation:
-        """Give the reasons for each row's prediction.
-
-        Parameters
-        ----------
-        X : array-like or data frame of shape (n_samples, n_features)
-            As for `predict`.
-
-        Returns
-        -------
-        Explanation
-            On the host: each row's ``prediction``, its ``leaf``, and ``contributions`` by feature
-            that lead to it from the ``baseline``. ``path(row)`` and ``text(row)`` give the tests
-            that a row met.
-        """
-        snapshot = copy.copy(self)  # which a fit in another thread cannot change
-        return explain_rows(snapshot._predictor(), Description.of(snapshot), X)
 
     def to_sklearn(self, X: ArrayLike | None = None) -> Any:
         """Return the same tree as a fitted scikit-learn estimator, for SHAP, ONNX and the like.

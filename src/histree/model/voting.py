@@ -15,11 +15,13 @@ from histree_kernels.boosting import MULTINOMIAL_LOSS
 from histree_kernels.records import Array
 
 
-class VotingPredictor(ScoringPredictor):
-    """A tree votes 1 for its class, and -1 / (classes - 1) for each other one.
+def vote_table(n_classes: int) -> Array:
+    """Return the votes of a tree that predicts each class: 1 for it, and -1 among the rest."""
+    return np.where(np.eye(n_classes), 1.0, -1 / max(n_classes - 1, 1))
 
-    The scores are the weighted means of those votes, as (classes, rows).
-    """
+
+class VotingPredictor(ScoringPredictor):
+    """The scores are the weighted means of the trees' votes, as (classes, rows)."""
 
     def scores(self, table: Table) -> Array:
         """Return the scores of all the trees."""
@@ -45,8 +47,7 @@ class VotingPredictor(ScoringPredictor):
     def _running_sums(self, table: Table) -> Iterator[tuple[Array, float]]:
         model = self.model
         assert model.weights is not None
-        n_classes = model.trees[0].max_n_classes
-        votes = np.where(np.eye(n_classes), 1.0, -1 / max(n_classes - 1, 1))
+        votes = vote_table(model.trees[0].max_n_classes)
         sums: Any = 0.0
         total = 0.0
         for tree, weight in zip(model.trees, model.weights, strict=True):

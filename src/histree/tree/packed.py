@@ -39,7 +39,7 @@ class PackedTrees:
         self.n_features = trees[0].n_features  # that a table must have
         if any(tree.n_features != self.n_features for tree in trees):
             raise ValueError("The trees were not all grown on the same number of features.")
-        self._trees = trees
+        self.trees = trees
         self.walks, nodes, self.is_complete = lay_out(trees, trees[0].spreads_missing)
         self.values = np.zeros((len(nodes), trees[0].value[0].size))  # by step
         for tree, root in zip(trees, self.walks.roots, strict=True):
@@ -57,7 +57,7 @@ class PackedTrees:
         """The same trees by their TESTs, or none if the steps give no row up."""
         if self.is_complete:
             return _NO_TESTS
-        trees = self._trees
+        trees = self.trees
         sizes = np.array(
             [(t.node_count, *map(len, t._routing[1:]), t.node_count - 1) for t in trees]
         )

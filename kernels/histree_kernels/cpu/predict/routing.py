@@ -1,6 +1,6 @@
 """Walk single rows by their TESTs: those that need surrogates, or go down several branches."""
 
-from histree_kernels.cpu.jit import helper, kernel
+from histree_kernels.cpu.jit import helper, kernel, spliced
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.partition.routing import branch_of
 from histree_kernels.records import (
@@ -34,16 +34,22 @@ def walk_routes(
         leaves[i] = node
 
 
+@spliced
+def routing_of(tests: PackedTests, tree: int) -> Routing:
+    """Return the splits of one of some trees."""
+    firsts = tests.firsts[tree]
+    routes, all_tests, categories = tests.routing
+    return Routing(routes[firsts[0] :], all_tests[firsts[1] :], categories[firsts[2] :])
+
+
 @helper
 def blend_row(tests: PackedTests, tree: int, columns: Array, row: int, sums: Array) -> None:
     """Add the values of all the leaves of one tree that a row may reach, by their shares.
 
     It climbs back up from each leaf, in place of keeping a stack, as the CUDA twin must.
     """
-    firsts = tests.firsts[tree]
-    first_node, first_test, first_category, first_child = firsts[0], firsts[1], firsts[2], firsts[3]
-    routes, all_tests, categories = tests.routing
-    routing = Routing(routes[first_node:], all_tests[first_test:], categories[first_category:])
+    first_node, first_child = tests.firsts[tree, 0], tests.firsts[tree, 3]
+    routing = routing_of(tests, tree)
     children, parents, next_siblings, shares = tests.paths
     paths = Paths(
         children[first_child:],

@@ -1,0 +1,1 @@
+"""Explain the predictions of any model, row by row."""

@@ -1,0 +1,255 @@
+"""Why each row got its prediction."""
+
+import operator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from histree import parameters
+from histree.data.arrays import to_host
+from histree.export.ensemble import Ensemble
+from histree.export.explain.breakdown import Breakdown, break_down
+from histree.export.explain.paths import RowPaths
+from histree.export.explain.rows import ExplainedRows
+from histree.export.explain.to_shap import shap_explanation
+from histree.export.plot import contributions as plots
+from histree.export.wording import counted, number_text, value_text
+from histree.model.additive import scale_of
+from histree.model.contributions import METHODS, share_out
+from histree.model.predictor import Predictor, apply_tree
+from histree_kernels.records import Array
+
+_ROWS_IN_REPR = 3
+_FEATURES_IN_TEXT = 10
+_SCALE_WORDS = {
+    "prediction": "prediction",
+    "log": "log of the prediction",
+    "probability": "probability of {}",
+    "log-odds": "log-odds of {}",
+    "score": "score of {}",
+    "vote": "vote for {}",
+}
+
+
+class Explanation:
+    """The reasons for some rows' predictions, as ``model.explain`` returns them.
+
+    ``baseline + contributions.sum(axis=1)`` is what `scale` names, and has its shape.
+
+    Attributes
+    ----------
+    prediction : ndarray of shape (n_samples,)
+        What ``predict`` gives.
+    scale : str
+        "probability" for ``predict_proba``, or "prediction" for a regressor's ``predict``, or
+        "log" for the logarithm of that. A boosted classifier's ``decision_function`` is
+        "log-odds" for two classes, "score" for more, and "vote" under AdaBoost.
+    baseline : ndarray of shape (n_classes,), or float
+        The value before any feature is known: the mean over the training rows.
+    contributions : ndarray of shape (n_samples, n_features, n_classes) or (n_samples, n_features)
+        What each feature adds to it.
+    feature_names : list of str
+        In the order of `contributions`.
+    """
+
+    def __init__(
+        self, predictor: Predictor, ensemble: Ensemble, X: Any, method: str, is_one_tree: bool
+    ) -> None:
+        by_method = parameters.option("method", method, METHODS)
+        ensemble.refuse_several_outputs("explain")
+        X = X.toarray() if issparse(X) else to_host(X)  # the contributions are no smaller than that
+        table, model = predictor.read(X), predictor.model
+        baseline, credits = share_out(predictor, table, by_method)
+        self.scale = scale_of(model)
+        self.feature_names = ensemble.names
+        has_classes = self.scale == "probability" or len(baseline) > 1
+        self.baseline = baseline if has_classes else float(baseline[0])
+        self.contributions = credits if has_classes else credits[:, :, 0]
+
+        values = predictor.values(table)
+        if model.classes is None:
+            self.prediction = values[:, 0]
+        else:
+            self._positions = predictor.class_positions(table)
+            self._probabilities = values[np.arange(len(values)), self._positions]
+            self.prediction = model.classes[self._positions]
+        # A copy of the Model has none of its packed trees, which would swell a pickle.
+        self._ensemble = Ensemble(replace(model), ensemble.names)
+        self._rows = ExplainedRows(X, table, model.schema)
+        self._is_one_tree = is_one_tree
+        self._n_jobs = predictor.n_jobs
+
+    def __len__(self) -> int:
+        return len(self.prediction)
+
+    def __repr__(self) -> str:
+        texts = [self.text(row) for row in range(min(len(self), _ROWS_IN_REPR))]
+        if n_more := len(self) - len(texts):
+            texts.append(f"… and {counted(n_more, 'more row', 'more rows')}; see text(row).")
+        return "\n".join(texts)
+
+    @cached_property
+    def leaf(self) -> Array:
+        """What ``apply`` gives: each row's leaf or, for an ensemble, its leaf in each tree."""
+        trees = self._ensemble.model.trees
+        leaves = np.stack([apply_tree(t, self._rows.table, self._n_jobs) for t in trees], axis=1)
+        return leaves[:, 0] if self._is_one_tree else leaves
+
+    def path(self, row: int) -> list[dict[str, Any]]:
+        """Return the tests that a row met, as a record for each branch that it took.
+
+        Parameters
+        ----------
+        row : int
+            The row's position in X.
+
+        Returns
+        -------
+        list of dict
+            Depth first. A record has the ``node``, the ``child`` that the row went to, the
+            ``feature`` that decided, the row's ``value`` of it or None, the ``test`` in words, and
+            the ``share`` of the row that took the branch. ``by`` is "value", "surrogate", or
+            "missing" if no test could decide. A row that stays at a node has it as its child.
+            For an ensemble, a record also has the position of its ``tree``.
+        """
+        row = self._position(row)
+        by_tree = [paths.steps(row) for paths in self._paths]
+        if self._is_one_tree:
+            return by_tree[0]
+        return [{"tree": tree} | step for tree, steps in enumerate(by_tree) for step in steps]
+
+    def text(self, row: int) -> str:
+        """Write a row's prediction and its contributions, and the tests that it met in a lone tree.
+
+        Parameters
+        ----------
+        row : int
+            The row's position in X.
+
+        Returns
+        -------
+        str
+            For a classifier, the figures are those of the predicted class.
+        """
+        row = self._position(row)
+        if not self._is_one_tree:
+            return "\n".join([self._headline(row), *self._break_down(row).lines(_FEATURES_IN_TEXT)])
+        headline = f"{self._headline(row)} (leaf {self.leaf[row]})"
+        return "\n".join([headline, *self._paths[0].lines(row), self._break_down(row).as_sum()])
+
+    def plot(
+        self,
+        row: int | None = None,
+        *,
+        class_label: Any = None,
+        max_features: int = 10,
+        ax: Any = None,
+    ) -> Any:
+        """Draw the contributions to one row as a waterfall, or those to all as a beeswarm.
+
+        This needs Matplotlib.
+
+        Parameters
+        ----------
+        row : int, default=None
+            The row's position in X. By default, all rows.
+        class_label : label, default=None
+            The one of ``classes_`` to draw. By default, a row's predicted class or, for all rows,
+            the second of two. Of more classes, all are then drawn, as bars of the mean size.
+        max_features : int, default=10
+            The most features that get a line of their own. The others share one.
+        ax : matplotlib.axes.Axes, default=None
+            By default, those of a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        n_shown = parameters.integer("max_features", max_features, 1)
+        classes = self._ensemble.classes
+        position = self._class_position(class_label)
+        if row is not None:
+            row = self._position(row)
+            return plots.waterfall(
+                self._break_down(row, position), self._headline(row), n_shown, ax
+            )
+        if position is None and len(classes) > 2:
+            labels = list(map(value_text, classes))
+            return plots.class_bars(
+                self.contributions, self.feature_names, labels, self.scale, n_shown, ax
+            )
+        position = len(classes) - 1 if position is None else position
+        credits, quantity = self._of_class(position)[1], self._quantity(position)
+        return plots.beeswarm(credits, self._rows, self.feature_names, quantity, n_shown, ax)
+
+    def to_shap(self, *, class_label: Any = None) -> Any:
+        """Return the same figures as a ``shap.Explanation``, for shap's plots. This needs shap.
+
+        Parameters
+        ----------
+        class_label : label, default=None
+            The one of ``classes_`` to keep, since most of those plots take only one. By default,
+            the values have the shape of `contributions`.
+
+        Returns
+        -------
+        shap.Explanation
+            Its ``data`` has the rows. Categories and times are text there.
+        """
+        position = self._class_position(class_label)
+        baseline, credits = self.baseline, self.contributions
+        if position is not None:
+            baseline, credits = self._of_class(position)
+        class_names = list(map(str, self._ensemble.classes)) if credits.ndim == 3 else None
+        return shap_explanation(baseline, credits, self._rows, self.feature_names, class_names)
+
+    @cached_property
+    def _paths(self) -> list[RowPaths]:
+        return [RowPaths(member, self._rows) for member in self._ensemble.members]
+
+    def _position(self, row: int) -> int:
+        if not -len(self) <= operator.index(row) < len(self):
+            raise IndexError(f"There is no row {row} among the {len(self):,} that were explained.")
+        return operator.index(row) % len(self)
+
+    def _class_position(self, label: Any) -> int | None:
+        classes = self._ensemble.classes
+        if label is None:
+            return None
+        if not classes:
+            raise ValueError("class_label is for classifiers.")
+        if label not in classes:
+            raise ValueError(f"class_label={label!r} is not one of the classes {classes}.")
+        return classes.index(label)
+
+    def _of_class(self, position: int, rows: Any = slice(None)) -> tuple[float, Array]:
+        """Return the baseline and some rows' contributions, for a class or for a regression."""
+        credits = self.contributions[rows]
+        if not isinstance(self.baseline, float):
+            return float(self.baseline[position]), credits[..., position]
+        is_first_of_two = position == 0 and len(self._ensemble.classes) == 2
+        return (-self.baseline, -credits) if is_first_of_two else (self.baseline, credits)
+
+    def _class_text(self, position: int) -> str:
+        label = self._ensemble.classes[position]
+        return ("" if isinstance(label, str) else "class ") + value_text(label)
+
+    def _quantity(self, position: int) -> str:
+        words = _SCALE_WORDS[self.scale]
+        return words.format(self._class_text(position)) if self._ensemble.classes else words
+
+    def _headline(self, row: int) -> str:
+        if not self._ensemble.classes:
+            return f"Row {row}: {number_text(float(self.prediction[row]), 3)}"
+        probability = number_text(round(float(self._probabilities[row]), 15), 3)
+        return f"Row {row}: {self._class_text(self._positions[row])}, probability {probability}"
+
+    def _break_down(self, row: int, position: int | None = None) -> Breakdown:
+        if position is None:
+            position = self._positions[row] if self._ensemble.classes else 0
+        baseline, credits = self._of_class(position, row)
+        quantity = self._quantity(position)
+        return break_down(quantity, baseline, credits, self.feature_names, self._rows, row)
