@@ -1,14 +1,16 @@
 """Score whole features, as the textbooks' tables do."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from histree import parameters
-from histree.data.arrays import beside, working_beside
+from histree.data.arrays import beside, to_host, working_beside
 from histree.data.features import FROM_DTYPE, read_training_features
+from histree.data.tabular import Tabular
 from histree.growing.algorithms.gain_ratio import split_information
 from histree.growing.backend import Backend, new_root
 from histree.growing.candidates import search_features
@@ -21,9 +23,11 @@ from histree_kernels.records import FRACTIONAL, MULTIWAY, Array
 _CRITERIA = CRITERIA | {"sd": STANDARD_DEVIATION}
 
 
-@dataclass(frozen=True, eq=False)
-class FeatureScores:
-    """The merits of each feature's split. ``vars(scores)`` is what a data frame takes.
+@dataclass(frozen=True, eq=False, repr=False)
+class FeatureScores(Tabular):
+    """The merits of each feature's split.
+
+    It prints as a table, and ``pandas.DataFrame(scores)`` takes it, with a row for each feature.
 
     Attributes
     ----------
@@ -48,6 +52,35 @@ class FeatureScores:
     split_information: Array
     gain_ratio: Array
     threshold: Array
+
+    __slots__ = ("_names",)  # not a field, so that ``vars(scores)`` holds only numbers
+    _unprinted = ("impurity",)
+    _unrounded = ("threshold",)
+
+    @property
+    def feature(self) -> list[str | int]:
+        """The names of X's columns, or their positions if it had none."""
+        return list(getattr(self, "_names", range(len(self.gain))))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.feature, *(getattr(self, field.name) for field in fields(self)))
+
+    def _columns(self) -> dict[str, list[Any]]:
+        columns: dict[str, list[Any]] = {"feature": self.feature}
+        for field in fields(self):
+            values = to_host(getattr(self, field.name))
+            columns[field.name] = np.broadcast_to(values, len(self.gain)).tolist()
+        return columns
+
+    def _caption(self) -> str:
+        return f"Features: {len(self.gain):,}. Impurity of all rows: {self.impurity:.4g}."
+
+
+def _named(names: Sequence[str | int], *values: Any) -> FeatureScores:
+    """Return the scores of features that have these names. Pickles refer to this function."""
+    scores = FeatureScores(*values)
+    object.__setattr__(scores, "_names", names)
+    return scores
 
 
 def score_features(
@@ -99,7 +132,7 @@ def score_features(
         information[features] = split_information(splits, root)
         np.divide(gain, information, out=ratio, where=information > 0)
         arrays = gain, impurity - gain, information, ratio, threshold
-        return FeatureScores(impurity, *(beside(array, table.blocks[0]) for array in arrays))
+        return _named(schema.keys, impurity, *(beside(array, table.blocks[0]) for array in arrays))
 
 
 def _search_root(backend: Backend, task: Task) -> tuple[Array, Array]:
