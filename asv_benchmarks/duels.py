@@ -13,7 +13,7 @@ from time import perf_counter
 import numpy as np
 from sklearn import ensemble, tree
 from sklearn.datasets import load_digits, load_iris
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import make_scorer, roc_auc_score
 
 import histree
 from asv_benchmarks.benchmarks import flights, workloads
@@ -89,6 +89,28 @@ def pruning():
         accuracy = model.score(X_test, y_test)
         auc = roc_auc_score(y_test, model.predict_proba(X_test)[:, 1])
         print(f"| `{method!r}` | {model.get_n_leaves():,} | {accuracy:.3f} | {auc:.3f} |")
+
+
+def scoring():
+    X, y, X_test, y_test = flights.load()
+    profit = make_scorer(lambda y, predicted: np.mean(predicted * (3 * y - 1)))
+    pruners = {
+        "AUC": CostComplexity(scoring="roc_auc"),
+        "F1": CostComplexity(scoring="f1"),
+        "average precision": CostComplexity(scoring="average_precision"),
+        "a metric of one's own": CostComplexity(scoring=profit),
+        "a plain callable, up to 100 leaves": CostComplexity(
+            scoring=lambda model, X, y: model.score(X, y), max_leaves=100
+        ),
+    }
+    models = {name: cart(pruning=pruner) for name, pruner in pruners.items()}
+    for name, model in models.items():
+        fits = partial(cart().fit, X, y), partial(model.fit, X, y)
+        duel(f"Unpruned on flights; pruned by {name}", *fits)
+    model = models["AUC"]
+    auc = roc_auc_score(y_test, model.predict_proba(X_test)[:, 1])
+    n_trees = len(model.pruning_table_.alpha)
+    print(f"Of {n_trees:,} trees AUC keeps {model.get_n_leaves():,} leaves; test AUC {auc:.3f}.")
 
 
 def shapley():
@@ -230,7 +252,10 @@ def memory():
 
 SECTIONS = {
     section.__name__: section
-    for section in (c45, pruning, shapley, worst, variants, sparse, small, one_row, scale, memory)
+    for section in (
+        *(c45, pruning, scoring, shapley, worst),
+        *(variants, sparse, small, one_row, scale, memory),
+    )
 }
 
 if __name__ == "__main__":

@@ -26,6 +26,22 @@ class ManyLeaves:
         self.model.prune(CostComplexity(alpha=0.01))
 
 
+class ByScorer:
+    """The choice among all of a full tree's alphas, on validation rows."""
+
+    param_names = ("scoring",)
+    params = (["roc_auc", "average_precision", "f1", "neg_log_loss"],)
+    number = 1
+
+    def setup(self, scoring):
+        X, y, self.X_val, self.y_val = workloads.binary(BASE_ROWS)
+        self.model = DecisionTreeClassifier(n_jobs=2, device="cpu").fit(X, y)
+        self.time_prune(scoring)
+
+    def time_prune(self, scoring):
+        self.model.prune(CostComplexity(scoring=scoring), self.X_val, self.y_val)
+
+
 class Chain:
     """A tree with a depth of 3,000, for as many rows."""
 

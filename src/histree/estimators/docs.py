@@ -57,6 +57,7 @@ class_weight : dict, "balanced" or None, default=None
 pruning : str, pruner or None, default=None
     "cost_complexity", "reduced_error", "pre_pruning", "error_based", "pessimistic",
     "minimum_error", or an object from `histree.pruning`. The last three names need a classifier.
+    ``CostComplexity`` can also prune by a scorer, or to a number of leaves.
 """,
     "min_samples_split": """
 min_samples_split : int or float, default=2

@@ -42,6 +42,7 @@ class PruningPlan(NamedTuple):
     needs: Needs  # the rows that it can use
     validation: Inputs | None  # in memory, wherever the training rows are
     groups: Any  # for its folds
+    training: Inputs | None  # as the user gave them, for a scorer; None in AdaBoost
 
 
 class Trials(NamedTuple):
@@ -58,6 +59,7 @@ def plan_pruning(
     validation: Inputs,
     groups: Any,
     is_on_cluster: bool,
+    training: Inputs | None = None,
 ) -> PruningPlan:
     """Refuse arguments of `fit` that would be ignored, before any rows are read."""
     needs = Needs() if pruner is None else pruner._needs(is_regressor(settings))
@@ -79,7 +81,7 @@ def plan_pruning(
             f"pruning={settings.pruning!r}",
             "It cannot fold or set aside their rows; use ccp_alpha, or pass X_val and y_val.",
         )
-    return PruningPlan(pruner, needs, validation if has_validation else None, groups)
+    return PruningPlan(pruner, needs, validation if has_validation else None, groups, training)
 
 
 def check_pruner_suits(
@@ -107,13 +109,14 @@ def prepare_trials(settings: TreeSettings, plan: PruningPlan, data: TrainingSet)
         )
     if plan.validation is not None:
         return Trials(data.task, _read_validation(settings, plan.validation, data))
+    if not needs.judges_by_rows:
+        return Trials(data.task)
+    examples = data.examples.on_host()
+    inputs = plan.training or Inputs(None, examples.classes[examples.y], None)
     if needs.held_out_share is not None:
-        fold = set_share_aside(settings, data.examples.on_host(), needs.held_out_share)
+        fold = set_share_aside(settings, inputs, examples, needs.held_out_share)
         return Trials(fold.task, fold.held_out)
-    if needs.cv is not None:
-        folds = make_folds(settings, data.examples.on_host(), needs.cv, plan.groups)
-        return Trials(data.task, folds=folds)
-    return Trials(data.task)
+    return Trials(data.task, folds=make_folds(settings, inputs, examples, needs.cv, plan.groups))
 
 
 def _read_validation(settings: TreeSettings, validation: Inputs, data: TrainingSet) -> HeldOut:
@@ -125,7 +128,7 @@ def _read_validation(settings: TreeSettings, validation: Inputs, data: TrainingS
             data.examples.classes,
             data.task.params.n_outputs,
         )
-        return hold_out(rows, data.class_weights)
+        return hold_out(settings, validation, rows, data.class_weights)
     except ValueError as error:
         raise ValueError(f"In the validation rows (X_val, y_val): {error}") from error
 
@@ -169,13 +172,14 @@ def check_rows_to_prune_by(pruner: Pruner, needs: Needs, inputs: Inputs, groups:
 def evidence_of(
     settings: TreeSettings,
     model: Model,
+    inputs: Inputs,
     rows: Examples,
     class_weights: Array | None,
     needs: Needs,
     groups: Any,
 ) -> Evidence:
     """Use rows that were passed to `prune`: as the training rows if they are those."""
-    held_out = hold_out(rows, class_weights)
+    held_out = hold_out(settings, inputs, rows, class_weights)
     has_only_known_labels = rows.classes is None or rows.y.max() < count_labels(rows.classes)
     task = settings._task(rows) if has_only_known_labels else None
     as_grown = held_out
@@ -187,7 +191,7 @@ def evidence_of(
     if task and likeness == Likeness.SAME and needs.held_out_share is None:
         if needs.training_rows:
             return Evidence(model.criterion, training=task)
-        folds = make_folds(settings, rows, needs.cv, groups)
+        folds = make_folds(settings, inputs, rows, needs.cv, groups)
         with LocalTrainer(task, settings._resources()) as trainer:
             trees = trainer.grow_each([fold.task for fold in folds])
         trees = settings._cut_back(trees, task.params.criterion)

@@ -92,8 +92,9 @@ class BaseTree(TreeSettings, Estimator):
         """
         pruner = None if self.pruning is None else self._as_pruner(self.pruning)
         validation = Inputs(X_val, y_val, sample_weight_val)
-        plan = plan_pruning(self, pruner, validation, groups, is_collection(X))
-        return self._fit(self, Inputs(X, y, sample_weight), partial(self._learn, plan))
+        inputs = Inputs(X, y, sample_weight)
+        plan = plan_pruning(self, pruner, validation, groups, is_collection(X), inputs)
+        return self._fit(self, inputs, partial(self._learn, plan))
 
     def apply(self, X: ArrayLike, check_input: bool = True) -> Array:
         """Return the leaf that each row reaches.
@@ -243,7 +244,7 @@ class BaseTree(TreeSettings, Estimator):
         if X is not None and (needs.judges_by_rows or needs.training_rows):
             rows = read_further_rows(pruned, inputs, model.schema, model.classes, model.n_outputs)
             class_weights = pruned._weights_by_class if len(pruned._weights_by_class) else None
-            evidence = evidence_of(pruned, model, rows, class_weights, needs, groups)
+            evidence = evidence_of(pruned, model, inputs, rows, class_weights, needs, groups)
         tree, table = method._prune(model.tree, evidence)
         pruned.__dict__.pop("pruning_table_", None)
         pruned.tree_ = tree

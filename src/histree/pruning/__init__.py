@@ -4,11 +4,14 @@ from histree.pruning.cost_complexity import CostComplexity
 from histree.pruning.error_based import ErrorBased
 from histree.pruning.estimates import MinimumError, Pessimistic
 from histree.pruning.reduced_error import ReducedError
+from histree.pruning.simplifying import Manual, MergeLeaves
 from histree.pruning.table import PruningTable
 
 __all__ = [
     "CostComplexity",
     "ErrorBased",
+    "Manual",
+    "MergeLeaves",
     "MinimumError",
     "Pessimistic",
     "PruningTable",

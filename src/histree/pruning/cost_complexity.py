@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from histree import parameters
 from histree.pruning.base import ROUNDING, Evidence, Needs, Pruner
 from histree.pruning.held_out import HeldOut, loss_unit, measure_losses
-from histree.pruning.table import PruningTable
+from histree.pruning.scoring.curves import bootstrap_error, mean_scores
+from histree.pruning.scoring.scorer import read_scorer
+from histree.pruning.table import PruningTable, ScoredTable, middle_alphas
 from histree.pruning.weakest_links import WeakestLinks, weakest_links
 from histree.tree.structure import Tree
 from histree_kernels.criteria import Criterion
@@ -18,17 +20,33 @@ from histree_kernels.records import Array
 _RISKS = {"impurity": False, "error": True}
 _RULES = {"min": 0.0, "one_se": 1.0}
 _FOLDS = 5
+# Of each of these, at most one parameter may be given.
+_RIVALS = ("alpha", "cv", "validation_fraction"), ("alpha", "scoring"), ("alpha", "max_leaves")
+_SCORE_ROUNDING = 1e-12  # scores that differ by less than this share are equal
+
+
+class _Verdict(NamedTuple):
+    """What held-out rows say of some nested trees, from the largest."""
+
+    loss: Array  # of each tree
+    error: Array  # the standard error of that
+    best: int  # the last of those that have the least loss
+
+    def choose(self, n_errors: float) -> int:
+        """Return the last tree that is within so many standard errors of the best."""
+        slack = n_errors * np.nan_to_num(self.error[self.best])
+        return int(np.flatnonzero(self.loss <= self.loss[self.best] + slack)[-1])
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class CostComplexity(Pruner):
     """Keep the subtree that minimises risk + alpha x leaves, as CART does.
 
-    Unless alpha is given, held-out rows choose it. The model keeps the trees that were compared as
-    ``pruning_table_``. The name ``"cost_complexity"`` stands for the defaults.
+    Unless alpha or a size is given, held-out rows choose it. The model keeps the trees that were
+    compared as ``pruning_table_``. The name ``"cost_complexity"`` stands for the defaults.
 
     Under ``missing="fractional"``, each part of a held-out row is judged in its own leaf, so the
-    loss is not that of ``predict``, which blends the leaves first.
+    loss is not that of ``predict``, which blends the leaves first. A scorer judges the blends.
 
     Parameters
     ----------
@@ -46,6 +64,14 @@ class CostComplexity(Pruner):
         Keep the smallest tree that has the least loss, or is within one standard error of it.
     validation_fraction : float, default=None
         A share of the rows to set aside for validation, in place of folds.
+    scoring : str or callable, default=None
+        A scikit-learn scorer to judge held-out rows by, such as "roc_auc": a name, an object from
+        ``make_scorer``, or a callable that takes an estimator, X and y. The tree with the highest
+        mean score over the folds is the best. The usual metrics take one pass for all alphas; any
+        other scorer is called once for each fold and alpha.
+    max_leaves : int, default=None
+        Keep the largest of the nested trees that has at most so many leaves. With `scoring`, `cv`,
+        `validation_fraction` or ``rule="one_se"``, held-out rows choose among all such trees.
 
     Examples
     --------
@@ -62,6 +88,8 @@ class CostComplexity(Pruner):
     cv: Any = None
     rule: str = "min"
     validation_fraction: float | None = None
+    scoring: Any = None
+    max_leaves: int | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Keep a generator of folds as a list, which can be used again, cloned and saved."""
@@ -72,39 +100,74 @@ class CostComplexity(Pruner):
     def _needs(self, is_regression: bool) -> Needs:
         parameters.option("risk", self.risk, _RISKS)
         parameters.option("rule", self.rule, _RULES)
-        ways = [n for n in ("alpha", "cv", "validation_fraction") if getattr(self, n) is not None]
-        if len(ways) > 1:
-            raise ValueError(f"CostComplexity takes only one of {' and '.join(ways)}.")
+        for rivals in _RIVALS:
+            given = [name for name in rivals if getattr(self, name) is not None]
+            if len(given) > 1:
+                raise ValueError(f"CostComplexity takes only one of {' and '.join(given)}.")
         if self.alpha is not None:
             parameters.real("alpha", self.alpha)
+        if self.max_leaves is not None:
+            parameters.integer("max_leaves", self.max_leaves, 1)
+        if self.scoring is not None:
+            read_scorer(self.scoring)
+        if not self._judges():
             return Needs()
         if self.validation_fraction is not None:
             return Needs(parameters.fraction("validation_fraction", self.validation_fraction))
         return Needs(cv=_FOLDS if self.cv is None else self.cv, prefers_folds=self.cv is not None)
 
+    def _judges(self) -> bool:
+        """Tell whether held-out rows choose the tree."""
+        if self.max_leaves is None:
+            return self.alpha is None
+        ways = self.cv, self.validation_fraction, self.scoring
+        return self.rule != "min" or any(way is not None for way in ways)
+
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, PruningTable]:
-        is_error = _RISKS[self.risk]
-        links = weakest_links(tree, evidence.criterion, is_error)
+        links = weakest_links(tree, evidence.criterion, _RISKS[self.risk])
         alphas, n_leaves, risks = links.path()
-        if self.alpha is not None:
-            loss = error = np.full(len(alphas), np.nan)
-            chosen = np.searchsorted(alphas, self.alpha * (1 + ROUNDING), side="right") - 1
+        first = 0 if self.max_leaves is None else np.count_nonzero(n_leaves > self.max_leaves)
+        loss, error = np.full((2, len(alphas)), np.nan)
+        if self._judges():
+            verdict = self._judge(links, alphas[first:], evidence)
+            loss[first:] = verdict.loss
+            error[first:] = verdict.error
+            chosen = first + verdict.choose(_RULES[self.rule])
+        elif self.alpha is not None:
+            chosen = np.count_nonzero(alphas <= self.alpha * (1 + ROUNDING)) - 1
         else:
-            if evidence.held_out is not None:
-                tests = [(links, evidence.held_out)]
-                probes = alphas
-            else:
-                tests = [
-                    (weakest_links(t, evidence.criterion, is_error), h) for t, h in evidence.folds
-                ]
-                # Each tree is judged at the geometric middle of its range of alphas.
-                probes = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
-            loss, error = _held_out_loss(tests, probes, evidence.criterion, is_error)
-            best = np.flatnonzero(loss <= loss.min() + ROUNDING * loss.max())[-1]
-            limit = loss[best] + _RULES[self.rule] * error[best]
-            chosen = np.flatnonzero(loss <= limit)[-1]
-        table = PruningTable(alphas, n_leaves, risks, loss, error, np.arange(len(alphas)) == chosen)
+            chosen = first
+        columns = alphas, n_leaves, risks, loss, error, np.arange(len(alphas)) == chosen
+        table = PruningTable(*columns) if self.scoring is None else ScoredTable(*columns, -loss)
         return links.pruned(alphas[chosen]), table
+
+    def _judge(self, links: WeakestLinks, alphas: Array, evidence: Evidence) -> _Verdict:
+        """Measure the trees of some alphas, or the folds' trees in their place."""
+        is_error = _RISKS[self.risk]
+        criterion = evidence.criterion
+        if evidence.held_out is not None:
+            tests = [(links, evidence.held_out)]
+        else:
+            tests = [(weakest_links(t, criterion, is_error), rows) for t, rows in evidence.folds]
+            alphas = middle_alphas(alphas)
+        if self.scoring is not None:
+            return self._score(tests, alphas, criterion)
+        loss, error = _held_out_loss(tests, alphas, criterion, is_error)
+        best = np.flatnonzero(loss <= loss.min() + ROUNDING * loss.max())[-1]
+        return _Verdict(loss, error, best)
+
+    def _score(
+        self, tests: Sequence[tuple[WeakestLinks, HeldOut]], alphas: Array, criterion: Criterion
+    ) -> _Verdict:
+        scorer = read_scorer(self.scoring)
+        scored = [(links, rows.scored) for links, rows in tests if rows.scored is not None]
+        scores, error = mean_scores(scorer, scored, alphas, criterion)
+        is_best = np.isclose(scores, np.nanmax(scores), rtol=_SCORE_ROUNDING, atol=0)
+        best = np.flatnonzero(is_best)[-1]
+        if len(scored) == 1 and _RULES[self.rule]:
+            links, rows = scored[0]
+            error[best] = bootstrap_error(scorer, links.pruned(alphas[best]), rows, criterion)
+        return _Verdict(-scores, error, best)
 
 
 def _held_out_loss(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.data.table import Table
+from histree.pruning.scoring.rows import ScoredRows
 from histree.tree.structure import Tree
 from histree_kernels.cpu.prune.losses import (
     ABSOLUTE,
@@ -31,6 +32,7 @@ class HeldOut(NamedTuple):
     table: Table  # which may have other rows too
     sample: Sample  # these rows, their weights and their y
     weight_unit: float  # the user's weight that 1 stands for in the Sample
+    scored: ScoredRows | None = None  # the same rows for a scorer, if a pruner is to judge by them
 
 
 class Losses(NamedTuple):

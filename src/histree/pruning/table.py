@@ -1,18 +1,20 @@
 """The record of a cost-complexity pruning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
+from histree.data.tabular import Tabular
 from histree_kernels.records import Array
 
 
-@dataclass(frozen=True, eq=False)
-class PruningTable:
+@dataclass(frozen=True, eq=False, repr=False)
+class PruningTable(Tabular):
     """The nested trees that cost-complexity pruning chose among, from the largest to the root.
 
-    Risks and losses are means over the rows. ``vars(table)`` is what a data frame takes.
+    It prints as a table, and ``pandas.DataFrame(table)`` takes it. Risks and losses are means over
+    the rows. Under ``scoring`` there is also the column ``score``, and `loss` is its negative.
 
     Attributes
     ----------
@@ -23,7 +25,7 @@ class PruningTable:
     risk : ndarray of float
         Its risk on the training rows.
     loss : ndarray of float
-        Its loss on held-out rows; NaN if alpha was given.
+        Its loss on held-out rows; NaN if none judged it.
     standard_error : ndarray of float
         The standard error of that loss.
     is_chosen : ndarray of bool
@@ -37,8 +39,13 @@ class PruningTable:
     standard_error: Array
     is_chosen: Array
 
+    @property
+    def middle_alpha(self) -> Array:
+        """The alpha at which folds judge each tree: the geometric middle of its range."""
+        return middle_alphas(self.alpha)
+
     def plot(self, ax: Any = None) -> Any:
-        """Draw risk and loss against the leaves, with the one-standard-error line.
+        """Draw risk and loss, or the score, against the leaves, with the one-standard-error line.
 
         Parameters
         ----------
@@ -52,18 +59,60 @@ class PruningTable:
         import matplotlib.pyplot as plt
 
         ax = plt.gca() if ax is None else ax
-        leaves = self.n_leaves
-        loss = self.loss
-        error = self.standard_error
-        ax.plot(leaves, self.risk, color="gray", label="training risk")
-        if not np.isnan(loss).all():
-            ax.plot(leaves, loss, color="C0", marker="." * (len(loss) < 50), label="held-out loss")
-            ax.fill_between(leaves, loss - error, loss + error, color="C0", alpha=0.2, linewidth=0)
-            best = np.flatnonzero(loss == loss.min())[-1]
-            limit = loss[best] + error[best]
-            ax.axhline(limit, color="C0", linestyle=":", label="least loss + 1 standard error")
-        chosen = leaves[self.is_chosen][0]
+        self._draw_curves(ax)
+        chosen = self.n_leaves[self.is_chosen][0]
         ax.axvline(chosen, color="C1", linestyle="--", label=f"chosen: {chosen:,} leaves")
-        ax.set(xscale="log", xlabel="leaves", ylabel="mean risk or loss")
+        ax.set(xscale="log", xlabel="leaves")
         ax.legend()
         return ax
+
+    def _draw_curves(self, ax: Any) -> None:
+        ax.plot(self.n_leaves, self.risk, color="gray", label="training risk")
+        if not np.isnan(self.loss).all():
+            self._draw_held_out(ax, 1, "held-out loss", "least loss + 1 standard error")
+        ax.set(ylabel="mean risk or loss")
+
+    def _draw_held_out(self, ax: Any, sign: int, label: str, limit_label: str) -> None:
+        """Draw the loss times a sign."""
+        leaves = self.n_leaves
+        curve = sign * self.loss
+        error = self.standard_error
+        ax.plot(leaves, curve, color="C0", marker="." * (len(curve) < 50), label=label)
+        ax.fill_between(leaves, curve - error, curve + error, color="C0", alpha=0.2, linewidth=0)
+        best = np.flatnonzero(self.loss == np.nanmin(self.loss))[-1]
+        if np.isfinite(error[best]):
+            limit = curve[best] + sign * error[best]
+            ax.axhline(limit, color="C0", linestyle=":", label=limit_label)
+
+    def _columns(self) -> dict[str, list[Any]]:
+        return {field.name: getattr(self, field.name).tolist() for field in fields(self)}
+
+    def _caption(self) -> str:
+        chosen = self._row_of_interest()
+        return f"Trees: {len(self.alpha):,}. Leaves in the chosen one: {self.n_leaves[chosen]:,}."
+
+    def _row_of_interest(self) -> int:
+        return int(self.is_chosen.argmax())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScoredTable(PruningTable):
+    """The PruningTable of a pruning by a scorer. Its `loss` is minus its `score`."""
+
+    score: Array  # the mean of the folds' scores, or that of the validation rows
+
+    _unprinted = ("loss",)
+
+    def _draw_curves(self, ax: Any) -> None:
+        self._draw_held_out(ax, -1, "held-out score", "best score - 1 standard error")
+        ax.set(ylabel="score")
+
+    def _columns(self) -> dict[str, list[Any]]:
+        columns = super()._columns()
+        order = "alpha", "n_leaves", "risk", "loss", "score", "standard_error", "is_chosen"
+        return {name: columns[name] for name in order}
+
+
+def middle_alphas(alphas: Array) -> Array:
+    """Return the geometric middle of the range from each alpha to the next."""
+    return np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)

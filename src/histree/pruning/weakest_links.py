@@ -25,10 +25,13 @@ class WeakestLinks(NamedTuple):
         """Return the smallest of the best trees for an alpha."""
         return keep_splits(self.tree, self.alphas > alpha * (1 + ROUNDING))
 
+    def falls(self, alphas: Array) -> Array:
+        """Return, for each node, how many of some rising alphas keep it as a split."""
+        return np.searchsorted(alphas * (1 + ROUNDING), self.alphas)
+
     def sum_over_splits(self, values: Array, alphas: Array) -> Array:
         """Return the sum of `values` over the splits that each of some rising alphas keeps."""
-        n_keeping = np.searchsorted(alphas * (1 + ROUNDING), self.alphas)
-        return np.cumsum(np.bincount(n_keeping, values, len(alphas) + 1)[:0:-1])[::-1]
+        return np.cumsum(np.bincount(self.falls(alphas), values, len(alphas) + 1)[:0:-1])[::-1]
 
     def path(self) -> tuple[Array, Array, Array]:
         """Return each alpha at which the tree changes, and its leaves and risk from there on."""

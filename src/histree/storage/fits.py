@@ -7,7 +7,7 @@ import numpy as np
 from histree.data.outputs import Classes
 from histree.data.schema import Schema
 from histree.model.fitted import Model
-from histree.pruning import PruningTable
+from histree.pruning.table import PruningTable, ScoredTable
 from histree.storage.fields import (
     Fields,
     as_columns,
@@ -38,6 +38,7 @@ _PRUNING_TABLE = {
     "standard_error": "f8",
     "is_chosen": "b1",
 }
+_SCORED_TABLE = _PRUNING_TABLE | {"score": "f8"}
 
 
 def encode_tree_fit(model: Model, attributes: dict[str, Any]) -> Fields:
@@ -48,7 +49,7 @@ def encode_tree_fit(model: Model, attributes: dict[str, Any]) -> Fields:
         "criterion": word_for(model.criterion, _CRITERIA),
         "max_features": int(attributes["max_features_"]),
         "class_weights": by_class[:-1] if len(by_class) else None,  # the last is for other labels
-        "pruning_table": None if table is None else as_columns(_PRUNING_TABLE, **vars(table)),
+        "pruning_table": None if table is None else _encode_table(table),
     }
 
 
@@ -81,8 +82,17 @@ def decode_tree_attributes(record: Fields, bounds: Bounds) -> dict[str, Any]:
     }
 
 
+def _encode_table(table: PruningTable) -> Fields:
+    dtypes = _SCORED_TABLE if isinstance(table, ScoredTable) else _PRUNING_TABLE
+    return as_columns(dtypes, **vars(table))
+
+
 def _decode_table(record: Fields) -> PruningTable:
-    table = PruningTable(**take_columns(record, _PRUNING_TABLE))
+    table: PruningTable
+    if "score" in record:
+        table = ScoredTable(**take_columns(record, _SCORED_TABLE))
+    else:
+        table = PruningTable(**take_columns(record, _PRUNING_TABLE))
     require(table.is_chosen.sum() == 1, "the pruning table does not choose one tree")
     return table
 

@@ -11,6 +11,8 @@ from histree.user_warnings import warn
 PRUNERS: dict[str, type] = {
     "CostComplexity": pruning.CostComplexity,
     "ErrorBased": pruning.ErrorBased,
+    "Manual": pruning.Manual,
+    "MergeLeaves": pruning.MergeLeaves,
     "MinimumError": pruning.MinimumError,
     "Pessimistic": pruning.Pessimistic,
     "ReducedError": pruning.ReducedError,
@@ -30,7 +32,9 @@ SPLITTERS: dict[str, type] = {
 def arguments_of(value: Any) -> dict[str, Any]:
     """Return the arguments that would make a pruner or a splitter again."""
     held = vars(value) | getattr(value, "cvargs", {})  # where repeated splitters keep n_splits
-    return {name: held[name] for name in inspect.signature(type(value)).parameters}
+    # A pruner that an earlier release pickled by itself lacks the parameters that came later.
+    parameters = inspect.signature(type(value)).parameters
+    return {name: held.get(name, parameter.default) for name, parameter in parameters.items()}
 
 
 def known_arguments(kind: type, arguments: dict[str, Any], names: Any) -> dict[str, Any]:

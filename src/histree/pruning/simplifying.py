@@ -1,0 +1,107 @@
+"""Pruners that make a tree easier to read, and judge by no estimate of its errors."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from histree.pruning.base import Evidence, Needs, Pruner
+from histree.tree.structure import Tree
+from histree.tree.trimming import keep_splits, subtree_sums
+from histree.user_warnings import warn
+
+_WHERE_TO_LOOK = "plot_tree(model, node_ids=True) shows the numbers, which change with each pruning"
+
+
+@dataclass(repr=False, eq=False)
+class Manual(Pruner):
+    """Turn some nodes into leaves, and drop all that is below them.
+
+    ``plot_tree`` and ``export_graphviz`` show the nodes' numbers with ``node_ids=True``. They are
+    those of the tree before the cut: as the parameter `pruning`, of the tree that
+    ``pruning=None`` gives. The nodes that are left are numbered anew.
+
+    Parameters
+    ----------
+    nodes : int or collection of int, default=()
+        Positions in the arrays of ``tree_``, in any order. One may lie below another. One that is
+        a leaf already gets a warning.
+
+    Examples
+    --------
+    >>> from histree import DecisionTreeClassifier
+    >>> from histree.pruning import Manual
+    >>> from sklearn.datasets import load_iris
+    >>> model = DecisionTreeClassifier().fit(*load_iris(return_X_y=True))
+    >>> model.prune(Manual([2])).get_n_leaves()
+    2
+    """
+
+    nodes: Any = ()
+
+    def _numbers(self) -> list[int]:
+        nodes = self.nodes.tolist() if isinstance(self.nodes, np.ndarray) else self.nodes
+        is_collection = isinstance(nodes, Collection) and not isinstance(nodes, str | bytes)
+        numbers = list(nodes) if is_collection else [nodes]
+        for node in numbers:
+            if isinstance(node, bool) or not isinstance(node, Integral) or int(node) < 0:
+                raise ValueError(
+                    f"nodes must be a list of node numbers, which are integers from 0 up, but has "
+                    f"{node!r:.80}."
+                )
+        return list(map(int, numbers))
+
+    def _needs(self, is_regression: bool) -> Needs:
+        self._numbers()
+        return Needs()
+
+    def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
+        nodes = self._numbers()
+        if nodes and max(nodes) >= tree.node_count:
+            raise ValueError(
+                f"The tree has no node {max(nodes)}; its last is {tree.node_count - 1}. "
+                f"{_WHERE_TO_LOOK}."
+            )
+        if leaves := [node for node in nodes if tree.feature[node] < 0]:
+            leaf = leaves[0]
+            advice = f"To remove it, name its parent, {tree.parent[leaf]}. " if leaf else ""
+            warn(f"Node {leaf} is a leaf already. {advice}{_WHERE_TO_LOOK}.")
+        is_kept = np.ones(tree.node_count, np.bool_)
+        is_kept[nodes] = False
+        return keep_splits(tree, is_kept), None
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class MergeLeaves(Pruner):
+    """Turn each subtree of a classifier that predicts only one class into a leaf.
+
+    The predicted classes stay as they are, and the probabilities become coarser. Only under
+    ``missing="fractional"`` can a row that is spread over several leaves change its class, since
+    that comes from their probabilities. With several outputs, the leaves must agree on all.
+
+    Examples
+    --------
+    >>> from histree import DecisionTreeClassifier
+    >>> from histree.pruning import MergeLeaves
+    >>> from sklearn.datasets import load_iris
+    >>> model = DecisionTreeClassifier(max_depth=3).fit(*load_iris(return_X_y=True))
+    >>> model.get_n_leaves(), model.prune(MergeLeaves()).get_n_leaves()
+    (5, 4)
+    """
+
+    def _needs(self, is_regression: bool) -> Needs:
+        if is_regression:
+            raise ValueError(
+                "MergeLeaves joins leaves of one class, so it cannot prune a regression tree; use "
+                "CostComplexity(max_leaves=...)."
+            )
+        return Needs()
+
+    def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
+        classes = tree._majority.reshape(tree.node_count, -1)
+        parents = tree.parent[1:]
+        differs = (classes[1:] != classes[parents]).any(axis=1)
+        n_differing = subtree_sums(tree, np.bincount(parents, differs, tree.node_count))
+        return keep_splits(tree, n_differing > 0), None
