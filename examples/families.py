@@ -31,5 +31,4 @@ for model in (
 for model in histree.DecisionTreeRegressor(pruning="cost_complexity"), histree.ID3Regressor():
     print(f"{model}: test R² {model.fit(X, hours).score(X_test, hours_test):.3f}")
 
-scores = histree.ops.score_features(X, hours > 4.2, "entropy")
-print(pd.DataFrame(vars(scores), index=X.columns).round(3))
+print(histree.ops.score_features(X, hours > 4.2, "entropy"))

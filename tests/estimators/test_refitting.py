@@ -33,10 +33,14 @@ QUESTIONS = {
     "decision_path": lambda model: repr(model.decision_path(WIDE)),
     "explain": lambda model: (lambda e: (e.prediction, e.contributions))(model.explain(WIDE)),
     "prune": lambda model: export_text(model.prune(CostComplexity(alpha=0.01))),
-    "to_sklearn": lambda model: model.to_sklearn().tree_.value.tolist(),
+    "to_sklearn": lambda model: [tree.tree_.value for tree in members(model.to_sklearn())],
     "get_depth": export_text,
     "fit": lambda model: pickle.loads(pickle.dumps(model)).predict(WIDE),
 }
+
+
+def members(model):
+    return getattr(model, "estimators_", [model])
 
 
 def with_a_refit_at(n_calls, question, model, new_state):

@@ -116,6 +116,7 @@ def assert_refused_or_sound(path):
             assert_walkable(tree, model.categories_)
         for member in getattr(model, "estimators_", [model] if hasattr(model, "tree_") else []):
             assert np.all(member.tree_.n_classes == getattr(model, "n_classes_", 1))
+            member.set_params(n_jobs=None, handle_unknown="missing")  # which may have been edited
             assert member.prune(CostComplexity(alpha=0.01)).get_n_leaves() >= 1
         with contextlib.suppress(ValueError):  # an edit may have changed the columns, or n_jobs
             assert len(model.predict(ROWS)) == len(ROWS)
