@@ -282,6 +282,14 @@ def test_an_older_format_is_upgraded(monkeypatch):
     assert load(stored("id3_regressor")).device_ == "upgraded"
 
 
+def test_a_record_of_gaps_has_an_element_for_each_node(path):
+    state = state_of("cart_regressor")
+    state["tree"]["met_gaps"] = np.ones(2, np.bool_)
+    write_state(path, state)
+    with pytest.raises(ValueError, match="'met_gaps' has the wrong shape"):
+        load(path)
+
+
 def test_releases_may_differ_in_their_parameters(path):
     state = state_of("c45_classifier")
     del state["parameters"]["max_bins"], state["parameters"]["pruning"]["parameters"]["bound"]

@@ -72,6 +72,7 @@ def trees_of(model):
 def assert_same_model(model, expected):
     assert model._model.schema == expected._model.schema
     assert model._model.boosting == expected._model.boosting
+    assert model._model.has_weights == expected._model.has_weights
     if hasattr(expected, "classes_"):
         both = model.classes_, expected.classes_
         for pair in zip(*both, strict=True) if expected.n_outputs_ > 1 else [both]:

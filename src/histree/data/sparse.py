@@ -66,6 +66,12 @@ class SparseTable(Table):
             value_type=VALUE_TYPES.index(matrix.dtype),
         )
 
+    def rows_lacking(self, feature: int) -> Array:
+        """Return the rows that store NaN for a feature."""
+        matrix, rows = self._by_column
+        stored = slice(matrix.indptr[feature], matrix.indptr[feature + 1])
+        return rows[stored][np.isnan(matrix.data[stored])]
+
     def moved(self, move: Callable[[Any], Any]) -> Table:
         """Return the table with `move` applied to its stored values."""
         matrix = self.blocks[0]

@@ -61,6 +61,10 @@ class Table:
         block = bisect_right(self._starts, feature) - 1
         return self.blocks[block][:, int(feature) - self._starts[block]]
 
+    def rows_lacking(self, feature: int) -> Array:
+        """Return the rows that have no value of a feature, in a table on the host."""
+        return np.flatnonzero(np.isnan(self.column(feature)))
+
     def each_column(self) -> Iterator[Any]:
         """Yield a view of each feature's values."""
         for block in self.blocks:

@@ -71,6 +71,7 @@ class BoostingSettings(TaskSettings):
             examples.table,
             sample,
             params,
+            has_weights=params.is_weighted,
             n_categories=examples.schema.count_categories(cuts_ordered=True),
             max_bins=parameters.integer("max_bins", self.max_bins, 2, 255),
             max_leaf_nodes=None

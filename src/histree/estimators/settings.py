@@ -146,6 +146,7 @@ class TreeSettings(TaskSettings):
             max_leaf_nodes=n_leaves,
             tie_order=examples.tie_order(),
             class_counts=class_counts(classes),
+            has_weights=len(sample.weights) > 1,  # on Dask, one stands for equal weights
         )
         task = self._with_algorithm(task, examples)
         params, sample = task.params, task.sample

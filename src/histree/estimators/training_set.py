@@ -76,8 +76,13 @@ class TrainingSet(ABC):
 
     def model_of(self, trees: list[Tree]) -> Model:
         """Return the Model of trees that grew from the rows."""
-        examples = self.examples
-        return Model(examples.schema, examples.classes, self.task.params.criterion, tuple(trees))
+        return Model(
+            self.examples.schema,
+            self.examples.classes,
+            self.task.params.criterion,
+            tuple(trees),
+            has_weights=self.task.has_weights,
+        )
 
 
 class _InMemory(TrainingSet):

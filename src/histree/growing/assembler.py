@@ -15,6 +15,7 @@ from histree_kernels.records import (
     CATEGORY_BRANCH,
     FRACTIONAL,
     GROWN,
+    LEARN,
     NO_BRANCH,
     NO_FEATURE,
     STAYS,
@@ -34,6 +35,8 @@ class Assembler:
         self._values = np.empty((0, n_moments))
         self._tests = [np.empty(0, TEST)]
         self._categories = [np.empty(0, CATEGORY_BRANCH)]
+        self._gap_ids = [np.empty(0, np.int64)]  # of the nodes where a row needed a surrogate
+        self._knows_gaps = True
         self._size = self._n_categories = 0
 
     @property
@@ -53,6 +56,7 @@ class Assembler:
 
     def add_grown(self, grown: Array, values: Array, tests: Array, categories: Array) -> None:
         """Add whole trees. A root's parent is -1, and the nodes must be the first."""
+        self._knows_gaps = False
         copy_records(grown, self._append(values))
         self._add_tests(tests, categories)
 
@@ -61,11 +65,12 @@ class Assembler:
         for field in "feature", "threshold", "gain", "missing_branch":
             self._nodes[field][ids] = splits[field]
 
-    def set_routing(self, ids: Array, routing: Routing) -> None:
-        """Record what a GROWN node cannot hold: tests of categories, and surrogates."""
+    def set_routing(self, ids: Array, routing: Routing, gap_ids: Array) -> None:
+        """Record what a GROWN node cannot hold: tests of categories, surrogates and their use."""
         routes, tests, categories = routing
         self._nodes["missing_branch"][ids] = routes["missing_branch"]
         self.set_tests(ids, tests, categories)
+        self._gap_ids.append(gap_ids)
 
     def set_tests(self, ids: Array, tests: Array, categories: Array) -> None:
         """Record the same from TESTs, whose nodes are positions in `ids`."""
@@ -81,13 +86,14 @@ class Assembler:
             offset = self._size
             self.set_splits(group.root_ids, group.splits)
             grown = self._append(group.values)
-            parents = group.nodes["parent"]
             copy_records(group.nodes, grown)
-            grown["parent"] = np.where(parents < 0, ~parents, parents + offset)
+            grown["parent"] = _grafted_ids(group.nodes["parent"], offset)
+            if group.gap_ids is not None:
+                self._gap_ids.append(_grafted_ids(group.gap_ids, offset))
             if group.tests is None or group.categories is None:
                 continue
             tests = group.tests
-            tests["node"] = np.where(tests["node"] < 0, ~tests["node"], tests["node"] + offset)
+            tests["node"] = _grafted_ids(tests["node"], offset)
             self._add_tests(tests, group.categories)
 
     def detach(self, root_ids: Array) -> Subtrees:
@@ -101,7 +107,9 @@ class Assembler:
         tests["node"] = names[tests["node"]]
         values = self._values[n_roots : self._size]
         categories = np.concatenate(self._categories)
-        return Subtrees(root_ids, nodes[:n_roots].copy(), below, values.copy(), tests, categories)
+        gap_ids = names[np.concatenate(self._gap_ids)]
+        roots = nodes[:n_roots].copy()
+        return Subtrees(root_ids, roots, below, values.copy(), tests, categories, gap_ids)
 
     def build(self, task: Task) -> list[Tree]:
         """Renumber the nodes depth-first, so that the order of growth leaves no trace."""
@@ -114,7 +122,19 @@ class Assembler:
         tests = in_node_order(tests)
         nodes = self._nodes.take(order)
         nodes["parent"] = np.where(nodes["parent"] < 0, -1, numbers[nodes["parent"]])
-        return _trees(nodes, self._values.take(order, axis=0), tests, categories, task)
+        values = self._values.take(order, axis=0)
+        return _trees(nodes, values, tests, categories, self._met_gaps(task, order), task)
+
+    def _met_gaps(self, task: Task, order: Array) -> Array | None:
+        """Tell, for the nodes in some order, whether a row lacked the value of their split."""
+        if not self._knows_gaps or task.params.missing == FRACTIONAL:
+            return None
+        if task.params.missing == LEARN:  # a search names a branch only if it has rows to send
+            met_gaps = self.nodes["missing_branch"] != NO_BRANCH
+        else:
+            met_gaps = np.zeros(self._size, np.bool_)
+            met_gaps[np.concatenate(self._gap_ids)] = True
+        return (met_gaps & (self.nodes["feature"] != NO_FEATURE))[order]
 
     def _add_tests(self, tests: Array, categories: Array) -> None:
         self._tests.append(tests)
@@ -140,7 +160,14 @@ class Assembler:
         return self._nodes[start:stop]
 
 
-def _trees(nodes: Array, values: Array, tests: Array, categories: Array, task: Task) -> list[Tree]:
+def _grafted_ids(names: Array, offset: int) -> Array:
+    """Return the ids of nodes that Subtrees name, if their descendants start at an offset."""
+    return np.where(names < 0, ~names, names + offset)
+
+
+def _trees(
+    nodes: Array, values: Array, tests: Array, categories: Array, met_gaps: Array | None, task: Task
+) -> list[Tree]:
     """Cut depth-first nodes into Trees. Many may be small, so each array is made once for all."""
     params = task.params
     parent = nodes["parent"].copy()
@@ -182,6 +209,7 @@ def _trees(nodes: Array, values: Array, tests: Array, categories: Array, task: T
             _categories=categories[own_categories],
             _tie_order=task.tie_order,
             _class_counts=task.class_counts,
+            _met_gaps=None if met_gaps is None else met_gaps[own_nodes],
         )
         for own_nodes, own_tests, own_categories in zip(
             _slices(bounds), _slices(test_bounds), _slices(category_bounds), strict=True

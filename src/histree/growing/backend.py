@@ -37,6 +37,7 @@ class Subtrees(NamedTuple):
     values: Array  # of those, as in NewNodes
     tests: Array | None = None  # TEST, with nodes named as parents are; None if all are thresholds
     categories: Array | None = None  # CATEGORY_BRANCH, which those point into
+    gap_ids: Array | None = None  # of the nodes where a row needed a surrogate, named likewise
 
 
 class Backend(Protocol):

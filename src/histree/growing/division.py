@@ -28,6 +28,7 @@ class Division(NamedTuple):
 
     routing: Routing  # their tests, with any surrogates
     children: NewNodes  # of all of them, in turn
+    gap_ids: Array  # of those in which some row needed a surrogate
 
 
 def divide(
@@ -46,8 +47,10 @@ def divide(
     routes["missing_branch"] = splits["missing_branch"]
     routes["first_child"] = firsts = np.cumsum(splits["n_branches"]) - splits["n_branches"]
     routing = _with_tests(routes, tests, pack_categories(tests, winners.categories))
+    gap_ids = np.empty(0, np.int64)
     if missing == SURROGATE:
         surrogates = find_surrogates(backend, nodes, routing, task)
+        gap_ids = nodes["id"][surrogates.met_gaps]
         routes["missing_branch"] = surrogates.missing_branches
         added = pack_categories(surrogates.tests, surrogates.categories, len(routing.categories))
         categories = np.concatenate([routing.categories, added])
@@ -78,7 +81,7 @@ def divide(
     if missing == FRACTIONAL:
         children["heaviest"] = np.inf  # the parent's scale does not suit the new weights
     backend.scatter(nodes, routes, shares, children)
-    return Division(routing, _with_statistics(backend, children, task))
+    return Division(routing, _with_statistics(backend, children, task), gap_ids)
 
 
 def _with_tests(routes: Array, tests: Array, categories: Array) -> Routing:

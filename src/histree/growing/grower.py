@@ -161,8 +161,8 @@ class _Grower:
             return backend.compute_statistics(divided)
         # Nodes wait as a stack, except in best-first order.
         base = int(nodes["start"].min()) if self._best_first is None else self._top
-        routing, children = divide(backend, parents, winners, task, base, self._parts)
-        self._assembler.set_routing(parents["id"], routing)
+        routing, children, gap_ids = divide(backend, parents, winners, task, base, self._parts)
+        self._assembler.set_routing(parents["id"], routing, gap_ids)
         self._top = max(self._top, int(children.nodes["stop"].max()))
         return children
 

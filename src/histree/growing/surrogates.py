@@ -32,6 +32,7 @@ class Surrogates(NamedTuple):
     tests: Array  # TEST, by node and then the best first
     categories: Array  # CATEGORY_BRANCH, which those point into
     missing_branches: Array  # by node, for the rows that no test decides; STAYS for none
+    met_gaps: Array  # by node: whether there is a row that its split does not decide
 
 
 def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task) -> Surrogates:
@@ -39,7 +40,7 @@ def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task
     if task.params.criterion.is_rate:  # weights are exposures, and rpart's surrogates count rows
         nodes = _with_unit_weights(nodes)
     ranks = np.argsort(task.tie_order) if len(task.tie_order) else np.arange(n_moments(task.params))
-    _, side_weights, rank_sums = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
+    side_rows, side_weights, rank_sums = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
     params = SplitParams(AGREEMENT, 2, task.params.is_weighted, min_leaf_rows=2, missing=SURROGATE)
     is_other = np.arange(task.table.n_features) != routing.tests["feature"][:, None]
     majorities = dict(zip(nodes["id"].tolist(), side_weights.max(axis=1).tolist(), strict=True))
@@ -59,7 +60,8 @@ def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task
     defaults = np.repeat(sides[tests["node"]], tests["stop_category"] - tests["first_category"])
     is_undecided = categories["branch"] == NO_BRANCH
     categories["branch"][is_undecided] = defaults[is_undecided]
-    return Surrogates(tests, categories, np.where(is_even, STAYS, sides))
+    met_gaps = side_rows.sum(axis=1) < n_rows_of(nodes)
+    return Surrogates(tests, categories, np.where(is_even, STAYS, sides), met_gaps)
 
 
 def _with_unit_weights(nodes: Array) -> Array:

@@ -41,6 +41,7 @@ class Task(NamedTuple):
     min_impurity_decrease: float = 0.0  # times the node's share of the root's weight
     max_leaf_nodes: int | None = None  # None for no limit
     tie_order: Array = np.empty(0, np.intp)  # of the classes, if it is not their own
+    has_weights: bool = False  # whether the rows that the user gave weigh differently
 
     directions: Array | None = None  # by feature, of its monotonic constraint; None if none has one
     class_counts: tuple[int, ...] = ()  # of each of several outputs

@@ -40,6 +40,7 @@ class Model:
     trees: tuple[Tree, ...]  # all treat missing values alike
     weights: tuple[float, ...] | None = None  # of each tree's vote, under AdaBoost
     boosting: Boosting | None = None  # if the trees' values add up to scores
+    has_weights: bool = False  # whether the fit's rows weighed differently, by sample or by class
 
     def __post_init__(self) -> None:
         """Refuse trees of another fit, by which a kernel would read past the table."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from histree.growing.task import Task
+from histree.tree.gaps import find_gaps
 from histree.tree.structure import Tree
 from histree.tree.trimming import heaviest_branches, keep_nodes, with_gains_of_children
 from histree_kernels.cpu.prune.error_bounds import Bound
@@ -52,6 +53,9 @@ def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
     if tree.spreads_missing:
         heaviest = heaviest_branches(pruned.parent, pruned.weighted_n_node_samples)
         pruned = replace(pruned, missing_branch=np.where(pruned.feature < 0, STAYS, heaviest))
+    if tree._met_gaps is not None and not np.array_equal(state.parents, tree.parent):
+        # A raised subtree gets rows that it did not grow from.
+        pruned = replace(pruned, _met_gaps=find_gaps(pruned, task.table, task.sample.rows))
     return with_gains_of_children(pruned)
 
 

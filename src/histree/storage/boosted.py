@@ -6,7 +6,15 @@ import numpy as np
 
 from histree.data.schema import Schema
 from histree.model.fitted import Boosting, Model, count_outputs
-from histree.storage.fields import Fields, require, take, take_array, take_meaning, word_for
+from histree.storage.fields import (
+    Fields,
+    require,
+    take,
+    take_array,
+    take_meaning,
+    take_optional,
+    word_for,
+)
 from histree.storage.tree_checks import Bounds
 from histree.storage.trees import decode_tree, encode_tree
 from histree_kernels import boosting
@@ -33,6 +41,7 @@ def encode_boosted(model: Model, attributes: dict[str, Any]) -> Fields:
         "loss": word_for(model.boosting.loss, _TARGET_LOSSES | _OF_TWO_CLASSES | _OF_MORE_CLASSES),
         "baseline": np.array(model.boosting.baseline),
         "trees": [encode_tree(tree) for tree in model.trees],
+        "has_weights": model.has_weights,
         "train_scores": np.asarray(attributes["train_score_"], np.float64),
         "validation_scores": np.asarray(attributes["validation_score_"], np.float64),
         "stops_early": bool(attributes["do_early_stopping_"]),
@@ -58,7 +67,12 @@ def decode_boosted(
     seed = take(record, "seed", int)
     require(0 <= seed < 2**63, "the seed is out of range")
     model = Model(
-        schema, classes, SQUARED_ERROR, trees, boosting=Boosting(loss, tuple(baseline.tolist()))
+        schema,
+        classes,
+        SQUARED_ERROR,
+        trees,
+        boosting=Boosting(loss, tuple(baseline.tolist())),
+        has_weights=bool(take_optional(record, "has_weights", bool)),
     )
     return model, {
         "train_score_": take_array(record, "train_scores", "f8", None),

@@ -47,6 +47,7 @@ def encode_tree_fit(model: Model, attributes: dict[str, Any]) -> Fields:
     by_class = attributes["_weights_by_class"]
     return encode_tree(model.tree) | {
         "criterion": word_for(model.criterion, _CRITERIA),
+        "has_weights": model.has_weights,
         "max_features": int(attributes["max_features_"]),
         "class_weights": by_class[:-1] if len(by_class) else None,  # the last is for other labels
         "pruning_table": None if table is None else _encode_table(table),
@@ -57,7 +58,11 @@ def decode_tree_model(record: Fields, schema: Schema, classes: Classes, bounds: 
     """Return the Model of one tree."""
     tree = decode_tree(record, bounds)
     criteria = _CLASS_CRITERIA if bounds.n_classes else _TARGET_CRITERIA
-    return Model(schema, classes, take_meaning(record, "criterion", criteria), (tree,))
+    criterion = take_meaning(record, "criterion", criteria)
+    has_weights = take_optional(record, "has_weights", bool)
+    if has_weights is None:  # an earlier release noted only those of the classes
+        has_weights = record.get("class_weights") is not None
+    return Model(schema, classes, criterion, (tree,), has_weights=has_weights)
 
 
 def usual_criterion(bounds: Bounds) -> Criterion:

@@ -160,7 +160,9 @@ def _restore_forest(forest: Any, state: Fields, shared: _Shared, estimators: Est
     # A member that pickle kept whole is unchecked. It joins the Model when that is first used.
     checked = [m._model for m, r in zip(members, records, strict=True) if "type" not in r]
     criterion = checked[0].criterion if checked else usual_criterion(shared.bounds)
-    model = Model(shared.schema, shared.classes, criterion, tuple(m.tree for m in checked))
+    trees = tuple(member.tree for member in checked)
+    has_weights = bool(checked) and checked[0].has_weights  # AdaBoost's later trees all have some
+    model = Model(shared.schema, shared.classes, criterion, trees, has_weights=has_weights)
     attributes = {
         "estimators_": members,
         "device_": take(state, "device", str),

@@ -81,6 +81,7 @@ def encode_tree(tree: Tree) -> Fields:
         "spreads_missing": bool(tree.spreads_missing),
         "tolerance": float(tree.tolerance),
         "tie_order": tree._tie_order.astype("i4"),
+        "met_gaps": tree._met_gaps,
     }
 
 
@@ -90,6 +91,9 @@ def decode_tree(record: Fields, bounds: Bounds) -> Tree:
     categories = _decode_categories(take(record, "levels", dict))
     shape = len(nodes["parent"]), bounds.n_outputs, max(bounds.n_classes, 1)
     values = take_array(record, "values", "f8", shape[0], shape[1] * shape[2])
+    met_gaps = None
+    if record.get("met_gaps") is not None:
+        met_gaps = take_array(record, "met_gaps", "b1", shape[0])
     tree = Tree(
         n_features=len(bounds.n_categories),
         parent=nodes["parent"].astype(np.int64),
@@ -107,6 +111,7 @@ def decode_tree(record: Fields, bounds: Bounds) -> Tree:
         _categories=categories,
         _tie_order=take_array(record, "tie_order", "i4", None).astype(np.intp),
         _class_counts=bounds.class_counts,
+        _met_gaps=met_gaps,
     )
     check_tree(tree, bounds)
     return tree

@@ -89,6 +89,9 @@ class Tree:
     _tie_order: Array = field(default_factory=lambda: np.empty(0, np.intp))
     # The classes of each of several outputs; empty if all have `max_n_classes`.
     _class_counts: tuple[int, ...] = ()
+    # By node: whether a training row came to its split without the value. It bears only on words.
+    # None in a tree that spreads such rows, is boosted, or was saved before this was recorded.
+    _met_gaps: Array | None = None
 
     def __post_init__(self) -> None:
         # An earlier release's pickle has other names for the same fields, which are cast in order.

@@ -44,6 +44,7 @@ def keep_nodes(tree: Tree, parent: Array, is_split: Array, is_present: Array) ->
         value=tree.value[nodes],
         _categories=pack_categories(tests, tree._categories),
         _tests=tests,
+        _met_gaps=None if tree._met_gaps is None else tree._met_gaps[nodes] & ~is_leaf,
     )
 
 

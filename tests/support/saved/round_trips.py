@@ -25,7 +25,7 @@ def assert_same(ours, theirs):
     elif isinstance(ours, np.random.RandomState):
         assert_same(ours.get_state(), theirs.get_state())
     elif isinstance(ours, Model):
-        for name in "schema", "classes", "criterion", "weights", "boosting":
+        for name in "schema", "classes", "criterion", "weights", "boosting", "has_weights":
             assert_same(getattr(ours, name), getattr(theirs, name))
         if ours.boosting:  # other trees are compared as `tree_` or `estimators_`
             assert_same(ours.trees, theirs.trees)
