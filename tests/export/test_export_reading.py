@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import itertools
+import pickle
 import re
 import shutil
 import subprocess
@@ -15,22 +16,26 @@ import pandas as pd
 import pytest
 import sklearn.tree
 from matplotlib import font_manager
+from matplotlib.colors import to_hex
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
+from drawing import SEEDS, for_random
 from engines import require
 from histree import (
     C45Classifier,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
     ID3Classifier,
+    RandomForestClassifier,
     export_graphviz,
     export_rules,
     export_text,
     plot_importances,
     plot_tree,
 )
+from histree.export.plot.boxes import FULL_STRENGTH, class_colour
 from mixed_frames import AWKWARD, MODELS, chain, draw_case
 
 pytestmark = pytest.mark.filterwarnings("error:Glyph")
@@ -156,7 +161,7 @@ def test_thresholds_are_written_as_values_of_the_column(values, expected):
 def test_an_ordered_category_is_cut_by_its_names():
     sizes = pd.Categorical([*"SML"], [*"SML"], ordered=True)
     rules = [record["rule"] for record in export_rules(fit(sizes, [0, 1, 0]))]
-    assert [rule.removesuffix(" or missing") for rule in rules] == ["x <= S", "S < x <= M", "x > M"]
+    assert rules == ["x <= S", "S < x <= M", "x > M"]
 
 
 def test_categories_that_could_be_misread_are_quoted():
@@ -190,6 +195,168 @@ def test_the_route_of_missing_values_shows():
     assert "if x is missing: z; else stop here" in in_notebook(model)
 
 
+@each_view
+def test_or_missing_shows_only_where_training_met_gaps(view):
+    assert "missing" not in view(fit([1, 2, 3], [0, 1, 1]))
+    assert "or missing" not in view(fit([1, 2, 3], [0, 1, 1], missing="surrogate"))
+    assert "missing" not in view(fit([*"abb"], [0, 1, 1]))
+    # The gap goes left at the root, and so never comes to the second split.
+    shown = view(fit([1, 1, np.nan, np.nan, 3, 3, 3, 5], [0, 0, 0, 0, 1, 1, 1, 2]))
+    assert re.findall(r"\S+ or missing", shown) == ["2 or missing"]
+
+
+def test_or_missing_shows_everywhere_if_asked_for():
+    model = fit([1, 2, 3], [0, 1, 1])
+    assert branches(model, show_missing=True) == ["x <= 1.5", "x > 1.5 or missing"]
+    assert "> 1.5 or missing" in export_graphviz(model, show_missing=True)
+    assert "> 1.5 or missing" in [text.get_text() for text in plot_tree(model, show_missing=True)]
+    plain, asked = export_rules(model)[1], export_rules(model, show_missing=True)[1]
+    assert (plain["rule"], asked["rule"]) == ("x > 1.5", "x > 1.5 or missing")
+    assert plain["conditions"] == asked["conditions"]
+    assert plain["conditions"]["x"]["missing"]
+
+
+TWO_BAD = ["bad"] * 2 + ["good"] * 8
+WEIGHTED = {
+    "class_weight": lambda: fit([0] * 10, TWO_BAD, class_weight={"bad": 5}),
+    # In these two, the weights add up to the number of rows.
+    "balanced": lambda: fit([0] * 10, TWO_BAD, class_weight="balanced"),
+    "sample_weight": lambda: ID3Classifier().fit([[0]] * 10, TWO_BAD, [3] * 2 + [0.5] * 8),
+    "bootstrap": lambda: RandomForestClassifier(1, random_state=0).fit(np.eye(10), TWO_BAD)[0],
+    "spread": lambda: fit([0] * 3 + [1] * 6 + [np.nan], TWO_BAD, missing="fractional"),
+}
+
+
+@pytest.mark.parametrize("make", WEIGHTED.values(), ids=list(WEIGHTED))
+def test_weighted_shares_are_called_so(make):
+    model = pickle.loads(pickle.dumps(make()))
+    assert "weighted probability" in export_rules(model, as_text=True)
+    assert export_rules(model)[0]["is_weighted"]
+    assert "are weighted" in export_text(model, show_weights=True)
+    assert "% weighted" in in_notebook(model)
+    for shown in plotted(model), export_graphviz(model, proportion=True):
+        assert "weighted =" in shown
+        assert "value =" not in shown
+    assert "are weighted" in export_graphviz(model, label="none")
+
+
+def test_two_bad_rows_in_ten():
+    assert export_rules(WEIGHTED["class_weight"](), as_text=True) == (
+        "if true then bad  [10 rows, weighted support 100%, weighted probability 0.556]\n"
+    )
+
+
+@each_view
+def test_shares_of_rows_are_not_called_weighted(view):
+    assert "weighted" not in view(fit(range(10), TWO_BAD))
+    assert "weighted" not in view(fit(range(10), TWO_BAD, C45Classifier))
+    assert "weighted" not in view(fit(range(4), [0, 0, 1, 1], class_weight="balanced"))
+
+
+def test_equal_weights_change_totals_but_not_shares():
+    model = DecisionTreeClassifier().fit([[0]] * 10, TWO_BAD, np.full(10, 3.0))
+    assert "weighted = [6, 24]" in export_graphviz(model)
+    assert "weighted" not in export_graphviz(model, proportion=True)
+    assert "weighted" not in export_rules(model, as_text=True)
+
+
+def test_nearly_all_is_not_shown_as_all():
+    model = fit([0] * 10_000, [0] * 9_999 + [1])
+    assert "probability 0.9999]" in export_rules(model, as_text=True)
+    assert "99.99%" in in_notebook(model)
+    assert "[0.9999, 0.0001]" in export_graphviz(model, proportion=True)
+
+
+def test_a_legend_names_each_colour():
+    require_chinese_font()
+    labels = sorted([*AWKWARD, "_hidden", "\\G"])
+    model = fit(range(len(labels)), labels)
+    ax = plot_tree(model, filled=True)[0].axes
+    legend = ax.get_legend()
+    keys = zip(legend.get_texts(), legend.get_patches(), strict=True)
+    colours = {text.get_text(): to_hex(patch.get_facecolor()) for text, patch in keys}
+    assert colours == {label: class_colour(k, FULL_STRENGTH) for k, label in enumerate(labels)}
+    assert set(colours.values()) <= {to_hex(box.get_facecolor()) for box in ax.patches}
+    assert not any(text.get_parse_math() for text in legend.get_texts())
+    for filled in False, True:
+        caption = rendered(export_graphviz(model, filled=filled, max_depth=0)).partition("Class")[2]
+        assert re.search(r"[\s■]+".join(map(re.escape, labels)), caption)
+    assert "\n".join(f" {label}\n " for label in labels).strip() in in_notebook(model)
+    assert plot_tree(fit([1, 2], [1, 2], DecisionTreeRegressor))[0].axes.get_legend() is None
+
+
+def test_of_many_classes_a_picture_names_those_that_it_shows():
+    y = np.repeat([f"c{k:02}" for k in range(40)], [5, 4, 3] + [1] * 36 + [9])
+    artists = plot_tree(fit(y > "c38", y))
+    keys = [text.get_text() for text in artists[0].axes.get_legend().get_texts()]
+    assert keys == ["c00", "c39", "… 38 more classes"]
+    assert "value =\nc39: 9\nc00: 5\nc01: 4\n… 37 more" in artists[1].get_text()
+
+
+@pytest.mark.parametrize(
+    ("values", "in_text", "in_picture"),
+    [
+        (np.float32([2.4, 2.5]), "2.45", "2.45"),
+        ([0.1359, 0.136], "0.13595", "0.13595"),
+        (np.float32([0.1359, 0.136]), "0.13595", "0.13595"),
+        ([12345.67, 12345.68], "12345.675", "12345.675"),
+        (np.float32([100000.1, 100000.5]), "100000.3", "100000.3"),
+        ([-0.3, 0.31], "0.005", "0.005"),
+        (1_700_000_000 + np.arange(2), "1700000000.5", "1700000000.5"),
+        (1_700_000_000_000_002 + np.arange(2), "1700000000000002.5", "1700000000000002.5"),
+        ([1, np.pi], "2.07", "2.071"),
+        ([1e6, np.pi * 1e6], "2070796.33", "2070796"),
+    ],
+)
+def test_a_threshold_is_exact_or_a_picture_says_that_it_is_not(values, in_text, in_picture):
+    model = fit(values, [0, 1])
+    assert branches(model)[0] == f"x <= {in_text}"
+    source = export_graphviz(model)
+    assert f'" <= {in_picture} "' in source
+    assert ("are rounded" in source) == ("are rounded" in in_notebook(model))
+    assert ("are rounded" in source) == (in_text != in_picture)
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, C45Classifier])
+@for_random(25, seed=SEEDS, types=[(np.float64, 6), (np.float32, 4)], decimals=range(7))
+def test_shown_thresholds_part_decimal_values_as_the_tree_does(kind, seed, types, decimals):
+    rng, (dtype, digits) = np.random.default_rng(seed), types
+    start = rng.integers(-(10**digits) + 1, 10**digits - 300)
+    values = (start + rng.integers(0, 300, 200)) / 10**decimals
+    model = fit(values.astype(dtype), rng.random(200) < 0.5, kind, pruning=None)
+    thresholds = model.tree_.threshold[model.tree_.feature >= 0]
+    shown = re.findall(r"<= (\S+)", export_text(model, max_depth=None))
+    for text, threshold in zip(shown, thresholds, strict=True):
+        assert len(text.lstrip("-0.").replace(".", "")) <= digits + 1
+        is_here = np.abs(values - threshold) > 0.1 / 10**decimals  # or it went elsewhere above
+        np.testing.assert_array_equal(
+            (values <= float(text))[is_here], (values <= threshold)[is_here]
+        )
+
+
+def test_float32_noise_is_kept_only_where_it_parts_values():
+    X = pd.DataFrame(
+        {"c": [0, 0, 0, 1, 1, 1, 1], "x": np.float32([2.3, 2.6, 2.6, *[2.4] * 3, 2.5])}
+    )
+    model = DecisionTreeRegressor().fit(X, [0, 1, 1, 10, 10, 10, 11])
+    assert len(set(model.tree_.threshold[model.tree_.feature == 1])) == 2
+    assert branches(model) == ["x <= 2.45", "x > 2.45"] * 2
+    values = np.float32(1) + np.float32([-(2.0**-24), 0, 2.0**-23])
+    low, high = export_rules(fit(values, [0, 1, 0]))[1]["rule"].split(" < x <= ")
+    assert values.tolist()[0] <= float(low) < 1 <= float(high) < values.tolist()[2]
+
+
+def test_c45s_threshold_is_not_rounded_below_its_training_value():
+    model = fit([np.pi] * 3 + [4] * 3, [0] * 3 + [1] * 3, C45Classifier)
+    assert branches(model)[0] == "x <= 3.15"
+
+
+def test_large_figures_in_a_picture_have_few_decimals():
+    model = fit([0, 0, 1, 1], [1.23456, 303.01234, 2e5, 213711.634], DecisionTreeRegressor)
+    lines = set(plotted(model).splitlines())
+    assert {"152.12", "206,856", "squared_error = 22,767", "squared_error = 4.7e+07"} <= lines
+
+
 @pytest.mark.parametrize("kind", MODELS)
 def test_every_kind_of_model_renders(kind):
     model, _, _ = draw_case(kind, 0)
@@ -209,7 +376,7 @@ def test_nothing_in_a_plot_overlaps_or_is_cut_off(kind, figure_size):
     artists = plot_tree(draw_case(kind, 1)[0], filled=True, ax=ax)
     ax = artists[0].axes
     boxes = [patch.get_window_extent() for patch in ax.patches]
-    texts = [artist.get_window_extent() for artist in artists]
+    texts = [artist.get_window_extent() for artist in [*artists, ax.get_legend()] if artist]
     assert len(boxes) > 10
     for group in boxes, texts:
         assert not any(a.overlaps(b) for a, b in itertools.combinations(group, 2))
@@ -263,7 +430,7 @@ def test_scikit_learns_arguments(tmp_path):
     model = DecisionTreeClassifier().fit(X, y)
     names = {"feature_names": [*"abcd"], "class_names": [*"PQR"]}
     assert export_text(model, **names, max_depth=0, spacing=1, show_weights=True).startswith(
-        "|- c <= 2.45\n| |- weights: [50, 0, 0] class: P\n|- c > 2.45 or missing\n"
+        "|- c <= 2.45\n| |- weights: [50, 0, 0] class: P\n|- c > 2.45\n"
         "| |- truncated branch of 8 leaves\n"
     )
     options = names | {"max_depth": 1, "label": "root", "proportion": True, "impurity": False}

@@ -34,9 +34,14 @@ class Condition:
     categories: frozenset[int] | None = None  # their positions; None for an interval
     is_rest: bool = False  # it holds for the known categories that are not in `categories`
     takes_missing: bool = False  # it also holds for rows that lack the value
+    met_gaps: bool = True  # some training rows did lack it, or that is not known
 
     def __and__(self, other: "Condition") -> "Condition":
-        both = replace(self, takes_missing=self.takes_missing and other.takes_missing)
+        both = replace(
+            self,
+            takes_missing=self.takes_missing and other.takes_missing,
+            met_gaps=self.met_gaps and other.met_gaps,
+        )
         if self.categories is None or other.categories is None:
             lows = [bound for bound in (self.above, other.above) if bound is not None]
             highs = [bound for bound in (self.up_to, other.up_to) if bound is not None]
@@ -76,6 +81,7 @@ class Split:
     fallback: int | None  # a branch
     is_spread: bool  # whether an undecided row is divided among the branches
     n_categories: int  # of the first test's feature
+    met_gaps: bool  # some training rows came here without that feature, or that is not known
 
     @property
     def feature(self) -> int:
@@ -92,7 +98,7 @@ class Split:
         chosen = set(branches)
         asked = self.tests[test]
         takes_missing = self.missing_branch in chosen
-        empty = Condition(asked.feature, takes_missing=takes_missing)
+        empty = Condition(asked.feature, takes_missing=takes_missing, met_gaps=self.met_gaps)
         if asked.threshold is not None and asked.low_branch in chosen:
             return replace(empty, up_to=asked.threshold)
         if asked.threshold is not None:
@@ -120,6 +126,7 @@ class Description:
         self.tree = model.tree
         self.features = model.schema.features
         self.names = names
+        self._has_weights = model.has_weights
         self.impurity_name = model.criterion.label or model.criterion.name
         # Several outputs are shown as a list of predictions, with no class's share or colour.
         has_outputs = isinstance(model.classes, list)
@@ -144,6 +151,17 @@ class Description:
         """Whether it predicts classes, in one output or in several."""
         return bool(self.classes) or self._output_classes is not None
 
+    @cached_property
+    def is_weighted(self) -> bool:
+        """Whether its shares and means go by weight, and so may differ from those of its rows.
+
+        Besides the user's weights, a bootstrap's draws do that, and the parts of spread rows.
+        """
+        counts = self.tree.n_node_samples
+        weights = self.tree.weighted_n_node_samples
+        expected = counts / counts[0] * weights[0]
+        return self._has_weights or not np.allclose(weights, expected, rtol=1e-9, atol=0)
+
     def refuse_several_outputs(self, what: str) -> None:
         """Raise for an export that can give only one."""
         if self.tree.n_outputs > 1:
@@ -163,7 +181,9 @@ class Description:
         branch = int(tree.missing_branch[node])
         fallback = None if is_spread or branch < 0 else branch
         n_categories = len(self.features[tests[0].feature].categories)
-        return Split(tree.children(node).tolist(), tests, fallback, is_spread, n_categories)
+        met_gaps = tree._met_gaps is None or bool(tree._met_gaps[node])
+        children = tree.children(node).tolist()
+        return Split(children, tests, fallback, is_spread, n_categories, met_gaps)
 
     def limit(self, threshold: float) -> float:
         """Return the highest value that counts as up to a threshold."""

@@ -70,10 +70,17 @@ class Outline:
             return cls(model, max_depth=12, max_tips=max_tips, max_branches=max_tips // 3)
         return cls(model, parameters.integer("max_depth", max_depth, 0))
 
-    def wording(self, decimals: int, max_categories: int, up_to: str) -> Wording:
+    @property
+    def nodes(self) -> list[int]:
+        """The nodes that are shown."""
+        return [entry.node for entry in self.entries if entry.node is not None]
+
+    def wording(
+        self, decimals: int, max_categories: int, up_to: str, show_missing: bool, is_brief: bool
+    ) -> Wording:
         """Return the wording of the splits that are shown."""
         nodes = [entry.node for entry in self.entries if entry.split]
-        return Wording(self.model, nodes, decimals, max_categories, up_to)
+        return Wording(self.model, nodes, decimals, max_categories, up_to, show_missing, is_brief)
 
     def hidden(self, entry: Entry) -> str:
         """Say what is cut off below an entry, if anything."""
@@ -92,6 +99,16 @@ class Outline:
             notes.append(f"Cut off: the whole tree has {size}. {remedy}")
         if tree.spreads_missing and tree.node_count > 1:
             notes.append("A row with a missing value goes down every branch, by their weights.")
+        return notes
+
+    def picture_notes(self, words: Wording, remedy: str) -> list[str]:
+        """Also say how exact the figures are. The branches must have been worded by now."""
+        notes = self.notes(remedy)
+        if self.model.is_weighted:
+            figures = "The classes' figures" if self.model.has_labels else "The predictions"
+            notes.append(f"{figures} are weighted; the numbers of rows are not.")
+        if words.has_rounded:
+            notes.append("Some thresholds are rounded. export_rules has them exactly.")
         return notes
 
     def _children(self, entry: Entry, split: Split) -> list[Entry]:

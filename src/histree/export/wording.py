@@ -11,10 +11,11 @@ import numpy as np
 from histree import parameters
 from histree.data.schema import Feature, Kind
 from histree.export.description import Condition, Description, Split
+from histree.export.digits import figure_text, number_text
+from histree.export.thresholds import Thresholds
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _AMBIGUOUS = re.compile(r"^$|^\s|\s$|[,{}]|^missing$| or missing$")
-_ROUNDING = 1e-15  # midpoints of different pairs, such as 2.3 and 2.6 or 2.4 and 2.5, differ by it
 
 
 def printable(text: str) -> str:
@@ -25,20 +26,6 @@ def printable(text: str) -> str:
 def counted(count: int, one: str, several: str) -> str:
     """Write a count with its noun."""
     return f"{count:,} {one if count == 1 else several}"
-
-
-def number_text(number: float, decimals: int, others: Sequence[float] = ()) -> str:
-    """Round a number, but not so far that a small one vanishes or that it looks like others."""
-    if number and math.isfinite(number):
-        exponent = math.floor(math.log10(abs(number)))
-        decimals = 5 - exponent if exponent > 14 else max(decimals, max(decimals, 2) - 1 - exponent)
-
-    def rounded(value: float) -> float:
-        return value if abs(value) > 1e308 else round(value, decimals)  # lest it overflow
-
-    while any(other != number and rounded(other) == rounded(number) for other in others):
-        decimals += 1
-    return repr(rounded(number) + 0.0).removesuffix(".0")
 
 
 def value_text(value: Any) -> str:
@@ -57,19 +44,35 @@ def value_text(value: Any) -> str:
 class Wording:
     """Words the splits of some nodes, so that no two thresholds of a feature look the same.
 
-    `max_categories` of a set are named, or all for None.
+    `max_categories` of a set are named, or all for None. The branch of missing values is named
+    where training met some, or everywhere with `show_missing`. If it `is_brief`, as for a picture,
+    large numbers get fewer decimals.
     """
 
     def __init__(
-        self, model: Description, nodes: Any, decimals: int, max_categories: int | None, up_to: str
+        self,
+        model: Description,
+        nodes: Any,
+        decimals: int,
+        max_categories: int | None,
+        up_to: str,
+        show_missing: bool = False,
+        is_brief: bool = False,
     ) -> None:
         self.model = model
         self.max_categories = max_categories
         self.up_to = up_to
         self.decimals = parameters.integer("The number of decimals", decimals, 0, 100)
-        self._features = model.tree.feature[nodes]
-        self._thresholds = model.tree.threshold[nodes]
-        self._sorted: dict[int, Any] = {}
+        self.show_missing = parameters.flag("show_missing", show_missing)
+        self._is_brief = is_brief
+        self._nodes = np.asarray(nodes, np.intp)
+        self._features = model.tree.feature[self._nodes]
+        self._thresholds: dict[int, Thresholds] = {}  # by feature
+
+    @property
+    def has_rounded(self) -> bool:
+        """Whether a threshold that it has written so far has lost digits."""
+        return any(own.has_rounded for own in self._thresholds.values())
 
     def name(self, feature: int) -> str:
         """Return a feature's name."""
@@ -77,12 +80,16 @@ class Wording:
 
     def number(self, number: float) -> str:
         """Write a weight, a mean or an impurity."""
-        return number_text(float(number), self.decimals)
+        return (figure_text if self._is_brief else number_text)(float(number), self.decimals)
+
+    def class_name(self, position: int) -> str:
+        """Return a class's name."""
+        return value_text(self.model.class_names[position])
 
     def prediction(self, node: int) -> str:
         """Write a node's class or mean, for each output."""
         if self.model.classes:
-            return value_text(self.model.class_names[self.model.tree._majority[node]])
+            return self.class_name(self.model.tree._majority[node])
         predicted = self.model.prediction(node)
         write = value_text if self.model.has_labels else self.number
         return ", ".join(map(write, predicted)) if isinstance(predicted, list) else write(predicted)
@@ -97,7 +104,7 @@ class Wording:
             lower = self.bound(condition.feature, low)
             upper = self.bound(condition.feature, high)
             between = f"{lower} < {name} {self.up_to} {upper}"
-            return between + " or missing" * condition.takes_missing
+            return between + self._or_missing(condition)
         return f"{name} {self.phrase(condition)}"
 
     def phrase(self, condition: Condition) -> str:
@@ -105,7 +112,7 @@ class Wording:
         known = self._known_values(condition)
         if known is None:
             return "is missing" if condition.takes_missing else "in {}"
-        return known + " or missing" * condition.takes_missing
+        return known + self._or_missing(condition)
 
     def branch(self, split: Split, branches: Sequence[int]) -> str:
         """Write what sends a row down some branches, without the feature's name."""
@@ -132,14 +139,15 @@ class Wording:
         feature = self.model.features[position]
         if feature.kind != Kind.NUMBER and math.isfinite(threshold):
             return value_text(feature.value_of(threshold))
-        if position not in self._sorted:
-            self._sorted[position] = np.unique(self._thresholds[self._features == position])
-        others = self._sorted[position]
-        margin = min(abs(threshold) * _ROUNDING, 1e300)
-        below = np.searchsorted(others, threshold - margin)
-        above = np.searchsorted(others, threshold + margin, "right")
-        neighbours = others[:below][-1:].tolist() + others[above:][:1].tolist()
-        return number_text(threshold, self.decimals, neighbours)
+        if position not in self._thresholds:
+            tree = self.model.tree
+            nodes = self._nodes[self._features == position]
+            self._thresholds[position] = Thresholds(tree, nodes, self.decimals, self._is_brief)
+        return self._thresholds[position].text(threshold)
+
+    def _or_missing(self, condition: Condition) -> str:
+        is_told = condition.takes_missing and (condition.met_gaps or self.show_missing)
+        return " or missing" if is_told else ""
 
     def _known_values(self, condition: Condition) -> str | None:
         feature = self.model.features[condition.feature]

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histree.export.digits import number_text
 from histree.export.explain.rows import ExplainedRows
-from histree.export.wording import counted, number_text, printable, value_text
+from histree.export.wording import counted, printable, value_text
 from histree_kernels.records import Array
 
 _ROUNDING = 1e-14  # what is left when the branches of a spread row cancel

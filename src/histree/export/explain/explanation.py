@@ -10,13 +10,14 @@ from scipy.sparse import issparse
 
 from histree import parameters
 from histree.data.arrays import to_host
+from histree.export.digits import figure_text, share_text
 from histree.export.ensemble import Ensemble
 from histree.export.explain.breakdown import Breakdown, break_down
 from histree.export.explain.paths import RowPaths
 from histree.export.explain.rows import ExplainedRows
 from histree.export.explain.to_shap import shap_explanation
 from histree.export.plot import contributions as plots
-from histree.export.wording import counted, number_text, value_text
+from histree.export.wording import counted, value_text
 from histree.model.additive import scale_of
 from histree.model.contributions import METHODS, share_out
 from histree.model.predictor import Predictor, apply_tree
@@ -242,10 +243,12 @@ class Explanation:
         return words.format(self._class_text(position)) if self._ensemble.classes else words
 
     def _headline(self, row: int) -> str:
-        if not self._ensemble.classes:
-            return f"Row {row}: {number_text(float(self.prediction[row]), 3)}"
-        probability = number_text(round(float(self._probabilities[row]), 15), 3)
-        return f"Row {row}: {self._class_text(self._positions[row])}, probability {probability}"
+        ensemble = self._ensemble
+        if not ensemble.classes:
+            return f"Row {row}: {figure_text(float(self.prediction[row]), 3)}"
+        label = self._class_text(self._positions[row])
+        weighted = "weighted " if ensemble.model.has_weights else ""
+        return f"Row {row}: {label}, {weighted}probability {share_text(self._probabilities[row])}"
 
     def _break_down(self, row: int, position: int | None = None) -> Breakdown:
         if position is None:

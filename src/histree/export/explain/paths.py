@@ -9,8 +9,9 @@ import numpy as np
 from histree.backends.cpu.contributions import PathWalker
 from histree.data.schema import Kind
 from histree.export.description import Condition, Description, Split
+from histree.export.digits import number_text
 from histree.export.explain.rows import ExplainedRows
-from histree.export.wording import Wording, number_text, value_text
+from histree.export.wording import Wording, value_text
 
 
 class RowPaths:

@@ -9,13 +9,17 @@ from functools import cached_property
 import numpy as np
 
 from histree import parameters
+from histree.export.digits import fewer_if_large, number_text, percent_text, share_text
 from histree.export.outline import Entry, Outline
+from histree.export.plot.legend import MAX_LISTED, shortened
 from histree.export.wording import Wording
 
 _WIDTH = 24  # characters
-_MAX_CLASSES = 10
+_HUGE_IMPURITY = 1e7  # a variance from here on is written with an exponent
+_MAX_NAMED = 3  # of more than MAX_LISTED classes, a box names so many
 _PALETTE = (230, 159, 0), (86, 180, 233), (0, 178, 130), (204, 121, 167), (220, 208, 60)
 WHITE = "#ffffff"
+FULL_STRENGTH = 0.8  # of the colour of a box that has only one class
 
 
 def class_colour(position: int, strength: float = 1.0) -> str:
@@ -28,6 +32,13 @@ def class_colour(position: int, strength: float = 1.0) -> str:
 def wrap(text: str, width: int = _WIDTH) -> list[str]:
     """Break text into a few short lines."""
     return textwrap.wrap(text, width, max_lines=5, placeholder=" …", break_on_hyphens=False) or [""]
+
+
+def _named(name: str, fact: str) -> str:
+    """Write a fact with its name, on a line of its own if that keeps a list whole."""
+    line = f"{name} = {fact}"
+    is_apart = "\n" in fact or len(fact) <= _WIDTH < len(line)
+    return f"{name} =\n{fact}" if is_apart else line
 
 
 @dataclass
@@ -66,20 +77,20 @@ class Boxes:
             return [hidden]
         facts = {"node": f"#{node}"} if self.node_ids else {}
         if self.impurity:
-            facts[model.impurity_name] = words.number(tree.impurity[node])
+            facts[model.impurity_name] = self._impurity(node)
         count = tree.n_node_samples[node]
         share = count / tree.n_node_samples[0]
-        facts["samples"] = f"{share:.1%}" if self.proportion else f"{count:,}"
+        facts["samples"] = percent_text(share) if self.proportion else f"{count:,}"
         if model.classes:
-            facts["value"] = self._class_weights(node)
+            facts["weighted" if self._shows_weights else "value"] = self._class_weights(node)
         if entry.split:
             facts["class" if model.has_labels else "value"] = words.prediction(node)
         is_named = self.label == "all" or (self.label == "root" and node == 0)
-        lines = [f"{name} = {fact}" if is_named else fact for name, fact in facts.items()]
+        lines = [_named(name, fact) if is_named else fact for name, fact in facts.items()]
         if entry.split and (detour := words.detour(entry.split)):
             lines.append(detour)
         lines += [f"… {hidden} below"] * bool(hidden)
-        return [part for line in lines for part in wrap(line)]
+        return [part for line in lines for own in line.splitlines() for part in wrap(own)]
 
     def arrow(self, entry: Entry) -> list[str]:
         """Return the lines on the branch that leads to a box."""
@@ -99,18 +110,47 @@ class Boxes:
         value = tree.value[entry.node, 0]
         if self.outline.model.classes:
             second, first = np.sort(np.append(value, 0.0))[-2:]
-            return class_colour(tree._majority[entry.node], 0.8 * (first - second) / (1 - second))
+            lead = (first - second) / (1 - second)
+            return class_colour(tree._majority[entry.node], FULL_STRENGTH * lead)
         low, high = self._half_range
-        return class_colour(0, 0.8 * (value[0] / 2 - low) / (high - low or 1.0))
+        return class_colour(0, FULL_STRENGTH * (value[0] / 2 - low) / (high - low or 1.0))
 
     @cached_property
     def _half_range(self) -> tuple[float, float]:
-        nodes = [entry.node for entry in self.outline.entries if entry.node is not None]
-        halves = self.outline.model.tree.value[nodes] / 2  # whose differences cannot overflow
+        # Their differences cannot overflow.
+        halves = self.outline.model.tree.value[self.outline.nodes] / 2
         return halves.min(), halves.max()
 
+    @cached_property
+    def _shows_weights(self) -> bool:
+        """Whether the classes' figures are anything but their rows, or the shares of those."""
+        model = self.outline.model
+        is_scaled = model.tree.weighted_n_node_samples[0] != model.tree.n_node_samples[0]
+        return model.is_weighted or (is_scaled and not self.proportion)
+
+    def _impurity(self, node: int) -> str:
+        impurity = self.outline.model.tree.impurity[node]
+        if impurity < _HUGE_IMPURITY:
+            return self.words.number(impurity)
+        return f"{impurity:.{self.words.decimals}g}"
+
     def _class_weights(self, node: int) -> str:
-        tree = self.outline.model.tree
-        scale = 1.0 if self.proportion else tree.weighted_n_node_samples[node]
-        parts = [self.words.number(share * scale) for share in tree.value[node, 0, :_MAX_CLASSES]]
-        return "[" + ", ".join(parts + ["…"] * (tree.max_n_classes > _MAX_CLASSES)) + "]"
+        """List the figures of a few classes in their order. Of many, name the largest."""
+        shares = self.outline.model.tree.value[node, 0]
+        if len(shares) <= MAX_LISTED:
+            return "[" + ", ".join(self._class_weight(node, share) for share in shares) + "]"
+        present = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+        lines = [
+            f"{shortened(self.words.class_name(k), 15)}: {self._class_weight(node, shares[k])}"
+            for k in present[:_MAX_NAMED]
+        ]
+        if n_more := len(present) - len(lines):
+            lines.append(f"… {n_more:,} more")
+        return "\n".join(lines)
+
+    def _class_weight(self, node: int, share: float) -> str:
+        if self.proportion:
+            return share_text(share, self.words.decimals)
+        weight = share * self.outline.model.tree.weighted_n_node_samples[node]
+        decimals = self.words.decimals
+        return number_text(float(weight), fewer_if_large(weight, decimals, decimals))

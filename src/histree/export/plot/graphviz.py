@@ -2,15 +2,19 @@
 
 import os
 from collections.abc import Iterable
+from html import escape
 from pathlib import Path
 from typing import Any, TextIO
 
 from histree import parameters
 from histree.export.description import Description
 from histree.export.outline import Outline
-from histree.export.plot.boxes import Boxes
+from histree.export.plot.boxes import FULL_STRENGTH, Boxes, class_colour
+from histree.export.plot.legend import Key, Legend
 
 _MAX_TIPS = 32
+_SWATCH = "&#9632;"  # a filled square
+_KEY_GAP = "&#160;" * 5  # spaces that are not merged
 # Graphviz reads entities such as &lt; even in plain labels.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
 
@@ -33,6 +37,7 @@ def export_graphviz(
     special_characters: bool = False,
     precision: int = 3,
     fontname: str = "helvetica",
+    show_missing: bool = False,
 ) -> str | None:
     """Write a tree in the DOT language, which ``dot -Tsvg`` renders.
 
@@ -54,6 +59,8 @@ def export_graphviz(
         Whether to write ≤ for <=.
     fontname : str, default="helvetica"
         The font.
+    show_missing : bool, default=False
+        As for `export_text`.
 
     Returns
     -------
@@ -63,14 +70,13 @@ def export_graphviz(
     model = Description.of(decision_tree, feature_names, class_names)
     outline = Outline.of_picture(model, max_depth, _MAX_TIPS)
     up_to = "≤" if parameters.flag("special_characters", special_characters) else "<="
-    words = outline.wording(precision, 4, up_to)
+    words = outline.wording(precision, 4, up_to, show_missing, is_brief=True)
     boxes = Boxes(outline, words, label, filled, impurity, node_ids, proportion)
     font = f"fontname={_quoted([fontname])}"
-    notes = outline.notes("max_depth shows more.")
     style = "filled,rounded" if parameters.flag("rounded", rounded) else "filled"
     direction = "LR" if parameters.flag("rotate", rotate) else "TB"
     lines = [
-        f"graph [rankdir={direction}, ordering=out, {font}, label={_quoted(notes)}];",
+        f"graph [rankdir={direction}, ordering=out, {font}];",
         f'node [shape=box, style="{style}", {font}];',
         f"edge [{font}];",
     ]
@@ -85,6 +91,8 @@ def export_graphviz(
     if parameters.flag("leaves_parallel", leaves_parallel):
         tips = (str(number) for entry, number in numbers.items() if not entry.children)
         lines.append(f"{{rank=same; {'; '.join(tips)}}}")
+    notes = outline.picture_notes(words, "max_depth shows more.")
+    lines.append(f"label={_caption(Legend.of(outline, words), filled, notes)};")
     source = "digraph Tree {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
     if out_file is None:
         return source
@@ -93,6 +101,27 @@ def export_graphviz(
     else:
         out_file.write(source)
     return None
+
+
+def _caption(legend: Legend, filled: bool, notes: list[str]) -> str:
+    """Return the graph's label. A legend that is no node leaves the layout as it is."""
+    if not legend.keys:
+        return _quoted(notes)
+    rows = [
+        "",  # parts it from the tree
+        f"<b>{legend.title(filled)}</b>",
+        *(_KEY_GAP.join(_key(key, filled) for key in row) for row in legend.rows()),
+        *notes,
+    ]
+    cells = "".join(f"<tr><td>{row}</td></tr>" for row in rows)
+    return f'<<table border="0">{cells}</table>>'
+
+
+def _key(key: Key, filled: bool) -> str:
+    text = escape(key.text, quote=False).replace("\\", "\\\\")  # or \G would be the graph's name
+    if key.position is None or not filled:
+        return text
+    return f'<font color="{class_colour(key.position, FULL_STRENGTH)}">{_SWATCH}</font> {text}'
 
 
 def _quoted(lines: Iterable[str]) -> str:

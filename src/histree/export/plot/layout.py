@@ -20,12 +20,14 @@ class Layout(NamedTuple):
     text_centres: Array  # x and y, in the order of the texts
     boxes: Array  # left, top, width and height
     lines: list[list[tuple[float, float]]]  # the corners of each connecting line
+    legend_centre: tuple[float, float]  # x and y
 
 
-def lay_out(entries: list[Entry], text_sizes: Array) -> Layout:
+def lay_out(entries: list[Entry], text_sizes: Array, legend_size: Array) -> Layout:
     """Arrange entries, given the sizes of each one's title, body and label, and last the notes'.
 
     A branch's label stands right above its box, so the two need only one place in their row.
+    The legend is below the tree, and the notes below that.
     """
     titles, bodies, labels = text_sizes[:-1].reshape(-1, 3, 2).transpose(1, 0, 2)
     widths = np.maximum(titles[:, 0], bodies[:, 0]) * 1.04 + 2 * PAD  # text does not scale exactly
@@ -43,9 +45,11 @@ def lay_out(entries: list[Entry], text_sizes: Array) -> Layout:
     notes_width, notes_height = text_sizes[-1]
 
     left, right = (xs - spans / 2).min(), (xs + spans / 2).max()
-    width = max(right - left, notes_width * 1.04) + _GAP
+    width = max(right - left, notes_width * 1.04, legend_size[0] * 1.04) + _GAP
     xs += (width - left - right) / 2
     bottom = row_tops[-1] + row_heights[-1] + _GAP
+    legend_centre = width / 2, bottom + legend_size[1] / 2
+    bottom += legend_size[1] + _GAP / 2 * (legend_size[1] > 0)
     label_ends = tops - 0.7 * _STEM - _SPACE
     ys = [tops + PAD + titles[:, 1] / 2, tops + heights - PAD - bodies[:, 1] / 2]
     ys.append(label_ends - labels[:, 1] / 2)
@@ -64,6 +68,7 @@ def lay_out(entries: list[Entry], text_sizes: Array) -> Layout:
         np.vstack([centres, [width / 2, bottom + notes_height / 2]]),
         np.column_stack([xs - widths / 2, tops, widths, heights]),
         lines,
+        legend_centre,
     )
 
 

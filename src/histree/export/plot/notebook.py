@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from histree.export.description import Description
+from histree.export.digits import percent_text
 from histree.export.outline import Entry, Outline
 from histree.export.plot.boxes import class_colour
-from histree.export.wording import Wording, counted, printable
+from histree.export.plot.legend import Key, Legend
+from histree.export.wording import Wording, counted
 
 _OPEN_ENTRIES = 32  # whole depths are unfolded while they hold no more than this
-_MAX_COLOURS = 10
 # Colours are inherited or translucent, to suit light and dark themes.
 _STYLE = """<style>
 .histree {font: 13px/1.8 system-ui, sans-serif; text-align: left; overflow-wrap: anywhere}
@@ -22,6 +23,7 @@ _STYLE = """<style>
 .histree small {font-size: 12px; opacity: .7}
 .histree i {display: inline-block; height: .8em; text-indent: 0}
 .histree .histree-bar {display: inline-flex; width: 4em; margin: 0 .5em; background: #8883}
+.histree .histree-key {display: inline-block; margin-right: 1em}
 </style>"""
 
 
@@ -29,21 +31,17 @@ def tree_html(fitted: Any) -> str:
     """Return the top of a model's tree, with a bar of each node's classes or of its mean."""
     model = Description.of(fitted)
     outline = Outline(model, max_depth=12, max_tips=256, max_branches=24)
-    words = outline.wording(3, 6, "≤")
+    words = outline.wording(3, 6, "≤", show_missing=False, is_brief=True)
     tree = model.tree
     counts = np.cumsum(np.bincount([entry.depth for entry in outline.entries]))
     open_depth = max(int(np.sum(counts <= _OPEN_ENTRIES)) - 1, 1)
-    means = tree.value[[entry.node for entry in outline.entries if entry.node is not None], 0, 0]
+    means = tree.value[outline.nodes, 0, 0]
     size = f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth:,}"
     # The last two classes keep MathJax off text between dollar signs.
     parts = [_STYLE, '<div class="histree tex2jax_ignore mathjax_ignore">']
     parts.append(f"<div><b>{escape(repr(fitted))}</b> <small>{size}</small></div>")
-    if 0 < len(model.classes) <= _MAX_COLOURS:
-        keys = [
-            f"{_patch(k, '.8em')} {escape(printable(name))}"
-            for k, name in enumerate(model.class_names)
-        ]
-        parts.append(f"<div>{' &emsp;'.join(keys)}</div>")
+    if keys := Legend.of(outline, words).keys:
+        parts.append(f"<div>{' '.join(map(_key, keys))}</div>")
     depth = 0
     for entry in outline.entries:
         parts.append("</details>" * (depth - entry.depth))
@@ -55,7 +53,7 @@ def tree_html(fitted: Any) -> str:
             parts.append(f'<div class="histree-tip">{line}</div>')
         depth = entry.depth + bool(entry.split)
     parts.append("</details>" * depth)
-    notes = outline.notes("export_text(model, max_depth=None) shows it.")
+    notes = outline.picture_notes(words, "export_text(model, max_depth=None) shows it.")
     return "".join([*parts, *(f"<div><small>{note}</small></div>" for note in notes), "</div>"])
 
 
@@ -72,7 +70,8 @@ def _line(outline: Outline, words: Wording, entry: Entry, means: tuple[float, fl
     low, high = means
     facts = [counted(model.tree.n_node_samples[node], "row", "rows")]
     if model.classes:
-        facts.insert(0, f"{value[model.tree._majority[node]]:.0%}")
+        share = percent_text(value[model.tree._majority[node]], 0)
+        facts.insert(0, f"{share} weighted" if model.is_weighted else share)
         shares = {k: value[k] for k in np.flatnonzero(value >= 0.01).tolist()}
     elif model.tree.n_outputs > 1:
         shares = {}
@@ -88,6 +87,11 @@ def _line(outline: Outline, words: Wording, entry: Entry, means: tuple[float, fl
         f"<b>{escape(words.prediction(node))}</b> "
         f"<small>· {escape(' · '.join(filter(None, facts)))}</small>"
     )
+
+
+def _key(key: Key) -> str:
+    patch = "" if key.position is None else f"{_patch(key.position, '.8em')} "
+    return f'<span class="histree-key">{patch}{escape(key.text)}</span>'
 
 
 def _patch(position: int, width: str) -> str:

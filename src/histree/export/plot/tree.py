@@ -1,6 +1,7 @@
 """Draw a tree with Matplotlib."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from histree import parameters
 from histree.export.description import Description
 from histree.export.outline import Outline
-from histree.export.plot.boxes import Boxes, wrap
+from histree.export.plot.boxes import FULL_STRENGTH, Boxes, class_colour, wrap
 from histree.export.plot.canvas import literal_style, pyplot
 from histree.export.plot.layout import PAD, Layout, lay_out
+from histree.export.plot.legend import Legend
 from histree_kernels.records import Array
 
 _MAX_TIPS = 16
@@ -36,8 +38,9 @@ def plot_tree(
     precision: int = 3,
     ax: Any = None,
     fontsize: float | None = None,
+    show_missing: bool = False,
 ) -> list[Any]:
-    """Draw a tree. This needs Matplotlib.
+    """Draw a tree, with a legend of its classes. This needs Matplotlib.
 
     Parameters
     ----------
@@ -60,45 +63,51 @@ def plot_tree(
     rounded : bool, default=False
         Whether boxes have round corners.
     precision : int, default=3
-        Decimals. Numbers get more if they are small, and thresholds if they would look the same.
+        Decimals, as for `export_text`. Large numbers get fewer.
     ax : matplotlib.axes.Axes, default=None
         Axes to clear and draw on. By default, the current figure's if that is still blank, or
         else those of a new figure as large as the tree needs.
     fontsize : float, default=None
         In points. By default, what fits the axes.
+    show_missing : bool, default=False
+        As for `export_text`.
 
     Returns
     -------
     list of matplotlib.text.Annotation
-        Each node's title and figures, each branch's label, and the notes.
+        Each node's title and figures, each branch's label, and the notes. The legend is that of
+        their axes.
     """
     plt = pyplot()
     model = Description.of(decision_tree, feature_names, class_names)
     outline = Outline.of_picture(model, max_depth, _MAX_TIPS)
-    words = outline.wording(precision, 4, "≤")
+    words = outline.wording(precision, 4, "≤", show_missing, is_brief=True)
     boxes = Boxes(outline, words, label, filled, impurity, node_ids, proportion)
     corners = f"round,pad=0,rounding_size={PAD * parameters.flag('rounded', rounded) + 1e-3}"
     size = _FONT_SIZE if fontsize is None else parameters.fraction("fontsize", fontsize, 1000)
     parts = boxes.title, boxes.body, boxes.arrow
     texts = ["\n".join(part(entry)) for entry in outline.entries for part in parts]
-    notes = outline.notes("max_depth shows more.")
+    notes = outline.picture_notes(words, "max_depth shows more.")
     texts.append("\n".join(line for note in notes for line in wrap(note, 100)))
 
     is_own = ax is None and not (plt.get_fignums() and _is_blank(plt.gcf()))
     ax = plt.figure().add_axes((0, 0, 1, 1)) if is_own else ax or plt.gca()
     ax.clear()
     ax.set_axis_off()
-    style = literal_style(texts) | {"ha": "center", "va": "center", "annotation_clip": False}
+    legend = Legend.of(outline, words)
+    literal = literal_style([*texts, *(key.text for key in legend.keys)])
+    style = literal | {"ha": "center", "va": "center", "annotation_clip": False}
     artists = [ax.annotate(text, (0, 0), color=_INK, **style) for text in texts]
     for title in artists[:-1:3]:
         title.set_fontweight("bold")
-    layout = _measure(outline, artists, size)
+    measure = partial(_measure, outline, artists, partial(_add_legend, ax, legend, filled, literal))
+    layout = measure(size)
     if is_own:
         inches = layout.size / 72 * size / _FONT_SIZE * 1.01
         ax.figure.set_size_inches(np.maximum(inches * min(1, _MAX_INCHES / inches.max()), 0.5))
     room = ax.get_window_extent().size * 72 / ax.figure.dpi
     if fontsize is None:
-        layout = _fit_font(outline, artists, layout, room)
+        layout = _fit_font(measure, layout, room)
     scale = min(room / layout.size)
     for set_limits, middle, half in zip(
         (ax.set_xlim, ax.set_ylim), layout.size / 2, room / scale / [2, -2], strict=True
@@ -106,25 +115,64 @@ def plot_tree(
         set_limits(middle - half, middle + half)
     for artist, centre in zip(artists, layout.text_centres, strict=True):
         artist.xy = artist.xyann = tuple(centre)
+    if legend.keys:
+        ax.get_legend().set_bbox_to_anchor(layout.legend_centre, ax.transData)
     _draw_shapes(ax, boxes, layout, corners, min(scale, 1.5))
     return [artist for artist in artists if artist.get_text()]
 
 
-def _measure(outline: Outline, artists: list[Any], size: float) -> Layout:
+def _add_legend(
+    ax: Any, legend: Legend, filled: bool, literal: dict[str, Any], size: float
+) -> Array:
+    """Give the axes a legend in place of any that they have, and return its size in pixels."""
+    from matplotlib.patches import Patch
+
+    if not legend.keys:
+        return np.zeros(2)
+    keys = [key for column in legend.columns() for key in column]
+    patches = [
+        Patch(facecolor=class_colour(key.position, FULL_STRENGTH), edgecolor=_LINE, lw=size / 20)
+        if filled and key.position is not None
+        else Patch(visible=False)
+        for key in keys
+    ]
+    drawn = ax.legend(
+        patches,
+        ["?"] * len(keys),  # Matplotlib may drop a label that begins with an underscore
+        ncols=legend.n_columns,
+        title=legend.title(filled),
+        title_fontproperties={"size": size, "weight": "bold"},
+        fontsize=size,
+        loc="center",
+        frameon=False,
+        handlelength=1.2 * filled,
+        handleheight=1.0,
+        handletextpad=0.5 * filled,
+    )
+    drawn.get_title().set_color(_INK)
+    for text, key in zip(drawn.get_texts(), keys, strict=True):
+        text.set(text=key.text, color=_INK, **literal)
+    return drawn.get_window_extent().size
+
+
+def _measure(
+    outline: Outline, artists: list[Any], add_legend: Callable[[float], Array], size: float
+) -> Layout:
     """Give the texts a font size, and lay them out as they then are."""
     for artist in artists:
         artist.set_fontsize(size)
     pixels = np.array([artist.get_window_extent().size for artist in artists])
-    return lay_out(outline.entries, pixels * 72 / artists[0].figure.dpi * _FONT_SIZE / size)
+    to_points = 72 / artists[0].figure.dpi * _FONT_SIZE / size
+    return lay_out(outline.entries, pixels * to_points, add_legend(size) * to_points)
 
 
-def _fit_font(outline: Outline, artists: list[Any], layout: Layout, room: Array) -> Layout:
+def _fit_font(measure: Callable[[float], Layout], layout: Layout, room: Array) -> Layout:
     """Find a font size that fits, by trial, because small letters snap to whole pixels."""
     size = _FONT_SIZE
     fitting = min(_FONT_SIZE * min(room / layout.size), _MAX_FONT_SIZE)
     while not 0.9 * fitting < size <= fitting and size > 1:
         size = max(0.97 * fitting, 1.0)  # Matplotlib has none smaller
-        layout = _measure(outline, artists, size)
+        layout = measure(size)
         fitting = min(_FONT_SIZE * min(room / layout.size), size)
     return layout
 

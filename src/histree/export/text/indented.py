@@ -20,6 +20,7 @@ def export_text(
     spacing: int = 3,
     decimals: int = 2,
     show_weights: bool = False,
+    show_missing: bool = False,
 ) -> str:
     """Write a tree as indented text.
 
@@ -37,9 +38,12 @@ def export_text(
     spacing : int, default=3
         The width of an indent.
     decimals : int, default=2
-        Numbers get more if they are small, and thresholds if they would look the same.
+        Numbers get more if they are small. Thresholds do if they would look the same, or if a few
+        more make them exact.
     show_weights : bool, default=False
         Whether to show the weight of each class in a leaf.
+    show_missing : bool, default=False
+        Whether to write "or missing" also at the splits where no training row lacked the value.
 
     Returns
     -------
@@ -50,7 +54,7 @@ def export_text(
     >>> from histree import DecisionTreeClassifier, export_text
     >>> model = DecisionTreeClassifier().fit([[0], [1], [4]], ["no", "no", "yes"])
     >>> print(export_text(model, feature_names=["age"]), end="")
-    |--- age <= 2.5 or missing
+    |--- age <= 2.5
     |   |--- class: no
     |--- age > 2.5
     |   |--- class: yes
@@ -63,7 +67,7 @@ def export_text(
     else:
         depth = parameters.integer("max_depth", max_depth, 0) + 1
         outline = Outline(model, depth, max_branches=_MAX_BRANCHES)
-    words = outline.wording(decimals, 8, "<=")
+    words = outline.wording(decimals, 8, "<=", show_missing, is_brief=False)
     lines = []
 
     def write(depth: int, text: str) -> None:
@@ -80,7 +84,10 @@ def export_text(
             write(entry.depth, f"truncated branch of {hidden}")
         elif not entry.split:
             write(entry.depth, _leaf(words, entry.node, show_weights))
-    return "\n".join([*lines, *outline.notes("max_depth=None shows it."), ""])
+    lines += outline.notes("max_depth=None shows it.")
+    if show_weights and model.classes and model.is_weighted:
+        lines.append("The classes' totals are weighted, and are not numbers of rows.")
+    return "\n".join([*lines, ""])
 
 
 def _leaf(words: Wording, node: int, show_weights: bool) -> str:

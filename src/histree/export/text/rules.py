@@ -1,12 +1,16 @@
 """A tree as one rule for each leaf."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, Literal, overload
+
+import numpy as np
 
 from histree import parameters
 from histree.data.schema import Kind
 from histree.export.description import Condition, Description
+from histree.export.digits import share_text
+from histree.export.text.paths import paths, rule_text
 from histree.export.wording import Wording, counted
 
 
@@ -17,6 +21,7 @@ def export_rules(
     as_text: Literal[False] = False,
     feature_names: Iterable[str] | None = None,
     decimals: int = 2,
+    show_missing: bool = False,
 ) -> list[dict[str, Any]]: ...
 @overload
 def export_rules(
@@ -25,6 +30,7 @@ def export_rules(
     as_text: Literal[True],
     feature_names: Iterable[str] | None = None,
     decimals: int = 2,
+    show_missing: bool = False,
 ) -> str: ...
 def export_rules(
     model: Any,
@@ -32,6 +38,7 @@ def export_rules(
     as_text: bool = False,
     feature_names: Iterable[str] | None = None,
     decimals: int = 2,
+    show_missing: bool = False,
 ) -> list[dict[str, Any]] | str:
     """List one rule for each leaf, with the conditions on each feature merged into one.
 
@@ -47,6 +54,8 @@ def export_rules(
         By default, the names of the columns at fit.
     decimals : int, default=2
         As for `export_text`. It affects only text.
+    show_missing : bool, default=False
+        As for `export_text`. It does not affect ``conditions``.
 
     Returns
     -------
@@ -68,22 +77,14 @@ def export_rules(
     described = Description.of(model, feature_names)
     if len(set(described.names)) < len(described.names):
         raise ValueError("feature_names has a name twice, so conditions could not be told apart.")
-    words = Wording(described, slice(None), decimals, 8, "<=")
-    tree = described.tree
+    words = Wording(
+        described, np.arange(described.tree.node_count), decimals, 8, "<=", show_missing
+    )
     records = []
     lines = []
-    for leaf, conditions in _paths(described):
-        sentences = [words.sentence(condition) for condition in conditions]
-        if len(sentences) > 1:
-            sentences = [f"({s})" if s.endswith(" or missing") else s for s in sentences]
-        rule = " and ".join(sentences) or "true"
-        record = {"leaf": leaf, "rule": rule, "prediction": described.prediction(leaf)}
-        if described.classes:
-            record["probability"] = float(tree.value[leaf, 0, tree._majority[leaf]])
-        record["samples"] = int(tree.n_node_samples[leaf])
-        record["support"] = float(
-            tree.weighted_n_node_samples[leaf] / tree.weighted_n_node_samples[0]
-        )
+    for leaf, conditions in paths(described):
+        rule = rule_text(words, conditions)
+        record = {"leaf": leaf, "rule": rule} | _training_figures(described, leaf)
         if as_text:
             lines.append(f"if {rule} then {words.prediction(leaf)}  [{_evidence(record)}]\n")
         else:
@@ -92,20 +93,15 @@ def export_rules(
     return "".join(lines) if as_text else records
 
 
-def _paths(model: Description) -> Iterator[tuple[int, list[Condition]]]:
-    """Yield each leaf, with a condition for each feature that is tested on the way to it."""
-    stack: list[tuple[int, dict[int, Condition]]] = [(0, {})]
-    while stack:
-        node, met = stack.pop()
-        if model.is_leaf(node):
-            yield node, list(met.values())
-            continue
-        split = model.split(node)
-        for branch in reversed(range(len(split.children))):
-            condition = split.condition([branch])
-            if split.feature in met:
-                condition = met[split.feature] & condition
-            stack.append((split.children[branch], met | {split.feature: condition}))
+def _training_figures(model: Description, leaf: int) -> dict[str, Any]:
+    tree = model.tree
+    weights = tree.weighted_n_node_samples
+    figures = {"prediction": model.prediction(leaf)}
+    if model.classes:
+        figures["probability"] = float(tree.value[leaf, 0, tree._majority[leaf]])
+    figures["samples"] = int(tree.n_node_samples[leaf])
+    figures["support"] = float(weights[leaf] / weights[0])
+    return figures | {"is_weighted": model.is_weighted}
 
 
 def _exactly(model: Description, condition: Condition) -> dict[str, Any]:
@@ -128,5 +124,9 @@ def _exactly(model: Description, condition: Condition) -> dict[str, Any]:
 
 
 def _evidence(record: dict[str, Any]) -> str:
-    text = f"{counted(record['samples'], 'row', 'rows')}, support {100 * record['support']:.3g}%"
-    return text + (f", probability {record['probability']:.3g}" if "probability" in record else "")
+    weighted = "weighted " if record["is_weighted"] else ""
+    facts = [counted(record["samples"], "row", "rows")]
+    facts.append(f"{weighted}support {100 * record['support']:.3g}%")
+    if "probability" in record:
+        facts.append(f"{weighted}probability {share_text(record['probability'])}")
+    return ", ".join(facts)
