@@ -16,6 +16,7 @@ class Tabular:
 
     _unprinted: ClassVar[tuple[str, ...]] = ()  # columns that would only repeat what is shown
     _unrounded: ClassVar[tuple[str, ...]] = ()  # those whose every digit may matter
+    _left_aligned: ClassVar[tuple[str, ...]] = ()  # columns of long text
 
     def _columns(self) -> dict[str, list[Any]]:
         """Return the values of each column."""
@@ -37,19 +38,18 @@ class Tabular:
     def __repr__(self) -> str:
         lines = self._cells()
         widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-        padded = [
-            [" " * (width - _width(cell)) + cell for cell, width in zip(line, widths, strict=True)]
-            for line in lines
-        ]
+        is_left = [name in self._left_aligned for name in lines[0]]
+        padded = [map(_padded, line, widths, is_left) for line in lines]
         return "\n".join([*("  ".join(line).rstrip() for line in padded), self._caption()])
 
     def _repr_html_(self) -> str:
         header, *lines = self._cells()
-        body = "".join(_html_row("td", line) for line in lines)
+        is_left = [name in self._left_aligned for name in header]
+        body = "".join(_html_row("td", line, is_left) for line in lines)
         # These classes keep MathJax off text between dollar signs.
         return (
             '<div class="tex2jax_ignore mathjax_ignore"><table style="text-align: right">'
-            f"<thead>{_html_row('th', header)}</thead><tbody>{body}</tbody></table>"
+            f"<thead>{_html_row('th', header, is_left)}</thead><tbody>{body}</tbody></table>"
             f"<p>{escape(self._caption())}</p></div>"
         )
 
@@ -99,6 +99,13 @@ def _width(text: str) -> int:
     return sum(2 if east_asian_width(c) in "WF" else not combining(c) for c in text)
 
 
-def _html_row(tag: str, cells: list[str]) -> str:
-    parts = [f'<{tag} style="padding: .2em .6em">{escape(cell)}</{tag}>' for cell in cells]
+def _padded(cell: str, width: int, is_left: bool) -> str:
+    spaces = " " * (width - _width(cell))
+    return cell + spaces if is_left else spaces + cell
+
+
+def _html_row(tag: str, cells: list[str], is_left: list[bool]) -> str:
+    styles = ["padding: .2em .6em" + "; text-align: left" * left for left in is_left]
+    pairs = zip(styles, cells, strict=True)
+    parts = [f'<{tag} style="{style}">{escape(cell)}</{tag}>' for style, cell in pairs]
     return f"<tr>{''.join(parts)}</tr>"

@@ -1,23 +1,30 @@
 """A tree as one rule for each leaf."""
 
+import copy
 import math
 from collections.abc import Iterable
 from typing import Any, Literal, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from histree import parameters
+from histree.data.examples import Inputs
 from histree.data.schema import Kind
 from histree.export.description import Condition, Description
 from histree.export.digits import share_text
 from histree.export.text.paths import paths, rule_text
+from histree.export.text.segments import list_segments
 from histree.export.wording import Wording, counted
 
 
 @overload
 def export_rules(
     model: Any,
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
     *,
+    sample_weight: ArrayLike | None = None,
     as_text: Literal[False] = False,
     feature_names: Iterable[str] | None = None,
     decimals: int = 2,
@@ -26,7 +33,10 @@ def export_rules(
 @overload
 def export_rules(
     model: Any,
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
     *,
+    sample_weight: ArrayLike | None = None,
     as_text: Literal[True],
     feature_names: Iterable[str] | None = None,
     decimals: int = 2,
@@ -34,20 +44,30 @@ def export_rules(
 ) -> str: ...
 def export_rules(
     model: Any,
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
     *,
+    sample_weight: ArrayLike | None = None,
     as_text: bool = False,
     feature_names: Iterable[str] | None = None,
     decimals: int = 2,
     show_missing: bool = False,
 ) -> list[dict[str, Any]] | str:
-    """List one rule for each leaf, with the conditions on each feature merged into one.
+    """List one rule for each leaf, or a table of how some rows fall into those segments.
 
-    No row meets two rules. One that needs a surrogate, or goes down several branches, meets none.
+    A rule's conditions on each feature are merged into one. No row meets two rules. One that needs
+    a surrogate, or goes down several branches, meets none.
 
     Parameters
     ----------
     model : estimator
         A fitted model of one tree.
+    X : array-like or data frame of shape (n_samples, n_features), default=None
+        Rows to count, each once, at the node that ``apply`` gives it.
+    y : array-like of shape (n_samples,), default=None
+        Their labels or targets. Without them, the table has only the segments' sizes.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Their weights. A row of weight 0 is left out. The model's ``class_weight`` is not applied.
     as_text : bool, default=False
         Whether to return a line for each rule in place of a record.
     feature_names : list of str, default=None
@@ -60,26 +80,44 @@ def export_rules(
     Returns
     -------
     list of dict, or str
-        A record has the ``leaf``, the ``rule`` in words, its ``prediction``, that class's
-        ``probability`` in a classifier, the number of training ``samples``, their share of the
-        weight as ``support``, and the exact ``conditions``. Those map a feature's name to
-        ``levels``, or to the bounds ``above`` and ``up_to``, with None for what does not apply,
-        and to whether a ``missing`` value passes.
+        A record has the ``leaf``, the ``rule`` in words and its ``prediction``.
+
+        Without X it also has that class's ``probability`` in a classifier, the number of training
+        ``samples``, their ``support`` as a share of all, whether those shares go by weight as
+        ``is_weighted``, and the exact ``conditions``. Those map a feature's name to ``levels``, or
+        to the bounds ``above`` and ``up_to``, with None for what does not apply, and to whether a
+        ``missing`` value passes.
+
+        With X the list prints as a table. A record has the segment's ``rows``, their ``share`` of
+        all, and how many are ``undecided``: placed there though they lack a value that the rule
+        asks for. For each label it has ``count_<label>``, ``rate_<label>`` and ``lift_<label>``, or
+        else the ``mean`` and its ``lift``. A lift is the segment's figure over that of all the
+        rows. With `sample_weight` it has their ``weight``, and the names of shares, rates, means
+        and lifts begin with ``weighted_``. A split at which rows stay gets a record too.
 
     Examples
     --------
     >>> from histree import DecisionTreeClassifier, export_rules
-    >>> model = DecisionTreeClassifier().fit([[0], [1], [4], [8]], ["no", "no", "yes", "no"])
+    >>> X, y = [[0], [1], [4], [8]], ["no", "no", "yes", "no"]
+    >>> model = DecisionTreeClassifier().fit(X, y)
     >>> export_rules(model, feature_names=["age"])[1]["rule"]
     '2.5 < age <= 6'
+    >>> export_rules(model, X, y)[1]["lift_yes"]
+    4.0
     """
     as_text = parameters.flag("as_text", as_text)
+    model = copy.copy(model)  # which a fit in another thread cannot change
     described = Description.of(model, feature_names)
     if len(set(described.names)) < len(described.names):
         raise ValueError("feature_names has a name twice, so conditions could not be told apart.")
     words = Wording(
         described, np.arange(described.tree.node_count), decimals, 8, "<=", show_missing
     )
+    if X is not None:
+        segments = list_segments(model._predictor(), words, Inputs(X, y, sample_weight))
+        return segments._as_text() if as_text else segments
+    if y is not None or sample_weight is not None:
+        raise ValueError("y and sample_weight are those of some rows; pass their X too.")
     records = []
     lines = []
     for leaf, conditions in paths(described):
