@@ -69,7 +69,7 @@ def test_only_the_rows_that_a_tree_grew_from_count(seed):
         assert_recorded(tree, X[rows])
 
 
-@for_random(10, seed=SEEDS)
+@pytest.mark.parametrize("seed", [0, 28, 55])  # in the last two, raising brings gaps to new splits
 def test_after_subtrees_are_raised(seed):
     X, y = draw(seed, 300)
     assert_recorded(
