@@ -266,6 +266,14 @@ def test_an_ensemble_as_text():
     ]
 
 
+@each_classifier
+def test_a_weighted_probability_is_called_so(make):
+    X, y = [[0]] * 10, ["bad"] * 2 + ["good"] * 8
+    assert "weighted" not in make().fit(X, y).explain(X).text(0)
+    model = make().fit(X, y, sample_weight=[5] * 2 + [1] * 8)
+    assert ", weighted probability" in model.explain(X).text(0)
+
+
 def test_log_odds_are_turned_to_the_class_that_is_asked_for():
     X, y = numeric_rows()
     model = HistGradientBoostingClassifier(max_iter=5).fit(X, y > 0)

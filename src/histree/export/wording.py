@@ -117,7 +117,8 @@ class Wording:
     def branch(self, split: Split, branches: Sequence[int]) -> str:
         """Write what sends a row down some branches, without the feature's name."""
         is_last_resort = len(split.tests) > 1 and split.fallback in branches
-        return self.phrase(split.condition(branches)) + " or all missing" * is_last_resort
+        is_told = is_last_resort and (split.met_gaps or self.show_missing)
+        return self.phrase(split.condition(branches)) + " or all missing" * is_told
 
     def detour(self, split: Split, branch: int | None = None) -> str:
         """Say what becomes of a row that lacks the value, if no branch's words do.
