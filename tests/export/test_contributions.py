@@ -26,7 +26,7 @@ from histree import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from histree.backends.cpu import contributions
+from histree.backends.cpu import shapley
 from mixed_frames import ENSEMBLES, MODELS, chain, draw_case
 from naive_shapley import explained_quantity, shapley_by_subsets, terms_of
 
@@ -177,13 +177,13 @@ def test_a_tree_with_one_feature_at_2999_levels():
 def test_threads_tiles_and_groups_of_trees_change_nothing(method, monkeypatch):
     X, y = load_digits(return_X_y=True)
     model = RandomForestClassifier(4, random_state=0, n_jobs=1).fit(X[:500], y[:500])
-    monkeypatch.setattr(contributions, "_GROUP_NODES", 300)
+    monkeypatch.setattr(shapley, "_GROUP_NODES", 300)
     expected = model.explain(X, method=method)
     assert_adds_up(expected, model, X)
     assert not expected.contributions[:, 0].any()  # a corner, which is always blank
     found = model.set_params(n_jobs=3).explain(csr_matrix(X), method=method)
     assert_array_equal(found.contributions, expected.contributions)
-    monkeypatch.setattr(contributions, "_WORKSPACE_BYTES", 0)
+    monkeypatch.setattr(shapley, "_WORKSPACE_BYTES", 0)
     found = model.explain(X[5:8], method=method)
     assert_array_equal(found.contributions, expected.contributions[5:8])
 
@@ -274,6 +274,18 @@ def test_a_weighted_probability_is_called_so(make):
     assert ", weighted probability" in model.explain(X).text(0)
 
 
+def test_a_forests_probability_is_weighted_if_that_of_any_tree_is():
+    X, y = [[0]] * 10, ["bad"] * 2 + ["good"] * 8
+    grown_on = RandomForestClassifier(1, warm_start=True).fit(X, y)
+    grown_on.set_params(n_estimators=2).fit(X, y, sample_weight=range(10))
+    for model in (
+        grown_on.set_params(n_estimators=3).fit(X, y),
+        RandomForestClassifier(2, class_weight="balanced_subsample").fit(X, y),
+    ):
+        for twin in model, pickle.loads(pickle.dumps(model)):
+            assert ", weighted probability" in twin.explain(X).text(0)
+
+
 def test_log_odds_are_turned_to_the_class_that_is_asked_for():
     X, y = numeric_rows()
     model = HistGradientBoostingClassifier(max_iter=5).fit(X, y > 0)
@@ -295,6 +307,8 @@ def test_bad_requests_name_the_cause(monkeypatch):
         model.explain([[0]]).plot(class_label=0)
     with pytest.raises(ValueError, match=r"method='shap'.*'shapley'"):
         model.explain([[0]], method="shap")
+    with pytest.raises(TypeError, match="position in X, not the label 'a'"):
+        found.plot("a")
     monkeypatch.setitem(sys.modules, "shap", None)
     with pytest.raises(ImportError, match="needs the package shap"):
         found.to_shap()

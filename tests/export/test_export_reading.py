@@ -192,7 +192,7 @@ def test_the_route_of_missing_values_shows():
         "x > 1.5  [if missing: z <= 4.5]",
     ]
     assert "x > 1.5 or all missing  [" in export_text(model, show_missing=True)
-    model.fit(X.reindex(range(7)), [0, 0, 1, 1, 1, 1, 1])  # the new row lacks both
+    model.fit(X.reindex(range(7)).assign(other=0), [0, 0, 1, 1, 1, 1, 1])  # the new row lacks both
     assert "x > 1.5 or all missing  [" in export_text(model)
     model.fit(X, [0, 0, 0, 1, 1, 1])
     assert "if x is missing: z; else stop here" in in_notebook(model)

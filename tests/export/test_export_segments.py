@@ -197,3 +197,10 @@ def test_several_outputs_have_only_sizes():
 def test_bad_input(arguments, problem):
     with pytest.raises(ValueError, match=problem):
         export_rules(stump(), **arguments)
+
+
+def test_a_lift_needs_a_mean_other_than_zero_and_says_if_that_is_negative():
+    X, y = [[0], [0], [1], [1]], np.array([0.1, 0.2, 0.7, 1.3])
+    model = DecisionTreeRegressor().fit(X, y)
+    assert all(np.isnan(segment["lift"]) for segment in export_rules(model, X, y - 0.575))
+    assert "a higher lift is a lower mean" in repr(export_rules(model, X, y - 1))

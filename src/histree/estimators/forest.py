@@ -225,7 +225,9 @@ class BaseForest(CartSettings, TreeEnsemble):
             device = trainer.device
             trees = self._cut_back(grown, data.task.params.criterion)
             for member, tree in zip(added, trees, strict=True):
-                member._set_fitted(*fit_of_tree(data, tree, device))
+                own, own_attributes = fit_of_tree(data, tree, device)
+                has_weights = own.has_weights or bootstrap.balances
+                member._set_fitted(replace(own, has_weights=has_weights), own_attributes)
         members = kept + added
         draws = record_draws(data, trainer.n_rows, bootstrap)
         if draws is not None:
@@ -234,6 +236,7 @@ class BaseForest(CartSettings, TreeEnsemble):
         # Private names end in "_" too, so that the next fit drops them.
         attributes = {"estimators_": members, "device_": device, "_draws_": draws}
         model = data.model_of([member.tree_ for member in members])
+        model = replace(model, has_weights=any(member._model.has_weights for member in members))
         return Fit(model, attributes | self._learn_from_rows(members, data, bootstrap))
 
     def _learn_from_rows(

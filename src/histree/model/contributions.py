@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree.backends.cpu.contributions import path_credits, shapley_values
+from histree.backends.cpu.path_credits import path_credits
+from histree.backends.cpu.shapley import shapley_values
 from histree.data.table import Table
 from histree.model.additive import TreeSum, sums_of
 from histree.model.predictor import Predictor

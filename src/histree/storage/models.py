@@ -161,7 +161,9 @@ def _restore_forest(forest: Any, state: Fields, shared: _Shared, estimators: Est
     checked = [m._model for m, r in zip(members, records, strict=True) if "type" not in r]
     criterion = checked[0].criterion if checked else usual_criterion(shared.bounds)
     trees = tuple(member.tree for member in checked)
-    has_weights = bool(checked) and checked[0].has_weights  # AdaBoost's later trees all have some
+    # AdaBoost's later trees have weights of its own making.
+    telling = checked[:1] if forest._family is Family.ADABOOST else checked
+    has_weights = any(member.has_weights for member in telling)
     model = Model(shared.schema, shared.classes, criterion, trees, has_weights=has_weights)
     attributes = {
         "estimators_": members,

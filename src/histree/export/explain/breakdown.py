@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree.export.digits import number_text
+from histree.export.digits import figure_text, number_text
 from histree.export.explain.rows import ExplainedRows
 from histree.export.wording import counted, printable, value_text
 from histree_kernels.records import Array
@@ -50,10 +50,10 @@ class Breakdown(NamedTuple):
     def as_sum(self) -> str:
         """Write all the terms on one line."""
         terms = (
-            f" {'-' if term.amount < 0 else '+'} {number_text(abs(term.amount), 3)} ({term.name})"
+            f" {'-' if term.amount < 0 else '+'} {figure_text(abs(term.amount), 3)} ({term.name})"
             for term in self.terms
         )
-        return f"  {number_text(self.baseline, 3)} (baseline){''.join(terms)}"
+        return f"  {figure_text(self.baseline, 3)} (baseline){''.join(terms)}"
 
     def lines(self, count: int) -> list[str]:
         """Write a line for the baseline, for each of the largest terms, and for the result."""

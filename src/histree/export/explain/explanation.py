@@ -62,7 +62,8 @@ class Explanation:
         by_method = parameters.option("method", method, METHODS)
         ensemble.refuse_several_outputs("explain")
         X = X.toarray() if issparse(X) else to_host(X)  # the contributions are no smaller than that
-        table, model = predictor.read(X), predictor.model
+        table = predictor.read(X)
+        model = predictor.model
         baseline, credits = share_out(predictor, table, by_method)
         self.scale = scale_of(model)
         self.feature_names = ensemble.names
@@ -183,7 +184,8 @@ class Explanation:
                 self.contributions, self.feature_names, labels, self.scale, n_shown, ax
             )
         position = len(classes) - 1 if position is None else position
-        credits, quantity = self._of_class(position)[1], self._quantity(position)
+        _, credits = self._of_class(position)
+        quantity = self._quantity(position)
         return plots.beeswarm(credits, self._rows, self.feature_names, quantity, n_shown, ax)
 
     def to_shap(self, *, class_label: Any = None) -> Any:
@@ -212,6 +214,8 @@ class Explanation:
         return [RowPaths(member, self._rows) for member in self._ensemble.members]
 
     def _position(self, row: int) -> int:
+        if isinstance(row, str):
+            raise TypeError(f"row must be a position in X, not the label {row!r}.")
         if not -len(self) <= operator.index(row) < len(self):
             raise IndexError(f"There is no row {row} among the {len(self):,} that were explained.")
         return operator.index(row) % len(self)
@@ -247,7 +251,10 @@ class Explanation:
         if not ensemble.classes:
             return f"Row {row}: {figure_text(float(self.prediction[row]), 3)}"
         label = self._class_text(self._positions[row])
-        weighted = "weighted " if ensemble.model.has_weights else ""
+        is_weighted = ensemble.model.has_weights
+        if self._is_one_tree:  # which also knows of a bootstrap and of spread rows, as rules do
+            is_weighted = ensemble.members[0].is_weighted
+        weighted = "weighted " if is_weighted else ""
         return f"Row {row}: {label}, {weighted}probability {share_text(self._probabilities[row])}"
 
     def _break_down(self, row: int, position: int | None = None) -> Breakdown:

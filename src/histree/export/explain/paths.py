@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from histree.backends.cpu.contributions import PathWalker
+from histree.backends.cpu.path_credits import PathWalker
 from histree.data.schema import Kind
 from histree.export.description import Condition, Description, Split
 from histree.export.digits import number_text

@@ -14,7 +14,9 @@ from histree.export.wording import counted, printable
 from histree_kernels.records import Array
 
 _RAISES, _LOWERS = "#d55e00", "#0072b2"  # which colour-blind readers can tell apart
-_MIDDLE, _NO_ORDER, _MISSING = "#b9a0c8", "#009e73", "#999999"
+_MIDDLE = "#b9a0c8"  # between those, for a value of middle rank
+_NO_ORDER = "#009e73"  # for categories, which are neither high nor low
+_MISSING = "#999999"
 _MOST_DOTS = 2000  # in a line of the beeswarm
 _STACKS = 100  # of dots, across it
 _MOST_CLASSES = 10  # that get a colour of their own
@@ -55,7 +57,8 @@ def beeswarm(
     # In a random order, so that neither a sample nor what lies on top follows the order of X.
     drawn = np.random.default_rng(0).permutation(len(credits))[:_MOST_DOTS]
     lines = [credits[drawn, feature] for feature in shown]
-    lines += [credits[drawn][:, others].sum(axis=1)] * bool(len(others))
+    if len(others):
+        lines.append(credits[drawn][:, others].sum(axis=1))
     span = np.ptp(lines) or 1.0
     keys: dict[str, str] = {}  # the colours that the legend must name
     for line, amounts in enumerate(lines):
@@ -121,7 +124,9 @@ def _largest(sizes: Array, names: list[str], n_shown: int) -> tuple[Array, Array
     order = np.argsort(-sizes, kind="stable")
     shown, others = np.split(order, [n_shown + (len(order) == n_shown + 1)])
     labels = [printable(names[feature]) for feature in shown]
-    return shown, others, labels + [f"{len(others):,} other features"] * bool(len(others))
+    if len(others):
+        labels.append(f"{len(others):,} other features")
+    return shown, others, labels
 
 
 def _lines(labels: list[str], ax: Any) -> Any:

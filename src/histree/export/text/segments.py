@@ -17,6 +17,7 @@ from histree_kernels.records import Array
 
 _WEIGHTED = "weighted_"  # begins the name of each figure that goes by the rows' weights
 _MOST_PRINTED_LABELS = 4  # of more, a printed segment has only the figures of its prediction
+_ROUNDING = 1e-6  # of a sum of targets, which may have been centred in float32
 _OF_LABEL = "count", "rate", "lift"
 
 
@@ -127,7 +128,10 @@ def _figures(tallies: Tallies, names: list[str], has_weights: bool) -> dict[str,
 
 def _overall_means(tallies: Tallies) -> Array:
     """Return each label's rate among all the rows, or the mean of their targets."""
-    return tallies.sums.sum(axis=0) / tallies.weights.sum()
+    totals = tallies.sums.sum(axis=0)
+    # What rounding leaves of a centred target would make every lift enormous.
+    totals[abs(totals) <= _ROUNDING * abs(tallies.sums).sum(axis=0)] = 0.0
+    return totals / tallies.weights.sum()
 
 
 def _ratio(numerators: Array, denominators: Array) -> Array:
@@ -148,6 +152,8 @@ def _caption(tallies: Tallies, has_weights: bool, words: Wording) -> str:
     sentences = ["; ".join(overall) + "."]
     if len(tallies.labels) > _MOST_PRINTED_LABELS:
         sentences.append("Figures are those of the predicted class; the records have every class.")
+    if means and means[0] < 0:
+        sentences.append("That mean is negative, so a higher lift is a lower mean.")
     if tallies.n_undecided.any():
         sentences.append("Undecided rows are counted, but lack a value that their rule asks for.")
     if words.has_rounded:
