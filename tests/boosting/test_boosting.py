@@ -276,7 +276,7 @@ def test_bad_targets_get_a_clear_error(loss, y, given, message):
 def test_exports_refuse_by_name():
     model = booster("two").fit(*rows_for("two")[:2])
     with pytest.raises(TypeError, match=r"one tree, not .*HistGradientBoostingClassifier"):
-        histree.export_sql(model, dialect="sqlite")
+        histree.export_text(model)
 
 
 def test_an_interrupt_ends_the_helpers_and_changes_nothing(monkeypatch):

@@ -170,11 +170,11 @@ def test_a_tree_that_is_only_a_root(engine, kind):
 
 
 def test_limits_are_named():
-    X = pl.DataFrame({"x": [f"category {i % 2}" for i in range(3400)]})
-    model = ID3Classifier().fit(X, np.arange(3400) % 1700)
-    with pytest.raises(ValueError, match="limit of 1,664 columns"):
+    X = pl.DataFrame({"x": [f"category {i % 2}" for i in range(4000)]})
+    model = ID3Classifier().fit(X, np.arange(4000) % 2000)
+    with pytest.raises(ValueError, match="PostgreSQL's limit of 1,664 columns"):
         export_sql(model, dialect="postgresql")
-    with pytest.raises(ValueError, match=r"limit of SQLite .* too many arguments"):
+    with pytest.raises(ValueError, match="SQLite's limit of 2,000 columns"):
         export_sql(model, dialect="sqlite")
 
 
@@ -209,15 +209,6 @@ def test_bad_requests(options, message):
         export_sql(model, **{"dialect": "duckdb"} | options)
 
 
-IGNORING_CASE = {
-    "duckdb": ["NOCASE", "NOCASE.NOACCENT"],
-    "sqlite": ["NOCASE", "RTRIM"],
-    "postgresql": ["lenient"],
-}
-LENIENT = """CREATE COLLATION IF NOT EXISTS lenient
-    (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"""
-
-
 @pytest.mark.parametrize("kind", MODELS)
 def test_a_columns_collation_does_not_merge_categories(engine, kind):
     categories = ["us", "US", "de", "dé", "de ", *"abcdefgh", *"ABCDEFGH"]
@@ -225,13 +216,7 @@ def test_a_columns_collation_does_not_merge_categories(engine, kind):
     model = MODELS[kind]().fit(X, ([0, 1, 0, 1, 1] + [0] * 8 + [1] * 8) * 2)
     assert model.predict(X[:3]).tolist() == [0, 1, 0]
     X = pl.DataFrame({"x": [*categories, "Us", None]})
-    rows = ", ".join(f"({i}, {x!r})" for i, x in enumerate(X["x"])).replace("None", "NULL")
-    if engine.dialect == "postgresql":
-        engine.connection.execute(LENIENT)
-    for collation in IGNORING_CASE[engine.dialect]:
-        engine.connection.execute("DROP TABLE IF EXISTS t")
-        engine.connection.execute(f"CREATE TABLE t (row_number INT, x TEXT COLLATE {collation})")
-        engine.connection.execute(f"INSERT INTO t VALUES {rows}")
+    for _ in engine.load_in_lenient_collations(X["x"]):
         assert_same_predictions(engine, model, X)
 
 

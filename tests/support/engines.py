@@ -14,6 +14,14 @@ import polars as pl
 import psycopg
 import pytest
 
+_LENIENT_COLLATIONS = {
+    "duckdb": ["NOCASE", "NOCASE.NOACCENT"],
+    "sqlite": ["NOCASE", "RTRIM"],
+    "postgresql": ["lenient"],
+}
+_CREATE_LENIENT = """CREATE COLLATION IF NOT EXISTS lenient
+    (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"""
+
 
 def require(is_present, what):
     """Skip a test that lacks a program, except in CI, which installs them all."""
@@ -32,6 +40,17 @@ class Engine:
     def load(self, frame):
         self.connection.execute("DROP TABLE IF EXISTS t")
         getattr(self, f"_load_{self.dialect}")(frame.with_row_index("row_number"))
+
+    def load_in_lenient_collations(self, texts):
+        """Load a column x, and yield, for each collation that ignores case, accents or spaces."""
+        rows = ", ".join(f"({i}, {x!r})" for i, x in enumerate(texts)).replace("None", "NULL")
+        if self.dialect == "postgresql":
+            self.connection.execute(_CREATE_LENIENT)
+        for collation in _LENIENT_COLLATIONS[self.dialect]:
+            self.connection.execute("DROP TABLE IF EXISTS t")
+            self.connection.execute(f"CREATE TABLE t (row_number INT, x TEXT COLLATE {collation})")
+            self.connection.execute(f"INSERT INTO t VALUES {rows}")
+            yield collation
 
     def select(self, expression):
         rows = self.connection.execute(f"SELECT row_number, {expression} FROM t").fetchall()

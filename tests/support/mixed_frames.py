@@ -83,13 +83,13 @@ def _frame(rng, names, steps, gap_share):
     return pl.DataFrame(columns)
 
 
-def draw_case(kind, seed, gap_share=0.15):
+def draw_case(kind, seed, gap_share=0.15, models=MODELS):
     """Return a fitted model, its training rows, and other rows with gaps and new values."""
-    if kind in ENSEMBLES:
+    if kind not in models:
         tree, X, others = draw_case("cart" if kind in _CLASSIFIERS else "regressor", seed)
         y = tree.predict(X) if kind in _CLASSIFIERS else np.exp(tree.predict(X) / 3)
         return ENSEMBLES[kind](random_state=seed).fit(X, y), X, others
-    rng, model = np.random.default_rng(seed), MODELS[kind]()
+    rng, model = np.random.default_rng(seed), models[kind]()
     names = rng.choice(list(_COLUMNS), 4, replace=False).tolist()
     steps = 2 * rng.integers(0, 10, (60, len(names)))
     steps[:, 1] = np.where(rng.random(60) < 0.6, steps[:, 0], steps[:, 1])  # for surrogates

@@ -1,1 +1,1 @@
-"""A tree as an SQL expression."""
+"""A model as an SQL expression."""

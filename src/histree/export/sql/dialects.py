@@ -12,13 +12,15 @@ from histree.data.schema import Feature, Kind
 class Dialect:
     """What the engines share."""
 
+    title: str  # for messages
     true = "TRUE"
     false = "FALSE"
     greatest = "GREATEST"
     exact_collation = '"C"'
     ignores_case = True  # in the names of columns, even quoted ones
     max_guards = math.inf  # the CASEs that may be nested just to skip work
-    max_columns = math.inf
+    max_columns = math.inf  # in one SELECT
+    max_stages = math.inf  # in one WITH, each of which reads the one before
 
     def name(self, name: str) -> str:
         """Quote a column's name."""
@@ -39,6 +41,12 @@ class Dialect:
         if "\0" in str(value):
             raise ValueError(f"{value!r} holds a NUL character, which SQL text cannot.")
         return self._text(str(value))
+
+    def labels(self, classes: list[Any]) -> list[str]:
+        """Write the classes, as text if they are of several types, since a CASE has only one."""
+        types = set(map(type, classes))
+        is_mixed = len(types) > 1 and types != {int, float}
+        return [self.constant(str(label) if is_mixed else label) for label in classes]
 
     def number(self, number: float) -> str:
         """Write a double so that the engine reads exactly it."""
@@ -63,6 +71,14 @@ class Dialect:
         """Read a column of times as a Table holds them, whatever the session's time zone."""
         raise NotImplementedError
 
+    def stage(self, name: str, query: str) -> str:
+        """Write a query of one row for a WITH, so that its columns are worked out only once."""
+        return f"{name} AS ({query})"
+
+    def for_ensembles(self) -> "Dialect":
+        """Return the dialect in which to write many trees."""
+        return self
+
     def check(self, expression: str) -> None:
         """Refuse an expression that is past the engine's limits."""
 
@@ -78,6 +94,9 @@ class Dialect:
 
 class DuckDB(Dialect):
     """DuckDB, which reads a constant with no exponent as a decimal."""
+
+    title = "DuckDB"
+    max_stages = 750  # they count towards max_expression_depth, which is 1,000, as does a sum
 
     def number(self, number: float) -> str:
         """Write a double."""
@@ -98,6 +117,7 @@ class DuckDB(Dialect):
 class PostgreSQL(Dialect):
     """PostgreSQL 14 or later, whose EXTRACT is exact."""
 
+    title = "PostgreSQL"
     ignores_case = False
     max_columns = 1664
 
@@ -108,6 +128,10 @@ class PostgreSQL(Dialect):
     def as_microseconds(self, column: str, feature: Feature) -> str:
         """Read a column of times."""
         return f"EXTRACT(EPOCH FROM {column}) * 1000000"
+
+    def stage(self, name: str, query: str) -> str:
+        """Write a query whose expressions the planner will not copy to each place of use."""
+        return f"{name} AS MATERIALIZED ({query})"
 
     def _text(self, text: str) -> str:
         # In this form a backslash does not depend on standard_conforming_strings.
@@ -121,11 +145,13 @@ class PostgreSQL(Dialect):
 class SQLite(Dialect):
     """SQLite, which stores NaN as NULL and times as ISO 8601 text."""
 
+    title = "SQLite"
     true = "1"
     false = "0"
     greatest = "max"
     exact_collation = "BINARY"
     max_guards = 5
+    max_columns = 2000
 
     def number(self, number: float) -> str:
         """Write a double, as a ratio if it has to be rounded: SQLite's parser can be a bit off."""
@@ -176,6 +202,14 @@ class SQLite(Dialect):
         is_fraction = f"(substr({text}, 20, 1) = '.')"
         return f"strftime('%s', {whole}) * 1000000 + {is_fraction} * {fraction}"
 
+    def stage(self, name: str, query: str) -> str:
+        """Write a query whose LIMIT keeps its expressions from being copied to each use."""
+        return f"{name} AS ({query} LIMIT 1)"
+
+    def for_ensembles(self) -> Dialect:
+        """Return the dialect in which to write many trees."""
+        return _SQLiteForEnsembles()
+
     def check(self, expression: str) -> None:
         """Have Python's own SQLite parse the expression, which a view does without running it."""
         with closing(sqlite3.connect(":memory:")) as database:
@@ -183,13 +217,30 @@ class SQLite(Dialect):
                 database.execute(f"CREATE VIEW tree AS SELECT {expression}")
             except (sqlite3.OperationalError, sqlite3.DataError) as error:
                 raise ValueError(
-                    f"This tree is past a limit of SQLite {sqlite3.sqlite_version}: {error}. "
-                    "Prune it, or use another dialect."
+                    f"This model is past a limit of SQLite {sqlite3.sqlite_version}: {error}. "
+                    "Make its trees smaller, or use another dialect."
                 ) from error
 
     def _quoted(self, name: str) -> str:
         # In double quotes, the name of a column that the table lacks would pass as text.
         return "`" + name.replace("`", "``") + "`"
+
+
+class _SQLiteForEnsembles(SQLite):
+    """Puts each number in a function that does nothing.
+
+    SQLite compares a bare constant with all that came before it, in the hope of sharing one, which
+    takes minutes for a forest's. It keeps no list of those that call a function.
+    """
+
+    def constant(self, value: Any) -> str:
+        """Write a category, or a time in microseconds."""
+        return f"ifnull({value}, 0)" if type(value) is int else super().constant(value)
+
+    def number(self, number: float) -> str:
+        """Write a double."""
+        bare = super().number(number).removeprefix("(").removesuffix(")")
+        return f"ifnull({bare}, 0)"
 
 
 DIALECTS = {"duckdb": DuckDB(), "sqlite": SQLite(), "postgresql": PostgreSQL()}
