@@ -239,6 +239,16 @@ def test_each_split_and_each_column_is_written_once(kind):
     assert 0 < expression.count("h0_x0 <=") + expression.count("h0_x0 >") <= n_splits
 
 
+def test_sqlite_keeps_no_list_of_the_constants():
+    """It would search that list for each new one. Their code comes after the query's Halt."""
+    x = np.random.default_rng(0).normal(size=(200, 1))
+    expression = export_sql(RandomForestRegressor(2).fit(x, x[:, 0]), dialect="sqlite")
+    with CONNECTIONS["sqlite"]() as database:
+        database.execute("CREATE TABLE t (feature_0)")
+        opcodes = [row[1] for row in database.execute(f"EXPLAIN SELECT {expression} FROM t")]
+    assert len(opcodes) - opcodes.index("Halt") < 30
+
+
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_too_many_branches_are_refused_before_any_is_written(dialect, monkeypatch):
     monkeypatch.delattr(sums.Sums, "predicates")
