@@ -81,8 +81,9 @@ def with_parts(model, **parts):
 
 
 @pytest.mark.parametrize("kind", ENSEMBLES)
-@for_random(2, seed=SEEDS)
-def test_random_frames(engine, kind, seed):
+@for_random(2, seed=SEEDS, n_in_a_stage=[2, 200])
+def test_random_frames(engine, kind, seed, n_in_a_stage, monkeypatch):
+    monkeypatch.setattr(sums, "_TERMS_IN_A_STAGE", n_in_a_stage)
     model, X, others = draw_case(kind, seed, models=ENSEMBLES)
     assert_same_answers(engine, model, pl.concat([X, others]), positions=[seed % 2])
 
@@ -187,7 +188,7 @@ def test_more_features_than_a_stage_has_room_for(engine, monkeypatch):
     X = pl.DataFrame(rng.normal(size=(60, 8)))
     model = ENSEMBLES["forest"]().fit(X, rng.integers(0, 3, 60))
     expression = export_sql(model, dialect=engine.dialect)
-    assert "h0_x1" in expression
+    assert "h0_x1" in expression or engine.dialect == "duckdb"  # which names no column
     assert "h0_x2" not in expression
     assert_same_answers(engine, model, X)
 
@@ -203,13 +204,14 @@ def test_one_class_and_one_tree(engine, kind):
 @pytest.mark.parametrize("make", [ENSEMBLES["forest"], C45Classifier])
 def test_columns_named_like_those_of_the_stages(engine, make):
     rng = np.random.default_rng(0)
-    names = ["h0_x1", "H0_X0", "h0_p0", "h1_p1", "p0", "p1"]
+    names = ["h0_x1", "H0_X0", "h0_p0", "h1", "t0", "p1"]
     values = np.where(rng.random((90, 6)) < 0.2, np.nan, rng.normal(size=(90, 6)))
     X = pl.DataFrame(values, names)
     assert_same_answers(engine, make().fit(X, rng.integers(0, 3, 90)), X)
 
 
-def test_a_columns_collation_does_not_merge_categories(engine):
+def test_a_columns_collation_does_not_merge_categories(engine, monkeypatch):
+    monkeypatch.setattr(sums, "_TERMS_IN_A_STAGE", 1)
     X = pl.DataFrame({"x": ["us", "US", "de", "dé", "de "]})
     model = RandomForestRegressor(2, bootstrap=False, pool_rare_levels=False).fit(X, range(5))
     for _ in engine.load_in_lenient_collations(X["x"]):
@@ -234,9 +236,21 @@ def test_each_split_and_each_column_is_written_once(kind):
     rng = np.random.default_rng(0)
     model = ENSEMBLES[kind]().fit(pl.DataFrame({"x": rng.normal(size=99)}), np.arange(99) % 5)
     n_splits = sum(tree.n_leaves - 1 for tree in model._fitted_model().trees)
-    expression = export_sql(model, dialect="duckdb")
+    expression = export_sql(model, dialect="postgresql")
     assert expression.count('"x"') == 1
     assert 0 < expression.count("h0_x0 <=") + expression.count("h0_x0 >") <= n_splits
+
+
+def test_duckdbs_threads_keep_the_order_of_the_rows():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 40, 20_000)
+    X = pl.DataFrame({"x": rng.normal(size=20_000), "kind": [f"kind {i}" for i in codes]})
+    model = RandomForestRegressor(2, max_depth=3).fit(X, X["x"] + 3 * (codes % 2))
+    with CONNECTIONS["duckdb"]() as database:
+        database.execute("SET threads = 4")
+        Engine("duckdb", database).load(X)
+        rows = database.execute(f"SELECT {export_sql(model, dialect='duckdb')} FROM t").fetchall()
+    assert [value for (value,) in rows] == model.predict(X).tolist()
 
 
 def test_sqlite_keeps_no_list_of_the_constants():
@@ -277,7 +291,7 @@ def test_the_other_limits_are_named(monkeypatch):
         export_sql(model, dialect="sqlite")
     model = HistGradientBoostingRegressor(max_iter=1).fit(X[:2], [0, 1])
     with pytest.raises(ValueError, match="DuckDB's limit on the depth of an expression"):
-        export_sql(with_parts(model, trees=model._model.trees * 150_001), dialect="duckdb")
+        export_sql(with_parts(model, trees=model._model.trees * 100_001), dialect="duckdb")
     monkeypatch.setattr(limits, "MAX_BYTES", 100)
     with pytest.raises(ValueError, match="100 bytes on the length of a statement"):
         export_sql(RandomForestRegressor(2).fit(X[:9], range(9)), dialect="postgresql")

@@ -21,7 +21,7 @@ RECIPE = {"histree": histree}
 exec(_BLOCK.rpartition("\nquery = ")[0], RECIPE)
 WAREHOUSES = list(RECIPE["WAREHOUSES"])
 warehouse_query = RECIPE["warehouse_query"]
-TEXTS = [*CATEGORIES, "us", "US", "us ", "ús", "ends in \\", "${x}", "a\nb"]
+TEXTS = [*CATEGORIES, "us", "US", "us ", "ús", "ends in \\", "${x}", "a\nb", "a\\nb"]
 
 
 def fit_cases():
@@ -92,8 +92,8 @@ def test_it_parses_with_text_as_text_and_no_decimals(cases, warehouse):
     assert texts >= set(TEXTS)
 
 
-@pytest.mark.parametrize("value", [dt.date(2020, 1, 1), dt.time(9), dt.timedelta(1)])
-def test_times_are_refused(value):
+@pytest.mark.parametrize("value", [dt.date(2020, 1, 1), dt.time(9), dt.timedelta(1), b"a"])
+def test_times_and_bytes_are_refused(value):
     model = histree.DecisionTreeClassifier().fit(pl.DataFrame({"x": [value, None]}), [0, 1])
     with pytest.raises(ValueError, match="not translated"):
         warehouse_query(model, "spark", "t", "id")

@@ -20,7 +20,10 @@ class Dialect:
     ignores_case = True  # in the names of columns, even quoted ones
     max_guards = math.inf  # the CASEs that may be nested just to skip work
     max_columns = math.inf  # in one SELECT
-    max_stages = math.inf  # in one WITH, each of which reads the one before
+    max_stages = math.inf  # in one expression; see `stages`
+    has_lambdas = False  # for its stages
+    # Else a stage in a WITH, which the planner must not copy to each place that uses a column.
+    stage = "{name} AS MATERIALIZED ({query})"
 
     def name(self, name: str) -> str:
         """Quote a column's name."""
@@ -56,6 +59,10 @@ class Dialect:
         """Read a column as doubles, lest a threshold be rounded to float32, and NaN as NULL."""
         return f"NULLIF(CAST({column} AS FLOAT8), 'NaN')"
 
+    def short_comparison(self, column: str, sign: str, limit: float) -> str | None:
+        """Compare a column of numbers without `as_number`, if that pays. NaN must give false."""
+        return None
+
     def as_boolean(self, column: str) -> str:
         """Read a column of booleans as 0 and 1."""
         return f"CAST({column} AS INTEGER)"
@@ -70,10 +77,6 @@ class Dialect:
     def as_microseconds(self, column: str, feature: Feature) -> str:
         """Read a column of times as a Table holds them, whatever the session's time zone."""
         raise NotImplementedError
-
-    def stage(self, name: str, query: str) -> str:
-        """Write a query of one row for a WITH, so that its columns are worked out only once."""
-        return f"{name} AS ({query})"
 
     def for_ensembles(self) -> "Dialect":
         """Return the dialect in which to write many trees."""
@@ -96,7 +99,8 @@ class DuckDB(Dialect):
     """DuckDB, which reads a constant with no exponent as a decimal."""
 
     title = "DuckDB"
-    max_stages = 750  # they count towards max_expression_depth, which is 1,000, as does a sum
+    max_stages = 500  # they count towards max_expression_depth, which is 1,000, as does a sum
+    has_lambdas = True
 
     def number(self, number: float) -> str:
         """Write a double."""
@@ -110,8 +114,22 @@ class DuckDB(Dialect):
         is_plain = feature.kind in (Kind.DATE, Kind.DATETIME) and not feature.zone
         return f"epoch_us({column}{' + INTERVAL 0 DAY' * is_plain})"
 
+    def for_ensembles(self) -> Dialect:
+        """Return the dialect in which to write many trees."""
+        return _DuckDBForEnsembles()
+
     def _blob(self, digits: str) -> str:
         return f"from_hex('{digits}')"
+
+
+class _DuckDBForEnsembles(DuckDB):
+    """Does without NULLIF, a macro which doubles the time that DuckDB takes to plan a forest."""
+
+    def short_comparison(self, column: str, sign: str, limit: float) -> str:
+        """Write a test that is false of NaN, which is above all numbers even when negated."""
+        if sign == "<=":
+            return f"CAST({column} AS FLOAT8) <= {self.number(limit)}"
+        return f"-CAST({column} AS FLOAT8) < {self.number(-limit)}"
 
 
 class PostgreSQL(Dialect):
@@ -128,10 +146,6 @@ class PostgreSQL(Dialect):
     def as_microseconds(self, column: str, feature: Feature) -> str:
         """Read a column of times."""
         return f"EXTRACT(EPOCH FROM {column}) * 1000000"
-
-    def stage(self, name: str, query: str) -> str:
-        """Write a query whose expressions the planner will not copy to each place of use."""
-        return f"{name} AS MATERIALIZED ({query})"
 
     def _text(self, text: str) -> str:
         # In this form a backslash does not depend on standard_conforming_strings.
@@ -152,6 +166,7 @@ class SQLite(Dialect):
     exact_collation = "BINARY"
     max_guards = 5
     max_columns = 2000
+    stage = "{name} AS ({query} LIMIT 1)"
 
     def number(self, number: float) -> str:
         """Write a double, as a ratio if it has to be rounded: SQLite's parser can be a bit off."""
@@ -201,10 +216,6 @@ class SQLite(Dialect):
         fraction = f"round(CAST(substr({text}, 20, 7) AS REAL) * 1e6)"
         is_fraction = f"(substr({text}, 20, 1) = '.')"
         return f"strftime('%s', {whole}) * 1000000 + {is_fraction} * {fraction}"
-
-    def stage(self, name: str, query: str) -> str:
-        """Write a query whose LIMIT keeps its expressions from being copied to each use."""
-        return f"{name} AS ({query} LIMIT 1)"
 
     def for_ensembles(self) -> Dialect:
         """Return the dialect in which to write many trees."""

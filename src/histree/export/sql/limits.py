@@ -7,7 +7,7 @@ from histree.model.fitted import Model
 from histree.tree.structure import Tree
 from histree_kernels.records import BY_THRESHOLD, Array
 
-# To prepare a query, DuckDB takes 12 kB for each branch and SQLite 7 kB, and neither stops before
+# To prepare a query, DuckDB takes 20 kB for each branch and SQLite 7 kB, and neither stops before
 # memory runs out. PostgreSQL fails at about a million, when one array outgrows 1 GB.
 MAX_BRANCHES = 500_000
 MAX_BYTES = 10**9  # SQLite's SQLITE_MAX_SQL_LENGTH; PostgreSQL's longest message is 7% more

@@ -42,12 +42,13 @@ class Predicates:
         """Write whether one test picks one of some branches, with NULL if it cannot decide."""
         condition = split.condition(branches, test)
         if not self.model.features[condition.feature].has_categories:
-            return self._holds(condition)
+            return self._holds(condition, needs_null=True)
         others = self._holds(split.condition(_others(split, branches), test))
         true, false = self.dialect.true, self.dialect.false
         return f"CASE WHEN {self._holds(condition)} THEN {true} WHEN {others} THEN {false} END"
 
-    def _holds(self, condition: Condition) -> str:
+    def _holds(self, condition: Condition, needs_null: bool = False) -> str:
+        """Write a condition. If `needs_null`, a missing number gives NULL and not false."""
         feature = self.model.features[condition.feature]
         dialect = self.dialect
         if feature.has_categories:
@@ -59,8 +60,12 @@ class Predicates:
             return f"{column} IN ({', '.join(categories)})" if categories else dialect.false
         sign, bound = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
         assert bound is not None
-        column = self._columns.quantity(condition.feature)
         limit = self.model.limit(bound)
+        if feature.kind == Kind.NUMBER and not needs_null:
+            name = dialect.name(self.model.names[condition.feature])
+            if short := dialect.short_comparison(name, sign, limit):
+                return short
+        column = self._columns.quantity(condition.feature)
         if feature.kind in (Kind.NUMBER, Kind.BOOLEAN) or math.isinf(limit):
             return f"{column} {sign} {dialect.number(limit)}"
         microseconds = dialect.constant(math.floor(limit))

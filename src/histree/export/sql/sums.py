@@ -1,7 +1,7 @@
 """Add up what an ensemble's trees give a row, in the model's order and so to its bits.
 
 Each tree is a column of one stage, and the next stage adds those columns to the scores. DuckDB
-plans that ten times as fast as a sum of the trees themselves. A long sum takes several stages,
+plans that faster than a sum of the trees themselves. A long sum takes several stages,
 since each addition is one level of an expression's depth, and brackets would change its rounding.
 """
 
@@ -15,7 +15,7 @@ from histree.export.sql.columns import Columns
 from histree.export.sql.dialects import Dialect
 from histree.export.sql.limits import check_classes, check_length, check_terms
 from histree.export.sql.predicates import Predicates
-from histree.export.sql.stages import Stages
+from histree.export.sql.stages import new_stages
 
 _TERMS_IN_A_STAGE = 200
 _MOST_WHENS = 8  # in one CASE of a look-up, since an engine tries them in turn
@@ -35,19 +35,21 @@ class Sums:
     def __init__(self, ensemble: Ensemble, dialect: Dialect, n_scores: int, n_terms: int) -> None:
         check_classes(dialect, n_scores, n_other_columns=_TERMS_IN_A_STAGE)
         check_terms(dialect, n_terms, _TERMS_IN_A_STAGE)
-        self.stages = Stages(dialect, ensemble.names)
+        self.stages = new_stages(dialect, ensemble.names)
         self._dialect = dialect
         self._scores = [self.stages.name(f"s{k}") for k in range(n_scores)]
         self._columns = Columns(
             ensemble.model.schema.features, ensemble.names, dialect, self._name_input
         )
-        self._max_inputs = dialect.max_columns - _TERMS_IN_A_STAGE - n_scores
+        # A tree that reads the fields of a struct runs several times slower than on the table.
+        room = dialect.max_columns - _TERMS_IN_A_STAGE - n_scores
+        self._max_inputs = 0 if dialect.has_lambdas else room
         self._inputs: dict[str, str] = {}  # names, by the SQL that reads a column of the table
         self._terms: list[_Term] = []
         self._n_bytes = 0
 
     def predicates(self, member: Description) -> Predicates:
-        """Return a tree's tests, in terms of columns that are read once for all the trees."""
+        """Return a tree's tests, which share the readers of the table's columns."""
         return Predicates(member, self._columns)
 
     def add_value(self, tree: str, score: int) -> None:

@@ -5,7 +5,7 @@ from histree.export.sql.cases import one_way
 from histree.export.sql.limits import check_classes
 from histree.export.sql.predicates import Predicates
 from histree.export.sql.scores import first_best
-from histree.export.sql.stages import Stages
+from histree.export.sql.stages import new_stages
 from histree.tree.structure import Tree
 from histree_kernels.records import Array
 
@@ -44,7 +44,7 @@ def _blended_label(predicates: Predicates, labels: list[str]) -> str:
         margin = dialect.number(tree._tie_margin)
         return f"CASE WHEN {lead} < {margin} THEN {labels[first]} ELSE {labels[second]} END"
     check_classes(dialect, len(order), n_other_columns=1)
-    stages = Stages(dialect, predicates.model.names)
+    stages = new_stages(dialect, predicates.model.names)
     names = {k: stages.name(f"p{k}") for k in order}
     stages.add({names[k]: blend.of(shares[:, k]) for k in order})
     return stages.select(first_best(stages, {names[k]: labels[k] for k in order}, tree._tie_margin))
