@@ -10,7 +10,7 @@ from asv_benchmarks.benchmarks.flights import load as load_flights
 from sklearn.base import is_classifier
 
 from drawing import SEEDS, for_random
-from engines import CONNECTIONS, Engine
+from engines import CONNECTIONS, Engine, select
 from histree import (
     C45Classifier,
     DecisionTreeClassifier,
@@ -21,16 +21,6 @@ from histree import (
 )
 from histree.export.sql.dialects import DIALECTS
 from mixed_frames import MODELS, chain, draw_case
-
-
-@pytest.fixture(scope="module", params=CONNECTIONS)
-def engine(request):
-    with CONNECTIONS[request.param]() as connection:
-        yield Engine(request.param, connection)
-
-
-def select(engine, model, **options):
-    return engine.select(export_sql(model, dialect=engine.dialect, **options))
 
 
 def assert_same_predictions(engine, model, X):

@@ -10,7 +10,7 @@ from asv_benchmarks.benchmarks.flights import load as load_flights
 from sklearn.base import is_classifier
 
 from drawing import SEEDS, for_random
-from engines import CONNECTIONS, Engine
+from engines import CONNECTIONS, Engine, select
 from histree import (
     AdaBoostClassifier,
     C45Classifier,
@@ -45,16 +45,6 @@ ENSEMBLES = {
     "boosting": partial(HistGradientBoostingClassifier, **BOOSTING),
     "boosting_regressor": partial(HistGradientBoostingRegressor, **BOOSTING),
 }
-
-
-@pytest.fixture(scope="module", params=CONNECTIONS)
-def engine(request):
-    with CONNECTIONS[request.param]() as connection:
-        yield Engine(request.param, connection)
-
-
-def select(engine, model, **options):
-    return engine.select(export_sql(model, dialect=engine.dialect, **options))
 
 
 def assert_same_answers(engine, model, X, positions=(-1,)):

@@ -14,6 +14,8 @@ import polars as pl
 import psycopg
 import pytest
 
+from histree import export_sql
+
 _LENIENT_COLLATIONS = {
     "duckdb": ["NOCASE", "NOCASE.NOACCENT"],
     "sqlite": ["NOCASE", "RTRIM"],
@@ -90,6 +92,10 @@ class Engine:
         with self.connection.cursor().copy("COPY t FROM STDIN") as copy:
             for row in frame.iter_rows():
                 copy.write_row(row)
+
+
+def select(engine, model, **options):
+    return engine.select(export_sql(model, dialect=engine.dialect, **options))
 
 
 @contextmanager
