@@ -232,7 +232,7 @@ def test_the_size_follows_the_categories_that_splits_list():
 def test_rows_are_taken_in_blocks(monkeypatch, n_rows):
     monkeypatch.setattr(sums, "_LANES", 60)  # four rows of fifteen trees
     X = pl.DataFrame({"x": np.arange(30.0)})
-    model = ENSEMBLES["log_loss"]().fit(X, np.arange(30) // 4 % 3)
+    model = ENSEMBLES["boosting"]().fit(X, np.arange(30) // 4 % 3)
     assert_same(model, X[:n_rows])
 
 

@@ -1,7 +1,6 @@
 """In real engines, an ensemble's SQL gives what the model gives."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,8 +14,6 @@ from histree import (
     AdaBoostClassifier,
     C45Classifier,
     DecisionTreeClassifier,
-    ExtraTreesClassifier,
-    ExtraTreesRegressor,
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
     RandomForestClassifier,
@@ -25,26 +22,7 @@ from histree import (
 )
 from histree.export.sql import limits, sums
 from histree.export.sql.dialects import DIALECTS
-from mixed_frames import draw_case
-
-FOREST = {"n_estimators": 4, "random_state": 0}
-BOOSTING = {"max_iter": 3, "min_samples_leaf": 3, "max_leaf_nodes": 6}
-ENSEMBLES = {
-    "forest": partial(RandomForestClassifier, **FOREST),
-    "mixed_leaves": partial(RandomForestClassifier, min_samples_leaf=2, **FOREST),
-    "surrogate": partial(RandomForestClassifier, missing="surrogate", max_depth=3, **FOREST),
-    "fractional": partial(RandomForestClassifier, missing="fractional", max_depth=2, **FOREST),
-    "forest_regressor": partial(RandomForestRegressor, max_depth=4, **FOREST),
-    "fractional_regressor": partial(
-        RandomForestRegressor, missing="fractional", max_depth=3, **FOREST
-    ),
-    "extra": partial(ExtraTreesClassifier, max_depth=4, **FOREST),
-    "extra_regressor": partial(ExtraTreesRegressor, max_depth=4, **FOREST),
-    "adaboost": partial(AdaBoostClassifier, **FOREST),
-    "adaboost_c45": partial(AdaBoostClassifier, C45Classifier(max_depth=2), **FOREST),
-    "boosting": partial(HistGradientBoostingClassifier, **BOOSTING),
-    "boosting_regressor": partial(HistGradientBoostingRegressor, **BOOSTING),
-}
+from mixed_frames import BOOSTING, ENSEMBLES, draw_case
 
 
 def assert_same_answers(engine, model, X, positions=(-1,)):
@@ -74,7 +52,7 @@ def with_parts(model, **parts):
 @for_random(2, seed=SEEDS, n_in_a_stage=[2, 200])
 def test_random_frames(engine, kind, seed, n_in_a_stage, monkeypatch):
     monkeypatch.setattr(sums, "_TERMS_IN_A_STAGE", n_in_a_stage)
-    model, X, others = draw_case(kind, seed, models=ENSEMBLES)
+    model, X, others = draw_case(kind, seed)
     assert_same_answers(engine, model, pl.concat([X, others]), positions=[seed % 2])
 
 
@@ -105,7 +83,7 @@ def test_every_loss(engine, loss):
     assert_same_answers(engine, model, X)
 
 
-@pytest.mark.parametrize("kind", ["extra_regressor", "boosting_regressor"])
+@pytest.mark.parametrize("kind", ["extra_regressor", "squared_error_regressor"])
 def test_values_on_and_next_to_thresholds(engine, kind):
     rng = np.random.default_rng(0)
     x = np.sort(rng.normal(size=120) * 10.0 ** rng.integers(-3, 20, 120))
@@ -183,7 +161,7 @@ def test_more_features_than_a_stage_has_room_for(engine, monkeypatch):
     assert_same_answers(engine, model, X)
 
 
-@pytest.mark.parametrize("kind", ["forest", "fractional", "adaboost", "boosting"])
+@pytest.mark.parametrize("kind", ["forest", "fractional_forest", "adaboost", "boosting"])
 def test_one_class_and_one_tree(engine, kind):
     X = pl.DataFrame({"x": np.arange(12.0)})
     assert_same_answers(engine, ENSEMBLES[kind]().fit(X, ["only"] * 12), X)
@@ -209,7 +187,7 @@ def test_a_columns_collation_does_not_merge_categories(engine, monkeypatch):
 
 
 def test_it_can_filter_and_group(engine):
-    model, X, _ = draw_case("forest", 0, models=ENSEMBLES)
+    model, X, _ = draw_case("forest", 0)
     engine.load(X)
     label = export_sql(model, dialect=engine.dialect)
     chance = export_sql(

@@ -11,12 +11,14 @@ from histree import (
     C45Classifier,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
+    ExtraTreesClassifier,
     ExtraTreesRegressor,
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
     ID3Classifier,
     ID3Regressor,
     RandomForestClassifier,
+    RandomForestRegressor,
 )
 
 AWKWARD = ["R&D <5", 'a\\"b', "O'Hare", "$x$", "色泽", "&lt;b`%s?", "<b>\\N</b>"]
@@ -33,24 +35,31 @@ MODELS = {
     "id3_regressor": partial(ID3Regressor, min_variation=0, max_depth=4),
     "c45": partial(C45Classifier, pruning=None),
 }
-_BOOSTING = {"max_iter": 5, "min_samples_leaf": 3}
-_CLASSIFIERS = {
-    "forest": partial(RandomForestClassifier, 6, min_samples_leaf=3),
-    "surrogate_forest": partial(RandomForestClassifier, 4, missing="surrogate"),
-    "fractional_forest": partial(RandomForestClassifier, 4, missing="fractional", max_depth=4),
-    "adaboost": partial(AdaBoostClassifier, n_estimators=6),
-    "adaboost_c45": partial(AdaBoostClassifier, C45Classifier(max_depth=2), n_estimators=4),
-    "log_loss": partial(HistGradientBoostingClassifier, **_BOOSTING),
-}
-_REGRESSORS = {
-    "extra_trees": partial(ExtraTreesRegressor, 4),
-    "quantile": partial(HistGradientBoostingRegressor, "quantile", quantile=0.3, **_BOOSTING),
+_FOREST = {"n_estimators": 4, "random_state": 0}
+BOOSTING = {"max_iter": 3, "min_samples_leaf": 3, "max_leaf_nodes": 6}
+ENSEMBLES = {
+    "forest": partial(RandomForestClassifier, **_FOREST),
+    "mixed_leaves": partial(RandomForestClassifier, min_samples_leaf=2, **_FOREST),
+    "surrogate_forest": partial(
+        RandomForestClassifier, missing="surrogate", max_depth=3, **_FOREST
+    ),
+    "fractional_forest": partial(
+        RandomForestClassifier, missing="fractional", max_depth=2, **_FOREST
+    ),
+    "forest_regressor": partial(RandomForestRegressor, max_depth=4, **_FOREST),
+    "fractional_regressor": partial(
+        RandomForestRegressor, missing="fractional", max_depth=3, **_FOREST
+    ),
+    "extra": partial(ExtraTreesClassifier, max_depth=4, **_FOREST),
+    "extra_regressor": partial(ExtraTreesRegressor, max_depth=4, **_FOREST),
+    "adaboost": partial(AdaBoostClassifier, **_FOREST),
+    "adaboost_c45": partial(AdaBoostClassifier, C45Classifier(max_depth=2), **_FOREST),
+    "boosting": partial(HistGradientBoostingClassifier, **BOOSTING),
     **{
-        loss: partial(HistGradientBoostingRegressor, loss, **_BOOSTING)
-        for loss in ("squared_error", "absolute_error", "poisson", "gamma")
+        f"{loss}_regressor": partial(HistGradientBoostingRegressor, loss, quantile=0.3, **BOOSTING)
+        for loss in ("squared_error", "absolute_error", "quantile", "poisson", "gamma")
     },
 }
-ENSEMBLES = _CLASSIFIERS | _REGRESSORS
 _START = dt.datetime(1969, 12, 28, 23, 59, 59, 999_800)
 # Training takes even steps, so that the odd ones are on thresholds, or are categories that are new.
 _COLUMNS = {
@@ -83,13 +92,9 @@ def _frame(rng, names, steps, gap_share):
     return pl.DataFrame(columns)
 
 
-def draw_case(kind, seed, gap_share=0.15, models=MODELS):
+def draw_case(kind, seed, gap_share=0.15):
     """Return a fitted model, its training rows, and other rows with gaps and new values."""
-    if kind not in models:
-        tree, X, others = draw_case("cart" if kind in _CLASSIFIERS else "regressor", seed)
-        y = tree.predict(X) if kind in _CLASSIFIERS else np.exp(tree.predict(X) / 3)
-        return ENSEMBLES[kind](random_state=seed).fit(X, y), X, others
-    rng, model = np.random.default_rng(seed), models[kind]()
+    rng, model = np.random.default_rng(seed), (MODELS | ENSEMBLES)[kind]()
     names = rng.choice(list(_COLUMNS), 4, replace=False).tolist()
     steps = 2 * rng.integers(0, 10, (60, len(names)))
     steps[:, 1] = np.where(rng.random(60) < 0.6, steps[:, 0], steps[:, 1])  # for surrogates
@@ -102,6 +107,8 @@ def draw_case(kind, seed, gap_share=0.15, models=MODELS):
     if "regressor" not in kind:
         labels = [AWKWARD[:2], AWKWARD[2:5], [3, 1, 2], [True, False]][rng.integers(4)]
         y = np.array(labels)[y.argsort().argsort() * len(labels) // len(y)]
+    elif kind in ENSEMBLES:
+        y = np.exp(y / 3)  # some losses need positive targets
     others = _frame(rng, names, rng.integers(0, 19, (150, len(names))), 0.25)
     return model.fit(X, y), X, others
 
