@@ -178,6 +178,28 @@ def test_columns_named_like_those_of_the_stages(engine, make):
     assert_same_answers(engine, make().fit(X, rng.integers(0, 3, 90)), X)
 
 
+@pytest.mark.parametrize("make", [ENSEMBLES["forest"], C45Classifier])
+def test_a_table_and_its_other_columns_named_like_the_stages(engine, make):
+    rng = np.random.default_rng(0)
+    X = pl.DataFrame(rng.normal(size=(60, 2)), ["a", "b"])
+    model = make().fit(X, rng.integers(0, 3, 60))
+    engine.load(X.with_columns(h0=9, t0=9, s0=9, p0=9, h0_t0=9, h0_s0=9, h0_p0=9))
+    expression = export_sql(model, dialect=engine.dialect)
+    for table in "t", "t AS h0":
+        rows = engine.connection.execute(f"SELECT row_number, {expression} FROM {table}")
+        assert [label for _, label in sorted(rows.fetchall())] == model.predict(X).tolist()
+
+
+def test_duckdb_finds_nan_in_parquet_as_the_docs_say(tmp_path):
+    model = ENSEMBLES["forest"]().fit(pl.DataFrame({"a": [-1, 1, None] * 30}), [0, 1, 2] * 30)
+    path = tmp_path / "rows.parquet"
+    pl.DataFrame({"a": [5.0, np.nan, 6.0]}).write_parquet(path)
+    expression = export_sql(model, dialect="duckdb")
+    with CONNECTIONS["duckdb"]() as connection:
+        query = f"SELECT {expression} FROM read_parquet(?, can_have_nan = true)"
+        assert connection.execute(query, [str(path)]).fetchall() == [(1,), (2,), (1,)]
+
+
 def test_a_columns_collation_does_not_merge_categories(engine, monkeypatch):
     monkeypatch.setattr(sums, "_TERMS_IN_A_STAGE", 1)
     X = pl.DataFrame({"x": ["us", "US", "de", "dé", "de "]})

@@ -2,8 +2,8 @@
 
 Let each feature be *known* with chance t. A walk follows the row at a split whose feature is known,
 and otherwise draws a branch by the covers. A feature's Shapley value is the integral over t, from 0
-to 1, of how much more the walk is expected to end with if that feature is known than if it is not
-(Owen, 1972). That is a polynomial, which a few Gauss-Legendre points integrate.
+to 1, of how much more the walk is expected to end with if that feature is known than if it is not.
+That is a polynomial, which a few Gauss-Legendre points integrate.
 
 One depth-first pass serves all features. Every quantity in it is a chance or a mean of the nodes'
 values, so no depth makes it overflow or cancel. docs/explain-internals.md has the formulas.

@@ -21,8 +21,8 @@ class Dialect:
     max_guards = math.inf  # the CASEs that may be nested just to skip work
     max_columns = math.inf  # in one SELECT
     max_stages = math.inf  # in one expression; see `stages`
-    has_lambdas = False  # for its stages
-    # Else a stage in a WITH, which the planner must not copy to each place that uses a column.
+    has_lambdas = False  # whether stages are lambdas, in place of the queries of a WITH
+    # One stage in a WITH. It must be run once, and not be copied to each use of its columns.
     stage = "{name} AS MATERIALIZED ({query})"
 
     def name(self, name: str) -> str:

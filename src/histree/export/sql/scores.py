@@ -7,7 +7,7 @@ from histree.export.sql.dialects import Dialect
 from histree.export.sql.stages import Stages
 from histree_kernels.exponential import LEAST_EXPONENT
 
-# The model's exp is 2**k times a rest near 1, and is infinite once k rounds to 1,024.
+# The model's exp rounds score / log(2) to a power of two, and so is infinite above this.
 _MOST_EXPONENT = 1023.5 * math.log(2)
 _MOST_OPERANDS = 100  # of one sum or function. SQLite 3.40 takes 127 arguments
 

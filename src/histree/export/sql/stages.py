@@ -56,12 +56,13 @@ class _LambdaStages(Stages):
     """Each stage is a list of one struct. DuckDB runs a subquery as a join, which shuffles rows.
 
     list_transform(list_transform([{t0: <a tree>, ...}],
-    lambda h0: {s0: h0.t0 + h0.t1 + ...}),
+    lambda h0: {s0: h0['t0'] + h0['t1'] + ...}),
     lambda h0: <the result>)[1]
     """
 
     def name(self, stem: str) -> str:
-        return f"{self._prefix}.{stem}"
+        # With a dot, DuckDB would look first for a table or a column that has the prefix's name.
+        return f"{self._prefix}['{stem}']"
 
     def select(self, result: str) -> str:
         first, *later = map(self._struct, self._stages)
@@ -70,7 +71,8 @@ class _LambdaStages(Stages):
         return f"{'list_transform(' * len(bodies)}[{first}]{lambdas}[1]"
 
     def _struct(self, stage: dict[str, str]) -> str:
-        fields = (f"{name.partition('.')[2]}: {sql}" for name, sql in stage.items())
+        stems = (name.split("'")[1] for name in stage)
+        fields = (f"{stem}: {sql}" for stem, sql in zip(stems, stage.values(), strict=True))
         return "{" + ",\n".join(fields) + "}"
 
 

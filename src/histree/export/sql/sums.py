@@ -17,6 +17,8 @@ from histree.export.sql.limits import check_classes, check_length, check_terms
 from histree.export.sql.predicates import Predicates
 from histree.export.sql.stages import new_stages
 
+# Each takes a column and a level of depth. So many leave most of an engine's 1,000 levels to the
+# trees, and most of its columns to the classes.
 _TERMS_IN_A_STAGE = 200
 _MOST_WHENS = 8  # in one CASE of a look-up, since an engine tries them in turn
 
@@ -41,8 +43,8 @@ class Sums:
         self._columns = Columns(
             ensemble.model.schema.features, ensemble.names, dialect, self._name_input
         )
-        # A tree that reads the fields of a struct runs several times slower than on the table.
         room = dialect.max_columns - _TERMS_IN_A_STAGE - n_scores
+        # A tree that reads the fields of a struct runs several times slower than on the table.
         self._max_inputs = 0 if dialect.has_lambdas else room
         self._inputs: dict[str, str] = {}  # names, by the SQL that reads a column of the table
         self._terms: list[_Term] = []
