@@ -11,12 +11,7 @@ from numpy.testing import assert_allclose
 from histree import DecisionTreeRegressor, HistGradientBoostingClassifier, RandomForestClassifier
 from mixed_frames import draw_case
 
-
-@pytest.fixture(autouse=True)
-def _no_screen():
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
+pytestmark = pytest.mark.usefixtures("_no_screen")
 
 
 def labels_of(ax):

@@ -38,14 +38,7 @@ from histree import (
 from histree.export.plot.boxes import FULL_STRENGTH, class_colour
 from mixed_frames import AWKWARD, MODELS, chain, draw_case
 
-pytestmark = pytest.mark.filterwarnings("error:Glyph")
-
-
-@pytest.fixture(autouse=True)
-def _no_screen():
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
+pytestmark = [pytest.mark.filterwarnings("error:Glyph"), pytest.mark.usefixtures("_no_screen")]
 
 
 def rendered(source):

@@ -16,7 +16,7 @@ from histree.data.examples import Inputs
 from histree.estimators import loading
 from histree.estimators.settings import Settings, TaskSettings
 from histree.estimators.training_set import TrainingSet, read_training_set
-from histree.export.ensemble import Ensemble
+from histree.export.description import name_features
 from histree.export.explain.explanation import Explanation
 from histree.model.fitted import MismatchError, Model
 from histree.model.predictor import Predictor
@@ -75,7 +75,7 @@ class Estimator(Settings):
         snapshot = copy.copy(self)  # which a fit in another thread cannot change
         predictor = snapshot._predictor()
         is_one_tree = self._family is Family.TREE
-        return Explanation(predictor, Ensemble.of(snapshot), X, method, is_one_tree)
+        return Explanation(predictor, name_features(snapshot, None), X, method, is_one_tree)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file that `histree.load` reads, in this or any later release.

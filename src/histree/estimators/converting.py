@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import ensemble as sklearn_ensemble
 from sklearn import tree as sklearn_tree
 
 from histree.data.arrays import to_host, working_beside
@@ -24,13 +23,6 @@ _SHARED_WITH_SKLEARN = (
     *("max_depth", "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf"),
     *("max_features", "random_state", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha"),
 )
-# By whether the trees cut at random, and whether they predict classes.
-_FORESTS = {
-    (False, False): sklearn_ensemble.RandomForestRegressor,
-    (False, True): sklearn_ensemble.RandomForestClassifier,
-    (True, False): sklearn_ensemble.ExtraTreesRegressor,
-    (True, True): sklearn_ensemble.ExtraTreesClassifier,
-}
 
 
 def convert_to_sklearn(estimator: Estimator, X: ArrayLike | None) -> Any:
@@ -48,6 +40,8 @@ def convert_to_sklearn(estimator: Estimator, X: ArrayLike | None) -> Any:
 
 def convert_forest_to_sklearn(forest: Any, X: ArrayLike | None) -> Any:
     """Do the work of a forest's `to_sklearn`."""
+    from sklearn import ensemble  # here, since it would slow every import of histree
+
     predictor = forest._predictor()
     _check(predictor, X)
     model = predictor.model
@@ -56,7 +50,8 @@ def convert_forest_to_sklearn(forest: Any, X: ArrayLike | None) -> Any:
             "scikit-learn gives a tie of a forest's votes to the first of classes_, and this "
             "forest to the first that y's type declared, so labels may differ where votes tie."
         )
-    kind = _FORESTS[forest.splitter == "random", model.classes is not None]
+    family = "ExtraTrees" if forest.splitter == "random" else "RandomForest"
+    kind = getattr(ensemble, family + ("Regressor" if model.classes is None else "Classifier"))
     converted = _fitted_like(forest, model, kind(n_estimators=1))
     converted.set_params(
         n_estimators=len(model.trees), bootstrap=forest.bootstrap, max_samples=forest.max_samples

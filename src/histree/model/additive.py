@@ -7,7 +7,6 @@ import numpy as np
 from histree.model.fitted import Model
 from histree.model.voting import vote_table
 from histree.tree.packed import PackedTrees
-from histree.tree.structure import Tree
 from histree.tree.trimming import subtree_sums
 from histree_kernels.boosting import BINOMIAL_LOSS, GAMMA_LOSS, MULTINOMIAL_LOSS, POISSON_LOSS
 from histree_kernels.records import Array
@@ -46,8 +45,9 @@ def sums_of(model: Model) -> list[TreeSum]:
     if model.weights is None:
         values = [tree._flat_values / len(model.trees) for tree in model.trees]
     else:
-        shares = np.divide(model.weights, sum(model.weights))
-        values = [share * _votes(tree) for share, tree in zip(shares, model.trees, strict=True)]
+        votes = _votes(model.trees[0].max_n_classes)
+        voters = zip(np.divide(model.weights, sum(model.weights)), model.trees, strict=True)
+        values = [share * votes[tree._majority] for share, tree in voters]
     covers = np.concatenate([tree.weighted_n_node_samples for tree in model.trees])
     return [TreeSum(model.packed, np.concatenate(values), covers)]
 
@@ -67,7 +67,7 @@ def _boosted_sum(packed: PackedTrees, constant: float) -> TreeSum:
     return TreeSum(packed, np.concatenate(means)[:, None], covers, constant)
 
 
-def _votes(tree: Tree) -> Array:
-    """Return each node's votes under AdaBoost or, for two classes, the second's lead."""
-    votes = vote_table(tree.max_n_classes)[tree._majority]
-    return votes if tree.max_n_classes > 2 else votes[:, -1:] - votes[:, :1]
+def _votes(n_classes: int) -> Array:
+    """Return AdaBoost's votes by the predicted class or, of two classes, the second's lead."""
+    votes = vote_table(n_classes)
+    return votes if n_classes > 2 else votes[:, -1:] - votes[:, :1]

@@ -15,9 +15,14 @@ from histree_kernels.boosting import MULTINOMIAL_LOSS
 from histree_kernels.records import Array
 
 
+def vote_against(n_classes: int) -> float:
+    """Return a tree's vote for each class that it does not predict. Its own gets 1."""
+    return -1 / max(n_classes - 1, 1)
+
+
 def vote_table(n_classes: int) -> Array:
-    """Return the votes of a tree that predicts each class: 1 for it, and -1 among the rest."""
-    return np.where(np.eye(n_classes), 1.0, -1 / max(n_classes - 1, 1))
+    """Return the votes of a tree that predicts each class."""
+    return np.where(np.eye(n_classes), 1.0, vote_against(n_classes))
 
 
 class VotingPredictor(ScoringPredictor):

@@ -79,9 +79,14 @@ def pack_ranges(tests: Array, offset: int = 0) -> Array:
     """Do the same, but return only the positions that the categories had."""
     sizes = tests["stop_category"] - tests["first_category"]
     starts = np.cumsum(sizes) - sizes
-    positions = np.repeat(tests["first_category"] - starts, sizes) + np.arange(sizes.sum())
+    positions = joined_ranges(tests["first_category"], sizes)
     tests["first_category"], tests["stop_category"] = offset + starts, offset + starts + sizes
     return positions
+
+
+def joined_ranges(starts: Array | int, sizes: Array) -> Array:
+    """Return the numbers in some ranges, one range after another."""
+    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
 
 
 def with_tolerance(thresholds: Array, tolerance: float) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histree.tree.splits import with_tolerance
+from histree.tree.splits import joined_ranges, with_tolerance
 from histree.tree.structure import Tree
 from histree_kernels.cpu.grow.topology import number_siblings
 from histree_kernels.records import (
@@ -149,14 +149,9 @@ def _category_tables(tree: Tree, widths: Array, missing: Array) -> tuple[Array, 
     entries[starts + sizes - 1] = missing[nodes]
 
     n_own = np.where(tests["kind"] == BY_CATEGORY, _n_children(tree)[nodes], 0)
-    own = _ranges(np.zeros_like(n_own), n_own)
+    own = joined_ranges(0, n_own)
     entries[np.repeat(starts, n_own) + own] = np.minimum(own, UNTABLED)
-    listed = tree._categories[_ranges(tests["first_category"], n_listed)]
+    listed = tree._categories[joined_ranges(tests["first_category"], n_listed)]
     branches = np.where(listed["branch"] < 0, UNTABLED, np.minimum(listed["branch"], UNTABLED))
     entries[np.repeat(starts, n_listed) + listed["category"]] = branches
     return nodes, starts, entries
-
-
-def _ranges(starts: Array, sizes: Array) -> Array:
-    """Return the numbers in some ranges, one range after another."""
-    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())

@@ -57,16 +57,18 @@ class Explanation:
     """
 
     def __init__(
-        self, predictor: Predictor, ensemble: Ensemble, X: Any, method: str, is_one_tree: bool
+        self, predictor: Predictor, names: list[str], X: Any, method: str, is_one_tree: bool
     ) -> None:
         by_method = parameters.option("method", method, METHODS)
-        ensemble.refuse_several_outputs("explain")
+        model = predictor.model
+        # A copy of the Model has none of its packed trees, which would swell a pickle.
+        self._ensemble = Ensemble(replace(model), names)
+        self._ensemble.refuse_several_outputs("explain")
         X = X.toarray() if issparse(X) else to_host(X)  # the contributions are no smaller than that
         table = predictor.read(X)
-        model = predictor.model
         baseline, credits = share_out(predictor, table, by_method)
         self.scale = scale_of(model)
-        self.feature_names = ensemble.names
+        self.feature_names = names
         has_classes = self.scale == "probability" or len(baseline) > 1
         self.baseline = baseline if has_classes else float(baseline[0])
         self.contributions = credits if has_classes else credits[:, :, 0]
@@ -78,8 +80,6 @@ class Explanation:
             self._positions = predictor.class_positions(table)
             self._probabilities = values[np.arange(len(values)), self._positions]
             self.prediction = model.classes[self._positions]
-        # A copy of the Model has none of its packed trees, which would swell a pickle.
-        self._ensemble = Ensemble(replace(model), ensemble.names)
         self._rows = ExplainedRows(X, table, model.schema)
         self._is_one_tree = is_one_tree
         self._n_jobs = predictor.n_jobs

@@ -7,7 +7,7 @@ from histree.export.onnx.outputs import first_best
 from histree.export.onnx.tables import Tables
 from histree.export.onnx.walk import find_values
 from histree.model.fitted import Model
-from histree.model.voting import vote_table
+from histree.model.voting import vote_against
 
 _LANES = 2**14  # of a block: enough to repay each operator's call, and few enough for the cache
 _MOST_NUMBERS = 2**25  # in any tensor of a block, unless one row needs more
@@ -67,5 +67,5 @@ def _terms(graph: Graph, model: Model, values: Value) -> Value:
     winners = first_best(graph, model.trees[0], graph.op("Flatten", values, axis=2))
     winners = graph.op("Reshape", winners, [len(model.trees), -1, 1])
     is_chosen = graph.op("Equal", winners, np.arange(n_classes))
-    votes = graph.op("Where", is_chosen, 1.0, vote_table(n_classes).min())
+    votes = graph.op("Where", is_chosen, 1.0, vote_against(n_classes))
     return graph.op("Mul", votes, np.reshape(model.weights, (-1, 1, 1)))

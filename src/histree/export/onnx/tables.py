@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.data.limits import MAX_CATEGORIES
-from histree.tree.splits import pack_ranges
+from histree.tree.splits import joined_ranges
 from histree.tree.structure import Tree
 from histree_kernels.records import BY_CATEGORY, BY_THRESHOLD, NO_BRANCH, STAYS, Array
 
@@ -135,8 +135,8 @@ def _listed(tests: Array, categories: Array, n_own: Array) -> tuple[Array, Array
     Beside those that it lists, a test names its first `n_own`, each of which has its own branch.
     """
     numbers = np.arange(len(tests))
-    listed = categories[pack_ranges(tests.copy())]
     n_listed = tests["stop_category"] - tests["first_category"]
-    own = np.arange(n_own.sum()) - np.repeat(np.cumsum(n_own) - n_own, n_own)
+    listed = categories[joined_ranges(tests["first_category"], n_listed)]
+    own = joined_ranges(0, n_own)
     owners = np.concatenate([np.repeat(numbers, n_listed), np.repeat(numbers, n_own)])
     return owners, np.append(listed["category"], own), np.append(listed["branch"], own)

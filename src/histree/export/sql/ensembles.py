@@ -9,6 +9,7 @@ from histree.export.sql.scores import exponential, first_best, logistic, softmax
 from histree.export.sql.stages import Stages
 from histree.export.sql.sums import Sums
 from histree.export.sql.trees import tie_order, tree_label, tree_value
+from histree.model.voting import vote_against
 from histree_kernels.boosting import BINOMIAL_LOSS, MULTINOMIAL_LOSS, has_own_means
 
 
@@ -80,7 +81,7 @@ def _adaboost(ensemble: Ensemble, dialect: Dialect, wanted: int | None) -> str:
     total_weight = 0.0
     for member, weight in zip(ensemble.members, model.weights, strict=True):
         tree = tree_label(sums.predicates(member), positions)
-        sums.add_vote(tree, in_favour=weight, against=weight * (-1 / n_others))
+        sums.add_vote(tree, in_favour=weight, against=weight * vote_against(n_classes))
         total_weight += weight
     stages = sums.stages
     scores = _divide(stages, sums.finish([0.0] * n_classes), total_weight)
