@@ -17,7 +17,7 @@ Record: TypeAlias = Any  # one element of a structured array; kernels hold it by
 BEST, HIST, RANDOM = range(3)  # the splitters
 LEARN, SURROGATE, FRACTIONAL = range(3)  # what becomes of a row that lacks a split's value
 SUBSET, ONE_VS_REST, MULTIWAY = range(3)  # how a categorical feature is split
-BY_THRESHOLD, BY_LIST, BY_CATEGORY = range(3)  # how a TEST picks a branch
+BY_THRESHOLD, BY_LIST, BY_CATEGORY, BY_INTERVAL, BY_SUM = range(5)  # how a TEST picks a branch
 LEFT, RIGHT = range(2)  # the branches of a binary split
 NO_BRANCH = -1  # for a row that no test decides
 STAYS = -2  # for a row that goes to no child
@@ -104,16 +104,22 @@ NODE = record(
     square_factor="f8",  # multiplies moment**2 / weight, so that the sum of those fits an int64
 )
 
-# The stored description of a split or a surrogate.
+# The stored description of a split or a surrogate. Its `kind` is one of these:
+#   BY_THRESHOLD  Values up to `threshold` take `low_branch`, and the rest the other of two.
+#   BY_LIST       The categories that it lists take their branches, and the rest `other_branch`.
+#   BY_CATEGORY   Each category has a branch.
+#   BY_INTERVAL   Values up to `threshold` take `low_branch`, and the rest are left to the next
+#                 TEST. The split has one for each interval, and the last threshold is infinite.
+#   BY_SUM        As BY_THRESHOLD, of a weighted sum of features. Only cpu/oblique/ reads it.
 TEST = record(
     node="i8",  # that it belongs to
-    threshold="f8",  # BY_THRESHOLD: values up to this take `low_branch`, and the rest the other
+    threshold="f8",  # 0 in a test of categories
     agreement="f8",  # in a surrogate, the share of the weight that it sends the split's way
     first_category="i8",  # BY_LIST: its range of CATEGORY_BRANCH records, sorted by category
     stop_category="i8",  # one past the end of that range
     feature="i4",  # the column that it reads
-    kind="i4",  # BY_THRESHOLD, BY_LIST, or BY_CATEGORY, which has a branch for each category
-    low_branch="i4",  # LEFT, except in some surrogates
+    kind="i4",  # as above
+    low_branch="i4",  # LEFT, except in intervals and some surrogates
     other_branch="i4",  # BY_LIST: the branch of the categories that are not listed
 )
 CATEGORY_BRANCH = record(

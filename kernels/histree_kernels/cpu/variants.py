@@ -74,6 +74,7 @@ _OTHERS = (
     *("score_every_threshold", "score_sums", "count_gradients", "send_to_children"),  # ops
     *("add_leaves", "sweep_trees", "walk_routes", "trace_paths"),  # prediction
     *("add_shapley_values", "link_nodes", "credit_features"),  # explanations
+    "walk_sums",  # oblique trees
     *("find_sparse_leaves", "add_sparse_leaves"),
     *("bound_children", "clip_values"),  # monotonic constraints
     *("cap_by_ancestors", "add_up_subtrees"),  # finished trees

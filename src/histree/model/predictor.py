@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from histree.backends.cpu import predict as cpu_predict
 from histree.backends.cuda import predict as cuda_predict
-from histree.data.arrays import look_up
+from histree.data.arrays import beside, look_up, to_host
 from histree.data.features import read_features
 from histree.data.lazy import refuse_collections
 from histree.data.table import Table
@@ -53,6 +53,8 @@ class Predictor:
 
 def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Any:
     """Return the node at which each row comes to rest."""
+    if table.is_on_device and tree._is_oblique:  # only the CPU has the kernel
+        return beside(cpu_predict.apply_tree(tree, table.moved(to_host), n_jobs), table.blocks[0])
     if table.is_on_device:
         return cuda_predict.apply_tree(tree, table)
     return cpu_predict.apply_tree(tree, table, n_jobs)

@@ -38,7 +38,8 @@ class ErrorBased(Pruner):
         Weka's normal approximation, or the exact binomial limit.
     subtree_raising : bool or "auto", default="auto"
         Whether a branch may take its parent's place, and its siblings' rows. That needs the
-        training rows; "auto" does it if they are at hand, as they are in ``fit``.
+        training rows; "auto" does it if they are at hand, as they are in ``fit``, and the
+        tree is not oblique.
     """
 
     confidence: float = 0.25
@@ -87,7 +88,9 @@ class ErrorBased(Pruner):
         return Needs(training_rows=raises, counts_rows=True)
 
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
-        if evidence.training is not None:
+        if tree._is_oblique and self.subtree_raising != "auto" and self.subtree_raising:
+            raise ValueError("Subtree raising is not for oblique trees; use subtree_raising=False.")
+        if evidence.training is not None and not tree._is_oblique:
             return prune_with_raising(tree, evidence.training, self._bound()), None
         if self.subtree_raising != "auto" and self.subtree_raising:
             raise ValueError("Subtree raising needs the training rows; pass them to prune.")

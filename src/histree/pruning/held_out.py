@@ -8,6 +8,7 @@ import numpy as np
 
 from histree.data.table import Table
 from histree.pruning.scoring.rows import ScoredRows
+from histree.tree.oblique import as_axis_parallel
 from histree.tree.structure import Tree
 from histree_kernels.cpu.prune.losses import (
     ABSOLUTE,
@@ -114,9 +115,12 @@ def _pour(tree: Tree, paths: Paths, judge: Judge, held_out: HeldOut) -> Losses:
     sample = held_out.sample
     losses = np.zeros((tree.node_count, 2, 3))
     size = tree.node_count + 1
+    table = held_out.table
+    if tree._is_oblique:
+        tree, table = as_axis_parallel(tree, table)
     shared = tree._routing, paths, judge, tree.spreads_missing
     stack = np.empty(size, np.int64), np.empty(size)
-    columns = held_out.table.columns_for(tree.n_features)
+    columns = table.columns_for(tree.n_features)
     for start in range(0, len(sample.rows), _CALL_ROWS):
         rows, weights = (array[start : start + _CALL_ROWS] for array in sample[:2])
         part = sample._replace(rows=rows, weights=weights)

@@ -41,8 +41,11 @@ def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
     impurity = task.params.criterion.impurity_of_shares(shares)
     is_empty = totals == 0
     shares[is_empty] = shares[state.parents[is_empty]]
+    # A statistical test does not describe a split that has been given other rows.
+    is_unchanged = state.n_rows == tree.n_node_samples
     poured = replace(
         tree,
+        _significance=tree._significance[is_unchanged[tree._significance["node"]]],
         missing_branch=missing_branch,
         impurity=impurity,
         n_node_samples=state.n_rows,

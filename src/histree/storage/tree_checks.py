@@ -7,9 +7,18 @@ import numpy as np
 from histree.data.outputs import Classes, class_counts, class_width
 from histree.data.schema import Kind, Schema
 from histree.storage.fields import require
+from histree.tree.significance import TEST_NAMES
 from histree.tree.structure import Tree
 from histree_kernels.cpu.grow.topology import number_depth_first
-from histree_kernels.records import BY_CATEGORY, BY_LIST, BY_THRESHOLD, STAYS, Array
+from histree_kernels.records import (
+    BY_CATEGORY,
+    BY_INTERVAL,
+    BY_LIST,
+    BY_SUM,
+    BY_THRESHOLD,
+    STAYS,
+    Array,
+)
 
 _SHARE_ROUNDING = 1e-6
 
@@ -19,6 +28,7 @@ class Bounds(NamedTuple):
 
     n_categories: Array  # by feature
     has_order: Array  # by feature
+    is_number: Array  # by feature: whether it may be a term of a sum
     n_classes: int  # the places that each output has; 0 for regression
     n_outputs: int
     class_counts: tuple[int, ...]  # of each of several outputs
@@ -30,7 +40,9 @@ def bounds_of(schema: Schema, classes: Classes, n_outputs: int) -> Bounds:
     has_order = [feature.kind not in (Kind.CATEGORY, Kind.EMPTY) for feature in schema.features]
     n_classes = 0 if classes is None else class_width(classes)
     counts = class_counts(classes)
-    return Bounds(np.array(n_categories), np.array(has_order), n_classes, n_outputs, counts)
+    is_number = [feature.kind in (Kind.NUMBER, Kind.BOOLEAN) for feature in schema.features]
+    by_feature = np.array(n_categories), np.array(has_order), np.array(is_number)
+    return Bounds(*by_feature, n_classes, n_outputs, counts)
 
 
 def check_tree(tree: Tree, bounds: Bounds) -> None:
@@ -39,9 +51,12 @@ def check_tree(tree: Tree, bounds: Bounds) -> None:
     n_children = np.bincount(tree.parent[1:], minlength=tree.node_count)
     _check_nodes(tree, n_children)
     _check_tests(tree, n_children)
+    _check_intervals(tree, n_children)
+    _check_sums(tree, bounds, n_children)
     _check_categories(tree, bounds, n_children)
     _check_thresholds(tree, bounds)
     _check_statistics(tree)
+    _check_significance(tree)
     _check_values(tree, bounds.n_classes)
 
 
@@ -68,7 +83,7 @@ def _check_nodes(tree: Tree, n_children: Array) -> None:
 
 
 def _check_tests(tree: Tree, n_children: Array) -> None:
-    """Check the categorical splits, which are first among their node's tests, and surrogates."""
+    """Check the splits that are TESTs, which come first at their nodes, and surrogates."""
     tests = tree._tests
     nodes = tests["node"]
     kinds = tests["kind"]
@@ -86,11 +101,57 @@ def _check_tests(tree: Tree, n_children: Array) -> None:
     require(is_split[kinds == BY_CATEGORY], "a surrogate has a branch for each category")
     # A split by a list may have many branches: that of ID3 or C4.5, on very many categories, does.
     require(n_children[nodes] >= 2, "a test has only one branch")
-    require(n_children[nodes[~is_split]] == 2, "a surrogate does not have two branches")
-    require(np.isin(tests["low_branch"], (0, 1)), "low values take a branch that does not exist")
+    is_interval = kinds == BY_INTERVAL
+    is_surrogate = ~is_split & ~is_interval
+    require(n_children[nodes[is_surrogate]] == 2, "a surrogate does not have two branches")
+    require(is_split[kinds == BY_SUM], "a surrogate tests a sum")
+    low_branches = tests["low_branch"][~is_interval]
+    require(np.isin(low_branches, (0, 1)), "low values take a branch that does not exist")
     require(tests["other_branch"] < n_children[nodes], "other categories' branch does not exist")
     agreement = tests["agreement"]
     require((agreement >= 0) & (agreement <= 1 + _SHARE_ROUNDING), "an agreement is not a share")
+
+
+def _check_intervals(tree: Tree, n_children: Array) -> None:
+    is_interval = tree._tests["kind"] == BY_INTERVAL
+    tests = tree._tests[is_interval]
+    nodes = tests["node"]
+    require(~np.isin(tree._tests["node"][~is_interval], nodes), "intervals have another test")
+    require(np.isnan(tree.threshold[nodes]), "a surrogate tests an interval")
+    require(tests["feature"] == tree.feature[nodes], "a split and its test do not match")
+    places = np.arange(len(nodes)) - np.searchsorted(nodes, nodes)
+    require(tests["low_branch"] == places, "intervals are not in the order of their branches")
+    is_last = np.diff(nodes, append=-1) != 0
+    ends = tests["threshold"]
+    require((ends[:-1] < ends[1:]) | is_last[:-1], "intervals do not rise")
+    require(((ends == np.inf) & (places > 0))[is_last], "intervals do not cover all values")
+    # One more branch may take the missing values alone.
+    has_own = tree.missing_branch[nodes] == places + 1
+    require(
+        (n_children[nodes] == places + 1 + has_own)[is_last], "intervals and branches do not match"
+    )
+    require(tree.missing_branch[nodes] >= 0, "missing values take no branch at intervals")
+    require(not (len(nodes) and tree.spreads_missing), "missing values are spread over intervals")
+
+
+def _check_sums(tree: Tree, bounds: Bounds, n_children: Array) -> None:
+    tests = tree._tests[tree._tests["kind"] == BY_SUM]
+    terms = tree._terms
+    features = terms["feature"]
+    require(np.diff(terms["node"]) >= 0, "the terms are not in the order of their nodes")
+    require(np.array_equal(np.unique(terms["node"]), tests["node"]), "sums and terms do not match")
+    require(n_children[tests["node"]] == 2, "a sum does not have two branches")
+    require(~np.isnan(tests["threshold"]), "a threshold is not a number")
+    require(tests["low_branch"] == 0, "low sums do not take the first branch")
+    require((features >= 0) & (features < tree.n_features), "a term's feature does not exist")
+    require(bounds.is_number[features], "a term's feature is not a number")
+    require((np.diff(features) > 0) | (np.diff(terms["node"]) > 0), "terms are not in order")
+    require(np.isfinite(terms["weight"]) & np.isfinite(terms["centre"]), "a term is not finite")
+    require((terms["share"] >= 0) & (terms["share"] <= 1), "a term's share is out of range")
+    if len(tests):
+        has_one_test = np.all(tree._tests["agreement"] == 0) and not tree.spreads_missing
+        is_routed = np.all(tree.missing_branch[tree.feature >= 0] >= 0)
+        require(has_one_test and is_routed, "missing values take no one branch in an oblique tree")
 
 
 def _check_categories(tree: Tree, bounds: Bounds, n_children: Array) -> None:
@@ -99,9 +160,8 @@ def _check_categories(tree: Tree, bounds: Bounds, n_children: Array) -> None:
     kinds = tests["kind"]
     sizes = tests["stop_category"] - tests["first_category"]
     n_categories = bounds.n_categories[tests["feature"]]
-    require(
-        n_categories[kinds != BY_THRESHOLD] > 0, "categories are tested in a feature that has none"
-    )
+    has_categories = (kinds == BY_LIST) | (kinds == BY_CATEGORY)
+    require(n_categories[has_categories] > 0, "categories are tested in a feature that has none")
     require(
         (n_children[tests["node"]] == n_categories)[kinds == BY_CATEGORY],
         "a split does not have a branch for each category",
@@ -123,11 +183,11 @@ def _check_categories(tree: Tree, bounds: Bounds, n_children: Array) -> None:
 
 
 def _check_thresholds(tree: Tree, bounds: Bounds) -> None:
-    surrogates = tree._tests[tree._tests["kind"] == BY_THRESHOLD]
-    require(~np.isnan(surrogates["threshold"]), "a threshold is not a number")
+    tests = tree._tests[np.isin(tree._tests["kind"], (BY_THRESHOLD, BY_INTERVAL))]
+    require(~np.isnan(tests["threshold"]), "a threshold is not a number")
     is_cut = (tree.feature >= 0) & ~np.isnan(tree.threshold)
-    features = np.concatenate([tree.feature[is_cut], surrogates["feature"]])
-    thresholds = np.concatenate([tree.threshold[is_cut], surrogates["threshold"]])
+    features = np.concatenate([tree.feature[is_cut], tests["feature"]])
+    thresholds = np.concatenate([tree.threshold[is_cut], tests["threshold"]])
     require(bounds.has_order[features], "a feature that has no order has a threshold")
     n_categories = bounds.n_categories[features]
     is_among_categories = (thresholds >= 0) & ((thresholds < n_categories) | (thresholds == np.inf))
@@ -147,6 +207,16 @@ def _check_statistics(tree: Tree) -> None:
     require(0 <= tree.tolerance < 1, "the tolerance is out of range")
 
 
+def _check_significance(tree: Tree) -> None:
+    found = tree._significance
+    require(np.isin(found["node"], np.flatnonzero(tree.feature >= 0)), "a p-value has no split")
+    require(np.diff(found["node"]) > 0, "the p-values are not in the order of their nodes")
+    require(found["test"] < len(TEST_NAMES), "a statistical test is of an unknown kind")
+    require((found["statistic"] >= 0) & (found["log_p"] <= 0), "a p-value is out of range")
+    for name in "df", "df_within", "log_multiplier":
+        require(np.isfinite(found[name]), "a statistical test's figure is not finite")
+
+
 def _check_values(tree: Tree, n_classes: int) -> None:
     values = tree.value
     order = tree._tie_order
@@ -155,6 +225,9 @@ def _check_values(tree: Tree, n_classes: int) -> None:
         len(order) == 0 or np.array_equal(np.sort(order), np.arange(n_classes)),
         "the order of ties does not list each class once",
     )
+    if tree._costs is not None:
+        require(n_classes > 0 and tree.n_outputs == 1, "costs are not for one output of classes")
+        require(np.isfinite(tree._costs) & (tree._costs >= 0), "a cost is out of range")
     if n_classes:
         require((values >= 0) & (values <= 1 + _SHARE_ROUNDING), "a class's share is out of range")
         require(abs(values.sum(axis=2) - 1) <= _SHARE_ROUNDING, "shares do not add up to 1")

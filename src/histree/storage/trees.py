@@ -1,5 +1,7 @@
 """The record of a Tree. Its columns and numbers are the format's own, and not the kernels'."""
 
+from typing import Any
+
 import numpy as np
 
 from histree.storage.fields import (
@@ -11,11 +13,15 @@ from histree.storage.fields import (
     take_columns,
 )
 from histree.storage.tree_checks import Bounds, check_tree
+from histree.tree.significance import SIGNIFICANCE
 from histree.tree.splits import pack_categories
 from histree.tree.structure import Tree
+from histree_kernels.cpu.oblique.walk import TERM
 from histree_kernels.records import (
     BY_CATEGORY,
+    BY_INTERVAL,
     BY_LIST,
+    BY_SUM,
     BY_THRESHOLD,
     CATEGORY_BRANCH,
     NO_BRANCH,
@@ -26,7 +32,8 @@ from histree_kernels.records import (
 )
 
 _NONE = -1  # in the format: no parent, no feature or no branch
-_TEST_KINDS = np.array([BY_THRESHOLD, BY_LIST, BY_CATEGORY])  # by the format's number for each
+# By the format's number for each.
+_TEST_KINDS = np.array([BY_THRESHOLD, BY_LIST, BY_CATEGORY, BY_INTERVAL, BY_SUM])
 _NODES = {
     "parent": "i4",
     "feature": "i4",
@@ -48,6 +55,16 @@ _TESTS = {
     "agreement": "f8",
 }
 _CATEGORIES = {"level": "i4", "branch": "i4"}
+_TERMS = {"node": "i4", "feature": "i4", "weight": "f8", "centre": "f8", "share": "f8"}
+_SIGNIFICANCE = {
+    "node": "i4",
+    "test": "u1",
+    "statistic": "f8",
+    "df": "f8",
+    "df_within": "f8",
+    "log_p": "f8",
+    "log_multiplier": "f8",
+}
 _SAME_IN_TESTS = "node", "feature", "threshold", "low_branch", "agreement"
 
 
@@ -82,7 +99,25 @@ def encode_tree(tree: Tree) -> Fields:
         "tolerance": float(tree.tolerance),
         "tie_order": tree._tie_order.astype("i4"),
         "met_gaps": tree._met_gaps,
+        **_encode_optional("terms", _TERMS, tree._terms),
+        **_encode_optional("significance", _SIGNIFICANCE, tree._significance),
+        **({} if tree._costs is None else {"costs": tree._costs}),
     }
+
+
+def _encode_optional(name: str, types: dict[str, str], records: Array) -> Fields:
+    """Return a table that most trees lack, and then no field."""
+    return {name: as_columns(types, **{key: records[key] for key in types})} if len(records) else {}
+
+
+def _decode_optional(record: Fields, name: str, types: dict[str, str], dtype: Any) -> Array:
+    if name not in record:
+        return np.empty(0, dtype)
+    columns = take_columns(take(record, name, dict), types)
+    records = np.empty(len(columns["node"]), dtype)
+    for key, column in columns.items():
+        records[key] = column
+    return records
 
 
 def decode_tree(record: Fields, bounds: Bounds) -> Tree:
@@ -94,6 +129,9 @@ def decode_tree(record: Fields, bounds: Bounds) -> Tree:
     met_gaps = None
     if record.get("met_gaps") is not None:
         met_gaps = take_array(record, "met_gaps", "b1", shape[0])
+    costs = None
+    if "costs" in record:
+        costs = take_array(record, "costs", "f8", bounds.n_classes, bounds.n_classes)
     tree = Tree(
         n_features=len(bounds.n_categories),
         parent=nodes["parent"].astype(np.int64),
@@ -112,6 +150,9 @@ def decode_tree(record: Fields, bounds: Bounds) -> Tree:
         _tie_order=take_array(record, "tie_order", "i4", None).astype(np.intp),
         _class_counts=bounds.class_counts,
         _met_gaps=met_gaps,
+        _terms=_decode_optional(record, "terms", _TERMS, TERM),
+        _significance=_decode_optional(record, "significance", _SIGNIFICANCE, SIGNIFICANCE),
+        _costs=costs,
     )
     check_tree(tree, bounds)
     return tree

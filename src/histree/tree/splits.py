@@ -1,25 +1,35 @@
 """The one description of a split: TEST records for kernels, and NodeTests for people."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from histree_kernels.records import BY_CATEGORY, BY_THRESHOLD, NO_BRANCH, TEST, Array, Record
+from histree.tree.significance import Significance
+from histree_kernels.records import (
+    BY_CATEGORY,
+    BY_INTERVAL,
+    BY_SUM,
+    BY_THRESHOLD,
+    NO_BRANCH,
+    TEST,
+    Array,
+    Record,
+)
 
 
 @dataclass(frozen=True)
 class NodeTest:
-    """A test of one feature, which sends a row down a branch or leaves it undecided.
+    """A test of a feature or a weighted sum. It sends a row down a branch or leaves it undecided.
 
     Branches are numbered as a node's children are ordered. A missing value is undecided.
 
     Attributes
     ----------
     feature : int
-        The column that is tested.
+        The column that is tested. In a sum, the one that counts most.
     threshold : float or None
         Values up to this take `low_branch`, and higher ones the other of the two branches.
-        None in a test of categories.
+        None in a test of categories or of `edges`.
     low_branch : int
         0, except in some surrogates.
     branches : dict
@@ -28,6 +38,16 @@ class NodeTest:
         The branch of the categories that are not in `branches`, or None if they are undecided.
     agreement : float or None
         In a surrogate, the share of the weight that it sends the way that the split does.
+    edges : tuple of float
+        In a CHAID split into intervals, branch b takes ``edges[b - 1] < value <= edges[b]``, and
+        the next branch all higher values. One more may take only the missing. Else it is empty.
+    weights : dict
+        In an oblique split, the weight of each column. The value that meets `threshold` is then
+        the sum of ``weights[j] * (x[j] - means[j])``, to which a missing value adds nothing.
+    means : dict
+        The means of those columns among the node's training rows.
+    significance : Significance or None
+        The statistical test of a CHAID split.
     """
 
     feature: int
@@ -36,20 +56,35 @@ class NodeTest:
     branches: dict[int, int]
     other_branch: int | None
     agreement: float | None
+    edges: tuple[float, ...] = ()
+    weights: dict[int, float] = field(default_factory=dict)
+    means: dict[int, float] = field(default_factory=dict)
+    significance: Significance | None = None
 
 
-def describe_test(test: Record, categories: Array, n_children: int) -> NodeTest:
-    """Return what a TEST says."""
+def describe_tests(
+    tests: Array, categories: Array, terms: Array, n_children: int
+) -> list[NodeTest]:
+    """Return what the TESTs and TERMs of one node say. Its intervals make one test."""
+    if len(tests) and tests["kind"][0] == BY_INTERVAL:
+        edges = tuple(tests["threshold"][:-1].tolist())
+        return [NodeTest(int(tests["feature"][0]), None, 0, {}, None, None, edges)]
+    return [_describe_test(test, categories, terms, n_children) for test in tests]
+
+
+def _describe_test(test: Record, categories: Array, terms: Array, n_children: int) -> NodeTest:
     branches = dict(categories[test["first_category"] : test["stop_category"]].tolist())
     if test["kind"] == BY_CATEGORY:
         branches = {category: category for category in range(n_children)}
     return NodeTest(
         feature=int(test["feature"]),
-        threshold=float(test["threshold"]) if test["kind"] == BY_THRESHOLD else None,
+        threshold=float(test["threshold"]) if test["kind"] in (BY_THRESHOLD, BY_SUM) else None,
         low_branch=int(test["low_branch"]),
         branches=branches,
         other_branch=None if test["other_branch"] == NO_BRANCH else int(test["other_branch"]),
         agreement=float(test["agreement"]) or None,
+        weights={feature: weight for _, feature, weight, _, _ in terms.tolist()},
+        means={feature: centre for _, feature, _, centre, _ in terms.tolist()},
     )
 
 
@@ -61,6 +96,17 @@ def threshold_tests(nodes: Array, features: Array, thresholds: Array) -> Array:
     tests["threshold"] = thresholds
     tests["kind"] = BY_THRESHOLD
     tests["other_branch"] = NO_BRANCH
+    return tests
+
+
+def interval_tests(nodes: Array, features: Array, upper_ends: Array) -> Array:
+    """Return the TESTs of splits into intervals, given each interval, in the order of branches.
+
+    A node has at least two. Its last must end at infinity.
+    """
+    tests = threshold_tests(nodes, features, upper_ends)
+    tests["kind"] = BY_INTERVAL
+    tests["low_branch"] = np.arange(len(nodes)) - np.searchsorted(nodes, nodes)
     return tests
 
 

@@ -1,23 +1,26 @@
 """The fitted tree: immutable flat arrays, with nodes in depth-first order."""
 
-from dataclasses import dataclass, field, fields
+from bisect import bisect_left
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix, issparse
 
-from histree.data.arrays import look_up
+from histree.data.arrays import beside, look_up
 from histree.data.features import read_numbers
 from histree.data.sparse import read_sparse
+from histree.tree.significance import SIGNIFICANCE, describe_significance
 from histree.tree.splits import (
     NodeTest,
-    describe_test,
+    describe_tests,
     in_node_order,
     threshold_tests,
     with_tolerance,
 )
 from histree_kernels.cpu.grow.topology import measure_depths, trace_paths
+from histree_kernels.cpu.oblique.walk import TERM, walk_sums
 from histree_kernels.cpu.predict.routing import walk_routes
 from histree_kernels.records import CATEGORY_BRANCH, ROUTE, TEST, Array, Paths, Routing
 
@@ -28,6 +31,12 @@ _BLEND_ROUNDING = 1e-12
 def _frozen(array: Array) -> Array:
     array.flags.writeable = False
     return array
+
+
+def _of_node(records: Array, node: int) -> Array:
+    # np.searchsorted would copy the whole field for each call.
+    nodes = records["node"]
+    return records[bisect_left(nodes, node) : bisect_left(nodes, node + 1)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,10 +54,10 @@ class Tree:
     parent : ndarray of int
         Each node's parent; -1 for the root.
     feature : ndarray of int
-        The feature that a node tests; -2 in a leaf.
+        The feature that a node tests, or that counts most in its sum; -2 in a leaf.
     threshold : ndarray of float
         Rows with a value up to this go left; -2 in a leaf. It is infinite in a split that
-        parts the known values from the missing, and NaN in a split by categories.
+        parts the known values from the missing, and NaN in one by categories, intervals or a sum.
     missing_branch : ndarray of int
         The branch of the rows that no test decides; -2 if they stay at the node, as in a leaf.
     gain : ndarray of float
@@ -82,7 +91,8 @@ class Tree:
     value: Array
     spreads_missing: bool = False
     tolerance: float = 0.0
-    # The TESTs that `feature` and `threshold` cannot hold, by node: of categories, and surrogates.
+    # The TESTs that `feature` and `threshold` cannot hold, by node: of categories, intervals
+    # and sums, and surrogates.
     _tests: Array = field(default_factory=lambda: np.empty(0, TEST))
     _categories: Array = field(default_factory=lambda: np.empty(0, CATEGORY_BRANCH))
     # The classes in the order in which they win a tie; empty if that is their own order.
@@ -92,6 +102,13 @@ class Tree:
     # By node: whether a training row came to its split without the value. It bears only on words.
     # None in a tree that spreads such rows, is boosted, or was saved before this was recorded.
     _met_gaps: Array | None = None
+    # The TERMs of the splits by sums, by node.
+    _terms: Array = field(default_factory=lambda: np.empty(0, TERM))
+    # The SIGNIFICANCE of the splits that have one, by node.
+    _significance: Array = field(default_factory=lambda: np.empty(0, SIGNIFICANCE))
+    # The cost of predicting a column's class where the truth is the row's. With it, a prediction
+    # is the class of least expected cost, and with None the likeliest.
+    _costs: Array | None = None
 
     def __post_init__(self) -> None:
         # An earlier release's pickle has other names for the same fields, which are cast in order.
@@ -186,7 +203,11 @@ class Tree:
         """
         route = self._routes[node]
         tests = self._all_tests[route["first_test"] : route["stop_test"]]
-        return [describe_test(test, self._categories, route["n_children"]) for test in tests]
+        terms = _of_node(self._terms, node % self.node_count)
+        described = describe_tests(tests, self._categories, terms, route["n_children"])
+        for found in _of_node(self._significance, node % self.node_count):
+            described[0] = replace(described[0], significance=describe_significance(found))
+        return described
 
     def apply(self, X: Any) -> Array:
         """Return the node at which each row comes to rest.
@@ -203,7 +224,7 @@ class Tree:
         """
         table = read_sparse(X) if issparse(X) else read_numbers(X)
         leaves = np.full(table.n_rows, -1)
-        walk_routes(self._routing, self._paths, table.columns_for(self.n_features), 0, leaves)
+        self._walk(table.columns_for(self.n_features), 0, leaves)
         return leaves
 
     def predict(self, X: Any) -> Array:
@@ -242,6 +263,8 @@ class Tree:
     def compute_feature_importances(self, normalize: bool = True) -> Array:
         """Return the sum of `gain` for each feature.
 
+        The features of a weighted sum share its gain, by their weights in standard deviations.
+
         Parameters
         ----------
         normalize : bool, default=True
@@ -252,7 +275,11 @@ class Tree:
         ndarray of shape (n_features,)
         """
         is_split = self.feature >= 0
-        gains = np.bincount(self.feature[is_split], self.gain[is_split], self.n_features)
+        terms = self._terms
+        is_split[terms["node"]] = False
+        features = np.append(self.feature[is_split], terms["feature"])
+        parts = np.append(self.gain[is_split], self.gain[terms["node"]] * terms["share"])
+        gains = np.bincount(features, parts, self.n_features)
         return gains / gains.sum() if normalize and gains.any() else gains.astype(np.float64)
 
     @cached_property
@@ -260,6 +287,23 @@ class Tree:
         depths = np.empty(self.node_count, np.int64)
         measure_depths(self.parent, depths)
         return depths
+
+    @property
+    def _is_oblique(self) -> bool:
+        return len(self._terms) > 0
+
+    @cached_property
+    def _sums(self) -> tuple[Array, Array]:
+        """The TERMs as a kernel reads them, and where each node's begin."""
+        starts = np.searchsorted(self._terms["node"], np.arange(self.node_count + 1))
+        return self._terms.copy(), starts
+
+    def _walk(self, columns: Array, first_row: int, leaves: Array) -> None:
+        """Find by the TESTs where some rows come to rest, if their `leaves` are still negative."""
+        if self._is_oblique:
+            walk_sums(self._routing, self._paths, *self._sums, columns, first_row, leaves)
+        else:
+            walk_routes(self._routing, self._paths, columns, first_row, leaves)
 
     def _paths_to(self, leaves: Array) -> csr_matrix:
         """Return a row for each leaf, with 1 at each node on the way to it."""
@@ -279,8 +323,21 @@ class Tree:
 
     @property
     def _tie_margin(self) -> float:
-        """How close two shares must be to tie. A blend's rounding depends on its order of sums."""
+        """How close two merits must be to tie. A blend's rounding depends on its order of sums."""
+        if self._costs is not None:  # `_payoffs` has the margin
+            return 0.0
         return max(self.tolerance, _BLEND_ROUNDING * self.spreads_missing)
+
+    @cached_property
+    def _payoffs(self) -> Array:
+        """Minus the costs. Each later class is a trifle dearer, lest rounding decide a tie."""
+        assert self._costs is not None
+        places = np.argsort(self._tie_order) if len(self._tie_order) else range(len(self._costs))
+        return -self._costs / (self._costs.max() or 1.0) * (1 + _BLEND_ROUNDING * np.array(places))
+
+    def _merits(self, shares: Array) -> Array:
+        """Return what the winning class has most of: its share, or else minus its expected cost."""
+        return shares if self._costs is None else shares @ beside(self._payoffs, shares)
 
     def _first_best(self, shares: Array) -> Array:
         """Return the class that wins each row of shares, which may be on a device.
@@ -292,11 +349,12 @@ class Tree:
         return self._winners(shares)
 
     def _winners(self, shares: Array) -> Array:
+        merits = self._merits(shares)
         if len(self._tie_order):
-            shares = shares[:, self._tie_order.tolist()]
+            merits = merits[:, self._tie_order.tolist()]
         if self._tie_margin:
-            shares = shares > shares.max(axis=1, keepdims=True) - self._tie_margin
-        best = shares.argmax(axis=1)
+            merits = merits > merits.max(axis=1, keepdims=True) - self._tie_margin
+        best = merits.argmax(axis=1)
         return look_up(self._tie_order, best) if len(self._tie_order) else best
 
     @cached_property

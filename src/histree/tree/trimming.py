@@ -28,9 +28,14 @@ def keep_nodes(tree: Tree, parent: Array, is_split: Array, is_present: Array) ->
     nodes = np.flatnonzero(is_reached)
     numbers = np.cumsum(is_reached, dtype=np.int64) - 1
     is_split &= is_reached > 0
-    tests = tree._tests[is_split[tree._tests["node"]]]
     is_leaf = ~is_split[nodes]
-    tests["node"] = numbers[tests["node"]]
+
+    def of_splits(records: Array) -> Array:
+        kept = records[is_split[records["node"]]]
+        kept["node"] = numbers[kept["node"]]
+        return kept
+
+    tests = of_splits(tree._tests)
     return replace(
         tree,
         parent=np.where(is_root[nodes], -1, numbers[parent[nodes]]),
@@ -45,6 +50,8 @@ def keep_nodes(tree: Tree, parent: Array, is_split: Array, is_present: Array) ->
         _categories=pack_categories(tests, tree._categories),
         _tests=tests,
         _met_gaps=None if tree._met_gaps is None else tree._met_gaps[nodes] & ~is_leaf,
+        _terms=of_splits(tree._terms),
+        _significance=of_splits(tree._significance),
     )
 
 

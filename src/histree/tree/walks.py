@@ -10,7 +10,8 @@ from histree.tree.structure import Tree
 from histree_kernels.cpu.grow.topology import number_siblings
 from histree_kernels.records import (
     BY_CATEGORY,
-    BY_THRESHOLD,
+    BY_INTERVAL,
+    BY_LIST,
     LEFT,
     NO_BRANCH,
     RIGHT,
@@ -40,6 +41,7 @@ class LaidOut(NamedTuple):
 
 def lay_out(trees: Sequence[Tree], spreads_missing: bool) -> LaidOut:
     """Return the steps of some trees. A row that would be spread over branches is given up."""
+    assert not any(tree._is_oblique for tree in trees)  # a step reads one feature
     sizes = np.array([tree.node_count for tree in trees])
     roots = np.cumsum(sizes) - sizes + 1
     widths = _widths(trees)
@@ -102,9 +104,8 @@ def _splits_by_category(tree: Tree) -> Array:
     """Return the TESTs of categories that come first at their nodes, and so are no surrogates."""
     tests = tree._tests
     is_first = np.diff(tests["node"], prepend=-1) != 0
-    return tests[
-        is_first & (tests["kind"] != BY_THRESHOLD) & np.isnan(tree.threshold[tests["node"]])
-    ]
+    has_categories = (tests["kind"] == BY_LIST) | (tests["kind"] == BY_CATEGORY)
+    return tests[is_first & has_categories & np.isnan(tree.threshold[tests["node"]])]
 
 
 def _widths(trees: Sequence[Tree]) -> Array:
@@ -116,6 +117,8 @@ def _widths(trees: Sequence[Tree]) -> Array:
             lists = tests["stop_category"] > tests["first_category"]
             n_told[lists] = tree._categories["category"][tests["stop_category"][lists] - 1] + 1
             np.maximum.at(widths, tests["feature"], n_told + 1)
+            # A step has only one threshold. A width with no table gives the rows up instead.
+            np.maximum.at(widths, tree._tests["feature"][tree._tests["kind"] == BY_INTERVAL], 1)
     return widths
 
 

@@ -9,6 +9,7 @@ from histree_kernels.cpu.jit.intrinsics import prefetch_address, stay_scalar
 from histree_kernels.cpu.statistics.quantise import entry_moment, entry_weight
 from histree_kernels.records import (
     BY_CATEGORY,
+    BY_INTERVAL,
     BY_THRESHOLD,
     LIGHTEST,
     NO_BRANCH,
@@ -55,6 +56,8 @@ def branch_of(route: Record, routing: Routing, columns: Array, row: Int) -> int:
             return np.int64(test.low_branch ^ (value > test.threshold))  # type: ignore[return-value]
         if test.kind == BY_CATEGORY:  # the value is an index, so it is never taken on trust
             branch = int(value) if 0 <= value < route.n_children else NO_BRANCH
+        elif test.kind == BY_INTERVAL:
+            branch = test.low_branch if value <= test.threshold else NO_BRANCH
         else:
             branch = _listed_branch(test, routing.categories, int(value))
         if branch != NO_BRANCH:

@@ -24,6 +24,8 @@ __device__ inline i32 branch_of(const Route& route, const Routing& routing, cons
         i32 branch;
         if (test.kind == BY_CATEGORY) {  // the value is an index, so it is never taken on trust
             branch = value >= 0 && value < route.n_children ? i32(value) : NO_BRANCH;
+        } else if (test.kind == BY_INTERVAL) {
+            branch = value <= test.threshold ? test.low_branch : NO_BRANCH;
         } else {
             branch = listed_branch(test, routing.categories, i32(value));
         }

@@ -10,7 +10,6 @@ from histree.data.table import Table
 from histree.threads.workers import Workers
 from histree.tree.packed import PackedTrees, steps_of
 from histree.tree.structure import Tree
-from histree_kernels.cpu.predict.routing import walk_routes
 from histree_kernels.cpu.predict.steps import (
     COPIED_BYTES,
     WalkWorkspace,
@@ -28,6 +27,7 @@ from histree_kernels.records import Array, Walks
 
 _BLOCK_ROWS = 16384  # the more, the less often each tree has to come into the cache
 _LEAST_BLOCK_ROWS = 128
+_OBLIQUE_ROWS = 1024  # the fewest that a thread walks down an oblique tree
 _COPY_BYTES = 1 << 19  # of a block, unless that leaves too few rows
 _MOST_COPIED_FEATURES = 1024
 _FEW_WALKS = 4096  # take less time than it does to count the cores
@@ -42,6 +42,8 @@ FillRows = Callable[[int, Array, WalkWorkspace], object]
 
 def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
     """Return the node at which each row comes to rest."""
+    if tree._is_oblique:
+        return _apply_oblique(tree, table, n_jobs)
     walks, nodes, is_complete = steps_of(tree)
     if isinstance(table, SparseTable) and is_complete:
         return sparse_predict.apply_tree(tree, table, n_jobs)
@@ -49,9 +51,24 @@ def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
 
     def walk(start: int, leaves: Array, workspace: WalkWorkspace) -> None:
         if find_leaves(walks, nodes, columns, start, leaves, workspace):
-            walk_routes(tree._routing, tree._paths, columns, start, leaves)
+            tree._walk(columns, start, leaves)
 
     return _fill(np.empty(table.n_rows, np.intp), walk, walks, table, n_jobs)
+
+
+def _apply_oblique(tree: Tree, table: Table, n_jobs: int | None) -> Array:
+    columns = table.columns_for(tree.n_features)
+    leaves = np.full(table.n_rows, -1)
+
+    def walk(blocks: slice, _: None) -> None:
+        start = blocks.start * _OBLIQUE_ROWS
+        tree._walk(columns, start, leaves[start : blocks.stop * _OBLIQUE_ROWS])
+
+    terms_of_a_row = tree.n_node_samples[tree._terms["node"]].sum() / max(tree.n_node_samples[0], 1)
+    costs = np.full(-(-table.n_rows // _OBLIQUE_ROWS), _STEP_COST * _OBLIQUE_ROWS * terms_of_a_row)
+    with Workers(n_jobs if len(costs) > 1 else 1) as workers:
+        workers.run(walk, costs, lambda: None)
+    return leaves
 
 
 def sum_values(

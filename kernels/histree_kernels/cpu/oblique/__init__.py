@@ -1,0 +1,1 @@
+"""Splits by weighted sums of features. No other learner runs these kernels."""
