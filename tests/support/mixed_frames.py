@@ -34,6 +34,7 @@ MODELS = {
     "id3_learn": partial(ID3Classifier, missing="learn"),
     "id3_regressor": partial(ID3Regressor, min_variation=0, max_depth=4),
     "c45": partial(C45Classifier, pruning=None),
+    "c45_subset": partial(C45Classifier, pruning=None, categorical_split="subset"),
 }
 _FOREST = {"n_estimators": 4, "random_state": 0}
 BOOSTING = {"max_iter": 3, "min_samples_leaf": 3, "max_leaf_nodes": 6}

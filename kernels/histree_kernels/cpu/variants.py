@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from histree_kernels.cpu.jit.kernels import UNITS, Unit
-from histree_kernels.criteria import CRITERIA, Criterion
+from histree_kernels.criteria import CRITERIA, ENTROPY, Criterion
 
 FOR_SUBTREES = ("grow_subtrees", "search_presorted", "build_order", "sort_by_value", "divide_tile")
 FOR_HISTOGRAMS = (
@@ -74,6 +74,7 @@ _OTHERS = (
     *("score_every_threshold", "score_sums", "count_gradients", "send_to_children"),  # ops
     *("add_leaves", "sweep_trees", "walk_routes", "trace_paths"),  # prediction
     *("add_shapley_values", "link_nodes", "credit_features"),  # explanations
+    "group_by_gain_ratio",  # C4.5's subsets
     "walk_sums",  # oblique trees
     *("find_sparse_leaves", "add_sparse_leaves"),
     *("bound_children", "clip_values"),  # monotonic constraints
@@ -120,6 +121,8 @@ class Variant(NamedTuple):
 def _serves(name: str, criterion: Criterion) -> bool:
     if criterion.is_median or name in FOR_MEDIANS:
         return criterion.is_median and name in _BY_MEDIANS
+    if name == "group_by_gain_ratio":
+        return criterion is ENTROPY
     if criterion.options or name in _SORTING:
         return True
     return name in _NODE_STATISTICS and not criterion.counts_branches

@@ -1,10 +1,11 @@
 """Plan the search of categorical features."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from histree.backends.tiling import in_groups
+from histree.growing.category_tables import CategoryTable, tidy_table
 from histree_kernels.cpu.categories.subsets import MAX_EXHAUSTIVE, MAX_ORDERS
 from histree_kernels.cpu.categories.workspace import CategoryWorkspace, category_workspace
 from histree_kernels.cpu.histograms.groups import MOST_BINS, groups_workspace
@@ -16,6 +17,10 @@ from histree_kernels.records import (
     n_rows_of,
 )
 
+# Runs CATEGORY_JOBs, and returns the fields of their CategorySums.
+SumByCategory = Callable[[Array], tuple[Array, Array]]
+
+TABLE_BYTES = 32 << 20  # of sums that are held at once
 _JOB_COST = 100.0  # nanoseconds
 _SUM_COST = 5.0  # nanoseconds
 
@@ -49,6 +54,14 @@ def job_groups(jobs: Array, row_bytes: int, most_bytes: int) -> Iterator[tuple[s
         group["start"] -= offset
         group["stop"] -= offset
         yield part, group
+
+
+def category_tables(
+    jobs: Array, params: SplitParams, sum_by_category: SumByCategory
+) -> Iterator[CategoryTable]:
+    """Yield the sums of some CATEGORY_JOBs, a bounded group at a time."""
+    for _, group in job_groups(jobs, 8 * n_channels(params), TABLE_BYTES):
+        yield tidy_table(group, *sum_by_category(group), params)
 
 
 def workspace_for(n_rows: int, n_categories: int, params: SplitParams) -> CategoryWorkspace:

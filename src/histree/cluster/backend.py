@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from histree.backends.categories import category_jobs
+from histree.backends.categories import category_jobs, category_tables
 from histree.backends.cpu.search import Batch
 from histree.backends.histogram_pool import HistogramPool
 from histree.backends.tiling import in_groups
@@ -26,6 +26,7 @@ from histree.cluster.value_sums import merge_value_sums, sum_by_category
 from histree.cluster.workers import WorkerResources
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, Subtrees, new_root
+from histree.growing.category_tables import CategoryTable
 from histree.growing.search_plan import Capabilities, plan_search
 from histree.growing.task import Task
 from histree.tree.splits import threshold_tests
@@ -154,21 +155,28 @@ class ClusterBackend:
         self, nodes: Array, is_drawn: Array, to_beat: Array, params: SplitParams
     ) -> tuple[Array, Array]:
         """Return CANDIDATEs for categorical features, and their CATEGORY_BRANCHes."""
-
-        def sum_jobs(jobs: Array) -> tuple[Array, Array]:
-            size = jobs["stop"][-1]
-            categories = np.zeros(size, np.int32)
-            sums = np.zeros((size, n_channels(params)), np.int64)
-            count = partial(sum_by_category, jobs, nodes, params, self._mimicked(params))
-            by_job = self._rows.total(count, merge_value_sums)
-            for start, found in zip(jobs["start"], by_job, strict=True):
-                own = slice(start, start + len(found.values))
-                categories[own], sums[own] = found
-            return categories, sums
-
         assert self._task.n_categories is not None
         jobs = category_jobs(nodes, is_drawn, self._task.n_categories, to_beat)
-        return split_summed_categories(jobs, nodes, params, sum_jobs)
+        return split_summed_categories(jobs, nodes, params, partial(self._sum_jobs, nodes, params))
+
+    def sum_categories(
+        self, nodes: Array, is_drawn: Array, params: SplitParams
+    ) -> Iterator[CategoryTable]:
+        """Sum the nodes' rows by the categories of the drawn features."""
+        assert self._task.n_categories is not None
+        jobs = category_jobs(nodes, is_drawn, self._task.n_categories, np.full(len(nodes), -np.inf))
+        return category_tables(jobs, params, partial(self._sum_jobs, nodes, params))
+
+    def _sum_jobs(self, nodes: Array, params: SplitParams, jobs: Array) -> tuple[Array, Array]:
+        size = jobs["stop"][-1]
+        categories = np.zeros(size, np.int32)
+        sums = np.zeros((size, n_channels(params)), np.int64)
+        count = partial(sum_by_category, jobs, nodes, params, self._mimicked(params))
+        by_job = self._rows.total(count, merge_value_sums)
+        for start, found in zip(jobs["start"], by_job, strict=True):
+            own = slice(start, start + len(found.values))
+            categories[own], sums[own] = found
+        return categories, sums
 
     def partition(self, nodes: Array, splits: Array, categories: Array) -> Array:
         """Partition the nodes' entries, and return the children."""

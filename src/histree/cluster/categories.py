@@ -1,10 +1,8 @@
 """Split categorical features at the client, from the sums of all partitions."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from histree.backends.categories import job_groups, workspace_for
+from histree.backends.categories import TABLE_BYTES, SumByCategory, job_groups, workspace_for
 from histree_kernels.cpu.categories.search import CategorySums, split_categories
 from histree_kernels.records import (
     CANDIDATE,
@@ -15,11 +13,6 @@ from histree_kernels.records import (
     n_rows_of,
 )
 
-# Runs CATEGORY_JOBs, and returns the fields of their CategorySums.
-SumByCategory = Callable[[Array], tuple[Array, Array]]
-
-_TABLE_BYTES = 32 << 20
-
 
 def split_summed_categories(
     jobs: Array, nodes: Array, params: SplitParams, sum_by_category: SumByCategory
@@ -27,7 +20,7 @@ def split_summed_categories(
     """Return a CANDIDATE for each job, and their CATEGORY_BRANCHes."""
     candidates = np.zeros(len(jobs), CANDIDATE)
     listed = np.empty(n_rows_of(jobs).sum(), CATEGORY_BRANCH)
-    for part, group in job_groups(jobs, 8 * n_channels(params), _TABLE_BYTES):
+    for part, group in job_groups(jobs, 8 * n_channels(params), TABLE_BYTES):
         found = candidates[part]
         offset = jobs["start"][part.start]
         sums = CategorySums(*sum_by_category(group))

@@ -8,6 +8,7 @@ from histree.backends.cpu.categories import sum_categories as sum_on_cpu
 from histree.cluster.binning import BinnedShard
 from histree.cluster.shard import Entries, Shard, find_branches, share_of
 from histree.data.table import Table
+from histree.threads.workers import Workers
 from histree_kernels.cpu.columns import gather_columns
 from histree_kernels.records import (
     CATEGORY_JOB,
@@ -68,7 +69,7 @@ def sum_by_category(
     jobs = jobs.copy()
     sizes = np.minimum(n_rows_of(nodes)[jobs["node"]], jobs["n_categories"] + 1)
     jobs["start"], jobs["stop"] = np.cumsum(sizes) - sizes, np.cumsum(sizes)
-    categories, sums = sum_on_cpu(jobs, nodes, table.columns, sample, params)
+    categories, sums = sum_on_cpu(jobs, nodes, table.columns, sample, params, Workers(1))
     filled = np.flatnonzero(sums[:, ROWS])
     parts = np.split(filled, np.searchsorted(filled, jobs["start"][1:]))
     return [_merged(categories[part], sums[part]) for part in parts]

@@ -144,6 +144,9 @@ class C45Classifier(BaseTree, Classifier):
         It has no effect on any other `pruning`: an ``ErrorBased`` object has its own.
     min_branch_weight : float, default=2.0
         A split needs two branches that weigh this much (``-M``).
+    categorical_split : {"multiway", "subset"}, default="multiway"
+        A branch for each category, or for each of up to 16 groups of categories whose classes are
+        alike, as in C5.0. Groups make smaller trees where a column has many categories.
     missing : {"fractional"}, default="fractional"
         A row that lacks a split's value goes down every branch, with its weight divided.
     {class_weight}
@@ -168,6 +171,7 @@ class C45Classifier(BaseTree, Classifier):
     pruning: Pruner | str | None = "error_based"
     confidence: float = 0.25
     min_branch_weight: float = 2.0
+    categorical_split: str = "multiway"
     missing: str = "fractional"
     class_weight: Mapping[Any, float] | str | None = None
 
@@ -178,6 +182,9 @@ class C45Classifier(BaseTree, Classifier):
         algorithm = C45(
             min_branch_weight=parameters.real("min_branch_weight", self.min_branch_weight),
             n_declared_classes=len(examples.declared_classes or ()),
+            makes_subsets=parameters.option(
+                "categorical_split", self.categorical_split, {"multiway": False, "subset": True}
+            ),
         )
         return _multiway(task, algorithm, ENTROPY, missing)
 

@@ -1,10 +1,11 @@
 """What the grower asks of a device. Every call takes an array of NODE records."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from histree.growing.category_tables import CategoryTable
 from histree.growing.search_plan import Capabilities, SearchPlan
 from histree.growing.shortlist import BoundedFeatures
 from histree.growing.task import Root, Task
@@ -68,6 +69,11 @@ class Backend(Protocol):
 
         It may leave out a subset that scores below its node's `to_beat`.
         """
+
+    def sum_categories(
+        self, nodes: Array, is_drawn: Array, params: SplitParams
+    ) -> Iterator[CategoryTable]:
+        """Sum the nodes' rows by the categories of the drawn features, some pairs at a time."""
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
         """Note each entry's branch, and return a row for each child, of its decided entries.

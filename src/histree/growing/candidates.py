@@ -10,6 +10,7 @@ from histree.growing.search_plan import SORTS, Search
 from histree.growing.selection import integer_weights
 from histree.growing.shortlist import BoundedBatch, Shortlist, joined_candidates, shortlist_or_sort
 from histree.growing.task import Task
+from histree.tree.splits import pack_categories
 from histree_kernels.records import (
     BY_THRESHOLD,
     CANDIDATE,
@@ -68,10 +69,8 @@ def search_features(
         splits = _as_thresholds(cuts)
     categories = np.empty(0, CATEGORY_BRANCH)
     if n_categories is not None:
-        to_beat = np.full(len(nodes), -np.inf)
-        np.maximum.at(to_beat, splits["node"], splits["score"])
-        by_category, categories = backend.find_category_splits(
-            nodes, is_drawn & (n_categories > 0), to_beat, params
+        by_category, categories = _search_categories(
+            backend, nodes, is_drawn & (n_categories > 0), splits, task, params
         )
         splits = joined_candidates(
             splits, by_category.compress(by_category["feature"] != NO_FEATURE)
@@ -93,6 +92,25 @@ def search_features(
         found.append(shortlist_or_sort(shortlist, batch, is_numeric[group]))
         found[-1]["node"] = group[found[-1]["node"]]
     return FoundSplits(joined_candidates(*found), categories)
+
+
+def _search_categories(
+    backend: Backend, nodes: Array, is_drawn: Array, cuts: Array, task: Task, params: SplitParams
+) -> tuple[Array, Array]:
+    """Return CANDIDATEs of categorical features, beside some cuts, and their CATEGORY_BRANCHes."""
+    group = task.algorithm.group_categories
+    if group is None:
+        to_beat = np.full(len(nodes), -np.inf)
+        np.maximum.at(to_beat, cuts["node"], cuts["score"])
+        return backend.find_category_splits(nodes, is_drawn, to_beat, params)
+    all_found = [np.empty(0, CANDIDATE)]
+    all_listed = [np.empty(0, CATEGORY_BRANCH)]
+    for table in backend.sum_categories(nodes, is_drawn, params):
+        found, listed = group(nodes, table, params)
+        found = found.compress(found["feature"] != NO_FEATURE)
+        all_listed.append(pack_categories(found, listed, sum(map(len, all_listed))))
+        all_found.append(found)
+    return joined_candidates(*all_found), np.concatenate(all_listed)
 
 
 def _without_unit_weights(nodes: Array, params: SplitParams) -> SplitParams:

@@ -58,6 +58,16 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     }
 }
 
+// A block for each job that has a row for each entry. It leaves the sums of each category that the
+// node holds in the job's first rows, and lists those categories.
+extern "C" __global__ void __launch_bounds__(BLOCK, 1)
+    sum_by_sorting(const CategoryJob* jobs, Batch batch, Dataset data, SplitParams params,
+                   CategoryTables tables) {
+    const CategoryJob job = jobs[blockIdx.x];
+    Groups groups(tables, job.start, job.stop, params);
+    group_entries(groups, job.feature, batch.nodes[job.node], data, params);
+}
+
 // A block for each job. Its branches are listed in its rows of the tables. If there are `rivals`,
 // one for each node, their scores are those to beat.
 extern "C" __global__ void __launch_bounds__(BLOCK, 1)

@@ -1,15 +1,15 @@
 """The Backend for CPU threads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from threading import Lock
 
 import numpy as np
 
-from histree.backends.categories import category_jobs
+from histree.backends.categories import category_jobs, category_tables
 from histree.backends.cpu.binning import bin_parts, bin_table, discrete_features
 from histree.backends.cpu.bounded_sort import CpuBoundedFeatures
-from histree.backends.cpu.categories import NO_HISTOGRAMS, best_category_splits
+from histree.backends.cpu.categories import NO_HISTOGRAMS, best_category_splits, sum_categories
 from histree.backends.cpu.full_sort_search import best_cuts
 from histree.backends.cpu.histograms import count
 from histree.backends.cpu.medians import best_median_cuts, best_median_subsets
@@ -24,6 +24,7 @@ from histree.backends.entry_buffers import EntryBuffers
 from histree.backends.histogram_pool import HistogramPool
 from histree.backends.training_values import highest_by_bins, highest_values
 from histree.growing.backend import NewNodes, Subtrees
+from histree.growing.category_tables import CategoryTable
 from histree.growing.search_plan import Capabilities, Search, plan_search
 from histree.growing.shortlist import BoundedFeatures
 from histree.growing.task import Task
@@ -245,6 +246,14 @@ class CpuBackend:
             histograms, data = NO_HISTOGRAMS, self._raw_data(params)
         data = self._labelled(data, nodes, params)
         return best_category_splits(jobs, nodes, histograms, data, params, self._workers)
+
+    def sum_categories(
+        self, nodes: Array, is_drawn: Array, params: SplitParams
+    ) -> Iterator[CategoryTable]:
+        """Sum the nodes' rows by the categories of the drawn features."""
+        jobs = category_jobs(nodes, is_drawn, self._n_categories, np.full(len(nodes), -np.inf))
+        rows = nodes, self._table.columns, self._sample, params, self._workers
+        return category_tables(jobs, params, lambda group: sum_categories(group, *rows))
 
     def partition(self, nodes: Array, splits: Array, categories: Array) -> Array:
         """Partition the nodes' entries, and return the children."""

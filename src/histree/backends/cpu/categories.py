@@ -52,12 +52,18 @@ def best_category_splits(
 
 
 def sum_categories(
-    jobs: Array, nodes: Array, columns: Array, sample: Sample, params: SplitParams
+    jobs: Array, nodes: Array, columns: Array, sample: Sample, params: SplitParams, workers: Workers
 ) -> CategorySums:
     """Fill the table of some CATEGORY_JOBs."""
     size = jobs["stop"][-1]
     table = CategorySums(np.zeros(size, np.int32), np.zeros((size, n_channels(params)), np.int64))
-    sum_by_category(jobs, nodes, columns, sample, params, table, _workspace(jobs, params))
+    workers.run(
+        lambda part, workspace: sum_by_category(
+            jobs[part], nodes, columns, sample, params, table, workspace
+        ),
+        _VALUE_COST * n_rows_of(nodes)[jobs["node"]],
+        lambda: _workspace(jobs, params),
+    )
     return table
 
 

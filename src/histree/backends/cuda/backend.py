@@ -1,5 +1,6 @@
 """The Backend for a CUDA device, which must be CuPy's current one."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -24,6 +25,7 @@ from histree.backends.histogram_pool import HistogramPool
 from histree.backends.training_values import highest_among
 from histree.data.arrays import is_on_device, to_device
 from histree.growing.backend import NewNodes, OnProgress, SplitNodes, Subtrees
+from histree.growing.category_tables import CategoryTable
 from histree.growing.search_plan import Capabilities, Search, plan_search
 from histree.growing.shortlist import BoundedFeatures
 from histree.growing.task import Task
@@ -162,6 +164,15 @@ class CudaBackend:
         jobs = categories.plan_jobs(there, is_drawn, self._task.n_categories)
         jobs["to_beat"] = to_beat[jobs["node"]]
         return categories.best_splits(jobs, there, self._context(params))
+
+    def sum_categories(
+        self, nodes: Array, is_drawn: Array, params: SplitParams
+    ) -> Iterator[CategoryTable]:
+        """Sum the nodes' rows by the categories of the drawn features."""
+        assert self._task.n_categories is not None
+        there = self._on_device(nodes)
+        jobs = categories.plan_jobs(there, is_drawn, self._task.n_categories)
+        return categories.category_tables(jobs, there, self._context(params))
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
         """Note each entry's branch."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from histree.backends.categories import job_groups, lay_out_jobs
 from histree.backends.cuda.batch import Context, DeviceNodes, first_tiles, prefix_sums
-from histree.tree.splits import pack_ranges
+from histree.growing.category_tables import CategoryTable, tidy_table
+from histree.tree.splits import joined_ranges, pack_ranges
 from histree_kernels.cuda.launcher import launch
 from histree_kernels.cuda.memory import (
     download,
@@ -117,24 +118,55 @@ def challenge_winners(
         launch("pick_subsets", len(ranges), WARP, *found, context.params, rooms, kept, winners)
 
 
-def _search(
-    all_jobs: Array, nodes: DeviceNodes, context: Context, rivals: Buffer | None
-) -> Iterator[_Searched]:
+def category_tables(jobs: Array, nodes: DeviceNodes, context: Context) -> Iterator[CategoryTable]:
+    """Sum the jobs' rows by category, and download the sums."""
+    data, params, _ = context
+    for group, _, tables in _sum(jobs, nodes, context):
+        sizes = n_rows_of(group)
+        is_sorted = sizes - SPARE_SUMS <= group["n_categories"]
+        categories = joined_ranges(0, sizes)
+        is_spare = categories >= np.repeat(sizes - SPARE_SUMS, sizes)
+        if is_sorted.any():
+            n_threads = _threads_for(sizes[is_sorted] - SPARE_SUMS)
+            shared = nodes.batch, data, params, tables
+            launch("sum_by_sorting", is_sorted.sum(), n_threads, group[is_sorted], *shared)
+            listed = download(tables.listed)["category"]
+            categories = np.where(np.repeat(is_sorted, sizes), listed, categories)
+        sums = download(tables.sums).reshape(len(categories), -1)
+        sums[is_spare] = 0
+        yield tidy_table(group, categories.astype(np.int32), sums, params)
+
+
+def _sum(
+    all_jobs: Array, nodes: DeviceNodes, context: Context
+) -> Iterator[tuple[Array, Buffer, CategoryTables]]:
+    """Yield groups of jobs, here and there, with tables in which their categories are summed.
+
+    The jobs that have a row for each entry are left to be sorted.
+    """
     data, params, batch_bytes = context
     for _, jobs in job_groups(all_jobs, table_row_bytes(params), batch_bytes):
         table_rows = n_rows_of(jobs) - SPARE_SUMS
         n_summed = nodes.sizes[jobs["node"]] * (table_rows > jobs["n_categories"])
         firsts = first_tiles(n_summed, _TILE_ROWS)
         jobs_there, firsts_there = upload_together(jobs, firsts)
-        n_rows = int(jobs["stop"][-1])
-        candidates = empty_records(len(jobs), CANDIDATE)
-        listed = empty_records(n_rows, CATEGORY_BRANCH)
-        shared = nodes.batch, data, params, new_tables(listed, params)
+        tables = new_tables(empty_records(int(jobs["stop"][-1]), CATEGORY_BRANCH), params)
+        shared = nodes.batch, data, params, tables
         tiling = Tiling(firsts_there, len(jobs), _TILE_ROWS)
         launch("sum_by_category", firsts[-1], _threads_for(n_summed), jobs_there, tiling, *shared)
-        n_threads = _threads_for(table_rows)
+        yield jobs, jobs_there, tables
+
+
+def _search(
+    all_jobs: Array, nodes: DeviceNodes, context: Context, rivals: Buffer | None
+) -> Iterator[_Searched]:
+    data, params, _ = context
+    for jobs, jobs_there, tables in _sum(all_jobs, nodes, context):
+        candidates = empty_records(len(jobs), CANDIDATE)
+        shared = nodes.batch, data, params, tables
+        n_threads = _threads_for(n_rows_of(jobs) - SPARE_SUMS)
         launch("split_categories", len(jobs), n_threads, jobs_there, *shared, rivals, candidates)
-        yield _Searched(jobs, candidates, listed)
+        yield _Searched(jobs, candidates, tables.listed)
 
 
 def _threads_for(sizes: Array) -> int:

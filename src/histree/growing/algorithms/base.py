@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
+from histree.growing.category_tables import CategoryTable
 from histree.growing.shortlist import BoundedBatch, reaching
 from histree.tree.structure import Tree
 from histree_kernels.records import Array, SplitParams
@@ -12,6 +13,8 @@ from histree_kernels.records import Array, SplitParams
 REJECTED = -math.inf  # the merit of a split that must not be made
 
 HighestValues = Callable[[Array, Array], Array]  # a Backend's `highest_values`
+# Takes some NODEs and their sums. Returns a CANDIDATE for each job, and their CATEGORY_BRANCHes.
+GroupCategories = Callable[[Array, CategoryTable, SplitParams], tuple[Array, Array]]
 
 
 class CandidateBatch(NamedTuple):
@@ -48,6 +51,11 @@ class Algorithm(ABC):
     def configure(self, params: SplitParams) -> SplitParams:
         """Set the fields by which kernels find the candidates that it wants."""
         return params._replace(scores_every_feature=self.needs_every_feature)
+
+    @property
+    def group_categories(self) -> GroupCategories | None:
+        """What makes its candidates of categorical features, if the backends' kernels do not."""
+        return None
 
     @abstractmethod
     def merits(self, batch: CandidateBatch) -> Merits:

@@ -7,21 +7,27 @@ import numpy as np
 from histree.growing.algorithms.base import (
     Algorithm,
     CandidateBatch,
+    GroupCategories,
     HighestValues,
     Merits,
 )
 from histree.growing.algorithms.c45_shortlist import c45_shortlist
 from histree.growing.algorithms.gain_ratio import gain_ratios
+from histree.growing.category_tables import CategoryTable
 from histree.growing.shortlist import BoundedBatch
 from histree.tree.splits import with_tolerance
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits, subtree_sums
+from histree_kernels.cpu.categories.grouping import group_by_gain_ratio, grouping_workspace
 from histree_kernels.records import (
     C45_GAP,
     C45_TOLERANCE,
+    CANDIDATE,
+    CATEGORY_BRANCH,
     MULTIWAY,
     Array,
     SplitParams,
+    n_rows_of,
 )
 
 _SIDE_SHARE = 0.1  # of the mean weight of a class, which each side of a threshold must have
@@ -34,6 +40,7 @@ class C45(Algorithm):
 
     min_branch_weight: float = 2.0  # a split needs two branches that weigh this much
     n_declared_classes: int = 0  # that y's type lists, also those with no row; 0 if it lists none
+    makes_subsets: bool = False  # categories are grouped, in place of a branch for each
 
     needs_every_feature = True
     cuts_ordered_categories = False
@@ -49,6 +56,11 @@ class C45(Algorithm):
             min_branch_weight=self.min_branch_weight,
             side_share=_SIDE_SHARE / (self.n_declared_classes or params.n_classes),
         )
+
+    @property
+    def group_categories(self) -> GroupCategories | None:
+        """What groups the categories, if they are not to have a branch each."""
+        return _group_categories if self.makes_subsets else None
 
     def merits(self, batch: CandidateBatch) -> Merits:
         """Rate by gain ratio the splits whose gain is at least their node's average."""
@@ -67,6 +79,16 @@ class C45(Algorithm):
     def finish(self, tree: Tree, highest_values: HighestValues) -> Tree:
         """Collapse the subtrees that save no errors, and put thresholds on training values."""
         return _lower_thresholds(_collapse(tree), highest_values)
+
+
+def _group_categories(
+    nodes: Array, table: CategoryTable, params: SplitParams
+) -> tuple[Array, Array]:
+    found = np.zeros(len(table.jobs), CANDIDATE)
+    listed = np.empty(len(table.rows.categories), CATEGORY_BRANCH)
+    workspace = grouping_workspace(int(n_rows_of(table.jobs).max()), params)
+    group_by_gain_ratio(table.jobs, nodes, table.rows, params, found, listed, workspace)
+    return found, listed
 
 
 def _collapse(tree: Tree) -> Tree:
