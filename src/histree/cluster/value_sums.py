@@ -114,7 +114,7 @@ def _sum_by_value(values: Array, node: Array, sample: Sample, params: SplitParam
     job["n_categories"] = len(distinct) - 1
     job["stop"] = len(distinct)
     node["start"], node["stop"] = 0, len(values)
-    found, sums = sum_on_cpu(job, node, table.columns, sample, params)
+    found, sums = sum_on_cpu(job, node, table.columns, sample, params, Workers(1))
     sums = sums[np.argsort(found)]
     with np.errstate(over="ignore"):
         singles = distinct.astype(np.float32)

@@ -75,6 +75,16 @@ def _check(predictor: Predictor, X: ArrayLike | None) -> None:
                 f"scikit-learn's trees take only numbers, but column {_name(model.schema, i)!r} is "
                 f"a {feature.kind}. Encode it as numbers, and fit again."
             )
+    if any(np.isnan(tree.threshold).any() for tree in model.trees):
+        raise ValueError(
+            "scikit-learn's trees have one threshold on one feature at each split, but this "
+            "model has splits into several intervals or by sums."
+        )
+    if model.trees[0]._costs is not None:
+        warn(
+            "scikit-learn's trees have no cost_matrix. The probabilities carry over, but its "
+            "predict gives the likeliest class, and not that of least cost."
+        )
     if problem := _doubt_thresholds(model) if X is None else _doubt_rows(predictor, X):
         warn(f"scikit-learn rounds its input to float32, {problem}")
     if not all(map(sklearn_trees.routes_missing_alike, model.trees)):
@@ -143,7 +153,8 @@ def _fitted_like(estimator: Estimator, model: Model, converted: Any) -> Any:
 def _tree_like(estimator: Estimator, model: Model, kind: Any) -> Any:
     converted = _fitted_like(estimator, model, kind())
     converted.max_features_ = estimator.max_features_
-    converted.tree_ = sklearn_trees.build_sklearn_tree(model.tree, model.criterion, converted.tree_)
+    tree = replace(model.tree, _costs=None)
+    converted.tree_ = sklearn_trees.build_sklearn_tree(tree, model.criterion, converted.tree_)
     return converted
 
 

@@ -26,7 +26,10 @@ _WRAPPERS = {
 
 @dataclass(frozen=True)
 class Condition:
-    """Some values of one feature, as a Table holds them: an interval, or categories."""
+    """Some values of one feature, as a Table holds them: an interval, or categories.
+
+    It may also be an interval of the weighted sum that a node tests.
+    """
 
     feature: int  # its position among the columns
     above: float | None = None  # the lower end of the interval, if it has one
@@ -35,6 +38,7 @@ class Condition:
     is_rest: bool = False  # it holds for the known categories that are not in `categories`
     takes_missing: bool = False  # it also holds for rows that lack the value
     met_gaps: bool = True  # some training rows did lack it, or that is not known
+    sum_node: int | None = None  # the node whose sum it bounds, in place of the feature
 
     def __and__(self, other: "Condition") -> "Condition":
         both = replace(
@@ -76,6 +80,7 @@ class Split:
     `is_spread`, and otherwise stays at the node.
     """
 
+    node: int  # its position in the tree
     children: list[int]  # by branch
     tests: list[NodeTest]  # the split, and then its surrogates
     fallback: int | None  # a branch
@@ -94,11 +99,18 @@ class Split:
         return self.fallback if len(self.tests) == 1 else None
 
     def condition(self, branches: Iterable[int], test: int = 0) -> Condition:
-        """Return the values for which a test picks one of some branches, but not all."""
+        """Return the values for which a test picks one of some branches, but not all.
+
+        Of a split into intervals, the branches must be one of their `runs`.
+        """
         chosen = set(branches)
         asked = self.tests[test]
         takes_missing = self.missing_branch in chosen
         empty = Condition(asked.feature, takes_missing=takes_missing, met_gaps=self.met_gaps)
+        if asked.edges:
+            return _of_intervals(empty, asked.edges, chosen)
+        if asked.weights:  # a missing value only adds nothing to the sum
+            empty = Condition(asked.feature, sum_node=self.node)
         if asked.threshold is not None and asked.low_branch in chosen:
             return replace(empty, up_to=asked.threshold)
         if asked.threshold is not None:
@@ -110,6 +122,17 @@ class Split:
         categories = frozenset(category for branch in named for category in listed.get(branch, ()))
         return replace(empty, categories=categories, is_rest=is_rest)
 
+    def runs(self, branches: Iterable[int]) -> list[list[int]]:
+        """Part some branches into groups that one Condition each can describe."""
+        n_edges = len(self.tests[0].edges)
+        runs: list[list[int]] = []
+        for branch in sorted(branches):
+            # A branch after the intervals has only missing values, which any Condition can add.
+            if not runs or (0 < branch <= n_edges and branch > runs[-1][-1] + 1):
+                runs.append([])
+            runs[-1].append(branch)
+        return runs
+
     @cached_property
     def _categories_by_branch(self) -> list[dict[int, list[int]]]:
         found: list[dict[int, list[int]]] = [{} for _ in self.tests]
@@ -117,6 +140,16 @@ class Split:
             for category, branch in test.branches.items():
                 by_branch.setdefault(branch, []).append(category)
         return found
+
+
+def _of_intervals(empty: Condition, edges: tuple[float, ...], branches: set[int]) -> Condition:
+    known = [branch for branch in branches if branch <= len(edges)]
+    if not known:
+        return replace(empty, above=math.inf)
+    above = edges[min(known) - 1] if min(known) else None
+    if max(known) < len(edges):
+        return replace(empty, above=above, up_to=edges[max(known)])
+    return replace(empty, above=above, up_to=math.inf if above is None else None)
 
 
 class Description:
@@ -183,7 +216,12 @@ class Description:
         n_categories = len(self.features[tests[0].feature].categories)
         met_gaps = tree._met_gaps is None or bool(tree._met_gaps[node])
         children = tree.children(node).tolist()
-        return Split(children, tests, fallback, is_spread, n_categories, met_gaps)
+        return Split(node, children, tests, fallback, is_spread, n_categories, met_gaps)
+
+    def terms(self, node: int) -> Array:
+        """Return the TERMs of a node's weighted sum."""
+        terms, starts = self.tree._sums
+        return terms[starts[node] : starts[node + 1]]
 
     def limit(self, threshold: float) -> float:
         """Return the highest value that counts as up to a threshold."""

@@ -28,6 +28,15 @@ def percent_text(share: float, decimals: int = 1) -> str:
     return f"{percent:.{decimals}f}%"
 
 
+def p_value_text(log_p: float) -> str:
+    """Write a p-value from its natural logarithm, since it may be too small for a float."""
+    if log_p > math.log(0.001) or math.isinf(log_p):
+        return f"{math.exp(log_p):.2g}"
+    exponent = math.floor(log_p / math.log(10))
+    digits, _, carry = f"{10 ** (log_p / math.log(10) - exponent):.1e}".partition("e")
+    return f"{digits}e{exponent + int(carry)}"
+
+
 def telling_decimals(number: float, decimals: int, others: Sequence[float] = ()) -> int:
     """Return the decimals that `number_text` keeps; fewer than 0 for a huge number."""
     exponent = exponent_of(number)

@@ -35,6 +35,11 @@ class Ensemble:
         alone = replace(self.model, trees=(), classes=classes, weights=None, boosting=None)
         return [Description(replace(alone, trees=(tree,)), self.names) for tree in self.model.trees]
 
+    def refuse_oblique(self, what: str, advice: str) -> None:
+        """Raise for an export that knows only tests of one feature."""
+        if any(tree._is_oblique for tree in self.model.trees):
+            raise ValueError(f"{what} is not for oblique trees, which test sums. {advice}")
+
     def refuse_several_outputs(self, what: str) -> None:
         """Raise for an export that can give only one."""
         if self.model.n_outputs > 1:

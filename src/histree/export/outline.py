@@ -91,7 +91,7 @@ class Outline:
         return counted(self.model.leaf_counts[entry.node], "leaf", "leaves")
 
     def notes(self, remedy: str) -> list[str]:
-        """Return what holds for the whole tree: that it is cut off, and that it spreads rows."""
+        """Return what holds for the whole tree: that it is cut off, and how it predicts."""
         tree = self.model.tree
         notes = []
         if any(map(self.hidden, self.entries)):
@@ -99,6 +99,10 @@ class Outline:
             notes.append(f"Cut off: the whole tree has {size}. {remedy}")
         if tree.spreads_missing and tree.node_count > 1:
             notes.append("A row with a missing value goes down every branch, by their weights.")
+        if tree._is_oblique:
+            notes.append("In a sum, a missing value counts as its column's mean at that node.")
+        if tree._costs is not None:
+            notes.append("Each class shown is that of least expected cost.")
         return notes
 
     def picture_notes(self, words: Wording, remedy: str) -> list[str]:

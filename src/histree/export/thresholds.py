@@ -15,6 +15,7 @@ from histree.export.digits import (
 )
 from histree.tree.structure import Tree
 from histree.tree.trimming import subtree_sums
+from histree_kernels.records import BY_INTERVAL
 
 _ROUNDING = 1e-15  # midpoints of different pairs, such as 2.3 and 2.6 or 2.4 and 2.5, differ by it
 _DOUBLE_NOISE = 1e-12  # relative; a midpoint near 0 has the errors of its larger neighbours
@@ -39,9 +40,12 @@ class Thresholds:
         self.has_rounded = False  # whether one that was written so far has lost digits
         self._decimals = decimals
         self._is_brief = is_brief
-        # C4.5's threshold is itself a training value, which must not seem to lie above it.
-        self._rounds_up = tree.tolerance > 0
-        self._sorted = np.unique(tree.threshold[nodes])
+        # In C4.5 and CHAID a threshold is a training value, which must not seem to lie above it.
+        self._rounds_up = tree.tolerance > 0 or len(tree._significance) > 0
+        intervals = tree._tests[tree._tests["kind"] == BY_INTERVAL]
+        edges = intervals["threshold"][np.isin(intervals["node"], nodes)]
+        nodes = nodes[~np.isnan(tree.threshold[nodes])]
+        self._sorted = np.unique(np.append(tree.threshold[nodes], edges))
         self._in_full = _too_close(tree, nodes)
         self._texts: dict[float, str] = {}  # since many rules share a threshold
 

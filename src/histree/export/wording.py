@@ -11,11 +11,13 @@ import numpy as np
 from histree import parameters
 from histree.data.schema import Feature, Kind
 from histree.export.description import Condition, Description, Split
-from histree.export.digits import figure_text, number_text
+from histree.export.digits import figure_text, number_text, p_value_text
 from histree.export.thresholds import Thresholds
+from histree.export.weighted_sums import SumText
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _AMBIGUOUS = re.compile(r"^$|^\s|\s$|[,{}]|^missing$| or missing$")
+_STATISTICS = {"pearson": "chi-square", "likelihood_ratio": "G-square", "f": "F"}
 
 
 def printable(text: str) -> str:
@@ -68,15 +70,43 @@ class Wording:
         self._nodes = np.asarray(nodes, np.intp)
         self._features = model.tree.feature[self._nodes]
         self._thresholds: dict[int, Thresholds] = {}  # by feature
+        self._sums: dict[int, SumText] = {}  # by node
 
     @property
     def has_rounded(self) -> bool:
         """Whether a threshold that it has written so far has lost digits."""
-        return any(own.has_rounded for own in self._thresholds.values())
+        return bool(self._sums) or any(own.has_rounded for own in self._thresholds.values())
 
     def name(self, feature: int) -> str:
         """Return a feature's name."""
         return printable(self.model.names[feature])
+
+    def subject(self, split: Split, max_terms: int | None = None) -> list[str]:
+        """Return what a split asks about: its feature's name, or the terms of its sum."""
+        if split.tests[0].weights:
+            return self._sum(split.node).parts(max_terms)
+        return [self.name(split.feature)]
+
+    def step(self, split: Split, branches: Sequence[int], max_terms: int | None = None) -> str:
+        """Write what sends a row down some branches, with the feature's name."""
+        if split.tests[0].edges and len(branches) == 1:
+            return self.sentence(split.condition(branches))
+        return " ".join([*self.subject(split, max_terms), self.branch(split, branches)])
+
+    def significance(self, split: Split) -> dict[str, str]:
+        """Return the figures of a split's statistical test by name, if it has one."""
+        found = split.tests[0].significance
+        if found is None:
+            return {}
+        return {
+            _STATISTICS[found.test]: self.number(found.statistic),
+            "df": ", ".join(number_text(df, self.decimals) for df in found.df),
+            "adjusted p": p_value_text(found.log_p_adjusted),
+        }
+
+    def significance_text(self, split: Split) -> str:
+        """Write the same on one line."""
+        return "; ".join(f"{name} = {text}" for name, text in self.significance(split).items())
 
     def number(self, number: float) -> str:
         """Write a weight, a mean or an impurity."""
@@ -96,6 +126,8 @@ class Wording:
 
     def sentence(self, condition: Condition) -> str:
         """Write a condition with its feature's name."""
+        if condition.sum_node is not None:
+            return " ".join([*self._sum(condition.sum_node).parts(), self.phrase(condition)])
         name = self.name(condition.feature)
         low = condition.above
         high = condition.up_to
@@ -108,7 +140,7 @@ class Wording:
         return f"{name} {self.phrase(condition)}"
 
     def phrase(self, condition: Condition) -> str:
-        """Write what follows the feature's name, for categories or for one bound."""
+        """Write what follows the feature's name."""
         known = self._known_values(condition)
         if known is None:
             return "is missing" if condition.takes_missing else "in {}"
@@ -118,7 +150,8 @@ class Wording:
         """Write what sends a row down some branches, without the feature's name."""
         is_last_resort = len(split.tests) > 1 and split.fallback in branches
         is_told = is_last_resort and (split.met_gaps or self.show_missing)
-        return self.phrase(split.condition(branches)) + " or all missing" * is_told
+        phrases = [self.phrase(split.condition(run)) for run in split.runs(branches)]
+        return " or ".join(phrases) + " or all missing" * is_told
 
     def detour(self, split: Split, branch: int | None = None) -> str:
         """Say what becomes of a row that lacks the value, if no branch's words do.
@@ -146,6 +179,13 @@ class Wording:
             self._thresholds[position] = Thresholds(tree, nodes, self.decimals, self._is_brief)
         return self._thresholds[position].text(threshold)
 
+    def _sum(self, node: int) -> SumText:
+        if node not in self._sums:
+            terms = self.model.terms(node)
+            names = {feature: self.name(feature) for feature in terms["feature"].tolist()}
+            self._sums[node] = SumText(terms, names, self.decimals)
+        return self._sums[node]
+
     def _or_missing(self, condition: Condition) -> str:
         is_told = condition.takes_missing and (condition.met_gaps or self.show_missing)
         return " or missing" if is_told else ""
@@ -155,12 +195,22 @@ class Wording:
         low, high = condition.above, condition.up_to
         if condition.categories is not None:
             return self._categories(feature, condition)
+        if condition.sum_node is not None:
+            sign, bound = (self.up_to, high) if low is None else (">", low)
+            assert bound is not None
+            return f"{sign} {self._sum(condition.sum_node).bound(bound)}"
         if low is not None and low >= (math.inf if high is None else high):
             return None
         if low is None and high == math.inf:
             return "is known"
         if feature.kind == Kind.BOOLEAN:
             return f"= {low is not None}"
+        if low is not None and high is not None and high < math.inf:
+            if feature.has_categories:
+                listed = frozenset(condition.positions(len(feature.categories)))
+                return self._categories(feature, Condition(condition.feature, categories=listed))
+            ends = (self.bound(condition.feature, end) for end in (low, high))
+            return "in ({}, {}]".format(*ends)
         if low is not None:
             return f"> {self.bound(condition.feature, low)}"
         assert high is not None

@@ -6,7 +6,6 @@ import numpy as np
 
 from histree_kernels.cpu.columns import value_at
 from histree_kernels.cpu.jit import inline, kernel
-from histree_kernels.cpu.jit.intrinsics import choose
 from histree_kernels.cpu.partition.routing import branch_of
 from histree_kernels.records import (
     BY_SUM,
@@ -38,7 +37,7 @@ def weighted_sum(terms: Array, columns: Array, row: Int) -> float:
     total = 0.0
     for term in terms:
         value = value_at(columns[np.uintp(term.feature)], row)
-        total += term.weight * choose(np.isnan(value), 0.0, value - term.centre)
+        total += term.weight * (0.0 if np.isnan(value) else value - term.centre)
     return total
 
 

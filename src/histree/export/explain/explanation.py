@@ -64,6 +64,7 @@ class Explanation:
         # A copy of the Model has none of its packed trees, which would swell a pickle.
         self._ensemble = Ensemble(replace(model), names)
         self._ensemble.refuse_several_outputs("explain")
+        self._ensemble.refuse_oblique("explain", "Use decision_path and export_text.")
         X = X.toarray() if issparse(X) else to_host(X)  # the contributions are no smaller than that
         table = predictor.read(X)
         baseline, credits = share_out(predictor, table, by_method)

@@ -36,6 +36,8 @@ class RowPaths:
             if model.is_leaf(node):
                 continue
             split = model.split(node)
+            if split.tests[0].edges:  # the walk asks about each interval, but they are one test
+                test = min(test, 0)
             feature = split.tests[max(test, 0)].feature
             taken = {b: child for b, child in enumerate(split.children) if child in shares}
             for branch, child in taken.items() or [(None, node)]:
@@ -75,12 +77,17 @@ class RowPaths:
     def _met(self, words: Wording, row: int, condition: Condition) -> str:
         name = words.name(condition.feature)
         value = self._rows.value(row, condition.feature)
-        bound = condition.up_to if condition.above is None else condition.above
-        if self._model.features[condition.feature].kind == Kind.NUMBER and bound is not None:
-            own = number_text(float(value), 6, [bound])
-            sign = "<=" if condition.above is None else ">"
-            phrase = f"{sign} {number_text(bound, 6, [float(value)])}"
-            return f"{name} = {own} {'is known' if bound == math.inf else phrase}"
+        ends = (">", condition.above), ("<=", condition.up_to)
+        bounds = {sign: bound for sign, bound in ends if bound is not None}
+        if self._model.features[condition.feature].kind == Kind.NUMBER and bounds:
+            own = number_text(float(value), 6, list(bounds.values()))
+            phrases = (
+                "is known"
+                if bound == math.inf
+                else f"{sign} {number_text(bound, 6, [float(value)])}"
+                for sign, bound in bounds.items()
+            )
+            return f"{name} = {own} {' and '.join(phrases)}"
         phrase = words.phrase(condition).removesuffix(" or missing")
         own = value_text(value)
         return f"{name} = {own}" + ("" if phrase.startswith("= ") else f" {phrase}")

@@ -55,6 +55,7 @@ def export_onnx(model: Any, *, feature_names: Iterable[str] | None = None) -> "o
     """
     described = Ensemble.of(model, feature_names)
     fitted = described.model
+    described.refuse_oblique("export_onnx", "Use export_sql.")
     graph = Graph(described.names)
     labels = None
     if fitted.classes is None:

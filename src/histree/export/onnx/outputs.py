@@ -70,6 +70,8 @@ def write_classes(graph: Graph, model: Model, sums: Value, labels: Array) -> Non
 
 def first_best(graph: Graph, tree: Tree, shares: Value) -> Value:
     """Return the class that wins each row of shares, with ties broken as the tree does."""
+    if tree._costs is not None:
+        shares = graph.op("MatMul", shares, tree._payoffs)
     if len(tree._tie_order):
         shares = graph.op("Gather", shares, tree._tie_order, axis=1)
     if tree._tie_margin:

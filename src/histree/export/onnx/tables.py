@@ -17,7 +17,7 @@ import numpy as np
 from histree.data.limits import MAX_CATEGORIES
 from histree.tree.splits import joined_ranges
 from histree.tree.structure import Tree
-from histree_kernels.records import BY_CATEGORY, BY_THRESHOLD, NO_BRANCH, STAYS, Array
+from histree_kernels.records import BY_CATEGORY, BY_INTERVAL, BY_THRESHOLD, NO_BRANCH, STAYS, Array
 
 LOW, HIGH, UNDECIDED = range(3)
 N_EXITS = 3
@@ -102,13 +102,15 @@ def _lay_out_one(tree: Tree, first_test: int, n_earlier_ends: int) -> Tables:
         taken = child_starts[first_children[test] + np.maximum(branch, 0)]
         return np.where(branch == NO_BRANCH, undecided[test], taken)
 
-    has_threshold = tests["kind"] == BY_THRESHOLD
+    is_interval = tests["kind"] == BY_INTERVAL
+    has_threshold = (tests["kind"] == BY_THRESHOLD) | is_interval
     is_multiway = tests["kind"] == BY_CATEGORY
     others = np.where(is_multiway, NO_BRANCH, tests["other_branch"])
     low = tests["low_branch"]
     exits = np.empty((len(tests), N_EXITS), np.int32)
     exits[:, LOW] = step_after(np.where(has_threshold, low, others))
-    exits[:, HIGH] = step_after(np.where(has_threshold, 1 - low, others))
+    # Values above an interval are undecided, and so go on to the next.
+    exits[:, HIGH] = step_after(np.where(has_threshold & ~is_interval, 1 - low, others))
     exits[:, UNDECIDED] = undecided
 
     owners, listed, branches = _listed(tests, categories, routes["n_children"][nodes] * is_multiway)

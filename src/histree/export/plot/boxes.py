@@ -17,6 +17,7 @@ from histree.export.wording import Wording
 _WIDTH = 24  # characters
 _HUGE_IMPURITY = 1e7  # a variance from here on is written with an exponent
 _MAX_NAMED = 3  # of more than MAX_LISTED classes, a box names so many
+_MAX_TERMS = 4  # of a longer sum, a box names those that count most
 _PALETTE = (230, 159, 0), (86, 180, 233), (0, 178, 130), (204, 121, 167), (220, 208, 60)
 WHITE = "#ffffff"
 FULL_STRENGTH = 0.8  # of the colour of a box that has only one class
@@ -63,7 +64,9 @@ class Boxes:
         if entry.node is None:
             return ["…"]
         if entry.split:
-            return wrap(self.words.name(entry.split.feature) + "?")
+            parts = self.words.subject(entry.split, _MAX_TERMS)
+            parts[-1] += "?"
+            return [line for part in parts for line in wrap(part)]
         return wrap(self.words.prediction(entry.node))
 
     def body(self, entry: Entry) -> list[str]:
@@ -85,6 +88,7 @@ class Boxes:
             facts["weighted" if self._shows_weights else "value"] = self._class_weights(node)
         if entry.split:
             facts["class" if model.has_labels else "value"] = words.prediction(node)
+            facts |= words.significance(entry.split)
         is_named = self.label == "all" or (self.label == "root" and node == 0)
         lines = [_named(name, fact) if is_named else fact for name, fact in facts.items()]
         if entry.split and (detour := words.detour(entry.split)):

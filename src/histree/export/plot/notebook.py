@@ -13,6 +13,7 @@ from histree.export.plot.legend import Key, Legend
 from histree.export.wording import Wording, counted
 
 _OPEN_ENTRIES = 32  # whole depths are unfolded while they hold no more than this
+_MAX_TERMS = 6  # of a longer sum, a line names those that count most
 # Colours are inherited or translucent, to suit light and dark themes.
 _STYLE = """<style>
 .histree {font: 13px/1.8 system-ui, sans-serif; text-align: left; overflow-wrap: anywhere}
@@ -62,7 +63,7 @@ def _line(outline: Outline, words: Wording, entry: Entry, means: tuple[float, fl
     node = entry.node
     model = outline.model
     if entry.parent and (split := entry.parent.split):
-        text = f"{words.name(split.feature)} {words.branch(split, entry.branches)}"
+        text = words.step(split, entry.branches, _MAX_TERMS)
     hidden = outline.hidden(entry)
     if node is None:
         return f"{escape(text)} <small>… {hidden}</small>"
@@ -81,6 +82,8 @@ def _line(outline: Outline, words: Wording, entry: Entry, means: tuple[float, fl
     if entry.split:  # the line names the parent's feature, so this must name its own
         lack = f"if {words.name(entry.split.feature)} is missing"
         facts.append(words.detour(entry.split).replace("if missing", lack, 1))
+        if significance := words.significance_text(entry.split):
+            facts.append(f"by {words.name(entry.split.feature)}: {significance}")
     facts.append(hidden and f"… {hidden} below")
     return (
         f'{escape(text)}<span class="histree-bar">{bar}</span>'

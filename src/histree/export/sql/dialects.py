@@ -57,7 +57,11 @@ class Dialect:
 
     def as_number(self, column: str) -> str:
         """Read a column as doubles, lest a threshold be rounded to float32, and NaN as NULL."""
-        return f"NULLIF(CAST({column} AS FLOAT8), 'NaN')"
+        return self.without_nan(f"CAST({column} AS FLOAT8)")
+
+    def without_nan(self, number: str) -> str:
+        """Make NULL of a double that is NaN."""
+        return f"NULLIF({number}, 'NaN')"
 
     def short_comparison(self, column: str, sign: str, limit: float) -> str | None:
         """Compare a column of numbers without `as_number`, if that pays. NaN must give false."""
@@ -189,6 +193,10 @@ class SQLite(Dialect):
         """Read a column as doubles, and text that is no number, such as '' or 'NaN', as NULL."""
         infinities = {"inf": "9e999", "infinity": "9e999", "-inf": "-9e999", "-infinity": "-9e999"}
         return self._as_doubles(column, infinities)
+
+    def without_nan(self, number: str) -> str:
+        """SQLite's arithmetic gives NULL for NaN by itself."""
+        return f"({number})"
 
     def as_boolean(self, column: str) -> str:
         """Read a column of booleans, which may be words, and any other text as NULL."""

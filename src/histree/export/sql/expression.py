@@ -96,6 +96,7 @@ def _refuse_alike_names(ensemble: Ensemble, ignores_case: bool) -> None:
     if len(counts) == len(keys):
         return
     features = [tree._all_tests["feature"] for tree in ensemble.model.trees]
+    features += [tree._terms["feature"] for tree in ensemble.model.trees]
     tested = np.unique(np.concatenate(features))
     if alike := [names[feature] for feature in tested if counts[keys[feature]] > 1]:
         raise ValueError(f"This engine cannot tell {alike} from other columns; pass feature_names.")

@@ -66,6 +66,7 @@ def _count_branches(tree: Tree, n_categories: Array, n_values: int) -> int:
         return count * _BRANCHES_IN_A_BLEND * n_values
     n_surrogates = len(tree._all_tests) - (tree.node_count - tree.n_leaves)
     count += 2 * n_surrogates  # each may be written twice
+    count += len(tree._terms)
     if n_values > 1:  # the shares of mixed leaves are looked up
         shares = tree.value[tree.feature < 0]
         count += int(np.count_nonzero((shares > 0) & (shares < 1)))

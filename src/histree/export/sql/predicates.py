@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,15 +29,28 @@ class Predicates:
             verdicts = [self._verdict(split, branches, test) for test in range(len(split.tests))]
             return f"COALESCE({', '.join(verdicts + [true] * (split.fallback in branches))})"
         if split.fallback not in branches:
-            return self._holds(split.condition(branches))
+            return self._picks(split, branches)
         # What no other branch takes includes NULL, NaN and the categories that are new.
-        others = self._holds(split.condition(_others(split, branches)))
-        return f"NOT COALESCE({others}, {false})"
+        return f"NOT COALESCE({self._picks(split, _others(split, branches))}, {false})"
 
     def is_undecided(self, split: Split) -> str:
         """Write that none of a binary split's tests decides a row."""
         verdicts = [self._verdict(split, [0], test) for test in range(len(split.tests))]
         return f"COALESCE({', '.join(verdicts)}, NULL) IS NULL"
+
+    def _picks(self, split: Split, branches: Collection[int]) -> str:
+        """Write that a split's one test picks one of some branches."""
+        parts = [self._holds(split.condition(run)) for run in split.runs(branches)]
+        return parts[0] if len(parts) == 1 else f"({' OR '.join(parts)})"
+
+    def _sum(self, node: int) -> str:
+        """Write a node's weighted sum, in the model's order of arithmetic."""
+        number = self.dialect.number
+        terms = (
+            f"{number(weight)} * COALESCE({self._columns.quantity(feature)} - {number(centre)}, 0)"
+            for _, feature, weight, centre, _ in self.model.terms(node).tolist()
+        )
+        return self.dialect.without_nan(" + ".join(terms))
 
     def _verdict(self, split: Split, branches: Collection[int], test: int) -> str:
         """Write whether one test picks one of some branches, with NULL if it cannot decide."""
@@ -58,9 +72,14 @@ class Predicates:
             if len(categories) == 1:
                 return f"{column} = {categories[0]}"
             return f"{column} IN ({', '.join(categories)})" if categories else dialect.false
+        if condition.above is not None and condition.up_to is not None:
+            halves = replace(condition, up_to=None), replace(condition, above=None)
+            return f"({' AND '.join(map(self._holds, halves))})"
         sign, bound = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
         assert bound is not None
         limit = self.model.limit(bound)
+        if condition.sum_node is not None:
+            return f"{self._sum(condition.sum_node)} {sign} {dialect.number(limit)}"
         if feature.kind == Kind.NUMBER and not needs_null:
             name = dialect.name(self.model.names[condition.feature])
             if short := dialect.short_comparison(name, sign, limit):

@@ -32,19 +32,19 @@ def tie_order(tree: Tree) -> list[int]:
 
 
 def _blended_label(predicates: Predicates, labels: list[str]) -> str:
-    """Write the first class, in the order of ties, whose share is as good as the highest."""
+    """Write the first class, in the order of ties, whose merit is as good as the highest."""
     tree = predicates.model.tree
     dialect = predicates.dialect
     blend = Blend(predicates)
     order = tie_order(tree)
-    shares = tree.value[:, 0]
+    merits = tree._merits(tree.value[:, 0])
     if len(order) == 2:
         first, second = order
-        lead = blend.of(shares[:, second] - shares[:, first])
-        margin = dialect.number(tree._tie_margin)
-        return f"CASE WHEN {lead} < {margin} THEN {labels[first]} ELSE {labels[second]} END"
+        lead = blend.of(merits[:, second] - merits[:, first])
+        is_first = f"< {dialect.number(tree._tie_margin)}" if tree._tie_margin else "<= 0"
+        return f"CASE WHEN {lead} {is_first} THEN {labels[first]} ELSE {labels[second]} END"
     check_classes(dialect, len(order), n_other_columns=1)
     stages = new_stages(dialect, predicates.model.names)
     names = {k: stages.name(f"p{k}") for k in order}
-    stages.add({names[k]: blend.of(shares[:, k]) for k in order})
+    stages.add({names[k]: blend.of(merits[:, k]) for k in order})
     return stages.select(first_best(stages, {names[k]: labels[k] for k in order}, tree._tie_margin))

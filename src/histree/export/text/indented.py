@@ -75,9 +75,11 @@ def export_text(
 
     for entry in outline.entries:
         if entry.parent and (split := entry.parent.split):
-            text = f"{words.name(split.feature)} {words.branch(split, entry.branches)}"
-            detour = words.detour(split, entry.branches[0])
-            write(entry.depth - 1, f"{text}  [{detour}]" if detour else text)
+            notes = [words.detour(split, entry.branches[0])]
+            if entry is entry.parent.children[0]:
+                notes.append(words.significance_text(split))
+            brackets = (f"  [{note}]" for note in notes if note)
+            write(entry.depth - 1, words.step(split, entry.branches) + "".join(brackets))
         if entry.node is None:
             write(entry.depth, f"truncated: {outline.hidden(entry)}")
         elif hidden := outline.hidden(entry):

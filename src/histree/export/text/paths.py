@@ -9,7 +9,8 @@ from histree.export.wording import Wording
 def paths(model: Description, stops: Container[int] = ()) -> Iterator[tuple[int, list[Condition]]]:
     """Yield each leaf, with a condition for each feature that is tested on the way to it.
 
-    The splits in `stops` are yielded too, for the rows that lack their feature and stay there.
+    Each weighted sum has its own. The splits in `stops` are yielded too, for the rows that lack
+    their feature and stay there.
     """
     stack: list[tuple[int, dict[int, Condition]]] = [(0, {})]
     while stack:
@@ -23,9 +24,10 @@ def paths(model: Description, stops: Container[int] = ()) -> Iterator[tuple[int,
             yield node, list((met | {split.feature: lacking}).values())
         for branch in reversed(range(len(split.children))):
             condition = split.condition([branch])
-            if split.feature in met:
-                condition = met[split.feature] & condition
-            stack.append((split.children[branch], met | {split.feature: condition}))
+            key = split.feature if condition.sum_node is None else ~node
+            if key in met:
+                condition = met[key] & condition
+            stack.append((split.children[branch], met | {key: condition}))
 
 
 def rule_text(words: Wording, conditions: list[Condition]) -> str:

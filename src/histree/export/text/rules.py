@@ -86,7 +86,8 @@ def export_rules(
         ``samples``, their ``support`` as a share of all, whether those shares go by weight as
         ``is_weighted``, and the exact ``conditions``. Those map a feature's name to ``levels``, or
         to the bounds ``above`` and ``up_to``, with None for what does not apply, and to whether a
-        ``missing`` value passes.
+        ``missing`` value passes. An oblique split's is named "sum at node 3" or the like, and has
+        the two bounds, and ``weights`` and ``means`` as in a `NodeTest`, but by name.
 
         With X the list prints as a table. A record has the segment's ``rows``, their ``share`` of
         all, and how many are ``undecided``: placed there though they lack a value that the rule
@@ -126,7 +127,7 @@ def export_rules(
         if as_text:
             lines.append(f"if {rule} then {words.prediction(leaf)}  [{_evidence(record)}]\n")
         else:
-            exact = {described.names[c.feature]: _exactly(described, c) for c in conditions}
+            exact = dict(_named_exactly(described, condition) for condition in conditions)
             records.append(record | {"conditions": exact})
     return "".join(lines) if as_text else records
 
@@ -140,6 +141,18 @@ def _training_figures(model: Description, leaf: int) -> dict[str, Any]:
     figures["samples"] = int(tree.n_node_samples[leaf])
     figures["support"] = float(weights[leaf] / weights[0])
     return figures | {"is_weighted": model.is_weighted}
+
+
+def _named_exactly(model: Description, condition: Condition) -> tuple[str, dict[str, Any]]:
+    if condition.sum_node is None:
+        return model.names[condition.feature], _exactly(model, condition)
+    (test,) = model.tree.tests(condition.sum_node)
+    return f"sum at node {condition.sum_node}", {
+        "above": condition.above,
+        "up_to": condition.up_to,
+        "weights": {model.names[feature]: weight for feature, weight in test.weights.items()},
+        "means": {model.names[feature]: mean for feature, mean in test.means.items()},
+    }
 
 
 def _exactly(model: Description, condition: Condition) -> dict[str, Any]:
