@@ -21,7 +21,7 @@ RANDOM = {"threshold", "known or missing", "subset", "subset and the rest"}
 KINDS = {
     "ExtraTreesClassifier": RANDOM,
     "ExtraTreesRegressor": RANDOM,
-    "C45Classifier": MULTIWAY,
+    "C45Classifier": MULTIWAY | {"subset"},
     "ID3Classifier": MULTIWAY | {"known or missing", "subset and the rest"},
     "ID3Regressor": MULTIWAY,
     "AdaBoostClassifier": {"threshold", "known or missing", "subset"},
@@ -88,7 +88,7 @@ def draw_model(rng, name):
         "ccp_alpha": [0.0, 0.0, 0.01],
         "class_weight": [None, "balanced"],
         "n_estimators": [2],
-        "categorical_split": ["subset", "one_vs_rest"],
+        "categorical_split": ["subset", "one_vs_rest" if name not in KINDS else "multiway"],
         "pruning": PRUNING[is_classifier(model)],
         "missing": {"ID3Classifier": ["learn", "fractional"]}.get(name, ["fractional"]),
     }

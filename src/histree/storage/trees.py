@@ -97,12 +97,20 @@ def encode_tree(tree: Tree) -> Fields:
         ),
         "spreads_missing": bool(tree.spreads_missing),
         "tolerance": float(tree.tolerance),
-        "tie_order": tree._tie_order.astype("i4"),
+        **_encode_decision(tree),
         "met_gaps": tree._met_gaps,
         **_encode_optional("terms", _TERMS, tree._terms),
         **_encode_optional("significance", _SIGNIFICANCE, tree._significance),
-        **({} if tree._costs is None else {"costs": tree._costs}),
     }
+
+
+def _encode_decision(tree: Tree) -> Fields:
+    """Return how a class is picked.
+
+    With costs the order of ties moves, so that a release which would ignore them refuses the file.
+    """
+    fields = {"tie_order": tree._tie_order.astype("i4")}
+    return fields if tree._costs is None else {"decision": fields | {"costs": tree._costs}}
 
 
 def _encode_optional(name: str, types: dict[str, str], records: Array) -> Fields:
@@ -130,8 +138,10 @@ def decode_tree(record: Fields, bounds: Bounds) -> Tree:
     if record.get("met_gaps") is not None:
         met_gaps = take_array(record, "met_gaps", "b1", shape[0])
     costs = None
-    if "costs" in record:
-        costs = take_array(record, "costs", "f8", bounds.n_classes, bounds.n_classes)
+    decision = record
+    if "decision" in record:
+        decision = take(record, "decision", dict)
+        costs = take_array(decision, "costs", "f8", bounds.n_classes, bounds.n_classes)
     tree = Tree(
         n_features=len(bounds.n_categories),
         parent=nodes["parent"].astype(np.int64),
@@ -147,7 +157,7 @@ def decode_tree(record: Fields, bounds: Bounds) -> Tree:
         tolerance=take(record, "tolerance", float),
         _tests=_decode_tests(take(record, "tests", dict), len(categories)),
         _categories=categories,
-        _tie_order=take_array(record, "tie_order", "i4", None).astype(np.intp),
+        _tie_order=take_array(decision, "tie_order", "i4", None).astype(np.intp),
         _class_counts=bounds.class_counts,
         _met_gaps=met_gaps,
         _terms=_decode_optional(record, "terms", _TERMS, TERM),
