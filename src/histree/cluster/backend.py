@@ -3,8 +3,10 @@
 At the client a node's range only counts its entries. Each partition finds its own by the node's id.
 """
 
+import copy
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 
@@ -210,6 +212,12 @@ class ClusterBackend:
         children["id"] = len(self._starts) + np.arange(len(children))
         self._starts[nodes["id"]] = -1
         self._starts = np.append(self._starts, np.where(n_rows_of(children), children["start"], -1))
+
+    def reweighed(self, nodes: Array, factors: Array) -> Self:
+        """Return a twin that has other weights."""
+        twin = copy.copy(self)
+        twin._rows = self._rows._replace(entries=self._rows.map(partial(shard.reweighed, factors)))
+        return twin
 
     def keep_parent_histograms(self, children: Array, will_be_counted: Array) -> None:
         """Keep the parents' histograms."""

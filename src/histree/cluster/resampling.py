@@ -7,6 +7,7 @@ from histree.cluster import pieces
 from histree.cluster.link import Future, Link
 from histree.cluster.reading import SpreadExamples, check_targets, outline_rows, read_pieces
 from histree.cluster.shard import Shard
+from histree.growing.costs import Weighing, altered
 from histree.growing.task import Task, shifted_targets
 from histree.training.resampling import (
     Changes,
@@ -47,6 +48,15 @@ def with_shifted_targets(link: Link, data: SpreadExamples, offsets: Array) -> Sp
 
 def _shifted(offsets: Array, shard: Shard) -> Shard:
     return shard._replace(sample=shifted_targets(shard.sample, offsets))
+
+
+def with_altered_weights(link: Link, data: SpreadExamples, weighing: Weighing) -> SpreadExamples:
+    """Put costs and priors into the weights."""
+    return data._replace(shards=link.map(partial(_altered, weighing), data.shards))
+
+
+def _altered(weighing: Weighing, shard: Shard) -> Shard:
+    return shard._replace(sample=altered(shard.sample, weighing))
 
 
 def _by_shard(link: Link, data: SpreadExamples, name: str, values: Any) -> list[Future]:

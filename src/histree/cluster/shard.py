@@ -10,6 +10,7 @@ import numpy as np
 
 from histree.backends.cpu.partition import Routed, route, scatter
 from histree.data.table import Table
+from histree.growing.costs import weights_without
 from histree.threads.workers import Workers
 from histree_kernels.cpu.columns import gather_columns
 from histree_kernels.records import NO_BINS, NODE, Array, Routing, Sample, n_rows_of
@@ -124,6 +125,12 @@ def divide_entries(
         np.append(entries.weights[stays[: len(entries.weights)]], sample.weights[: sizes.sum()]),
         np.append(entries.sizes * is_kept, sizes),
     )
+
+
+def reweighed(factors: Array, shard: Shard, entries: Entries) -> Entries:
+    """Divide each entry's weight by the factor of its class."""
+    sample = shard.sample._replace(rows=entries.rows, weights=entries.weights)
+    return entries._replace(weights=weights_without(sample, factors))
 
 
 def find_extremes(nodes: Array, shard: Shard, entries: Entries) -> Array:

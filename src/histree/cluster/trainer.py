@@ -70,8 +70,7 @@ class ClusterTrainer(Trainer):
 
     def class_totals(self) -> Array:
         """Add up the partitions' weights, in whole numbers."""
-        add_up = partial(_sum_weights, self.task.params.n_classes)
-        return joined_limbs(self._link.total(add_up, by(np.add), self._data.shards))
+        return class_totals(self._link, self._data, self.task.params.n_classes)
 
     def close(self) -> None:
         """Let the workers drop the bins. The Shards last as long as the Link."""
@@ -112,6 +111,11 @@ class ClusterTrainer(Trainer):
         walks = self._link.gather(self._link.map(walk, shards))
         rows = np.concatenate([part.rows for part in walks])
         return from_walk(tree, rows, np.concatenate([part.nodes for part in walks]))
+
+
+def class_totals(link: Link, data: SpreadExamples, n_classes: int) -> Array:
+    """Return the Shards' weight in each class."""
+    return joined_limbs(link.total(partial(_sum_weights, n_classes), by(np.add), data.shards))
 
 
 def _sum_weights(n_classes: int, shard: Shard) -> Array:

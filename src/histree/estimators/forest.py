@@ -53,6 +53,7 @@ _NOT_ON_CLUSTER = {
     "keep_targets": "It keeps every row's leaves for predict_quantiles; fit on rows in memory.",
     "warm_start": "Fit all the trees at once.",
 }
+_OF_ONE_TREE = "pruning", "cost_matrix", "class_prior"  # parameters that a forest lacks
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -309,7 +310,7 @@ class BaseForest(CartSettings, TreeEnsemble):
 
     def _new_member(self, seed: int) -> BaseTree:
         tree = self.estimator
-        shared = {name: getattr(self, name) for name in vars(tree) if name != "pruning"}
+        shared = {name: getattr(self, name) for name in vars(tree) if name not in _OF_ONE_TREE}
         tree.__dict__.update(shared, random_state=seed, verbose=0)
         if "class_weight" in shared:  # a bootstrap's counts have the classes' weights in them
             tree.__dict__.update(class_weight=None if self.bootstrap else self._class_weight())

@@ -16,8 +16,8 @@ from histree.boosting.plan import Boosted
 from histree.boosting.trainer import BoostingTrainer
 from histree.cluster.link import Link
 from histree.cluster.reading import Reading, SpreadExamples, read_spread
-from histree.cluster.resampling import with_shifted_targets
-from histree.cluster.trainer import ClusterTrainer, call_on_one_worker
+from histree.cluster.resampling import with_altered_weights, with_shifted_targets
+from histree.cluster.trainer import ClusterTrainer, call_on_one_worker, class_totals
 from histree.cluster.workers import on_a_worker
 from histree.data.arrays import working_beside
 from histree.data.examples import Examples, Inputs
@@ -36,6 +36,7 @@ from histree.data.schema import Schema
 from histree.data.targets import declared_classes, read_labels, read_targets
 from histree.data.weights import read_weights
 from histree.dispatch.devices import on_host
+from histree.estimators.costs import with_weighing
 from histree.estimators.settings import TaskSettings
 from histree.growing.task import Task
 from histree.model.fitted import Model
@@ -197,6 +198,10 @@ def _read_on_cluster(settings: TaskSettings, link: Link, inputs: Inputs) -> Trai
     )
     spread = read_spread(link, inputs, reading)
     task = settings._task_of(spread.examples, spread.outline, spread.weight_unit)
+    totals = partial(class_totals, link, spread, task.params.n_classes)
+    task = with_weighing(settings, spread.examples, task, totals)
+    if task.weighing is not None:
+        spread = with_altered_weights(link, spread, task.weighing)
     if task.offsets is not None:
         spread = with_shifted_targets(link, spread, -task.offsets)
     return _OnCluster(spread.examples, task, spread.class_weights, link, spread)

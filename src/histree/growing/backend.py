@@ -1,7 +1,7 @@
 """What the grower asks of a device. Every call takes an array of NODE records."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -84,6 +84,9 @@ class Backend(Protocol):
 
     def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
         """Move routed entries to the children's ranges; an undecided one may go to all."""
+
+    def reweighed(self, nodes: Array, factors: Array) -> Self:
+        """Return a twin for routing and searching some nodes, by `weights_without` factors."""
 
     def keep_parent_histograms(self, children: Array, will_be_counted: Array) -> None:
         """Keep the histograms of the latest batch for those of its children that a mask marks."""

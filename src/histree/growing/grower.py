@@ -16,6 +16,7 @@ from histree.growing.backend import (
 )
 from histree.growing.best_first import BestFirst, first_splits, priorities_and_cutoff
 from histree.growing.candidates import FoundSplits, search_features
+from histree.growing.costs import under_priors, with_relative_costs
 from histree.growing.division import divide
 from histree.growing.frontier import Frontier
 from histree.growing.row_parts import PartsBudget
@@ -231,9 +232,10 @@ def _finish(tree: Tree, task: Task, backend: Backend) -> Tree:
     """Apply the limit on leaves, the algorithm's last steps, and any changes of value."""
     if task.max_leaf_nodes is not None:
         tree = keep_splits(tree, first_splits(tree, task.max_leaf_nodes))
-    tree = task.algorithm.finish(tree, backend.highest_values)
+    tree = task.algorithm.finish(with_relative_costs(tree, task.weighing), backend.highest_values)
     if task.params.missing != LEARN:
         tree = with_gains_of_children(tree)
+    tree = under_priors(tree, task.weighing, task.params)
     if task.shrink is not None:
         tree = with_shrunk_rates(tree, task.shrink)
     return tree if task.directions is None else with_bounded_values(tree, task.directions)

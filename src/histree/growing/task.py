@@ -9,6 +9,7 @@ from histree.data.arrays import beside, to_host, working_beside
 from histree.data.table import Table
 from histree.growing.algorithms.base import Algorithm
 from histree.growing.algorithms.cart import Cart
+from histree.growing.costs import Weighing
 from histree_kernels.records import FRACTIONAL, Array, Sample, SplitParams
 
 
@@ -44,6 +45,7 @@ class Task(NamedTuple):
     has_weights: bool = False  # whether the rows that the user gave weigh differently
 
     directions: Array | None = None  # by feature, of its monotonic constraint; None if none has one
+    weighing: Weighing | None = None  # if costs or priors are in the Sample's weights
     class_counts: tuple[int, ...] = ()  # of each of several outputs
     offsets: Array | None = None  # by output: what has been taken from the Sample's targets
     shrink: float | None = None  # how little rates are drawn to the root's; None for not at all

@@ -1,8 +1,10 @@
 """The Backend for CPU threads."""
 
+import copy
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from threading import Lock
+from typing import Self
 
 import numpy as np
 
@@ -25,6 +27,7 @@ from histree.backends.histogram_pool import HistogramPool
 from histree.backends.training_values import highest_by_bins, highest_values
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.category_tables import CategoryTable
+from histree.growing.costs import weights_without
 from histree.growing.search_plan import Capabilities, Search, plan_search
 from histree.growing.shortlist import BoundedFeatures
 from histree.growing.task import Task
@@ -278,6 +281,17 @@ class CpuBackend:
         entries = branches, self._sample, self._spare
         assert self._routed is not None
         scatter(self._routed, routes["missing_branch"], shares, children, entries, self._workers)
+
+    def reweighed(self, nodes: Array, factors: Array) -> Self:
+        """Return a twin that has other weights."""
+        sample = self._sample
+        entries = slice(nodes["start"].min(), nodes["stop"].max())
+        own = sample._replace(rows=sample.rows[entries], weights=sample.weights[entries])
+        weights = self._buffers.take("other weights", len(sample.weights), np.float64)
+        weights[entries] = weights_without(own, factors)
+        twin = copy.copy(self)
+        twin._sample = sample._replace(weights=weights)
+        return twin
 
     def keep_parent_histograms(self, children: Array, will_be_counted: Array) -> None:
         """Keep the parents' histograms."""

@@ -1,8 +1,10 @@
 """The Backend for a CUDA device, which must be CuPy's current one."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -26,6 +28,7 @@ from histree.backends.training_values import highest_among
 from histree.data.arrays import is_on_device, to_device
 from histree.growing.backend import NewNodes, OnProgress, SplitNodes, Subtrees
 from histree.growing.category_tables import CategoryTable
+from histree.growing.costs import weights_without
 from histree.growing.search_plan import Capabilities, Search, plan_search
 from histree.growing.shortlist import BoundedFeatures
 from histree.growing.task import Task
@@ -183,6 +186,16 @@ class CudaBackend:
     def scatter(self, nodes: Array, routes: Array, shares: Array, children: Array) -> None:
         """Move routed entries to the children."""
         self._data = scatter(self._on_device(nodes), routes, shares, children, self._data)
+
+    def reweighed(self, nodes: Array, factors: Array) -> Self:
+        """Return a twin that has other weights."""
+        data = self._data
+        sample = self._task.sample._replace(
+            rows=data.rows, weights=data.weights, labels=data.labels
+        )
+        twin = copy.copy(self)
+        twin._data = replace(data, weights=weights_without(sample, factors))
+        return twin
 
     def keep_parent_histograms(self, children: Array, will_be_counted: Array) -> None:
         """Keep the parents' histograms."""

@@ -15,6 +15,7 @@ from histree.growing.algorithms.c45_shortlist import c45_shortlist
 from histree.growing.algorithms.gain_ratio import gain_ratios
 from histree.growing.category_tables import CategoryTable
 from histree.growing.shortlist import BoundedBatch
+from histree.tree.costs import training_errors
 from histree.tree.splits import with_tolerance
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits, subtree_sums
@@ -92,7 +93,7 @@ def _group_categories(
 
 
 def _collapse(tree: Tree) -> Tree:
-    errors = tree.weighted_n_node_samples * (1 - tree.value[:, 0].max(axis=1))
+    errors = training_errors(tree)
     errors_below = subtree_sums(tree, errors * (tree.feature < 0))
     return keep_splits(tree, errors_below < errors - _LEAST_SAVING)
 
