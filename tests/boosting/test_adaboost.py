@@ -96,5 +96,5 @@ def test_a_huge_learning_rate_does_not_overflow():
 
 @pytest.mark.parametrize("base", [tree.DecisionTreeClassifier(), histree.DecisionTreeRegressor()])
 def test_other_estimators_are_refused_by_name(base):
-    with pytest.raises(TypeError, match=f"must be histree's.*not .*{type(base).__name__}"):
+    with pytest.raises(TypeError, match=f"must be one of histree's.*not .*{type(base).__name__}"):
         AdaBoostClassifier(base).fit([[0], [1]], [0, 1])

@@ -1,11 +1,13 @@
 """The trees of Weka's J48 and Id3, and of rpart."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 from histree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from histree.pruning import CostComplexity, ErrorBased
+from histree.tree.costs import training_errors
 from oracles import (
     EDGE_CASES,
     by_declared_class,
@@ -99,6 +101,11 @@ def fit_like_rpart(X, y, parameters, exposure=None, **options):
     if parameters["split"] == "anova":
         return DecisionTreeRegressor(**options).fit(X, y)
     criterion = "gini" if parameters["split"] == "gini" else "entropy"
+    levels = y.cat.categories
+    if "loss" in parameters:
+        options["cost_matrix"] = pd.DataFrame(parameters["loss"], levels, levels)
+    if "prior" in parameters:
+        options["class_prior"] = pd.Series(parameters["prior"], levels)
     return DecisionTreeClassifier(criterion=criterion, **options).fit(X, y)
 
 
@@ -160,7 +167,7 @@ def check_rpart(name, run, tool="rpart"):
     model = grown.prune(CostComplexity(alpha=expected["params"]["cp"] * root_risk, risk="error"))
     ours, has_parted = match_rpart(model, expected["tree"])
     if has_parted:
-        return
+        return None
     assert model.get_n_leaves() == expected["n_leaves"]
     if tool == "costs":  # one probe lies on a threshold, and rpart sends it with the values above
         probes = probes.assign(**np.nextafter(probes.select_dtypes("number").astype(float), np.inf))
@@ -177,6 +184,7 @@ def check_rpart(name, run, tool="rpart"):
     assert_allclose(table.risk[part] / root_risk, [row["rel_error"] for row in rows], atol=1e-9)
     assert_allclose(table.alpha[part][:-1] / root_risk, [row["cp"] for row in rows[:-1]])
     assert table.is_chosen[part][-1]
+    return model, ours
 
 
 @needs_oracles
@@ -198,3 +206,28 @@ def test_rpart_by_every_route(route, name):
 )
 def test_rparts_rates(route, name, run):
     check_rpart(name, run, "costs")
+
+
+@needs_oracles
+@pytest.mark.parametrize(
+    ("name", "run"),
+    [
+        *(("kyphosis", "prior"), ("stagec", "loss")),
+        *((name, run) for name in ("credit_g", "cu_summary") for run in ("loss", "loss_and_prior")),
+    ],
+)
+def test_rparts_losses_and_priors(name, run):
+    model, ours = check_rpart(name, run, "costs")
+    results = reference(name, "costs")[0]
+    expected = results["runs"][run]
+    nodes = depth_first(expected["tree"])
+    tree = model.tree_
+    places = [ours[node["id"]] for node in nodes]
+    shares = by_declared_class(model, tree.value[places, 0], results["classes"])
+    assert_allclose(shares, [node["proba"] for node in nodes], atol=1e-10)
+    assert_allclose(training_errors(tree)[places], [node["risk"] for node in nodes], atol=1e-8)
+    # Where no row lacks the feature, a gain is the improvement that rpart's importances add up.
+    unit = nodes[0]["n"] * (1.0 if expected["params"]["split"] == "gini" else np.log(2))
+    whole = [node for node in nodes if "split" in node and node["split"]["n_present"] == node["n"]]
+    gains = tree.gain[[ours[node["id"]] for node in whole]] * unit
+    assert_allclose(gains, [node["split"]["improve"] for node in whole])
