@@ -11,6 +11,7 @@ from histree.data.arrays import to_host
 from histree.data.outputs import Classes
 from histree_kernels.records import Array
 
+_MAX_COST = 1e100  # pruning sums the squares of costs
 _SUM_ROUNDING = 1e-6  # priors in float32 miss 1 by less than this
 
 
@@ -136,13 +137,14 @@ def _read_numbers(name: str, given: Any, shape: tuple[int, ...]) -> Array:
         raise ValueError(
             f"{name} has the shape {numbers.shape}, but the classes of y need the shape {shape}."
         )
-    return np.array(numbers)
+    return np.array(numbers, order="C")
 
 
 def _check_costs(costs: Array, labels: list[Any]) -> None:
     faults = {
         "must be finite": ~np.isfinite(costs),
         "must not be negative": costs < 0,
+        f"must be at most {_MAX_COST:g}": costs > _MAX_COST,
         "must be 0 on its diagonal (subtract that entry from its row)": np.diag(np.diag(costs) > 0),
     }
     for rule, is_bad in faults.items():

@@ -18,6 +18,7 @@ from histree.data.examples import Inputs
 from histree.data.lazy import is_collection, refuse_on_cluster
 from histree.estimators.base import Fit
 from histree.estimators.cart import DecisionTreeClassifier
+from histree.estimators.costs import cost_parameters
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.ensemble import TreeEnsemble
 from histree.estimators.loading import built_in
@@ -49,8 +50,9 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
 
     Parameters
     ----------
-    estimator : DecisionTreeClassifier, C45Classifier or ID3Classifier, default=None
-        One of histree's, whose parameters every tree takes. None is a CART tree of depth 1.
+    estimator : single-tree classifier, default=None
+        Any of histree's, whose parameters every tree takes. None is a CART tree of depth 1. It may
+        have no `cost_matrix` or `class_prior`: weigh the classes by `sample_weight`.
     n_estimators : int, default=50
         The most trees. The fit ends early at one that makes no error, or is no better than chance.
     learning_rate : float, default=1.0
@@ -159,8 +161,13 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
         tree = DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
         if not (isinstance(tree, BaseTree) and is_classifier(tree)):
             raise TypeError(
-                "estimator must be histree's DecisionTreeClassifier, C45Classifier or "
-                f"ID3Classifier, not {type(tree).__module__}.{type(tree).__name__}."
+                "estimator must be one of histree's single-tree classifiers, such as "
+                f"DecisionTreeClassifier, not {type(tree).__module__}.{type(tree).__name__}."
+            )
+        if names := cost_parameters(tree):
+            raise ValueError(
+                f"AdaBoostClassifier cannot boost trees that have a {names[0]}: its weights and "
+                "votes count plain mistakes, and would undo it. Weigh the classes by sample_weight."
             )
         own = {name: getattr(self, name) for name in _RESOURCES}
         changed = {name: value for name, value in own.items() if value != getattr(type(self), name)}

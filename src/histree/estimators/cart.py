@@ -10,6 +10,7 @@ from histree.data.examples import Examples
 from histree.data.lazy import refuse_on_cluster
 from histree.data.outputs import exact_offsets
 from histree.estimators.constraints import read_directions
+from histree.estimators.costs import ByClass
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.loading import built_in
 from histree.estimators.predicting import Classifier, Regressor
@@ -126,6 +127,8 @@ class DecisionTreeClassifier(CartSettings, BaseTree, Classifier):
     {cart}
     {pruning}
     {class_weight}
+    {cost_matrix}
+    {class_prior}
     {min_samples_split}
     {max_features}
     {settings}
@@ -145,6 +148,8 @@ class DecisionTreeClassifier(CartSettings, BaseTree, Classifier):
     """
 
     class_weight: ClassWeight = None
+    cost_matrix: ByClass = None
+    class_prior: ByClass = None
 
 
 @built_in

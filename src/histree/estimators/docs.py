@@ -53,6 +53,20 @@ class_weight : dict, "balanced" or None, default=None
     and then a key that is no label is an error. Several outputs, where they are taken, need a list
     with a dict for each, and their weights are multiplied.
 """,
+    "cost_matrix": """
+cost_matrix : array-like of shape (n_classes, n_classes), DataFrame or dict, default=None
+    The cost of predicting a column's class where the truth is the row's, in the order of
+    `classes_`, with 0 on the diagonal. A pandas DataFrame is matched by its labels, and so is
+    ``{(truth, prediction): cost}`` or ``{truth: {prediction: cost}}``; a mistake that these leave
+    out costs 1. Splits and pruning heed the costs, and ``predict`` gives the class of least
+    expected cost. ``predict_proba`` still gives the leaf's shares.
+""",
+    "class_prior": """
+class_prior : array-like of shape (n_classes,), Series or dict, default=None
+    Each class's share of the rows that will be predicted, in the order of `classes_` or by label.
+    The shares are positive and sum to 1. Each class's weights are scaled to its share, so
+    ``predict_proba`` reflects them. None means the shares of the training weight.
+""",
     "pruning": """
 pruning : str, pruner or None, default=None
     "cost_complexity", "reduced_error", "pre_pruning", "error_based", "pessimistic",

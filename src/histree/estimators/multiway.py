@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from histree import parameters
 from histree.data.examples import Examples
+from histree.estimators.costs import ByClass
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.loading import built_in
 from histree.estimators.predicting import Classifier, Regressor
@@ -150,6 +151,7 @@ class C45Classifier(BaseTree, Classifier):
     missing : {"fractional"}, default="fractional"
         A row that lacks a split's value goes down every branch, with its weight divided.
     {class_weight}
+    {cost_matrix}
     {min_samples_split}
     {max_features}
     {settings}
@@ -174,6 +176,7 @@ class C45Classifier(BaseTree, Classifier):
     categorical_split: str = "multiway"
     missing: str = "fractional"
     class_weight: Mapping[Any, float] | str | None = None
+    cost_matrix: ByClass = None
 
     _counts_rows: ClassVar[bool] = True
 

@@ -12,6 +12,7 @@ from histree.data.outputs import count_labels
 from histree.estimators.settings import TreeSettings
 from histree.estimators.training_set import TrainingSet, read_further_rows
 from histree.estimators.trials import Fold, hold_out, make_folds, set_share_aside
+from histree.growing.costs import weights_without
 from histree.growing.task import Task, shifted_targets
 from histree.model.fitted import Model
 from histree.pruning import CostComplexity, ErrorBased, MinimumError, Pessimistic, ReducedError
@@ -185,6 +186,8 @@ def evidence_of(
     as_grown = held_out
     if task:
         sample = shifted_targets(task.sample, task.offsets)
+        if task.weighing is not None:
+            sample = sample._replace(weights=weights_without(sample, task.weighing.by_cost))
         as_grown = HeldOut(rows.table, sample, task.params.weight_unit)
     is_clipped = task is not None and task.directions is not None
     likeness = recognise(model.tree, model.criterion, as_grown, is_clipped)

@@ -1,6 +1,7 @@
 """The parameters that estimators share, and the Task that they make of some rows."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +15,10 @@ from histree.data.features import FROM_DTYPE
 from histree.data.outputs import class_counts, count_columns, count_labels
 from histree.data.unknown import ACTIONS, UnknownPolicy
 from histree.data.weights import count_classes, make_sample, times_class_weights, weigh_classes
-from histree.growing.task import Task
+from histree.estimators.costs import with_weighing
+from histree.growing.bootstrap import joined_limbs, sum_weights
+from histree.growing.costs import altered
+from histree.growing.task import Task, sample_on_host
 from histree.pruning.weakest_links import weakest_links
 from histree.training.trainer import Resources
 from histree.tree.structure import Tree
@@ -90,7 +94,11 @@ class TaskSettings(Settings):
         weights = times_class_weights(examples.weights, self._class_weights(examples, rows), y)
         if getattr(self, "missing", None) == "surrogate" and not examples.table.is_sparse:
             rows = rows_with_a_value(examples.table, rows)
-        return self._task_of(examples, *make_sample(y, weights, rows))
+        task = self._task_of(examples, *make_sample(y, weights, rows))
+        task = with_weighing(self, examples, task, partial(_class_totals, task))
+        if task.weighing is None:
+            return task
+        return task._replace(sample=altered(task.sample, task.weighing))
 
     def _task_of(self, examples: Examples, sample: Sample, weight_unit: float) -> Task:
         raise NotImplementedError
@@ -184,6 +192,10 @@ class TreeSettings(TaskSettings):
             return 0
         generator = check_random_state(self.random_state)
         return draw_seed(generator) if draws else 0
+
+
+def _class_totals(task: Task) -> Array:
+    return joined_limbs(sum_weights(task.params.n_classes, sample_on_host(task)))
 
 
 def draw_seed(generator: np.random.RandomState) -> int:

@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 from histree.data.examples import Examples, Inputs
 from histree.data.outputs import first_output
 from histree.data.weights import make_sample, times_class_weights
+from histree.estimators.costs import cost_parameters, with_priors
 from histree.estimators.settings import TreeSettings
 from histree.estimators.stand_in import stand_in
 from histree.growing.task import Task
@@ -37,7 +38,7 @@ def hold_out(
 ) -> HeldOut:
     """Return rows on the host, weighted by class as the training rows were.
 
-    `inputs` are what `examples` were read from.
+    `inputs` are what `examples` were read from. Any priors are the shares of all of those.
     """
     rows = np.arange(len(examples.y)) if rows is None else rows
     if examples.weights is not None:
@@ -45,6 +46,7 @@ def hold_out(
     estimator_of = partial(stand_in, settings, examples, class_weights)
     scored = ScoredRows(examples, inputs, rows, estimator_of)
     weights = times_class_weights(examples.weights, class_weights, examples.y)
+    weights = with_priors(settings, examples, weights)
     return HeldOut(examples.table, *make_sample(examples.y, weights, rows), scored)
 
 
@@ -74,6 +76,8 @@ def make_folds(
         train, test = rows[train], rows[test]
         if is_weighty[train].any() and is_weighty[test].any():
             seen = examples.as_seen_from(train)
+            if cost_parameters(settings):  # a class that the fold lacks still has its costs
+                seen = seen._replace(y=examples.y, classes=examples.classes)
             held_out = hold_out(settings, inputs, seen, settings._class_weights(seen, train), test)
             folds.append(Fold(settings._task(seen, train), held_out))
     if not folds:

@@ -13,6 +13,7 @@ from histree.tree.splits import pack_categories
 from histree_kernels.criteria import AGREEMENT
 from histree_kernels.records import (
     NO_BRANCH,
+    RANKED_WEIGHT,
     STAYS,
     SURROGATE,
     Array,
@@ -37,10 +38,13 @@ class Surrogates(NamedTuple):
 
 def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task) -> Surrogates:
     """Return each binary split's best surrogates, of those that beat always taking one side."""
-    if task.params.criterion.is_rate:  # weights are exposures, and rpart's surrogates count rows
-        nodes = _with_unit_weights(nodes)
     ranks = np.argsort(task.tie_order) if len(task.tie_order) else np.arange(n_moments(task.params))
+    altered_ranks = None
+    if task.weighing is not None and len(ranks) > 2:  # of two classes, any weights give one order
+        altered_ranks = _mean_ranks(backend, nodes, routing, ranks)
+    backend, nodes = _as_counted(backend, nodes, task)
     side_rows, side_weights, rank_sums = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
+    heights = rank_sums if altered_ranks is None else altered_ranks
     params = SplitParams(AGREEMENT, 2, task.params.is_weighted, min_leaf_rows=2, missing=SURROGATE)
     is_other = np.arange(task.table.n_features) != routing.tests["feature"][:, None]
     majorities = dict(zip(nodes["id"].tolist(), side_weights.max(axis=1).tolist(), strict=True))
@@ -55,13 +59,39 @@ def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task
     tests["agreement"] = found["score"] / side_weights.sum(axis=1)[found["node"]]
     # A category whose rows are split evenly goes to the heavier side, or else to the higher one.
     is_even = side_weights[:, 0] == side_weights[:, 1]
-    sides = np.where(is_even, rank_sums[:, 1] >= rank_sums[:, 0], side_weights.argmax(axis=1))
+    sides = np.where(is_even, heights[:, 1] >= heights[:, 0], side_weights.argmax(axis=1))
     categories = pack_categories(tests, categories)
     defaults = np.repeat(sides[tests["node"]], tests["stop_category"] - tests["first_category"])
     is_undecided = categories["branch"] == NO_BRANCH
     categories["branch"][is_undecided] = defaults[is_undecided]
     met_gaps = side_rows.sum(axis=1) < n_rows_of(nodes)
     return Surrogates(tests, categories, np.where(is_even, STAYS, sides), met_gaps)
+
+
+def _as_counted(backend: Backend, nodes: Array, task: Task) -> tuple[Backend, Array]:
+    """Return a backend and nodes with the weights that surrogates count.
+
+    As in rpart, those are free of costs and priors. The weights of rates are exposures, so their
+    rows count alike.
+    """
+    weighing = task.weighing
+    if task.params.criterion.is_rate or (weighing is not None and weighing.counts_rows):
+        return backend, _with_unit_weights(nodes)
+    if weighing is None:
+        return backend, nodes
+    backend = backend.reweighed(nodes, weighing.factors)
+    nodes = nodes.copy()
+    nodes["heaviest"] = np.inf  # their scale does not suit these weights
+    return backend, backend.compute_statistics(nodes).nodes
+
+
+def _mean_ranks(backend: Backend, nodes: Array, routing: Routing, ranks: Array) -> Array:
+    """Return the mean rank of the classes on each side, by the Sample's weights."""
+    nodes = nodes.copy()
+    nodes["weight_factor"] = RANKED_WEIGHT / nodes["heaviest"]  # so that routing caps no weight
+    nodes["weight_divisor"] = 1.0
+    _, weights, rank_sums = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
+    return rank_sums / weights
 
 
 def _with_unit_weights(nodes: Array) -> Array:

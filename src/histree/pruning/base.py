@@ -67,11 +67,6 @@ class Pruner(BaseEstimator):
             )
 
 
-def training_errors(tree: Tree) -> Array:
-    """Return the weight that each node would misclassify as a leaf."""
-    return tree.weighted_n_node_samples * (1 - tree.value[:, 0].max(axis=1))
-
-
 def shares_of(values: Array, classes: Array) -> Array:
     """Return each node's share of one class, for each output."""
     return np.take_along_axis(values, classes.reshape(*values.shape[:2], 1), axis=2)[:, :, 0]

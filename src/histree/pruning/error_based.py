@@ -7,15 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from histree import parameters
-from histree.pruning.base import (
-    Evidence,
-    Needs,
-    Pruner,
-    cheapest_subtree,
-    resting_shares,
-    training_errors,
-)
+from histree.pruning.base import Evidence, Needs, Pruner, cheapest_subtree, resting_shares
 from histree.pruning.raising import prune_with_raising
+from histree.tree.costs import as_searched, training_errors
 from histree.tree.structure import Tree
 from histree_kernels.cpu.prune.error_bounds import Bound, estimate_errors
 from histree_kernels.cpu.prune.raising import MARGIN
@@ -94,5 +88,6 @@ class ErrorBased(Pruner):
             return prune_with_raising(tree, evidence.training, self._bound()), None
         if self.subtree_raising != "auto" and self.subtree_raising:
             raise ValueError("Subtree raising needs the training rows; pass them to prune.")
-        as_leaf = self.estimate_errors(tree.weighted_n_node_samples, training_errors(tree))
-        return cheapest_subtree(tree, as_leaf, as_leaf * resting_shares(tree), MARGIN), None
+        searched = as_searched(tree)
+        as_leaf = self.estimate_errors(searched.weighted_n_node_samples, training_errors(searched))
+        return cheapest_subtree(tree, as_leaf, as_leaf * resting_shares(searched), MARGIN), None

@@ -5,15 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from histree import parameters
-from histree.pruning.base import (
-    ROUNDING,
-    Evidence,
-    Needs,
-    Pruner,
-    cheapest_subtree,
-    resting_shares,
-    training_errors,
-)
+from histree.pruning.base import ROUNDING, Evidence, Needs, Pruner, cheapest_subtree, resting_shares
+from histree.tree.costs import as_searched, error_rates, training_errors
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits, subtree_sums
 
@@ -32,10 +25,11 @@ class Pessimistic(Pruner):
         return Needs(counts_rows=True)
 
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
-        errors = training_errors(tree)
-        weight = tree.weighted_n_node_samples
+        searched = as_searched(tree)
+        errors = training_errors(searched)
+        weight = searched.weighted_n_node_samples
         is_filled_leaf = (tree.feature < 0) & (weight > 0)
-        below = subtree_sums(tree, errors * resting_shares(tree) + 0.5 * is_filled_leaf)
+        below = subtree_sums(tree, errors * resting_shares(searched) + 0.5 * is_filled_leaf)
         variance = below * (np.maximum(weight - below, 0.0) / np.where(weight > 0, weight, 1.0))
         return keep_splits(tree, errors + 0.5 > (below + np.sqrt(variance)) * (1 + ROUNDING)), None
 
@@ -64,10 +58,12 @@ class MinimumError(Pruner):
         return Needs(counts_rows=True)
 
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
-        shares = tree.value[:, 0]
-        weight = tree.weighted_n_node_samples
+        searched = as_searched(tree)
+        shares = searched.value[:, 0]
+        weight = searched.weighted_n_node_samples
         added = np.ones(tree.max_n_classes) if self.m is None else self.m * shares[0]
-        heaviest = (shares * weight[:, None] + added).max(axis=1)
-        expected = weight * (1 - heaviest / np.where(weight > 0, weight + added.sum(), 1.0))
-        at_rest = expected * resting_shares(tree)
+        totals = np.where(weight > 0, weight + added.sum(), 1.0)
+        estimates = (shares * weight[:, None] + added) / totals[:, None]
+        expected = weight * error_rates(searched, estimates)
+        at_rest = expected * resting_shares(searched)
         return cheapest_subtree(tree, expected, at_rest, ROUNDING * expected), None

@@ -8,6 +8,7 @@ import numpy as np
 
 from histree.data.table import Table
 from histree.pruning.scoring.rows import ScoredRows
+from histree.tree.costs import as_searched, cost_factors
 from histree.tree.oblique import as_axis_parallel
 from histree.tree.structure import Tree
 from histree_kernels.cpu.prune.losses import (
@@ -15,6 +16,7 @@ from histree_kernels.cpu.prune.losses import (
     AS_LEAF,
     AT_REST,
     BRIER,
+    BY_LABEL,
     DEVIANCE,
     MISTAKES,
     SQUARED,
@@ -81,11 +83,26 @@ def judge_of(tree: Tree, criterion: Criterion, counts_errors: bool, scale: float
     extras = np.zeros((tree.node_count, tree.n_outputs))
     if criterion.is_regression:
         return Judge(loss_of(criterion), values, extras)
+    if tree._costs is not None:
+        return _judge_by_costs(tree, tree._costs, counts_errors)
     if counts_errors:
         first_labels = tree.max_n_classes * np.arange(tree.n_outputs)
         extras += tree._majority.reshape(extras.shape) + first_labels
         return Judge(MISTAKES, values, extras)
     return Judge(BRIER, values, np.einsum("ijk,ijk->ij", tree.value, tree.value))
+
+
+def _judge_by_costs(tree: Tree, costs: Array, counts_errors: bool) -> Judge:
+    """Judge by a mistake's cost, or as the search would: by squared errors under altered priors."""
+    if counts_errors:
+        losses = costs.T[tree._majority]
+    else:
+        shares = as_searched(tree).value[:, 0]
+        factors = cost_factors(costs)
+        squares = np.einsum("ij,ij->i", shares, shares)
+        losses = (squares[:, None] + 1 - 2 * shares) * (factors / (factors @ tree.value[0, 0]))
+    # A label that the fit lacked has no costs. With one loss in every node, it sways no choice.
+    return Judge(BY_LABEL, losses, np.full((tree.node_count, 1), losses[0].max()))
 
 
 def measure_losses(

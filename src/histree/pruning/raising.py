@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from histree.growing.costs import under_priors
 from histree.growing.task import Task
+from histree.tree.costs import relative_costs
 from histree.tree.gaps import find_gaps
 from histree.tree.structure import Tree
 from histree.tree.trimming import heaviest_branches, keep_nodes, with_gains_of_children
@@ -25,7 +27,10 @@ def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
     routes["missing_branch"] = NO_BRANCH if tree.spreads_missing else missing_branch
     routing = tree._routing._replace(routes=routes)
     scale = math.ldexp(1.0, 60 - len(state.rows).bit_length())
-    terms = Terms(bound, scale, task.params.weight_unit / scale)
+    costs = np.empty((0, 0))
+    if task.weighing is not None and task.weighing.costs is not None:
+        costs = relative_costs(task.weighing.costs)
+    terms = Terms(bound, scale, task.params.weight_unit / scale, costs)
     height = 1
     columns = task.table.columns_for(tree.n_features)
     while height := prune_some(routing, columns, terms, state, height, _CALL_EFFORT):
@@ -59,7 +64,7 @@ def prune_with_raising(tree: Tree, task: Task, bound: Bound) -> Tree:
     if tree._met_gaps is not None and not np.array_equal(state.parents, tree.parent):
         # A raised subtree gets rows that it did not grow from.
         pruned = replace(pruned, _met_gaps=find_gaps(pruned, task.table, task.sample.rows))
-    return with_gains_of_children(pruned)
+    return under_priors(with_gains_of_children(pruned), task.weighing, task.params)
 
 
 def _start(tree: Tree, task: Task) -> Pruning:
@@ -87,5 +92,6 @@ def _start(tree: Tree, task: Task) -> Pruning:
         saved_weights=np.empty(2 * n_rows),
         branch_totals=np.empty((2 * n_nodes, 3), np.int64),
         trial_weights=np.empty(tree.max_n_classes, np.int64),
+        leaf_costs=np.empty(tree.max_n_classes),
         frames=frames,
     )

@@ -7,6 +7,7 @@ from scipy.special import pdtr, pdtrc
 
 from histree.pruning.base import shares_of
 from histree.pruning.held_out import HeldOut, count_rows, loss_unit, measure_losses
+from histree.tree.costs import costs_of
 from histree.tree.structure import Tree
 from histree_kernels.criteria import Criterion
 
@@ -55,6 +56,8 @@ def _compare_sums(tree: Tree, criterion: Criterion, rows: HeldOut, is_clipped: b
         return Likeness.SAME
     if criterion.is_regression:
         risks = tree.impurity ** (2 if criterion.is_deviation else 1) / unit
+    elif tree._costs is not None:
+        risks = costs_of(tree, tree.value[:, 0], tree._majority)
     else:
         risks = 1 - shares_of(tree.value, tree._majority).mean(axis=1)
     # A mean is rounded, which adds to the losses about it.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.pruning.base import ROUNDING, shares_of
+from histree.tree.costs import costs_of
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits
 from histree_kernels.cpu.grow.topology import cap_by_ancestors
@@ -54,6 +55,9 @@ def weakest_links(tree: Tree, criterion: Criterion, risk_is_error: bool) -> Weak
         if criterion.is_deviation:
             risks = risks**2
             drops = (values[1:, 0, 0] - values[parents, 0, 0]) ** 2
+        elif tree._costs is not None:
+            risks = costs_of(tree, values[:, 0], tree._majority)
+            drops = costs_of(tree, values[1:, 0], tree._majority[parents]) - risks[1:]
         else:
             risks = 1 - values.max(axis=2).mean(axis=1)
             drops = (values[1:].max(axis=2) - shares_of(values[1:], tree._majority[parents])).mean(

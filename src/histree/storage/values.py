@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from importlib.util import find_spec
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -95,9 +96,17 @@ def _encode_object(value: Any) -> Fields:
         return {"type": "interval", "value": list(map(for_file, parts))}
     elif pandas is not None and kind is pandas.Period:
         return {"type": "period", "value": [value.ordinal, value.freqstr]}
+    elif pandas is not None and kind is pandas.DataFrame and value.index.is_unique:
+        return {"type": "frame", "value": for_file(value.to_dict("index"))}
+    elif pandas is not None and kind is pandas.Series and _has_labels(value):
+        return {"type": "series", "value": for_file(value.to_dict())}
     elif hasattr(value, "__array__") and not np.ma.isMaskedArray(value):
         return _encode_array(np.asarray(value))
     raise UnsavableError(f"{value!r:.80}, of the type {kind.__name__}")
+
+
+def _has_labels(series: Any) -> bool:
+    return bool(series.index.is_unique) and series.index.tolist() != list(range(len(series)))
 
 
 def _encode_array(array: Array) -> Fields:
@@ -184,6 +193,20 @@ def _decode_period(record: Fields) -> Any:
     return pandas.Period(ordinal=ordinal, freq=frequency)
 
 
+def _decode_labelled(record: Fields) -> Any:
+    """Return a DataFrame or a Series. Without pandas, a dict does as well for a parameter."""
+    by_label = decode(take(record, "value", dict))
+    require(type(by_label) is dict, "labelled values are not a dict")
+    if find_spec("pandas") is None:
+        return by_label
+    import pandas
+
+    if record["type"] == "series":
+        return pandas.Series(by_label)
+    require(all(type(row) is dict for row in by_label.values()), "a frame's row is not a dict")
+    return pandas.DataFrame(list(by_label.values()), list(by_label))
+
+
 def _decode_splitter(record: Fields) -> Any:
     arguments = decode_parameters(record)
     # Their constructors compute with these, which for a Decimal such as 1e999999 would not end.
@@ -207,6 +230,8 @@ _DECODERS: dict[str, Callable[[Fields], Any]] = {
     "interval": _decode_interval,
     "period": _decode_period,
     "dict": _decode_dict,
+    "frame": _decode_labelled,
+    "series": _decode_labelled,
     "array": _decode_array,
     "scalar": lambda record: _decode_array(record).reshape(())[()],
     "object_array": lambda record: np.fromiter(_items(record), object),

@@ -22,16 +22,16 @@ from histree_kernels.records import (
 )
 
 AS_LEAF, AT_REST = range(2)  # a node's losses: of all rows that reach it, and of those that stop
-SQUARED, ABSOLUTE, DEVIANCE, MISTAKES, BRIER = range(5)  # the kinds of loss
+SQUARED, ABSOLUTE, DEVIANCE, MISTAKES, BRIER, BY_LABEL = range(6)  # the kinds of loss
 
 
 class Judge(NamedTuple):
     """A tree's predictions, and the loss by which they are judged."""
 
     kind: int
-    values: Float64Matrix  # by node, for one output after another
-    # (nodes, outputs): for MISTAKES the label that is predicted, and for BRIER the sum of the
-    # squares of the shares.
+    values: Float64Matrix  # by node, for one output after another; for BY_LABEL, each label's loss
+    # (nodes, outputs): for MISTAKES the label that is predicted, for BRIER the sum of the squares
+    # of the shares, and for BY_LABEL the loss of any other label.
     extras: Float64Matrix
 
 
@@ -60,6 +60,8 @@ def row_loss(node: Int, row: Int, sample: Sample, judge: Judge) -> float:
         label = sample.labels[cell]
         if kind == MISTAKES:
             loss += label != extras[node, output]
+        elif kind == BY_LABEL:
+            loss += values[node, label] if label < values.shape[1] else extras[node, output]
         else:
             share = values[node, label] if label < values.shape[1] else 0.0
             loss += extras[node, output] + 1 - 2 * share

@@ -19,6 +19,7 @@ from histree_kernels.records import (
     Array,
     Bools,
     Columns,
+    Float64Matrix,
     Float64s,
     Int32s,
     Int64Matrix,
@@ -50,6 +51,7 @@ class Terms(NamedTuple):
     bound: Bound  # on a leaf's error rate
     scale: float  # turns a weight into an integer, so that sums ignore the order of the rows
     unit: float  # the user's weight that 1 stands for in those integers
+    costs: Float64Matrix  # in errors, with a row for each truth; empty if each mistake is one
 
 
 class Pruning(NamedTuple):
@@ -70,6 +72,7 @@ class Pruning(NamedTuple):
     saved_weights: Float64s  # the whole weights of those
     branch_totals: Int64Matrix  # a stack of (rows, weight, cursor) for the path's branches
     trial_weights: Int64s  # of each class, in a leaf that a trial reaches
+    leaf_costs: Float64s  # of predicting each class in one leaf
     frames: Frames  # the stack that stands in for recursion
 
 
@@ -78,6 +81,21 @@ def _branch(route: Record, routing: Routing, columns: Array, row: int) -> int:
     """Return a row's branch, or NO_BRANCH if it goes down all."""
     branch = branch_of(route, routing, columns, row)
     return route.missing_branch if branch == NO_BRANCH else branch
+
+
+@helper
+def _least_cost(totals: Array, costs: Array, sums: Array) -> float:
+    """Return the cost of the best prediction. Most leaves have few of the classes."""
+    for j in range(len(sums)):
+        sums[j] = 0.0
+    for k in range(len(totals)):
+        if totals[k]:
+            for j in range(len(sums)):
+                sums[j] += totals[k] * costs[k, j]
+    least = np.inf
+    for j in range(len(sums)):
+        least = min(least, sums[j])
+    return least
 
 
 @helper
@@ -95,7 +113,10 @@ def _estimate_as_leaf(frame: Record, terms: Terms, state: Pruning) -> float:
         heaviest = max(heaviest, totals[k])
     if not frame.is_trial:
         state.n_rows[frame.node] = frame.stop - frame.start
-    return estimated_errors(weight * terms.unit, (weight - heaviest) * terms.unit, terms.bound)
+    errors = float(weight - heaviest)
+    if len(terms.costs):
+        errors = _least_cost(totals, terms.costs, state.leaf_costs)
+    return estimated_errors(weight * terms.unit, errors * terms.unit, terms.bound)
 
 
 @helper
