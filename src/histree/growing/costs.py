@@ -74,7 +74,7 @@ def with_relative_costs(tree: Tree, weighing: Weighing | None) -> Tree:
 
 def under_priors(tree: Tree, weighing: Weighing | None, params: SplitParams) -> Tree:
     """Take the costs out of a tree's weights and values. Impurities and gains stay as searched."""
-    if weighing is None or weighing.costs is None:
+    if weighing is None:
         return tree
     weights = tree.weighted_n_node_samples
     shares = tree.value[:, 0] / weighing.by_cost
