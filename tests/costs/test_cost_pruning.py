@@ -111,6 +111,12 @@ def test_a_loaded_model_is_pruned_as_a_fit_prunes(seed, pruner, tmp_path):
     assert later.get_n_leaves() < model.get_n_leaves()
 
 
+def test_c45_knows_its_training_rows_though_some_were_divided():
+    X, y, _, costs, _ = random_rows(0, n_classes=3)
+    later = C45Classifier(cost_matrix=costs, pruning=None).fit(X, y).prune("error_based", X, y)
+    assert_same_tree(later.tree_, C45Classifier(cost_matrix=costs).fit(X, y).tree_)
+
+
 def test_a_class_that_a_fold_lacks_keeps_its_costs():
     X, y, *_ = random_rows(0, n_classes=2, n_rows=60)
     y[:2] = 2

@@ -92,7 +92,7 @@ def _costs_by_pair(given: Any) -> dict[tuple[Any, Any], Any] | None:
         )
     if not isinstance(given, Mapping):
         return None
-    by_pair = {}
+    by_pair: dict[tuple[Any, Any], Any] = {}
     for key, value in given.items():
         if isinstance(value, Mapping):
             by_pair |= {(key, prediction): cost for prediction, cost in value.items()}

@@ -56,7 +56,7 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
     n_estimators : int, default=50
         The most trees. The fit ends early at one that makes no error, or is no better than chance.
     learning_rate : float, default=1.0
-        Multiplies the weight of each tree.
+        Multiplies the weight of each tree. For whole C4.5 trees, 0.5 tends to do better than 1.
     random_state : int, RandomState or None, default=None
         Seeds the trees' random draws.
     {resources}

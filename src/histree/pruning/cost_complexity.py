@@ -55,6 +55,7 @@ class CostComplexity(Pruner):
     risk : {"impurity", "error"}, default="impurity"
         The leaves' impurity, as in scikit-learn, or their misclassified weight, as in rpart.
         Held-out rows are then judged by the squared error of the probabilities, or by mistakes.
+        With a ``cost_matrix``, a mistake counts as its cost, and impurities are of altered priors.
         A regression tree's error and loss are those of its criterion.
     cv : int, splitter or iterable, default=None
         The folds, as for scikit-learn's ``cross_val_score``; so a number does not shuffle. None

@@ -106,18 +106,24 @@ def _judge_by_costs(tree: Tree, costs: Array, counts_errors: bool) -> Judge:
 
 
 def measure_losses(
-    tree: Tree, criterion: Criterion, held_out: HeldOut, counts_errors: bool, unit: float
+    tree: Tree,
+    criterion: Criterion,
+    held_out: HeldOut,
+    counts_errors: bool,
+    unit: float,
+    paths: Paths | None = None,
 ) -> Losses:
     """Sum the mistakes, or else the squared errors of the probabilities; or a regression's loss.
 
-    Where a tree spreads a row over its branches, each part is judged in its own leaf.
+    Where a tree spreads a row over its branches, each part is judged in its own leaf. The parts
+    are those of `paths`, or else of the tree.
     """
     targets = held_out.sample.targets
     if criterion.is_rate and targets.min() < 0:
         raise ValueError("A Poisson tree cannot be judged on a y that has negative values.")
     scale = unit ** (1 / _power(criterion))
     rows = held_out._replace(sample=held_out.sample._replace(targets=targets / scale))
-    return _pour(tree, tree._paths, judge_of(tree, criterion, counts_errors, scale), rows)
+    return _pour(tree, paths or tree._paths, judge_of(tree, criterion, counts_errors, scale), rows)
 
 
 def count_rows(tree: Tree, held_out: HeldOut) -> Array:

@@ -7,7 +7,7 @@ from scipy.special import pdtr, pdtrc
 
 from histree.pruning.base import shares_of
 from histree.pruning.held_out import HeldOut, count_rows, loss_unit, measure_losses
-from histree.tree.costs import costs_of
+from histree.tree.costs import as_searched, costs_of
 from histree.tree.structure import Tree
 from histree_kernels.criteria import Criterion
 
@@ -49,7 +49,8 @@ def recognise(tree: Tree, criterion: Criterion, rows: HeldOut, is_clipped: bool)
 def _compare_sums(tree: Tree, criterion: Criterion, rows: HeldOut, is_clipped: bool) -> Likeness:
     unit = loss_unit([(tree, rows)], criterion)
     expected = tree.weighted_n_node_samples / rows.weight_unit
-    weights, losses, _ = measure_losses(tree, criterion, rows, True, unit).as_leaf.T
+    paths = as_searched(tree)._paths  # by which growth divided the rows that lack a value
+    weights, losses, _ = measure_losses(tree, criterion, rows, True, unit, paths).as_leaf.T
     if not np.allclose(weights, expected, rtol=1e-9, atol=1e-12 * weights[0]):
         return Likeness.REWEIGHTED
     if is_clipped:

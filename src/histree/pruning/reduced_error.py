@@ -16,6 +16,7 @@ class ReducedError(Pruner):
     """Keep the splits that lower the mistakes, or a regression's loss, on validation rows.
 
     The name ``"reduced_error"`` stands for the defaults, and ``"pre_pruning"`` for `top_down`.
+    With a ``cost_matrix``, a mistake counts as its cost.
 
     Under ``missing="fractional"``, each part of a validation row is judged in its own leaf, so the
     errors are not those of ``predict``, which blends the leaves first.
