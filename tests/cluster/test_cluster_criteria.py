@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.sparse import csr_matrix
 
-from clusters import fit_both_ways, numbers, spread
+from clusters import fit_both_ways, frame, numbers, spread
 from histree import (
+    C45Classifier,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
     RandomForestClassifier,
@@ -33,6 +34,21 @@ def test_poisson(client, options):
     fit_both_ways(model, X, rates, exposure)
     forest = RandomForestRegressor(2, criterion="poisson", **SHALLOW, **options)
     fit_both_ways(forest.set_params(max_depth=2), X, rates, exposure)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "is_weighted"),
+    [
+        (DecisionTreeClassifier, {"class_prior": [0.2, 0.3, 0.5]}, False),
+        (DecisionTreeClassifier, {"class_prior": [0.2, 0.3, 0.5], "missing": "surrogate"}, True),
+        (C45Classifier, {}, False),
+    ],
+)
+def test_costs_and_priors(client, kind, options, is_weighted):
+    X, _, y = frame()
+    weights = np.random.default_rng(0).random(len(y)) if is_weighted else None
+    model = kind(cost_matrix=[[0, 1, 3], [2, 0, 1], [9, 4, 0]], max_depth=3, **options)
+    fit_both_ways(model, X, y, weights)
 
 
 def test_several_targets(client):
