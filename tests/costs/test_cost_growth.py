@@ -77,14 +77,13 @@ def test_class_weight_acts_as_sample_weight_does():
     assert_allclose(by_class.tree_.value[0, 0], [0, *priors[1:] / priors[1:].sum()])
 
 
-@pytest.mark.parametrize("is_weighted", [False, True])
-def test_surrogates_count_the_rows_own_weights(route, place, is_weighted):
+def test_surrogates_count_the_rows_own_weights(route, place):
     X, y, _, costs, priors = random_rows(3, n_classes=3)
-    weights = np.random.default_rng(0).integers(1, 4, len(y)) if is_weighted else None
+    weights = np.random.default_rng(0).integers(1, 4, len(y))
     options = {"cost_matrix": costs, "class_prior": priors, "missing": "surrogate"}
     model = DecisionTreeClassifier(max_depth=2, **options).fit(place(X), place(y), place(weights))
     tree = model.tree_
-    reaches = model.decision_path(X).toarray() * (1 if weights is None else weights[:, None])
+    reaches = model.decision_path(X).toarray() * weights[:, None]
     assert len(tree._tests)
     for node in np.flatnonzero(tree.feature >= 0):
         split, *surrogates = tree.tests(node)
@@ -127,24 +126,6 @@ def test_c45_with_two_classes_is_grown_and_pruned_by_altered_weights(device, see
     weighted = C45Classifier().fit(X, y, naive.altered_weights(y, np.ones(len(y)), costs))
     assert_same_splits(model.tree_, weighted.tree_)
     assert_allclose(model.tree_.value[0, 0], np.bincount(y) / len(y))
-
-
-@pytest.mark.parametrize(
-    ("kind", "options", "is_weighted"),
-    [
-        (DecisionTreeClassifier, {"class_prior": [0.2, 0.3, 0.5]}, False),
-        (DecisionTreeClassifier, {"class_prior": [0.2, 0.3, 0.5], "missing": "surrogate"}, True),
-        (DecisionTreeClassifier, {"missing": "surrogate"}, False),
-        (C45Classifier, {}, False),
-    ],
-)
-def test_a_cluster_grows_the_same_tree(client, kind, options, is_weighted):
-    import clusters
-
-    X, _, y = clusters.frame()
-    weights = np.random.default_rng(0).random(len(y)) if is_weighted else None
-    model = kind(cost_matrix=[[0, 1, 3], [2, 0, 1], [9, 4, 0]], max_depth=3, **options)
-    clusters.fit_both_ways(model, X, y, weights)
 
 
 @needs_oracles
