@@ -1,11 +1,13 @@
 """Collect nodes as they are grown, and build the finished Tree."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from histree.growing.backend import NewNodes, Subtrees
 from histree.growing.task import Task
+from histree.tree.significance import SIGNIFICANCE
 from histree.tree.splits import in_node_order, pack_categories
 from histree.tree.structure import Tree
 from histree.tree.trimming import heaviest_branches
@@ -36,6 +38,7 @@ class Assembler:
         self._tests = [np.empty(0, TEST)]
         self._categories = [np.empty(0, CATEGORY_BRANCH)]
         self._gap_ids = [np.empty(0, np.int64)]  # of the nodes where a row needed a surrogate
+        self._significance = [np.empty(0, SIGNIFICANCE)]
         self._knows_gaps = True
         self._size = self._n_categories = 0
 
@@ -77,6 +80,12 @@ class Assembler:
         tests = tests[(tests["kind"] != BY_THRESHOLD) | (tests["agreement"] > 0)]
         tests["node"] = ids[tests["node"]]
         self._add_tests(tests, categories)
+
+    def set_significance(self, ids: Array, significance: Array) -> None:
+        """Record SIGNIFICANCEs, whose nodes are positions in `ids`. Those of leaves are dropped."""
+        if len(significance):
+            self._significance.append(significance.copy())
+            self._significance[-1]["node"] = ids[significance["node"]]
 
     def graft(self, groups: list[Subtrees]) -> None:
         """Attach finished subtrees to their roots."""
@@ -123,7 +132,13 @@ class Assembler:
         nodes = self._nodes.take(order)
         nodes["parent"] = np.where(nodes["parent"] < 0, -1, numbers[nodes["parent"]])
         values = self._values.take(order, axis=0)
-        return _trees(nodes, values, tests, categories, self._met_gaps(task, order), task)
+        trees = _trees(nodes, values, tests, categories, self._met_gaps(task, order), task)
+        if len(self._significance) == 1:
+            return trees
+        (tree,) = trees  # trees that grow together are CART's, which has no such tests
+        found = np.concatenate(self._significance)
+        found["node"] = numbers[found["node"]]
+        return [replace(tree, _significance=in_node_order(found[tree.feature[found["node"]] >= 0]))]
 
     def _met_gaps(self, task: Task, order: Array) -> Array | None:
         """Tell, for the nodes in some order, whether a row lacked the value of their split."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.growing.backend import Backend, NewNodes
-from histree.growing.candidates import FoundSplits
+from histree.growing.found_splits import FoundSplits
 from histree.growing.row_parts import PartsBudget
 from histree.growing.surrogates import find_surrogates
 from histree.growing.task import Task

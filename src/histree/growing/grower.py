@@ -15,12 +15,13 @@ from histree.growing.backend import (
     new_root,
 )
 from histree.growing.best_first import BestFirst, first_splits, priorities_and_cutoff
-from histree.growing.candidates import FoundSplits, search_features
+from histree.growing.candidates import search_features
 from histree.growing.costs import under_priors, with_relative_costs
 from histree.growing.division import divide
+from histree.growing.found_splits import FoundSplits
 from histree.growing.frontier import Frontier
 from histree.growing.row_parts import PartsBudget
-from histree.growing.search_plan import SORTS, Search
+from histree.growing.search_plan import ROUTED, SORTS, Search
 from histree.growing.selection import choose_winners
 from histree.growing.stopping import is_splittable, least_node_weight
 from histree.growing.task import Task
@@ -118,7 +119,7 @@ class _Grower:
     def _split(self, nodes: Array) -> None:
         """Split some large nodes, and queue their children."""
         search = self._backend.plan.large
-        if search not in SORTS and self._backend.capabilities.chooses_winners:
+        if search not in ROUTED and self._backend.capabilities.chooses_winners:
             children = self._split_in_backend(nodes)
         else:
             children = self._choose_and_divide(nodes, search)
@@ -152,13 +153,14 @@ class _Grower:
         splits = choose_winners(found.splits, nodes, task, params)
         if len(splits) == 0:
             return None
+        self._assembler.set_significance(nodes["id"], found.significance)
         parents = self._note_splits(nodes, splits)
         winners = found._replace(splits=splits)
         are_thresholds = bool(np.all(splits["kind"] == BY_THRESHOLD))
         # After a search of histograms, the backend can move the entries by their codes.
-        if search not in SORTS and (backend.capabilities.divides_subsets or are_thresholds):
+        if search not in ROUTED and (backend.capabilities.divides_subsets or are_thresholds):
             self._note_subsets(parents, winners)
-            divided = cast(CountingBackend, backend).partition(parents, *winners)
+            divided = cast(CountingBackend, backend).partition(parents, splits, found.categories)
             return backend.compute_statistics(divided)
         # Nodes wait as a stack, except in best-first order.
         base = int(nodes["start"].min()) if self._best_first is None else self._top

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.growing.backend import Backend
-from histree.growing.candidates import FoundSplits, search_features
+from histree.growing.candidates import search_features
+from histree.growing.found_splits import FoundSplits
 from histree.growing.shortlist import BoundedBatch, reaching
 from histree.growing.task import Task
 from histree.tree.splits import pack_categories
@@ -48,7 +49,7 @@ def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task
     params = SplitParams(AGREEMENT, 2, task.params.is_weighted, min_leaf_rows=2, missing=SURROGATE)
     is_other = np.arange(task.table.n_features) != routing.tests["feature"][:, None]
     majorities = dict(zip(nodes["id"].tolist(), side_weights.max(axis=1).tolist(), strict=True))
-    found, categories = search_features(
+    found, categories, *_ = search_features(
         backend, backend.plan.large, nodes, is_other, task, params, partial(_shortlist, majorities)
     )
     found = found[found["score"] > side_weights.max(axis=1)[found["node"]]]

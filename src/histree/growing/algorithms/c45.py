@@ -13,10 +13,11 @@ from histree.growing.algorithms.base import (
 )
 from histree.growing.algorithms.c45_shortlist import c45_shortlist
 from histree.growing.algorithms.gain_ratio import gain_ratios
-from histree.growing.category_tables import CategoryTable
-from histree.growing.shortlist import BoundedBatch
+from histree.growing.category_tables import SumRows
+from histree.growing.found_splits import FoundSplits
+from histree.growing.shortlist import BoundedBatch, joined_candidates
 from histree.tree.costs import training_errors
-from histree.tree.splits import with_tolerance
+from histree.tree.splits import pack_categories, with_tolerance
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits, subtree_sums
 from histree_kernels.cpu.categories.grouping import group_by_gain_ratio, grouping_workspace
@@ -26,6 +27,7 @@ from histree_kernels.records import (
     CANDIDATE,
     CATEGORY_BRANCH,
     MULTIWAY,
+    NO_FEATURE,
     Array,
     SplitParams,
     n_rows_of,
@@ -82,14 +84,18 @@ class C45(Algorithm):
         return _lower_thresholds(_collapse(tree), highest_values)
 
 
-def _group_categories(
-    nodes: Array, table: CategoryTable, params: SplitParams
-) -> tuple[Array, Array]:
-    found = np.zeros(len(table.jobs), CANDIDATE)
-    listed = np.empty(len(table.rows.categories), CATEGORY_BRANCH)
-    workspace = grouping_workspace(int(n_rows_of(table.jobs).max()), params)
-    group_by_gain_ratio(table.jobs, nodes, table.rows, params, found, listed, workspace)
-    return found, listed
+def _group_categories(nodes: Array, sum_rows: SumRows, params: SplitParams) -> FoundSplits:
+    all_found = [np.empty(0, CANDIDATE)]
+    all_listed = [np.empty(0, CATEGORY_BRANCH)]
+    for table in sum_rows(params):
+        found = np.zeros(len(table.jobs), CANDIDATE)
+        listed = np.empty(len(table.rows.categories), CATEGORY_BRANCH)
+        workspace = grouping_workspace(int(n_rows_of(table.jobs).max()), params)
+        group_by_gain_ratio(table.jobs, nodes, table.rows, params, found, listed, workspace)
+        found = found.compress(found["feature"] != NO_FEATURE)
+        all_listed.append(pack_categories(found, listed, sum(map(len, all_listed))))
+        all_found.append(found)
+    return FoundSplits(joined_candidates(*all_found), np.concatenate(all_listed))
 
 
 def _collapse(tree: Tree) -> Tree:
