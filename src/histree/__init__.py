@@ -12,6 +12,7 @@ from histree.estimators.boosting import (
     HistGradientBoostingRegressor,
 )
 from histree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
+from histree.estimators.chaid import CHAIDClassifier, CHAIDRegressor
 from histree.estimators.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from histree.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from histree.estimators.loading import load
@@ -28,6 +29,8 @@ from histree.version import __version__
 __all__ = [
     "AdaBoostClassifier",
     "C45Classifier",
+    "CHAIDClassifier",
+    "CHAIDRegressor",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",

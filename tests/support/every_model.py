@@ -9,7 +9,11 @@ from histree.estimators.loading import ESTIMATORS
 
 # What it takes for each to learn a few rows by heart.
 _BY_HEART = {"min_samples_leaf": 1, "learning_rate": 1.0, "max_iter": 3, "random_state": 0}
+_CHAID = {"min_samples_split": 2, "min_samples_leaf": 1, "max_depth": None, "n_bins": 255}
+_CHAID |= {"alpha_merge": 1.0, "alpha_split": 1.0}
 _UNLIMITED = {
+    "CHAIDClassifier": _CHAID,
+    "CHAIDRegressor": _CHAID,
     "HistGradientBoostingClassifier": _BY_HEART,
     "HistGradientBoostingRegressor": _BY_HEART,
     "C45Classifier": {"pruning": None, "min_branch_weight": 1},

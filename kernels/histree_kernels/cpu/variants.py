@@ -30,6 +30,10 @@ FOR_BOUNDED_SORT = (
     *("count_group", "bound_feature", "accumulate"),
 )
 FOR_CATEGORIES = ("split_groups", "sum_categories", "search_categories")
+FOR_CHAID = (
+    *("group_by_significance", "bin_block", "count_group", "count_histograms", "route_entries"),
+    *("sort_by_value", "build_lookup", "scatter_entries", "collect_tiles", "make_branches"),
+)
 FOR_MEDIANS = ("cut_by_medians", "split_by_medians")
 FOR_SPARSE = ("grow_sparse_subtrees", "sort_by_value", "sort_columns", "list_by_row")
 FOR_ANY_TREE = (
@@ -75,6 +79,7 @@ _OTHERS = (
     *("add_leaves", "sweep_trees", "walk_routes", "trace_paths"),  # prediction
     *("add_shapley_values", "link_nodes", "credit_features"),  # explanations
     "group_by_gain_ratio",  # C4.5's subsets
+    "group_by_significance",  # CHAID
     "walk_sums",  # oblique trees
     *("find_sparse_leaves", "add_sparse_leaves"),
     *("bound_children", "clip_values"),  # monotonic constraints

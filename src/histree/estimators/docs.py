@@ -83,6 +83,13 @@ max_depth : int, default=None
 min_samples_leaf : int or float, default=1
     The fewest rows in a leaf that has any. A float is a fraction of all rows. Under
     ``missing="fractional"`` each part of a row counts as one; `min_weight_fraction_leaf` weighs it.
+{limits}
+max_bins : int, default=255
+    Bins for each feature, from 2 to 255, where histograms are used. It never changes an exact tree.
+{reading}
+{resources}
+""",
+    "limits": """
 min_weight_fraction_leaf : float, default=0.0
     The least share of the total weight in such a leaf.
 random_state : int, RandomState or None, default=None
@@ -95,8 +102,28 @@ min_impurity_split : float, default=0.0
     A node whose impurity is below this is a leaf.
 ccp_alpha : float, default=0.0
     Remove the subtrees that lower the impurity by no more than this for each leaf that they add.
-max_bins : int, default=255
-    Bins for each feature, from 2 to 255, where histograms are used. It never changes an exact tree.
+""",
+    "chaid": """
+alpha_merge : float, default=0.05
+    Two groups of categories are merged if the p-value of their difference is above this.
+alpha_split : float, default=0.05
+    A node is split only if the adjusted p-value of its best feature is at most this.
+exhaustive : bool, default=False
+    Whether to merge down to two groups, whatever `alpha_merge` is, and keep the most significant
+    grouping on the way.
+bonferroni : bool, default=True
+    Whether to multiply a feature's p-value by the number of groupings that it could have had.
+n_bins : int, default=10
+    Each numeric feature is cut once into at most so many bins of equal weight, from 2 to 255.
+max_depth : int or None, default=3
+    The most splits on a path.
+min_samples_split : int or float, default=100
+    The fewest rows that a node needs to be split, whatever they weigh. A float is a fraction.
+min_samples_leaf : int or float, default=50
+    The fewest rows in a leaf, in the same way. A smaller group joins the one that is most like it.
+{limits}
+{pruning}
+{max_features}
 {reading}
 {resources}
 """,

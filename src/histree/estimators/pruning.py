@@ -219,7 +219,7 @@ def warn_of_normalised_weights(tree: Tree) -> None:
     weight = tree.weighted_n_node_samples[0]
     if weight < 1.5 < n_rows:
         warn(
-            f"The weights of {n_rows:,} rows add up to {weight:.3g}, but C4.5 and error-based, "
-            "pessimistic and minimum-error pruning take weights as numbers of rows, so few "
-            "splits will be left. Scale them to a mean of 1."
+            f"The weights of {n_rows:,} rows add up to {weight:.3g}, but CHAID, C4.5 and "
+            "error-based, pessimistic and minimum-error pruning take weights as numbers of rows, "
+            "so few splits will be left. Scale them to a mean of 1."
         )

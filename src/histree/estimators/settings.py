@@ -73,6 +73,11 @@ class TaskSettings(Settings):
         tags.target_tags.multi_output = self._takes_several_outputs
         return tags
 
+    @property
+    def _drops_blank_rows(self) -> bool:
+        """Whether the rows that lack every feature are left out."""
+        return getattr(self, "missing", None) == "surrogate"
+
     def _class_weight(self) -> Any:
         return getattr(self, "class_weight", None)
 
@@ -92,7 +97,7 @@ class TaskSettings(Settings):
         """Return the task of a fit on some of the rows, by default all."""
         y = examples.y
         weights = times_class_weights(examples.weights, self._class_weights(examples, rows), y)
-        if getattr(self, "missing", None) == "surrogate" and not examples.table.is_sparse:
+        if self._drops_blank_rows and not examples.table.is_sparse:
             rows = rows_with_a_value(examples.table, rows)
         task = self._task_of(examples, *make_sample(y, weights, rows))
         task = with_weighing(self, examples, task, partial(_class_totals, task))
