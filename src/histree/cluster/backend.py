@@ -28,7 +28,7 @@ from histree.cluster.value_sums import merge_value_sums, sum_by_category
 from histree.cluster.workers import WorkerResources
 from histree.data.table import Table
 from histree.growing.backend import NewNodes, Subtrees, new_root
-from histree.growing.category_tables import CategoryTable
+from histree.growing.category_tables import CategoryTable, Histograms
 from histree.growing.search_plan import Capabilities, plan_search
 from histree.growing.task import Task
 from histree.tree.splits import threshold_tests
@@ -124,14 +124,23 @@ class ClusterBackend:
             np.flatnonzero((self._starts >= job["start"]) & (self._starts < job["stop"]))
             for job in jobs
         ]
-        count = partial(count_part, nodes[jobs["node"]], members, params, self._resources)
-        counts = self._rows.total(count, add_counts, self._bins().parts)
+        counts = self._count(nodes[jobs["node"]], members, params)
         adds = jobs["add_to"] >= 0
         takes = jobs["take_from"] >= 0
         histograms[jobs["add_to"][adds]] = counts[adds]
         histograms[jobs["take_from"][takes]] -= counts[takes]
         batch = Batch(nodes, slots, histograms, is_drawn)
         return search(batch, self._bins(), directions_of(self._task.directions), params, self._rows)
+
+    def count_histograms(self, nodes: Array, params: SplitParams) -> Histograms:
+        """Count each node from its own rows."""
+        layout = self._bins().layout
+        counters = self._count(nodes, list(nodes["id"][:, None]), params)
+        return Histograms(counters, layout.offsets, layout.edges)
+
+    def _count(self, nodes: Array, members: list[Array], params: SplitParams) -> Array:
+        count = partial(count_part, nodes, members, params, self._task.algorithm, self._resources)
+        return self._rows.total(count, add_counts, self._bins().parts)
 
     def find_by_sorting(self, nodes: Array, is_drawn: Array, params: SplitParams) -> Array:
         """Send the values of each few features to one worker, which sorts them."""

@@ -7,9 +7,11 @@ import numpy as np
 
 from histree.backends.cpu.binning import bin_by_edges, plain_edges
 from histree.backends.cuda.dataset import dataset_of_codes
-from histree.backends.edges import bin_spacing, pick_entries
+from histree.backends.edges import affordable_bins, bin_spacing, pick_entries
+from histree.cluster.equal_bins import find_spread_edges
 from histree.cluster.link import Future, Link
 from histree.cluster.shard import Shard
+from histree.growing.task import Task
 from histree.threads.workers import Workers
 from histree_kernels.cpu.binning.edges import choose_edges
 from histree_kernels.cpu.columns import gather_columns
@@ -51,15 +53,20 @@ class SpreadBins(NamedTuple):
     layout: Bins  # with no codes; a bin is mixed if it is in any partition
 
 
-def bin_shards(
-    link: Link, shards: list[Future], n_entries: int, max_bins: int, n_jobs: int | None
-) -> SpreadBins:
-    """Choose edges from a sample of each partition, in proportion to its size, and bin by them."""
-    share = len(pick_entries(n_entries)) / n_entries
-    samples = link.merged(_join, link.map(partial(_sample_values, share), shards))
-    edges = link.submit(partial(_choose_edges, max_bins), samples)
+def bin_shards(link: Link, shards: list[Future], task: Task, n_jobs: int | None) -> SpreadBins:
+    """Bin by exact edges of equal weight, or by some from a sample of each partition."""
+    if task.algorithm.n_equal_bins:
+        edges = link.submit(partial(_given_edges, find_spread_edges(link, shards, task)))
+    else:
+        share = len(pick_entries(task.n_entries)) / task.n_entries
+        samples = link.merged(_join, link.map(partial(_sample_values, share), shards))
+        edges = link.submit(partial(_choose_edges, affordable_bins(task)), samples)
     parts = link.map(partial(_bin_shard, n_jobs), shards, [edges] * len(shards))
     return SpreadBins(parts, link.total(_own_layout, _layout, parts))
+
+
+def _given_edges(lower: Array) -> tuple[Array, Array]:
+    return lower, np.ones(lower.shape, np.bool_)
 
 
 def _sample_values(share: float, shard: Shard) -> Array:

@@ -11,6 +11,7 @@ from histree.cluster.shard import Entries, Shard, sample_of, with_sizes
 from histree.cluster.value_sums import narrowed
 from histree.cluster.workers import WorkerResources
 from histree.dispatch.devices import Device
+from histree.growing.algorithms.base import Algorithm
 from histree.growing.task import Task
 from histree.training.local import LocalTrainer
 from histree_kernels.cuda.memory import download, upload
@@ -22,6 +23,7 @@ def count_part(
     nodes: Array,
     members: list[Array],
     params: SplitParams,
+    algorithm: Algorithm,
     resources: WorkerResources,
     shard: Shard,
     entries: Entries,
@@ -48,7 +50,8 @@ def count_part(
     if not sizes.any():
         return np.zeros(shape, np.int8)
     # The codes stay where they are first counted, so the device must suit the whole tree.
-    with LocalTrainer(Task(shard.table, shard.sample, params), resources.own()) as trainer:
+    task = Task(shard.table, shard.sample, params, algorithm=algorithm)
+    with LocalTrainer(task, resources.own()) as trainer:
         return narrowed(trainer.run(count))
 
 

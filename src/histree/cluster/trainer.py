@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from histree.backends.cpu.predict import apply_tree
-from histree.backends.edges import affordable_bins
 from histree.cluster.backend import ClusterBackend, without_rows
 from histree.cluster.binning import SpreadBins, bin_shards
 from histree.cluster.gathering import GatheredRows, pack, unpack
@@ -99,8 +98,7 @@ class ClusterTrainer(Trainer):
             self._bins = bin_shards(
                 self._link,
                 self._data.shards,
-                self.task.n_entries,
-                affordable_bins(self.task._replace(params=params)),
+                self.task._replace(params=params),
                 self._worker_resources.shared.n_jobs,
             )
         return self._bins

@@ -187,14 +187,13 @@ def _read_first_rows(settings: TaskSettings, inputs: Inputs) -> Examples:
 
 def _read_on_cluster(settings: TaskSettings, link: Link, inputs: Inputs) -> TrainingSet:
     settings._check_for_cluster()
-    missing = getattr(settings, "missing", None)
     reading = Reading(
         categorical_features=settings.categorical_features,
         has_classes=isinstance(settings, ClassifierMixin),
         has_outputs=settings._takes_several_outputs,
         class_weight=settings._class_weight(),
-        drops_blank_rows=missing == "surrogate",
-        needs_weights=missing == "fractional",
+        drops_blank_rows=settings._drops_blank_rows,
+        needs_weights=getattr(settings, "missing", None) == "fractional",
     )
     spread = read_spread(link, inputs, reading)
     task = settings._task_of(spread.examples, spread.outline, spread.weight_unit)

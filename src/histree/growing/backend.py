@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from histree.growing.category_tables import CategoryTable
+from histree.growing.category_tables import CategoryTable, Histograms
 from histree.growing.search_plan import Capabilities, SearchPlan
 from histree.growing.shortlist import BoundedFeatures
 from histree.growing.task import Root, Task
@@ -74,6 +74,9 @@ class Backend(Protocol):
         self, nodes: Array, is_drawn: Array, params: SplitParams
     ) -> Iterator[CategoryTable]:
         """Sum the nodes' rows by the categories of the drawn features, some pairs at a time."""
+
+    def count_histograms(self, nodes: Array, params: SplitParams) -> Histograms:
+        """Count up to `batch_size` nodes, each from its own rows."""
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
         """Note each entry's branch, and return a row for each child, of its decided entries.

@@ -1,50 +1,28 @@
 """Ask a backend for the splits that each feature offers."""
 
+from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
 from histree.growing.backend import Backend, BoundingBackend, CountingBackend
+from histree.growing.category_tables import MOST_COUNTED, CategoryTable, table_of_histograms
+from histree.growing.found_splits import FoundSplits
 from histree.growing.search_plan import SORTS, Search
 from histree.growing.selection import integer_weights
 from histree.growing.shortlist import BoundedBatch, Shortlist, joined_candidates, shortlist_or_sort
 from histree.growing.task import Task
-from histree.tree.splits import pack_categories
 from histree_kernels.records import (
     BY_THRESHOLD,
     CANDIDATE,
     CATEGORY_BRANCH,
     NO_BRANCH,
     NO_FEATURE,
-    TEST,
     Array,
     SplitParams,
     n_rows_of,
 )
-
-
-class FoundSplits(NamedTuple):
-    """Splits of some nodes."""
-
-    splits: Array  # CANDIDATE
-    categories: Array  # CATEGORY_BRANCH, which the splits of categories point into
-
-    def as_tests(self) -> Array:
-        """Return the splits as TESTs, which point into the same CATEGORY_BRANCHes."""
-        tests = np.zeros(len(self.splits), TEST)
-        for name in (
-            "node",
-            "feature",
-            "kind",
-            "first_category",
-            "stop_category",
-            "low_branch",
-            "other_branch",
-        ):
-            tests[name] = self.splits[name]
-        tests["threshold"] = np.where(tests["kind"] == BY_THRESHOLD, self.splits["threshold"], 0.0)
-        return tests
 
 
 def search_features(
@@ -57,6 +35,10 @@ def search_features(
     shortlist: Shortlist,
 ) -> FoundSplits:
     """Return candidates of the drawn features, among which are all that `shortlist` would keep."""
+    if search is Search.GROUPED_BINS:
+        assert task.algorithm.group_categories is not None
+        sum_rows = partial(_sum_bins, backend, nodes, is_drawn, task)
+        return task.algorithm.group_categories(nodes, sum_rows, params)
     n_categories = task.n_categories
     is_numeric = is_drawn if n_categories is None else is_drawn & (n_categories == 0)
     is_bounded = np.zeros(len(nodes), np.bool_)
@@ -99,18 +81,26 @@ def _search_categories(
 ) -> tuple[Array, Array]:
     """Return CANDIDATEs of categorical features, beside some cuts, and their CATEGORY_BRANCHes."""
     group = task.algorithm.group_categories
-    if group is None:
-        to_beat = np.full(len(nodes), -np.inf)
-        np.maximum.at(to_beat, cuts["node"], cuts["score"])
-        return backend.find_category_splits(nodes, is_drawn, to_beat, params)
-    all_found = [np.empty(0, CANDIDATE)]
-    all_listed = [np.empty(0, CATEGORY_BRANCH)]
-    for table in backend.sum_categories(nodes, is_drawn, params):
-        found, listed = group(nodes, table, params)
-        found = found.compress(found["feature"] != NO_FEATURE)
-        all_listed.append(pack_categories(found, listed, sum(map(len, all_listed))))
-        all_found.append(found)
-    return joined_candidates(*all_found), np.concatenate(all_listed)
+    if group is not None:
+        found = group(nodes, partial(backend.sum_categories, nodes, is_drawn), params)
+        return found.splits, found.categories
+    to_beat = np.full(len(nodes), -np.inf)
+    np.maximum.at(to_beat, cuts["node"], cuts["score"])
+    return backend.find_category_splits(nodes, is_drawn, to_beat, params)
+
+
+def _sum_bins(
+    backend: Backend, nodes: Array, is_drawn: Array, task: Task, params: SplitParams
+) -> Iterator[CategoryTable]:
+    """Count the drawn features. Those with too many categories for a histogram are summed apart."""
+    n_categories = task.n_categories
+    if n_categories is None:
+        n_categories = np.zeros(task.table.n_features, np.int64)
+    is_wide = n_categories > MOST_COUNTED
+    histograms = backend.count_histograms(nodes, params)
+    yield table_of_histograms(histograms, is_drawn & ~is_wide, n_categories, params)
+    if np.any(is_drawn & is_wide):
+        yield from backend.sum_categories(nodes, is_drawn & is_wide, params)
 
 
 def _without_unit_weights(nodes: Array, params: SplitParams) -> SplitParams:

@@ -23,9 +23,11 @@ class Search(Enum):
     RANDOM_CUTS = auto()  # one random threshold for each feature
     FULL_SORT = auto()  # of each feature's values in the node
     BOUNDED_SORT = auto()  # the same, but a large node sorts only what its histograms leave open
+    GROUPED_BINS = auto()  # the algorithm groups categories, and bins of equal weight
 
 
 SORTS = Search.FULL_SORT, Search.BOUNDED_SORT
+ROUTED = *SORTS, Search.GROUPED_BINS  # after these, the grower chooses and routes by raw values
 
 
 class Capabilities(NamedTuple):
@@ -67,6 +69,8 @@ def can_use_histograms(task: Task) -> bool:
 
 def plan_search(task: Task, can: Capabilities) -> SearchPlan:
     """Return the searches that suit a task on a Backend."""
+    if task.algorithm.n_equal_bins:
+        return SearchPlan(Search.GROUPED_BINS, small_node_rows=0)
     if not can_use_histograms(task):
         if can.finishes_any_subtree:
             return SearchPlan(Search.FULL_SORT, can.small_rows)

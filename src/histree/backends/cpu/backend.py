@@ -9,11 +9,11 @@ from typing import Self
 import numpy as np
 
 from histree.backends.categories import category_jobs, category_tables
-from histree.backends.cpu.binning import bin_parts, bin_table, discrete_features
+from histree.backends.cpu.binning import bin_equally, bin_parts, bin_table, discrete_features
 from histree.backends.cpu.bounded_sort import CpuBoundedFeatures
 from histree.backends.cpu.categories import NO_HISTOGRAMS, best_category_splits, sum_categories
 from histree.backends.cpu.full_sort_search import best_cuts
-from histree.backends.cpu.histograms import count
+from histree.backends.cpu.histograms import count, count_own_rows
 from histree.backends.cpu.medians import best_median_cuts, best_median_subsets
 from histree.backends.cpu.partition import Routed, partition, route, scatter
 from histree.backends.cpu.random_cuts import best_random_cuts
@@ -26,7 +26,7 @@ from histree.backends.entry_buffers import EntryBuffers
 from histree.backends.histogram_pool import HistogramPool
 from histree.backends.training_values import highest_by_bins, highest_values
 from histree.growing.backend import NewNodes, Subtrees
-from histree.growing.category_tables import CategoryTable
+from histree.growing.category_tables import CategoryTable, Histograms
 from histree.growing.costs import weights_without
 from histree.growing.search_plan import Capabilities, Search, plan_search
 from histree.growing.shortlist import BoundedFeatures
@@ -76,19 +76,19 @@ class CpuBins:
         """The bins. Any thread may ask."""
         with self._lock:
             if self._bins is None:
-                task = self._task
-                rows = edge_rows(task)
-                is_exact = task.params.splitter == BEST
                 with Workers(self._n_jobs) as workers:
-                    self._bins = bin_table(
-                        task.table,
-                        rows,
-                        affordable_bins(task),
-                        workers,
-                        is_exact,
-                        task.n_categories,
-                    )
+                    self._bins = self._bin(workers)
             return self._bins
+
+    def _bin(self, workers: Workers) -> Bins:
+        task = self._task
+        if task.algorithm.n_equal_bins:
+            return bin_equally(task, workers)
+        is_exact = task.params.splitter == BEST
+        rows = edge_rows(task)
+        return bin_table(
+            task.table, rows, affordable_bins(task), workers, is_exact, task.n_categories
+        )
 
     def with_parts(self, data: Dataset) -> Dataset:
         """Return a Dataset of these bins, with their parts. Any thread may ask."""
@@ -192,7 +192,7 @@ class CpuBackend:
 
     def batch_size(self) -> int:
         """Return the number of histograms that fit in BATCH_BYTES."""
-        if self.plan.large is Search.BOUNDED_SORT:
+        if self.plan.large in (Search.BOUNDED_SORT, Search.GROUPED_BINS):
             node_bytes = self._data.bins.offsets[-1] * bin_bytes(self._task.params)
             return max(int(BATCH_BYTES // node_bytes), 1)
         if self.plan.large is not Search.HISTOGRAMS:
@@ -257,6 +257,12 @@ class CpuBackend:
         jobs = category_jobs(nodes, is_drawn, self._n_categories, np.full(len(nodes), -np.inf))
         rows = nodes, self._table.columns, self._sample, params, self._workers
         return category_tables(jobs, params, lambda group: sum_categories(group, *rows))
+
+    def count_histograms(self, nodes: Array, params: SplitParams) -> Histograms:
+        """Count each node from its own rows."""
+        bins = self._shared.bins
+        counters = count_own_rows(nodes, self._sample, bins, params, self._workers)
+        return Histograms(counters, bins.offsets, bins.edges)
 
     def partition(self, nodes: Array, splits: Array, categories: Array) -> Array:
         """Partition the nodes' entries, and return the children."""

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from histree.backends.edges import bin_spacing, lay_out_bins, pick_entries
+from histree.backends.equal_bins import find_edges
 from histree.data.table import Table
+from histree.growing.task import Task
 from histree.threads.workers import Workers
 from histree_kernels.cpu.binning.distinct import (
     DistinctWorkspace,
@@ -64,6 +66,15 @@ def bin_table(
     if is_exact:
         _add_rare_values(table, edges, workers)
     return bin_by_edges(table, edges, workers, may_snap=is_exact)
+
+
+def bin_equally(task: Task, workers: Workers) -> Bins:
+    """Bin every row, with edges that part the weight of a task's rows equally."""
+    lower = find_edges(task, task.table, workers)
+    edges = plain_edges(lower, np.ones(lower.shape, np.bool_))
+    if task.n_categories is not None:
+        edges.is_categorical[:] = task.n_categories > 0
+    return bin_by_edges(task.table, edges, workers)
 
 
 def plain_edges(lower: Array, is_mixed: Array) -> Edges:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from histree.backends.cpu.histograms import count
-from histree.backends.primitives import jobs_for
+from histree.backends.cpu.histograms import count_own_rows
 from histree.threads.workers import Workers
 from histree_kernels.cpu.columns import Dataset
 from histree_kernels.cpu.histograms.counters import counters_of
@@ -23,7 +22,6 @@ from histree_kernels.records import (
     SCAN_JOB,
     Array,
     SplitParams,
-    bin_layout,
     n_channels,
     n_rows_of,
 )
@@ -45,10 +43,7 @@ class CpuBoundedFeatures:
         self._data = data
         self._params = params
         self._workers = workers
-        width, counter = bin_layout(params)
-        histograms = np.empty((len(nodes), data.bins.offsets[-1], width), counter)
-        count(jobs_for(nodes), nodes, data.sample, data.bins, params, histograms, workers)
-        self._pool = counters_of(histograms)
+        self._pool = counters_of(count_own_rows(nodes, data.sample, data.bins, params, workers))
         self.bounds = self._bound(is_drawn)
 
     def best_cuts(self, is_wanted: Array, least: Array, least_ratios: Array) -> Array:

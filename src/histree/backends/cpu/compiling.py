@@ -6,12 +6,13 @@ A wrong guess costs only time: any other kernel is compiled when it is first cal
 from typing import NamedTuple
 
 from histree.backends.cpu import backend
+from histree.growing.category_tables import MOST_COUNTED
 from histree.growing.search_plan import can_use_histograms
 from histree.growing.task import Task
 from histree.threads.workers import Workers
 from histree_kernels.cpu import variants
 from histree_kernels.cpu.precompile import compile_for_fit
-from histree_kernels.criteria import AGREEMENT, SQUARED_ERROR, Criterion
+from histree_kernels.criteria import AGREEMENT, SQUARED_ERROR, STANDARD_DEVIATION, Criterion
 from histree_kernels.records import RANDOM, SURROGATE
 
 
@@ -20,6 +21,8 @@ class _Needs(NamedTuple):
 
     criterion: Criterion  # that kernels are specialised on
     is_sparse: bool  # which has kernels of its own
+    groups_bins: bool  # as CHAID does, which needs no other search
+    has_wide_categories: bool  # too many for a histogram
     uses_histograms: bool  # or else nodes are sorted
     is_binned: bool  # it is large enough to be counted
     draws_features: bool  # then most nodes are grown as subtrees
@@ -37,6 +40,9 @@ def compile_ahead(task: Task, workers: Workers) -> None:
     needs = _Needs(
         criterion=task.params.criterion,
         is_sparse=task.table.is_sparse,
+        groups_bins=task.algorithm.n_equal_bins > 0,
+        has_wide_categories=task.n_categories is not None
+        and task.n_categories.max() > MOST_COUNTED,
         uses_histograms=uses_histograms,
         is_binned=is_large and task.params.splitter != RANDOM,
         draws_features=task.params.max_features < task.table.n_features,
@@ -60,6 +66,8 @@ def _variants_for(needs: _Needs) -> list[variants.Variant]:
     if needs.is_sparse or needs.criterion.is_median:
         own = variants.FOR_SPARSE if needs.is_sparse else variants.FOR_MEDIANS
         return variants.variants_of((*own, *variants.FOR_ANY_TREE), needs.criterion)
+    if needs.groups_bins:
+        return _variants_for_chaid(needs)
     names: list[str] = []
     if needs.has_categories:
         names += variants.FOR_CATEGORIES
@@ -74,3 +82,12 @@ def _variants_for(needs: _Needs) -> list[variants.Variant]:
     if needs.has_surrogates:
         listed += variants.variants_of(names, AGREEMENT)
     return list(dict.fromkeys(listed))
+
+
+def _variants_for_chaid(needs: _Needs) -> list[variants.Variant]:
+    names = list(variants.FOR_CHAID)
+    if needs.has_wide_categories:
+        names += "sum_categories", "sum_by_category"
+    counted_by = STANDARD_DEVIATION if needs.criterion.is_regression else needs.criterion
+    listed = variants.variants_of(names, counted_by)
+    return listed + variants.variants_of(variants.FOR_ANY_TREE, needs.criterion)

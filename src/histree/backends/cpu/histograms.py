@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from histree.backends.primitives import jobs_for
 from histree.backends.tiling import tile_jobs
 from histree.threads.workers import Workers
 from histree_kernels.cpu.histograms.count import count_workspace, group_size
 from histree_kernels.cpu.histograms.counters import counters_of
 from histree_kernels.cpu.histograms.subtract import count_histograms
-from histree_kernels.records import Array, Bins, Sample, SplitParams, n_rows_of
+from histree_kernels.records import Array, Bins, Sample, SplitParams, bin_layout, n_rows_of
 
 _TILE_ROWS = 1 << 14
 _TILES_PER_THREAD = 3
@@ -18,6 +19,16 @@ _COUNTER_COST = 0.6  # nanoseconds
 def feature_groups(n_features: int, params: SplitParams) -> Array:
     """Return the bounds of the runs of features that one pass over the rows counts."""
     return np.append(np.arange(0, n_features, group_size(n_features, params)), n_features)
+
+
+def count_own_rows(
+    nodes: Array, sample: Sample, bins: Bins, params: SplitParams, workers: Workers
+) -> Array:
+    """Return a new histogram for each node, with no subtraction."""
+    width, counter = bin_layout(params)
+    histograms = np.empty((len(nodes), bins.offsets[-1], width), counter)
+    count(jobs_for(nodes), nodes, sample, bins, params, histograms, workers)
+    return histograms
 
 
 def count(

@@ -10,7 +10,7 @@ import numpy as np
 
 from histree.backends.cuda import categories
 from histree.backends.cuda.batch import Context, DeviceNodes, put_on_device
-from histree.backends.cuda.binning import Binned, bin_by_edges, choose_edges
+from histree.backends.cuda.binning import Binned, bin_by_edges, choose_edges, given_edges
 from histree.backends.cuda.bounded_sort import CudaBoundedFeatures
 from histree.backends.cuda.budget import plan_budget
 from histree.backends.cuda.dataset import dataset_of, with_sample
@@ -23,15 +23,17 @@ from histree.backends.cuda.splitting import split_nodes
 from histree.backends.cuda.statistics import compute_statistics
 from histree.backends.cuda.subtrees import grow_subtrees
 from histree.backends.edges import affordable_bins, edge_rows
+from histree.backends.equal_bins import find_edges
 from histree.backends.histogram_pool import HistogramPool
 from histree.backends.training_values import highest_among
 from histree.data.arrays import is_on_device, to_device
 from histree.growing.backend import NewNodes, OnProgress, SplitNodes, Subtrees
-from histree.growing.category_tables import CategoryTable
+from histree.growing.category_tables import CategoryTable, Histograms
 from histree.growing.costs import weights_without
 from histree.growing.search_plan import Capabilities, Search, plan_search
 from histree.growing.shortlist import BoundedFeatures
 from histree.growing.task import Task
+from histree.threads.workers import Workers
 from histree_kernels.cuda.launcher import blocks_for, launch
 from histree_kernels.cuda.memory import download, empty
 from histree_kernels.cuda.records import BLOCK, DeviceArray
@@ -58,7 +60,11 @@ class CudaBins:
     @cached_property
     def binned(self) -> Binned:
         """The bins, made at first need."""
-        edges = choose_edges(self.raw, edge_rows(self._task), affordable_bins(self._task))
+        task = self._task
+        if task.algorithm.n_equal_bins:
+            edges = given_edges(find_edges(task, self.table, Workers(1)))
+        else:
+            edges = choose_edges(self.raw, edge_rows(task), affordable_bins(task))
         return bin_by_edges(self.raw, edges, self.budget.has_columns)
 
 
@@ -176,6 +182,13 @@ class CudaBackend:
         there = self._on_device(nodes)
         jobs = categories.plan_jobs(there, is_drawn, self._task.n_categories)
         return categories.category_tables(jobs, there, self._context(params))
+
+    def count_histograms(self, nodes: Array, params: SplitParams) -> Histograms:
+        """Count each node from its own rows, and download the counters."""
+        data = self._context(params, needs_bins=True).data
+        batch = count_own_rows(nodes, self._on_device(nodes).batch, data, params, self._n_bins)
+        binned = self._shared.binned
+        return Histograms(download(batch.histograms), binned.offsets, binned.edges)
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
         """Note each entry's branch."""

@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
-from histree.growing.category_tables import CategoryTable
+from histree.growing.category_tables import SumRows
+from histree.growing.found_splits import FoundSplits
 from histree.growing.shortlist import BoundedBatch, reaching
 from histree.tree.structure import Tree
 from histree_kernels.records import Array, SplitParams
@@ -13,8 +14,8 @@ from histree_kernels.records import Array, SplitParams
 REJECTED = -math.inf  # the merit of a split that must not be made
 
 HighestValues = Callable[[Array, Array], Array]  # a Backend's `highest_values`
-# Takes some NODEs and their sums. Returns a CANDIDATE for each job, and their CATEGORY_BRANCHes.
-GroupCategories = Callable[[Array, CategoryTable, SplitParams], tuple[Array, Array]]
+# Takes some NODEs and what sums their rows by category. Returns their candidates.
+GroupCategories = Callable[[Array, SumRows, SplitParams], FoundSplits]
 
 
 class CandidateBatch(NamedTuple):
@@ -47,6 +48,9 @@ class Algorithm(ABC):
     cuts_ordered_categories: ClassVar[bool]
     # Whether `may_split` stops at light nodes. If not, the grower does where rows are divided.
     limits_node_weight: ClassVar[bool] = False
+    # Unless this is 0, each numeric feature is cut into so many bins of equal weight, which
+    # `group_categories` takes as categories.
+    n_equal_bins: int = 0
 
     def configure(self, params: SplitParams) -> SplitParams:
         """Set the fields by which kernels find the candidates that it wants."""

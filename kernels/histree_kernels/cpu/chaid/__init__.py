@@ -1,0 +1,1 @@
+"""Merge categories by statistical tests, as CHAID does. It serves every device."""

@@ -1,0 +1,141 @@
+"""CHAID: branches of categories that differ significantly."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from histree import parameters
+from histree.data.examples import Examples
+from histree.data.schema import Kind
+from histree.estimators.docs import with_shared_docs
+from histree.estimators.loading import built_in
+from histree.estimators.predicting import Classifier, Regressor
+from histree.estimators.single_tree import BaseTree
+from histree.growing.algorithms.chaid import Chaid
+from histree.growing.category_tables import MOST_COUNTED
+from histree.growing.task import Task
+from histree_kernels.cpu.chaid.workspace import F_TEST, LIKELIHOOD_RATIO, PEARSON
+from histree_kernels.criteria import GINI, SQUARED_ERROR
+from histree_kernels.records import Sample
+
+_TESTS = {"pearson": PEARSON, "likelihood_ratio": LIKELIHOOD_RATIO}
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _BaseChaid(BaseTree):
+    """The parameters of both estimators, with SPSS's defaults."""
+
+    alpha_merge: float = 0.05
+    alpha_split: float = 0.05
+    exhaustive: bool = False
+    bonferroni: bool = True
+    n_bins: int = 10
+    max_depth: int | None = 3
+    min_samples_split: float = 100
+    min_samples_leaf: float = 50
+
+    max_bins: ClassVar[int] = MOST_COUNTED  # type: ignore[misc]  # no parameter: `n_bins` rules
+    _counts_rows: ClassVar[bool] = True
+
+    @property
+    def _drops_blank_rows(self) -> bool:
+        return True
+
+    def _test(self) -> int:
+        raise NotImplementedError
+
+    def _with_algorithm(self, task: Task, examples: Examples) -> Task:
+        kinds = [feature.kind for feature in examples.schema.features]
+        algorithm = Chaid(
+            alpha_merge=parameters.fraction("alpha_merge", self.alpha_merge, 1.0),
+            alpha_split=parameters.fraction("alpha_split", self.alpha_split, 1.0),
+            is_exhaustive=parameters.flag("exhaustive", self.exhaustive),
+            class_test=self._test(),
+            is_adjusted=parameters.flag("bonferroni", self.bonferroni),
+            n_equal_bins=parameters.integer("n_bins", self.n_bins, 2, MOST_COUNTED),
+            nominal=tuple(i for i, kind in enumerate(kinds) if kind == Kind.CATEGORY),
+        )
+        criterion = SQUARED_ERROR if examples.classes is None else GINI
+        return task._replace(params=task.params._replace(criterion=criterion)).with_algorithm(
+            algorithm
+        )
+
+    def _task_of(self, examples: Examples, sample: Sample, weight_unit: float) -> Task:
+        """Take booleans as ordered categories, since bins of equal weight would lose a rare one."""
+        task = super()._task_of(examples, sample, weight_unit)
+        is_boolean = np.array([f.kind == Kind.BOOLEAN for f in examples.schema.features])
+        if not is_boolean.any():
+            return task
+        counts = 0 if task.n_categories is None else task.n_categories
+        return task._replace(n_categories=np.where(is_boolean, 2, counts))
+
+
+@built_in
+@with_shared_docs
+@dataclass(kw_only=True, repr=False, eq=False)
+class CHAIDClassifier(_BaseChaid, Classifier):
+    """Kass's CHAID: split on the feature whose groups of categories differ most significantly.
+
+    Categories whose classes do not differ by a chi-square test are merged, and each group that is
+    left becomes a branch. Weights count as numbers of rows. The defaults are SPSS's.
+
+    Parameters
+    ----------
+    test : {"pearson", "likelihood_ratio"}, default="pearson"
+        The chi-square statistic.
+    {class_weight}
+    {chaid}
+
+    Attributes
+    ----------
+    {classes}
+    {tree}
+    {attributes}
+
+    Examples
+    --------
+    >>> from histree import CHAIDClassifier
+    >>> X = [["north"], ["south"], ["east"], ["west"]] * 50
+    >>> model = CHAIDClassifier().fit(X, ["yes", "yes", "no", "no"] * 50)
+    >>> model.get_n_leaves(), model.tree_.tests(0)[0].significance.statistic
+    (2, 200.0)
+    """
+
+    test: str = "pearson"
+    class_weight: Mapping[Any, float] | str | None = None
+
+    def _test(self) -> int:
+        return parameters.option("test", self.test, _TESTS)
+
+
+@built_in
+@with_shared_docs
+@dataclass(kw_only=True, repr=False, eq=False)
+class CHAIDRegressor(_BaseChaid, Regressor):
+    """CHAID for quantities: merge categories and choose splits by the F test of equal means.
+
+    Each group that is left becomes a branch. Weights count as numbers of rows. The defaults are
+    SPSS's.
+
+    Parameters
+    ----------
+    {chaid}
+
+    Attributes
+    ----------
+    {tree}
+    {attributes}
+
+    Examples
+    --------
+    >>> from histree import CHAIDRegressor
+    >>> X = [["small"], ["medium"], ["large"]] * 60
+    >>> model = CHAIDRegressor().fit(X, [1, 5, 9, 2, 6, 10] * 30)
+    >>> model.get_n_leaves(), model.predict([["medium"]]).tolist()
+    (3, [5.5])
+    """
+
+    def _test(self) -> int:
+        return F_TEST
