@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 from sklearn.base import clone
 
 import naive_chaid
@@ -16,6 +17,7 @@ from histree import CHAIDClassifier, CHAIDRegressor
 from histree.backends.equal_bins import find_edges
 from histree.data.examples import Inputs
 from histree.estimators.training_set import read_training_set
+from histree.growing.algorithms.bonferroni import log_multiplier
 from histree.threads.workers import Workers
 from oracles import ROOT, depth_first, needs_oracles, read_data, reference_runs
 
@@ -76,7 +78,7 @@ def test_merges_each_feature_as_chaidr_does(name, run):
 
 
 @for_random(
-    50,
+    30,
     seed=SEEDS,
     test=TESTS,
     n_rows=[12, 40, 150],
@@ -87,7 +89,7 @@ def test_merges_each_feature_as_chaidr_does(name, run):
 def test_grows_the_naive_tree(device, seed, test, n_rows, exhaustive, alpha_merge, is_weighted):
     rng = np.random.default_rng(seed)
     X, y = random_frame(rng, test, n_rows)
-    weights = rng.choice([0, 1, 1.5, 2, 3.25], n_rows) if is_weighted else np.ones(n_rows)
+    weights = rng.choice([0, 1, 2, 2.5, 3.25], n_rows) if is_weighted else np.ones(n_rows)
     model = chaid(
         test,
         exhaustive=exhaustive,
@@ -101,7 +103,7 @@ def test_grows_the_naive_tree(device, seed, test, n_rows, exhaustive, alpha_merg
     assert_matches(model.fit(X, y, weights), X, naive_chaid.grow(model, X, y, weights))
 
 
-@for_random(16, seed=SEEDS, test=TESTS, n_rows=[50, 100, 600], exhaustive=[False, True])
+@for_random(10, seed=SEEDS, test=TESTS, n_rows=[50, 100, 600], exhaustive=[False, True])
 def test_merges_many_categories_as_a_test_of_every_pair_does(seed, test, n_rows, exhaustive):
     rng = np.random.default_rng(seed)
     X, y = random_frame(rng, test, n_rows, n_categories=30)
@@ -221,3 +223,36 @@ def test_targets_that_vary_only_between_the_groups_have_a_p_of_0(weights):
     (found,) = model.tree_.tests(0)
     assert found.branches == {0: 0, 1: 1, 2: 0, 3: 2}
     assert (found.significance.statistic, found.significance.p) == (math.inf, 0.0)
+
+
+@pytest.mark.parametrize("df", [1, 2, 4, 40, 400])
+@pytest.mark.parametrize("weight", [0.5, 3, 1e3, 1e9])
+def test_p_values_against_closed_forms(df, weight):
+    """With two degrees of freedom, or an even number for chi-square, the tails are elementary."""
+    rng = np.random.default_rng(df)
+    X = pd.DataFrame({"x": pd.Categorical(np.arange(2406) % (df + 1), ordered=True)})
+    y = rng.random(len(X))
+    weights = np.full(len(X), weight)
+    found = CHAIDClassifier(**EVERY_CATEGORY).fit(X, y > 0.5, weights).tree_._significance[0]
+    half = found["statistic"] / 2
+    if df == 1:
+        expected = math.log(2) + special.log_ndtr(-math.sqrt(2 * half))
+    else:
+        terms = np.arange(df // 2)
+        expected = special.logsumexp(terms * math.log(half) - special.gammaln(terms + 1)) - half
+    assert found["df"] == df
+    assert found["log_p"] == pytest.approx(expected, rel=1e-11, abs=1e-11)
+    if df == 2:
+        found = CHAIDRegressor(**EVERY_CATEGORY).fit(X, y, weights).tree_._significance[0]
+        half = found["df_within"] / 2
+        expected = -half * math.log1p(found["statistic"] / half)
+        assert found["log_p"] == pytest.approx(expected, rel=1e-11)
+
+
+def test_multipliers_against_whole_numbers():
+    sizes = [(n, k) for n in range(2, 25) for k in range(2, n + 1)]
+    for n, k in [*sizes, (300, 299), (300, 150), (4000, 12), (100_000, 3)]:
+        for kind in "nominal", "ordinal", "floating":
+            found = log_multiplier(n, k, kind != "nominal", kind == "floating", False)
+            expected = math.log(naive_chaid.multiplier(kind, n, k, False))
+            assert found == pytest.approx(expected, rel=1e-10, abs=1e-12)

@@ -58,9 +58,8 @@ class _BaseChaid(BaseTree):
             nominal=tuple(i for i, kind in enumerate(kinds) if kind == Kind.CATEGORY),
         )
         criterion = SQUARED_ERROR if examples.classes is None else GINI
-        return task._replace(params=task.params._replace(criterion=criterion)).with_algorithm(
-            algorithm
-        )
+        params = task.params._replace(criterion=criterion)
+        return task._replace(params=params).with_algorithm(algorithm)
 
     def _task_of(self, examples: Examples, sample: Sample, weight_unit: float) -> Task:
         """Take booleans as ordered categories, since bins of equal weight would lose a rare one."""
@@ -136,6 +135,11 @@ class CHAIDRegressor(_BaseChaid, Regressor):
     >>> model.get_n_leaves(), model.predict([["medium"]]).tolist()
     (3, [5.5])
     """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True  # on its 200 rows, the defaults allow only 4 leaves
+        return tags
 
     def _test(self) -> int:
         return F_TEST

@@ -65,8 +65,8 @@ class MergeParams(NamedTuple):
     """All that the kernel sees of a fit's parameters."""
 
     test: int  # PEARSON, LIKELIHOOD_RATIO or F_TEST
-    is_exhaustive: bool  # merge down to two groups, and keep the stage with the least p
-    log_alpha_merge: float  # or else merge while a pair's log p is above this
+    log_alpha_merge: float  # merge while there are three groups, and a pair's log p is above this
+    is_exhaustive: bool  # then go back to the stage at which all groups had the least p
     min_leaf_rows: int  # as in the SplitParams
     min_leaf_weight: float  # the same
     weight_unit: float  # the same
@@ -93,20 +93,20 @@ def _begin(
     state.n_lined = len(sums) - (found.is_ordinal and found.has_missing)
     state.unit = weight_step(node) * rules.weight_unit
     state.square_unit = 1.0 / node.square_factor
-    state.variance = 0.0
     state.n_merges = state.best_merges = 0
     for g in range(len(sums)):
         work.groups[g].born = -g
         describe(g, sums, work)
     lined = sums[: state.n_lined]
     state.best_log_p = rounded(log_p_of(compare_all(lined, work)))
-    if not found.is_ordinal and (rules.is_exhaustive or rules.log_alpha_merge < 0.0):
+    if not found.is_ordinal and rules.log_alpha_merge < 0.0:
         for _ in range(1 + (rules.test == F_TEST)):  # pairs of single rows may be twins in turn
             merge_twins(rules.is_exhaustive, lined, work)
-    line_up(lined, work)
     for g in range(len(lined)):
         if work.groups[g].born != GONE:
+            work.groups[g].born = -g  # so that a search meets a fair share of all kinds of group
             _await_search(g, work)
+    line_up(lined, work)
     start_queue(len(lined), work)
 
 
@@ -120,19 +120,17 @@ def _merge_alike(rules: MergeParams, sums: Array, work: MergeWorkspace) -> bool:
             return False
         g = first_in_queue(work)
         group = work.groups[g]
-        if group.priority <= rules.log_alpha_merge and not rules.is_exhaustive:
+        if group.priority <= rules.log_alpha_merge:
             break
         if group.partner == NOBODY or work.groups[group.partner].born > group.born:
-            find_partner(g, sums, work)
+            find_partner(g, rules.log_alpha_merge, sums, work)
             group.turn = min(g, group.partner) * n_rows + max(g, group.partner)
-            if group.partner == NOBODY:
-                put_last(g, work)
             requeue(g, n_rows, work)
             continue
         kept = min(g, group.partner)
         absorbed = max(g, group.partner)
         merge(kept, absorbed, rules.is_exhaustive, sums, work)
-        close_ranks(kept, absorbed, work)
+        close_ranks(kept, absorbed, sums, work)
         _await_search(kept, work)
         requeue(kept, n_rows, work)
         requeue(absorbed, n_rows, work)
@@ -147,7 +145,7 @@ def _place_missing(sums: Array, work: MergeWorkspace) -> None:
     state = work.states[0]
     missing = state.n_lined
     apart = rounded(log_p_of(compare_all(sums, work)))
-    find_partner(missing, sums, work)
+    find_partner(missing, -np.inf, sums, work)
     merge(work.groups[missing].partner, missing, np.bool_(False), sums, work)
     if rounded(log_p_of(compare_all(sums, work))) > apart:
         undo_merges(state.n_merges - 1, sums, work)
@@ -191,11 +189,11 @@ def _enlarge(node: Record, rules: MergeParams, sums: Array, work: MergeWorkspace
         if state.effort > rules.effort:
             return False
         g = first_in_queue(work)
-        find_partner(g, sums, work)
+        find_partner(g, -np.inf, sums, work)
         kept = min(g, work.groups[g].partner)
         absorbed = max(g, work.groups[g].partner)
         merge(kept, absorbed, np.bool_(False), sums, work)
-        close_ranks(kept, absorbed, work)
+        close_ranks(kept, absorbed, sums, work)
         _rank_if_small(kept, node, rules, sums, work)
         requeue(kept, len(sums), work)
         requeue(absorbed, len(sums), work)

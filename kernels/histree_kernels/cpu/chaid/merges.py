@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from histree_kernels.cpu.chaid.partners import line_up, rounded
+from histree_kernels.cpu.chaid.boxes import sort_groups
+from histree_kernels.cpu.chaid.partners import rounded
 from histree_kernels.cpu.chaid.queue import put_last
 from histree_kernels.cpu.chaid.statistics import (
     compare_pair,
@@ -48,7 +49,7 @@ def merge(kept: Int, absorbed: Int, is_staged: bool, sums: Array, work: MergeWor
 
 @helper
 def undo_merges(n_kept: Int, sums: Array, work: MergeWorkspace) -> None:
-    """Go back to the groups that the first merges left. Their line is not restored."""
+    """Go back to the groups that the first merges left. They must then be lined up again."""
     state = work.states[0]
     while state.n_merges > n_kept:
         state.n_merges -= 1
@@ -99,7 +100,7 @@ def merge_twins(is_staged: bool, sums: Array, work: MergeWorkspace) -> None:
     state = work.states[0]
     groups = work.groups
     n_rows = len(sums)
-    n_sorted = line_up(sums, work)
+    n_sorted = sort_groups(n_rows, work)
     single = 0  # no group between the one in hand and this is too light for a test
     for g in range(n_rows):
         if groups[g].born == GONE:

@@ -1,26 +1,22 @@
-"""Find the group with which another has the largest p, without a test of every pair.
-
-Groups whose positions lie far apart must have a high statistic. So a nominal feature's groups are
-lined up by position, and a search goes outwards only until none that is left can win.
-"""
+"""Find the group with which another has the largest p."""
 
 import math
 
 import numpy as np
 
-from histree_kernels.cpu.chaid.statistics import compare_pair, has_freedom, log_p_of
-from histree_kernels.cpu.chaid.workspace import (
-    ENLARGING,
-    F_TEST,
-    GONE,
-    NOBODY,
-    MergeWorkspace,
+from histree_kernels.cpu.chaid.boxes import (
+    build_boxes,
+    distance_between,
+    least_statistic,
+    refit_boxes,
 )
+from histree_kernels.cpu.chaid.statistics import compare_pair, log_p_of
+from histree_kernels.cpu.chaid.tails import log_f_tail
+from histree_kernels.cpu.chaid.workspace import F_TEST, GONE, MERGING, NOBODY, MergeWorkspace
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.jit.memory import reinterpret
-from histree_kernels.cpu.search.sorting import sort_by_value
-from histree_kernels.records import MOMENTS, WEIGHT, Array, Int
+from histree_kernels.records import MOMENTS, Array, Int, Record
 
 _DROPPED_BITS = 20  # of the 52 in a mantissa
 _MARGIN = 1.0 + 1e-6  # on a limit, for all that rounding
@@ -33,6 +29,30 @@ def rounded(log_p: float) -> float:
     return reinterpret(bits >> _DROPPED_BITS << _DROPPED_BITS, np.float64)
 
 
+@helper
+def line_up(sums: Array, work: MergeWorkspace) -> None:
+    """Prepare the present groups for searches: give them neighbours, or else boxes."""
+    if not work.states[0].is_ordinal:
+        build_boxes(sums, work)
+        return
+    lower = NOBODY
+    for g in range(work.states[0].n_lined):
+        if work.groups[g].born != GONE:
+            _link(lower, g, work.groups)
+            work.groups[g].higher = NOBODY
+            lower = g
+
+
+@helper
+def close_ranks(kept: Int, absorbed: Int, sums: Array, work: MergeWorkspace) -> None:
+    """Bring up to date, after a merge, what `line_up` has made."""
+    if not work.states[0].is_ordinal:
+        refit_boxes(kept, sums, work)
+        refit_boxes(absorbed, sums, work)
+    elif absorbed < work.states[0].n_lined:
+        _link(kept, work.groups[absorbed].higher, work.groups)
+
+
 @inline
 def _link(lower: Int, higher: Int, groups: Array) -> None:
     if lower != NOBODY:
@@ -41,58 +61,23 @@ def _link(lower: Int, higher: Int, groups: Array) -> None:
         groups[higher].lower = lower
 
 
-@helper
-def line_up(sums: Array, work: MergeWorkspace) -> int:
-    """Fill `work.order` and give each group its neighbours. Return the number of groups."""
-    state = work.states[0]
-    state.lightest = np.inf
-    n_groups = 0
-    for g in range(state.n_lined):
-        if work.groups[g].born != GONE:
-            work.positions[n_groups] = work.groups[g].position + 0.0
-            work.order[n_groups] = g
-            state.lightest = min(state.lightest, float(sums[g, WEIGHT]))
-            n_groups += 1
-    if not state.is_ordinal:
-        sort_by_value(work.positions[:n_groups], work.order[:n_groups], work.sorting)
-    for i in range(n_groups):
-        group = work.groups[work.order[i]]
-        group.lower = np.int64(work.order[i - 1]) if i > 0 else NOBODY
-        group.higher = np.int64(work.order[i + 1]) if i + 1 < n_groups else NOBODY
-    return n_groups
+@inline
+def _is_left_to_others(born: Int, group: Record, state: Record) -> bool:
+    """While MERGING, a pair is left to the younger of the two, so that it is tested only once."""
+    return born == GONE or (state.step == MERGING and born > group.born)
 
 
-@helper
-def close_ranks(kept: Int, absorbed: Int, work: MergeWorkspace) -> None:
-    """After a merge, take one group out of the line, and move the other to its new position."""
-    state = work.states[0]
-    groups = work.groups
-    if absorbed < state.n_lined:
-        _link(groups[absorbed].lower, groups[absorbed].higher, groups)
-    if state.is_ordinal:
-        return
-    lower = groups[kept].lower
-    higher = groups[kept].higher
-    _link(lower, higher, groups)
-    while higher != NOBODY and groups[higher].position < groups[kept].position:
-        lower = higher
-        higher = groups[higher].higher
-    while lower != NOBODY and groups[lower].position > groups[kept].position:
-        higher = lower
-        lower = groups[lower].lower
-    _link(lower, kept, groups)
-    _link(kept, higher, groups)
+@inline
+def _would_win(log_p: float, other: Int, group: Record) -> bool:
+    return log_p > group.priority or (log_p == group.priority and other < group.partner)
 
 
 @helper
 def _consider(g: Int, other: Int, sums: Array, work: MergeWorkspace) -> None:
-    """Make another group the partner, if it is the best so far.
-
-    While MERGING, a pair is left to the younger of the two, so that it is tested only once.
-    """
+    """Make another group the partner, if it is the best so far."""
     state = work.states[0]
     group = work.groups[g]
-    if other == NOBODY or (state.step != ENLARGING and work.groups[other].born > group.born):
+    if other == NOBODY or _is_left_to_others(work.groups[other].born, group, state):
         return
     tested = compare_pair(g, other, sums, work)
     df = int(tested.df)
@@ -101,30 +86,12 @@ def _consider(g: Int, other: Int, sums: Array, work: MergeWorkspace) -> None:
     log_p = rounded(log_p_of(tested))
     if state.test != F_TEST:
         work.limits[df] = min(work.limits[df], _MARGIN * tested.statistic)
-    is_first = group.partner == NOBODY or other < group.partner
-    if log_p > group.priority or (log_p == group.priority and is_first):
+    if _would_win(log_p, other, group):
         group.partner = other
         group.priority = log_p
         if state.test == F_TEST:  # no t distribution has heavier tails than Cauchy's
             t = _MARGIN / math.tan(math.exp(log_p) * math.pi / 2) + 1e-15
             work.limits[df] = t * t
-
-
-@inline
-def _steepness(weight: float, work: MergeWorkspace) -> float:
-    """Return the least statistic of a group and any other, over the square of their distance.
-
-    The sum of squares between two groups is distance**2 x the product of their weights, over their
-    sum. Chi-square is at least 4 times that, since scores from 0 to 1 vary by at most 1/4.
-    """
-    state = work.states[0]
-    both = weight + state.lightest
-    between = weight * state.lightest / both
-    if state.test != F_TEST:
-        return 4.0 * between * state.unit
-    if not has_freedom(both, 2, state):
-        return 0.0
-    return between * (state.unit - 2.0 / both) / state.variance
 
 
 @inline
@@ -140,40 +107,72 @@ def _most_df(work: MergeWorkspace) -> int:
 
 
 @helper
-def find_partner(g: Int, sums: Array, work: MergeWorkspace) -> None:
-    """Fill a group's `partner`, and its `priority` with their log p. The first wins a tie."""
+def _may_hold_partner(box: Record, group: Record, most_df: Int, work: MergeWorkspace) -> bool:
     state = work.states[0]
-    groups = work.groups
-    group = groups[g]
-    group.partner = NOBODY
-    group.priority = -np.inf
+    own = work.boxes[group.place]
+    state.effort += 1
+    if _is_left_to_others(box.born, group, state):
+        return False
+    least = least_statistic(own, box, state)
+    if least > work.limits[most_df]:
+        return False
+    if state.test != F_TEST or least <= 1.0:
+        return True
+    # The limit on F is loose where p is small. No pair has fewer degrees of freedom than this.
+    df_within = (own.lightest + box.lightest) * state.unit - 2.0
+    return _would_win(rounded(log_f_tail(least / _MARGIN, 1.0, df_within)), box.first, group)
+
+
+@helper
+def _search_boxes(g: Int, sums: Array, work: MergeWorkspace) -> None:
+    """Consider the groups that may win, from the nearest outwards."""
+    group = work.groups[g]
+    boxes = work.boxes
+    own = boxes[group.place]
+    most_df = _most_df(work)
+    pending = work.pending
+    n_pending = 0
+    ancestor = group.place
+    while n_pending or ancestor > 1:
+        if n_pending:
+            n_pending -= 1
+            place = pending[n_pending]
+        else:
+            place = ancestor ^ 1
+            ancestor >>= 1
+        if not _may_hold_partner(boxes[place], group, most_df, work):
+            continue
+        if place >= work.states[0].n_boxed:
+            _consider(g, boxes[place].first, sums, work)
+            continue
+        left = 2 * place
+        nearer = left + (
+            distance_between(own, boxes[left]) > distance_between(own, boxes[left + 1])
+        )
+        pending[n_pending] = nearer ^ 1
+        pending[n_pending + 1] = nearer
+        n_pending += 2
+
+
+@helper
+def find_partner(g: Int, log_p_to_beat: float, sums: Array, work: MergeWorkspace) -> None:
+    """Fill a group's `partner`, and its `priority` with their log p. The first wins a tie.
+
+    While ENLARGING, one that only equals `log_p_to_beat` will do.
+    """
+    state = work.states[0]
+    group = work.groups[g]
+    group.partner = NOBODY if state.step == MERGING else GONE
+    group.priority = log_p_to_beat
     for df in range(len(work.limits)):
         work.limits[df] = np.inf
-    if g == state.n_lined:  # the missing values of an ordinal feature may join any group
+    if not state.is_ordinal:
+        _search_boxes(g, sums, work)
+    elif g == state.n_lined:  # the missing values may join any group
         for other in range(g):
-            if groups[other].born != GONE:
-                _consider(g, other, sums, work)
-        return
-    lower = group.lower
-    higher = group.higher
-    if state.is_ordinal:
-        _consider(g, lower, sums, work)
-        _consider(g, higher, sums, work)
-        if len(sums) > state.n_lined and groups[state.n_lined].born != GONE:
+            _consider(g, other, sums, work)
+    else:
+        _consider(g, group.lower, sums, work)
+        _consider(g, group.higher, sums, work)
+        if len(sums) > state.n_lined:
             _consider(g, state.n_lined, sums, work)
-        return
-    steepness = _steepness(float(sums[g, WEIGHT]), work)
-    most_df = _most_df(work)
-    while lower != NOBODY or higher != NOBODY:
-        below = np.inf if lower == NOBODY else group.position - groups[lower].position
-        above = np.inf if higher == NOBODY else groups[higher].position - group.position
-        distance = min(below, above)
-        if steepness * distance * distance > work.limits[most_df]:
-            return
-        state.effort += 1
-        if below <= above:
-            _consider(g, lower, sums, work)
-            lower = groups[lower].lower
-        else:
-            _consider(g, higher, sums, work)
-            higher = groups[higher].higher

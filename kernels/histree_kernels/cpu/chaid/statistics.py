@@ -32,8 +32,9 @@ class Tested(NamedTuple):
 @inline
 def _mean_target(sums: Array) -> float:
     """Divide in two steps, so that equal means are equal doubles even if the sums are not exact."""
-    whole = sums[MOMENTS] // sums[WEIGHT]
-    return whole + (sums[MOMENTS] - whole * sums[WEIGHT]) / sums[WEIGHT]
+    size = abs(sums[MOMENTS])
+    whole = size // sums[WEIGHT]
+    return math.copysign(whole + (size - whole * sums[WEIGHT]) / sums[WEIGHT], float(sums[MOMENTS]))
 
 
 @helper
@@ -53,7 +54,6 @@ def describe(g: Int, sums: Array, work: MergeWorkspace) -> None:
     error = squares - own[MOMENTS] * group.position
     if error > own[ROWS] * state.square_unit + _CANCELLATION * squares:  # or it is only rounding
         group.error = error
-        state.variance = max(state.variance, error / own[WEIGHT])
 
 
 @helper
@@ -111,6 +111,19 @@ def log_p_of(tested: Tested) -> float:
     return log_chi_square_tail(tested.statistic, tested.df)
 
 
+@inline
+def _pearson_of_two(first: Array, second: Array, pool: Array) -> float:
+    """Return the sum of two groups' terms, with no branch. Many classes then take far less time."""
+    first_weight = float(first[WEIGHT])
+    second_weight = float(second[WEIGHT])
+    signal = 0.0
+    for k in range(MOMENTS, len(pool)):
+        stay_scalar()
+        excess = first[k] * second_weight - second[k] * first_weight
+        signal += excess * excess / max(pool[k], 1)
+    return signal / (first_weight * second_weight)
+
+
 @helper
 def compare_pair(a: Int, b: Int, sums: Array, work: MergeWorkspace) -> Tested:
     """Test two groups."""
@@ -120,7 +133,10 @@ def compare_pair(a: Int, b: Int, sums: Array, work: MergeWorkspace) -> Tested:
     for k in range(len(pool)):
         stay_scalar()
         pool[k] = sums[a, k] + sums[b, k]
-    signal = term_of(a, pool, sums, work) + term_of(b, pool, sums, work)
+    if state.test == PEARSON:
+        signal = _pearson_of_two(sums[a], sums[b], pool)
+    else:
+        signal = term_of(a, pool, sums, work) + term_of(b, pool, sums, work)
     return conclude(signal, work.groups[a].error + work.groups[b].error, np.int64(2), pool, state)
 
 

@@ -65,8 +65,8 @@ class Chaid(Algorithm):
     def _best_splits(self, nodes: Array, sum_rows: SumRows, params: SplitParams) -> FoundSplits:
         rules = MergeParams(
             test=F_TEST if params.criterion.is_regression else self.class_test,
+            log_alpha_merge=-math.inf if self.is_exhaustive else math.log(self.alpha_merge),
             is_exhaustive=self.is_exhaustive,
-            log_alpha_merge=math.log(self.alpha_merge),
             min_leaf_rows=params.min_leaf_rows,
             min_leaf_weight=params.min_leaf_weight,
             weight_unit=params.weight_unit,
