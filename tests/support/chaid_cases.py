@@ -1,5 +1,7 @@
 """Random frames for CHAID, and the comparison of a fitted model with a nested tree."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,7 +68,7 @@ def _assert_same_split(model, node, split, all_edges):
         assert test.branches == {code: b for b, group in enumerate(groups) for code in group}
         return
     # A bin that the node lacks goes with the nearest one, or with the lower of two.
-    lasts = [(low[-1] + high[0]) // 2 for low, high in zip(groups, groups[1:], strict=False)]
+    lasts = [(low[-1] + high[0]) // 2 for low, high in pairwise(groups)]
     ends = lasts if categories else [all_edges[split["feature"]][last] for last in lasts]
     if len(split["groups"]) == 2:
         assert test.threshold == (ends[0] if ends else np.inf)
