@@ -302,12 +302,6 @@ class BaseTree(TreeSettings, Estimator):
     def _repr_html_inner(self) -> str:
         return tree_html(self) if "tree_" in vars(self) else super()._repr_html_inner()
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        bundle = {"text/plain": repr(self)}
-        if hasattr(self, "_repr_html_"):  # scikit-learn's setting `display` takes it away
-            bundle["text/html"] = self._repr_html_()
-        return bundle
-
 
 def fit_of_tree(
     data: TrainingSet, tree: Tree, device: str, table: PruningTable | None = None

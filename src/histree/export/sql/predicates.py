@@ -40,7 +40,7 @@ class Predicates:
 
     def _picks(self, split: Split, branches: Collection[int]) -> str:
         """Write that a split's one test picks one of some branches."""
-        parts = [self._holds(split.condition(run)) for run in split.runs(branches)]
+        parts = [self.holds(split.condition(run)) for run in split.runs(branches)]
         return parts[0] if len(parts) == 1 else f"({' OR '.join(parts)})"
 
     def _sum(self, node: int) -> str:
@@ -56,12 +56,12 @@ class Predicates:
         """Write whether one test picks one of some branches, with NULL if it cannot decide."""
         condition = split.condition(branches, test)
         if not self.model.features[condition.feature].has_categories:
-            return self._holds(condition, needs_null=True)
-        others = self._holds(split.condition(_others(split, branches), test))
+            return self.holds(condition, needs_null=True)
+        others = self.holds(split.condition(_others(split, branches), test))
         true, false = self.dialect.true, self.dialect.false
-        return f"CASE WHEN {self._holds(condition)} THEN {true} WHEN {others} THEN {false} END"
+        return f"CASE WHEN {self.holds(condition)} THEN {true} WHEN {others} THEN {false} END"
 
-    def _holds(self, condition: Condition, needs_null: bool = False) -> str:
+    def holds(self, condition: Condition, needs_null: bool = False) -> str:
         """Write a condition. If `needs_null`, a missing number gives NULL and not false."""
         feature = self.model.features[condition.feature]
         dialect = self.dialect
@@ -74,7 +74,7 @@ class Predicates:
             return f"{column} IN ({', '.join(categories)})" if categories else dialect.false
         if condition.above is not None and condition.up_to is not None:
             halves = replace(condition, up_to=None), replace(condition, above=None)
-            return f"({' AND '.join(map(self._holds, halves))})"
+            return f"({' AND '.join(map(self.holds, halves))})"
         sign, bound = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
         assert bound is not None
         limit = self.model.limit(bound)
