@@ -10,6 +10,7 @@ from histree.backends.cpu.shapley import shapley_values
 from histree.data.table import Table
 from histree.model.additive import TreeSum, sums_of
 from histree.model.predictor import Predictor
+from histree.model.rule_votes import RulePredictor
 from histree.model.voting import VotingPredictor
 from histree_kernels.records import Array
 
@@ -44,6 +45,10 @@ METHODS: dict[str, Method] = {"path": _by_path, "shapley": _by_shapley}
 
 def share_out(predictor: Predictor, table: Table, method: Method) -> Shares:
     """Return Shares that add up to the columns of `sums_of`, for rows on the host."""
+    if isinstance(predictor, RulePredictor):
+        if method is not _by_path:
+            raise ValueError('method="shapley" is not for a rule set; use method="path".')
+        return Shares(predictor.rule_set.default.votes, predictor.credits(table))
     sums = sums_of(predictor.model)
     parts = [method(trees, table, predictor.n_jobs) for trees in sums]
     baseline = np.concatenate([part.baseline for part in parts]) + [s.constant for s in sums]

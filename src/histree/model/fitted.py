@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from histree.data.outputs import Classes, class_width, count_class_outputs
 from histree.data.schema import Schema
+from histree.model.rules import RuleSet
 from histree.tree.packed import PackedTrees
 from histree.tree.structure import Tree
 from histree_kernels.criteria import Criterion
@@ -41,6 +42,7 @@ class Model:
     weights: tuple[float, ...] | None = None  # of each tree's vote, under AdaBoost
     boosting: Boosting | None = None  # if the trees' values add up to scores
     has_weights: bool = False  # whether the fit's rows weighed differently, by sample or by class
+    rule_set: RuleSet | None = None  # if rules predict. The one tree is then a root, of all rows
 
     def __post_init__(self) -> None:
         """Refuse trees of another fit, by which a kernel would read past the table."""

@@ -36,6 +36,7 @@ from histree.storage.fits import (
 )
 from histree.storage.forests import FOREST_ATTRIBUTES, decode_forest_fit, encode_forest_fit
 from histree.storage.recipes import known_arguments
+from histree.storage.rule_sets import decode_rule_set, encode_rule_set
 from histree.storage.schemas import decode_outputs, decode_schema, encode_schema
 from histree.storage.tree_checks import Bounds, bounds_of
 from histree.storage.values import (
@@ -57,6 +58,7 @@ class Family(Enum):
     FOREST = auto()
     ADABOOST = auto()  # a forest whose trees have weights
     BOOSTED = auto()  # by gradients
+    RULES = auto()
 
 
 Estimators: TypeAlias = Mapping[str, Any]  # histree's own classes, by their stored names
@@ -71,6 +73,7 @@ _ATTRIBUTES = {
     Family.FOREST: ("estimators_", *OUT_OF_BAG_ATTRIBUTES, *FOREST_ATTRIBUTES),
     Family.ADABOOST: ("estimators_", *VOTE_ATTRIBUTES),
     Family.BOOSTED: BOOSTED_ATTRIBUTES,
+    Family.RULES: (),
 }
 
 
@@ -90,6 +93,8 @@ def encode_estimator(estimator: Any, encode: Encoder, estimators: Estimators) ->
         return state | _encode_tree_estimator(estimator)
     if estimator._family is Family.BOOSTED:
         return state | {"boosting": encode_boosted(estimator._model, attributes)}
+    if estimator._family is Family.RULES:
+        return state | {"rule_set": encode_rule_set(estimator._model)}
     # Each member is stored by itself, since a pickle must keep even those that cannot predict.
     members = [
         _encode_member(tree, estimator, encode, estimators) for tree in estimator.estimators_
@@ -121,6 +126,9 @@ def restore_estimator(estimator: Any, state: Fields, estimators: Estimators) -> 
         elif estimator._family is Family.BOOSTED:
             model, attributes = decode_boosted(take(state, "boosting", dict), *shared)
             estimator._set_fitted(model, attributes | {"device_": take(state, "device", str)})
+        elif estimator._family is Family.RULES:
+            model = decode_rule_set(take(state, "rule_set", dict), *shared)
+            estimator._set_fitted(model, {"device_": take(state, "device", str)})
         else:
             _restore_forest(estimator, state, shared, estimators)
     _restore_settings(estimator, state, partial(_decode_parameter, estimators))

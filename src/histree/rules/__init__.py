@@ -1,0 +1,1 @@
+"""Turn a C4.5 tree into a few overlapping rules."""
