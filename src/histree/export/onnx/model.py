@@ -56,6 +56,8 @@ def export_onnx(model: Any, *, feature_names: Iterable[str] | None = None) -> "o
     described = Ensemble.of(model, feature_names)
     fitted = described.model
     described.refuse_oblique("export_onnx", "Use export_sql.")
+    if fitted.rule_set is not None:
+        raise ValueError("export_onnx is not for a RuleSetClassifier. Use export_sql.")
     graph = Graph(described.names)
     labels = None
     if fitted.classes is None:

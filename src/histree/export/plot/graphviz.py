@@ -8,11 +8,15 @@ from typing import Any, TextIO
 
 from histree import parameters
 from histree.export.description import Description
+from histree.export.digits import share_text
 from histree.export.outline import Outline
-from histree.export.plot.boxes import FULL_STRENGTH, Boxes, class_colour
+from histree.export.plot.boxes import FULL_STRENGTH, Boxes, class_colour, wrap
 from histree.export.plot.legend import Key, Legend
+from histree.export.rule_sets.described import DescribedRules, is_rule_set
+from histree.export.wording import Wording
 
 _MAX_TIPS = 32
+_RULE_WIDTH = 48  # characters
 _SWATCH = "&#9632;"  # a filled square
 _KEY_GAP = "&#160;" * 5  # spaces that are not merged
 # Graphviz reads entities such as &lt; even in plain labels.
@@ -44,7 +48,8 @@ def export_graphviz(
     Parameters
     ----------
     decision_tree : estimator
-        A fitted model of one tree.
+        A fitted model of one tree, or a rule set. Up to 32 of its rules point to their classes,
+        from left to right; the options for a tree's nodes and layout do not apply.
     out_file : path or text file, default=None
         Where to write it, in UTF-8 for a path. By default it is returned.
     max_depth : int, default=None
@@ -67,19 +72,38 @@ def export_graphviz(
     str or None
         The DOT source, unless there is an `out_file`.
     """
-    model = Description.of(decision_tree, feature_names, class_names)
-    outline = Outline.of_picture(model, max_depth, _MAX_TIPS)
     up_to = "≤" if parameters.flag("special_characters", special_characters) else "<="
-    words = outline.wording(precision, 4, up_to, show_missing, is_brief=True)
-    boxes = Boxes(outline, words, label, filled, impurity, node_ids, proportion)
     font = f"fontname={_quoted([fontname])}"
     style = "filled,rounded" if parameters.flag("rounded", rounded) else "filled"
-    direction = "LR" if parameters.flag("rotate", rotate) else "TB"
+    direction = "LR" if parameters.flag("rotate", rotate) or is_rule_set(decision_tree) else "TB"
     lines = [
         f"graph [rankdir={direction}, ordering=out, {font}];",
         f'node [shape=box, style="{style}", {font}];',
         f"edge [{font}];",
     ]
+    if is_rule_set(decision_tree):
+        rules = DescribedRules.of(decision_tree, feature_names, class_names)
+        words = rules.wording(precision, 4, up_to, is_brief=True)
+        lines += _rule_lines(rules, words, parameters.flag("filled", filled))
+    else:
+        model = Description.of(decision_tree, feature_names, class_names)
+        outline = Outline.of_picture(model, max_depth, _MAX_TIPS)
+        words = outline.wording(precision, 4, up_to, show_missing, is_brief=True)
+        boxes = Boxes(outline, words, label, filled, impurity, node_ids, proportion)
+        lines += _tree_lines(boxes, style, leaves_parallel)
+    source = "digraph Tree {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+    if out_file is None:
+        return source
+    if isinstance(out_file, str | os.PathLike):
+        Path(out_file).write_text(source, "utf-8")
+    else:
+        out_file.write(source)
+    return None
+
+
+def _tree_lines(boxes: Boxes, style: str, leaves_parallel: bool) -> list[str]:
+    outline = boxes.outline
+    lines = []
     numbers = {entry: number for number, entry in enumerate(outline.entries)}
     for entry, number in numbers.items():
         text = _quoted(boxes.title(entry) + boxes.body(entry))
@@ -91,16 +115,27 @@ def export_graphviz(
     if parameters.flag("leaves_parallel", leaves_parallel):
         tips = (str(number) for entry, number in numbers.items() if not entry.children)
         lines.append(f"{{rank=same; {'; '.join(tips)}}}")
-    notes = outline.picture_notes(words, "max_depth shows more.")
-    lines.append(f"label={_caption(Legend.of(outline, words), filled, notes)};")
-    source = "digraph Tree {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
-    if out_file is None:
-        return source
-    if isinstance(out_file, str | os.PathLike):
-        Path(out_file).write_text(source, "utf-8")
-    else:
-        out_file.write(source)
-    return None
+    notes = outline.picture_notes(boxes.words, "max_depth shows more.")
+    lines.append(f"label={_caption(Legend.of(outline, boxes.words), boxes.filled, notes)};")
+    return lines
+
+
+def _rule_lines(rules: DescribedRules, words: Wording, filled: bool) -> list[str]:
+    """Return a box for each rule, with an arrow to its class."""
+    shown, notes = rules.widest(_MAX_TIPS)
+    lines = []
+    for rule in shown:
+        conditions = [line for text in rule.sentences(words) for line in wrap(text, _RULE_WIDTH)]
+        text = _quoted([rule.title, *conditions, rules.evidence(rule, words)])
+        colour = class_colour(rule.label, filled * FULL_STRENGTH / 2)
+        confidence = _quoted([share_text(rule.confidence, words.decimals)])
+        lines.append(f'{rule.number} [label={text}, fillcolor="{colour}"];')
+        lines.append(f"{rule.number} -> class{rule.label} [label={confidence}];")
+    for label in sorted({rule.label for rule in shown}):
+        name = _quoted(wrap(words.class_name(label)))
+        colour = class_colour(label, filled * FULL_STRENGTH)
+        lines.append(f'class{label} [label={name}, shape=ellipse, fillcolor="{colour}"];')
+    return [*lines, f"label={_quoted(['An arrow shows the confidence of a rule.', *notes])};"]
 
 
 def _caption(legend: Legend, filled: bool, notes: list[str]) -> str:

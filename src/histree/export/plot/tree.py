@@ -13,6 +13,8 @@ from histree.export.plot.boxes import FULL_STRENGTH, Boxes, class_colour, wrap
 from histree.export.plot.canvas import literal_style, pyplot
 from histree.export.plot.layout import PAD, Layout, lay_out
 from histree.export.plot.legend import Legend
+from histree.export.rule_sets.described import DescribedRules, is_rule_set
+from histree.export.rule_sets.plot import plot_rules
 from histree_kernels.records import Array
 
 _MAX_TIPS = 16
@@ -45,7 +47,8 @@ def plot_tree(
     Parameters
     ----------
     decision_tree : estimator
-        A fitted model of one tree.
+        A fitted model of one tree, or a rule set. Up to 20 of its rules are drawn as bars of their
+        cover, to which only the names, `precision`, `ax` and `fontsize` apply.
     max_depth : int, default=None
         The depth of the last nodes that are shown. By default, a tree is cut off at 16 leaves.
     feature_names : list of str, default=None
@@ -79,12 +82,15 @@ def plot_tree(
         their axes.
     """
     plt = pyplot()
+    size = _FONT_SIZE if fontsize is None else parameters.fraction("fontsize", fontsize, 1000)
+    if is_rule_set(decision_tree):
+        rules = DescribedRules.of(decision_tree, feature_names, class_names)
+        return plot_rules(rules, precision, ax, size)
     model = Description.of(decision_tree, feature_names, class_names)
     outline = Outline.of_picture(model, max_depth, _MAX_TIPS)
     words = outline.wording(precision, 4, "≤", show_missing, is_brief=True)
     boxes = Boxes(outline, words, label, filled, impurity, node_ids, proportion)
     corners = f"round,pad=0,rounding_size={PAD * parameters.flag('rounded', rounded) + 1e-3}"
-    size = _FONT_SIZE if fontsize is None else parameters.fraction("fontsize", fontsize, 1000)
     parts = boxes.title, boxes.body, boxes.arrow
     texts = ["\n".join(part(entry)) for entry in outline.entries for part in parts]
     notes = outline.picture_notes(words, "max_depth shows more.")

@@ -13,6 +13,7 @@ from histree.export.sql.columns import Columns
 from histree.export.sql.dialects import DIALECTS, Dialect
 from histree.export.sql.ensembles import write_ensemble
 from histree.export.sql.predicates import Predicates
+from histree.export.sql.rule_sets import write_rules
 from histree.export.sql.trees import tree_label, tree_value
 
 
@@ -31,7 +32,7 @@ def export_sql(
     Parameters
     ----------
     model : estimator
-        A fitted tree, forest or boosted model, of one output.
+        A fitted tree, rule set, forest or boosted model, of one output.
     dialect : {"duckdb", "sqlite", "postgresql"}
         The engine. In SQLite, times must be ISO 8601 text, and durations microseconds.
     output : {"prediction", "probability", "leaf"}, default="prediction"
@@ -61,7 +62,8 @@ def export_sql(
     """
     ensemble = Ensemble.of(model, feature_names)
     fitted = ensemble.model
-    is_one_tree = len(fitted.trees) == 1 and fitted.weights is None and fitted.boosting is None
+    is_plain = fitted.weights is None and fitted.boosting is None and fitted.rule_set is None
+    is_one_tree = is_plain and len(fitted.trees) == 1
     (ensemble.members[0] if is_one_tree else ensemble).refuse_several_outputs("export_sql")
     engine = parameters.option("dialect", dialect, DIALECTS)
     parameters.option("output", output, dict.fromkeys(["prediction", "probability", "leaf"]))
@@ -73,6 +75,8 @@ def export_sql(
     _refuse_alike_names(ensemble, engine.ignores_case)
     if is_one_tree:
         expression = _write_tree(ensemble, engine, output, wanted)
+    elif fitted.rule_set is not None:
+        expression = write_rules(ensemble, engine, wanted)
     else:
         expression = write_ensemble(ensemble, engine, wanted)
     engine.check(expression)
@@ -97,6 +101,8 @@ def _refuse_alike_names(ensemble: Ensemble, ignores_case: bool) -> None:
         return
     features = [tree._all_tests["feature"] for tree in ensemble.model.trees]
     features += [tree._terms["feature"] for tree in ensemble.model.trees]
+    if ensemble.model.rule_set is not None:
+        features.append(ensemble.model.rule_set.features)
     tested = np.unique(np.concatenate(features))
     if alike := [names[feature] for feature in tested if counts[keys[feature]] > 1]:
         raise ValueError(f"This engine cannot tell {alike} from other columns; pass feature_names.")

@@ -6,6 +6,8 @@ from typing import Any
 from histree import parameters
 from histree.export.description import Description
 from histree.export.outline import Outline
+from histree.export.rule_sets.described import DescribedRules, is_rule_set
+from histree.export.rule_sets.text import rules_text
 from histree.export.wording import Wording
 
 _MAX_BRANCHES = 60
@@ -27,7 +29,8 @@ def export_text(
     Parameters
     ----------
     decision_tree : estimator
-        A fitted model of one tree.
+        A fitted model of one tree, or a rule set. All of its rules are written, each with its
+        cover, errors and lift.
     feature_names : list of str, default=None
         By default, the names of the columns at fit.
     class_names : list of str, default=None
@@ -59,9 +62,12 @@ def export_text(
     |--- age > 2.5
     |   |--- class: yes
     """
-    model = Description.of(decision_tree, feature_names, class_names)
     spacing = parameters.integer("spacing", spacing, 1)
     show_weights = parameters.flag("show_weights", show_weights)
+    if is_rule_set(decision_tree):
+        rules = DescribedRules.of(decision_tree, feature_names, class_names)
+        return rules_text(rules, spacing, decimals, show_weights)
+    model = Description.of(decision_tree, feature_names, class_names)
     if max_depth is None:
         outline = Outline(model)
     else:

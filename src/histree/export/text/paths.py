@@ -1,7 +1,10 @@
 """The conditions on the way to each node of a tree, and their words."""
 
+import math
 from collections.abc import Container, Iterator
+from typing import Any
 
+from histree.data.schema import Kind
 from histree.export.description import Condition, Description
 from histree.export.wording import Wording
 
@@ -36,3 +39,23 @@ def rule_text(words: Wording, conditions: list[Condition]) -> str:
     if len(sentences) > 1:
         sentences = [f"({s})" if s.endswith(" or missing") else s for s in sentences]
     return " and ".join(sentences) or "true"
+
+
+def exact_values(model: Description, condition: Condition) -> dict[str, Any]:
+    """Return the bounds or the categories of a condition on one feature, unrounded."""
+    feature = model.features[condition.feature]
+    low = condition.above
+    high = condition.up_to
+    exact: dict[str, Any] = dict.fromkeys(["above", "up_to", "levels"])
+    if feature.has_categories or feature.kind == Kind.BOOLEAN:
+        categories = feature.categories or (False, True)
+        exact["levels"] = [
+            categories[position] for position in condition.positions(len(categories))
+        ]
+    elif low == math.inf:
+        exact["levels"] = []
+    else:
+        for name, bound in ("above", low), ("up_to", high):
+            if bound is not None and bound < math.inf:
+                exact[name] = feature.value_of(model.limit(bound))
+    return exact | {"missing": condition.takes_missing}

@@ -1,7 +1,6 @@
 """A tree as one rule for each leaf."""
 
 import copy
-import math
 from collections.abc import Iterable
 from typing import Any, Literal, overload
 
@@ -10,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from histree import parameters
 from histree.data.examples import Inputs
-from histree.data.schema import Kind
 from histree.export.description import Condition, Description
 from histree.export.digits import share_text
-from histree.export.text.paths import paths, rule_text
+from histree.export.rule_sets.described import DescribedRules, is_rule_set
+from histree.export.rule_sets.table import list_rules
+from histree.export.text.paths import exact_values, paths, rule_text
 from histree.export.text.segments import list_segments
 from histree.export.wording import Wording, counted
 
@@ -56,12 +56,13 @@ def export_rules(
     """List one rule for each leaf, or a table of how some rows fall into those segments.
 
     A rule's conditions on each feature are merged into one. No row meets two rules. One that needs
-    a surrogate, or goes down several branches, meets none.
+    a surrogate, or goes down several branches, meets none. But the rules of a
+    `RuleSetClassifier` overlap, and each counts all the rows that meet it.
 
     Parameters
     ----------
     model : estimator
-        A fitted model of one tree.
+        A fitted model of one tree, or a rule set.
     X : array-like or data frame of shape (n_samples, n_features), default=None
         Rows to count, each once, at the node that ``apply`` gives it.
     y : array-like of shape (n_samples,), default=None
@@ -96,6 +97,11 @@ def export_rules(
         rows. With `sample_weight` it has their ``weight``, and the names of shares, rates, means
         and lifts begin with ``weighted_``. A split at which rows stay gets a record too.
 
+        For a rule set the list prints as a table, and ends with the default. A record has its
+        ``number``, ``rule``, ``prediction``, ``confidence`` and ``conditions``; the ``rows`` that
+        it covers, their weight as ``cover``, and the weight of the ``errors`` among them; its
+        ``lift``; and ``is_weighted``. The figures are those of X and y, or else of the fit.
+
     Examples
     --------
     >>> from histree import DecisionTreeClassifier, export_rules
@@ -108,17 +114,22 @@ def export_rules(
     """
     as_text = parameters.flag("as_text", as_text)
     model = copy.copy(model)  # which a fit in another thread cannot change
+    inputs = Inputs(X, y, sample_weight)
+    if X is None and (y is not None or sample_weight is not None):
+        raise ValueError("y and sample_weight are those of some rows; pass their X too.")
+    if is_rule_set(model):
+        rules = DescribedRules.of(model, feature_names)
+        _refuse_repeats(rules.root.names)
+        table = list_rules(rules, decimals, model._predictor(), inputs)
+        return table._as_text() if as_text else table
     described = Description.of(model, feature_names)
-    if len(set(described.names)) < len(described.names):
-        raise ValueError("feature_names has a name twice, so conditions could not be told apart.")
+    _refuse_repeats(described.names)
     words = Wording(
         described, np.arange(described.tree.node_count), decimals, 8, "<=", show_missing
     )
     if X is not None:
-        segments = list_segments(model._predictor(), words, Inputs(X, y, sample_weight))
+        segments = list_segments(model._predictor(), words, inputs)
         return segments._as_text() if as_text else segments
-    if y is not None or sample_weight is not None:
-        raise ValueError("y and sample_weight are those of some rows; pass their X too.")
     records = []
     lines = []
     for leaf, conditions in paths(described):
@@ -130,6 +141,11 @@ def export_rules(
             exact = dict(_named_exactly(described, condition) for condition in conditions)
             records.append(record | {"conditions": exact})
     return "".join(lines) if as_text else records
+
+
+def _refuse_repeats(names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        raise ValueError("feature_names has a name twice, so conditions could not be told apart.")
 
 
 def _training_figures(model: Description, leaf: int) -> dict[str, Any]:
@@ -145,7 +161,7 @@ def _training_figures(model: Description, leaf: int) -> dict[str, Any]:
 
 def _named_exactly(model: Description, condition: Condition) -> tuple[str, dict[str, Any]]:
     if condition.sum_node is None:
-        return model.names[condition.feature], _exactly(model, condition)
+        return model.names[condition.feature], exact_values(model, condition)
     (test,) = model.tree.tests(condition.sum_node)
     return f"sum at node {condition.sum_node}", {
         "above": condition.above,
@@ -153,25 +169,6 @@ def _named_exactly(model: Description, condition: Condition) -> tuple[str, dict[
         "weights": {model.names[feature]: weight for feature, weight in test.weights.items()},
         "means": {model.names[feature]: mean for feature, mean in test.means.items()},
     }
-
-
-def _exactly(model: Description, condition: Condition) -> dict[str, Any]:
-    feature = model.features[condition.feature]
-    low = condition.above
-    high = condition.up_to
-    exact: dict[str, Any] = dict.fromkeys(["above", "up_to", "levels"])
-    if feature.has_categories or feature.kind == Kind.BOOLEAN:
-        categories = feature.categories or (False, True)
-        exact["levels"] = [
-            categories[position] for position in condition.positions(len(categories))
-        ]
-    elif low == math.inf:
-        exact["levels"] = []
-    else:
-        for name, bound in ("above", low), ("up_to", high):
-            if bound is not None and bound < math.inf:
-                exact[name] = feature.value_of(model.limit(bound))
-    return exact | {"missing": condition.takes_missing}
 
 
 def _evidence(record: dict[str, Any]) -> str:

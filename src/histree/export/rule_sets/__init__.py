@@ -1,0 +1,1 @@
+"""A rule set as text, records, pictures and explanations."""
