@@ -43,6 +43,7 @@ class Estimator(Settings):
 
     _family: ClassVar[Family]  # which tells what its fitted attributes are
     _predictor_type: ClassVar[type[Predictor]] = Predictor
+    _explanation_type: ClassVar[type[Explanation]] = Explanation
 
     if TYPE_CHECKING:
         _model: Model
@@ -75,7 +76,8 @@ class Estimator(Settings):
         snapshot = copy.copy(self)  # which a fit in another thread cannot change
         predictor = snapshot._predictor()
         is_one_tree = self._family is Family.TREE
-        return Explanation(predictor, name_features(snapshot, None), X, method, is_one_tree)
+        names = name_features(snapshot, None)
+        return self._explanation_type(predictor, names, X, method, is_one_tree)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file that `histree.load` reads, in this or any later release.
@@ -164,6 +166,12 @@ class Estimator(Settings):
         model = self._fitted_model()
         n_jobs = parameters.job_count(self.n_jobs)
         return self._predictor_type(model, type(self).__name__, n_jobs, self._unknown_policy())
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle = {"text/plain": repr(self)}
+        if hasattr(self, "_repr_html_"):  # scikit-learn's setting `display` takes it away
+            bundle["text/html"] = self._repr_html_()
+        return bundle
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         if loading.is_built_in(self):  # by name, so that the class may move to another module
