@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"estimators", "ops", "config", "compile"},
     {"export", "storage"},
-    {"boosting"},
+    {"boosting", "rules"},
     {"cluster"},
     {"model", "training", "pruning"},
     {"dispatch"},

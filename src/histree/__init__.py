@@ -17,6 +17,7 @@ from histree.estimators.extra_trees import ExtraTreesClassifier, ExtraTreesRegre
 from histree.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from histree.estimators.loading import load
 from histree.estimators.multiway import C45Classifier, ID3Classifier, ID3Regressor
+from histree.estimators.rule_set import RuleSetClassifier
 from histree.export.onnx.model import export_onnx
 from histree.export.plot.graphviz import export_graphviz
 from histree.export.plot.importances import plot_importances
@@ -41,6 +42,7 @@ __all__ = [
     "ID3Regressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "RuleSetClassifier",
     "__version__",
     "export_graphviz",
     "export_onnx",

@@ -81,6 +81,7 @@ _OTHERS = (
     "group_by_gain_ratio",  # C4.5's subsets
     "group_by_significance",  # CHAID
     "walk_sums",  # oblique trees
+    *("apply_clauses", "drop_clauses", "toggle_rule", "weigh_covers", "add_votes"),  # rule sets
     *("find_sparse_leaves", "add_sparse_leaves"),
     *("bound_children", "clip_values"),  # monotonic constraints
     *("cap_by_ancestors", "add_up_subtrees"),  # finished trees
