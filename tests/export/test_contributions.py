@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 from sklearn.datasets import load_digits
 
 from drawing import SEEDS, for_random
-from every_model import each_classifier, each_model, trees_of
+from every_model import each_classifier, each_tree_classifier, each_tree_model, trees_of
 from histree import (
     AdaBoostClassifier,
     C45Classifier,
@@ -232,7 +232,7 @@ def test_adaboost_refuses_a_row_whose_vote_is_of_a_blend(method):
 
 
 @each_method
-@each_model
+@each_tree_model
 def test_a_model_of_one_class_or_value_has_only_a_baseline(make, method):
     model = make().fit([[0.0], [1.0], [2.0]], [1, 1, 1])
     found = model.explain([[5.0]], method=method)
@@ -241,7 +241,7 @@ def test_a_model_of_one_class_or_value_has_only_a_baseline(make, method):
     assert "baseline" in repr(found)
 
 
-@each_classifier
+@each_tree_classifier
 def test_an_explanation_outlives_a_pickle_and_a_new_fit(make):
     X = pl.DataFrame({"c": [*"aabbcc"], "x": [1, 2, 1, 2, 1, 2]})
     model = make().fit(X, [*"pppqqr"])

@@ -17,7 +17,7 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 
 from drawing import SEEDS, for_random
-from every_model import each_classifier, each_model, trees_of
+from every_model import each_tree_classifier, each_tree_model, trees_of
 from histree import (
     C45Classifier,
     DecisionTreeClassifier,
@@ -112,7 +112,7 @@ def test_flights():
         assert_same(model.fit(X[:5000], y[:5000]), X_test[:3001])
 
 
-@each_model
+@each_tree_model
 def test_values_on_and_next_to_thresholds(make):
     rng = np.random.default_rng(0)
     x = np.sort(rng.normal(size=120) * 10.0 ** rng.integers(-3, 20, 120))
@@ -148,7 +148,7 @@ def test_a_forest_adds_in_the_order_that_breaks_its_ties():
     assert winners == {False, True}
 
 
-@each_classifier
+@each_tree_classifier
 @pytest.mark.parametrize("order", [["c", "a", "b"], ["b", "a"]])
 def test_a_declared_order_of_classes(make, order):
     X = pl.DataFrame({"x": np.repeat([0.0, 1.0], len(order))})
@@ -236,7 +236,7 @@ def test_rows_are_taken_in_blocks(monkeypatch, n_rows):
     assert_same(model, X[:n_rows])
 
 
-@each_model
+@each_tree_model
 @pytest.mark.parametrize("y", [[7, 7], [7, 8]])
 def test_no_split_and_no_rows(make, y, capfd):
     X = pl.DataFrame({"empty": [None, None], "x": ["a", "a"]})

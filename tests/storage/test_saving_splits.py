@@ -24,6 +24,7 @@ KINDS = {
     "C45Classifier": MULTIWAY | {"subset"},
     "ID3Classifier": MULTIWAY | {"known or missing", "subset and the rest"},
     "ID3Regressor": MULTIWAY,
+    "RuleSetClassifier": set(),  # its one tree is a root
     "AdaBoostClassifier": {"threshold", "known or missing", "subset"},
     "HistGradientBoostingClassifier": BOOSTED,
     "HistGradientBoostingRegressor": BOOSTED,

@@ -21,6 +21,7 @@ _UNLIMITED = {
     "ExtraTreesRegressor": {"n_estimators": 3, "random_state": 0},
     "ID3Regressor": {"min_samples_split": 2, "min_variation": 0},
     "RandomForestClassifier": {"n_estimators": 3, "bootstrap": False, "max_features": None},
+    "RuleSetClassifier": {"min_branch_weight": 1},
     "RandomForestRegressor": {"n_estimators": 3, "bootstrap": False},
 }
 MAKERS = {name: partial(kind, **_UNLIMITED.get(name, {})) for name, kind in ESTIMATORS.items()}
@@ -38,5 +39,10 @@ def make_with(make, **options):
 
 
 each_model = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
+# Those that predict by trees, and so have leaves, Shapley values and a form in ONNX.
+_OF_TREES = {name: make for name, make in MAKERS.items() if name != "RuleSetClassifier"}
+each_tree_model = pytest.mark.parametrize("make", _OF_TREES.values(), ids=_OF_TREES)
 _CLASSIFIERS = {name: make for name, make in MAKERS.items() if name.endswith("Classifier")}
 each_classifier = pytest.mark.parametrize("make", _CLASSIFIERS.values(), ids=_CLASSIFIERS)
+_OF_BOTH = {name: make for name, make in _CLASSIFIERS.items() if name in _OF_TREES}
+each_tree_classifier = pytest.mark.parametrize("make", _OF_BOTH.values(), ids=_OF_BOTH)

@@ -1,6 +1,7 @@
 """Ways to store a model and to compare what comes back."""
 
 import pickle
+from dataclasses import astuple
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,7 +28,8 @@ def assert_same(ours, theirs):
     elif isinstance(ours, Model):
         for name in "schema", "classes", "criterion", "weights", "boosting", "has_weights":
             assert_same(getattr(ours, name), getattr(theirs, name))
-        if ours.boosting:  # other trees are compared as `tree_` or `estimators_`
+        assert_same(*(model.rule_set and astuple(model.rule_set) for model in (ours, theirs)))
+        if ours.boosting or ours.rule_set:  # other trees are compared as `tree_` or `estimators_`
             assert_same(ours.trees, theirs.trees)
     elif isinstance(ours, BaseEstimator | PruningTable) or hasattr(ours, "get_n_splits"):
         assert_same(vars(ours), vars(theirs))
@@ -41,6 +43,8 @@ def assert_same(ours, theirs):
         np.testing.assert_array_equal(ours, theirs, strict=True)
         if ours.dtype == object:
             assert_same(ours.tolist(), theirs.tolist())
+    elif isinstance(ours, frozenset):
+        assert_same(sorted(ours), sorted(theirs))
     else:
         assert repr(ours) == repr(theirs)
 
