@@ -11,6 +11,7 @@ import pytest
 import drawing
 import histree
 from cases import assert_same_tree
+from histree.estimators.oblique import BaseObliqueTree
 from histree.estimators.settings import Settings
 from histree.training.local import LocalTrainer
 from histree.training.trainer import Resources
@@ -133,7 +134,8 @@ def device(request, monkeypatch):
 
     def on_this_device(estimator):
         asked = resources(estimator)
-        return asked._replace(device=request.param) if asked.device == "auto" else asked
+        is_free = asked.device == "auto" and not isinstance(estimator, BaseObliqueTree)
+        return asked._replace(device=request.param) if is_free else asked
 
     def grow_and_compare(trainer, tasks, grow):
         trees = grow(trainer, tasks)

@@ -4,13 +4,13 @@ import warnings
 from functools import partial
 
 import pandas as pd
-from asv_benchmarks.benchmarks import flights
-from asv_benchmarks.duels import OPTIONS, duel
 from sklearn import datasets
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import train_test_split
 
 import histree
+from asv_benchmarks.benchmarks import flights
+from asv_benchmarks.duels import OPTIONS, duel
 
 
 def _binned(X):

@@ -5,12 +5,12 @@ from functools import partial
 from tempfile import NamedTemporaryFile
 
 import numpy as np
-from asv_benchmarks.benchmarks import flights, workloads
-from asv_benchmarks.duels import OPTIONS, duel
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.model_selection import cross_validate
 
 import histree
+from asv_benchmarks.benchmarks import flights, workloads
+from asv_benchmarks.duels import OPTIONS, duel
 
 _C50 = """
 data <- read.csv(commandArgs(TRUE)[1], header = FALSE)

@@ -17,6 +17,7 @@ from histree.estimators.extra_trees import ExtraTreesClassifier, ExtraTreesRegre
 from histree.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from histree.estimators.loading import load
 from histree.estimators.multiway import C45Classifier, ID3Classifier, ID3Regressor
+from histree.estimators.oblique import ObliqueTreeClassifier, ObliqueTreeRegressor
 from histree.estimators.rule_set import RuleSetClassifier
 from histree.export.onnx.model import export_onnx
 from histree.export.plot.graphviz import export_graphviz
@@ -40,6 +41,8 @@ __all__ = [
     "HistGradientBoostingRegressor",
     "ID3Classifier",
     "ID3Regressor",
+    "ObliqueTreeClassifier",
+    "ObliqueTreeRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "RuleSetClassifier",

@@ -23,6 +23,8 @@ from histree import (
     DecisionTreeRegressor,
     ID3Classifier,
     ID3Regressor,
+    ObliqueTreeClassifier,
+    ObliqueTreeRegressor,
     ops,
 )
 from histree.training import progress
@@ -38,6 +40,8 @@ each_estimator = pytest.mark.parametrize("kind", [DecisionTreeClassifier, Decisi
         ID3Classifier(),
         ID3Regressor(),
         C45Classifier(),
+        ObliqueTreeClassifier(),
+        ObliqueTreeRegressor(),
     ]
 )
 def test_scikit_learn_checks(estimator, check):

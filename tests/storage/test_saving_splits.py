@@ -28,6 +28,9 @@ KINDS = {
     "AdaBoostClassifier": {"threshold", "known or missing", "subset"},
     "HistGradientBoostingClassifier": BOOSTED,
     "HistGradientBoostingRegressor": BOOSTED,
+    # The frames have one column of numbers, so sums are left to growing/test_oblique.py.
+    "ObliqueTreeClassifier": {"threshold", "known or missing", "subset"},
+    "ObliqueTreeRegressor": {"threshold", "known or missing", "subset", "subset and the rest"},
 }
 PRUNING = {
     False: [None, None, "reduced_error", "cost_complexity"],

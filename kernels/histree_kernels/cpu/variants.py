@@ -36,6 +36,13 @@ FOR_CHAID = (
 )
 FOR_MEDIANS = ("cut_by_medians", "split_by_medians")
 FOR_SPARSE = ("grow_sparse_subtrees", "sort_by_value", "sort_columns", "list_by_row")
+# All that an oblique tree needs beside the full sort, and then what its large nodes add.
+FOR_SUMS = (
+    *("fit_sums", "sum_all_products", "sum_levels", "write_sums", "write_levels", "walk_sums"),
+    *("gather_pass", "node_statistics", "fill_statistics", "gather_columns", "collect_tiles"),
+    *("number_depth_first", "find_heaviest_branches"),
+)
+FOR_LARGE_SUMS = ("search_nodes", *(name for name in FOR_HISTOGRAMS if name != "divide_tile"))
 FOR_ANY_TREE = (
     *("gather_pass", "node_statistics", "fill_statistics"),
     *("number_depth_first", "find_heaviest_branches", "measure_depths"),
@@ -80,8 +87,8 @@ _OTHERS = (
     *("add_shapley_values", "link_nodes", "credit_features"),  # explanations
     "group_by_gain_ratio",  # C4.5's subsets
     "group_by_significance",  # CHAID
-    "walk_sums",  # oblique trees
     *("apply_clauses", "drop_clauses", "toggle_rule", "weigh_covers", "add_votes"),  # rule sets
+    *(*FOR_SUMS, "sum_own_products"),  # oblique trees
     *("find_sparse_leaves", "add_sparse_leaves"),
     *("bound_children", "clip_values"),  # monotonic constraints
     *("cap_by_ancestors", "add_up_subtrees"),  # finished trees

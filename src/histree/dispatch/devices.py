@@ -12,6 +12,7 @@ import numpy as np
 from histree.backends.cpu import predict as cpu_predict
 from histree.backends.cpu.backend import CpuBackend, CpuBins
 from histree.backends.cpu.compiling import compile_ahead
+from histree.backends.cpu.oblique.backend import ObliqueBackend
 from histree.backends.cpu.primitives import CpuPrimitives
 from histree.backends.cpu.sparse import SparseBackend, Workspaces, index_table
 from histree.backends.cuda import predict as cuda_predict
@@ -25,6 +26,7 @@ from histree.backends.primitives import Primitives
 from histree.data.arrays import is_on_device, to_device, to_host, working_beside
 from histree.data.sparse import SparseTable
 from histree.data.table import Table
+from histree.growing.algorithms.oblique import Oblique
 from histree.growing.backend import LocalBackend, OnProgress
 from histree.growing.bootstrap import Bootstrap, ForestTasks
 from histree.growing.grower import grow
@@ -141,7 +143,8 @@ class CpuDevice(Device):
         is_own = task.sample is self._task.sample
         task = task._replace(sample=self._on_host.sample) if is_own else on_host(task)
         bins = self._bins if shares_bins else CpuBins(task, self._n_jobs)
-        return CpuBackend(task, bins, resources.workers, resources.buffers)
+        kind = ObliqueBackend if isinstance(task.algorithm, Oblique) else CpuBackend
+        return kind(task, bins, resources.workers, resources.buffers)
 
     def _grow_a_tree_a_thread(self, tasks: Sequence[Task], on_progress: OnProgress) -> list[Tree]:
         trees: dict[int, list[Tree]] = {}

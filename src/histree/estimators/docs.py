@@ -46,6 +46,14 @@ poisson_shrink : float, default=None
     Draw each leaf's rate towards that of all rows, as rpart's ``shrink`` does: 1 is usual, and
     less draws harder. With None, every leaf must have an event.
 """,
+    "oblique": """
+max_terms : int, default=32
+    The most features in a sum, from 1 to 256. A sum takes only those that earn their place. Use 2
+    or 3 for a tree that people will read; 1 gives CART's tree.
+ridge_alpha : float, default=10.0
+    The penalty on a sum's weights, for features that are standardised in the node. It counts for
+    as much as so many rows, so it steadies small nodes and leaves large ones alone.
+""",
     "class_weight": """
 class_weight : dict, "balanced" or None, default=None
     A weight for each label, which multiplies `sample_weight`. "balanced" gives weights in inverse

@@ -125,6 +125,7 @@ def read_training_set(
 ) -> Iterator[TrainingSet]:
     """Yield the rows. With `earlier`, those in memory are read by its columns and classes."""
     if is_collection(inputs.X):
+        settings._check_for_cluster()
         with Link() as link:
             yield _read_on_cluster(settings, link, inputs)
     else:

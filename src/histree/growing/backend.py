@@ -130,6 +130,13 @@ class BoundingBackend(Backend, Protocol):
         """Count the histograms of up to `batch_size` nodes, and bound their numeric features."""
 
 
+class SummingBackend(Backend, Protocol):
+    """A Backend that also offers thresholds on weighted sums, as features after the table's."""
+
+    def chosen_terms(self) -> Array:
+        """Return the TERMs of the sums that it has routed by. Each `node` is its sum's feature."""
+
+
 class LocalBackend(Backend, Protocol):
     """A Backend whose entries are in this process."""
 

@@ -12,6 +12,7 @@ from histree.growing.backend import (
     NewNodes,
     OnProgress,
     Subtrees,
+    SummingBackend,
     new_root,
 )
 from histree.growing.best_first import BestFirst, first_splits, priorities_and_cutoff
@@ -26,6 +27,7 @@ from histree.growing.selection import choose_winners
 from histree.growing.stopping import is_splittable, least_node_weight
 from histree.growing.task import Task
 from histree.growing.values import with_bounded_values, with_shrunk_rates
+from histree.tree.oblique import with_sums
 from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits, with_gains_of_children
 from histree_kernels.cpu.search.monotonic import bound_children
@@ -234,6 +236,8 @@ def _finish(tree: Tree, task: Task, backend: Backend) -> Tree:
     """Apply the limit on leaves, the algorithm's last steps, and any changes of value."""
     if task.max_leaf_nodes is not None:
         tree = keep_splits(tree, first_splits(tree, task.max_leaf_nodes))
+    if backend.capabilities.adds_sums:
+        tree = with_sums(tree, cast(SummingBackend, backend).chosen_terms())
     tree = task.algorithm.finish(with_relative_costs(tree, task.weighing), backend.highest_values)
     if task.params.missing != LEARN:
         tree = with_gains_of_children(tree)

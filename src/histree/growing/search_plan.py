@@ -45,6 +45,7 @@ class Capabilities(NamedTuple):
     # It uses DRAWN_HISTOGRAMS if n_features is at least this many times max_features; 0 for never.
     drawn_histogram_ratio: int = 0
     bounded_rows: int = 0  # in a BOUNDED_SORT, a node of more rows is large; 0 if it has none
+    adds_sums: bool = False  # it is a SummingBackend
 
 
 class SearchPlan(NamedTuple):

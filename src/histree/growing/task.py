@@ -9,6 +9,7 @@ from histree.data.arrays import beside, to_host, working_beside
 from histree.data.table import Table
 from histree.growing.algorithms.base import Algorithm
 from histree.growing.algorithms.cart import Cart
+from histree.growing.algorithms.oblique import Oblique
 from histree.growing.costs import Weighing
 from histree_kernels.records import FRACTIONAL, Array, Sample, SplitParams
 
@@ -76,6 +77,8 @@ class Task(NamedTuple):
         """What keeps it off a GPU, if anything."""
         if self.table.is_sparse:
             return "a sparse X"
+        if isinstance(self.algorithm, Oblique):
+            return "an oblique tree"
         return "criterion='absolute_error'" if self.params.criterion.is_median else None
 
     def with_algorithm(self, algorithm: Algorithm) -> "Task":

@@ -20,7 +20,7 @@ from histree.tree.splits import (
     with_tolerance,
 )
 from histree_kernels.cpu.grow.topology import measure_depths, trace_paths
-from histree_kernels.cpu.oblique.walk import TERM, walk_sums
+from histree_kernels.cpu.oblique.walk import TERM, SumTree, sum_walk_workspace, walk_sums
 from histree_kernels.cpu.predict.routing import walk_routes
 from histree_kernels.records import CATEGORY_BRANCH, ROUTE, TEST, Array, Paths, Routing
 
@@ -301,7 +301,8 @@ class Tree:
     def _walk(self, columns: Array, first_row: int, leaves: Array) -> None:
         """Find by the TESTs where some rows come to rest, if their `leaves` are still negative."""
         if self._is_oblique:
-            walk_sums(self._routing, self._paths, *self._sums, columns, first_row, leaves)
+            tree = SumTree(self._routing, self._paths.children, *self._sums)
+            walk_sums(tree, columns, first_row, leaves, sum_walk_workspace(len(leaves)))
         else:
             walk_routes(self._routing, self._paths, columns, first_row, leaves)
 

@@ -6,6 +6,7 @@ A wrong guess costs only time: any other kernel is compiled when it is first cal
 from typing import NamedTuple
 
 from histree.backends.cpu import backend
+from histree.growing.algorithms.oblique import Oblique
 from histree.growing.category_tables import MOST_COUNTED
 from histree.growing.search_plan import can_use_histograms
 from histree.growing.task import Task
@@ -28,6 +29,7 @@ class _Needs(NamedTuple):
     draws_features: bool  # then most nodes are grown as subtrees
     has_categories: bool  # which have kernels of their own
     has_surrogates: bool  # which have a criterion of their own
+    has_sums: bool  # then no node is grown as a subtree
 
 
 _met: set[_Needs | None] = set()  # None stands for boosting
@@ -48,6 +50,7 @@ def compile_ahead(task: Task, workers: Workers) -> None:
         draws_features=task.params.max_features < task.table.n_features,
         has_categories=task.n_categories is not None,
         has_surrogates=task.params.missing == SURROGATE,
+        has_sums=isinstance(task.algorithm, Oblique),
     )
     if needs not in _met:
         compile_for_fit(_variants_for(needs), workers.n_threads)
@@ -71,6 +74,11 @@ def _variants_for(needs: _Needs) -> list[variants.Variant]:
     names: list[str] = []
     if needs.has_categories:
         names += variants.FOR_CATEGORIES
+    if needs.has_sums:
+        if needs.is_binned:
+            names += *variants.FOR_LARGE_SUMS, *variants.FOR_BINNING
+        names += *variants.FOR_FULL_SORT, *variants.FOR_SUMS
+        return variants.variants_of(names, needs.criterion)
     names += variants.FOR_SUBTREES if needs.uses_histograms else variants.FOR_FULL_SORT
     if needs.is_binned:
         names += variants.FOR_HISTOGRAMS if needs.uses_histograms else variants.FOR_BOUNDED_SORT

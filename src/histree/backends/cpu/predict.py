@@ -59,6 +59,9 @@ def apply_tree(tree: Tree, table: Table, n_jobs: int | None) -> Array:
 def _apply_oblique(tree: Tree, table: Table, n_jobs: int | None) -> Array:
     columns = table.columns_for(tree.n_features)
     leaves = np.full(table.n_rows, -1)
+    if table.n_rows <= _OBLIQUE_ROWS:
+        tree._walk(columns, 0, leaves)
+        return leaves
 
     def walk(blocks: slice, _: None) -> None:
         start = blocks.start * _OBLIQUE_ROWS
@@ -66,7 +69,7 @@ def _apply_oblique(tree: Tree, table: Table, n_jobs: int | None) -> Array:
 
     terms_of_a_row = tree.n_node_samples[tree._terms["node"]].sum() / max(tree.n_node_samples[0], 1)
     costs = np.full(-(-table.n_rows // _OBLIQUE_ROWS), _STEP_COST * _OBLIQUE_ROWS * terms_of_a_row)
-    with Workers(n_jobs if len(costs) > 1 else 1) as workers:
+    with Workers(n_jobs) as workers:
         workers.run(walk, costs, lambda: None)
     return leaves
 

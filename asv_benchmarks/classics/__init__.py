@@ -1,0 +1,1 @@
+"""The classic families beside their peers: `speed()` and `quality()` in each module."""

@@ -1,0 +1,1 @@
+"""Find splits by weighted sums of features, on the CPU."""

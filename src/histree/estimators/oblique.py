@@ -1,0 +1,123 @@
+"""Oblique trees: binary splits that may test a weighted sum of features."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from histree import parameters
+from histree.data.examples import Examples
+from histree.data.lazy import refuse_on_cluster
+from histree.estimators.docs import with_shared_docs
+from histree.estimators.loading import built_in
+from histree.estimators.predicting import Classifier, Regressor
+from histree.estimators.single_tree import BaseTree
+from histree.growing.algorithms.oblique import Oblique
+from histree.growing.task import Task
+from histree_kernels.criteria import SQUARED_ERROR, Criterion
+
+_MOST_TERMS = 256  # SQL engines refuse expressions that are about 1,000 deep
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BaseObliqueTree(BaseTree):
+    """The parameters of the sums."""
+
+    max_terms: int = 32
+    ridge_alpha: float = 10.0
+
+    def _criterion(self) -> Criterion:
+        return SQUARED_ERROR
+
+    def _check_for_cluster(self) -> None:
+        refuse_on_cluster(type(self).__name__, "Fit it on rows in memory.")
+
+    def _with_algorithm(self, task: Task, examples: Examples) -> Task:
+        schema = examples.schema
+        algorithm = Oblique(
+            features=tuple(np.flatnonzero(schema.is_number).tolist()),
+            ridge_alpha=parameters.real("ridge_alpha", self.ridge_alpha),
+            max_terms=parameters.integer("max_terms", self.max_terms, 1, _MOST_TERMS),
+        )
+        has_categories = schema.count_categories(algorithm.cuts_ordered_categories) is not None
+        params = task.params._replace(criterion=self._criterion(), charges_subsets=has_categories)
+        return task._replace(params=params).with_algorithm(algorithm)
+
+
+@built_in
+@with_shared_docs
+@dataclass(kw_only=True, repr=False, eq=False)
+class ObliqueTreeClassifier(BaseObliqueTree, Classifier):
+    """A classifier whose splits may test a weighted sum of numeric features.
+
+    Each node fits a ridge regression to each of its 8 heaviest classes. The best threshold on one
+    of those sums then competes with CART's best split. The columns need no scaling. It is fitted
+    on the CPU.
+
+    Parameters
+    ----------
+    criterion : {"gini", "entropy", "log_loss"}, default="gini"
+        The impurity that splits reduce. The last two are the same.
+    {oblique}
+    {pruning}
+    {class_weight}
+    {min_samples_split}
+    {max_features}
+    {settings}
+
+    Attributes
+    ----------
+    {classes}
+    {tree}
+    {attributes}
+
+    Examples
+    --------
+    >>> from histree import ObliqueTreeClassifier
+    >>> X = [[a, b] for a in range(10) for b in range(10)]
+    >>> y = [a > b for a, b in X]
+    >>> model = ObliqueTreeClassifier().fit(X, y)
+    >>> model.get_n_leaves(), model.predict([[30, 20], [20, 30]]).tolist()
+    (2, [True, False])
+    """
+
+    criterion: str = "gini"
+    class_weight: Mapping[Any, float] | str | None = None
+
+    def _criterion(self) -> Criterion:
+        return parameters.option("criterion", self.criterion, parameters.CLASS_CRITERIA)
+
+
+@built_in
+@with_shared_docs
+@dataclass(kw_only=True, repr=False, eq=False)
+class ObliqueTreeRegressor(BaseObliqueTree, Regressor):
+    """A regressor whose splits may test a weighted sum of numeric features.
+
+    Each node fits a ridge regression to y. The best threshold on that sum then competes with CART's
+    best split, by squared error. A leaf predicts its mean. The columns need no scaling. It is
+    fitted on the CPU.
+
+    Parameters
+    ----------
+    {oblique}
+    {pruning}
+    {min_samples_split}
+    {max_features}
+    {settings}
+
+    Attributes
+    ----------
+    {tree}
+    {attributes}
+
+    Examples
+    --------
+    >>> from histree import ObliqueTreeRegressor
+    >>> X = [[a, b] for a in range(10) for b in range(10)]
+    >>> y = [5.0 if a + b > 9 else 1.0 for a, b in X]
+    >>> model = ObliqueTreeRegressor().fit(X, y)
+    >>> model.get_n_leaves(), model.predict([[8, 1], [8, 2]]).tolist()
+    (2, [1.0, 5.0])
+    """
