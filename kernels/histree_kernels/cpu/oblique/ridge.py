@@ -168,7 +168,8 @@ def fit_sums(
     """Fill `terms[node, regression]` and their number, for some positions in a batch.
 
     `totals` is what `sum_all_products` found. The penalty `alpha` is in rows, of which a node is
-    worth `n_rows`, on features whose variance in the node is 1. A sum of one feature is left with no terms.
+    worth `n_rows`, on features whose variance in the node is 1. A sum of one feature is left with
+    no terms.
     """
     n_features = batch.shortlists.shape[1]
     for node in nodes:
