@@ -8,7 +8,7 @@ close together, so the one that is kept can stay in its place.
 import numpy as np
 
 from histree_kernels.cpu.chaid.statistics import has_freedom
-from histree_kernels.cpu.chaid.workspace import F_TEST, GONE, MergeWorkspace
+from histree_kernels.cpu.chaid.workspace import F_TEST, GONE, Boxes, MergeWorkspace
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.search.sorting import sort_by_value
 from histree_kernels.records import WEIGHT, Array, Int, Record
@@ -41,7 +41,7 @@ def _enclose_group(g: Int, sums: Array, work: MergeWorkspace) -> None:
 
 
 @inline
-def _enclose_boxes(place: Int, boxes: Array) -> None:
+def _enclose_boxes(place: Int, boxes: Boxes) -> None:
     box = boxes[place]
     left = boxes[2 * place]
     right = boxes[2 * place + 1]

@@ -20,7 +20,9 @@ from histree_kernels.records import WEIGHT, Array, Int
 
 
 @helper
-def merge(kept: Int, absorbed: Int, is_staged: bool, sums: Array, work: MergeWorkspace) -> None:
+def merge(
+    kept: Int, absorbed: Int, is_staged: bool | np.bool_, sums: Array, work: MergeWorkspace
+) -> None:
     """Add a group to an earlier one. If `is_staged`, see whether all groups now differ most."""
     state = work.states[0]
     groups = work.groups

@@ -12,7 +12,14 @@ from histree_kernels.cpu.chaid.boxes import (
 )
 from histree_kernels.cpu.chaid.statistics import compare_pair, log_p_of
 from histree_kernels.cpu.chaid.tails import log_f_tail
-from histree_kernels.cpu.chaid.workspace import F_TEST, GONE, MERGING, NOBODY, MergeWorkspace
+from histree_kernels.cpu.chaid.workspace import (
+    F_TEST,
+    GONE,
+    MERGING,
+    NOBODY,
+    Groups,
+    MergeWorkspace,
+)
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.jit.intrinsics import stay_scalar
 from histree_kernels.cpu.jit.memory import reinterpret
@@ -54,7 +61,7 @@ def close_ranks(kept: Int, absorbed: Int, sums: Array, work: MergeWorkspace) -> 
 
 
 @inline
-def _link(lower: Int, higher: Int, groups: Array) -> None:
+def _link(lower: Int, higher: Int, groups: Groups) -> None:
     if lower != NOBODY:
         groups[lower].higher = higher
     if higher != NOBODY:

@@ -3,7 +3,7 @@
 A *group* goes by its first category's row in the job's table. Its sums are kept in that row.
 """
 
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -58,8 +58,9 @@ JOB_STATE = record(
     best_log_p="f8",  # the least so far
     best_merges="i8",  # that had been made by then
 )
-Groups: TypeAlias = Annotated[Array, GROUP, 1]
-Boxes: TypeAlias = Annotated[Array, BOX, 1]
+# As Arrays, these two would have mypy take each of their records for an array.
+Groups: TypeAlias = Annotated[Any, GROUP, 1]
+Boxes: TypeAlias = Annotated[Any, BOX, 1]
 JobStates: TypeAlias = Annotated[Array, JOB_STATE, 1]
 
 

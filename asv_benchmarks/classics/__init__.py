@@ -1,1 +1,0 @@
-"""The classic families beside their peers: `speed()` and `quality()` in each module."""
