@@ -139,9 +139,9 @@ def test_c45_costs_about_what_c50_does(split):
 
 
 @needs_oracles
-def test_ten_trees_at_half_the_rate_err_about_as_c50s_do():
+def test_ten_boosted_trees_err_about_as_c50s_do():
     def make(_):
-        return AdaBoostClassifier(C45Classifier(), n_estimators=10, learning_rate=0.5, n_jobs=1)
+        return AdaBoostClassifier(C45Classifier(), n_estimators=10, n_jobs=1)
 
     found = [c50.cross_validate(make, rows).error for rows in c50.yardsticks().values()]
     assert np.mean(found) < c50.c50_mean("boost10", "error") + 0.01

@@ -56,7 +56,8 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
     n_estimators : int, default=50
         The most trees. The fit ends early at one that makes no error, or is no better than chance.
     learning_rate : float, default=1.0
-        Multiplies the weight of each tree. For whole C4.5 trees, 0.5 tends to do better than 1.
+        Multiplies the weight of each tree, and the step by which the rows' weights change. After a
+        `C45Classifier` with no limit on its depth or leaves, that step is halved, to resist noise.
     random_state : int, RandomState or None, default=None
         Seeds the trees' random draws.
     {resources}
@@ -208,7 +209,8 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
                 if error == 0:
                     break
                 # Lowering the right rows, in place of raising the wrong ones, cannot overflow.
-                weights = weights * np.where(is_wrong, 1.0, math.exp(-votes[i]))
+                step = template._boosting_step() * votes[i]
+                weights = weights * np.where(is_wrong, 1.0, math.exp(-step))
                 weights = np.maximum(weights / weights[is_used].sum(), _LIGHTEST) * total * is_used
         if not members:
             raise ValueError("The first tree is no better than chance, so AdaBoost cannot be fit.")

@@ -180,6 +180,10 @@ class C45Classifier(BaseTree, Classifier):
 
     _counts_rows: ClassVar[bool] = True
 
+    def _boosting_step(self) -> float:
+        """Halve it for a whole tree. That errs mostly on noise, which must not gain weight fast."""
+        return 0.5 if self.max_depth is None and self.max_leaf_nodes is None else 1.0
+
     def _with_algorithm(self, task: Task, examples: Examples) -> Task:
         missing = parameters.option("missing", self.missing, {"fractional": FRACTIONAL})
         algorithm = C45(

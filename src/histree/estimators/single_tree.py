@@ -273,6 +273,10 @@ class BaseTree(TreeSettings, Estimator):
         alphas, _, risks = weakest_links(model.tree, model.criterion, False).path()
         return Bunch(ccp_alphas=alphas, impurities=risks)
 
+    def _boosting_step(self) -> float:
+        """Return the share of SAMME's step by which AdaBoost reweights the rows after this tree."""
+        return 1.0
+
     def _learn(self, plan: PruningPlan, data: TrainingSet) -> Fit:
         with data.trainer(self._resources()) as trainer:
             return self._learn_with(trainer, plan, data)
