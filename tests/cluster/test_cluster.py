@@ -59,7 +59,7 @@ def test_a_bin_that_is_mixed_in_one_partition(client, row):
 def test_small_batches(client, monkeypatch):
     monkeypatch.setattr(search, "_GROUP_BYTES", 4000)
     monkeypatch.setattr(backend, "BATCH_BYTES", 1)
-    monkeypatch.setattr("histree.cluster.categories._TABLE_BYTES", 300)
+    monkeypatch.setattr("histree.cluster.categories.TABLE_BYTES", 300)
     monkeypatch.setattr(backend, "BATCH_ENTRIES", 200)
     X, signal, labels = numbers()
     fit_both_ways(DecisionTreeRegressor(max_bins=8, max_depth=4), X, signal)

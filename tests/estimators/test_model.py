@@ -35,7 +35,7 @@ def test_an_assigned_tree_and_assigned_classes_are_used_and_stored():
 
 def test_a_pickled_tree_may_have_the_first_releases_names_for_its_fields():
     tree = DecisionTreeRegressor(categorical_features=[0]).fit(X.round(), Y).tree_
-    *arrays, tests, categories, tie_order = tree.__reduce__()[1][:-2]
+    *arrays, tests, categories, tie_order = tree.__reduce__()[1][:-5]
     assert len(categories)
 
     def with_old_names(records):

@@ -62,7 +62,8 @@ def with_a_refit_at(n_calls, question, model, new_state):
 @each_model
 @pytest.mark.filterwarnings("ignore:scikit-learn")
 def test_a_refit_at_any_moment_gives_the_old_answer_or_the_new(make):
-    fits = [make_with(make, max_depth=2).fit(*rows) for rows in FITS]
+    options = {"n_bins": 2} if "n_bins" in make.keywords else {}  # `to_sklearn` takes no intervals
+    fits = [make_with(make, max_depth=2, **options).fit(*rows) for rows in FITS]
     for method, question in QUESTIONS.items():
         if not hasattr(fits[0], method):
             continue

@@ -36,7 +36,7 @@ from histree import (
     plot_tree,
 )
 from histree.export.plot.boxes import FULL_STRENGTH, class_colour
-from mixed_frames import AWKWARD, MODELS, chain, draw_case
+from mixed_frames import AWKWARD, MODELS, OBLIQUE, chain, draw_case
 
 pytestmark = [pytest.mark.filterwarnings("error:Glyph"), pytest.mark.usefixtures("_no_screen")]
 
@@ -353,7 +353,7 @@ def test_large_figures_in_a_picture_have_few_decimals():
     assert {"152.12", "206,856", "squared_error = 22,767", "squared_error = 4.7e+07"} <= lines
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", MODELS | OBLIQUE)
 def test_every_kind_of_model_renders(kind):
     model, _, _ = draw_case(kind, 0)
     name = model.feature_names_in_[model.tree_.feature[0]]

@@ -13,7 +13,7 @@ from sklearn.base import is_classifier
 
 from drawing import SEEDS, for_random
 from histree import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier, export_rules
-from mixed_frames import AWKWARD, MODELS, chain, draw_case
+from mixed_frames import AWKWARD, MODELS, OBLIQUE, chain, draw_case
 
 X = pd.DataFrame({"age": [20.0, 25, 30, 50, 55, 60, 65, 70]})
 Y = ["bad", "bad", "good", "good", "good", "good", "good", "bad"]
@@ -23,7 +23,7 @@ def stump():
     return DecisionTreeClassifier(max_depth=1).fit(X, Y)
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", MODELS | OBLIQUE)
 @for_random(4, seed=SEEDS, has_weights=[False, True])
 def test_figures_are_those_of_a_group_by(kind, seed, has_weights):
     model, _, rows = draw_case(kind, seed)

@@ -20,7 +20,7 @@ from histree import (
     export_sql,
 )
 from histree.export.sql.dialects import DIALECTS
-from mixed_frames import MODELS, chain, draw_case
+from mixed_frames import MODELS, OBLIQUE, chain, draw_case
 
 
 def assert_same_predictions(engine, model, X):
@@ -32,7 +32,7 @@ def assert_same_predictions(engine, model, X):
     np.testing.assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", MODELS | OBLIQUE)
 @for_random(3, seed=SEEDS)
 def test_random_frames(engine, kind, seed):
     model, X, others = draw_case(kind, seed)

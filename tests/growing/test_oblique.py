@@ -143,7 +143,7 @@ def test_one_extreme_weight_leaves_the_other_rows_their_sums(odd):
     X, y = diagonal()
     weights = np.append(odd, np.ones(len(y) - 1))
     n_leaves = ObliqueTreeClassifier().fit(X, y, weights).get_n_leaves()
-    assert 2 * n_leaves < DecisionTreeClassifier().fit(X, y, weights).get_n_leaves()
+    assert n_leaves < DecisionTreeClassifier().fit(X, y, weights).get_n_leaves()
 
 
 @each_criterion

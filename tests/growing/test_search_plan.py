@@ -6,6 +6,7 @@ import pytest
 from histree.data.table import Table
 from histree.data.weights import make_sample
 from histree.growing.algorithms.c45 import C45
+from histree.growing.algorithms.chaid import Chaid
 from histree.growing.algorithms.id3 import ID3
 from histree.growing.search_plan import Capabilities, Search, SearchPlan, plan_search
 from histree.growing.task import Task
@@ -23,7 +24,7 @@ CPU = Capabilities(
 )
 GPU = Capabilities(10, 1000, chooses_winners=True, drawn_histogram_ratio=3, bounded_rows=20)
 DASK = Capabilities(50, 1000, finishes_any_subtree=True)
-HISTOGRAMS, DRAWN, RANDOM_CUTS, SORT, BOUNDED = Search
+HISTOGRAMS, DRAWN, RANDOM_CUTS, SORT, BOUNDED, GROUPED = Search
 TEXT = np.arange(6)
 
 
@@ -55,6 +56,7 @@ def task(n_rows=5000, **changes):
         (task(missing=FRACTIONAL), GPU, SearchPlan(BOUNDED, 0)),
         (task(algorithm=ID3()), CPU, SearchPlan(BOUNDED, 0)),
         (task(algorithm=C45()), DASK, SearchPlan(SORT, 50)),
+        (task(algorithm=Chaid()), DASK, SearchPlan(GROUPED, 0)),
     ],
 )
 def test_which_search_a_node_gets(task, backend, expected):

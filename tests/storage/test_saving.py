@@ -144,7 +144,8 @@ def test_trees_of_frames_with_gaps_come_back(seed, name, pruning, path):
     if pruning != "own" and hasattr(model, "pruning"):
         model.set_params(pruning=pruning)
     if hasattr(model, "categorical_split"):
-        model.set_params(categorical_split=str(rng.choice(["subset", "one_vs_rest"])))
+        other = "multiway" if hasattr(model, "confidence") else "one_vs_rest"
+        model.set_params(categorical_split=str(rng.choice(["subset", other])))
     model.fit(X, labels if name.endswith("classifier") else targets, rng.lognormal(size=len(X)))
     assert_survives(model, path)
 

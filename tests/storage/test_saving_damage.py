@@ -83,8 +83,11 @@ def assert_walkable(tree, categories):
         assert tree.missing_branch[node] in (-2, *range(len(children)))
         for test in tests:
             assert 0 <= test.feature < len(categories)
+            assert all(0 <= feature < len(categories) for feature in test.weights)
             branches = {test.low_branch, 1 - test.low_branch}
-            if test.threshold is None:
+            if test.edges:
+                branches = set(range(len(test.edges) + 1))
+            elif test.threshold is None:
                 own = range(len(categories[test.feature]))
                 branches = {test.branches.get(category, test.other_branch) for category in own}
                 assert set(test.branches) <= set(own)
@@ -215,6 +218,14 @@ def test_edited_indices(seed, name, path):
         ("boosted_regressor", "boosting.trees.1.nodes.feature.0", 10, "does not exist"),
         ("adaboost_classifier", "votes.weights.0", -1.0, "weight is out of range"),
         ("adaboost_classifier", "votes.weights", np.ones(1), "a tree has no weight"),
+        ("costs_classifier", "tree.decision.costs.0", -1.0, "cost is out of range"),
+        ("chaid_classifier", "tree.tests.threshold.1", np.inf, "intervals do not rise"),
+        ("chaid_classifier", "tree.tests.low_branch.1", 2, "order of their branches"),
+        ("chaid_classifier", "tree.significance.log_p.0", 1.0, "p-value is out of range"),
+        ("chaid_classifier", "tree.significance.node.0", 2, "p-value has no split"),
+        ("oblique_classifier", "tree.terms.feature.0", 10, "term's feature does not exist"),
+        ("oblique_classifier", "tree.terms.feature.1", 1, "term's feature is not a number"),
+        ("oblique_classifier", "tree.terms.weight.0", np.nan, "term is not finite"),
     ],
 )
 def test_the_error_names_the_fault(name, place, value, problem, path):

@@ -7,7 +7,14 @@ from sklearn.base import is_classifier
 
 from every_model import trees_of
 from histree.estimators.loading import ESTIMATORS
-from histree_kernels.records import BY_CATEGORY, BY_THRESHOLD, NO_BRANCH, STAYS
+from histree_kernels.records import (
+    BY_CATEGORY,
+    BY_INTERVAL,
+    BY_LIST,
+    BY_THRESHOLD,
+    NO_BRANCH,
+    STAYS,
+)
 from saved.round_trips import assert_survives
 
 N_CASES = 60
@@ -18,7 +25,13 @@ CART = {
 }
 BOOSTED = {"threshold", "known or missing", "subset and the rest"}
 RANDOM = {"threshold", "known or missing", "subset", "subset and the rest"}
+CHAID = {
+    *("threshold", "known or missing", "intervals"),
+    *("subset", "subset and the rest", "absent categories together"),
+}
 KINDS = {
+    "CHAIDClassifier": CHAID,
+    "CHAIDRegressor": CHAID,
     "ExtraTreesClassifier": RANDOM,
     "ExtraTreesRegressor": RANDOM,
     "C45Classifier": MULTIWAY | {"subset"},
@@ -42,7 +55,7 @@ def kinds_of_split(tree):
     is_split, tests = tree.feature >= 0, tree._tests
     n_branches = tree._routes["n_children"][tests["node"]]
     is_surrogate = tests["agreement"] > 0
-    is_list = ~is_surrogate & (tests["kind"] != BY_CATEGORY)
+    is_list = ~is_surrogate & (tests["kind"] == BY_LIST)
     is_binary, has_rest = is_list & (n_branches == 2), tests["other_branch"] != NO_BRANCH
     found = {
         "threshold": is_split & np.isfinite(tree.threshold),
@@ -50,6 +63,7 @@ def kinds_of_split(tree):
         "subset": is_binary & ~has_rest,
         "subset and the rest": is_binary & has_rest,
         "each category": tests["kind"] == BY_CATEGORY,
+        "intervals": tests["kind"] == BY_INTERVAL,
         "absent categories together": is_list & (n_branches > 2),
         "threshold as surrogate": is_surrogate & (tests["kind"] == BY_THRESHOLD),
         "subset as surrogate": is_surrogate & (tests["kind"] != BY_THRESHOLD),
@@ -84,6 +98,9 @@ def draw_rows(rng, n_rows):
 
 def draw_model(rng, name):
     model = ESTIMATORS[name](random_state=0)
+    if name.startswith("CHAID"):
+        alpha = rng.choice([1e-9, 0.3])
+        model.set_params(min_samples_split=10, min_samples_leaf=3, alpha_merge=alpha, alpha_split=1)
     if hasattr(model, "max_iter"):
         model.max_iter = 2
     options = {
@@ -92,7 +109,10 @@ def draw_model(rng, name):
         "ccp_alpha": [0.0, 0.0, 0.01],
         "class_weight": [None, "balanced"],
         "n_estimators": [2],
-        "categorical_split": ["subset", "one_vs_rest" if name not in KINDS else "multiway"],
+        "categorical_split": [
+            "subset",
+            "multiway" if hasattr(model, "confidence") else "one_vs_rest",
+        ],
         "pruning": PRUNING[is_classifier(model)],
         "missing": {"ID3Classifier": ["learn", "fractional"]}.get(name, ["fractional"]),
     }

@@ -9,6 +9,8 @@ import polars as pl
 from histree import (
     AdaBoostClassifier,
     C45Classifier,
+    CHAIDClassifier,
+    CHAIDRegressor,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
     ExtraTreesClassifier,
@@ -17,12 +19,15 @@ from histree import (
     HistGradientBoostingRegressor,
     ID3Classifier,
     ID3Regressor,
+    ObliqueTreeClassifier,
+    ObliqueTreeRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
 
 AWKWARD = ["R&D <5", 'a\\"b', "O'Hare", "$x$", "色泽", "&lt;b`%s?", "<b>\\N</b>"]
 CATEGORIES = [*AWKWARD, "", "a,b", "None"]
+_CHAID = {"min_samples_split": 4, "min_samples_leaf": 2, "alpha_merge": 0.5, "alpha_split": 1.0}
 MODELS = {
     "cart": DecisionTreeClassifier,
     "one_vs_rest": partial(DecisionTreeClassifier, categorical_split="one_vs_rest"),
@@ -35,7 +40,12 @@ MODELS = {
     "id3_regressor": partial(ID3Regressor, min_variation=0, max_depth=4),
     "c45": partial(C45Classifier, pruning=None),
     "c45_subset": partial(C45Classifier, pruning=None, categorical_split="subset"),
+    "chaid": partial(CHAIDClassifier, **_CHAID),
+    "chaid_regressor": partial(CHAIDRegressor, **_CHAID),
+    "costs": partial(DecisionTreeClassifier, min_samples_leaf=2),  # `draw_case` adds the costs
 }
+# These have no explanations and no form in ONNX.
+OBLIQUE = {"oblique": ObliqueTreeClassifier, "oblique_regressor": ObliqueTreeRegressor}
 _FOREST = {"n_estimators": 4, "random_state": 0}
 BOOSTING = {"max_iter": 3, "min_samples_leaf": 3, "max_leaf_nodes": 6}
 ENSEMBLES = {
@@ -95,8 +105,10 @@ def _frame(rng, names, steps, gap_share):
 
 def draw_case(kind, seed, gap_share=0.15):
     """Return a fitted model, its training rows, and other rows with gaps and new values."""
-    rng, model = np.random.default_rng(seed), (MODELS | ENSEMBLES)[kind]()
+    rng, model = np.random.default_rng(seed), (MODELS | OBLIQUE | ENSEMBLES)[kind]()
     names = rng.choice(list(_COLUMNS), 4, replace=False).tolist()
+    if kind in OBLIQUE:
+        names = [AWKWARD[0], *(name for name in names if name not in AWKWARD[:4:3]), AWKWARD[3]]
     steps = 2 * rng.integers(0, 10, (60, len(names)))
     steps[:, 1] = np.where(rng.random(60) < 0.6, steps[:, 0], steps[:, 1])  # for surrogates
     X = _frame(rng, names, steps, rng.choice([0, gap_share]))
@@ -105,9 +117,13 @@ def draw_case(kind, seed, gap_share=0.15):
         + rng.normal(0, 0.5, len(X))
         + X[names[2]].is_null().to_numpy()
     )
+    if kind in OBLIQUE:
+        y += steps[:, 0] - steps[:, -1]
     if "regressor" not in kind:
         labels = [AWKWARD[:2], AWKWARD[2:5], [3, 1, 2], [True, False]][rng.integers(4)]
         y = np.array(labels)[y.argsort().argsort() * len(labels) // len(y)]
+        if kind == "costs":
+            model.cost_matrix = rng.integers(1, 6, (len(labels),) * 2) * (1 - np.eye(len(labels)))
     elif kind in ENSEMBLES:
         y = np.exp(y / 3)  # some losses need positive targets
     others = _frame(rng, names, rng.integers(0, 19, (150, len(names))), 0.25)

@@ -19,6 +19,8 @@ def branch_shares(tree, node, row, covers):
         if test.threshold is not None:
             is_low = value <= test.threshold or value - test.threshold < tree.tolerance
             branch = test.low_branch if is_low else 1 - test.low_branch
+        elif test.edges:
+            branch = sum(value > edge for edge in test.edges)
         else:
             branch = test.branches.get(int(value), test.other_branch)
         if branch is not None:

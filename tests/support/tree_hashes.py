@@ -74,6 +74,10 @@ def models():
         yield "ID3Classifier", {}, target
         yield "ID3Classifier", {"missing": "learn"}, target
         yield "C45Classifier", {}, target
+    yield "C45Classifier", {"categorical_split": "subset"}, "5"
+    yield "DecisionTreeClassifier", {"cost_matrix": [[0, 1], [3, 0]]}, "2"
+    yield "CHAIDClassifier", {"min_samples_split": 20, "min_samples_leaf": 5}, "5"
+    yield "CHAIDRegressor", {"min_samples_split": 20, "min_samples_leaf": 5}, "real"
     for splitter in "best", "hist":
         boosting = {"splitter": splitter, "max_iter": 2, "early_stopping": True}
         for target in "25":

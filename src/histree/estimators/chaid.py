@@ -91,6 +91,8 @@ class CHAIDClassifier(_BaseChaid, Classifier):
     ----------
     {classes}
     {tree}
+    max_bins : int
+        255, the most that `n_bins` may be. It is no parameter here.
     {attributes}
 
     Examples
@@ -125,6 +127,8 @@ class CHAIDRegressor(_BaseChaid, Regressor):
     Attributes
     ----------
     {tree}
+    max_bins : int
+        255, the most that `n_bins` may be. It is no parameter here.
     {attributes}
 
     Examples

@@ -47,6 +47,7 @@ def rows(start=0, stop=150):
 def models():
     """Return estimators that use, between them, every part of the format."""
     folds = KFold(3, shuffle=True, random_state=1)
+    chaid = {"min_samples_split": 20, "min_samples_leaf": 4, "alpha_split": 0.5}
     return {
         "cart_classifier": histree.DecisionTreeClassifier(
             missing="surrogate",
@@ -84,6 +85,16 @@ def models():
             2, max_depth=3, max_samples=0.1, oob_score=True, class_weight="balanced", random_state=0
         ),
         "outputs_regressor": histree.DecisionTreeRegressor(criterion="absolute_error", max_depth=3),
+        "costs_classifier": histree.DecisionTreeClassifier(
+            cost_matrix={("high", "low"): 4, ("high", "mid"): 9},
+            class_prior={"low": 0.5, "mid": 0.4, "high": 0.1},
+            max_depth=2,
+        ),
+        "chaid_classifier": histree.CHAIDClassifier(**chaid),
+        "chaid_regressor": histree.CHAIDRegressor(exhaustive=True, **chaid),
+        "oblique_classifier": histree.ObliqueTreeClassifier(max_depth=5),
+        "oblique_regressor": histree.ObliqueTreeRegressor(max_depth=4),
+        "rules_classifier": histree.RuleSetClassifier(categorical_split="subset"),
     }
 
 
