@@ -25,6 +25,9 @@ for model in (
     histree.DecisionTreeClassifier(missing="surrogate", max_depth=4),
     histree.ID3Classifier(min_gain=0.05),
     histree.C45Classifier(),
+    histree.CHAIDClassifier(),
+    histree.RuleSetClassifier(),
+    histree.ObliqueTreeClassifier(max_depth=4),
     histree.RandomForestClassifier(30, random_state=0),
 ):
     print(f"{model}: test accuracy {model.fit(X, hours > 4.2).score(X_test, hours_test > 4.2):.3f}")

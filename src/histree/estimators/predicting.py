@@ -34,7 +34,7 @@ class Classifier(ClassifierMixin, Estimator):
         classes_: Array
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Predict each row's most probable class.
+        """Predict each row's most probable class or, with costs, that of least expected cost.
 
         Parameters
         ----------
