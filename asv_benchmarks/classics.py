@@ -125,13 +125,15 @@ def _size_of(model):
 
 def errors():
     """Print each family's error over five folds, and its leaves or rules."""
+    grouped = histree.C45Classifier(categorical_split="subset")
     models = {
         "CART": cart(pruning="cost_complexity"),
         "C4.5": histree.C45Classifier(**OPTIONS),
+        "Groups": histree.C45Classifier(categorical_split="subset", **OPTIONS),
         "CHAID": histree.CHAIDClassifier(**OPTIONS),
         "Rules": histree.RuleSetClassifier(**OPTIONS),
         "Oblique": histree.ObliqueTreeClassifier(pruning="cost_complexity", **OPTIONS),
-        "Boosted": histree.AdaBoostClassifier(histree.C45Classifier(), n_estimators=10, **OPTIONS),
+        "Boosted": histree.AdaBoostClassifier(grouped, n_estimators=10, **OPTIONS),
     }
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     print(f"| Table | Size | {' | '.join(models)} |\n| --- |" + " ---: |" * (1 + len(models)))

@@ -99,7 +99,7 @@ def test_weights_and_costs_are_pointed_out():
     assert "Weighted figures" in repr(export_rules(weighted))
     costly = export_text(RuleSetClassifier(cost_matrix={("bad", "good"): 3}).fit(X, y))
     assert "least expected cost" in costly
-    assert "cover 15, errors 0, lift 1.67" in costly
+    assert "cover 60, errors 1, lift 1.64" in costly
     assert "weighted" not in costly
 
 

@@ -51,8 +51,8 @@ class RuleSetClassifier(TaskSettings, Classifier):
         That of the tree's pruning. Less prunes more, and leaves fewer rules to choose from.
     min_branch_weight : float, default=2.0
         A split of the tree needs two branches that weigh this much.
-    categorical_split : {"multiway", "subset"}, default="multiway"
-        The tree has a branch for each category, or for each group of categories that are alike.
+    categorical_split : {"subset", "multiway"}, default="subset"
+        The tree has a branch for each group of categories that are alike, or for each category.
     max_depth : int, default=None
         The most splits on a path of the tree, and so the most conditions in a rule.
     {class_weight}
@@ -84,7 +84,7 @@ class RuleSetClassifier(TaskSettings, Classifier):
 
     confidence: float = 0.25
     min_branch_weight: float = 2.0
-    categorical_split: str = "multiway"
+    categorical_split: str = "subset"
     max_depth: int | None = None
     class_weight: Mapping[Any, float] | str | None = None
     cost_matrix: ByClass = None

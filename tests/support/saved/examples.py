@@ -94,7 +94,7 @@ def models():
         "chaid_regressor": histree.CHAIDRegressor(exhaustive=True, **chaid),
         "oblique_classifier": histree.ObliqueTreeClassifier(max_depth=5),
         "oblique_regressor": histree.ObliqueTreeRegressor(max_depth=4),
-        "rules_classifier": histree.RuleSetClassifier(categorical_split="subset"),
+        "rules_classifier": histree.RuleSetClassifier(),
     }
 
 
