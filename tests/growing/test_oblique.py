@@ -18,6 +18,7 @@ from histree import (
     ObliqueTreeClassifier,
     ObliqueTreeRegressor,
     export_sql,
+    export_text,
 )
 from histree.estimators.pruning import PRUNERS
 from naive_oblique import Judge, known_means, rows_by_node
@@ -31,7 +32,7 @@ CRAMPED = {
     "backends.cpu.backend.BATCH_ENTRIES": 100,
     "backends.cpu.full_sort_search._JOB_CELLS": 40,
     "backends.cpu.oblique.backend._TILE_ROWS": 16,
-    "backends.cpu.oblique.levels._GROUP_CELLS": 1,
+    "backends.cpu.oblique.quantise._GROUP_CELLS": 1,
     "backends.cpu.oblique.regressions._GROUP_TOTALS": 200,
     "backends.cpu.oblique.regressions._LEAST_TILE_ROWS": 16,
     "backends.cpu.oblique.regressions._TILE_COST": 0,
@@ -186,6 +187,30 @@ def test_a_few_wild_values_do_not_spoil_the_sum(odd):
     X[:2, 0] = odd
     X[1:3, 1] = odd
     assert ObliqueTreeClassifier(max_depth=1).fit(X, y).score(X, y) > 0.97
+
+
+@pytest.mark.parametrize("code", [99999, -999])
+def test_a_code_for_unknown_among_flags_does_not_spoil_it(code):
+    X = np.random.default_rng(0).integers(0, 2, (3000, 12))
+    y = X.sum(axis=1) > 6
+    X[0] = code
+    assert ObliqueTreeClassifier(max_depth=1).fit(X, y).score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("factor", [1, 2.54, -1])
+def test_a_copy_is_no_term_beside_its_original(factor):
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    model = ObliqueTreeClassifier(max_depth=1).fit(np.c_[X, factor * X[:, 0]], X.sum(axis=1) > 0)
+    assert list(model.tree_.tests(0)[0].weights) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("spread", [1, 100, 1000])
+def test_the_printed_sum_parts_the_rows_as_the_model_does(spread):
+    start, length = np.random.default_rng(0).normal(size=(2, 5000))
+    X = pd.DataFrame({"a": spread * start, "b": (spread * start + length) * 0.7457})
+    model = ObliqueTreeClassifier(max_depth=1, ridge_alpha=0).fit(X, length > 0)
+    printed = export_text(model).splitlines()[0].removeprefix("|--- ")
+    assert np.mean(X.eval(printed) == (model.apply(X) == 1)) > 0.99
 
 
 def test_an_offset_and_idle_or_repeated_columns_do_not_spoil_it():

@@ -15,8 +15,8 @@ class Offer(NamedTuple):
     merit: float  # that, less the charge for the terms
 
 
-def levels_of(column):
-    """Return the levels of a column, and how many there are to each of its units."""
+def quantise(column):
+    """Return a column as integers, and how many steps there are to each of its units."""
     distinct = np.unique(column[np.isfinite(column)])
     lower, upper = distinct[len(distinct) // 4], distinct[-1 - len(distinct) // 4]
     low = max(distinct[0], lower - 5 * (upper - lower))
@@ -54,8 +54,8 @@ class Judge:
     def __init__(self, problem, y, max_terms, ridge_alpha, shortlist=64):
         self.problem, self.y = problem, y
         self.max_terms, self.alpha, self.shortlist = max_terms, ridge_alpha, shortlist
-        levels, self.factors = zip(*map(levels_of, problem.X.T), strict=True)
-        self.levels = np.column_stack(levels)
+        quantised, self.factors = zip(*map(quantise, problem.X.T), strict=True)
+        self.quantised = np.column_stack(quantised)
 
     def targets(self, rows):
         Y, means = self.problem.Y[rows].astype(float), self.problem.value(rows).astype(float)
@@ -97,8 +97,8 @@ class Judge:
     def offers(self, rows):
         """Return the sums whose best threshold gains most."""
         problem, weights = self.problem, self.problem.weights[rows].astype(float)
-        levels, targets = self.levels[rows], self.targets(rows)
-        centred = np.nan_to_num(levels - np.rint(known_means(levels, weights)))
+        quantised, targets = self.quantised[rows], self.targets(rows)
+        centred = np.nan_to_num(quantised - np.rint(known_means(quantised, weights)))
         deviations = np.sqrt(weights @ centred**2 / weights.sum())
         Z = centred / np.where(deviations > 0, deviations, 1)
         by_correlation = np.argsort(-abs(Z.T * weights @ targets).max(axis=1))

@@ -38,7 +38,8 @@ FOR_MEDIANS = ("cut_by_medians", "split_by_medians")
 FOR_SPARSE = ("grow_sparse_subtrees", "sort_by_value", "sort_columns", "list_by_row")
 # All that an oblique tree needs beside the full sort, and then what its large nodes add.
 FOR_SUMS = (
-    *("fit_sums", "sum_all_products", "sum_levels", "write_sums", "write_levels", "walk_sums"),
+    *("fit_sums", "sum_all_products", "sum_quantised"),
+    *("write_sums", "write_quantised", "walk_sums"),
     *("gather_pass", "node_statistics", "fill_statistics", "gather_columns", "collect_tiles"),
     *("number_depth_first", "find_heaviest_branches"),
 )

@@ -21,6 +21,7 @@ from histree_kernels.records import (
 )
 
 _SHARE_ROUNDING = 1e-6
+_LARGEST_TERM = 1e12  # times its sum; a fit gives less than 1e5
 
 
 class Bounds(NamedTuple):
@@ -146,8 +147,8 @@ def _check_sums(tree: Tree, bounds: Bounds, n_children: Array) -> None:
     require((features >= 0) & (features < tree.n_features), "a term's feature does not exist")
     require(bounds.is_number[features], "a term's feature is not a number")
     require((np.diff(features) > 0) | (np.diff(terms["node"]) > 0), "terms are not in order")
-    require(np.isfinite(terms["weight"]) & np.isfinite(terms["centre"]), "a term is not finite")
-    require((terms["share"] >= 0) & (terms["share"] <= 1), "a term's share is out of range")
+    require(np.isfinite(terms["weight"]) & np.isfinite(terms["mean"]), "a term is not finite")
+    require((terms["size"] > 0) & (terms["size"] < _LARGEST_TERM), "a term's size is out of range")
     if len(tests):
         has_one_test = np.all(tree._tests["agreement"] == 0) and not tree.spreads_missing
         is_routed = np.all(tree.missing_branch[tree.feature >= 0] >= 0)

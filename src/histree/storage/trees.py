@@ -55,7 +55,7 @@ _TESTS = {
     "agreement": "f8",
 }
 _CATEGORIES = {"level": "i4", "branch": "i4"}
-_TERMS = {"node": "i4", "feature": "i4", "weight": "f8", "centre": "f8", "share": "f8"}
+_TERMS = {"node": "i4", "feature": "i4", "weight": "f8", "mean": "f8", "size": "f8"}
 _SIGNIFICANCE = {
     "node": "i4",
     "test": "u1",

@@ -25,9 +25,9 @@ def with_sums(tree: Tree, terms: Array) -> Tree:
     terms = terms[owners >= 0]
     terms["node"] = owners[owners >= 0]
     terms = in_node_order(terms)
-    by_share = np.lexsort((-terms["share"], terms["node"]))
+    by_size = np.lexsort((-terms["size"], terms["node"]))
     feature = tree.feature.copy()
-    feature[nodes] = terms["feature"][by_share[np.searchsorted(terms["node"], nodes)]]
+    feature[nodes] = terms["feature"][by_size[np.searchsorted(terms["node"], nodes)]]
     sums = threshold_tests(nodes, feature[nodes], sum_thresholds(tree.threshold[nodes]))
     sums["kind"] = BY_SUM
     threshold = tree.threshold.copy()

@@ -83,8 +83,8 @@ def _describe_test(test: Record, categories: Array, terms: Array, n_children: in
         branches=branches,
         other_branch=None if test["other_branch"] == NO_BRANCH else int(test["other_branch"]),
         agreement=float(test["agreement"]) or None,
-        weights={feature: weight for _, feature, weight, _, _ in terms.tolist()},
-        means={feature: centre for _, feature, _, centre, _ in terms.tolist()},
+        weights=dict(terms[["feature", "weight"]].tolist()),
+        means=dict(terms[["feature", "mean"]].tolist()),
     )
 
 

@@ -278,7 +278,8 @@ class Tree:
         terms = self._terms
         is_split[terms["node"]] = False
         features = np.append(self.feature[is_split], terms["feature"])
-        parts = np.append(self.gain[is_split], self.gain[terms["node"]] * terms["share"])
+        shares = terms["size"] / np.bincount(terms["node"], terms["size"])[terms["node"]]
+        parts = np.append(self.gain[is_split], self.gain[terms["node"]] * shares)
         gains = np.bincount(features, parts, self.n_features)
         return gains / gains.sum() if normalize and gains.any() else gains.astype(np.float64)
 

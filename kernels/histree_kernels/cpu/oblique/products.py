@@ -2,8 +2,9 @@
 
 Those sums are exact, so they depend on neither the order of the rows nor the number of threads.
 
-Nothing overflows. A level less its mean is at most 2**15 in size, and so are a target and a weight.
-So weight x level fits an int32 and, as a node weighs less than 2**32, a total fits an int64.
+Nothing overflows. A quantised value less its mean is at most 2**15 in size, and so are a target and
+a weight. So weight x value fits an int32 and, as a node weighs less than 2**32, a total fits an
+int64.
 """
 
 from typing import Annotated, NamedTuple, TypeAlias
@@ -13,7 +14,7 @@ import numpy as np
 from histree_kernels.cpu.bits import bit_length, power_of_two
 from histree_kernels.cpu.jit import by_reference, helper, inline, kernel
 from histree_kernels.cpu.jit.intrinsics import prefetch
-from histree_kernels.cpu.oblique.levels import MISSING_LEVEL, Int16Matrix, Scales, level_of
+from histree_kernels.cpu.oblique.quantise import MISSING_VALUE, Int16Matrix, Scales, quantise_value
 from histree_kernels.records import (
     Array,
     Float64Matrix,
@@ -50,9 +51,9 @@ class Regressions(NamedTuple):
     nodes: Nodes  # whose rows they are fitted to
     targets: TargetMatrix  # (nodes, regressions)
     shortlists: Int64Matrix  # by node: the features that its regressions choose from, rising
-    means: Float64Matrix  # (nodes, features): the mean levels, at which a missing value counts
+    means: Float64Matrix  # (nodes, features): the quantised means, at which a missing value counts
     scales: Scales  # of all features that may be in a sum
-    levels: Int16Matrix  # (rows, features)
+    quantised: Int16Matrix  # (rows, features)
     sample: Sample  # which the nodes are ranges of
 
 
@@ -64,7 +65,7 @@ class ProductWorkspace(NamedTuple):
     variables: Int32Matrix  # (shortlist and then targets, entries), less their means
     weighted: Int32s  # one variable, times the weights
     centres: Int32s  # the means of the features in hand, rounded
-    row: Int32s  # one entry's levels, less those
+    row: Int32s  # one entry's quantised values, less those
 
 
 def product_workspace(batch: Regressions) -> ProductWorkspace:
@@ -91,8 +92,8 @@ def _weight_of(entry: int, factor: float, sample: Sample) -> np.int32:
 
 
 @inline
-def _centred(level: np.int16, centre: np.int32) -> np.int32:
-    return np.int32(0 if level == MISSING_LEVEL else level - centre)
+def _centred(value: np.int16, centre: np.int32) -> np.int32:
+    return np.int32(0 if value == MISSING_VALUE else value - centre)
 
 
 @inline
@@ -100,21 +101,21 @@ def _target_of(row: int, target: Record, node: Record, sample: Sample) -> np.int
     """Return a row's target, less its mean, as an integer."""
     if len(sample.targets):
         factor = _TOP_TARGET / node.span
-        return np.int32(level_of(sample.targets[row], target.mean, factor, _TOP_TARGET))
+        return np.int32(quantise_value(sample.targets[row], target.mean, factor, _TOP_TARGET))
     has_class = 1.0 if sample.labels[row] == target.label else 0.0
-    return np.int32(level_of(has_class, target.mean, _TOP_TARGET, _TOP_TARGET))
+    return np.int32(quantise_value(has_class, target.mean, _TOP_TARGET, _TOP_TARGET))
 
 
 @inline
 def _fetch_ahead(entry: int, stop: int, batch: Regressions) -> None:
-    """Ask for both ends of a later entry's levels. The processor foresees any in between."""
-    levels = batch.levels[batch.sample.rows[min(entry + _AHEAD, stop - 1)]]
-    prefetch(levels, 0)
-    prefetch(levels, len(levels) - 1)
+    """Ask for both ends of a later entry's values. The processor foresees any in between."""
+    quantised = batch.quantised[batch.sample.rows[min(entry + _AHEAD, stop - 1)]]
+    prefetch(quantised, 0)
+    prefetch(quantised, len(quantised) - 1)
 
 
 @kernel
-def sum_levels(
+def sum_quantised(
     tiles: Tiles, batch: Regressions, totals: Int64Cube, workspace: ProductWorkspace
 ) -> None:
     """Add to `totals[tile]` the weight of each feature's known values, and their weighted sum."""
@@ -126,11 +127,11 @@ def sum_levels(
         for entry in range(tile.start, tile.stop):
             _fetch_ahead(entry, tile.stop, batch)
             weight = _weight_of(entry, factor, batch.sample)
-            levels = batch.levels[batch.sample.rows[entry]]
-            for j in range(len(levels)):
-                known_weight = np.int32(0 if levels[j] == MISSING_LEVEL else weight)
+            quantised = batch.quantised[batch.sample.rows[entry]]
+            for j in range(len(quantised)):
+                known_weight = np.int32(0 if quantised[j] == MISSING_VALUE else weight)
                 known_weights[j] += known_weight
-                sums[j] += known_weight * levels[j]
+                sums[j] += known_weight * quantised[j]
 
 
 @kernel
@@ -150,16 +151,16 @@ def sum_own_products(
             _fetch_ahead(entry, tile.stop, batch)
             row = batch.sample.rows[entry]
             weight = _weight_of(entry, factor, batch.sample)
-            levels = batch.levels[row]
-            for j in range(len(levels)):
-                centred[j] = _centred(levels[j], centres[j])
+            quantised = batch.quantised[row]
+            for j in range(len(quantised)):
+                centred[j] = _centred(quantised[j], centres[j])
                 totals[t, 0, j] += np.int32(weight * centred[j]) * centred[j]
             for k, target in enumerate(batch.targets[tile.node]):
                 if target.label == NO_TARGET:
                     break
                 weighted = np.int32(weight * _target_of(row, target, node, batch.sample))
                 products = totals[t, 1 + k]
-                for j in range(len(levels)):
+                for j in range(len(quantised)):
                     products[j] += weighted * centred[j]
 
 
@@ -175,9 +176,9 @@ def _load_block(
     for i in range(size):
         _fetch_ahead(start + i, tile.stop, batch)
         workspace.weights[i] = _weight_of(start + i, factor, batch.sample)
-        levels = batch.levels[rows[i]]
+        quantised = batch.quantised[rows[i]]
         for j in range(len(shortlist)):
-            workspace.variables[j, i] = levels[np.uintp(shortlist[j])]
+            workspace.variables[j, i] = quantised[np.uintp(shortlist[j])]
     for j in range(len(shortlist)):
         variable = workspace.variables[j]
         centre = np.int32(np.rint(batch.means[tile.node, shortlist[j]]))

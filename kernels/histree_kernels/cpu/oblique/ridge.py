@@ -79,14 +79,17 @@ def _most_telling(totals: Array, workspace: RidgeWorkspace) -> tuple[int, float]
 @inline
 def _add_feature(step: int, feature: int, totals: Array, workspace: RidgeWorkspace) -> None:
     """Take a feature's part out of the target, and out of the other features."""
+    pivot = np.sqrt(workspace.squares[feature])
     row = workspace.factor[step]
     for j in range(len(row)):
         row[j] = totals[min(j, feature), max(j, feature)]
+        # A copy is ruled out. The penalty would otherwise share the weight between the two.
+        if row[j] ** 2 >= (1 - _COLLINEAR) * totals[j, j] * totals[feature, feature]:
+            workspace.squares[j] = 0.0
     for earlier in workspace.factor[:step]:
         overlap = earlier[feature]
         for j in range(len(row)):
             row[j] -= overlap * earlier[j]
-    pivot = np.sqrt(workspace.squares[feature])
     part = workspace.products[feature] / pivot
     for j in range(len(row)):
         row[j] /= pivot
@@ -130,11 +133,24 @@ def _find_weights(n_terms: int, totals: Array, workspace: RidgeWorkspace) -> Non
 
 
 @helper
-def _write_terms(batch: Regressions, node: int, totals: Array, weights: Array, terms: Array) -> int:
+def _spread_of_sum(chosen: Array, totals: Array, weights: Array) -> float:
+    """Return a sum's standard deviation, in the units of its `weights`."""
+    apart = together = 0.0
+    for a in chosen:
+        apart += weights[a] ** 2
+        for b in chosen:
+            correlation = totals[min(a, b), max(a, b)] / np.sqrt(float(totals[a, a]) * totals[b, b])
+            together += weights[a] * weights[b] * correlation
+    return np.sqrt(max(together, _COLLINEAR * apart))
+
+
+@helper
+def _write_terms(
+    batch: Regressions, node: int, totals: Array, weights: Array, spread: float, terms: Array
+) -> int:
     """Write a sum in the features' own units, scaled so that its largest weight is 1."""
-    largest = size = 0.0
+    largest = 0.0
     for weight in weights:
-        size += abs(weight)
         largest = weight if abs(weight) > abs(largest) else largest
     node_weight = batch.nodes[node].weight * weight_factor(batch.nodes[node], batch.sample)
     n_terms = 0
@@ -147,8 +163,8 @@ def _write_terms(batch: Regressions, node: int, totals: Array, weights: Array, t
         term = terms[n_terms]
         term.feature = scale.feature
         term.weight = weights[j] / largest / deviation
-        term.centre = scale.middle + batch.means[node, feature] / scale.factor
-        term.share = abs(weights[j]) / size
+        term["mean"] = scale.middle + batch.means[node, feature] / scale.factor
+        term["size"] = abs(weights[j]) / spread
         n_terms += 1
     return n_terms
 
@@ -186,4 +202,6 @@ def fit_sums(
             n_chosen = _choose_features(n_features + k, n_rows[node], price, own, workspace)
             if n_chosen > 1:
                 _find_weights(n_chosen, own, workspace)
-                n_terms[node, k] = _write_terms(batch, node, own, workspace.weights, terms[node, k])
+                weights = workspace.weights
+                spread = _spread_of_sum(workspace.chosen[:n_chosen], own, weights)
+                n_terms[node, k] = _write_terms(batch, node, own, weights, spread, terms[node, k])

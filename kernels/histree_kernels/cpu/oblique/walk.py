@@ -25,14 +25,14 @@ from histree_kernels.records import (
 _BLOCK_ROWS = 4096  # whose values stay in the second cache, unless they are very many
 _LEAST_GROUP = 6  # fewer rows are faster one by one
 
-# One feature's part in a node's sum: weight x (value - centre). Taking the centre off first keeps
-# the digits of values that lie far from 0, as times do.
+# One feature's part in a node's sum: weight x (value - mean). Taking the mean off first keeps the
+# digits of values that lie far from 0, as times do.
 TERM = record(
     node="i8",  # whose sum it is
     feature="i8",  # rising within a node
     weight="f8",  # finite, and not 0
-    centre="f8",  # about the feature's mean in the node; it stands in for a missing value
-    share="f8",  # of the split's gain: |weight| x the feature's standard deviation, over their sum
+    mean="f8",  # about the feature's mean in the node; it stands in for a missing value
+    size="f8",  # the term's standard deviation in the node, over the sum's; large if terms cancel
 )
 Terms: TypeAlias = Annotated[Array, TERM, 1]
 
@@ -68,8 +68,8 @@ def sum_walk_workspace(n_rows: int) -> SumWalkWorkspace:
 
 
 @inline
-def _value_of_term(weight: float, centre: float, value: float) -> float:
-    return weight * (0.0 if np.isnan(value) else value - centre)
+def _value_of_term(weight: float, mean: float, value: float) -> float:
+    return weight * (0.0 if np.isnan(value) else value - mean)
 
 
 @inline
@@ -78,7 +78,7 @@ def weighted_sum(terms: Array, columns: Array, row: Int) -> float:
     total = 0.0
     for term in terms:
         value = value_at(columns[np.uintp(term.feature)], row)
-        total += _value_of_term(term.weight, term.centre, value)
+        total += _value_of_term(term.weight, term["mean"], value)
     return total
 
 
@@ -89,10 +89,10 @@ def weighted_sums(terms: Array, columns: Array, rows: Array, values: Array, tota
         totals[i] = 0.0
     for term in terms:
         weight = term.weight
-        centre = term.centre
+        mean = term["mean"]
         gather(columns[term.feature], rows, values)
         for i in range(len(rows)):
-            totals[i] += _value_of_term(weight, centre, values[i])
+            totals[i] += _value_of_term(weight, mean, values[i])
 
 
 @inline

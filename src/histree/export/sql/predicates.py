@@ -46,9 +46,10 @@ class Predicates:
     def _sum(self, node: int) -> str:
         """Write a node's weighted sum, in the model's order of arithmetic."""
         number = self.dialect.number
+        own = self.model.terms(node)
         terms = (
-            f"{number(weight)} * COALESCE({self._columns.quantity(feature)} - {number(centre)}, 0)"
-            for _, feature, weight, centre, _ in self.model.terms(node).tolist()
+            f"{number(weight)} * COALESCE({self._columns.quantity(feature)} - {number(mean)}, 0)"
+            for feature, weight, mean in own[["feature", "weight", "mean"]].tolist()
         )
         return self.dialect.without_nan(" + ".join(terms))
 

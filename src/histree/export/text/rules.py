@@ -162,12 +162,13 @@ def _training_figures(model: Description, leaf: int) -> dict[str, Any]:
 def _named_exactly(model: Description, condition: Condition) -> tuple[str, dict[str, Any]]:
     if condition.sum_node is None:
         return model.names[condition.feature], exact_values(model, condition)
-    (test,) = model.tree.tests(condition.sum_node)
+    terms = model.terms(condition.sum_node)
+    names = [model.names[feature] for feature in terms["feature"].tolist()]
     return f"sum at node {condition.sum_node}", {
         "above": condition.above,
         "up_to": condition.up_to,
-        "weights": {model.names[feature]: weight for feature, weight in test.weights.items()},
-        "means": {model.names[feature]: mean for feature, mean in test.means.items()},
+        "weights": dict(zip(names, terms["weight"].tolist(), strict=True)),
+        "means": dict(zip(names, terms["mean"].tolist(), strict=True)),
     }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from histree.backends.cpu.oblique.levels import choose_scales, fill_levels
+from histree.backends.cpu.oblique.quantise import choose_scales, fill_quantised
 from histree.backends.tiling import tiles_of
 from histree.data.table import Table
 from histree.growing.algorithms.oblique import Oblique
@@ -16,8 +16,8 @@ from histree_kernels.cpu.oblique.products import (
     Regressions,
     product_workspace,
     sum_all_products,
-    sum_levels,
     sum_own_products,
+    sum_quantised,
 )
 from histree_kernels.cpu.oblique.ridge import fit_sums, ridge_workspace
 from histree_kernels.cpu.oblique.walk import TERM
@@ -26,7 +26,7 @@ from histree_kernels.records import Array, Sample, n_rows_of
 SHORTLIST = 64  # the features that a node's sums choose from, unless `max_terms` is higher
 _GROUP_TOTALS = 1 << 20  # of the nodes that are fitted together: 8 MiB
 _TILE_COST = 1e7  # nanoseconds
-_LEAST_TILE_ROWS = 4096  # so that the totals of tiles take less memory than their levels
+_LEAST_TILE_ROWS = 4096  # so that the totals of tiles take less memory than their rows
 _TOTAL_COST = 0.3  # nanoseconds that a row adds to one total
 
 _Summing = Callable[[Array, Regressions, Array, ProductWorkspace], None]
@@ -45,14 +45,14 @@ def choose_targets(values: Array, n_sums: int) -> Array:
 
 
 class SumFinder:
-    """Holds the levels of one tree's rows, and fits its nodes' sums."""
+    """Holds the quantised values of one tree's rows, and fits its nodes' sums."""
 
     def __init__(self, algorithm: Oblique, table: Table, sample: Sample, workers: Workers) -> None:
         features = np.array(algorithm.features, np.int64)
         self._scales = choose_scales(table.columns, features, sample.rows, workers)
         n_features = len(self._scales)
-        self._levels = np.empty((table.n_rows, n_features), np.int16)
-        fill_levels(self._levels, table.columns, self._scales, sample.rows, workers)
+        self._quantised = np.empty((table.n_rows, n_features), np.int16)
+        fill_quantised(self._quantised, table.columns, self._scales, sample.rows, workers)
         self._sample = sample
         self._workers = workers
         self._alpha = algorithm.ridge_alpha
@@ -80,9 +80,9 @@ class SumFinder:
         n_features = len(self._scales)
         shortlists = np.tile(np.arange(self._n_listed), (len(nodes), 1))
         means = np.zeros((len(nodes), n_features))
-        shared = self._scales, self._levels, self._sample
+        shared = self._scales, self._quantised, self._sample
         batch = Regressions(nodes, targets, shortlists, means, *shared)
-        weights, sums = self._add_up(sum_levels, batch, 2, n_features).swapaxes(0, 1)
+        weights, sums = self._add_up(sum_quantised, batch, 2, n_features).swapaxes(0, 1)
         np.divide(sums, weights, out=means, where=weights > 0)
         if n_features > self._n_listed:
             totals = self._add_up(sum_own_products, batch, 1 + targets.shape[1], n_features)

@@ -1,18 +1,18 @@
-"""Choose each feature's scale, and round its values to the levels that the regressions read."""
+"""Choose each feature's scale, and quantise its values for the regressions."""
 
 import numpy as np
 
 from histree.threads.workers import Workers
 from histree_kernels.cpu.columns import gather_columns
-from histree_kernels.cpu.oblique.levels import SCALE, TOP_LEVEL, write_levels
 from histree_kernels.cpu.oblique.products import BLOCK_ROWS
+from histree_kernels.cpu.oblique.quantise import SCALE, TOP_VALUE, write_quantised
 from histree_kernels.records import Array
 
 _FENCE = 5.0  # a value this many interquartile ranges beyond a quartile is an outlier
 _EXTREME_RANGE = 1e280  # beyond this or its inverse, a term's weight might not be a normal double
 _GROUP_CELLS = 1 << 22  # that a thread sorts at once, unless one column has more
 _SORT_COST = 10.0  # nanoseconds a value
-_LEVEL_COST = 2.0
+_QUANTISE_COST = 2.0
 
 
 def choose_scales(columns: Array, features: Array, rows: Array, workers: Workers) -> Array:
@@ -37,7 +37,7 @@ def choose_scales(columns: Array, features: Array, rows: Array, workers: Workers
     scales = np.empty(np.count_nonzero(is_usable), SCALE)
     scales["feature"] = features[is_usable]
     scales["middle"] = (half_low + half_high)[is_usable]
-    scales["factor"] = TOP_LEVEL / radius[is_usable]
+    scales["factor"] = TOP_VALUE / radius[is_usable]
     return scales
 
 
@@ -50,21 +50,24 @@ def _usual_range(values: Array) -> tuple[float, float]:
     if len(finite) == 0:
         return 0.0, 0.0
     distinct = finite[np.append(True, finite[1:] != finite[:-1])]
+    if len(distinct) == 3:  # perhaps a flag and a code for "unknown": keep the closer pair
+        is_low_far = distinct[1] / 2 - distinct[0] / 2 > distinct[2] / 2 - distinct[1] / 2
+        distinct = distinct[1:] if is_low_far else distinct[:2]
     quarter = len(distinct) // 4
     lower = float(distinct[quarter])
     upper = float(distinct[-1 - quarter])
-    reach = _FENCE * (upper - lower)
-    return max(float(finite[0]), lower - reach), min(float(finite[-1]), upper + reach)
+    margin = _FENCE * (upper - lower)
+    return max(float(finite[0]), lower - margin), min(float(finite[-1]), upper + margin)
 
 
-def fill_levels(
-    levels: Array, columns: Array, scales: Array, rows: Array, workers: Workers
+def fill_quantised(
+    quantised: Array, columns: Array, scales: Array, rows: Array, workers: Workers
 ) -> None:
-    """Fill some rows of `levels`, which is (rows, scales)."""
+    """Fill some rows of `quantised`, which is (rows, scales)."""
 
     def fill(blocks: slice, workspace: Array) -> None:
         own = rows[blocks.start * BLOCK_ROWS : blocks.stop * BLOCK_ROWS]
-        write_levels(own, columns, scales, levels, workspace)
+        write_quantised(own, columns, scales, quantised, workspace)
 
-    costs = np.full(-(-len(rows) // BLOCK_ROWS), _LEVEL_COST * BLOCK_ROWS * len(scales))
+    costs = np.full(-(-len(rows) // BLOCK_ROWS), _QUANTISE_COST * BLOCK_ROWS * len(scales))
     workers.run(fill, costs, lambda: np.empty(BLOCK_ROWS))
