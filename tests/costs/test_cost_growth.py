@@ -8,7 +8,13 @@ from scipy.sparse import csr_matrix
 import c50
 import naive_costs as naive
 from cases import assert_same_tree
-from histree import AdaBoostClassifier, C45Classifier, DecisionTreeClassifier, export_text
+from histree import (
+    AdaBoostClassifier,
+    C45Classifier,
+    DecisionTreeClassifier,
+    RuleSetClassifier,
+    export_text,
+)
 from naive_costs import random_rows
 from oracles import needs_oracles
 
@@ -126,6 +132,17 @@ def test_c45_with_two_classes_is_grown_and_pruned_by_altered_weights(device, see
     weighted = C45Classifier().fit(X, y, naive.altered_weights(y, np.ones(len(y)), costs))
     assert_same_splits(model.tree_, weighted.tree_)
     assert_allclose(model.tree_.value[0, 0], np.bincount(y) / len(y))
+
+
+@pytest.mark.parametrize("kind", [C45Classifier, RuleSetClassifier])
+def test_single_rows_of_a_rare_and_costly_class_are_not_memorised(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(42_000, 5))
+    risks = 2 * X[:, 0] + 1.5 * X[:, 1] + rng.logistic(size=len(X))
+    y = (risks > np.quantile(risks, 0.99)).astype(int)
+    costs = np.array([[0, 1], [100, 0]])  # either constant prediction then costs about 1
+    predicted = kind(cost_matrix=costs).fit(X[:2000], y[:2000]).predict(X[2000:])
+    assert costs[y[2000:], predicted].mean() < 0.5
 
 
 @needs_oracles

@@ -125,3 +125,15 @@ def test_a_grid_search_compares_costs():
         scoring=lambda model, rows, _: np.mean(model.predict(rows) == "b"),
     )
     assert search.fit(X, Y).best_index_ == 2
+
+
+@pytest.mark.parametrize(
+    "given", [{"class_prior": [0.02, 0.98]}, {"cost_matrix": [[0, 9], [1, 0]]}]
+)
+def test_unlabelled_numbers_beside_another_declared_order_get_a_warning(given, recwarn):
+    labels = ["yes", "no"] * 5
+    model = DecisionTreeClassifier(**given)
+    model.fit(np.zeros((10, 1)), pd.Categorical(labels, ["no", "yes"]))
+    assert not recwarn
+    with pytest.warns(UserWarning, match=r"sorted order \['no', 'yes'\]"):
+        model.fit(np.zeros((10, 1)), pd.Categorical(labels, ["yes", "no"]))

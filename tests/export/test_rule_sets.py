@@ -92,6 +92,16 @@ def test_bounds_are_merged_and_most_categories_are_named_by_the_others():
     assert rule["conditions"]["job"]["levels"] == ["clerk", "cook", "nurse", "pilot"]
 
 
+def test_text_lists_every_category_and_owns_up_to_rounding():
+    X = pd.DataFrame({"code": [f"k{i:02}" for i in range(24)] * 20})
+    model = RuleSetClassifier().fit(X, np.arange(480) % 2)
+    for text in export_text(model), model.explain(X).text(23):
+        assert "more" not in text
+    assert "rounded" not in export_text(model)
+    X = np.random.default_rng(0).normal(size=(500, 1))
+    assert "thresholds are rounded" in export_text(RuleSetClassifier().fit(X, X[:, 0] > 0.411))
+
+
 def test_weights_and_costs_are_pointed_out():
     X, y = loans()
     weighted = RuleSetClassifier().fit(X, y, np.full(100, 2))

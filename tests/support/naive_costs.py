@@ -12,9 +12,9 @@ def prior_weights(y, weights, priors):
 
 
 def altered_weights(y, weights, costs):
-    """Return weights times the sum of their class's costs, with the same total."""
-    altered = weights * costs.sum(axis=1)[y]
-    return altered * weights.sum() / altered.sum()
+    """Return weights times the sum of their class's costs, with Kish's effective total."""
+    factors = costs.sum(axis=1)[y]
+    return weights * factors * (weights @ factors) / (weights @ factors**2)
 
 
 def class_weights(model, X, y, weights):

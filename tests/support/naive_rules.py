@@ -74,7 +74,7 @@ class Maker:
         self.n_classes = y.max() + 1
         costs = 1 - np.eye(self.n_classes) if costs is None else costs
         stakes = costs.sum(axis=1) / (self.n_classes - 1)
-        scale = weights.sum() / (weights @ stakes[y])
+        scale = (weights @ stakes[y]) / (weights @ stakes[y] ** 2)  # gives Kish's effective total
         self.losses, self.stakes = costs * scale, stakes * scale
 
     def price(self, clause):

@@ -9,9 +9,11 @@ import numpy as np
 
 from histree.data.arrays import to_host
 from histree.data.outputs import Classes
+from histree.user_warnings import warn
 from histree_kernels.records import Array
 
 _MAX_COST = 1e100  # pruning sums the squares of costs
+_MIN_COST = 1e-100  # of those above 0, so that their ratios are finite
 _SUM_ROUNDING = 1e-6  # priors in float32 miss 1 by less than this
 
 
@@ -29,6 +31,7 @@ def read_cost_matrix(
     by_pair = _costs_by_pair(given)
     if by_pair is None:
         costs = _read_numbers("cost_matrix", given, (n_classes, n_classes))
+        _warn_of_order("cost_matrix", costs, classes, declared)
     else:
         rows = _positions("cost_matrix", [pair[0] for pair in by_pair], classes, declared)
         columns = _positions("cost_matrix", [pair[1] for pair in by_pair], classes, declared)
@@ -55,6 +58,7 @@ def read_class_prior(
             raise ValueError(f"class_prior lacks the classes {classes[lacking[:5]].tolist()}.")
     else:
         shares = _read_numbers("class_prior", given, (len(classes),))
+        _warn_of_order("class_prior", shares, classes, declared)
         places = np.arange(len(classes))
     priors = np.bincount(places, shares)[: len(classes)]
     is_bad = ~(np.isfinite(priors) & (priors > 0))
@@ -67,6 +71,19 @@ def read_class_prior(
     if not abs(shares.sum() - 1) <= _SUM_ROUNDING:
         raise ValueError(f"class_prior must sum to 1, but sums to {shares.sum():.9g}.")
     return priors
+
+
+def _warn_of_order(
+    name: str, numbers: Array, classes: Array, declared: Sequence[Any] | None
+) -> None:
+    """Point out unlabelled numbers that would mean something else in the order of y's type."""
+    ranks = {label: i for i, label in enumerate(declared or ())}
+    order = np.argsort([ranks.get(label, 0) for label in classes.tolist()], kind="stable")
+    if not np.array_equal(numbers, numbers[np.ix_(*[order] * numbers.ndim)], equal_nan=True):
+        warn(
+            f"{name} has no labels, so it is read in the sorted order {classes[:5].tolist()}, and "
+            "not in the order of y's categories. Pass a dict to say which class is which."
+        )
 
 
 def _refuse_outputs(name: str, classes: Classes) -> None:
@@ -123,7 +140,8 @@ def _positions(
     if unknown:
         raise ValueError(
             f"{name} has the unknown labels {unknown[:5]}, which are not among y's classes, such "
-            f"as {classes[:5].tolist()}. To name a class that has no rows, make y categorical."
+            f"as {classes[:5].tolist()}. To name a class that has no rows, make y categorical. "
+            "Under cross_val_predict, which may number the classes, pass an array."
         )
     return np.array([places[label] for label in labels], np.intp)
 
@@ -145,6 +163,7 @@ def _check_costs(costs: Array, labels: list[Any]) -> None:
         "must be finite": ~np.isfinite(costs),
         "must not be negative": costs < 0,
         f"must be at most {_MAX_COST:g}": costs > _MAX_COST,
+        f"must be 0 or at least {_MIN_COST:g}": (costs > 0) & (costs < _MIN_COST),
         "must be 0 on its diagonal (subtract that entry from its row)": np.diag(np.diag(costs) > 0),
     }
     for rule, is_bad in faults.items():
@@ -160,5 +179,5 @@ def _check_costs(costs: Array, labels: list[Any]) -> None:
     if len(labels) > 1 and is_free.any():
         raise ValueError(
             f"cost_matrix has a row of zeros, for {labels[is_free.argmax()]!r}, so that class "
-            "would count for nothing. To leave it out, give it a class_weight of 0."
+            "would count for nothing. To leave it out, give it any cost, and a class_weight of 0."
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 from histree import parameters
 from histree.export.description import Description, Split
-from histree.export.wording import Wording, counted
+from histree.export.wording import ROUNDING_NOTE, Wording, counted
 
 
 @dataclass(eq=False)
@@ -112,7 +112,7 @@ class Outline:
             figures = "The classes' figures" if self.model.has_labels else "The predictions"
             notes.append(f"{figures} are weighted; the numbers of rows are not.")
         if words.has_rounded:
-            notes.append("Some thresholds are rounded. export_rules has them exactly.")
+            notes.append(ROUNDING_NOTE)
         return notes
 
     def _children(self, entry: Entry, split: Split) -> list[Entry]:

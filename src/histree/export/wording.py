@@ -15,6 +15,8 @@ from histree.export.digits import figure_text, number_text, p_value_text
 from histree.export.thresholds import Thresholds
 from histree.export.weighted_sums import SumText
 
+ROUNDING_NOTE = "Some thresholds are rounded. export_rules has them exactly."
+
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _AMBIGUOUS = re.compile(r"^$|^\s|\s$|[,{}]|^missing$| or missing$")
 _STATISTICS = {"pearson": "chi-square", "likelihood_ratio": "G-square", "f": "F"}

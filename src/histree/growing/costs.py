@@ -6,7 +6,7 @@ A row has three weights, each a multiple of the one before by a factor of its cl
     prior     each class's total is its prior        the finished tree has these
     altered   times the sum of its row of costs      the Sample has these; see tree/costs.py
 
-All three have the same total.
+The first two have the same total, and the last has the `effective_share` of that.
 """
 
 from dataclasses import replace
@@ -16,7 +16,12 @@ import numpy as np
 
 from histree.data.arrays import look_up
 from histree.data.weights import weight_unit_of
-from histree.tree.costs import cost_factors, relative_costs, without_rounding_errors
+from histree.tree.costs import (
+    cost_factors,
+    effective_share,
+    relative_costs,
+    without_rounding_errors,
+)
 from histree.tree.structure import Tree
 from histree.tree.trimming import heaviest_branches
 from histree_kernels.records import LIGHTEST, SURROGATE, Array, Sample, SplitParams
@@ -27,7 +32,7 @@ class Weighing(NamedTuple):
 
     costs: Array | None  # a row for each truth; None if there are only priors
     factors: Array  # by class: what the Sample's own weights are multiplied by
-    scale: float  # and what its unit is, so that the total stays as it was
+    scale: float  # and what its unit is, to give the altered total
     by_cost: Array  # by class: an altered weight over that under the priors
     counts_rows: bool  # whether the rows' own weights are all the same
 
@@ -47,6 +52,7 @@ def plan_weighing(
     by_cost = np.ones(len(totals)) if costs is None else cost_factors(costs)
     factors = by_prior * by_cost
     scale = float(totals.sum() / (totals * factors).sum())
+    scale *= effective_share(totals * by_prior, by_cost)
     # A Sample's weights are below 2, and must stay so. None is above its class's total, either.
     unit = weight_unit_of(0.0, (factors * np.minimum(totals, 2.0)).max())
     return Weighing(costs, factors / unit, scale * unit, by_cost * scale, counts_rows)

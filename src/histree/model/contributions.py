@@ -67,5 +67,6 @@ def _refuse_spread_votes(predictor: VotingPredictor, table: Table, shares: Share
         raise ValueError(
             f"Cannot explain row {rows[0]:,} ({len(rows):,} in all). It has a gap or a new "
             "category that AdaBoost's trees send down several branches, and a tree's vote is then "
-            'no sum over its leaves. Leave such rows out, or boost trees with missing="learn".'
+            "no sum over its leaves. Leave such rows out, or boost CART or ID3 with "
+            'missing="learn".'
         )

@@ -31,7 +31,7 @@ class TrainingRows(NamedTuple):
 
 
 def training_rows(task: Task) -> TrainingRows:
-    """Take any costs out of a task's weights. By their stakes, the rows weigh as much in all."""
+    """Take any costs out of a task's weights. The stakes put them back."""
     sample = task.sample
     weights = np.zeros(task.table.n_rows)
     weights[sample.rows] = sample.weights if len(sample.weights) else 1.0

@@ -25,6 +25,17 @@ def cost_factors(costs: Array) -> Array:
     return np.maximum(sums / weight_unit_of(sums.min(), sums.max()), _LEAST_FACTOR)
 
 
+def effective_share(totals: Array, factors: Array) -> float:
+    """Return the share of their number that rows are worth, once each class has its factor.
+
+    This is Kish's effective size. A few rows that weigh much are no more evidence than before, so
+    where weights count as rows, they must not pass a limit or survive pruning on their own.
+    """
+    shares = totals / totals.sum()
+    weighed = shares * factors
+    return float(weighed.sum() ** 2 / ((weighed * factors).sum() * shares.sum()))
+
+
 def relative_costs(costs: Array) -> Array:
     """Return the costs that make the same choices under altered priors. A row's mean is about 1."""
     relative = costs / cost_factors(costs)[:, None]
@@ -58,15 +69,17 @@ def training_errors(tree: Tree) -> Array:
 def as_searched(tree: Tree) -> Tree:
     """Return a tree under its altered priors, where its costs can stand for numbers of errors.
 
-    The root keeps its weight, and no node's `training_errors` exceed its own.
+    The root keeps the `effective_share` of its weight. No node's `training_errors` exceed its own.
     """
     if tree._costs is None:
         return tree
-    altered = tree.value[:, 0] * cost_factors(tree._costs)
+    factors = cost_factors(tree._costs)
+    altered = tree.value[:, 0] * factors
     totals = altered.sum(axis=1)
+    scale = effective_share(tree.value[0, 0], factors) / totals[0]
     return replace(
         tree,
-        weighted_n_node_samples=tree.weighted_n_node_samples * (totals / totals[0]),
+        weighted_n_node_samples=tree.weighted_n_node_samples * (totals * scale),
         value=(altered / totals[:, None])[:, None],
         _costs=relative_costs(tree._costs),
     )

@@ -95,7 +95,9 @@ class DescribedRules:
         snapshot = copy.copy(estimator)  # which a fit in another thread cannot change
         return cls(snapshot._fitted_model(), name_features(snapshot, feature_names), class_names)
 
-    def wording(self, decimals: int, max_categories: int, up_to: str, is_brief: bool) -> Wording:
+    def wording(
+        self, decimals: int, max_categories: int | None, up_to: str, is_brief: bool
+    ) -> Wording:
         """Return words in which no two of a feature's thresholds look the same.
 
         A Wording finds those in a tree, so it is given a mere chain of them.

@@ -70,7 +70,7 @@ class RuleExplanation(Explanation):
 
     @cached_property
     def _words(self) -> Wording:
-        return self._described.wording(3, 8, "<=", is_brief=False)
+        return self._described.wording(3, None, "<=", is_brief=False)
 
     def _rules_met(self, row: int) -> list[DescribedRule]:
         rule_set = self._ensemble.model.rule_set

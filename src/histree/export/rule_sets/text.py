@@ -2,11 +2,12 @@
 
 from histree.export.digits import share_text
 from histree.export.rule_sets.described import DescribedRules
+from histree.export.wording import ROUNDING_NOTE
 
 
 def rules_text(rules: DescribedRules, spacing: int, decimals: int, show_weights: bool) -> str:
     """Write each rule's figures, its conditions, and its class with its confidence."""
-    words = rules.wording(decimals, 8, "<=", is_brief=False)
+    words = rules.wording(decimals, None, "<=", is_brief=False)
     paragraphs = []
     for rule in rules.rules:
         first, *others = rule.sentences(words)
@@ -19,4 +20,6 @@ def rules_text(rules: DescribedRules, spacing: int, decimals: int, show_weights:
         paragraphs.append(heading + "".join(f"{' ' * spacing}{line}\n" for line in lines))
     if rules.root.tree._costs is not None:
         paragraphs.append("A class is that of least expected cost, and may not be the likeliest.\n")
+    if words.has_rounded:
+        paragraphs.append(f"{ROUNDING_NOTE}\n")
     return "\n".join(paragraphs)
