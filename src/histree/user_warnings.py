@@ -3,8 +3,8 @@
 import sys
 import warnings
 
-# A context manager's body is entered through contextlib.
-_OWN_PACKAGES = "histree", "contextlib"
+# A context manager's body is entered through contextlib, and a cached property's through functools.
+_OWN_PACKAGES = "histree", "contextlib", "functools"
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -25,3 +25,12 @@ def test_finds_extreme_edges(client, monkeypatch):
     limits = {"min_samples_split": 2, "min_samples_leaf": 1, "max_depth": 1}
     model = fit_both_ways(chaid("pearson", n_bins=9, **limits), X, np.arange(30) // 3)
     assert model.tree_.tests(0)[0].edges == tuple(values[:-1])
+
+
+def test_scales_class_weights_and_names_a_column_of_one_bin(client):
+    rows = np.arange(1000)
+    X = np.column_stack([np.zeros(1000), rows > 950, rows, np.full(1000, np.nan)])
+    with pytest.warns(UserWarning, match=r"columns \[1\]\. Nearly all") as caught:
+        model = fit_both_ways(chaid("pearson", class_weight="balanced"), X, rows < 200)
+    assert len(caught) >= 2
+    assert model.tree_.weighted_n_node_samples[0] == pytest.approx(400)

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -50,6 +51,7 @@ def test_every_pruner_cuts_it_back(test, pruning, tmp_path):
     pruned = chaid(test, pruning=pruning, **BUSHY).fit(X, y)
     assert 1 < pruned.get_n_leaves() < grown.get_n_leaves()
     assert splits_of(pruned.tree_)[0].significance.p_adjusted < 0.05
+    assert all(split.significance for split in splits_of(pruned.tree_))
     pruned.save(tmp_path / "pruned.histree")  # which checks all of the tree
     assert_same_tree(histree.load(tmp_path / "pruned.histree").tree_, pruned.tree_)
 
@@ -90,8 +92,35 @@ def test_draws_features(device):
 
 def test_class_weights_are_weights_of_rows():
     X, y = rows("pearson")
-    by_class = CHAIDClassifier(class_weight={0: 3}).fit(X, y)
-    assert_same_tree(by_class.tree_, CHAIDClassifier().fit(X, y, np.where(y == 0, 3, 1)).tree_)
+    by_class = CHAIDClassifier(class_weight={0: 4}).fit(X, y)
+    assert_same_tree(by_class.tree_, CHAIDClassifier().fit(X, y, np.where(y == 0, 1, 0.25)).tree_)
+
+
+def test_class_weights_do_not_make_noise_significant():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(20_000, 5)), rng.random(20_000) < 0.02
+    assert CHAIDClassifier(class_weight="balanced").fit(X, y).get_n_leaves() == 1
+
+
+@pytest.mark.parametrize("code", [1e5, 9999999, 1e10])
+def test_a_far_group_of_targets_does_not_part_the_others(code):
+    rng = np.random.default_rng(1)
+    groups = rng.integers(0, 8, 3000)
+    y = np.where(groups == 7, code, rng.normal(size=3000))
+    model = CHAIDRegressor(categorical_features=[0]).fit(groups[:, None], y)
+    assert model.get_n_leaves() == 2
+
+
+def test_a_column_that_makes_one_bin_is_named(device):
+    rows = np.arange(1000)
+    X = pd.DataFrame({"constant": 0, "claims": np.where(rows < 80, rows, 0), "age": rows})
+    with pytest.warns(UserWarning, match=r"columns \['claims'\]\. Nearly all"):
+        CHAIDClassifier().fit(X, rows < 80)
+
+
+def test_a_table_of_counts_under_the_default_limits_gets_advice():
+    with pytest.warns(UserWarning, match="4 rows are too few to split"):
+        CHAIDClassifier().fit([["a"], ["a"], ["b"], ["b"]], [0, 1, 0, 1], [700, 300, 450, 50])
 
 
 def test_can_be_boosted():

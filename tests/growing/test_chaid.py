@@ -203,7 +203,8 @@ def test_values_that_a_node_never_saw():
 def test_a_rare_boolean_keeps_its_branch():
     X = pd.DataFrame({"flag": np.arange(2000) < 60})
     assert CHAIDClassifier().fit(X, X["flag"]).score(X, X["flag"]) == 1
-    assert CHAIDClassifier().fit(X.astype(int), X["flag"]).get_n_leaves() == 1
+    with pytest.warns(UserWarning, match="one bin"):
+        assert CHAIDClassifier().fit(X.astype(int), X["flag"]).get_n_leaves() == 1
 
 
 def test_extreme_values_are_ordinary(device):

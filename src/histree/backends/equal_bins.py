@@ -14,6 +14,7 @@ from histree.data.table import Table
 from histree.growing.category_tables import MOST_COUNTED
 from histree.growing.task import Task
 from histree.threads.workers import Workers
+from histree.user_warnings import warn
 from histree_kernels.records import Array, Sample
 
 _SUM_BITS = 61  # a Sample's weights are below 2, so their integers add up to less than 2**62
@@ -79,14 +80,30 @@ def find_edges(task: Task, table: Table, workers: Workers) -> Array:
     weights = integer_weights(task.sample, len(rows))
     weights = None if weights is None else beside(weights, rows)
     edges = np.empty((len(features), n_bins - 1))
+    varies = np.empty(len(features), np.bool_)
 
     def find(part: slice, _: None) -> None:
         for i in range(part.start, part.stop):
             known = sort_values(table.column(features[i])[rows], weights)
             edges[i] = _edges_of(known, n_bins)
+            varies[i] = len(known.values) > 0 and bool(known.values[0] < known.values[-1])
 
     workers.run(find, np.full(len(features), _SORT_COST * len(rows)), lambda: None)
+    warn_of_single_bins(edges, varies, task)
     return lower_edges(edges, task)
+
+
+def warn_of_single_bins(edges: Array, varies: Array, task: Task) -> None:
+    """Point out the numeric features that vary, and yet have no edge."""
+    lost = cut_features(task)[varies & np.isnan(edges).all(axis=1)].tolist()
+    if lost:
+        names = task.table.names or range(task.table.n_features)
+        listed = f"{[names[j] for j in lost[:5]]}" + " and others" * (len(lost) > 5)
+        warn(
+            f"CHAID cannot split on the values of the columns {listed}. Nearly all rows have the "
+            "lowest value, so each makes one bin. Raise n_bins, or name a flag in "
+            "categorical_features."
+        )
 
 
 def _edges_of(known: SortedValues, n_bins: int) -> Array:

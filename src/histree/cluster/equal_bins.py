@@ -15,6 +15,7 @@ from histree.backends.equal_bins import (
     lower_edges,
     shares_of,
     sort_values,
+    warn_of_single_bins,
 )
 from histree.backends.tiling import in_groups
 from histree.cluster.link import Future, Link
@@ -33,6 +34,7 @@ def find_spread_edges(link: Link, shards: list[Future], task: Task) -> Array:
     features = cut_features(task)
     n_bins = task.algorithm.n_equal_bins
     edges = np.empty((len(features), n_bins - 1))
+    varies = np.empty(len(features), np.bool_)
     for group in in_groups(np.full(len(features), n_bins - 1), _MOST_EDGES):
         parts = link.map(partial(_sort, features[group], task.n_entries), shards)
         shares = shares_of(link.total(_total_weights, by(np.add), parts), n_bins)
@@ -42,6 +44,9 @@ def find_spread_edges(link: Link, shards: list[Future], task: Task) -> Array:
             digits = np.count_nonzero(below <= shares[..., None], axis=-1) - 1
             keys = keys | digits.astype(np.uint64) << np.uint64(shift)
         edges[group] = link.total(partial(_highest_below, keys), by(np.fmax), parts)
+        highest, minus_lowest = link.total(_extremes, by(np.fmax), parts).T
+        varies[group] = highest > -minus_lowest
+    warn_of_single_bins(edges, varies, task)
     return lower_edges(edges, task)
 
 
@@ -60,6 +65,11 @@ def _sort(features: Array, n_entries: int, shard: Shard) -> list[SortedValues]:
 
 def _total_weights(features: list[SortedValues]) -> Array:
     return np.array([known.weight_of_first(np.array(len(known.values))) for known in features])
+
+
+def _extremes(features: list[SortedValues]) -> Array:
+    """Return each feature's highest value and minus its lowest, or NaN if it has none."""
+    return np.array([(v[-1], -v[0]) if len(v) else (np.nan, np.nan) for v, _ in features])
 
 
 def _weights_below(keys: Array, shift: int, features: list[SortedValues]) -> Array:

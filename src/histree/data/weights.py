@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,12 @@ def count_classes(labels: Array, weights: Array | None, n_classes: int) -> Array
     return to_host(np.bincount(labels, minlength=n_classes)) if len(labels) else np.zeros(n_classes)
 
 
+class AtMostOne(NamedTuple):
+    """A `class_weight` that is to be scaled, so that the heaviest class with rows weighs 1."""
+
+    class_weight: Any
+
+
 def weigh_classes(
     class_weight: Any, classes: Classes, sizes: Array, is_part: bool = False
 ) -> Array:
@@ -50,7 +56,10 @@ def weigh_classes(
     if isinstance(classes, list):
         return _weigh_outputs(class_weight, classes, sizes, is_part)
     by_class: Any
-    if isinstance(class_weight, str) and class_weight == "balanced":
+    if isinstance(class_weight, AtMostOne):
+        given = weigh_classes(class_weight.class_weight, classes, sizes, is_part)[:-1]
+        by_class = given / (given[sizes > 0].max(initial=0.0) or 1.0)
+    elif isinstance(class_weight, str) and class_weight == "balanced":
         by_class = sizes.sum() / np.maximum(np.count_nonzero(sizes) * np.maximum(sizes, 1), 1)
     elif isinstance(class_weight, Mapping):
         # NumPy's scalars and Python's are not always equal keys: a datetime64 may become an int.

@@ -9,13 +9,18 @@ import numpy as np
 from histree import parameters
 from histree.data.examples import Examples
 from histree.data.schema import Kind
+from histree.data.weights import AtMostOne
+from histree.estimators.base import Fit
 from histree.estimators.docs import with_shared_docs
 from histree.estimators.loading import built_in
 from histree.estimators.predicting import Classifier, Regressor
+from histree.estimators.pruning import PruningPlan
 from histree.estimators.single_tree import BaseTree
+from histree.estimators.training_set import TrainingSet
 from histree.growing.algorithms.chaid import Chaid
 from histree.growing.category_tables import MOST_COUNTED
 from histree.growing.task import Task
+from histree.user_warnings import warn
 from histree_kernels.cpu.chaid.workspace import F_TEST, LIKELIHOOD_RATIO, PEARSON
 from histree_kernels.criteria import GINI, SQUARED_ERROR
 from histree_kernels.records import Sample
@@ -61,6 +66,19 @@ class _BaseChaid(BaseTree):
         params = task.params._replace(criterion=criterion)
         return task._replace(params=params).with_algorithm(algorithm)
 
+    def _learn(self, plan: PruningPlan, data: TrainingSet) -> Fit:
+        fit = super()._learn(plan, data)
+        root = fit.model.tree
+        n_rows = root.n_node_samples[0]
+        least = max(data.task.params.min_split_rows, 2 * data.task.params.min_leaf_rows)
+        if n_rows < least <= root.weighted_n_node_samples[0] / 2:
+            warn(
+                f"{n_rows:,} rows are too few to split, since min_samples_split and "
+                "min_samples_leaf count rows whatever they weigh. For a table of counts, set them "
+                "to 2 and 1, and limit the leaves by min_weight_fraction_leaf."
+            )
+        return fit
+
     def _task_of(self, examples: Examples, sample: Sample, weight_unit: float) -> Task:
         """Take booleans as ordered categories, since bins of equal weight would lose a rare one."""
         task = super()._task_of(examples, sample, weight_unit)
@@ -78,7 +96,8 @@ class CHAIDClassifier(_BaseChaid, Classifier):
     """Kass's CHAID: split on the feature whose groups of categories differ most significantly.
 
     Categories whose classes do not differ by a chi-square test are merged, and each group that is
-    left becomes a branch. Weights count as numbers of rows. The defaults are SPSS's.
+    left becomes a branch. Weights count as numbers of rows; those of classes are first divided by
+    the largest. The defaults are SPSS's.
 
     Parameters
     ----------
@@ -109,6 +128,10 @@ class CHAIDClassifier(_BaseChaid, Classifier):
 
     def _test(self) -> int:
         return parameters.option("test", self.test, _TESTS)
+
+    def _class_weight(self) -> AtMostOne | None:
+        """Let no row count as several, which would make noise significant."""
+        return None if self.class_weight is None else AtMostOne(self.class_weight)
 
 
 @built_in

@@ -187,7 +187,6 @@ def _read_first_rows(settings: TaskSettings, inputs: Inputs) -> Examples:
 
 
 def _read_on_cluster(settings: TaskSettings, link: Link, inputs: Inputs) -> TrainingSet:
-    settings._check_for_cluster()
     reading = Reading(
         categorical_features=settings.categorical_features,
         has_classes=isinstance(settings, ClassifierMixin),

@@ -133,10 +133,10 @@ class Assembler:
         nodes["parent"] = np.where(nodes["parent"] < 0, -1, numbers[nodes["parent"]])
         values = self._values.take(order, axis=0)
         trees = _trees(nodes, values, tests, categories, self._met_gaps(task, order), task)
-        if len(self._significance) == 1:
+        found = np.concatenate(self._significance)
+        if len(found) == 0:
             return trees
         (tree,) = trees  # trees that grow together are CART's, which has no such tests
-        found = np.concatenate(self._significance)
         found["node"] = numbers[found["node"]]
         return [replace(tree, _significance=in_node_order(found[tree.feature[found["node"]] >= 0]))]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from histree.tree.significance import SIGNIFICANCE
 from histree.tree.splits import in_node_order, interval_tests, joined_ranges
-from histree_kernels.records import BY_INTERVAL, BY_THRESHOLD, TEST, Array
+from histree_kernels.records import BY_INTERVAL, BY_THRESHOLD, NO_FEATURE, TEST, Array
 
 
 class FoundSplits(NamedTuple):
@@ -15,7 +15,16 @@ class FoundSplits(NamedTuple):
     splits: Array  # CANDIDATE
     categories: Array  # CATEGORY_BRANCH, which the splits of categories point into
     upper_ends: Array = np.empty(0)  # of intervals, which the splits BY_INTERVAL point into
-    significance: Array = np.empty(0, SIGNIFICANCE)  # of the nodes that have one tested split
+    significance: Array = np.empty(0, SIGNIFICANCE)  # of each split, if a test chose them
+
+    def only(self, winners: Array) -> "FoundSplits":
+        """Keep at most one of each node's splits."""
+        if len(self.significance) == 0:
+            return self._replace(splits=winners)
+        features = np.full(self.splits["node"].max() + 1, NO_FEATURE)
+        features[winners["node"]] = winners["feature"]
+        has_won = self.splits["feature"] == features[self.splits["node"]]
+        return self._replace(splits=winners, significance=self.significance[has_won])
 
     def as_tests(self) -> Array:
         """Return the splits as TESTs, which point into the same CATEGORY_BRANCHes."""

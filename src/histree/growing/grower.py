@@ -155,9 +155,9 @@ class _Grower:
         splits = choose_winners(found.splits, nodes, task, params)
         if len(splits) == 0:
             return None
-        self._assembler.set_significance(nodes["id"], found.significance)
+        winners = found.only(splits)
+        self._assembler.set_significance(nodes["id"], winners.significance)
         parents = self._note_splits(nodes, splits)
-        winners = found._replace(splits=splits)
         are_thresholds = bool(np.all(splits["kind"] == BY_THRESHOLD))
         # After a search of histograms, the backend can move the entries by their codes.
         if search not in ROUTED and (backend.capabilities.divides_subsets or are_thresholds):

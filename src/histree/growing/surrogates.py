@@ -7,7 +7,6 @@ import numpy as np
 
 from histree.growing.backend import Backend
 from histree.growing.candidates import search_features
-from histree.growing.found_splits import FoundSplits
 from histree.growing.shortlist import BoundedBatch, reaching
 from histree.growing.task import Task
 from histree.tree.splits import pack_categories
@@ -45,23 +44,24 @@ def find_surrogates(backend: Backend, nodes: Array, routing: Routing, task: Task
         altered_ranks = _mean_ranks(backend, nodes, routing, ranks)
     backend, nodes = _as_counted(backend, nodes, task)
     side_rows, side_weights, rank_sums = backend.route(nodes, routing, ranks).T.reshape(3, -1, 2)
-    heights = rank_sums if altered_ranks is None else altered_ranks
+    side_ranks = rank_sums if altered_ranks is None else altered_ranks
     params = SplitParams(AGREEMENT, 2, task.params.is_weighted, min_leaf_rows=2, missing=SURROGATE)
     is_other = np.arange(task.table.n_features) != routing.tests["feature"][:, None]
     majorities = dict(zip(nodes["id"].tolist(), side_weights.max(axis=1).tolist(), strict=True))
-    found, categories, *_ = search_features(
+    searched = search_features(
         backend, backend.plan.large, nodes, is_other, task, params, partial(_shortlist, majorities)
     )
+    found = searched.splits
     found = found[found["score"] > side_weights.max(axis=1)[found["node"]]]
     found = found[np.lexsort((found["feature"], -found["score"], found["node"]))]
     places = np.arange(len(found)) - np.searchsorted(found["node"], found["node"])
     found = found[places < MAX_SURROGATES]
-    tests = FoundSplits(found, categories).as_tests()
+    tests = searched._replace(splits=found).as_tests()
     tests["agreement"] = found["score"] / side_weights.sum(axis=1)[found["node"]]
     # A category whose rows are split evenly goes to the heavier side, or else to the higher one.
     is_even = side_weights[:, 0] == side_weights[:, 1]
-    sides = np.where(is_even, heights[:, 1] >= heights[:, 0], side_weights.argmax(axis=1))
-    categories = pack_categories(tests, categories)
+    sides = np.where(is_even, side_ranks[:, 1] >= side_ranks[:, 0], side_weights.argmax(axis=1))
+    categories = pack_categories(tests, searched.categories)
     defaults = np.repeat(sides[tests["node"]], tests["stop_category"] - tests["first_category"])
     is_undecided = categories["branch"] == NO_BRANCH
     categories["branch"][is_undecided] = defaults[is_undecided]

@@ -33,7 +33,7 @@ class ErrorBased(Pruner):
     subtree_raising : bool or "auto", default="auto"
         Whether a branch may take its parent's place, and its siblings' rows. That needs the
         training rows; "auto" does it if they are at hand, as they are in ``fit``, and the
-        tree is not oblique.
+        tree is neither oblique nor CHAID's. A CHAID split that gets other rows loses its statistic.
     """
 
     confidence: float = 0.25
@@ -82,11 +82,13 @@ class ErrorBased(Pruner):
         return Needs(training_rows=raises, counts_rows=True)
 
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
-        if tree._is_oblique and self.subtree_raising != "auto" and self.subtree_raising:
+        must_raise = self.subtree_raising != "auto" and bool(self.subtree_raising)
+        if tree._is_oblique and must_raise:
             raise ValueError("Subtree raising is not for oblique trees; use subtree_raising=False.")
-        if evidence.training is not None and not tree._is_oblique:
+        is_suited = not tree._is_oblique and len(tree._significance) == 0
+        if evidence.training is not None and (must_raise or is_suited):
             return prune_with_raising(tree, evidence.training, self._bound()), None
-        if self.subtree_raising != "auto" and self.subtree_raising:
+        if must_raise:
             raise ValueError("Subtree raising needs the training rows; pass them to prune.")
         searched = as_searched(tree)
         as_leaf = self.estimate_errors(searched.weighted_n_node_samples, training_errors(searched))

@@ -11,7 +11,7 @@ from histree_kernels.cpu.chaid.statistics import has_freedom
 from histree_kernels.cpu.chaid.workspace import F_TEST, GONE, Boxes, MergeWorkspace
 from histree_kernels.cpu.jit import helper, inline
 from histree_kernels.cpu.search.sorting import sort_by_value
-from histree_kernels.records import WEIGHT, Array, Int, Record
+from histree_kernels.records import ROWS, WEIGHT, Array, Int, Record
 
 
 @helper
@@ -35,7 +35,9 @@ def _enclose_group(g: Int, sums: Array, work: MergeWorkspace) -> None:
     box.lowest = np.inf if is_gone else group.position
     box.highest = -np.inf if is_gone else group.position
     box.lightest = np.inf if is_gone else float(sums[g, WEIGHT])
-    box.variance = 0.0 if is_gone else group.error / sums[g, WEIGHT]
+    # A spread that rounding has hidden must not make the bound infinite.
+    error = max(group.error, sums[g, ROWS] * work.states[0].square_unit)
+    box.variance = 0.0 if is_gone else error / sums[g, WEIGHT]
     box.first = GONE if is_gone else g
     box.born = group.born
 

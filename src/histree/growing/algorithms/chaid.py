@@ -31,12 +31,13 @@ from histree_kernels.records import (
 # Logarithms of p tie within the first of these, plus the second times their size.
 _TOLERANCE = 1e-9
 _RELATIVE_TOLERANCE = 1e-13
+_HIGHEST_SCORE = 1e300  # that of p = 0, kept finite so that it has a tolerance
 _CALL_EFFORT = 1 << 21  # sums; Ctrl-C is only noticed between calls
 
 
 @dataclass(frozen=True)
 class Chaid(Algorithm):
-    """Takes weights as numbers of rows. It offers each node only the split that it would make."""
+    """Takes weights as numbers of rows. It offers only the splits of least adjusted p."""
 
     alpha_merge: float = 0.05  # two groups merge if their p is above this
     alpha_split: float = 0.05  # a split's adjusted p must be at most this
@@ -55,15 +56,16 @@ class Chaid(Algorithm):
 
     @property
     def group_categories(self) -> GroupCategories:
-        """What finds each node's split."""
+        """What finds each node's candidates."""
         return self._best_splits
 
     def merits(self, batch: CandidateBatch) -> Merits:
-        """Accept each node's one candidate."""
-        return Merits(np.zeros(len(batch.splits)), 0.0)
+        """Rate the candidates, whose adjusted p ties, by their own p."""
+        scores = batch.splits["score"]
+        return Merits(scores, _TOLERANCE + _RELATIVE_TOLERANCE * scores)
 
     def _best_splits(self, nodes: Array, sum_rows: SumRows, params: SplitParams) -> FoundSplits:
-        rules = MergeParams(
+        merging = MergeParams(
             test=F_TEST if params.criterion.is_regression else self.class_test,
             log_alpha_merge=-math.inf if self.is_exhaustive else math.log(self.alpha_merge),
             is_exhaustive=self.is_exhaustive,
@@ -72,24 +74,24 @@ class Chaid(Algorithm):
             weight_unit=params.weight_unit,
             effort=_CALL_EFFORT,
         )
-        if rules.test == F_TEST:  # that criterion's sums include the squares
+        if merging.test == F_TEST:  # that criterion's sums include the squares
             params = params._replace(criterion=STANDARD_DEVIATION)
         all_groupings = [np.empty(0, GROUPING)]
         all_listed = [np.empty(0, CATEGORY_BRANCH)]
         edges: dict[int, Array] = {}
         for table in sum_rows(params):
-            groupings, listed = self._group(nodes, table, rules, params.n_classes)
+            groupings, listed = self._group(nodes, table, merging, params.n_classes)
             for name in "first_category", "stop_category":
                 groupings[name] += sum(map(len, all_listed))
             all_groupings.append(groupings)
             all_listed.append(listed)
             edges |= table.edges
-        winners = self._winners(np.concatenate(all_groupings), len(nodes))
-        found = _as_splits(winners, np.concatenate(all_listed), edges)
-        return found._replace(significance=self._significance(winners, rules.test))
+        best = self._most_significant(np.concatenate(all_groupings), len(nodes))
+        found = _as_splits(best, np.concatenate(all_listed), edges)
+        return found._replace(significance=self._significance(best, merging.test))
 
     def _group(
-        self, nodes: Array, table: CategoryTable, rules: MergeParams, n_classes: int
+        self, nodes: Array, table: CategoryTable, merging: MergeParams, n_classes: int
     ) -> tuple[Array, Array]:
         """Return a GROUPING for each job of two or more categories, and their CATEGORY_BRANCHes."""
         categories, sums = table.rows
@@ -107,7 +109,7 @@ class Chaid(Algorithm):
         n_done = 0
         while n_done < len(jobs):
             left = groupings[n_done:]
-            n_done += group_by_significance(left, nodes, sums, rules, listed, workspace)
+            n_done += group_by_significance(left, nodes, sums, merging, listed, workspace)
         return groupings, listed
 
     def _log_multipliers(self, groupings: Array, n_groups: Array) -> Array:
@@ -118,56 +120,50 @@ class Chaid(Algorithm):
         cases = zip(*(field.tolist() for field in fields), strict=True)
         return np.array([log_multiplier(*case, self.is_exhaustive) for case in cases])
 
-    def _winners(self, groupings: Array, n_nodes: int) -> Array:
-        """Take each node's least adjusted p, then its least p, and then its first feature.
-
-        If that one is not significant, or is left with one branch, the node has no split.
-        """
+    def _most_significant(self, groupings: Array, n_nodes: int) -> Array:
+        """Keep the GROUPINGs that tie for their node's least adjusted p, if that is significant."""
         groupings = groupings[groupings["n_groups"] > 1]
         multipliers = self._log_multipliers(groupings, groupings["n_groups"])
         adjusted = np.minimum(groupings["merged_log_p"] + multipliers, 0.0)
-        is_significant = adjusted <= math.log(self.alpha_split)
-        groupings = groupings[is_significant & _is_least(adjusted, groupings["node"], n_nodes)]
-        groupings = groupings[_is_least(groupings["merged_log_p"], groupings["node"], n_nodes)]
-        groupings = groupings[np.lexsort((groupings["feature"], groupings["node"]))]
-        is_first = np.diff(groupings["node"], prepend=-1) > 0
-        return groupings[is_first & (groupings["n_branches"] > 1)]
+        least = np.zeros(n_nodes)
+        np.minimum.at(least, groupings["node"], adjusted)
+        limits = least[groupings["node"]] * (1 - _RELATIVE_TOLERANCE) + _TOLERANCE
+        return groupings[adjusted <= np.minimum(limits, math.log(self.alpha_split))]
 
-    def _significance(self, winners: Array, test: int) -> Array:
-        found = np.empty(len(winners), SIGNIFICANCE)
+    def _significance(self, groupings: Array, test: int) -> Array:
+        found = np.zeros(len(groupings), SIGNIFICANCE)
         for name in "node", "statistic", "df", "df_within", "log_p":
-            found[name] = winners[name]
+            found[name] = groupings[name]
         found["test"] = test
-        found["log_multiplier"] = self._log_multipliers(winners, winners["n_branches"])
+        is_split = groupings["n_branches"] > 1
+        splits = groupings[is_split]
+        multipliers = self._log_multipliers(splits, splits["n_branches"])
+        found["log_multiplier"][is_split] = multipliers
         return found
 
 
-def _is_least(log_p: Array, owners: Array, n_nodes: int) -> Array:
-    """Mark the values that tie with the least of their node."""
-    least = np.zeros(n_nodes)
-    np.minimum.at(least, owners, log_p)
-    return log_p <= least[owners] * (1 - _RELATIVE_TOLERANCE) + _TOLERANCE
-
-
-def _as_splits(winners: Array, listed: Array, edges: Mapping[int, Array]) -> FoundSplits:
+def _as_splits(groupings: Array, listed: Array, edges: Mapping[int, Array]) -> FoundSplits:
     """Turn GROUPINGs into tests of raw values. `edges` are those of CategoryTables."""
-    splits = np.zeros(len(winners), CANDIDATE)
+    splits = np.zeros(len(groupings), CANDIDATE)
     for name in "node", "feature", "gain", "n_branches":
-        splits[name] = winners[name]
-    has_missing = winners["has_missing"]
-    last_branches = listed["branch"][winners["stop_category"] - 1]
+        splits[name] = groupings[name]
+    splits["score"] = np.minimum(-groupings["merged_log_p"], _HIGHEST_SCORE)
+    # One that is left with one branch may still win. Its node is then a leaf, as the gain says.
+    splits["gain"][groupings["n_branches"] == 1] = -np.inf
+    has_missing = groupings["has_missing"]
+    last_branches = listed["branch"][groupings["stop_category"] - 1]
     splits["missing_branch"] = np.where(has_missing, last_branches, NO_BRANCH)
     splits["threshold"] = np.nan
     splits["other_branch"] = NO_BRANCH
     upper_ends: list[float] = []
-    for split, winner in zip(splits, winners, strict=True):
-        first = winner["first_category"]
-        stop = winner["stop_category"] - winner["has_missing"]
-        if not winner["is_ordinal"]:
-            _set_list(split, winner, first, stop)
+    for split, grouping in zip(splits, groupings, strict=True):
+        first = grouping["first_category"]
+        stop = grouping["stop_category"] - grouping["has_missing"]
+        if not grouping["is_ordinal"]:
+            _set_list(split, grouping, first, stop)
             continue
-        ends = _upper_ends(listed[first:stop], edges.get(winner["feature"]))
-        if winner["n_branches"] == 2:
+        ends = _upper_ends(listed[first:stop], edges.get(grouping["feature"]))
+        if grouping["n_branches"] == 2:
             split["kind"] = BY_THRESHOLD
             split["threshold"] = ends[0]
         else:
@@ -178,13 +174,13 @@ def _as_splits(winners: Array, listed: Array, edges: Mapping[int, Array]) -> Fou
     return FoundSplits(splits, listed, np.array(upper_ends))
 
 
-def _set_list(split: Record, winner: Record, first: int, stop: int) -> None:
+def _set_list(split: Record, grouping: Record, first: int, stop: int) -> None:
     split["kind"] = BY_LIST
     split["first_category"] = first
     split["stop_category"] = stop
     # Categories that the node lacks take the heaviest branch, as missing values do if it has none.
-    if split["missing_branch"] not in (NO_BRANCH, winner["heaviest_branch"]):
-        split["other_branch"] = winner["heaviest_branch"]
+    if split["missing_branch"] not in (NO_BRANCH, grouping["heaviest_branch"]):
+        split["other_branch"] = grouping["heaviest_branch"]
 
 
 def _upper_ends(known: Array, edges: Array | None) -> list[float]:
