@@ -1,13 +1,14 @@
 """Read the costs of mistakes, and the priors of classes: by position, or by label."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from histree.data.arrays import to_host
+from histree.data.examples import Examples
 from histree.data.outputs import Classes
 from histree.user_warnings import warn
 from histree_kernels.records import Array
@@ -17,24 +18,23 @@ _MIN_COST = 1e-100  # of those above 0, so that their ratios are finite
 _SUM_ROUNDING = 1e-6  # priors in float32 miss 1 by less than this
 
 
-def read_cost_matrix(
-    given: Any, classes: Classes, declared: Sequence[Any] | None = None
-) -> Array | None:
+def read_cost_matrix(given: Any, examples: Examples) -> Array | None:
     """Return the cost of predicting each column's class where the truth is each row's.
 
-    `declared` are the classes that y's type lists. Those that have no rows may still be named.
+    A class that y's type lists may be named, even if it has no rows.
     """
     if given is None:
         return None
+    classes = examples.classes
     _refuse_outputs("cost_matrix", classes)
     n_classes = len(classes)
     by_pair = _costs_by_pair(given)
     if by_pair is None:
         costs = _read_numbers("cost_matrix", given, (n_classes, n_classes))
-        _warn_of_order("cost_matrix", costs, classes, declared)
+        _warn_of_order("cost_matrix", costs, examples)
     else:
-        rows = _positions("cost_matrix", [pair[0] for pair in by_pair], classes, declared)
-        columns = _positions("cost_matrix", [pair[1] for pair in by_pair], classes, declared)
+        rows = _positions("cost_matrix", [pair[0] for pair in by_pair], examples)
+        columns = _positions("cost_matrix", [pair[1] for pair in by_pair], examples)
         padded = 1 - np.eye(n_classes + 1)  # its last row and column take the absent classes
         padded[rows, columns] = _read_numbers("cost_matrix", [*by_pair.values()], rows.shape)
         costs = padded[:-1, :-1].copy()
@@ -42,23 +42,22 @@ def read_cost_matrix(
     return costs
 
 
-def read_class_prior(
-    given: Any, classes: Classes, declared: Sequence[Any] | None = None
-) -> Array | None:
-    """Return the prior of each class. See `read_cost_matrix` for `declared`."""
+def read_class_prior(given: Any, examples: Examples) -> Array | None:
+    """Return the prior of each class. Labels are matched as in `read_cost_matrix`."""
     if given is None:
         return None
+    classes = examples.classes
     _refuse_outputs("class_prior", classes)
     if isinstance(given, Mapping) or _is_pandas(given, "Series"):
         _refuse_repeats("class_prior", list(given.keys()))
-        places = _positions("class_prior", list(given.keys()), classes, declared)
+        places = _positions("class_prior", list(given.keys()), examples)
         shares = _read_numbers("class_prior", [share for _, share in given.items()], places.shape)
         lacking = np.setdiff1d(np.arange(len(classes)), places)
         if len(lacking):
             raise ValueError(f"class_prior lacks the classes {classes[lacking[:5]].tolist()}.")
     else:
         shares = _read_numbers("class_prior", given, (len(classes),))
-        _warn_of_order("class_prior", shares, classes, declared)
+        _warn_of_order("class_prior", shares, examples)
         places = np.arange(len(classes))
     priors = np.bincount(places, shares)[: len(classes)]
     is_bad = ~(np.isfinite(priors) & (priors > 0))
@@ -73,16 +72,16 @@ def read_class_prior(
     return priors
 
 
-def _warn_of_order(
-    name: str, numbers: Array, classes: Array, declared: Sequence[Any] | None
-) -> None:
+def _warn_of_order(name: str, numbers: Array, examples: Examples) -> None:
     """Point out unlabelled numbers that would mean something else in the order of y's type."""
-    ranks = {label: i for i, label in enumerate(declared or ())}
-    order = np.argsort([ranks.get(label, 0) for label in classes.tolist()], kind="stable")
+    order = examples.tie_order()
+    if len(order) == 0:
+        return
     if not np.array_equal(numbers, numbers[np.ix_(*[order] * numbers.ndim)], equal_nan=True):
+        labels = examples.classes[:5].tolist()
         warn(
-            f"{name} has no labels, so it is read in the sorted order {classes[:5].tolist()}, and "
-            "not in the order of y's categories. Pass a dict to say which class is which."
+            f"{name} has no labels, so it is read in the sorted order {labels}, and not in the "
+            "order of y's categories. Pass a dict to say which class is which."
         )
 
 
@@ -128,11 +127,10 @@ def _refuse_repeats(name: str, labels: list[Any]) -> None:
         raise ValueError(f"{name} has a label more than once, among {labels!r:.200}.")
 
 
-def _positions(
-    name: str, labels: list[Any], classes: Array, declared: Sequence[Any] | None
-) -> Array:
+def _positions(name: str, labels: list[Any], examples: Examples) -> Array:
     """Return the labels' positions among the classes; one past them for a class without rows."""
-    places = dict.fromkeys(declared or (), len(classes))
+    classes = examples.classes
+    places = dict.fromkeys(examples.declared_classes or (), len(classes))
     # NumPy's scalars and Python's are not always equal keys: a datetime64 may become an int.
     for forms in classes, classes.tolist():
         places |= {label: i for i, label in enumerate(forms)}

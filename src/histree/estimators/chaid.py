@@ -21,7 +21,7 @@ from histree.growing.algorithms.chaid import Chaid
 from histree.growing.category_tables import MOST_COUNTED
 from histree.growing.task import Task
 from histree.user_warnings import warn
-from histree_kernels.cpu.chaid.workspace import F_TEST, LIKELIHOOD_RATIO, PEARSON
+from histree_kernels.cpu.chaid.workspace import LIKELIHOOD_RATIO, PEARSON
 from histree_kernels.criteria import GINI, SQUARED_ERROR
 from histree_kernels.records import Sample
 
@@ -48,8 +48,8 @@ class _BaseChaid(BaseTree):
     def _drops_blank_rows(self) -> bool:
         return True
 
-    def _test(self) -> int:
-        raise NotImplementedError
+    def _class_test(self) -> int:
+        return PEARSON  # unused for a numeric target, which always takes the F test
 
     def _with_algorithm(self, task: Task, examples: Examples) -> Task:
         kinds = [feature.kind for feature in examples.schema.features]
@@ -57,7 +57,7 @@ class _BaseChaid(BaseTree):
             alpha_merge=parameters.fraction("alpha_merge", self.alpha_merge, 1.0),
             alpha_split=parameters.fraction("alpha_split", self.alpha_split, 1.0),
             is_exhaustive=parameters.flag("exhaustive", self.exhaustive),
-            class_test=self._test(),
+            class_test=self._class_test(),
             is_adjusted=parameters.flag("bonferroni", self.bonferroni),
             n_equal_bins=parameters.integer("n_bins", self.n_bins, 2, MOST_COUNTED),
             nominal=tuple(i for i, kind in enumerate(kinds) if kind == Kind.CATEGORY),
@@ -126,7 +126,7 @@ class CHAIDClassifier(_BaseChaid, Classifier):
     test: str = "pearson"
     class_weight: Mapping[Any, float] | str | None = None
 
-    def _test(self) -> int:
+    def _class_test(self) -> int:
         return parameters.option("test", self.test, _TESTS)
 
     def _class_weight(self) -> AtMostOne | None:
@@ -167,6 +167,3 @@ class CHAIDRegressor(_BaseChaid, Regressor):
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True  # on its 200 rows, the defaults allow only 4 leaves
         return tags
-
-    def _test(self) -> int:
-        return F_TEST

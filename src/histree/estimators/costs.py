@@ -29,7 +29,7 @@ def with_weighing(
     if not cost_parameters(settings):
         return task
     given = getattr(settings, "cost_matrix", None)
-    costs = read_cost_matrix(given, examples.classes, examples.declared_classes)
+    costs = read_cost_matrix(given, examples)
     priors = _priors(settings, examples)
     if len(examples.classes) == 1:
         return task
@@ -57,4 +57,4 @@ def with_priors(settings: object, examples: Examples, weights: Array | None) -> 
 
 def _priors(settings: object, examples: Examples) -> Array | None:
     given = getattr(settings, "class_prior", None)
-    return read_class_prior(given, examples.classes, examples.declared_classes)
+    return read_class_prior(given, examples)

@@ -41,8 +41,7 @@ def bounds_of(schema: Schema, classes: Classes, n_outputs: int) -> Bounds:
     has_order = [feature.kind not in (Kind.CATEGORY, Kind.EMPTY) for feature in schema.features]
     n_classes = 0 if classes is None else class_width(classes)
     counts = class_counts(classes)
-    is_number = [feature.kind in (Kind.NUMBER, Kind.BOOLEAN) for feature in schema.features]
-    by_feature = np.array(n_categories), np.array(has_order), np.array(is_number)
+    by_feature = np.array(n_categories), np.array(has_order), schema.is_number
     return Bounds(*by_feature, n_classes, n_outputs, counts)
 
 

@@ -270,7 +270,9 @@ class CpuBackend:
 
     def route(self, nodes: Array, routing: Routing, ranks: Array) -> Array:
         """Note each entry's branch."""
-        columns = self._table.columns
+        return self._route_by(self._table.columns, nodes, routing, ranks)
+
+    def _route_by(self, columns: Array, nodes: Array, routing: Routing, ranks: Array) -> Array:
         bins = self._shared.bins if self.plan.large is Search.BOUNDED_SORT else NO_BINS
         entries = self._sample, self._branches
         self._routed = route(nodes, routing, ranks, columns, bins, entries, self._workers)

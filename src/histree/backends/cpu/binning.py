@@ -70,11 +70,15 @@ def bin_table(
 
 def bin_equally(task: Task, workers: Workers) -> Bins:
     """Bin every row, with edges that part the weight of a task's rows equally."""
-    lower = find_edges(task, task.table, workers)
-    edges = plain_edges(lower, np.ones(lower.shape, np.bool_))
+    edges = given_edges(find_edges(task, task.table, workers))
     if task.n_categories is not None:
         edges.is_categorical[:] = task.n_categories > 0
     return bin_by_edges(task.table, edges, workers)
+
+
+def given_edges(lower: Array) -> Edges:
+    """Return Edges of which nothing is known, so that any bin may be mixed."""
+    return plain_edges(lower, np.ones(lower.shape, np.bool_))
 
 
 def plain_edges(lower: Array, is_mixed: Array) -> Edges:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from histree.backends.cpu.binning import bin_by_edges, bin_table, plain_edges
+from histree.backends.cpu.binning import bin_by_edges, bin_table, given_edges
 from histree.backends.cpu.histograms import count
 from histree.backends.cpu.statistics import compute_statistics
 from histree.backends.primitives import N_CODES, jobs_for, unscaled_root
@@ -48,9 +48,7 @@ class CpuPrimitives:
             rows = np.arange(table.n_rows, dtype=np.uint32)
             bins = bin_table(table, rows, max_bins, self._workers)
         else:
-            bins = bin_by_edges(
-                table, plain_edges(edges, np.ones(edges.shape, np.bool_)), self._workers
-            )
+            bins = bin_by_edges(table, given_edges(edges), self._workers)
         return bins.by_row, bins.offsets, bins.edges
 
     def count(

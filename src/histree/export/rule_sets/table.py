@@ -11,10 +11,10 @@ from histree.data.examples import Inputs
 from histree.data.lazy import refuse_collections
 from histree.data.tabular import Tabular
 from histree.data.targets import match_labels
-from histree.data.weights import read_weights
 from histree.export.digits import share_text
 from histree.export.rule_sets.described import DescribedRules, Figures
 from histree.export.text.paths import exact_values
+from histree.export.text.tallies import read_tally_weights
 from histree.export.wording import Wording, counted, value_text
 from histree.model.clauses import uncovered
 from histree.model.rule_votes import RulePredictor
@@ -103,11 +103,7 @@ def _figures_on(rules: DescribedRules, predictor: RulePredictor, inputs: Inputs)
     with working_beside(*inputs):
         table = predictor.read(inputs.X).moved(to_host)
         y = to_host(inputs.y)
-        weights = read_weights(
-            1.0 if inputs.weights is None else to_host(inputs.weights), table.n_rows
-        )
-    if not weights.any():
-        raise ValueError("All weights are zero; at least one row needs a non-zero weight.")
+        weights = read_tally_weights(inputs.weights, table.n_rows)
     n_labels = len(rules.root.classes) + 1  # the last stands for any that the fit did not see
     labels = np.zeros(table.n_rows, np.int32)
     if y is not None:

@@ -27,6 +27,14 @@ class Tallies(NamedTuple):
     sums: Array  # the weight of each label, or the weighted sum of the targets; no column without y
 
 
+def read_tally_weights(given: Any, n_rows: int) -> Array:
+    """Return a weight for each row, on the host, even if none were given."""
+    weights = read_weights(1.0 if given is None else to_host(given), n_rows)
+    if not weights.any():
+        raise ValueError("All weights are zero; at least one row needs a non-zero weight.")
+    return weights
+
+
 def tally(predictor: Predictor, inputs: Inputs, show_missing: bool) -> Tallies:
     """Count each row once, at the node that ``apply`` gives it."""
     refuse_collections("export_rules", *inputs)
@@ -36,10 +44,7 @@ def tally(predictor: Predictor, inputs: Inputs, show_missing: bool) -> Tallies:
         nodes = to_host(apply_tree(tree, table, predictor.n_jobs))
         by_words = to_host(apply_tree(_as_worded(tree, show_missing), table, predictor.n_jobs))
         y = to_host(inputs.y)
-        given_weights = to_host(inputs.weights)
-    weights = read_weights(1.0 if given_weights is None else given_weights, len(nodes))
-    if not weights.any():
-        raise ValueError("All weights are zero; at least one row needs a non-zero weight.")
+        weights = read_tally_weights(inputs.weights, len(nodes))
     counts = (weights > 0).astype(np.float64)
 
     def by_node(amounts: Array, columns: Array | int = 0, width: int = 1) -> Array:

@@ -135,10 +135,7 @@ class Chaid(Algorithm):
         for name in "node", "statistic", "df", "df_within", "log_p":
             found[name] = groupings[name]
         found["test"] = test
-        is_split = groupings["n_branches"] > 1
-        splits = groupings[is_split]
-        multipliers = self._log_multipliers(splits, splits["n_branches"])
-        found["log_multiplier"][is_split] = multipliers
+        found["log_multiplier"] = self._log_multipliers(groupings, groupings["n_branches"])
         return found
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from histree.backends.cpu import backend as cpu
 from histree.backends.cpu.full_sort_search import best_cuts
 from histree.backends.cpu.oblique.regressions import SumFinder, choose_targets
-from histree.backends.cpu.partition import route
 from histree.backends.cpu.search import search_few
 from histree.backends.entry_buffers import EntryBuffers
 from histree.backends.tiling import tiles_of
@@ -32,7 +31,6 @@ from histree_kernels.cpu.oblique.sums import write_sums
 from histree_kernels.cpu.oblique.walk import TERM
 from histree_kernels.records import (
     CANDIDATE,
-    NO_BINS,
     NO_FEATURE,
     Array,
     Routing,
@@ -99,11 +97,8 @@ class ObliqueBackend(cpu.CpuBackend):
         won = tests["feature"][is_sum]
         self._chosen.append(offers.terms.compress(np.isin(offers.terms["node"], won)))
         tests["feature"][is_sum] = n_features + offers.columns[won - offers.first_feature]
-        routing = routing._replace(tests=tests)
         columns = np.concatenate([self._table.columns, self._scratch_columns])
-        entries = self._sample, self._branches
-        self._routed = route(nodes, routing, ranks, columns, NO_BINS, entries, self._workers)
-        return self._routed.node_totals()
+        return self._route_by(columns, nodes, routing._replace(tests=tests), ranks)
 
     def chosen_terms(self) -> Array:
         """Return the TERMs of the sums that have won."""
