@@ -1,4 +1,7 @@
-"""Exact decision trees at histogram speed.
+"""Decision trees, forests and boosting with scikit-learn's interface.
+
+Trees find exactly the best splits, at the speed of histogram methods. They accept data frames with
+text, categories and missing values, and can be fitted on the CPU, a GPU or a Dask cluster.
 
 The public names are those in ``__all__`` here, in `histree.ops` and in `histree.pruning`. The other
 modules, and ``histree_kernels``, may change in any release.

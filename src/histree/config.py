@@ -11,9 +11,10 @@ from histree_kernels.cuda.signatures import source_digest
 
 
 def show_config() -> None:
-    """Print the versions, the default number of threads and the CUDA devices.
+    """Print the versions of histree and its dependencies, the thread count and any GPUs.
 
-    Unlike importing histree, this loads CuPy and the driver, if they are there.
+    Use it to see why a GPU is not found, or include its output in a bug report. It loads CuPy and
+    the NVIDIA driver if they are installed, which importing histree does not.
     """
     lines = {"histree": __version__, "Python": platform.python_version()}
     lines |= {name: version(name) for name in ("numpy", "numba", "scikit-learn", "narwhals")}

@@ -44,34 +44,43 @@ _RESOURCES = "device", "n_jobs", "handle_unknown"  # the ensemble's count, unles
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
-    """Trees that vote, each grown with more weight on the rows that the last one got wrong.
+    """An AdaBoost classifier: a sequence of trees that vote on the class.
 
-    The rows are read and binned once, for all the trees.
+    Each tree is grown with more weight on the rows that the previous tree got wrong, and more
+    accurate trees get a larger vote. This is the SAMME algorithm.
 
     Parameters
     ----------
     estimator : single-tree classifier, default=None
-        Any of histree's, whose parameters every tree takes. None is a CART tree of depth 1. It may
-        have no `cost_matrix` or `class_prior`: weigh the classes by `sample_weight`.
+        The tree to boost: any of histree's single-tree classifiers, with the parameters that every
+        tree should have. None means ``DecisionTreeClassifier(max_depth=1)``. Its `cost_matrix` and
+        `class_prior` must not be set; weight the classes with `sample_weight` instead.
     n_estimators : int, default=50
-        The most trees. The fit ends early at one that makes no error, or is no better than chance.
+        The maximum number of trees. Fitting stops early if a tree makes no errors, or is no better
+        than chance.
     learning_rate : float, default=1.0
-        Multiplies the weight of each tree, and the step by which the rows' weights change. After a
-        `C45Classifier` with no limit on its depth or leaves, that step is halved, to resist noise.
+        Scales each tree's vote, and how fast the rows' weights change. Lower values learn more
+        slowly and need more trees. For a `C45Classifier` with no limit on its depth or leaves, the
+        weights change at half this rate, to resist noisy labels.
     random_state : int, RandomState or None, default=None
-        Seeds the trees' random draws.
+        The seed for the trees' random choices. Pass an int to get the same model each time.
     {resources}
 
     Attributes
     ----------
     {classes}
     estimators_ : list
-        The trees, each an ordinary fitted model.
+        The trees, each an ordinary fitted estimator.
     estimator_weights_ : ndarray of shape (n_estimators,)
-        The weight of each tree's vote, and 0 after the last.
+        The weight of each tree's vote. If fitting stopped early, the remaining elements are 0.
     estimator_errors_ : ndarray of shape (n_estimators,)
-        The share of the weight that each got wrong, and 1 after the last.
+        Each tree's weighted error rate on the training rows. If fitting stopped early, the
+        remaining elements are 1.
     {attributes}
+
+    See Also
+    --------
+    HistGradientBoostingClassifier : Gradient boosting, the usual choice for noisy labels.
 
     Examples
     --------
@@ -93,20 +102,23 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
         estimator_weights_: Array = field(init=False)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow the trees.
+        """Grow the trees, one after another, from training data.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            Numbers, text, categories or times. NaN and null are missing; infinity is a value.
+            The training rows. Columns may hold numbers, text, categories, dates or times. NaN and
+            null are missing values; infinity is an ordinary value.
         y : array-like of shape (n_samples,)
-            Hashable labels.
+            Class labels, of any hashable type.
         sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative weights. A row of weight 0 is left out.
+            How much each row counts at the start. Weights must not be negative, and a row of weight
+            0 is left out. None gives every row weight 1.
 
         Returns
         -------
         self
+            The fitted estimator.
         """
         if is_collection(X):
             refuse_on_cluster("AdaBoostClassifier", "Use HistGradientBoostingClassifier.")
@@ -116,12 +128,12 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
     def staged_score(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Iterator[float]:
-        """Yield `score` as it is after each tree.
+        """Yield the accuracy after each tree is added, to see how many trees are needed.
 
         Parameters
         ----------
         X, y, sample_weight
-            As for `score`, but no Dask collections.
+            As for `score`, except that Dask collections are not supported.
         """
         classes = self._fitted_model().classes
         assert classes is not None
@@ -138,7 +150,7 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
 
     @property
     def feature_importances_(self) -> Array:
-        """The mean of the trees' importances, weighted by their votes."""
+        """The average of the trees' feature importances, weighted by their votes."""
         model = self._fitted_model()
         importances = [tree.compute_feature_importances() for tree in model.trees]
         return np.average(importances, axis=0, weights=model.weights)

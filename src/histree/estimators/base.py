@@ -50,28 +50,43 @@ class Estimator(Settings):
 
     @property
     def categories_(self) -> list[list[Any] | None]:
-        """The categories of each feature, as tests number them; None if it has none."""
+        """For each feature, the list of its categories, or None if it is not categorical.
+
+        A tree's splits refer to a category by its position in this list.
+        """
         self._check_fitted()
         features = self._model.schema.features
         return [list(f.categories) if f.has_categories else None for f in features]
 
     def explain(self, X: ArrayLike, *, method: str = "path") -> Explanation:
-        """Share out each row's prediction among the features.
+        """Work out how much each feature contributed to each row's prediction.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            As for `predict`.
+            The rows to explain, as for `predict`.
         method : {"path", "shapley"}, default="path"
-            "path" credits each change in value on a row's way down a tree to the feature that
-            decided the step. It is the faster. "shapley" gives exact Shapley values, as
-            path-dependent TreeSHAP does, which do not favour features by their order in the tree.
+            "path" follows a row down each tree, and credits every change in the predicted value to
+            the feature that decided that step. It is the faster method. "shapley" computes exact
+            Shapley values (path-dependent TreeSHAP), which do not favour a feature for its position
+            in the tree.
 
         Returns
         -------
         Explanation
-            On the host: each row's ``prediction``, and ``contributions`` by feature that lead to
-            it from the ``baseline``. It has ``text(row)``, ``plot()`` and ``to_shap()``.
+            The ``prediction`` for each row, a ``baseline``, and the ``contributions`` of the
+            features that lead from one to the other, all in main memory. Use its ``text(row)``,
+            ``plot()`` or ``to_shap()`` to look at them.
+
+        Examples
+        --------
+        >>> from histree import DecisionTreeRegressor
+        >>> model = DecisionTreeRegressor(max_depth=1).fit([[0], [1], [4], [5]], [1, 2, 7, 9])
+        >>> explanation = model.explain([[5]])
+        >>> explanation.baseline, explanation.contributions.tolist()
+        (4.75, [[3.25]])
+        >>> explanation.prediction.tolist()
+        [8.0]
         """
         snapshot = copy.copy(self)  # which a fit in another thread cannot change
         predictor = snapshot._predictor()
@@ -80,20 +95,21 @@ class Estimator(Settings):
         return self._explanation_type(predictor, names, X, method, is_one_tree)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to a file that `histree.load` reads, in this or any later release.
+        """Save the fitted model to a file that `histree.load` can read.
 
-        The file holds no pickle. If writing fails, the path is left as it was.
+        This release and all later ones can load the file. It contains no pickle, so loading it runs
+        no code. If saving fails, any existing file at the path is left unchanged.
 
         Parameters
         ----------
         path : str or path
-            The file to make or replace. Its usual suffix is ``.histree``.
+            The file to create or replace. The usual suffix is ``.histree``.
 
         Raises
         ------
         TypeError
-            If the model is of a subclass, or a label, category or parameter is an object that the
-            format cannot hold. Such a model can be pickled.
+            If the model's class is your own subclass, or if a label, category or parameter is an
+            object that the file format cannot store. Use pickle for such a model.
         """
         self._check_fitted()
         target = Path(path)

@@ -60,23 +60,27 @@ class BaseBoosting(BoostingSettings, Estimator):
         y_val: ArrayLike | None = None,
         sample_weight_val: ArrayLike | None = None,
     ) -> Self:
-        """Add rounds of trees, until there are `max_iter` or early stopping ends them.
+        """Add rounds of trees until there are `max_iter` of them, or early stopping ends the fit.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            Numbers, text, categories or times. NaN and null are missing; infinity is a value.
-            A Dask array or DataFrame trains on the current ``distributed.Client``.
+            The training rows. Columns may hold numbers, text, categories, dates or times. NaN and
+            null are missing values; infinity is an ordinary value. A Dask array or DataFrame is
+            fitted on the current ``distributed.Client``.
         y : array-like of shape (n_samples,)
-            Hashable labels for a classifier, or finite targets for a regressor.
+            Class labels of any hashable type, or finite numbers for regression.
         sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative weights. A row of weight 0 is left out.
+            How much each row counts. Weights must not be negative, and a row of weight 0 is left
+            out. None gives every row weight 1.
         X_val, y_val, sample_weight_val : array-like, default=None
-            Rows in memory for early stopping to judge by, in place of `validation_fraction`.
+            Validation rows for early stopping, with their targets and weights. If you pass them,
+            `validation_fraction` is not used. They cannot be Dask collections.
 
         Returns
         -------
         self
+            The fitted estimator.
         """
         validation = Inputs(X_val, y_val, sample_weight_val)
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
@@ -89,24 +93,24 @@ class BaseBoosting(BoostingSettings, Estimator):
 
     @property
     def n_trees_per_iteration_(self) -> int:
-        """The trees in a round: one for each class if there are more than two, or else 1."""
+        """The number of trees in a round: one for each class if there are over two, or else 1."""
         classes = self._fitted_model().classes
         return count_outputs(0 if classes is None else len(classes))
 
     @property
     def n_iter_(self) -> int:
-        """The number of rounds that were made."""
+        """The number of boosting rounds in the fitted model."""
         return len(self._fitted_model().trees) // self.n_trees_per_iteration_
 
     @property
     def is_categorical_(self) -> Array | None:
-        """A mask of the features that have categories, or None if none has."""
+        """A boolean mask of the categorical features, or None if there are none."""
         mask = np.array([f.has_categories for f in self._fitted_model().schema.features])
         return mask if mask.any() else None
 
     @property
     def feature_importances_(self) -> Array:
-        """Each feature's share of the drop in the loss that all the splits bring."""
+        """Each feature's fraction of the total reduction in the loss over all splits."""
         trees = self._fitted_model().trees
         gains = [t.compute_feature_importances(False) * t.weighted_n_node_samples[0] for t in trees]
         totals: Array = np.sum(gains, axis=0)
@@ -179,14 +183,18 @@ def _warm_start(earlier: Mapping[str, Any], plan: Plan) -> Boosted:
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class HistGradientBoostingClassifier(BaseBoosting, StagedClassifier):
-    """Gradient-boosted trees for classes, with the parameters of scikit-learn's class of this name.
+    """Gradient-boosted decision trees for classification.
 
-    The model is the same, bit for bit, on any device, number of threads or Dask partitioning.
+    Small trees are added in rounds, and each round corrects the errors that are left by those
+    before it. On large data this is usually the most accurate model in histree. It accepts the
+    parameters of scikit-learn's class of the same name. A given `random_state` produces exactly the
+    same model on any device, with any number of threads and with any Dask partitioning.
 
     Parameters
     ----------
     loss : {"log_loss"}, default="log_loss"
-        A round has one tree for two classes, or else one for each class.
+        The loss to minimise. With two classes each round adds one tree; with more, it adds one for
+        each class.
     {class_weight}
     {boosting}
     {reading}
@@ -197,6 +205,11 @@ class HistGradientBoostingClassifier(BaseBoosting, StagedClassifier):
     {classes}
     {rounds}
     {attributes}
+
+    See Also
+    --------
+    HistGradientBoostingRegressor : The same model for a numeric target.
+    RandomForestClassifier : An average of independent trees, which needs less tuning.
 
     Examples
     --------
@@ -219,17 +232,28 @@ class HistGradientBoostingClassifier(BaseBoosting, StagedClassifier):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class HistGradientBoostingRegressor(BaseBoosting, Regressor):
-    """Gradient-boosted trees for targets, with the parameters of scikit-learn's class of this name.
+    """Gradient-boosted decision trees for regression.
 
-    The model is the same, bit for bit, on any device, number of threads or Dask partitioning.
+    Small trees are added in rounds, and each round corrects the errors that are left by those
+    before it. On large data this is usually the most accurate model in histree. It accepts the
+    parameters of scikit-learn's class of the same name. A given `random_state` produces exactly the
+    same model on any device, with any number of threads and with any Dask partitioning.
 
     Parameters
     ----------
     loss : str, default="squared_error"
-        "squared_error", "absolute_error" or "quantile"; "poisson", for targets of 0 or more; or
-        "gamma", for positive ones. Under the last two the trees add up to the mean's logarithm.
+        The loss to minimise, which decides what the model predicts.
+
+        - "squared_error": the mean.
+        - "absolute_error": the median, which resists outliers.
+        - "quantile": the quantile that `quantile` sets.
+        - "poisson": the mean of counts. Targets must not be negative.
+        - "gamma": the mean of skewed amounts. Targets must be above 0.
+
+        With "poisson" and "gamma", the trees add up to the logarithm of the prediction.
     quantile : float, default=None
-        The one to predict under ``loss="quantile"``, between 0 and 1.
+        The quantile to predict with ``loss="quantile"``, between 0 and 1. For example, 0.9 predicts
+        a value that 90% of targets fall below.
     {boosting}
     {reading}
     {resources}
@@ -238,18 +262,31 @@ class HistGradientBoostingRegressor(BaseBoosting, Regressor):
     ----------
     {rounds}
     {attributes}
+
+    See Also
+    --------
+    HistGradientBoostingClassifier : The same model for class labels.
+    RandomForestRegressor : An average of independent trees, which needs less tuning.
+
+    Examples
+    --------
+    >>> from histree import HistGradientBoostingRegressor
+    >>> X, y = [[0], [1], [4], [5]] * 20, [1, 1, 8, 8] * 20
+    >>> model = HistGradientBoostingRegressor().fit(X, y)
+    >>> model.predict([[0], [5]]).round(1).tolist()
+    [1.0, 8.0]
     """
 
     loss: str = field(default="squared_error", kw_only=False)
     quantile: float | None = None
 
     def staged_predict(self, X: ArrayLike) -> Iterator[Array]:
-        """Yield `predict` as it is after each round.
+        """Yield the predictions after each boosting round, to see how they improve.
 
         Parameters
         ----------
         X
-            As for `predict`, but no Dask collection.
+            As for `predict`, except that Dask collections are not supported.
         """
         return each_stage(self, X, lambda predictor, scores: predictor.values_of(scores).ravel())
 

@@ -118,15 +118,21 @@ class CartSettings(TreeSettings):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class DecisionTreeClassifier(CartSettings, BaseTree, Classifier):
-    """A CART classifier: the tree that a search of every threshold would grow.
+    """A decision tree for classification, grown by the CART algorithm.
+
+    Each split divides the rows in two. By default it is exactly the best split that trying every
+    threshold would find. Text columns, categories and missing values need no preprocessing.
+
+    With the default settings the tree grows until its leaves are pure, which usually overfits. Set
+    `pruning`, or a limit such as `max_depth` or `min_samples_leaf`.
 
     Parameters
     ----------
-    criterion : {"gini", "entropy", "log_loss"}, default="gini"
-        The impurity that splits reduce. The last two are the same.
+    {class_criteria}
     {cart}
     {pruning}
     {class_weight}
+        {class_weight_of_outputs}
     {cost_matrix}
     {class_prior}
     {min_samples_split}
@@ -138,6 +144,13 @@ class DecisionTreeClassifier(CartSettings, BaseTree, Classifier):
     {classes}
     {tree}
     {attributes}
+
+    See Also
+    --------
+    DecisionTreeRegressor : The same tree for a numeric target.
+    RandomForestClassifier : Many such trees averaged, which usually predicts better.
+    C45Classifier : A tree with one branch for each category.
+    export_text : Print a fitted tree.
 
     Examples
     --------
@@ -156,7 +169,13 @@ class DecisionTreeClassifier(CartSettings, BaseTree, Classifier):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class DecisionTreeRegressor(CartSettings, BaseTree, Regressor):
-    """A CART regressor: the tree that a search of every threshold would grow.
+    """A decision tree for regression, grown by the CART algorithm.
+
+    Each split divides the rows in two. By default it is exactly the best split that trying every
+    threshold would find. Text columns, categories and missing values need no preprocessing.
+
+    With the default settings the tree grows until it fits the training rows as closely as it can,
+    which usually overfits. Set `pruning`, or a limit such as `max_depth` or `min_samples_leaf`.
 
     Parameters
     ----------
@@ -171,6 +190,12 @@ class DecisionTreeRegressor(CartSettings, BaseTree, Regressor):
     ----------
     {tree}
     {attributes}
+
+    See Also
+    --------
+    DecisionTreeClassifier : The same tree for class labels.
+    RandomForestRegressor : Many such trees averaged, which usually predicts better.
+    export_text : Print a fitted tree.
 
     Examples
     --------

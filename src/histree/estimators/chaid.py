@@ -93,16 +93,17 @@ class _BaseChaid(BaseTree):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class CHAIDClassifier(_BaseChaid, Classifier):
-    """Kass's CHAID: split on the feature whose groups of categories differ most significantly.
+    """A decision tree for classification whose splits are chosen by chi-square tests.
 
-    Categories whose classes do not differ by a chi-square test are merged, and each group that is
-    left becomes a branch. Weights count as numbers of rows; those of classes are first divided by
-    the largest. The defaults are SPSS's.
+    Kass's CHAID algorithm merges the categories of a feature that do not differ significantly, and
+    gives each remaining group a branch. Each node splits on the most significant feature. The
+    result is a wide, shallow tree that suits reports and segmentation. The defaults are those of
+    SPSS, and suit about 1,000 rows or more.
 
     Parameters
     ----------
     test : {"pearson", "likelihood_ratio"}, default="pearson"
-        The chi-square statistic.
+        Which chi-square statistic to use: Pearson's, or the likelihood ratio (the G-test).
     {class_weight}
     {chaid}
 
@@ -111,8 +112,19 @@ class CHAIDClassifier(_BaseChaid, Classifier):
     {classes}
     {tree}
     max_bins : int
-        255, the most that `n_bins` may be. It is no parameter here.
+        Always 255, the upper limit of `n_bins`. It cannot be set on this estimator.
     {attributes}
+
+    See Also
+    --------
+    CHAIDRegressor : CHAID for a numeric target.
+    export_rules : List the segments of a fitted tree, with their sizes and rates.
+
+    Notes
+    -----
+    In the tests, a sample weight of 3 counts as three rows, so larger weights make every split more
+    significant. Scale survey weights to a mean of 1. Class weights are divided by the largest of
+    them, so that they never make one row count as several.
 
     Examples
     --------
@@ -138,10 +150,12 @@ class CHAIDClassifier(_BaseChaid, Classifier):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class CHAIDRegressor(_BaseChaid, Regressor):
-    """CHAID for quantities: merge categories and choose splits by the F test of equal means.
+    """A decision tree for regression whose splits are chosen by F tests.
 
-    Each group that is left becomes a branch. Weights count as numbers of rows. The defaults are
-    SPSS's.
+    The CHAID algorithm merges the categories of a feature whose mean targets do not differ
+    significantly, and gives each remaining group a branch. Each node splits on the most significant
+    feature. The result is a wide, shallow tree that suits reports and segmentation. The defaults
+    are those of SPSS, and suit about 1,000 rows or more.
 
     Parameters
     ----------
@@ -151,8 +165,18 @@ class CHAIDRegressor(_BaseChaid, Regressor):
     ----------
     {tree}
     max_bins : int
-        255, the most that `n_bins` may be. It is no parameter here.
+        Always 255, the upper limit of `n_bins`. It cannot be set on this estimator.
     {attributes}
+
+    See Also
+    --------
+    CHAIDClassifier : CHAID for class labels.
+    export_rules : List the segments of a fitted tree, with their sizes and means.
+
+    Notes
+    -----
+    In the tests, a sample weight of 3 counts as three rows, so larger weights make every split more
+    significant. Scale survey weights to a mean of 1.
 
     Examples
     --------

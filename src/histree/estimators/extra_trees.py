@@ -19,10 +19,12 @@ def _refuse_random_cuts(forest: BaseForest, other: str) -> None:
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class ExtraTreesClassifier(ForestClassifier):
-    """The mean of the probabilities of many CART classifiers that cut at random thresholds.
+    """A forest of extremely randomised trees for classification.
 
-    The forest is the same for a `random_state` on any device and number of threads. It cannot be
-    fitted on a Dask collection.
+    It differs from a random forest in two ways: each split tries only one random threshold for each
+    sampled feature, and by default every tree uses all the rows. A given `random_state` produces
+    the same forest on any device and with any number of threads. Fitting on Dask collections is not
+    supported.
 
     Parameters
     ----------
@@ -32,6 +34,11 @@ class ExtraTreesClassifier(ForestClassifier):
     Attributes
     ----------
     {forest_classifier_attributes}
+
+    See Also
+    --------
+    RandomForestClassifier : A forest whose trees search for the best thresholds.
+    ExtraTreesRegressor : The same forest for a numeric target.
 
     Examples
     --------
@@ -53,10 +60,12 @@ class ExtraTreesClassifier(ForestClassifier):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class ExtraTreesRegressor(ForestRegressor):
-    """The mean of the predictions of many CART regressors that cut at random thresholds.
+    """A forest of extremely randomised trees for regression.
 
-    The forest is the same for a `random_state` on any device and number of threads. It cannot be
-    fitted on a Dask collection.
+    It differs from a random forest in two ways: each split tries only one random threshold for each
+    sampled feature, and by default every tree uses all the rows. A given `random_state` produces
+    the same forest on any device and with any number of threads. Fitting on Dask collections is not
+    supported.
 
     Parameters
     ----------
@@ -66,6 +75,18 @@ class ExtraTreesRegressor(ForestRegressor):
     Attributes
     ----------
     {forest_regressor_attributes}
+
+    See Also
+    --------
+    RandomForestRegressor : A forest whose trees search for the best thresholds.
+    ExtraTreesClassifier : The same forest for class labels.
+
+    Examples
+    --------
+    >>> from histree import ExtraTreesRegressor
+    >>> model = ExtraTreesRegressor(random_state=0).fit([[0], [1], [4], [5]], [1, 1, 8, 8])
+    >>> model.predict([[0.5], [4.5]]).round(1).tolist()
+    [1.0, 8.0]
     """
 
     splitter: str = "random"

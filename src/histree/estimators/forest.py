@@ -70,22 +70,24 @@ class BaseForest(CartSettings, TreeEnsemble):
     _family: ClassVar[Family] = Family.FOREST
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow the trees.
+        """Grow the forest from training data.
 
         Parameters
         ----------
         X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
-            Numbers, text, categories or times. NaN and null are missing; infinity is a value.
-            A Dask array or DataFrame trains on the current ``distributed.Client``.
+            The training rows. Columns may hold numbers, text, categories, dates or times. NaN and
+            null are missing values; infinity is an ordinary value. A Dask array or DataFrame is
+            fitted on the current ``distributed.Client``.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            Hashable labels for a classifier, or finite targets for a regressor.
+            Class labels of any hashable type, or finite numbers for regression.
         sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative weights. A row of weight 0 is left out. With `bootstrap`, they set each
-            row's chance of being drawn.
+            How much each row counts. Weights must not be negative, and a row of weight 0 is left
+            out. With `bootstrap`, they set each row's chance of being sampled.
 
         Returns
         -------
         self
+            The fitted estimator.
         """
         earlier = vars(self)  # read once, since a fit in another thread would replace it
         is_warm = parameters.flag("warm_start", self.warm_start) and "estimators_" in earlier
@@ -105,7 +107,7 @@ class BaseForest(CartSettings, TreeEnsemble):
         return self._fit(self, Inputs(X, y, sample_weight), learn, model)
 
     def apply(self, X: ArrayLike) -> Array:
-        """Return the leaf that each row reaches in each tree.
+        """Return the number of the leaf that each row ends up in, for every tree.
 
         Parameters
         ----------
@@ -115,6 +117,7 @@ class BaseForest(CartSettings, TreeEnsemble):
         Returns
         -------
         ndarray of shape (n_samples, n_estimators)
+            Column i holds node numbers of ``estimators_[i].tree_``.
         """
         if is_collection(X):
             return predict_lazily(self, "apply", X)
@@ -133,9 +136,10 @@ class BaseForest(CartSettings, TreeEnsemble):
         Returns
         -------
         indicator : scipy.sparse.csr_matrix of shape (n_samples, n_nodes)
-            1 where a row passes through a node.
+            1 where a row passes through a node. The columns are the nodes of all the trees, one
+            tree after another.
         n_nodes_ptr : ndarray of shape (n_estimators + 1,)
-            Tree i has the columns from ``n_nodes_ptr[i]`` up to ``n_nodes_ptr[i + 1]``.
+            Tree i has the columns ``n_nodes_ptr[i]:n_nodes_ptr[i + 1]``.
         """
         refuse_collections("decision_path", X)
         predictor = self._predictor()
@@ -146,35 +150,37 @@ class BaseForest(CartSettings, TreeEnsemble):
         return hstack(paths, "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
 
     def to_sklearn(self, X: ArrayLike | None = None) -> Any:
-        """Return the same trees as a fitted scikit-learn forest, for tools that know only those.
+        """Convert the forest to a fitted scikit-learn estimator, for tools that need one.
 
-        All features must be numbers or booleans. scikit-learn rounds its input to float32; every
-        complete row of float32 values reaches the same nodes there as here.
+        All features must be numbers or booleans. scikit-learn rounds its input to float32, so a
+        value very close to a threshold may take another branch there. Rows of float32 values with
+        none missing reach the same leaves in both models.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features), default=None
-            Rows to check, usually the training rows. Without them only the thresholds are checked,
-            which cannot reveal every loss.
+            Rows on which to check that this rounding changes nothing, usually the training rows.
+            Without them only the thresholds are checked, which can miss some differences.
 
         Returns
         -------
-        sklearn.ensemble.RandomForestClassifier or its kin
-            Extra trees if the trees cut at random, and a regressor for a regressor. It shares no
-            arrays with this model, and has no out-of-bag results or ``estimators_samples_``.
+        estimator
+            An independent copy, as scikit-learn's random forest or, with ``splitter="random"``, its
+            extra trees. It has no out-of-bag results and no ``estimators_samples_``.
 
         Warns
         -----
         UserWarning
-            Once for each cause that a single tree has. Also if y's type declared an order of the
-            classes other than that of ``classes_``, by which scikit-learn breaks ties.
+            In the same cases as a single tree's ``to_sklearn``. Also if y was categorical and its
+            categories were not in the order of ``classes_``, because scikit-learn then breaks ties
+            between classes differently.
         """
         # Another thread's fit cannot change a copy.
         return convert_forest_to_sklearn(copy.copy(self), X)
 
     @property
     def feature_importances_(self) -> Array:
-        """The mean of the trees' importances, over those that have a split."""
+        """The trees' feature importances, averaged over the trees that have at least one split."""
         totals: Array = np.sum(
             [tree.compute_feature_importances() for tree in self._fitted_model().trees], axis=0
         )
@@ -188,16 +194,16 @@ class BaseForest(CartSettings, TreeEnsemble):
 
     @property
     def estimator_(self) -> BaseTree:
-        """An unfitted tree of the kind that the forest grew. `estimator` gives it before a fit."""
+        """An unfitted tree of the kind that the forest grew. Before fitting, use `estimator`."""
         self._check_fitted()
         return self.estimator
 
     @property
     def estimators_samples_(self) -> list[Array]:
-        """For each tree, the numbers of the rows that it drew, with repeats, in rising order.
+        """For each tree, the indices of the rows in its bootstrap sample, sorted and with repeats.
 
-        They are drawn again at each use. Without `bootstrap`, each tree has all rows once. Where
-        they cannot be known, AttributeError says why.
+        They are recomputed each time that you read this attribute. Without `bootstrap`, each tree
+        lists every row once. If they cannot be recomputed, AttributeError says why.
         """
         self._check_fitted()
         state = vars(self)
@@ -352,23 +358,38 @@ class ForestRegressor(BaseForest, Regressor):
     keep_targets: bool = False
 
     def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike) -> Array:
-        """Predict quantiles of each row's target, by Meinshausen's method.
+        """Predict quantiles of each row's target, for example to make prediction intervals.
 
-        Each tree shares one vote among all the training rows in the row's leaf, in proportion to
-        their `sample_weight`. A quantile q is the least target that, with those below it, has at
-        least the share q of the votes. The forest must have been fitted with ``keep_targets=True``.
+        The forest must have been fitted with ``keep_targets=True``. Fully grown trees often give
+        intervals that are too narrow, so check them on validation rows, and raise
+        `min_samples_leaf` if they are.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            As for `predict`, but not a Dask collection.
+            As for `predict`, except that Dask collections are not supported.
         quantiles : float or sequence of float
-            From 0 to 1, in any order.
+            The quantiles to predict, from 0 to 1, in any order. 0.5 is the median.
 
         Returns
         -------
-        ndarray of shape (n_samples,) for one number, or else (n_samples, n_quantiles)
-            Each is one of the training targets.
+        ndarray of shape (n_samples,) or (n_samples, n_quantiles)
+            The first shape if `quantiles` is one number. Every value is one of the training
+            targets.
+
+        Notes
+        -----
+        This is Meinshausen's quantile regression forest. Each tree divides one vote among the
+        training rows that share the row's leaf, in proportion to their sample weights. Quantile q
+        is the smallest target at which the cumulative vote reaches the fraction q.
+
+        Examples
+        --------
+        >>> from histree import RandomForestRegressor
+        >>> X, y = [[0]] * 5 + [[1]] * 5, [1, 2, 3, 4, 5, 10, 20, 30, 40, 50]
+        >>> model = RandomForestRegressor(bootstrap=False, keep_targets=True).fit(X, y)
+        >>> model.predict_quantiles([[0], [1]], [0.1, 0.5, 0.9]).tolist()
+        [[1.0, 3.0, 5.0], [10.0, 30.0, 50.0]]
         """
         refuse_collections("predict_quantiles", X)
         return leaf_quantiles.predict_quantiles(copy.copy(self), X, quantiles)
@@ -378,9 +399,12 @@ class ForestRegressor(BaseForest, Regressor):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class RandomForestClassifier(ForestClassifier):
-    """The mean of the probabilities of many randomised CART classifiers.
+    """A random forest for classification: the average of many randomised decision trees.
 
-    The forest is the same for a `random_state` on any device and number of threads.
+    Each tree is grown on a bootstrap sample of the rows, and each split chooses among a random
+    sample of the features. The forest averages the trees' class probabilities, which overfits far
+    less than one tree does. A given `random_state` produces the same forest on any device and with
+    any number of threads.
 
     Parameters
     ----------
@@ -390,6 +414,12 @@ class RandomForestClassifier(ForestClassifier):
     Attributes
     ----------
     {forest_classifier_attributes}
+
+    See Also
+    --------
+    ExtraTreesClassifier : A forest whose trees split at random thresholds.
+    HistGradientBoostingClassifier : Boosted trees, which usually predict better on large data.
+    DecisionTreeClassifier : A single tree, which is easier to read.
 
     Examples
     --------
@@ -405,9 +435,11 @@ class RandomForestClassifier(ForestClassifier):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class RandomForestRegressor(ForestRegressor):
-    """The mean of the predictions of many randomised CART regressors.
+    """A random forest for regression: the average of many randomised decision trees.
 
-    The forest is the same for a `random_state` on any device and number of threads.
+    Each tree is grown on a bootstrap sample of the rows. The forest averages the trees'
+    predictions, which overfits far less than one tree does. A given `random_state` produces the
+    same forest on any device and with any number of threads.
 
     Parameters
     ----------
@@ -417,4 +449,18 @@ class RandomForestRegressor(ForestRegressor):
     Attributes
     ----------
     {forest_regressor_attributes}
+
+    See Also
+    --------
+    ExtraTreesRegressor : A forest whose trees split at random thresholds.
+    HistGradientBoostingRegressor : Boosted trees, which usually predict better on large data.
+    DecisionTreeRegressor : A single tree, which is easier to read.
+
+    Examples
+    --------
+    >>> from histree import RandomForestRegressor
+    >>> X, y = [[0], [1], [4], [5]] * 20, [1, 1, 8, 8] * 20
+    >>> model = RandomForestRegressor(random_state=0).fit(X, y)
+    >>> model.predict([[0.5], [4.5]]).round(1).tolist()
+    [1.0, 8.0]
     """

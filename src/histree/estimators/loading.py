@@ -28,26 +28,40 @@ def is_built_in(estimator: object) -> bool:
 
 
 def load(path: str | os.PathLike[str], *, max_bytes: int = 2**31) -> Any:
-    """Read a model that ``save`` wrote, in this release or an earlier one.
+    """Load a model from a file that its ``save`` method wrote.
 
-    No code in the file is run, and all of it is checked before it is used.
+    Files from earlier releases load too. Unlike unpickling, loading never runs code from the file,
+    and the whole file is checked before it is used.
 
     Parameters
     ----------
     path : str or path
-        The file.
+        The file to read.
     max_bytes : int, default=2**31
-        A larger file is refused before it is read. Files are not compressed.
+        The largest file to accept, 2 GiB by default. A larger one raises ValueError without being
+        read. Files are not compressed.
 
     Returns
     -------
     estimator
-        A fitted model, of the class that was saved.
+        The fitted model, of the class that was saved.
 
     Raises
     ------
     ValueError
-        If the file is too large, damaged, not a model, or in a later release's format.
+        If the file is too large, is damaged, is not a histree model, or needs a later release.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import histree
+    >>> model = histree.DecisionTreeClassifier().fit([[0], [1], [4]], ["no", "no", "yes"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "model.histree")
+    ...     model.save(path)
+    ...     loaded = histree.load(path)
+    >>> loaded.predict([[3]]).tolist()
+    ['yes']
     """
     limit = parameters.integer("max_bytes", max_bytes, 0)
     try:

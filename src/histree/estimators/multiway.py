@@ -30,18 +30,20 @@ def _multiway(task: Task, algorithm: Algorithm, criterion: Criterion, missing: i
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class ID3Classifier(BaseTree, Classifier):
-    """Quinlan's ID3: split on the feature with the highest information gain.
+    """A decision tree for classification, grown by Quinlan's ID3 algorithm.
 
-    A categorical feature gets a branch for each category, and a numeric one a threshold. A branch
-    with no rows predicts as its parent does.
+    Each node splits on the feature with the highest information gain. A categorical feature gets
+    one branch for each category, and a numeric feature is split at a threshold. A branch that gets
+    no training rows predicts the same as its parent.
 
     Parameters
     ----------
     min_gain : float, default=0.0
-        A node is split only if that gains more than this, in bits.
+        Split a node only if the information gain, in bits, is above this. Raise it for a smaller
+        tree.
     missing : {"fractional", "learn"}, default="fractional"
-        A row that lacks a split's value goes down every branch, with its weight divided, or down
-        the best one.
+        {fractional}
+        "learn" sends it down the branch that gave the best split in training.
     {pruning}
     {class_weight}
     {min_samples_split}
@@ -53,6 +55,11 @@ class ID3Classifier(BaseTree, Classifier):
     {classes}
     {tree}
     {attributes}
+
+    See Also
+    --------
+    C45Classifier : ID3's successor, which prunes and is less drawn to many categories.
+    ID3Regressor : ID3 for a numeric target.
 
     Examples
     --------
@@ -78,22 +85,25 @@ class ID3Classifier(BaseTree, Classifier):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class ID3Regressor(BaseTree, Regressor):
-    """ID3 for quantities: split on the feature that most reduces the standard deviation.
+    """A decision tree for regression, with one branch for each category as in ID3.
 
-    A categorical feature gets a branch for each category, and a numeric one a threshold. A node's
-    impurity is its standard deviation.
+    Each node splits on the feature that most reduces the standard deviation of the target, which is
+    also the impurity that the tree reports. A numeric feature is split at a threshold.
 
     Parameters
     ----------
     min_variation : float, default=0.1
-        A node is a leaf if its coefficient of variation, the standard deviation over the size of
-        the mean, is below this. Use 0 for targets whose zero is arbitrary.
+        Do not split a node whose coefficient of variation (the standard deviation of its targets
+        divided by their absolute mean) is below this. Set it to 0 if the target's zero is
+        arbitrary, as for temperatures or years.
     min_samples_split : int or float, default=4
-        The fewest rows that a node needs to be split. A float is a fraction of all rows.
+        A node with fewer rows than this is not split. A float is a fraction of the training rows.
+        Raise it for a smaller tree.
     min_gain : float, default=0.0
-        A node is split only if that reduces its standard deviation by more than this.
+        Split a node only if that reduces its standard deviation by more than this. Raise it for a
+        smaller tree.
     missing : {"fractional"}, default="fractional"
-        A row that lacks a split's value goes down every branch, with its weight divided.
+        {fractional}
     {pruning}
     {max_features}
     {settings}
@@ -102,6 +112,11 @@ class ID3Regressor(BaseTree, Regressor):
     ----------
     {tree}
     {attributes}
+
+    See Also
+    --------
+    DecisionTreeRegressor : A regression tree with two branches at each split.
+    ID3Classifier : ID3 for class labels.
 
     Examples
     --------
@@ -129,27 +144,30 @@ class ID3Regressor(BaseTree, Regressor):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class C45Classifier(BaseTree, Classifier):
-    """Quinlan's C4.5, release 8. The defaults give the tree of Weka's J48.
+    """A pruned decision tree for classification, grown by Quinlan's C4.5 algorithm.
 
-    Of the features whose information gain is at least average, it splits on the one with the
-    highest gain ratio. Like J48, it takes weights as numbers of rows, numbers within 1e-6 as equal,
-    and cuts only between values that are more than 1e-5 apart: rescale tiny values and weights.
+    Each node splits on the feature with the highest gain ratio, among those whose information gain
+    is at least average. A categorical feature gets one branch for each category. The default
+    settings give the same tree as Weka's J48, which implements C4.5 release 8.
 
     Parameters
     ----------
     pruning : str, pruner or None, default="error_based"
-        None turns pruning off (J48's ``-U``). Any name or object that `DecisionTreeClassifier`
-        takes will do; ``ErrorBased(subtree_raising=False)`` is J48's ``-S``.
+        How to prune the tree after it is grown. The default is C4.5's own method. None turns
+        pruning off (J48's ``-U``), and ``ErrorBased(subtree_raising=False)`` is J48's ``-S``. Any
+        other value that `DecisionTreeClassifier` accepts works too.
     confidence : float, default=0.25
-        That of the pruner which the name "error_based" stands for (``-C``). Less prunes more.
-        It has no effect on any other `pruning`: an ``ErrorBased`` object has its own.
+        The confidence factor of the default pruning (J48's ``-C``), at most 0.5. Lower it to prune
+        more. It applies only to ``pruning="error_based"``; an ``ErrorBased`` object uses its own.
     min_branch_weight : float, default=2.0
-        A split needs two branches that weigh this much (``-M``).
+        A split must have at least two branches with this many rows, or this much sample weight
+        (J48's ``-M``). Raise it for a smaller tree.
     categorical_split : {"multiway", "subset"}, default="multiway"
-        A branch for each category, or for each of up to 16 groups of categories whose classes are
-        alike, as in C5.0. Groups make smaller trees where a column has many categories.
+        "multiway" gives each category its own branch. "subset" lets categories with similar classes
+        share a branch, as C5.0 does, with up to 16 branches. That gives smaller trees when a
+        feature has many categories.
     missing : {"fractional"}, default="fractional"
-        A row that lacks a split's value goes down every branch, with its weight divided.
+        {fractional}
     {class_weight}
     {cost_matrix}
     {min_samples_split}
@@ -161,6 +179,17 @@ class C45Classifier(BaseTree, Classifier):
     {classes}
     {tree}
     {attributes}
+
+    See Also
+    --------
+    RuleSetClassifier : A short list of rules made from a C4.5 tree.
+    DecisionTreeClassifier : A tree with two branches at each split.
+
+    Notes
+    -----
+    As in J48, a sample weight of 3 counts as three rows, numbers within 1e-6 of each other count as
+    equal, and a threshold is placed only between values more than 1e-5 apart. Rescale very small
+    values or weights before you fit.
 
     Examples
     --------

@@ -49,16 +49,15 @@ class BaseObliqueTree(BaseTree):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class ObliqueTreeClassifier(BaseObliqueTree, Classifier):
-    """A classifier whose splits may test a weighted sum of numeric features.
+    """A decision tree for classification that can split on weighted sums of features.
 
-    Each node fits a ridge regression to each of its 8 heaviest classes. The best threshold on one
-    of those sums then competes with CART's best split. The columns need no scaling. It is fitted
-    on the CPU.
+    A split such as ``0.8 * x - 1.4 * z <= 3`` follows a slanted boundary that an ordinary tree
+    needs many splits for. Try it when many numeric features each carry a little information. The
+    features need no scaling. Fitting runs on the CPU only.
 
     Parameters
     ----------
-    criterion : {"gini", "entropy", "log_loss"}, default="gini"
-        The impurity that splits reduce. The last two are the same.
+    {class_criteria}
     {oblique}
     {pruning}
     {class_weight}
@@ -71,6 +70,16 @@ class ObliqueTreeClassifier(BaseObliqueTree, Classifier):
     {classes}
     {tree}
     {attributes}
+
+    See Also
+    --------
+    ObliqueTreeRegressor : The same tree for a numeric target.
+    DecisionTreeClassifier : A tree that tests one feature at each split.
+
+    Notes
+    -----
+    Each node finds its sums by ridge regression, one for each of its 8 largest classes. It uses a
+    sum only if that gives a better split than any single feature does.
 
     Examples
     --------
@@ -93,11 +102,11 @@ class ObliqueTreeClassifier(BaseObliqueTree, Classifier):
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class ObliqueTreeRegressor(BaseObliqueTree, Regressor):
-    """A regressor whose splits may test a weighted sum of numeric features.
+    """A decision tree for regression that can split on weighted sums of features.
 
-    Each node fits a ridge regression to y. The best threshold on that sum then competes with CART's
-    best split, by squared error. A leaf predicts its mean. The columns need no scaling. It is
-    fitted on the CPU.
+    A split such as ``0.8 * x - 1.4 * z <= 3`` follows a slanted boundary that an ordinary tree
+    needs many splits for. Try it when many numeric features each carry a little information. The
+    features need no scaling. Fitting runs on the CPU only.
 
     Parameters
     ----------
@@ -111,6 +120,16 @@ class ObliqueTreeRegressor(BaseObliqueTree, Regressor):
     ----------
     {tree}
     {attributes}
+
+    See Also
+    --------
+    ObliqueTreeClassifier : The same tree for class labels.
+    DecisionTreeRegressor : A tree that tests one feature at each split.
+
+    Notes
+    -----
+    Each node finds its sum by a ridge regression on y. It uses the sum only if that reduces the
+    squared error more than any single feature does. Each leaf predicts its mean.
 
     Examples
     --------

@@ -34,20 +34,24 @@ class Classifier(ClassifierMixin, Estimator):
         classes_: Array
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Predict each row's most probable class or, with costs, that of least expected cost.
+        """Predict the class of each row.
+
+        This is the most probable class or, if the model has a ``cost_matrix``, the class with the
+        lowest expected cost. A tie goes to the class that comes first in `classes_` or, if y was
+        categorical, in the order of its categories.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            The rows. A frame's columns are matched by name, and categories by value.
+            The rows to predict. A data frame's columns are matched by name, and categories by
+            value, so their order does not matter.
         check_input : bool, default=True
-            Accepted for scikit-learn's sake. Input is always checked.
+            Ignored, and accepted for compatibility with scikit-learn. Input is always checked.
 
         Returns
         -------
         ndarray of shape (n_samples,) or (n_samples, n_outputs)
-            Labels. Of classes that tie, the first: in the order that y's type declared, if it was
-            categorical, or else in `classes_`. For a Dask collection, a lazy one.
+            The predicted labels. If X is a Dask collection, the result is a lazy one.
         """
         if is_collection(X):
             return predict_lazily(self, "predict", X)
@@ -58,7 +62,9 @@ class Classifier(ClassifierMixin, Estimator):
             return labels_at(classes, predictor.class_positions(predictor.read(X)))
 
     def predict_proba(self, X: ArrayLike, check_input: bool = True) -> Any:
-        """Predict each class's probability. In a tree, that is its share of the leaf's weight.
+        """Predict the probability of each class for each row.
+
+        In a single tree, this is the class's fraction of the training weight in the row's leaf.
 
         Parameters
         ----------
@@ -68,7 +74,8 @@ class Classifier(ClassifierMixin, Estimator):
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
-            Probabilities, in the order of `classes_`. With several outputs, a list of those.
+            The probabilities, with columns in the order of `classes_`. With several outputs, a list
+            with one such array for each.
         """
         if is_collection(X):
             return predict_lazily(self, "predict_proba", X)
@@ -77,7 +84,7 @@ class Classifier(ClassifierMixin, Estimator):
             return shares_by_output(predictor.values(predictor.read(X)), predictor.model.classes)
 
     def predict_log_proba(self, X: ArrayLike) -> Any:
-        """Predict the natural logarithm of `predict_proba`.
+        """Predict the natural logarithm of each class's probability.
 
         Parameters
         ----------
@@ -87,7 +94,7 @@ class Classifier(ClassifierMixin, Estimator):
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
-            Minus infinity for a class that is absent from the leaf.
+            The logarithm of `predict_proba`. A probability of 0 gives minus infinity.
         """
         if is_collection(X):
             return predict_lazily(self, "predict_log_proba", X)
@@ -96,21 +103,22 @@ class Classifier(ClassifierMixin, Estimator):
             return list(map(np.log, shares)) if isinstance(shares, list) else np.log(shares)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy of `predict`.
+        """Return the accuracy: the fraction of the rows that `predict` gets right.
 
         Parameters
         ----------
         X
-            As for `predict`. For a Dask collection, the score is computed at once, on the cluster.
+            As for `predict`. A Dask collection is scored straight away, on the cluster.
         y : array-like of shape (n_samples,)
-            The true labels. One that is not in `classes_` is a mistake. With several outputs, a
-            row is right only if all of them are.
+            The true labels. A row whose label is not in `classes_` counts as wrong. With several
+            outputs, a row counts as right only if all its labels are.
         sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights.
+            How much each row counts. None gives every row weight 1.
 
         Returns
         -------
         float
+            The accuracy, from 0 to 1.
         """
         if is_collection(X):
             return score_on_cluster(self, Inputs(X, y, sample_weight))
@@ -135,19 +143,23 @@ class Regressor(RegressorMixin, Estimator):
     """Predicts quantities."""
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Predict each row's target. In a tree, that is the mean or the median of its leaf.
+        """Predict the target of each row.
+
+        In a single tree, this is the mean of the training targets in the row's leaf, or their
+        median with ``criterion="absolute_error"``.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            The rows. A frame's columns are matched by name, and categories by value.
+            The rows to predict. A data frame's columns are matched by name, and categories by
+            value, so their order does not matter.
         check_input : bool, default=True
-            Accepted for scikit-learn's sake. Input is always checked.
+            Ignored, and accepted for compatibility with scikit-learn. Input is always checked.
 
         Returns
         -------
         ndarray of shape (n_samples,) or (n_samples, n_outputs)
-            For a Dask collection, a lazy one.
+            The predictions. If X is a Dask collection, the result is a lazy one.
         """
         if is_collection(X):
             return predict_lazily(self, "predict", X)
@@ -157,20 +169,22 @@ class Regressor(RegressorMixin, Estimator):
             return values.ravel() if values.shape[1] == 1 else values
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the R² of `predict`, or its mean over several outputs.
+        """Return the R² of the predictions, averaged over the outputs if there are several.
 
         Parameters
         ----------
         X
-            As for `predict`. For a Dask collection, the score is computed at once, on the cluster.
+            As for `predict`. A Dask collection is scored straight away, on the cluster.
         y : array-like of shape (n_samples,)
             The true targets.
         sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights.
+            How much each row counts. None gives every row weight 1.
 
         Returns
         -------
         float
+            1 for perfect predictions, 0 for ones no better than the mean of y, and negative for
+            worse ones.
         """
         if is_collection(X):
             return score_on_cluster(self, Inputs(X, y, sample_weight))

@@ -38,31 +38,38 @@ from histree_kernels.records import Array
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class RuleSetClassifier(TaskSettings, Classifier):
-    """A few short rules that overlap and vote, as in C5.0.
+    """A classifier made of a few short if-then rules, in the style of C5.0.
 
-    Each leaf of a pruned C4.5 tree gives a rule, which keeps only the conditions that pay for
-    themselves, and is kept only if the set is the better for it. A row's probabilities are the mean
-    of the votes of the rules that it meets. A missing value meets no condition. As in C4.5, weights
-    are taken as numbers of rows.
+    Use it when people must read and check the model. It grows a pruned C4.5 tree, turns each leaf
+    into a rule, and then drops the conditions and rules that add too little.
+
+    Rules may overlap. A row's probabilities are the average of the votes of all the rules that it
+    matches, and a default rule covers rows that match none. A missing value matches no condition.
 
     Parameters
     ----------
     confidence : float, default=0.25
-        That of the tree's pruning. Less prunes more, and leaves fewer rules to choose from.
+        The confidence factor for pruning the tree, at most 0.5. Lower it to prune more, which
+        leaves fewer rules to choose from.
     min_branch_weight : float, default=2.0
-        A split of the tree needs two branches that weigh this much.
+        A split of the tree must have at least two branches with this many rows, or this much sample
+        weight. Raise it for fewer rules.
     categorical_split : {"subset", "multiway"}, default="subset"
-        The tree has a branch for each group of categories that are alike, or for each category.
+        With "subset", the tree groups similar categories, so one condition can list several. With
+        "multiway", it gives each category its own branch.
     max_depth : int, default=None
-        The most splits on a path of the tree, and so the most conditions in a rule.
+        The maximum depth of the tree, and so the maximum number of conditions in a rule. None sets
+        no limit.
     {class_weight}
     cost_matrix : array-like of shape (n_classes, n_classes), DataFrame or dict, default=None
-        As for `C45Classifier`. The tree and the rules heed the costs, and ``predict`` gives the
-        class of least expected cost. ``predict_proba`` still gives probabilities.
+        The cost of each kind of mistake, as for `C45Classifier`. The tree and the rules take the
+        costs into account, and ``predict`` returns the class with the lowest expected cost.
+        ``predict_proba`` still returns probabilities.
     random_state : int, RandomState or None, default=None
-        Accepted for scikit-learn's sake. Nothing is drawn at random.
+        Accepted for compatibility with scikit-learn. Nothing in the fit is random.
     max_bins : int, default=255
-        Bins for each feature in the tree's search, from 2 to 255. It never changes the rules.
+        The number of histogram bins for each feature, from 2 to 255. The bins only speed up the
+        search, and do not change the rules.
     {reading}
     {resources}
 
@@ -70,8 +77,19 @@ class RuleSetClassifier(TaskSettings, Classifier):
     ----------
     {classes}
     n_rules_ : int
-        The number of rules, without the default. `export_rules` lists them.
+        The number of rules, not counting the default rule.
     {attributes}
+
+    See Also
+    --------
+    export_text : Print the rules.
+    export_rules : List the rules as records, or evaluate them on other rows.
+    C45Classifier : The tree from which the rules are made.
+
+    Notes
+    -----
+    As in C4.5, a sample weight of 3 counts as three rows. Weights that sum to 1 therefore give no
+    rules; scale them to a mean of 1.
 
     Examples
     --------
@@ -94,21 +112,24 @@ class RuleSetClassifier(TaskSettings, Classifier):
     _explanation_type: ClassVar[type[Explanation]] = RuleExplanation
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow a tree, and make rules of it.
+        """Learn the rules from training data.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            Numbers, text, categories or times. NaN and null are missing; infinity is a value.
-            For a Dask collection, the rows must fit on one worker, which makes the rules.
+            The training rows. Columns may hold numbers, text, categories, dates or times. NaN and
+            null are missing values; infinity is an ordinary value. A Dask collection must fit in
+            the memory of one worker.
         y : array-like of shape (n_samples,)
-            Hashable labels.
+            Class labels, of any hashable type.
         sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative weights. A row of weight 0 is left out.
+            How many rows each row counts as. Weights must not be negative, and a row of weight 0 is
+            left out. None gives every row weight 1.
 
         Returns
         -------
         self
+            The fitted estimator.
         """
         grower = C45Classifier(**{f.name: getattr(self, f.name) for f in fields(RuleSetClassifier)})
         pruner = grower._as_pruner(grower.pruning)
@@ -120,15 +141,15 @@ class RuleSetClassifier(TaskSettings, Classifier):
 
     @property
     def n_rules_(self) -> int:
-        """The number of rules, without the default."""
+        """The number of rules, not counting the default rule."""
         return len(_rules_of(self._fitted_model()).rules)
 
     @property
     def feature_importances_(self) -> Array:
-        """Each feature's share of what the rules tell of their rows' classes.
+        """Each feature's fraction of the information that the rules give about the classes.
 
-        That is a rule's cover times the divergence of its classes from those of all rows. Its
-        features have equal parts in it.
+        A rule counts for more the more rows it covers, and the more their classes differ from those
+        of all the rows (by Kullback-Leibler divergence). Its features share that equally.
         """
         model = self._fitted_model()
         priors = model.tree.value[0, 0]

@@ -67,28 +67,33 @@ class BaseTree(TreeSettings, Estimator):
         sample_weight_val: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Grow the tree, and prune it if `pruning` says so.
+        """Grow the tree from training data, and prune it if `pruning` is set.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            Numbers, text, categories or times. NaN and null are missing; infinity is a value.
-            A Dask array or DataFrame trains on the current ``distributed.Client``. CART also
-            takes a sparse matrix.
-        y : array-like of shape (n_samples,) or, for CART, (n_samples, n_outputs)
-            Hashable labels for a classifier, or finite targets for a regressor.
+            The training rows. Columns may hold numbers, text, categories, dates or times. NaN and
+            null are missing values; infinity is an ordinary value. A Dask array or DataFrame is
+            fitted on the current ``distributed.Client``. CART trees also accept a sparse matrix.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Class labels of any hashable type, or finite numbers for regression. Only CART trees
+            accept several outputs.
         sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative weights. A row of weight 0 is left out.
+            How much each row counts. Weights must not be negative, and a row of weight 0 is left
+            out. None gives every row weight 1.
         check_input : bool, default=True
-            Accepted for scikit-learn's sake. Input is always checked.
+            Ignored, and accepted for compatibility with scikit-learn. Input is always checked.
         X_val, y_val, sample_weight_val : array-like, default=None
-            Validation rows, for a pruner that uses them. A label that y lacks is a mistake.
+            Validation rows, with their targets and weights, for a pruner that uses them. A row
+            whose label is not in y counts as misclassified.
         groups : array-like of shape (n_samples,), default=None
-            For the splitter of a cross-validating pruner.
+            The group of each row, for a pruner that cross-validates with a splitter such as
+            ``GroupKFold``.
 
         Returns
         -------
         self
+            The fitted estimator.
         """
         pruner = None if self.pruning is None else self._as_pruner(self.pruning)
         validation = Inputs(X_val, y_val, sample_weight_val)
@@ -97,10 +102,11 @@ class BaseTree(TreeSettings, Estimator):
         return self._fit(self, inputs, partial(self._learn, plan))
 
     def apply(self, X: ArrayLike, check_input: bool = True) -> Array:
-        """Return the leaf that each row reaches.
+        """Return the number of the leaf that each row ends up in.
 
-        Under ``missing="fractional"``, a row that lacks a value follows the heaviest branch. Under
-        ``"surrogate"``, one that nothing decides stays at a split whose sides weigh the same.
+        With ``missing="fractional"``, a row with a missing value follows the child with the most
+        training weight. With ``missing="surrogate"``, a row that no surrogate can place stops at
+        the split if both children have the same weight, and that node's number is returned.
 
         Parameters
         ----------
@@ -110,7 +116,7 @@ class BaseTree(TreeSettings, Estimator):
         Returns
         -------
         ndarray of shape (n_samples,)
-            Positions in the arrays of ``tree_``.
+            Node numbers, which index the arrays of ``tree_``.
         """
         if is_collection(X):
             return predict_lazily(self, "apply", X)
@@ -119,7 +125,7 @@ class BaseTree(TreeSettings, Estimator):
             return predictor.leaves(predictor.read(X))[0]
 
     def decision_path(self, X: ArrayLike, check_input: bool = True) -> csr_matrix:
-        """Return the nodes that each row passes through, on its way to the leaf of `apply`.
+        """Return the nodes that each row passes through on its way to a leaf.
 
         Parameters
         ----------
@@ -129,7 +135,8 @@ class BaseTree(TreeSettings, Estimator):
         Returns
         -------
         scipy.sparse.csr_matrix of shape (n_samples, n_nodes)
-            1 where a row passes through a node. It is on the host, wherever X is.
+            1 where a row passes through a node. Each path ends at the node that `apply` returns.
+            The matrix is in main memory even if X is on a GPU.
         """
         refuse_collections("decision_path", X)
         predictor = self._predictor()
@@ -138,7 +145,7 @@ class BaseTree(TreeSettings, Estimator):
             return predictor.model.tree._paths_to(to_host(leaves))
 
     def get_depth(self) -> int:
-        """Return the number of splits on the longest path."""
+        """Return the depth of the tree: the number of splits on its longest path."""
         return self._fitted_model().tree.max_depth
 
     def get_n_leaves(self) -> int:
@@ -147,46 +154,49 @@ class BaseTree(TreeSettings, Estimator):
 
     @property
     def feature_importances_(self) -> Array:
-        """Each feature's share of the drop in impurity that the splits bring."""
+        """Each feature's fraction of the total reduction in impurity over all splits."""
         return self._fitted_model().tree.compute_feature_importances()
 
     def to_sklearn(self, X: ArrayLike | None = None) -> Any:
-        """Return the same tree as a fitted scikit-learn estimator, for SHAP, ONNX and the like.
+        """Convert the tree to a fitted scikit-learn estimator, for tools that need one.
 
-        All features must be numbers or booleans. scikit-learn rounds its input to float32; every
-        complete row of float32 values reaches the same node there as here.
+        All features must be numbers or booleans. scikit-learn rounds its input to float32, so a
+        value very close to a threshold may take another branch there. Rows of float32 values with
+        none missing reach the same leaf in both models.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features), default=None
-            Rows to check, usually the training rows. Without them only the thresholds are checked,
-            which cannot reveal every loss.
+            Rows on which to check that this rounding changes nothing, usually the training rows.
+            Without them only the thresholds are checked, which can miss some differences.
 
         Returns
         -------
         sklearn.tree.DecisionTreeClassifier or sklearn.tree.DecisionTreeRegressor
-            It shares no arrays with this model.
+            An independent copy of the tree.
 
         Warns
         -----
         UserWarning
-            If rounding to float32 changes the route of a row of X or, without X, looks likely to
-            change a training row's. Also if missing values are spread or follow surrogates, which
-            scikit-learn cannot do.
+            If rounding to float32 sends a row of X to another leaf or, without X, seems likely to
+            do so for a training row. Also if the tree uses fractional rows, surrogates or a
+            ``cost_matrix``, which scikit-learn does not support.
         """
         return convert_to_sklearn(copy.copy(self), X)  # another thread's fit cannot change a copy
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters.
+        """Change parameters of the estimator, or of its pruner.
 
         Parameters
         ----------
         **params
-            Values by name. Those of a pruner object are ``pruning__alpha`` and so on.
+            The new values, by name. If `pruning` is a pruner object, its parameters are named
+            ``pruning__alpha`` and so on.
 
         Returns
         -------
         self
+            The estimator.
         """
         pruning = params.get("pruning", self.pruning)
         nested = [name for name in params if name.startswith("pruning__")]
@@ -207,29 +217,40 @@ class BaseTree(TreeSettings, Estimator):
         *,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Return a pruned copy of the model, which is itself left as it is.
+        """Return a pruned copy of the fitted model. The original is not changed.
 
         Parameters
         ----------
         pruner : str or pruner
-            As for the parameter `pruning`.
+            A name or an object from `histree.pruning`, as for the parameter `pruning`.
         X, y, sample_weight : array-like, default=None
-            Rows, if the pruner uses any: the training rows for cross-validation and for subtree
-            raising, or else validation rows. ``CostComplexity()`` cross-validates if these are the
-            training rows with their weights, and otherwise validates on them.
+            The rows to prune with, if the pruner needs any. Pass the training rows for
+            cross-validation or subtree raising, and validation rows otherwise. ``CostComplexity()``
+            accepts either: it cross-validates if it recognises the training rows and their weights,
+            and treats any other rows as validation rows.
         groups : array-like of shape (n_samples,), default=None
-            For the splitter of a cross-validating pruner.
+            The group of each row, for a pruner that cross-validates with a splitter such as
+            ``GroupKFold``.
 
         Returns
         -------
         estimator
-            A fitted model with the same parameters, `pruning` included. So a clone or a new
-            ``fit`` grows the tree again without this pruning.
+            The pruned model. It has the same parameters as the original, including `pruning`, so
+            cloning it or fitting it again does not repeat this pruning.
 
         Warns
         -----
         UserWarning
-            If rows that are used for validation seem to be, or to overlap with, the training rows.
+            If the validation rows seem to be the training rows, or to overlap with them.
+
+        Examples
+        --------
+        >>> from histree import DecisionTreeClassifier
+        >>> from histree.pruning import CostComplexity
+        >>> from sklearn.datasets import load_iris
+        >>> model = DecisionTreeClassifier().fit(*load_iris(return_X_y=True))
+        >>> model.prune(CostComplexity(max_leaves=3)).get_n_leaves()
+        3
         """
         pruned = copy.copy(self)  # first, so that a fit in another thread cannot change it
         model = pruned._predictor().model
@@ -256,7 +277,10 @@ class BaseTree(TreeSettings, Estimator):
     def cost_complexity_pruning_path(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Bunch:
-        """Grow an unpruned tree, and return the values of `ccp_alpha` at which it changes.
+        """Find the values of `ccp_alpha` at which the pruned tree changes.
+
+        Use them as the candidates in a search for `ccp_alpha`. This grows a separate, unpruned
+        tree, and does not fit or change the estimator.
 
         Parameters
         ----------
@@ -266,7 +290,8 @@ class BaseTree(TreeSettings, Estimator):
         Returns
         -------
         Bunch
-            ``ccp_alphas``, and the ``impurities`` of the leaves at each.
+            ``ccp_alphas`` holds the values in increasing order. ``impurities`` holds the total
+            impurity of the leaves of the tree that each value gives.
         """
         unpruned = clone(self).set_params(ccp_alpha=0.0, pruning=None).fit(X, y, sample_weight)
         model = unpruned._fitted_model()

@@ -39,7 +39,7 @@ class StagedClassifier(Classifier):
     """Predicts classes from scores. Of classes whose scores tie, the first wins."""
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """Return the scores that the probabilities come from.
+        """Return the raw scores from which the class probabilities are computed.
 
         Parameters
         ----------
@@ -49,7 +49,8 @@ class StagedClassifier(Classifier):
         Returns
         -------
         ndarray of shape (n_samples, n_classes) or (n_samples,)
-            With two classes, one score for each row, which is positive for the second.
+            A score for each class; higher is more likely. With two classes there is one score for
+            each row, and a positive score favours the second class.
         """
         if is_collection(X):
             return predict_lazily(self, "decision_function", X)
@@ -58,31 +59,31 @@ class StagedClassifier(Classifier):
             return predictor.decisions_of(predictor.scores(predictor.read(X)))
 
     def staged_decision_function(self, X: ArrayLike) -> Iterator[Array]:
-        """Yield `decision_function` as it is after each round.
+        """Yield the result of `decision_function` after each boosting round.
 
         Parameters
         ----------
         X
-            As for `predict`, but no Dask collection.
+            As for `predict`, except that Dask collections are not supported.
         """
         return each_stage(self, X, lambda predictor, scores: predictor.decisions_of(scores))
 
     def staged_predict(self, X: ArrayLike) -> Iterator[Array]:
-        """Yield `predict` as it is after each round.
+        """Yield the predicted classes after each boosting round, to see how they improve.
 
         Parameters
         ----------
         X
-            As for `predict`, but no Dask collection.
+            As for `predict`, except that Dask collections are not supported.
         """
         return each_stage(self, X, _labels)
 
     def staged_predict_proba(self, X: ArrayLike) -> Iterator[Array]:
-        """Yield `predict_proba` as it is after each round.
+        """Yield the class probabilities after each boosting round.
 
         Parameters
         ----------
         X
-            As for `predict`, but no Dask collection.
+            As for `predict`, except that Dask collections are not supported.
         """
         return each_stage(self, X, lambda predictor, scores: predictor.values_of(scores))
