@@ -1,7 +1,7 @@
-"""The kernels on plain arrays, for those who build their own learners.
+"""Building blocks for writing your own tree learner: binning, histograms and split scores.
 
-Each function runs where its first argument is, on the CPU or on a CUDA device, and leaves the
-arrays that it returns there.
+The functions work on plain NumPy or CuPy arrays. Each runs on the device that holds its first
+argument, the CPU or a GPU, and returns its arrays on that device.
 """
 
 from histree.ops.binning import MISSING_CODE, bin_features

@@ -16,29 +16,31 @@ MISSING_CODE = 255
 def bin_features(
     X: ArrayLike, *, max_bins: int = 255, edges: ArrayLike | None = None, n_jobs: int | None = None
 ) -> tuple[Array, Array]:
-    """Replace each value by the number of its bin.
+    """Sort each feature's values into bins, and return the bin numbers and edges.
 
-    Edges come from a sample of up to 16,384 rows. A frequent value gets a bin of its own, and so
-    does every value of a feature that has few.
+    The edges are chosen from a sample of up to 16,384 rows. A frequent value gets a bin of its own,
+    and so does every value of a feature that has few distinct values.
 
     Parameters
     ----------
     X : array-like or data frame of shape (n_samples, n_features)
-        Numbers, with NaN for missing.
+        Numeric features, with NaN for missing values.
     max_bins : int, default=255
-        The most bins for a feature, from 2 to 255.
+        The maximum number of bins for each feature, from 2 to 255.
     edges : array-like of shape (n_features, 255), default=None
-        Edges to use in place of choosing them, such as an earlier call returned.
+        Use these edges instead of choosing new ones. Pass those of an earlier call to bin new rows
+        in the same way.
     n_jobs : int, default=None
-        Threads, as for the estimators.
+        The number of threads, as for the estimators.
 
     Returns
     -------
     codes : ndarray of uint8, of the shape of X
-        The number of edges at or below each value, or `MISSING_CODE`.
+        The bin number of each value, counting from 0, or `MISSING_CODE` for a missing value.
     edges : ndarray of shape (n_features, 255)
-        The value at which each bin ends, or NaN from the last bin on. An edge belongs to the bin
-        above it, unlike a threshold: ``X[:, f] >= edges[f, b]`` means a code above b.
+        The upper edge of each bin, with NaN for the last bin and after it. A value equal to an edge
+        belongs to the bin above, so ``X[:, f] >= edges[f, b]`` means a code above b. A tree's
+        thresholds work the other way: a value equal to one goes left.
 
     Examples
     --------

@@ -22,28 +22,35 @@ def gradient_histograms(
     nodes: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> Array:
-    """Add up the gradients, the hessians and the rows in each bin of each feature.
-
-    Sums are taken in fixed point, so they do not depend on the order of the rows or on the device.
-    Each gradient is first rounded by at most 2**-21 of the largest, and each hessian by 2**-18.
+    """Sum the gradients and hessians, and count the rows, in each bin of each feature.
 
     Parameters
     ----------
     codes : ndarray of uint8, of shape (n_samples, n_features)
-        Bin numbers, such as `bin_features` returns.
+        Bin numbers, as `bin_features` returns them.
     gradients : array-like of shape (n_samples,)
-        Finite numbers, with any weights multiplied in.
+        The gradient of the loss for each row, already multiplied by any sample weight. Values must
+        be finite.
     hessians : array-like of shape (n_samples,), default=None
-        The same, but not negative. None makes each 1.
+        The hessian for each row, in the same form. Values must not be negative. None uses 1 for
+        every row.
     nodes : array-like of int, of shape (n_samples,), default=None
-        Each row's node, from 0, or -1 to leave it out. Every node gets its own histograms.
+        The node that each row is in, counting from 0, or -1 to leave the row out. Each node gets
+        its own histograms. None puts all the rows in one node.
     n_jobs : int, default=None
-        Threads, as for the estimators.
+        The number of threads, as for the estimators.
 
     Returns
     -------
     ndarray of shape (n_features, 256, 3)
-        With `nodes`, there is a first axis of length ``max(nodes) + 1``.
+        The sum of gradients, the sum of hessians and the number of rows in each bin. With `nodes`,
+        there is an extra first axis of length ``max(nodes) + 1``.
+
+    Notes
+    -----
+    The result does not depend on the order of the rows or on the device, because the sums are taken
+    in integers. For that, each gradient is rounded by at most 2**-21 of the largest gradient, and
+    each hessian by at most 2**-18 of the largest hessian.
 
     Examples
     --------
@@ -86,28 +93,38 @@ def score_gradients(
     min_hessian_leaf: float = 0.0,
     missing_go_to_left: bool = False,
 ) -> Array:
-    """Score the cut after every bin, as gradient boosting does.
+    """Compute the gain of a split after each bin, as gradient boosting does.
 
-    With sums G and H of gradients and hessians, a leaf's value is ``-G / (H + l2_regularization)``.
-    A cut gains ``G**2 / (H + l2_regularization)`` of both its sides, less that of the whole.
+    If G and H are the sums of the gradients and hessians of some rows, their leaf value is
+    ``-G / (H + l2_regularization)`` and their score is ``G**2 / (H + l2_regularization)``. A
+    split's gain is the scores of its two sides minus the score of all the rows.
 
     Parameters
     ----------
     histograms : array-like of shape (..., 256, 3)
-        From `gradient_histograms`, or sums and differences of those.
+        The result of `gradient_histograms`, or a sum or difference of such results.
     l2_regularization : float, default=0.0
-        Is added to each sum of hessians.
+        The L2 penalty on leaf values. Raise it to lower the gain of splits with a small side.
     min_samples_leaf : int, default=1
-        The fewest rows on each side.
+        The minimum number of rows on each side.
     min_hessian_leaf : float, default=0.0
-        The least sum of hessians on each side.
+        The minimum sum of hessians on each side.
     missing_go_to_left : bool, default=False
-        The side that takes the bin `MISSING_CODE`.
+        Whether missing values (the bin `MISSING_CODE`) go left instead of right.
 
     Returns
     -------
     ndarray of shape (..., 255)
-        At ``[..., b]``, the gain if bins up to b go left; NaN if a side is too small.
+        Element ``[..., b]`` is the gain if bins 0 to b go left, or NaN if a side is too small.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from histree import ops
+    >>> codes = np.array([[0], [0], [1], [1]], dtype=np.uint8)
+    >>> histograms = ops.gradient_histograms(codes, [1.0, 1.0, -1.0, -1.0])
+    >>> ops.score_gradients(histograms)[0, :2].tolist()
+    [4.0, nan]
     """
     l2 = parameters.real("l2_regularization", l2_regularization)
     least_rows = parameters.integer("min_samples_leaf", min_samples_leaf, 1)
@@ -139,27 +156,37 @@ def partition_rows(
     missing_go_to_left: ArrayLike = False,
     n_jobs: int | None = None,
 ) -> Array:
-    """Send each row from its node i to the left child, 2 i, or to the right one, 2 i + 1.
+    """Apply one split to each node, and return the child that each row goes to.
+
+    The left child of node i is numbered ``2 * i``, and the right child ``2 * i + 1``.
 
     Parameters
     ----------
     codes : ndarray of uint8, of shape (n_samples, n_features)
-        Bin numbers, such as `bin_features` returns.
+        Bin numbers, as `bin_features` returns them.
     nodes : array-like of int, of shape (n_samples,)
-        Each row's node, from 0. A row of -1 keeps that.
+        The node that each row is in, counting from 0. A row marked -1 stays -1.
     features : array-like of int, of shape (n_nodes,)
-        The feature that each node tests, or -1 to send all its rows left.
+        The feature that each node splits on, or -1 to send all its rows left.
     last_bins : array-like of int, of shape (n_nodes,)
-        The highest bin that goes left.
+        For each node, the highest bin that goes left.
     missing_go_to_left : bool or array-like of shape (n_nodes,), default=False
-        The side that takes the bin `MISSING_CODE`.
+        Whether missing values (the bin `MISSING_CODE`) go left instead of right.
     n_jobs : int, default=None
-        Threads, as for the estimators.
+        The number of threads, as for the estimators.
 
     Returns
     -------
     ndarray of shape (n_samples,)
-        Each row's child.
+        The new node of each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from histree import ops
+    >>> codes = np.array([[0], [1], [2]], dtype=np.uint8)
+    >>> ops.partition_rows(codes, nodes=[0, 0, 0], features=[0], last_bins=[1]).tolist()
+    [0, 0, 1]
     """
     with (
         working_beside(codes, nodes, features, last_bins, missing_go_to_left),

@@ -25,18 +25,20 @@ from histree_kernels.records import (
 
 @dataclass(frozen=True)
 class Split:
-    """A cut of some rows in two.
+    """A split of some rows into two sides, as `best_split` returns it.
 
     Attributes
     ----------
     feature : int
-        The column that is tested.
+        The index of the column that is tested.
     threshold : float
-        Values up to this go left. Infinity parts the known values from the missing.
+        Rows with a value up to and including this go left. Infinity means that the split separates
+        missing values from all the others.
     missing_go_to_left : bool
-        Where missing values go. If the feature has none, it is the heavier side.
+        Whether missing values go left. If the feature has none, it points to the side with more
+        weight.
     gain : float
-        The rows' impurity, less the weighted mean of the two sides' impurities.
+        The impurity of all the rows minus the weighted average impurity of the two sides.
     """
 
     feature: int
@@ -47,12 +49,14 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Many cuts. ``vars(candidates)`` is what a data frame takes.
+    """Many candidate splits and their gains, as `score_thresholds` returns them.
+
+    ``pandas.DataFrame(vars(candidates))`` turns them into a table.
 
     Attributes
     ----------
-    feature, threshold, missing_go_to_left, gain : ndarray of shape (n_cuts,)
-        As in `Split`, with an element for every cut.
+    feature, threshold, missing_go_to_left, gain : ndarray of shape (n_splits,)
+        As in `Split`, with one element for each candidate.
     """
 
     feature: Array
@@ -70,27 +74,28 @@ def best_split(
     min_samples_leaf: float = 1,
     n_jobs: int | None = None,
 ) -> Split | None:
-    """Find the best of all thresholds, as the estimators do at their root.
+    """Find the best split over all features and thresholds, as a tree does at its root.
 
     Parameters
     ----------
     X : array-like or data frame of shape (n_samples, n_features)
-        Numbers, with NaN for missing.
+        Numeric features, with NaN for missing values.
     y : array-like of shape (n_samples,)
-        Labels, or targets for "squared_error".
+        Class labels, or numbers for "squared_error".
     criterion : {"gini", "entropy", "squared_error"}
-        The impurity. Entropy is in bits.
+        The measure of impurity. Entropy is in bits.
     sample_weight : array-like of shape (n_samples,), default=None
-        Non-negative weights. A row of weight 0 is left out.
+        How much each row counts. Weights must not be negative, and a row of weight 0 is left out.
     min_samples_leaf : int or float, default=1
-        The fewest rows on a side. A float is a fraction of all rows.
+        The minimum number of rows on each side. A float is a fraction of all the rows.
     n_jobs : int, default=None
-        Threads, as for the estimators.
+        The number of threads, as for the estimators.
 
     Returns
     -------
     Split or None
-        Of cuts that tie, the first feature's lowest. None if y is constant or no cut is allowed.
+        The best split. A tie goes to the first feature, and then to the lowest threshold. None if y
+        is constant or no split is allowed.
 
     Examples
     --------
@@ -124,7 +129,9 @@ def score_thresholds(
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> Candidates:
-    """Score the cut between every two neighbouring values of every feature.
+    """Compute the gain of every possible threshold of every feature.
+
+    There is one threshold between each pair of neighbouring values.
 
     Parameters
     ----------
@@ -134,8 +141,8 @@ def score_thresholds(
     Returns
     -------
     Candidates
-        By feature and then by threshold. In a feature with missing values each threshold comes
-        twice: with them on the right, then on the left.
+        The splits, sorted by feature and then by threshold. If a feature has missing values, each
+        threshold appears twice: first with them on the right, then on the left.
 
     Examples
     --------
@@ -154,21 +161,32 @@ def score_thresholds(
 def score_histograms(
     histograms: ArrayLike, criterion: str, *, missing_go_to_left: bool = False
 ) -> Array:
-    """Score the cut after every bin.
+    """Compute the gain of a split after each bin, from histograms.
 
     Parameters
     ----------
     histograms : array-like of shape (..., 256, n_classes or 3)
-        From `class_histograms` or `target_histograms`, or sums and differences of theirs.
+        The result of `class_histograms` or `target_histograms`, or a sum or difference of such
+        results.
     criterion : {"gini", "entropy", "squared_error"}
-        The impurity. Entropy is in bits.
+        The measure of impurity. Use "squared_error" with `target_histograms`. Entropy is in bits.
     missing_go_to_left : bool, default=False
-        The side that takes the bin `MISSING_CODE`.
+        Whether missing values (the bin `MISSING_CODE`) go left instead of right.
 
     Returns
     -------
     ndarray of shape (..., 255)
-        At ``[..., b]``, the gain (see `Split`) if bins up to b go left; NaN if a side is empty.
+        Element ``[..., b]`` is the gain (see `Split`) if bins 0 to b go left, or NaN if a side is
+        empty.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from histree import ops
+    >>> codes = np.array([[0], [0], [1], [1]], dtype=np.uint8)
+    >>> histograms = ops.class_histograms(codes, [0, 0, 1, 1], 2)
+    >>> ops.score_histograms(histograms, "gini")[0, :2].round(3).tolist()
+    [0.5, nan]
     """
     chosen = parameters.option("criterion", criterion, CRITERIA)
     sums = as_array(histograms)

@@ -25,25 +25,29 @@ _CRITERIA = CRITERIA | {"sd": STANDARD_DEVIATION}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FeatureScores(Tabular):
-    """The merits of each feature's split.
+    """How well each feature splits the rows, as `score_features` returns it.
 
-    It prints as a table, and ``pandas.DataFrame(scores)`` takes it, with a row for each feature.
+    Print it, or convert it with ``pandas.DataFrame(scores)``, for a table with one row for each
+    feature.
 
     Attributes
     ----------
     impurity : float
-        That of all the rows.
+        The impurity of all the rows, before any split.
     gain : ndarray of shape (n_features,)
-        The drop in impurity among the rows that have a value, times their share of the weight.
-        With "entropy" this is the information gain, and with "sd" the SD reduction.
+        How much the feature's split reduces impurity. With "entropy" this is the information gain,
+        and with "sd" the standard deviation reduction. If the feature has missing values, it is
+        measured on the other rows and multiplied by their fraction of the weight.
     remainder : ndarray of shape (n_features,)
-        `impurity` less `gain`: the conditional entropy, or the Gini index.
+        `impurity` minus `gain`. With "entropy" this is the conditional entropy, and with "gini" the
+        Gini index of the split.
     split_information : ndarray of shape (n_features,)
-        The entropy of the branches' weights in bits, with the missing rows as one more branch.
+        The entropy of the sizes of the branches, in bits. Rows with a missing value count as one
+        more branch.
     gain_ratio : ndarray of shape (n_features,)
-        `gain` over `split_information`, or 0 for a feature that cannot split the rows.
+        `gain` divided by `split_information`, or 0 if the feature cannot split the rows.
     threshold : ndarray of shape (n_features,)
-        A numeric feature's best threshold, or else NaN.
+        The best threshold of a numeric feature, or NaN if the feature has none.
     """
 
     impurity: float
@@ -59,7 +63,7 @@ class FeatureScores(Tabular):
 
     @property
     def feature(self) -> list[str | int]:
-        """The names of X's columns, or their positions if it had none."""
+        """The names of X's columns, or their indices if they had no names."""
         return list(getattr(self, "_names", range(len(self.gain))))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -92,18 +96,23 @@ def score_features(
     categorical_features: Any = FROM_DTYPE,
     n_jobs: int | None = None,
 ) -> FeatureScores:
-    """Score each feature's split: by its best threshold, or with a branch for each category.
+    """Compute each feature's information gain, gain ratio and related scores.
+
+    A numeric feature is scored at its best threshold, and a categorical feature with one branch for
+    each category, as in ID3 and C4.5.
 
     Parameters
     ----------
     X, y, sample_weight, categorical_features, n_jobs
-        As for the estimators.
+        As for the estimators and their ``fit``.
     criterion : {"entropy", "gini", "squared_error", "sd"}
-        The impurity: the last is the standard deviation. Entropy is in bits.
+        The measure of impurity: "entropy" (in bits) or "gini" for class labels, and "squared_error"
+        or "sd" (the standard deviation) for a numeric target.
 
     Returns
     -------
     FeatureScores
+        The scores, which print as a table.
 
     Examples
     --------

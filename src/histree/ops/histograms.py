@@ -45,31 +45,34 @@ def class_histograms(
     nodes: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> Array:
-    """Add up the weight of each class in each bin of each feature.
+    """Count the rows of each class, or sum their weights, in each bin of each feature.
 
-    Sums are taken in fixed point, so they do not depend on the order of the rows.
+    The result does not depend on the order of the rows.
 
     Parameters
     ----------
     codes : ndarray of uint8, of shape (n_samples, n_features)
-        Bin numbers, such as `bin_features` returns.
+        Bin numbers, as `bin_features` returns them.
     labels : array-like of int, of shape (n_samples,)
-        Each row's class, from 0 to ``n_classes - 1``.
+        The class of each row, from 0 to ``n_classes - 1``.
     n_classes : int
         The number of classes.
     sample_weight : array-like of shape (n_samples,), default=None
-        Non-negative weights. Without them, the result counts rows.
+        How much each row counts. Weights must not be negative. None gives every row weight 1.
     rows : array-like of int, default=None
-        The rows to count, by default all. A row counts as often as it is named.
+        The indices of the rows to count. A row that is listed twice counts twice. None counts all
+        the rows.
     nodes : array-like of int, of shape (n_samples,), default=None
-        Each row's node, from 0, or -1 to leave it out. Every node gets its own histograms.
+        The node that each row is in, counting from 0, or -1 to leave the row out. Each node gets
+        its own histograms. None puts all the rows in one node.
     n_jobs : int, default=None
-        Threads, as for the estimators.
+        The number of threads, as for the estimators.
 
     Returns
     -------
     ndarray of shape (n_features, 256, n_classes)
-        With `nodes`, there is a first axis of length ``max(nodes) + 1``.
+        The weight of each class in each bin. With `nodes`, there is an extra first axis of length
+        ``max(nodes) + 1``.
 
     Examples
     --------
@@ -93,24 +96,35 @@ def target_histograms(
     nodes: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> Array:
-    """Add up the weight, weight x target and weight x target**2 in each bin of each feature.
-
-    Sums are taken in fixed point, so they do not depend on the order of the rows. Their
-    rounding errors scale with the totals of the node, not with those of the bin.
+    """Sum the weights, targets and squared targets in each bin of each feature.
 
     Parameters
     ----------
     codes : ndarray of uint8, of shape (n_samples, n_features)
-        Bin numbers, such as `bin_features` returns.
+        Bin numbers, as `bin_features` returns them.
     targets : array-like of shape (n_samples,)
-        Finite numbers.
+        The target of each row. Values must be finite.
     sample_weight, rows, nodes, n_jobs
         As for `class_histograms`.
 
     Returns
     -------
     ndarray of shape (n_features, 256, 3)
-        With `nodes`, there is a first axis of length ``max(nodes) + 1``.
+        The sums of ``weight``, ``weight * target`` and ``weight * target**2`` in each bin. With
+        `nodes`, there is an extra first axis of length ``max(nodes) + 1``.
+
+    Notes
+    -----
+    The result does not depend on the order of the rows, because the sums are taken in integers.
+    Rounding errors are in proportion to the totals of the node, not those of the bin.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from histree import ops
+    >>> codes = np.array([[0], [0], [1]], dtype=np.uint8)
+    >>> ops.target_histograms(codes, [1.0, 2.0, 5.0])[0, :2].round(3).tolist()
+    [[2.0, 3.0, 5.0], [1.0, 5.0, 25.0]]
     """
     params = SplitParams(SQUARED_ERROR, 0)
     return _histograms(params, codes, targets, sample_weight, rows, nodes, n_jobs)

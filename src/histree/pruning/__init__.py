@@ -1,4 +1,8 @@
-"""Ways to cut a grown tree back. Pass one, or its name, as ``pruning=`` or to ``prune``."""
+"""Pruners, which cut a grown tree back so that it is smaller and overfits less.
+
+Pass a pruner, or its name, as a tree's ``pruning`` parameter, or to the ``prune`` method of a
+fitted tree. If you are unsure which to use, start with `CostComplexity`.
+"""
 
 from histree.pruning.cost_complexity import CostComplexity
 from histree.pruning.error_based import ErrorBased

@@ -40,39 +40,56 @@ class _Verdict(NamedTuple):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class CostComplexity(Pruner):
-    """Keep the subtree that minimises risk + alpha x leaves, as CART does.
+    """Prune a tree by trading its fit against its number of leaves, as CART does.
 
-    Unless alpha or a size is given, held-out rows choose it. The model keeps the trees that were
-    compared as ``pruning_table_``. The name ``"cost_complexity"`` stands for the defaults.
+    It keeps the subtree that minimises ``risk + alpha * n_leaves``, where the risk measures how
+    badly the tree fits the training rows. By default, alpha is chosen by 5-fold cross-validation,
+    or on validation rows if you pass some. You can instead set `alpha` or `max_leaves` yourself.
+    The fitted model's ``pruning_table_`` lists the subtrees that were compared.
 
-    Under ``missing="fractional"``, each part of a held-out row is judged in its own leaf, so the
-    loss is not that of ``predict``, which blends the leaves first. A scorer judges the blends.
+    ``pruning="cost_complexity"`` is short for ``pruning=CostComplexity()``.
 
     Parameters
     ----------
     alpha : float, default=None
-        The price of a leaf, in mean risk. rpart's ``cp`` is alpha over the risk of the root.
+        The penalty for each leaf. Raise it for a smaller tree. It cannot be combined with `cv`,
+        `validation_fraction`, `scoring` or `max_leaves`. rpart's ``cp`` is alpha divided by the
+        risk of the root.
     risk : {"impurity", "error"}, default="impurity"
-        The leaves' impurity, as in scikit-learn, or their misclassified weight, as in rpart.
-        Held-out rows are then judged by the squared error of the probabilities, or by mistakes.
-        With a ``cost_matrix``, a mistake counts as its cost, and impurities are of altered priors.
-        A regression tree's error and loss are those of its criterion.
+        How a classifier's fit is measured. "impurity" uses the impurity of the leaves, as
+        scikit-learn does, and scores held-out rows by the squared error of their probabilities.
+        "error" uses the misclassification rate for both, as rpart does. A regression tree always
+        uses its criterion.
     cv : int, splitter or iterable, default=None
-        The folds, as for scikit-learn's ``cross_val_score``; so a number does not shuffle. None
-        means the validation rows if there are any, and otherwise 5 folds. A generator of folds is
-        read at once, and kept as a list.
+        The cross-validation folds, in any form that scikit-learn's ``cross_val_score`` accepts. An
+        int does not shuffle the rows, so pass a shuffling splitter if they are sorted. None uses
+        the validation rows if there are any, and 5 folds otherwise. A generator of folds is stored
+        as a list.
     rule : {"min", "one_se"}, default="min"
-        Keep the smallest tree that has the least loss, or is within one standard error of it.
+        "min" keeps the subtree with the lowest held-out loss, and the smallest of any that tie.
+        "one_se" keeps the smallest subtree within one standard error of that loss, which gives a
+        simpler tree that is about as good.
     validation_fraction : float, default=None
-        A share of the rows to set aside for validation, in place of folds.
+        Set this fraction of the rows aside as validation rows, instead of cross-validating. It is
+        faster, since only one tree is grown, but that tree learns from fewer rows.
     scoring : str or callable, default=None
-        A scikit-learn scorer to judge held-out rows by, such as "roc_auc": a name, an object from
-        ``make_scorer``, or a callable that takes an estimator, X and y. The tree with the highest
-        mean score over the folds is the best. The usual metrics take one pass for all alphas; any
-        other scorer is called once for each fold and alpha.
+        Choose the subtree with the highest mean score over the folds, instead of the lowest loss.
+        Pass a scikit-learn scorer's name such as "roc_auc", the result of ``make_scorer``, or a
+        function ``scorer(estimator, X, y)``. The common metrics are fast. Any other scorer is
+        called once for each fold and alpha, which can be slow on large data.
     max_leaves : int, default=None
-        Keep the largest of the nested trees that has at most so many leaves. With `scoring`, `cv`,
-        `validation_fraction` or ``rule="one_se"``, held-out rows choose among all such trees.
+        The maximum number of leaves. On its own, it keeps the largest subtree in the pruning
+        sequence that is within the limit. With `scoring`, `cv`, `validation_fraction` or
+        ``rule="one_se"``, held-out rows choose among the subtrees within the limit.
+
+    Notes
+    -----
+    With a ``cost_matrix``, each mistake counts as its cost, and impurities are computed with the
+    classes reweighted by their costs.
+
+    With ``missing="fractional"``, a held-out row that goes down several branches is scored
+    separately in each leaf that it reaches. ``predict`` averages those leaves first, so its loss
+    can differ. A `scoring` metric sees the averaged predictions.
 
     Examples
     --------

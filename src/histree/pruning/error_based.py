@@ -18,22 +18,40 @@ from histree_kernels.records import Array
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ErrorBased(Pruner):
-    """C4.5's pruning of a classifier, by an upper confidence limit on each leaf's errors.
+    """Prune a classifier by a cautious estimate of each leaf's errors, as C4.5 does.
 
-    From the leaves up, a subtree gives way to a leaf, or to its heaviest branch, unless it is
-    expected to make 0.1 fewer errors. Weights count as numbers of rows. The name
-    ``"error_based"`` stands for the defaults, which are J48's.
+    It needs no validation rows. Each leaf's errors on new data are estimated by an upper confidence
+    limit on its training errors. Working up from the leaves, a subtree is replaced by a leaf, or by
+    its child with the most training weight, unless it is expected to make at least 0.1 fewer
+    errors. A sample weight of 3 counts as three rows.
+
+    ``pruning="error_based"`` is short for ``pruning=ErrorBased()``. The defaults are those of
+    Weka's J48.
 
     Parameters
     ----------
     confidence : float, default=0.25
-        The chance that a leaf's error rate is above the limit; at most 0.5. Less prunes more.
+        The probability that a leaf's true error rate is above the estimate, at most 0.5. Lower it
+        to prune more.
     bound : {"weka", "binomial"}, default="weka"
-        Weka's normal approximation, or the exact binomial limit.
+        How the limit is computed: by Weka's normal approximation, or exactly from the binomial
+        distribution.
     subtree_raising : bool or "auto", default="auto"
-        Whether a branch may take its parent's place, and its siblings' rows. That needs the
-        training rows; "auto" does it if they are at hand, as they are in ``fit``, and the
-        tree is neither oblique nor CHAID's. A CHAID split that gets other rows loses its statistic.
+        Whether a child's subtree may replace its parent, and take over the rows of the other
+        children. This needs the training rows. "auto" turns it on when they are available, as they
+        are in ``fit``, except for oblique and CHAID trees. If you turn it on for CHAID, a split
+        whose rows change loses its test statistic.
+
+    Examples
+    --------
+    The fifth row is noise, and pruning removes the two splits that isolate it.
+
+    >>> from histree import DecisionTreeClassifier
+    >>> from histree.pruning import ErrorBased
+    >>> X, y = [[i] for i in range(20)], [0, 0, 0, 0, 1, 0, 0, 0, 0, 0] + [1] * 10
+    >>> model = DecisionTreeClassifier().fit(X, y)
+    >>> model.get_n_leaves(), model.prune(ErrorBased()).get_n_leaves()
+    (4, 2)
     """
 
     confidence: float = 0.25
@@ -41,19 +59,20 @@ class ErrorBased(Pruner):
     subtree_raising: bool | str = "auto"
 
     def estimate_errors(self, weight: ArrayLike, errors: ArrayLike) -> Array:
-        """Return the upper limit on the errors of some leaves.
+        """Return the number of errors that this pruner expects of each of some leaves.
 
         Parameters
         ----------
         weight : array-like
-            Each leaf's number or weight of rows.
+            The number of training rows in each leaf, or their total weight.
         errors : array-like
-            How many of them it misclassifies.
+            How many of those rows each leaf misclassifies.
 
         Returns
         -------
         ndarray
-            The weight times C4.5's U(errors, weight).
+            The upper confidence limit on each leaf's errors. In C4.5's notation, this is
+            ``weight * U(errors, weight)``.
 
         Examples
         --------

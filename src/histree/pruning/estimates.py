@@ -13,11 +13,24 @@ from histree.tree.trimming import keep_splits, subtree_sums
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Pessimistic(Pruner):
-    """Quinlan's (1987) pessimistic pruning of a classifier, from the root down.
+    """Prune a classifier by Quinlan's (1987) pessimistic estimate of its errors.
 
-    Half an error is added for each leaf that has rows. A subtree becomes a leaf if the leaf's
-    errors are within one standard error of its own. Weights count as numbers of rows. The name is
-    ``"pessimistic"``.
+    It needs no validation rows. Half an error is added to the training errors of each leaf that has
+    rows. Working down from the root, a subtree is replaced by a leaf if that leaf's errors are
+    within one standard error of the subtree's. A sample weight of 3 counts as three rows.
+
+    ``pruning="pessimistic"`` is short for ``pruning=Pessimistic()``.
+
+    Examples
+    --------
+    The fifth row is noise, and pruning removes the two splits that isolate it.
+
+    >>> from histree import DecisionTreeClassifier
+    >>> from histree.pruning import Pessimistic
+    >>> X, y = [[i] for i in range(20)], [0, 0, 0, 0, 1, 0, 0, 0, 0, 0] + [1] * 10
+    >>> model = DecisionTreeClassifier().fit(X, y)
+    >>> model.get_n_leaves(), model.prune(Pessimistic()).get_n_leaves()
+    (4, 2)
     """
 
     def _needs(self, is_regression: bool) -> Needs:
@@ -36,17 +49,32 @@ class Pessimistic(Pruner):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class MinimumError(Pruner):
-    """Niblett and Bratko's (1986) pruning of a classifier, from the leaves up.
+    """Prune a classifier by smoothed error rates, as Niblett and Bratko (1986) do.
 
-    A split stays if its children's expected error rates, weighted by their sizes, are below its
-    own. Weights count as numbers of rows. The name ``"minimum_error"`` stands for the default.
+    It needs no validation rows. Working up from the leaves, a split is kept only if the expected
+    error rates of its children, weighted by their sizes, are lower than the node's own. A sample
+    weight of 3 counts as three rows.
+
+    ``pruning="minimum_error"`` is short for ``pruning=MinimumError()``.
 
     Parameters
     ----------
     m : float, default=None
-        Estimate a class's probability as ``(weight + m * prior) / (total + m)``, with its share of
-        all rows as the prior (Cestnik and Bratko, 1991). A larger m prunes more. None is the
-        original rule, Laplace's, which adds one row to each class.
+        The amount of smoothing. Raise it to prune more. A class's probability in a node is
+        estimated as ``(weight + m * prior) / (total + m)``, where the prior is its fraction of all
+        training rows (Cestnik and Bratko, 1991). None uses the original Laplace rule, which adds
+        one row to each class.
+
+    Examples
+    --------
+    The fifth row is noise, and pruning removes the two splits that isolate it.
+
+    >>> from histree import DecisionTreeClassifier
+    >>> from histree.pruning import MinimumError
+    >>> X, y = [[i] for i in range(20)], [0, 0, 0, 0, 1, 0, 0, 0, 0, 0] + [1] * 10
+    >>> model = DecisionTreeClassifier().fit(X, y)
+    >>> model.get_n_leaves(), model.prune(MinimumError()).get_n_leaves()
+    (4, 2)
     """
 
     m: float | None = None

@@ -13,25 +13,46 @@ from histree.tree.trimming import keep_splits
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ReducedError(Pruner):
-    """Keep the splits that lower the mistakes, or a regression's loss, on validation rows.
+    """Prune away the splits that do not reduce the error on validation rows.
 
-    The name ``"reduced_error"`` stands for the defaults, and ``"pre_pruning"`` for `top_down`.
-    With a ``cost_matrix``, a mistake counts as its cost.
+    The error is the number of misclassified rows, their cost if the model has a ``cost_matrix``, or
+    a regression tree's loss. Only one tree is grown, so this is faster than cross-validation, but
+    it needs rows to spare.
 
-    Under ``missing="fractional"``, each part of a validation row is judged in its own leaf, so the
-    errors are not those of ``predict``, which blends the leaves first.
+    ``pruning="reduced_error"`` is short for ``pruning=ReducedError()``, and
+    ``pruning="pre_pruning"`` for ``pruning=ReducedError(top_down=True)``.
 
     Parameters
     ----------
     prune_ties : bool, default=True
-        Whether a split that leaves the validation score as it is goes. Then the result is the
-        smallest of the best subtrees (Quinlan, 1987).
+        Whether to also remove splits that leave the validation error unchanged. The result is then
+        the smallest subtree with the lowest error (Quinlan, 1987).
     top_down : bool, default=False
-        Pre-pruning: judge each split by its children alone, and not by the best tree below it.
-        This gives the tree that stopping at the first split that does not help would grow.
+        If True, work down from the root and cut at the first split that does not help by itself,
+        even if later splits would have. This is known as pre-pruning. It gives smaller trees, but
+        misses features that matter only in combination.
     validation_fraction : float, default=0.25
-        The share of the rows to set aside, if ``fit`` is given no validation rows. It is
-        stratified, and seeded by the model's `random_state`, or by 0.
+        The fraction of the rows to set aside as validation rows, if ``fit`` is not given ``X_val``
+        and ``y_val``. They are stratified by class, and chosen with the model's `random_state`, or
+        with seed 0 if that is None.
+
+    Notes
+    -----
+    With ``missing="fractional"``, a validation row that goes down several branches is scored
+    separately in each leaf that it reaches. ``predict`` averages those leaves first, so its errors
+    can differ.
+
+    Examples
+    --------
+    The fifth row is noise, and pruning removes the two splits that isolate it.
+
+    >>> from histree import DecisionTreeClassifier
+    >>> from histree.pruning import ReducedError
+    >>> X, y = [[i] for i in range(20)], [0, 0, 0, 0, 1, 0, 0, 0, 0, 0] + [1] * 10
+    >>> model = DecisionTreeClassifier().fit(X, y)
+    >>> X_val, y_val = [[2], [4], [7], [15]], [0, 0, 0, 1]
+    >>> model.get_n_leaves(), model.prune(ReducedError(), X_val, y_val).get_n_leaves()
+    (4, 2)
     """
 
     prune_ties: bool = True

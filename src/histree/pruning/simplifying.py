@@ -17,17 +17,17 @@ _WHERE_TO_LOOK = "plot_tree(model, node_ids=True) shows the numbers, which chang
 
 @dataclass(repr=False, eq=False)
 class Manual(Pruner):
-    """Turn some nodes into leaves, and drop all that is below them.
+    """Prune a tree by hand: turn the nodes that you choose into leaves.
 
-    ``plot_tree`` and ``export_graphviz`` show the nodes' numbers with ``node_ids=True``. They are
-    those of the tree before the cut: as the parameter `pruning`, of the tree that
-    ``pruning=None`` gives. The nodes that are left are numbered anew.
+    To find the node numbers, call ``plot_tree`` or ``export_graphviz`` with ``node_ids=True`` on
+    the tree that is to be pruned. If you pass this pruner as the ``pruning`` parameter, that is the
+    tree that ``pruning=None`` grows. The remaining nodes are renumbered afterwards.
 
     Parameters
     ----------
     nodes : int or collection of int, default=()
-        Positions in the arrays of ``tree_``, in any order. One may lie below another. One that is
-        a leaf already gets a warning.
+        The numbers of the nodes, in any order. Everything below them is removed, and one may be
+        below another. A node that is already a leaf causes a warning.
 
     Examples
     --------
@@ -75,11 +75,13 @@ class Manual(Pruner):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class MergeLeaves(Pruner):
-    """Turn each subtree of a classifier that predicts only one class into a leaf.
+    """Simplify a classifier by merging each subtree whose leaves all predict the same class.
 
-    The predicted classes stay as they are, and the probabilities become coarser. Only under
-    ``missing="fractional"`` can a row that is spread over several leaves change its class, since
-    that comes from their probabilities. With several outputs, the leaves must agree on all.
+    The tree gets shorter while its predicted classes stay the same, though its probabilities become
+    coarser. With several outputs, the leaves must agree on all of them.
+
+    There is one exception. With ``missing="fractional"``, a row that goes down several branches
+    gets its class from the probabilities of several leaves, so that class can change.
 
     Examples
     --------

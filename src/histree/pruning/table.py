@@ -11,25 +11,27 @@ from histree_kernels.records import Array
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PruningTable(Tabular):
-    """The nested trees that cost-complexity pruning chose among, from the largest to the root.
+    """The subtrees that cost-complexity pruning compared, from the largest to the root alone.
 
-    It prints as a table, and ``pandas.DataFrame(table)`` takes it. Risks and losses are means over
-    the rows. Under ``scoring`` there is also the column ``score``, and `loss` is its negative.
+    Get it from a fitted model's ``pruning_table_``. Print it, call `plot`, or convert it with
+    ``pandas.DataFrame(table)``. Each array has one element for each subtree, and risks and losses
+    are averages over the rows. If the pruner had a ``scoring``, there is also a column ``score``,
+    and `loss` is its negative.
 
     Attributes
     ----------
     alpha : ndarray of float
-        The least price of a leaf at which each tree is the best.
+        The smallest alpha for which the subtree is chosen.
     n_leaves : ndarray of int
-        Its number of leaves.
+        The number of leaves in the subtree.
     risk : ndarray of float
-        Its risk on the training rows.
+        Its impurity or error on the training rows.
     loss : ndarray of float
-        Its loss on held-out rows; NaN if none judged it.
+        Its loss on the held-out rows, or NaN if it was not evaluated on any.
     standard_error : ndarray of float
         The standard error of that loss.
     is_chosen : ndarray of bool
-        True for the tree that was kept.
+        True for the subtree that was kept.
     """
 
     alpha: Array
@@ -41,20 +43,24 @@ class PruningTable(Tabular):
 
     @property
     def middle_alpha(self) -> Array:
-        """The alpha at which folds judge each tree: the geometric middle of its range."""
+        """The alpha used for each subtree in cross-validation: the geometric mean of its range."""
         return middle_alphas(self.alpha)
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw risk and loss, or the score, against the leaves, with the one-standard-error line.
+        """Plot the training risk and held-out loss, or the score, against the number of leaves.
+
+        Lines mark the chosen subtree and the one-standard-error limit. This needs Matplotlib, which
+        ``histree[plot]`` installs.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, default=None
-            Where to draw; by default the current axes. Matplotlib is histree's extra `plot`.
+            The axes to draw on. None uses the current axes.
 
         Returns
         -------
         matplotlib.axes.Axes
+            The axes that were drawn on.
         """
         import matplotlib.pyplot as plt
 

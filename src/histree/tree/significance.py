@@ -23,24 +23,28 @@ _LOG_LARGEST = 709.0  # exp overflows beyond it
 
 @dataclass(frozen=True)
 class Significance:
-    """How strongly the branches of a CHAID split differed among the training rows.
+    """The statistical test behind a CHAID split: how clearly its branches differ.
+
+    Get it from ``model.tree_.tests(node)[0].significance``.
 
     Attributes
     ----------
     test : {"pearson", "likelihood_ratio", "f"}
-        The first two are chi-square tests.
+        Which test was used: a chi-square test for classification, or the F test for regression.
     statistic : float
-        Chi-square or F.
+        The chi-square or F statistic on the training rows.
     df : tuple of float
-        Its degrees of freedom: one number, or two for F.
+        The degrees of freedom: one number for chi-square, and two for F.
     p : float
-        The p-value of the branches, as if they had been fixed beforehand.
+        The p-value before any correction, as if the branches had been chosen in advance.
     multiplier : float
-        Bonferroni's correction for the groupings that were tried, or 1.
+        The Bonferroni factor, which corrects for the many groupings that were possible. It is 1
+        with ``bonferroni=False``.
     p_adjusted : float
-        `p` times `multiplier`, and at most 1.
+        The corrected p-value: `p` times `multiplier`, capped at 1.
     log_p_adjusted : float
-        Its natural logarithm, which still tells splits apart where `p_adjusted` rounds to 0.
+        The natural logarithm of `p_adjusted`. Use it to compare splits whose p-values are so small
+        that they round to 0.
     """
 
     test: str

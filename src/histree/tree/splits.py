@@ -19,35 +19,41 @@ from histree_kernels.records import (
 
 @dataclass(frozen=True)
 class NodeTest:
-    """A test of a feature or a weighted sum. It sends a row down a branch or leaves it undecided.
+    """One test at a node, as ``tree_.tests(node)`` returns it: a split or a surrogate split.
 
-    Branches are numbered as a node's children are ordered. A missing value is undecided.
+    A test either sends a row down a branch or, as for a missing value, cannot place it. Branches
+    are numbered from 0, in the order of ``tree_.children(node)``.
 
     Attributes
     ----------
     feature : int
-        The column that is tested. In a sum, the one that counts most.
+        The index of the column that is tested. For an oblique split, the column that matters most
+        in the sum.
     threshold : float or None
-        Values up to this take `low_branch`, and higher ones the other of the two branches.
-        None in a test of categories or of `edges`.
+        Values up to and including this take `low_branch`, and higher values take the other branch.
+        None if the test uses categories or `edges`.
     low_branch : int
-        0, except in some surrogates.
+        The branch that low values take. It is 0 except in some surrogate splits.
     branches : dict
-        The branch of each category, keyed by its position in the model's ``categories_``.
+        For a test on categories, maps each category's position in the model's ``categories_`` to
+        its branch.
     other_branch : int or None
-        The branch of the categories that are not in `branches`, or None if they are undecided.
+        The branch of any category that is not in `branches`, or None if the test cannot place it.
     agreement : float or None
-        In a surrogate, the share of the weight that it sends the way that the split does.
+        For a surrogate split, the fraction of the training weight that it sends the same way as the
+        main split.
     edges : tuple of float
-        In a CHAID split into intervals, branch b takes ``edges[b - 1] < value <= edges[b]``, and
-        the next branch all higher values. One more may take only the missing. Else it is empty.
+        For a CHAID split into intervals, their boundaries; otherwise empty. Branch b takes
+        ``edges[b - 1] < value <= edges[b]``, and the branch after the last edge takes all higher
+        values. There may be one more branch, for missing values only.
     weights : dict
-        In an oblique split, the weight of each column. The value that meets `threshold` is then
-        the sum of ``weights[j] * (x[j] - means[j])``, to which a missing value adds nothing.
+        For an oblique split, maps each column index to its weight. The value that is compared with
+        `threshold` is the sum of ``weights[j] * (x[j] - means[j])``. A missing value adds nothing
+        to the sum.
     means : dict
-        The means of those columns among the node's training rows.
+        The means of those columns over the node's training rows.
     significance : Significance or None
-        The statistical test of a CHAID split.
+        For a CHAID split, the result of its statistical test.
     """
 
     feature: int

@@ -41,42 +41,49 @@ def _of_node(records: Array, node: int) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree:
-    """The structure of a fitted tree, with one element of each array for each node.
+    """The structure of a fitted tree, as a model's ``tree_`` holds it.
 
-    Nodes are numbered depth-first from the root, 0, so a node's first child is the next node.
-    The arrays are read-only. Names that scikit-learn's ``tree_`` has mean the same here.
-    `children` and `tests` describe splits of every kind.
+    Each array has one element for each node, and is read-only. Nodes are numbered depth-first,
+    starting with 0 for the root. Attributes that scikit-learn's ``tree_`` also has mean the same
+    here. For splits on categories or with more than two branches, use `children` and `tests`, which
+    describe splits of every kind.
 
     Attributes
     ----------
     n_features : int
-        The number of features at fit.
+        The number of columns in the training data.
     parent : ndarray of int
-        Each node's parent; -1 for the root.
+        The parent of each node, or -1 for the root.
     feature : ndarray of int
-        The feature that a node tests, or that counts most in its sum; -2 in a leaf.
+        The feature that each node splits on, or -2 for a leaf. For an oblique split, it is the
+        feature that matters most in the sum.
     threshold : ndarray of float
-        Rows with a value up to this go left; -2 in a leaf. It is infinite in a split that
-        parts the known values from the missing, and NaN in one by categories, intervals or a sum.
+        Rows with a value up to and including this go left. It is -2 for a leaf, infinity for a
+        split that separates missing values from all the others, and NaN for a split on categories,
+        intervals or a sum.
     missing_branch : ndarray of int
-        The branch of the rows that no test decides; -2 if they stay at the node, as in a leaf.
+        The branch, counting from 0, that a row takes if no test can place it, as when its value is
+        missing. It is -2 for a leaf, or if such rows stop at the node.
     gain : ndarray of float
-        The drop in impurity that a split brings, times the node's share of the root's weight.
+        How much each split reduces impurity, multiplied by the node's fraction of the total weight.
     impurity : ndarray of float
-        The criterion's value on the node's training rows.
+        The impurity of the training rows in each node, as the criterion measures it.
     n_node_samples : ndarray of int
-        The number of those rows, not counting any of zero weight.
+        The number of training rows in each node, not counting rows of weight 0.
     weighted_n_node_samples : ndarray of float
-        Their weight.
+        The total weight of those rows.
     value : ndarray of shape (node_count, n_outputs, max_n_classes)
-        Each class's share of that weight, or the mean target; under ``"absolute_error"``, the
-        median. A node with no rows has its parent's.
+        For a classifier, each class's fraction of the node's weight. For a regressor, the mean
+        target, or the median with ``criterion="absolute_error"``. A node with no training rows has
+        its parent's value.
     spreads_missing : bool
-        Whether a prediction sends an undecided row down every branch, by the children's weights.
-        Then `missing_branch`, the heaviest, serves only ``apply`` and ``decision_path``.
+        Whether prediction sends a row that no test can place down every branch, in proportion to
+        the children's training weights. If so, `missing_branch` is the child with the most training
+        weight, and only ``apply`` and ``decision_path`` use it.
     tolerance : float
-        A value less than this above a threshold counts as on it, and so close a share as a tie.
-        With `spreads_missing`, shares within 1e-12 tie too.
+        A value that exceeds a threshold by less than this counts as equal to it, and class
+        probabilities this close count as tied. With `spreads_missing`, probabilities within 1e-12
+        also count as tied.
     """
 
     n_features: int
@@ -147,7 +154,7 @@ class Tree:
 
     @property
     def max_n_classes(self) -> int:
-        """The most classes that an output has, or 1 for regression."""
+        """The largest number of classes in any output, or 1 for regression."""
         return self.value.shape[2]
 
     @property
@@ -157,49 +164,51 @@ class Tree:
 
     @cached_property
     def children_left(self) -> Array:
-        """Each node's first child; -1 in a leaf."""
+        """The first child of each node, or -1 for a leaf."""
         return _frozen(np.where(self.feature < 0, NO_CHILD, np.arange(1, self.node_count + 1)))
 
     @cached_property
     def children_right(self) -> Array:
-        """Each node's last child; -1 in a leaf."""
+        """The last child of each node, or -1 for a leaf. `children` lists those in between too."""
         children = np.full(self.node_count, NO_CHILD)
         np.maximum.at(children, self.parent[1:], np.arange(1, self.node_count))
         return _frozen(children)
 
     @cached_property
     def missing_go_to_left(self) -> Array:
-        """1 where `missing_branch` is the first."""
+        """1 for the nodes whose `missing_branch` is the first branch, and 0 for the others."""
         return _frozen((self.missing_branch == 0).view(np.uint8))
 
     def children(self, node: int) -> Array:
-        """Return a node's children, in the order of its branches.
+        """Return all the children of a node, in the order of its branches.
 
         Parameters
         ----------
         node : int
-            The node's position in the arrays.
+            The number of the node.
 
         Returns
         -------
         ndarray of int
-            Empty for a leaf.
+            The numbers of its children. It is empty for a leaf.
         """
         route = self._routes[node]
         return self._paths.children[route["first_child"] :][: route["n_children"]]
 
     def tests(self, node: int) -> list[NodeTest]:
-        """Return a node's split and then its surrogates. The first that decides a row routes it.
+        """Describe a node's split, followed by its surrogate splits if it has any.
+
+        A row takes the branch given by the first of these tests that can place it.
 
         Parameters
         ----------
         node : int
-            The node's position in the arrays.
+            The number of the node.
 
         Returns
         -------
         list of NodeTest
-            Empty for a leaf.
+            The tests, in the order in which they are tried. It is empty for a leaf.
         """
         route = self._routes[node]
         tests = self._all_tests[route["first_test"] : route["stop_test"]]
@@ -210,17 +219,20 @@ class Tree:
         return described
 
     def apply(self, X: Any) -> Array:
-        """Return the node at which each row comes to rest.
+        """Return the number of the node that each row ends up in.
+
+        The estimator's own ``apply`` is faster, and accepts data frames.
 
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
-            Numbers, with a category as its position in ``categories_``. The model's own method
-            takes frames, and is faster.
+            The rows, as numbers only. Give a category as its position in the model's
+            ``categories_``.
 
         Returns
         -------
         ndarray of shape (n_samples,)
+            The node numbers.
         """
         table = read_sparse(X) if issparse(X) else read_numbers(X)
         leaves = np.full(table.n_rows, -1)
@@ -228,7 +240,7 @@ class Tree:
         return leaves
 
     def predict(self, X: Any) -> Array:
-        """Return the `value` of the node that `apply` gives each row.
+        """Return the `value` of the node that each row ends up in.
 
         Parameters
         ----------
@@ -238,12 +250,13 @@ class Tree:
         Returns
         -------
         ndarray of shape (n_samples, max_n_classes) or (n_samples, n_outputs, max_n_classes)
+            The second shape is for a tree with several outputs.
         """
         values = self.value[self.apply(X)]
         return values[:, 0] if self.n_outputs == 1 else values
 
     def decision_path(self, X: Any) -> csr_matrix:
-        """Return the nodes that each row passes through, on its way to that of `apply`.
+        """Return the nodes that each row passes through on its way to a leaf.
 
         Parameters
         ----------
@@ -253,26 +266,29 @@ class Tree:
         Returns
         -------
         scipy.sparse.csr_matrix of shape (n_samples, node_count)
+            1 where a row passes through a node.
         """
         return self._paths_to(self.apply(X))
 
     def compute_node_depths(self) -> Array:
-        """Return the number of nodes on the path to each node, which is 1 for the root."""
+        """Return the depth of each node, counting the root as 1."""
         return self._depths + 1
 
     def compute_feature_importances(self, normalize: bool = True) -> Array:
-        """Return the sum of `gain` for each feature.
+        """Return each feature's importance: the total `gain` of the splits on it.
 
-        The features of a weighted sum share its gain, by their weights in standard deviations.
+        The gain of an oblique split is divided among its features, in proportion to their
+        standardised weights.
 
         Parameters
         ----------
         normalize : bool, default=True
-            Whether to give each as a share of the total.
+            Whether to scale the importances so that they sum to 1.
 
         Returns
         -------
         ndarray of shape (n_features,)
+            The importances.
         """
         is_split = self.feature >= 0
         terms = self._terms

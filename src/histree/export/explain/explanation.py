@@ -36,24 +36,31 @@ _SCALE_WORDS = {
 
 
 class Explanation:
-    """The reasons for some rows' predictions, as ``model.explain`` returns them.
+    """How much each feature contributed to some predictions, as ``model.explain`` returns it.
 
-    ``baseline + contributions.sum(axis=1)`` is what `scale` names, and has its shape.
+    For each row, the baseline and the contributions add up to the model's output:
+    ``baseline + contributions.sum(axis=1)`` equals the output that `scale` names. Use `text` or
+    `plot` to look at one row.
 
     Attributes
     ----------
     prediction : ndarray of shape (n_samples,)
-        What ``predict`` gives.
+        The result of ``predict`` for each row.
     scale : str
-        "probability" for ``predict_proba``, or "prediction" for a regressor's ``predict``, or
-        "log" for the logarithm of that. A boosted classifier's ``decision_function`` is
-        "log-odds" for two classes, "score" for more, and "vote" under AdaBoost.
+        Which output the contributions add up to.
+
+        - "probability": ``predict_proba``.
+        - "prediction": a regressor's ``predict``.
+        - "log": the logarithm of ``predict``, for boosting with the Poisson or gamma loss.
+        - "log-odds" or "score": ``decision_function``, for gradient boosting with two classes or
+          with more.
+        - "vote": ``decision_function``, for AdaBoost.
     baseline : ndarray of shape (n_classes,), or float
-        The value before any feature is known: the mean over the training rows.
+        The output before any feature is known, usually its average over the training rows.
     contributions : ndarray of shape (n_samples, n_features, n_classes) or (n_samples, n_features)
-        What each feature adds to it.
+        How much each feature raises or lowers each row's output.
     feature_names : list of str
-        In the order of `contributions`.
+        The names of the features, in the order of `contributions`.
     """
 
     def __init__(
@@ -96,27 +103,33 @@ class Explanation:
 
     @cached_property
     def leaf(self) -> Array:
-        """What ``apply`` gives: each row's leaf or, for an ensemble, its leaf in each tree."""
+        """The number of the leaf that each row ends up in; for an ensemble, in each tree."""
         trees = self._ensemble.model.trees
         leaves = np.stack([apply_tree(t, self._rows.table, self._n_jobs) for t in trees], axis=1)
         return leaves[:, 0] if self._is_one_tree else leaves
 
     def path(self, row: int) -> list[dict[str, Any]]:
-        """Return the tests that a row met, as a record for each branch that it took.
+        """List the branches that one row took, and the test that sent it down each.
 
         Parameters
         ----------
         row : int
-            The row's position in X.
+            The position of the row in X, counting from 0.
 
         Returns
         -------
         list of dict
-            Depth first. A record has the ``node``, the ``child`` that the row went to, the
-            ``feature`` that decided, the row's ``value`` of it or None, the ``test`` in words, and
-            the ``share`` of the row that took the branch. ``by`` is "value", "surrogate", or
-            "missing" if no test could decide. A row that stays at a node has it as its child.
-            For an ensemble, a record also has the position of its ``tree``.
+            One dict for each branch, in depth-first order, with these keys:
+
+            - ``node`` and ``child``: the node that was split, and the one that the row went to.
+              They are equal if the row stopped there.
+            - ``feature`` and ``value``: the feature that decided, and the row's value of it, or
+              None if that is missing.
+            - ``test``: the condition in words.
+            - ``by``: "value", "surrogate", or "missing" if no test could decide.
+            - ``share``: the fraction of the row that took the branch. It is below 1 only for
+              fractional rows.
+            - ``tree``: in an ensemble, the index of the tree.
         """
         row = self._position(row)
         by_tree = [paths.steps(row) for paths in self._paths]
@@ -125,17 +138,19 @@ class Explanation:
         return [{"tree": tree} | step for tree, steps in enumerate(by_tree) for step in steps]
 
     def text(self, row: int) -> str:
-        """Write a row's prediction and its contributions, and the tests that it met in a lone tree.
+        """Describe one row's prediction and the contributions to it, in words.
+
+        For a single tree, the text also lists the tests on the row's path.
 
         Parameters
         ----------
         row : int
-            The row's position in X.
+            The position of the row in X, counting from 0.
 
         Returns
         -------
         str
-            For a classifier, the figures are those of the predicted class.
+            The text, ready to print. For a classifier, the numbers are for the predicted class.
         """
         row = self._position(row)
         if not self._is_one_tree:
@@ -151,25 +166,27 @@ class Explanation:
         max_features: int = 10,
         ax: Any = None,
     ) -> Any:
-        """Draw the contributions to one row as a waterfall, or those to all as a beeswarm.
+        """Plot the contributions: a waterfall chart for one row, or a beeswarm for all rows.
 
-        This needs Matplotlib.
+        This needs Matplotlib, which ``histree[plot]`` installs.
 
         Parameters
         ----------
         row : int, default=None
-            The row's position in X. By default, all rows.
+            The position of the row in X, counting from 0. None plots all the rows.
         class_label : label, default=None
-            The one of ``classes_`` to draw. By default, a row's predicted class or, for all rows,
-            the second of two. Of more classes, all are then drawn, as bars of the mean size.
+            The class to plot the contributions to. For one row, the default is its predicted class.
+            For all rows, it is the second of two classes; with more than two, bars show the mean
+            absolute contribution to every class.
         max_features : int, default=10
-            The most features that get a line of their own. The others share one.
+            The maximum number of features that get their own line. The rest are combined in one.
         ax : matplotlib.axes.Axes, default=None
-            By default, those of a new figure.
+            The axes to draw on. None creates a new figure.
 
         Returns
         -------
         matplotlib.axes.Axes
+            The axes that were drawn on.
         """
         n_shown = parameters.integer("max_features", max_features, 1)
         classes = self._ensemble.classes
@@ -190,18 +207,18 @@ class Explanation:
         return plots.beeswarm(credits, self._rows, self.feature_names, quantity, n_shown, ax)
 
     def to_shap(self, *, class_label: Any = None) -> Any:
-        """Return the same figures as a ``shap.Explanation``, for shap's plots. This needs shap.
+        """Convert to a ``shap.Explanation``, to use the plots of the shap package.
 
         Parameters
         ----------
         class_label : label, default=None
-            The one of ``classes_`` to keep, since most of those plots take only one. By default,
-            the values have the shape of `contributions`.
+            The class to keep, since most of shap's plots show only one. With None, the values have
+            the shape of `contributions`.
 
         Returns
         -------
         shap.Explanation
-            Its ``data`` has the rows. Categories and times are text there.
+            Its ``data`` holds the explained rows, with categories, dates and times as text.
         """
         position = self._class_position(class_label)
         baseline, credits = self.baseline, self.contributions

@@ -18,30 +18,37 @@ _OTHER_BYTES = 2**20  # more than the nodes and the small constants of any graph
 
 
 def export_onnx(model: Any, *, feature_names: Iterable[str] | None = None) -> "onnx.ModelProto":
-    """Convert a model to ONNX, to predict without histree. Needs the extra ``onnx``.
+    """Convert a model to ONNX, so that it can predict without histree or Python.
 
-    Each column is an input of shape (n_samples,). Text goes in as strings, numbers and booleans as
-    doubles, and times as int64 microseconds. NaN, NaT and any category that the fit did not see go
-    where the model sends missing values, whatever ``handle_unknown`` is.
+    This needs the onnx package, which ``histree[onnx]`` installs.
+
+    The ONNX model has one input of shape (n_samples,) for each column. Pass text as strings,
+    numbers and booleans as float64, and dates and times as int64 microseconds. NaN, NaT and unknown
+    categories are treated as missing values, whatever ``handle_unknown`` is.
 
     Parameters
     ----------
     model : estimator
-        A fitted tree, forest or boosted model.
+        A fitted tree, forest or boosted model. Oblique trees and rule sets are not supported.
     feature_names : list of str, default=None
-        The names of the inputs. By default, the names at fit, or else ``feature_0`` and so on.
+        The names of the inputs. None uses the column names seen in ``fit``, or else ``feature_0``,
+        ``feature_1`` and so on.
 
     Returns
     -------
     onnx.ModelProto
-        A classifier has the outputs ``label`` and ``probabilities``, and a regressor
-        ``prediction``. The metadata hold ``missing_text``, a text to pass for a gap, and a
-        classifier's ``classes``, in JSON.
+        A classifier has the outputs ``label`` and ``probabilities``, and a regressor has
+        ``prediction``. In the metadata, ``missing_text`` is the string to pass for a missing text
+        value, and ``classes`` lists a classifier's classes in JSON.
 
     Raises
     ------
     ValueError
-        If ONNX cannot express the model, or it would be past protobuf's limit of 2 GB.
+        If ONNX cannot express the model, or the result would exceed protobuf's limit of 2 GB.
+
+    See Also
+    --------
+    export_sql : Convert a model to a SQL expression.
 
     Examples
     --------

@@ -43,34 +43,49 @@ def export_graphviz(
     fontname: str = "helvetica",
     show_missing: bool = False,
 ) -> str | None:
-    """Write a tree in the DOT language, which ``dot -Tsvg`` renders.
+    """Describe a tree, or a rule set, in Graphviz's DOT language.
+
+    To turn the result into a picture, run a command such as ``dot -Tsvg -O tree.dot``.
 
     Parameters
     ----------
     decision_tree : estimator
-        A fitted model of one tree, or a rule set. Up to 32 of its rules point to their classes,
-        from left to right; the options for a tree's nodes and layout do not apply.
+        A fitted single-tree model, or a `RuleSetClassifier`. For a rule set, up to 32 rules are
+        drawn with an arrow to their class, and the options for a tree's nodes and layout are
+        ignored.
     out_file : path or text file, default=None
-        Where to write it, in UTF-8 for a path. By default it is returned.
+        Where to write the result. A path is written in UTF-8. None returns it as a string.
     max_depth : int, default=None
-        The depth of the last nodes that are shown. By default, a tree is cut off at 32 leaves.
+        Show all nodes down to this depth. With None, a large tree is cut off at 32 leaves.
     feature_names, class_names, label, filled, impurity, node_ids, proportion, rounded, precision
         As for `plot_tree`.
     leaves_parallel : bool, default=False
-        Whether to put all leaves in the last row.
+        Whether to line up all the leaves in the last row.
     rotate : bool, default=False
-        Whether the tree grows from left to right.
+        Whether to lay the tree out from left to right instead of from top to bottom.
     special_characters : bool, default=False
-        Whether to write ≤ for <=.
+        Whether to write ≤ instead of <=.
     fontname : str, default="helvetica"
-        The font.
+        The font for all text.
     show_missing : bool, default=False
         As for `export_text`.
 
     Returns
     -------
     str or None
-        The DOT source, unless there is an `out_file`.
+        The DOT source, or None if it was written to `out_file`.
+
+    See Also
+    --------
+    plot_tree : Draw the tree with Matplotlib, without Graphviz.
+
+    Examples
+    --------
+    >>> from histree import DecisionTreeClassifier, export_graphviz
+    >>> model = DecisionTreeClassifier().fit([[0], [1], [4]], ["no", "no", "yes"])
+    >>> source = export_graphviz(model, feature_names=["age"], filled=True)
+    >>> source.splitlines()[0]
+    'digraph Tree {'
     """
     up_to = "≤" if parameters.flag("special_characters", special_characters) else "<="
     font = f"fontname={_quoted([fontname])}"

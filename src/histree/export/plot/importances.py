@@ -20,22 +20,32 @@ def plot_importances(
     max_features: int = 20,
     ax: Any = None,
 ) -> Any:
-    """Draw ``feature_importances_`` as bars, the largest on top. This needs Matplotlib.
+    """Draw a model's ``feature_importances_`` as a bar chart, with the largest on top.
+
+    This needs Matplotlib, which ``histree[plot]`` installs.
 
     Parameters
     ----------
     model : estimator
-        A fitted tree or ensemble.
+        A fitted tree, rule set, forest or boosted model.
     feature_names : list of str, default=None
-        By default, the names of the columns at fit.
+        The names to show for the features. None uses the column names seen in ``fit``.
     max_features : int, default=20
-        The most features that get a bar of their own. The others share one.
+        The maximum number of features that get their own bar. The rest are added up in one bar.
     ax : matplotlib.axes.Axes, default=None
-        By default, those of a new figure.
+        The axes to draw on. None creates a new figure.
 
     Returns
     -------
     matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from histree import DecisionTreeClassifier, plot_importances
+    >>> from sklearn.datasets import load_iris
+    >>> model = DecisionTreeClassifier().fit(*load_iris(return_X_y=True))
+    >>> plot_importances(model).figure.savefig("importances.png")  # doctest: +SKIP
     """
     model = copy.copy(model)  # which a fit in another thread cannot change
     plt = pyplot()

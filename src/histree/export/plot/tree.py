@@ -42,44 +42,63 @@ def plot_tree(
     fontsize: float | None = None,
     show_missing: bool = False,
 ) -> list[Any]:
-    """Draw a tree, with a legend of its classes. This needs Matplotlib.
+    """Draw a tree, or a rule set, with Matplotlib.
+
+    A classifier's picture includes a legend of its classes. ``histree[plot]`` installs Matplotlib.
 
     Parameters
     ----------
     decision_tree : estimator
-        A fitted model of one tree, or a rule set. Up to 20 of its rules are drawn as bars of their
-        cover, to which only the names, `precision`, `ax` and `fontsize` apply.
+        A fitted single-tree model, or a `RuleSetClassifier`. For a rule set, up to 20 rules are
+        drawn as bars that show how many rows each covers, and only `feature_names`, `class_names`,
+        `precision`, `ax` and `fontsize` apply.
     max_depth : int, default=None
-        The depth of the last nodes that are shown. By default, a tree is cut off at 16 leaves.
+        Show all nodes down to this depth. With None, a large tree is cut off at 16 leaves.
     feature_names : list of str, default=None
-        By default, the names of the columns at fit.
+        The names to show for the features. None uses the column names seen in ``fit``.
     class_names : list of str, default=None
-        In the order of ``classes_``. By default, the labels.
+        The names to show for the classes, in the order of ``classes_``. None uses the labels.
     label : {"all", "root", "none"}, default="all"
-        The nodes in which figures are named.
+        Which nodes say what their numbers mean: all of them, only the root, or none.
     filled : bool, default=False
-        Whether to colour a node by its class and that class's lead, or by its mean.
-    impurity, node_ids : bool, default=True, False
-        Whether to show a node's impurity, and its position in ``tree_``.
+        Whether to colour the nodes. In a classifier the colour shows the predicted class, and is
+        stronger the more that class leads. In a regressor it shows the predicted value.
+    impurity : bool, default=True
+        Whether to show each node's impurity.
+    node_ids : bool, default=False
+        Whether to show each node's number, which is its index in the arrays of ``tree_``.
     proportion : bool, default=False
-        Whether to show shares in place of counts.
+        Whether to show proportions instead of counts.
     rounded : bool, default=False
-        Whether boxes have round corners.
+        Whether to round the corners of the boxes.
     precision : int, default=3
-        Decimals, as for `export_text`. Large numbers get fewer.
+        The number of decimal places, as `decimals` in `export_text`. Large numbers get fewer.
     ax : matplotlib.axes.Axes, default=None
-        Axes to clear and draw on. By default, the current figure's if that is still blank, or
-        else those of a new figure as large as the tree needs.
+        The axes to clear and draw on. None uses the current figure if it is blank, and otherwise
+        creates a figure as large as the tree needs.
     fontsize : float, default=None
-        In points. By default, what fits the axes.
+        The font size in points. None chooses a size that fits the axes.
     show_missing : bool, default=False
         As for `export_text`.
 
     Returns
     -------
     list of matplotlib.text.Annotation
-        Each node's title and figures, each branch's label, and the notes. The legend is that of
-        their axes.
+        The text that was drawn for the nodes, branches and notes. To change the legend, call
+        ``get_legend()`` on their axes.
+
+    See Also
+    --------
+    export_text : Print the tree as text.
+    export_graphviz : Describe the tree for Graphviz to draw.
+
+    Examples
+    --------
+    >>> from histree import DecisionTreeClassifier, plot_tree
+    >>> from sklearn.datasets import load_iris
+    >>> model = DecisionTreeClassifier(max_depth=2).fit(*load_iris(return_X_y=True))
+    >>> texts = plot_tree(model, filled=True)  # doctest: +SKIP
+    >>> texts[0].figure.savefig("tree.png")  # doctest: +SKIP
     """
     plt = pyplot()
     size = _FONT_SIZE if fontsize is None else parameters.fraction("fontsize", fontsize, 1000)

@@ -14,26 +14,27 @@ from histree_kernels.records import Array
 
 
 class RuleExplanation(Explanation):
-    """An Explanation by the rules that each row meets. The `baseline` is the default's votes."""
+    """An Explanation of a rule set's predictions. The `baseline` is the default rule's votes."""
 
     @cached_property
     def leaf(self) -> Array:
-        """A rule set has none."""
+        """Not available, because a rule set has no leaves."""
         raise AttributeError("A rule set has no leaves; path(row) lists the rules that apply.")
 
     def path(self, row: int) -> list[dict[str, Any]]:
-        """Return a record for each rule that a row meets, or else for the default.
+        """List the rules that one row matches, or the default rule if it matches none.
 
         Parameters
         ----------
         row : int
-            The row's position in X.
+            The position of the row in X, counting from 0.
 
         Returns
         -------
         list of dict
-            A record has the rule's ``number``, the ``rule`` in words, its own ``prediction`` and
-            ``confidence``, and its ``votes`` by label. The mean of those is ``predict_proba``.
+            One dict for each rule, with its ``number``, the ``rule`` in words, its own
+            ``prediction`` and ``confidence``, and its ``votes`` for each class. The average of the
+            votes is the result of ``predict_proba``.
         """
         classes = self._ensemble.classes
         return [
@@ -43,17 +44,17 @@ class RuleExplanation(Explanation):
         ]
 
     def text(self, row: int) -> str:
-        """Write a row's prediction, the rules that it meets, and its contributions.
+        """Describe one row's prediction, the rules that it matches and the contributions.
 
         Parameters
         ----------
         row : int
-            The row's position in X.
+            The position of the row in X, counting from 0.
 
         Returns
         -------
         str
-            Each rule's line begins with its vote for the predicted class.
+            The text, ready to print. Each rule's line begins with its vote for the predicted class.
         """
         row = self._position(row)
         lines = [self._headline(row)]

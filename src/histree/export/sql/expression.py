@@ -25,31 +25,40 @@ def export_sql(
     class_label: Any = None,
     feature_names: Iterable[str] | None = None,
 ) -> str:
-    """Write a model as one expression, for ``SELECT <expression> FROM t``.
+    """Convert a model to a SQL expression, so that a database can make its predictions.
 
-    NULL, NaN and categories that are new go where the model sends missing values.
+    Use the result as in ``SELECT <expression> FROM my_table``. NULL, NaN and unknown categories are
+    treated as missing values.
 
     Parameters
     ----------
     model : estimator
-        A fitted tree, rule set, forest or boosted model, of one output.
+        A fitted tree, rule set, forest or boosted model with a single output.
     dialect : {"duckdb", "sqlite", "postgresql"}
-        The engine. In SQLite, times must be ISO 8601 text, and durations microseconds.
+        The database that will run the SQL. In SQLite, dates and times must be stored as ISO 8601
+        text, and durations as microseconds.
     output : {"prediction", "probability", "leaf"}, default="prediction"
-        What ``predict``, ``predict_proba`` or ``apply`` gives. The leaf is only for one tree.
+        What the expression computes: the result of ``predict``, the probability of `class_label`,
+        or the result of ``apply``. "leaf" needs a single tree.
     class_label : label, default=None
-        The class whose probability is wanted.
+        The class whose probability to compute. It is required with ``output="probability"``.
     feature_names : list of str, default=None
-        The table's columns. By default, the names at fit, or else ``feature_0`` and so on.
+        The names of the table's columns, in the order of the features. None uses the column names
+        seen in ``fit``, or else ``feature_0``, ``feature_1`` and so on.
 
     Returns
     -------
     str
+        The SQL expression.
 
     Raises
     ------
     ValueError
-        If the model is past a limit of the engine. The message names the limit.
+        If the model is too large for the database. The message says which limit it exceeds.
+
+    See Also
+    --------
+    export_onnx : Convert a model to ONNX.
 
     Examples
     --------

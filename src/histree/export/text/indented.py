@@ -24,33 +24,40 @@ def export_text(
     show_weights: bool = False,
     show_missing: bool = False,
 ) -> str:
-    """Write a tree as indented text.
+    """Return a tree, or a rule set, as indented text.
 
     Parameters
     ----------
     decision_tree : estimator
-        A fitted model of one tree, or a rule set. All of its rules are written, each with its
-        cover, errors and lift.
+        A fitted single-tree model, or a `RuleSetClassifier`. For a rule set, every rule is written
+        with its cover, errors and lift.
     feature_names : list of str, default=None
-        By default, the names of the columns at fit.
+        The names to show for the features. None uses the column names seen in ``fit``.
     class_names : list of str, default=None
-        In the order of ``classes_``. By default, the labels.
+        The names to show for the classes, in the order of ``classes_``. None uses the labels.
     max_depth : int or None, default=10
-        The depth of the last splits that are shown, each with at most its 60 heaviest branches.
-        None shows everything.
+        Splits deeper than this are left out, and each split shows only its 60 branches with the
+        most training weight. None shows the whole tree.
     spacing : int, default=3
-        The width of an indent.
+        The number of spaces by which each depth is indented.
     decimals : int, default=2
-        Numbers get more if they are small. Thresholds do if they would look the same, or if a few
-        more make them exact.
+        The number of decimal places. More are shown for very small numbers, and for thresholds that
+        would otherwise look equal or that a few more digits make exact.
     show_weights : bool, default=False
-        Whether to show the weight of each class in a leaf.
+        Whether to show how many training rows of each class, or how much weight, each leaf has.
     show_missing : bool, default=False
-        Whether to write "or missing" also at the splits where no training row lacked the value.
+        Whether to write "or missing" at every split, on the branch that missing values take. By
+        default it is written only where some training rows had a missing value.
 
     Returns
     -------
     str
+        The text, ready to print.
+
+    See Also
+    --------
+    plot_tree : Draw the tree with Matplotlib.
+    export_rules : List one rule for each leaf.
 
     Examples
     --------

@@ -53,54 +53,77 @@ def export_rules(
     decimals: int = 2,
     show_missing: bool = False,
 ) -> list[dict[str, Any]] | str:
-    """List one rule for each leaf, or a table of how some rows fall into those segments.
+    """List a tree's leaves as if-then rules, and optionally evaluate them on some rows.
 
-    A rule's conditions on each feature are merged into one. No row meets two rules. One that needs
-    a surrogate, or goes down several branches, meets none. But the rules of a
-    `RuleSetClassifier` overlap, and each counts all the rows that meet it.
+    With only a model, it describes each rule by the training rows. With X, and optionally y, it
+    returns a table of segments: how many of those rows each rule covers, and how their labels or
+    targets compare with the rest. Conditions on the same feature are merged into one.
 
     Parameters
     ----------
     model : estimator
-        A fitted model of one tree, or a rule set.
+        A fitted single-tree model, or a `RuleSetClassifier`.
     X : array-like or data frame of shape (n_samples, n_features), default=None
-        Rows to count, each once, at the node that ``apply`` gives it.
+        The rows to evaluate the rules on. For a tree, each row is counted once, in the node that
+        ``apply`` returns for it.
     y : array-like of shape (n_samples,), default=None
-        Their labels or targets. Without them, the table has only the segments' sizes.
+        The labels or targets of those rows. Without them, the table has only the segments' sizes.
     sample_weight : array-like of shape (n_samples,), default=None
-        Their weights. A row of weight 0 is left out. The model's ``class_weight`` is not applied.
+        The weights of those rows. A row of weight 0 is left out. The model's ``class_weight`` is
+        not applied.
     as_text : bool, default=False
-        Whether to return a line for each rule in place of a record.
+        If True, return a string with one line for each rule, instead of a list of dicts.
     feature_names : list of str, default=None
-        By default, the names of the columns at fit.
+        The names to show for the features. None uses the column names seen in ``fit``.
     decimals : int, default=2
-        As for `export_text`. It affects only text.
+        As for `export_text`. It affects only the text of the rules.
     show_missing : bool, default=False
         As for `export_text`. It does not affect ``conditions``.
 
     Returns
     -------
     list of dict, or str
-        A record has the ``leaf``, the ``rule`` in words and its ``prediction``.
+        One dict for each rule, which ``pandas.DataFrame`` turns into a table. For a tree, each has
+        the node number ``leaf``, the ``rule`` in words and its ``prediction``.
 
-        Without X it also has that class's ``probability`` in a classifier, the number of training
-        ``samples``, their ``support`` as a share of all, whether those shares go by weight as
-        ``is_weighted``, and the exact ``conditions``. Those map a feature's name to ``levels``, or
-        to the bounds ``above`` and ``up_to``, with None for what does not apply, and to whether a
-        ``missing`` value passes. An oblique split's is named "sum at node 3" or the like, and has
-        the two bounds, and ``weights`` and ``means`` as in a `NodeTest`, but by name.
+        Without X, each dict also has:
 
-        With X the list prints as a table. A record has the segment's ``rows``, their ``share`` of
-        all, and how many are ``undecided``: placed there though they lack a value that the rule
-        asks for. For each label it has ``count_<label>``, ``rate_<label>`` and ``lift_<label>``, or
-        else the ``mean`` and its ``lift``. A lift is the segment's figure over that of all the
-        rows. With `sample_weight` it has their ``weight``, and the names of shares, rates, means
-        and lifts begin with ``weighted_``. A split at which rows stay gets a record too.
+        - ``probability``: in a classifier, the probability of the predicted class.
+        - ``samples`` and ``support``: the number of training rows, and their fraction of all.
+        - ``is_weighted``: whether ``probability`` and ``support`` count weight instead of rows.
+        - ``conditions``: the exact conditions, by feature name. Each has the allowed categories as
+          ``levels``, or the bounds ``above`` and ``up_to``, with None for what does not apply.
+          ``missing`` says whether a missing value passes. An oblique split is named like "sum at
+          node 3", and has the two bounds, and ``weights`` and ``means`` by feature name.
 
-        For a rule set the list prints as a table, and ends with the default. A record has its
-        ``number``, ``rule``, ``prediction``, ``confidence`` and ``conditions``; the ``rows`` that
-        it covers, their weight as ``cover``, and the weight of the ``errors`` among them; its
-        ``lift``; and ``is_weighted``. The figures are those of X and y, or else of the fit.
+        With X, the list prints as a table, and each dict instead has:
+
+        - ``rows`` and ``share``: the number of rows in the segment, and their fraction of all.
+        - ``undecided``: how many of them are there although a value that the rule tests is missing.
+        - ``count_<label>``, ``rate_<label>`` and ``lift_<label>`` for each class, or ``mean`` and
+          ``lift`` for regression. A lift is the segment's rate or mean divided by that of all the
+          rows.
+        - ``weight``, with `sample_weight`. The names of shares, rates, means and lifts then begin
+          with ``weighted_``.
+
+        For a rule set, the list prints as a table and ends with the default rule. The figures
+        describe X and y if you pass them, and the training rows otherwise. Each dict has:
+
+        - ``number``, ``rule``, ``prediction``, ``confidence``, ``conditions``, ``lift`` and
+          ``is_weighted``.
+        - ``rows`` and ``cover``: the number of rows that match the rule, and their weight.
+        - ``errors``: the weight of those that belong to another class.
+
+    See Also
+    --------
+    export_text : Print the tree itself.
+    RuleSetClassifier : Learn a smaller set of shorter rules.
+
+    Notes
+    -----
+    A tree's rules never overlap. A row that needs a surrogate split, or goes down several branches,
+    matches none of them. With X, a split at which some rows stop gets a dict of its own. The rules
+    of a rule set do overlap, and each counts every row that matches it.
 
     Examples
     --------
