@@ -227,19 +227,19 @@ def test_constant_targets_and_one_class():
 @pytest.mark.parametrize(
     ("loss", "parameters", "message"),
     [
-        ("poisson", {"learning_rate": 1e4}, "loss='poisson' has overflowed"),
-        ("gamma", {"learning_rate": 1e4, "max_iter": 1}, "loss='gamma' has overflowed"),
-        ("squared_error", {"learning_rate": 1e100}, "has overflowed"),
+        ("poisson", {"learning_rate": 1e4}, "overflowed with loss='poisson'"),
+        ("gamma", {"learning_rate": 1e4, "max_iter": 1}, "overflowed with loss='gamma'"),
+        ("squared_error", {"learning_rate": 1e100}, "The fit overflowed"),
         ("three", {"monotonic_cst": [1, 0, 0, 0, 0, 0]}, "not supported for multiclass"),
         ("two", {"monotonic_cst": {3: 1}, "categorical_features": [3]}, "Categorical.*column 3"),
         ("two", {"monotonic_cst": [1]}, r"shape \(1,\), but X has 6"),
         ("two", {"monotonic_cst": {0: 2}}, "-1, 0 or 1"),
         ("two", {"monotonic_cst": {"a": 1}}, "X has no column names"),
         ("two", {"interaction_cst": [0, 1]}, "sequence of lists"),
-        ("two", {"interaction_cst": [[6]]}, "no column of X"),
-        ("two", {"early_stopping": True, "validation_fraction": 600}, "cannot set 600"),
+        ("two", {"interaction_cst": [[6]]}, "not a column of X"),
+        ("two", {"early_stopping": True, "validation_fraction": 600}, "cannot set aside 600"),
         ("two", {"subsample": 0}, "subsample must be"),
-        ("two", {"max_features": 1}, "must be a share"),
+        ("two", {"max_features": 1}, "must be a float, the fraction"),
         ("two", {"learning_rate": 0}, "learning_rate must be"),
         ("two", {"splitter": "random"}, "splitter='random' is not supported"),
         ("huber", {}, "loss='huber' is not supported"),
@@ -263,7 +263,7 @@ def test_bad_parameters_get_a_clear_error(loss, parameters, message):
             "two",
             [0, 1],
             {"X_val": [[0], [0]], "y_val": [0, 2]},
-            "label that the training rows lack",
+            "label that is not in the training rows",
         ),
         ("two", [0, 1], {"X_val": [[0]]}, "need both"),
     ],
@@ -275,7 +275,9 @@ def test_bad_targets_get_a_clear_error(loss, y, given, message):
 
 def test_exports_refuse_by_name():
     model = booster("two").fit(*rows_for("two")[:2])
-    with pytest.raises(TypeError, match=r"one tree, not .*HistGradientBoostingClassifier"):
+    with pytest.raises(
+        TypeError, match=r"single-tree histree model, not .*HistGradientBoostingClassifier"
+    ):
         histree.export_text(model)
 
 

@@ -80,11 +80,11 @@ CODES = np.zeros((2, 1), np.uint8)
         (lambda: ops.gradient_histograms(CODES, [1, np.nan]), "gradients must be finite"),
         (lambda: ops.gradient_histograms(CODES, [1, 1], [1, -1]), "must not be negative"),
         (lambda: ops.gradient_histograms(CODES, ["a", "b"]), "must be numbers"),
-        (lambda: ops.gradient_histograms(CODES, [1, 1], nodes=[0, -2]), "nodes must lie"),
+        (lambda: ops.gradient_histograms(CODES, [1, 1], nodes=[0, -2]), "nodes must be from"),
         (lambda: ops.score_gradients(np.zeros((256, 2))), "must have the shape"),
-        (lambda: ops.partition_rows(CODES, [0, 1], [0], [0]), "nodes must lie from -1 to 0"),
-        (lambda: ops.partition_rows(CODES, [0, 0], [1], [0]), "features must lie"),
-        (lambda: ops.partition_rows(CODES, [0, 0], [0], [0, 0]), "last_bins needs as many"),
+        (lambda: ops.partition_rows(CODES, [0, 1], [0], [0]), "nodes must be from -1 to 0"),
+        (lambda: ops.partition_rows(CODES, [0, 0], [1], [0]), "features must be from"),
+        (lambda: ops.partition_rows(CODES, [0, 0], [0], [0, 0]), "last_bins must have that length"),
     ],
 )
 def test_bad_input(call, message):

@@ -190,7 +190,7 @@ def test_an_unweighted_forest_knows_its_samples(client):
     model = RandomForestRegressor(2, max_depth=1, random_state=0)
     expected = clone(model).fit(X, signal).estimators_samples_
     np.testing.assert_equal(model.fit(spread(X, CUTS), signal).estimators_samples_, expected)
-    with pytest.raises(TypeError, match="predict_quantiles does not take a Dask"):
+    with pytest.raises(TypeError, match="predict_quantiles does not accept a Dask"):
         model.predict_quantiles(spread(X, CUTS), 0.5)
 
 
@@ -350,9 +350,9 @@ def test_bad_input(client):
         (lambda: model.fit(lazy[:0], y[:0]), ValueError, "no rows"),
         (lambda: model.fit(spread(mixed, [2]), y[:4]), ValueError, "same type in all partitions"),
         (lambda: model.fit(sparse, y), TypeError, "Sparse input is not supported"),
-        (lambda: model.fit(X, spread(y, CUTS)), TypeError, "compute it first"),
-        (lambda: model.decision_path(lazy), TypeError, "compute it first"),
-        (lambda: model.prune("reduced_error", lazy, y), TypeError, "compute it first"),
+        (lambda: model.fit(X, spread(y, CUTS)), TypeError, r"compute\(\) method first"),
+        (lambda: model.decision_path(lazy), TypeError, r"compute\(\) method first"),
+        (lambda: model.prune("reduced_error", lazy, y), TypeError, r"compute\(\) method first"),
     ]:
         with pytest.raises(error, match=message):
             call()

@@ -76,7 +76,7 @@ def test_rows_that_come_back_different_are_an_error(client, monkeypatch):
 
     interfere(monkeypatch, lambda found: kill_the_holder_of_a_shard(client, found))
     X = da.from_delayed(dask.delayed(unseeded)(), (N_ROWS, 3), float)
-    with pytest.raises(RuntimeError, match="other rows in its place"):
+    with pytest.raises(RuntimeError, match="gave different rows"):
         DecisionTreeRegressor().fit(X, np.arange(N_ROWS))
 
 

@@ -81,7 +81,7 @@ def test_one_class():
         (FRAME.set_axis(list("aab")), "more than once"),
         ({"a": 5}, "must be {truth"),
         (np.zeros((3, 3)), "all zeros"),
-        ({"b": {"a": 0, "c": 0}}, "row of zeros, for 'b'"),
+        ({"b": {"a": 0, "c": 0}}, "row of zeros for 'b'"),
     ],
 )
 def test_bad_costs(kind, costs, message):
@@ -97,7 +97,7 @@ def test_bad_costs(kind, costs, message):
         ([1.5, -1, 0.5], "positive.*'b'"),
         ([0.5, 0.5, 0], "positive.*'c'"),
         ([0.5, 0.5, np.nan], "finite"),
-        ({"a": 0.5, "b": 0.5}, r"lacks the classes \['c'\]"),
+        ({"a": 0.5, "b": 0.5}, r"has none for \['c'\]"),
         ({"a": 0.5, "b": 0.25, "z": 0.25}, "unknown labels"),
     ],
 )
@@ -109,7 +109,7 @@ def test_bad_priors(priors, message):
 @pytest.mark.parametrize("options", [{"cost_matrix": COSTS}, {"class_prior": PRIORS}], ids=str)
 def test_several_outputs_and_boosting_are_refused_by_name(options):
     (name,) = options
-    with pytest.raises(ValueError, match=f"{name} is for one output"):
+    with pytest.raises(ValueError, match=f"{name} supports only one output"):
         fit(np.column_stack([Y, Y]), **options)
     with pytest.raises(ValueError, match=f"cannot boost trees that have a {name}"):
         AdaBoostClassifier(DecisionTreeClassifier(**options)).fit(X, Y)

@@ -145,7 +145,7 @@ def test_a_gpu_is_tried_out_on_chaid(test, cupy, monkeypatch):
 
 def test_warns_of_normalised_weights():
     X, y = rows("pearson")
-    with pytest.warns(UserWarning, match="CHAID.* take weights as numbers of rows"):
+    with pytest.warns(UserWarning, match="CHAID.* treat a weight as a number of rows"):
         assert CHAIDClassifier().fit(X, y, np.full(len(y), 1 / len(y))).get_n_leaves() == 1
 
 

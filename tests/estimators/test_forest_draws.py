@@ -81,7 +81,7 @@ def test_rows_are_drawn_by_their_weights_and_trees_see_counts(max_samples, weigh
 
 
 def test_weights_that_leave_few_draws_are_pointed_out():
-    with pytest.warns(UserWarning, match="share of the sum of the weights, 1, .* about 1 of"):
+    with pytest.warns(UserWarning, match="of the total sample weight, 1, .* about 1 of"):
         forest(max_samples=0.5).fit(X, Y, np.full(200, 1 / 200))
 
 
@@ -162,7 +162,7 @@ def test_trees_from_other_rows_have_no_samples(change, tmp_path):
         step = -1 if change == "rows" else 1
         model.fit(X[::step], Y[::step], WEIGHTS if change == "weights" else None)
     for own in model, reloaded(model, tmp_path / "model"):
-        with pytest.raises(AttributeError, match=r"estimators_\[0\] did not grow from the rows"):
+        with pytest.raises(AttributeError, match=r"estimators_\[0\] was not grown with the rows"):
             _ = own.estimators_samples_
     del model.estimators_[:2]
     sizes = [tree.tree_.weighted_n_node_samples[0] for tree in model]
@@ -172,5 +172,5 @@ def test_trees_from_other_rows_have_no_samples(change, tmp_path):
 def test_an_unfitted_forest_or_an_older_file_has_no_samples():
     assert not hasattr(ExtraTreesRegressor(), "estimators_samples_")
     older = histree.load(examples.FOLDER / "format_1" / "forest_classifier.histree")
-    with pytest.raises(AttributeError, match="saved by a release that kept no record"):
+    with pytest.raises(AttributeError, match="saved by a release that did not record"):
         _ = older.estimators_samples_

@@ -191,13 +191,13 @@ def test_an_empty_draw_takes_one_row():
 
 
 def test_rows_that_are_never_out_of_bag():
-    with pytest.warns(UserWarning, match="rows were drawn by every tree"):
+    with pytest.warns(UserWarning, match="rows are in every tree's bootstrap sample"):
         model = forest("gini", 1, oob_score=balanced_accuracy_score).fit(X, Y)
     tree = model.estimators_[0]
     is_out = bootstrap_counts(tree._seed(draws=True), np.arange(200, dtype=np.uint32), 1.0) == 0
     assert model.oob_score_ == balanced_accuracy_score(Y[is_out], tree.predict(X[is_out]))
     assert np.isfinite(model.oob_decision_function_).all()
-    with pytest.warns(UserWarning, match="rows were drawn by every tree"):
+    with pytest.warns(UserWarning, match="rows are in every tree's bootstrap sample"):
         model = forest("squared_error", 1, oob_score=True).fit(X, Y)
     assert model.oob_score_ == model.score(X[is_out], Y[is_out])
     assert np.isfinite(model.oob_prediction_).all()
@@ -268,7 +268,7 @@ def test_trees_that_do_not_suit_a_forest_are_refused():
     ]:
         model.estimators_ = own + other.estimators_
         for method in model.predict, model.apply:
-            with pytest.raises(ValueError, match=r"estimators_\[3\] does not suit"):
+            with pytest.raises(ValueError, match=r"estimators_\[3\] is not compatible"):
                 method(X)
     model.estimators_ = []
     with pytest.raises(ValueError, match="no trees"):

@@ -80,14 +80,14 @@ def test_a_warm_start_gives_the_importances_of_one_fit_and_needs_its_rows():
     X, y = table(100)
     model = RandomForestRegressor(2, oob_importances=True, warm_start=True, random_state=0)
     found = model.fit(X, y).set_params(n_estimators=4).fit(X, y).oob_importances_
-    with pytest.raises(ValueError, match="With warm_start, oob_importances needs the rows"):
+    with pytest.raises(ValueError, match="With warm_start, oob_importances needs the same rows"):
         model.set_params(n_estimators=5).fit(X[::-1], y[::-1])
     model.set_params(n_estimators=4, warm_start=False)
     np.testing.assert_array_equal(model.fit(X, y).oob_importances_, found)
 
 
 def test_importances_need_a_row_that_is_left_out():
-    with pytest.raises(ValueError, match="Every tree drew every row"):
+    with pytest.raises(ValueError, match="Every row is in every tree's bootstrap sample"):
         RandomForestRegressor(2, max_samples=90.0, oob_importances=True).fit(*table(10))
 
 

@@ -117,7 +117,7 @@ def test_every_walk_checks_the_tables_width(place):
         lambda: mean_values(PackedTrees([wide]), table, 1),
         lambda: count_rows(wide, held_out),
     ):
-        with pytest.raises(ValueError, match="grown on 41 features, but is given 2"):
+        with pytest.raises(ValueError, match="grown on 41 features, but X has 2"):
             walk()
     with pytest.raises(ValueError, match="same number of features"):
         PackedTrees([narrow, wide])

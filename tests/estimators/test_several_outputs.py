@@ -154,9 +154,9 @@ def test_exports_show_every_output_or_refuse():
     for export in histree.export_text, histree.export_graphviz:
         assert f"{sign}, {grade}" in export(model)
     assert [sign, grade] in [rule["prediction"] for rule in histree.export_rules(model)]
-    with pytest.raises(ValueError, match="for a tree of one output"):
+    with pytest.raises(ValueError, match="only a tree with one output"):
         histree.export_sql(model, dialect="sqlite")
-    with pytest.raises(ValueError, match="for a model of one output"):
+    with pytest.raises(ValueError, match="only a model with one output"):
         model.explain(X)
 
 
@@ -169,12 +169,12 @@ def test_other_learners_refuse(name):
 
 def test_refusals():
     X, labels, targets = rows()
-    with pytest.raises(ValueError, match="keep_targets needs one output"):
+    with pytest.raises(ValueError, match="keep_targets supports only one output"):
         RandomForestRegressor(keep_targets=True).fit(X, targets)
     with pytest.raises(ValueError, match="a list with a dict for each"):
         DecisionTreeClassifier(class_weight={"up": 2}).fit(X, labels)
     with pytest.raises(ValueError, match="one output, but y has 2"):
         DecisionTreeClassifier(pruning="error_based").fit(X, labels)
     forest = RandomForestRegressor(1, warm_start=True).fit(X, targets)
-    with pytest.raises(ValueError, match="outputs in y is 1, but the fit had 2"):
+    with pytest.raises(ValueError, match="outputs in y is 1, but the model was fitted with 2"):
         forest.set_params(n_estimators=2).fit(X, targets[:, 0])

@@ -227,7 +227,9 @@ def test_what_a_gap_is_credited_with():
 def test_adaboost_refuses_a_row_whose_vote_is_of_a_blend(method):
     X = pd.DataFrame({"sky": ["sun"] * 3 + ["rain"]})
     model = AdaBoostClassifier(ID3Classifier()).fit(X, [*"yyyn"])
-    with pytest.raises(ValueError, match=r"row 1 \(2 in all\).*gap or a new category"):
+    with pytest.raises(
+        ValueError, match=r"row 1 \(2 in all\).*missing value or an unknown category"
+    ):
         model.explain(pd.DataFrame({"sky": ["sun", None, "fog"]}), method=method)
 
 
@@ -303,7 +305,7 @@ def test_bad_requests_name_the_cause(monkeypatch):
     with pytest.raises(ValueError, match=r"'c' is not one of the classes \['a', 'b'\]"):
         found.to_shap(class_label="c")
     model = DecisionTreeRegressor().fit([[0], [1]], [0, 1])
-    with pytest.raises(ValueError, match="class_label is for classifiers"):
+    with pytest.raises(ValueError, match="class_label applies only to classifiers"):
         model.explain([[0]]).plot(class_label=0)
     with pytest.raises(ValueError, match=r"method='shap'.*'shapley'"):
         model.explain([[0]], method="shap")

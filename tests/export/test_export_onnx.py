@@ -259,7 +259,7 @@ def test_several_outputs():
     X = pl.DataFrame({"x": rng.random(40)})
     y = rng.integers(3, size=(40, 2))
     assert_same(RandomForestRegressor(3).fit(X, y), X)
-    with pytest.raises(ValueError, match="classifier is for a model of one output"):
+    with pytest.raises(ValueError, match="classifier supports only a model with one output"):
         export_onnx(DecisionTreeClassifier().fit(X, y))
 
 
@@ -284,9 +284,9 @@ def test_a_name_that_no_input_can_have(name):
         (["a", 1], [0, 1], "Column 'x' has categories of int and str"),
         ([b"a", b"b"], [0, 1], "Column 'x' has categories of bytes"),
         ([2**70, 2**70 + 1], [0, 1], "Column 'x' has categories of int"),
-        (["a", "\udcff"], [0, 1], "categories of column 'x' hold .* UTF-8"),
-        (["a", "b"], ["a", "\udcff"], "classes hold .* UTF-8"),
-        (["a", "b"], [1, "1"], "only as text, and 2 are '1'"),
+        (["a", "\udcff"], [0, 1], "categories of column 'x' contain .* UTF-8"),
+        (["a", "b"], ["a", "\udcff"], "classes contain .* UTF-8"),
+        (["a", "b"], [1, "1"], "as text, but 2 of them would become '1'"),
     ],
 )
 def test_what_no_tensor_can_hold_is_named(x, y, message):
@@ -321,5 +321,5 @@ def test_what_is_no_fitted_model_is_refused():
 
 def test_the_extra_is_named_if_onnx_is_not_installed(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(ImportError, match="extra `onnx`"):
+    with pytest.raises(ImportError, match=r"extra histree\[onnx\]"):
         export_onnx(DecisionTreeClassifier().fit([[0], [1]], [0, 1]))

@@ -463,7 +463,7 @@ def test_bad_input(export):
         export(sklearn.tree.DecisionTreeClassifier().fit([[0]], [0]))
     with pytest.raises(TypeError, match="Pass its last step"):
         export(make_pipeline(DecisionTreeClassifier()).fit([[0]], [0]))
-    with pytest.raises(TypeError, match=r"histree model of one tree, not \S+Tree\.$"):
+    with pytest.raises(TypeError, match=r"single-tree histree model, not \S+Tree\.$"):
         export(fit([1, 2], [0, 1]).tree_)
     with pytest.raises(TypeError, match="list of all 1 names"):
         export(fit([1, 2], [0, 1]), feature_names={"feature_0": "age"})

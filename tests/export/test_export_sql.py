@@ -187,10 +187,10 @@ def test_sqlite_does_not_take_an_absent_column_for_text():
     [
         ({"dialect": "oracle"}, "choose from"),
         ({"output": "odds"}, "choose from"),
-        ({"output": "probability"}, "needs one of the classes as class_label"),
-        ({"class_label": 1}, "only for"),
+        ({"output": "probability"}, "needs class_label to be one of the classes"),
+        ({"class_label": 1}, "applies only with"),
         ({"feature_names": ["a", "A"]}, "cannot tell"),
-        ({"feature_names": ["", "b"]}, "cannot name"),
+        ({"feature_names": ["", "b"]}, "not a valid column name"),
     ],
 )
 def test_bad_requests(options, message):

@@ -259,7 +259,7 @@ def test_too_many_branches_are_refused_before_any_is_written(dialect, monkeypatc
     x = np.arange(5001.0)
     model = RandomForestRegressor(1, bootstrap=False).fit(x[:, None], x)
     model.estimators_ *= 100
-    with pytest.raises(ValueError, match=r"500,100 branches, past the limit of 500,000 .* memory"):
+    with pytest.raises(ValueError, match=r"500,100 branches, over the limit of 500,000 .* memory"):
         export_sql(model, dialect=dialect)
 
 
@@ -268,7 +268,7 @@ def test_lists_of_categories_count_as_branches():
     model = RandomForestRegressor(1, max_depth=1, bootstrap=False, categorical_features=["x"])
     model.set_params(pool_rare_levels=False).fit(X, np.arange(8000) % 2)
     model.estimators_ *= 1100
-    with pytest.raises(ValueError, match="branches, past the limit"):
+    with pytest.raises(ValueError, match="branches, over the limit"):
         export_sql(model, dialect="duckdb")
 
 
@@ -290,9 +290,9 @@ def test_the_other_limits_are_named(monkeypatch):
 def test_bad_requests():
     X = [[0, 0], [1, 0], [2, 0], [3, 0]]
     model = AdaBoostClassifier(DecisionTreeClassifier()).fit(X, [0, 0, 1, 1])
-    with pytest.raises(ValueError, match="'leaf' is for one tree"):
+    with pytest.raises(ValueError, match="'leaf' needs a single tree"):
         export_sql(model, dialect="duckdb", output="leaf")
     with pytest.raises(ValueError, match="cannot tell"):
         export_sql(model, dialect="duckdb", feature_names=["a", "A"])
-    with pytest.raises(ValueError, match="for a model of one output"):
+    with pytest.raises(ValueError, match="only a model with one output"):
         export_sql(RandomForestRegressor(2).fit(X, X), dialect="duckdb")

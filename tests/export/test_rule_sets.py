@@ -178,13 +178,13 @@ def test_a_row_is_explained():
 def test_what_it_cannot_do_is_refused_by_name():
     X, y = loans()
     model = RuleSetClassifier().fit(X, y)
-    with pytest.raises(ValueError, match='"shapley" is not for a rule set'):
+    with pytest.raises(ValueError, match="'shapley' is not supported for a rule set"):
         model.explain(X, method="shapley")
     with pytest.raises(AttributeError, match="no leaves"):
         _ = model.explain(X).leaf
-    with pytest.raises(ValueError, match="export_onnx is not for a RuleSetClassifier"):
+    with pytest.raises(ValueError, match="export_onnx is not supported for a RuleSetClassifier"):
         histree.export_onnx(model)
-    with pytest.raises(ValueError, match="output='leaf' is for one tree"):
+    with pytest.raises(ValueError, match="output='leaf' needs a single tree"):
         export_sql(model, dialect="sqlite", output="leaf")
     with pytest.raises(ValueError, match="cannot tell"):
         export_sql(model, dialect="sqlite", feature_names=["a", "A"])
@@ -260,7 +260,7 @@ def test_sql_of_no_rules_of_several_stages_and_of_ties(engine, monkeypatch):
 
 def test_sql_past_a_limit_is_refused(monkeypatch):
     monkeypatch.setattr("histree.export.sql.limits.MAX_BRANCHES", 100)
-    with pytest.raises(ValueError, match="past the limit of 100"):
+    with pytest.raises(ValueError, match="over the limit of 100"):
         export_sql(many_rules(13)[0], dialect="duckdb")
 
 

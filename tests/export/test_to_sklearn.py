@@ -68,7 +68,7 @@ def test_it_warns_exactly_when_given_rows_change_route(seed, criterion):
     with warnings.catch_warnings(record=True, action="always") as said:
         leaves = model.to_sklearn(case.X).apply(as_float32(case.X), check_input=False)
     n_changed = np.count_nonzero(leaves != model.apply(case.X))
-    assert [f"of {n_changed} of these 60 rows" in str(w.message) for w in said] == [True][
+    assert [f"sends {n_changed} of these 60 rows" in str(w.message) for w in said] == [True][
         :n_changed
     ]
 
@@ -87,7 +87,7 @@ def test_thresholds_alone_can_show_a_loss(kind, x, y):
     model = kind().fit(X, y)
     with warnings.catch_warnings(record=True, action="always") as said:
         converted = model.to_sklearn()
-    assert "training rows at the thresholds of columns ['fine']" in str(said[0].message)
+    assert "another branch at the splits on columns ['fine']" in str(said[0].message)
     assert converted.score(X, y) < model.score(X, y)
 
 

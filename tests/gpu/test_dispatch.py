@@ -119,7 +119,7 @@ def test_auto_follows_the_data_and_checks_the_gpu_once(install, fit):
     assert launches[0] > launches[1] == launches[2]
     with pytest.raises(ValueError, match="the input is on cuda:1"):
         fit(on_gpu, device="cuda:0")
-    with pytest.raises(ValueError, match=r"different CUDA devices: \[0, 1\]"):
+    with pytest.raises(ValueError, match=r"different GPUs: \[0, 1\]"):
         DecisionTreeClassifier().fit(on_gpu, cupy.asarray(Y))
 
 
@@ -211,7 +211,7 @@ def test_a_broken_cupy_is_named(monkeypatch, tmp_path, fit, error):
 def test_device_input_without_cupy(install, fit):
     on_gpu = EmulatedCupy().asarray(X)
     install(None)
-    with pytest.raises(RuntimeError, match="on a CUDA device, but CuPy is not installed"):
+    with pytest.raises(RuntimeError, match="on a GPU, but CuPy is not installed"):
         fit(on_gpu)
 
 
@@ -247,7 +247,7 @@ def test_a_gpu_that_the_input_has_filled(install, layout):
     y_held = cupy.asarray(Y)
     cupy.emulator.memory_limit = cupy.emulator.bytes_in_use + 500
     cupy.cuda.runtime.memGetInfo = lambda: (500, 8 << 30)
-    with pytest.warns(RuntimeWarning, match="to the host, because cuda:0 ran out of memory"):
+    with pytest.warns(RuntimeWarning, match="to main memory, because cuda:0 ran out of memory"):
         model = DecisionTreeClassifier().fit(X_held, y_held)
     assert_same_tree(model.tree_, DecisionTreeClassifier().fit(X, Y).tree_)
     with pytest.raises(MemoryError):
@@ -315,7 +315,7 @@ def test_a_fault_that_spoils_the_gpu(install, worth_a_gpu, fit, monkeypatch, is_
         return
     with (
         warnings.catch_warnings(action="error"),
-        pytest.raises(RuntimeError, match=r"IllegalAddress.*no longer be copied.*Restart"),
+        pytest.raises(RuntimeError, match=r"IllegalAddress.*cannot be copied back.*Restart"),
     ):
         fit(X_held)
 
@@ -349,7 +349,7 @@ def test_a_fits_pool_gives_way_when_rmm_is_full(install):
 
 def test_device_input_with_an_old_cupy(install, fit):
     cupy = install(old_cupy())
-    with pytest.raises(RuntimeError, match=r"on a CUDA device, but CuPy 14\.0\.1 is too old"):
+    with pytest.raises(RuntimeError, match=r"on a GPU, but CuPy 14\.0\.1 is too old"):
         fit(cupy.asarray(X))
 
 

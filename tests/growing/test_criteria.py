@@ -181,8 +181,8 @@ def test_forests_take_the_criterion(criterion):
     ("parameters", "y", "message"),
     [
         ({"criterion": "poisson"}, [1, -0.5, 2], "negative value -0.5"),
-        ({"criterion": "poisson"}, [0, 0, 0], "not all 0"),
-        ({"criterion": "poisson"}, [[1, 0], [2, 0], [0, 0]], "not all 0, in each output"),
+        ({"criterion": "poisson"}, [0, 0, 0], "at least one positive value"),
+        ({"criterion": "poisson"}, [[1, 0], [2, 0], [0, 0]], "positive value in each output"),
         ({"criterion": "poisson", "poisson_shrink": 0}, [1, 0, 2], "poisson_shrink must be"),
         ({"poisson_shrink": 1}, [1, 0, 2], "needs criterion='poisson'"),
         (
@@ -190,7 +190,11 @@ def test_forests_take_the_criterion(criterion):
             [1, 0, 2],
             "needs missing='learn'",
         ),
-        ({"criterion": "absolute_error", "device": "cuda"}, [1, 0, 2], "cannot fit criterion="),
+        (
+            {"criterion": "absolute_error", "device": "cuda"},
+            [1, 0, 2],
+            "not supported for criterion=",
+        ),
     ],
 )
 def test_refusals(parameters, y, message):
@@ -226,5 +230,5 @@ def test_a_forests_shrinking_ignores_the_unit_of_exposure(device, is_even):
 
 
 def test_events_that_weigh_nothing_are_none():
-    with pytest.raises(ValueError, match="rows that have weight"):
+    with pytest.raises(ValueError, match="rows whose weight is not 0"):
         estimator("poisson").fit([[0], [1]], [0, 3], [1, 0])

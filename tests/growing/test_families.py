@@ -245,7 +245,9 @@ def test_a_very_light_row_does_not_let_parts_of_rows_be_split_further(kind):
 
 def test_too_many_parts_of_rows_are_refused():
     ids = np.append(np.arange(20_000) // 2, np.full(20_000, np.nan))
-    with pytest.raises(ValueError, match=r"column 'id' would send 20,000 rows .* 50,000,000 parts"):
+    with pytest.raises(
+        ValueError, match=r"column 'id' would send 20,000 rows .* 50,000,000 fractional rows"
+    ):
         ID3Classifier(categorical_features=["id"]).fit(pd.DataFrame({"id": ids}), ids % 2 == 0)
 
 

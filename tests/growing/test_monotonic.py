@@ -117,11 +117,11 @@ def test_a_constrained_tree_knows_its_training_rows():
     ("parameters", "y", "message"),
     [
         ({"monotonic_cst": {"town": 1}}, [0, 1, 1], "column 'town'"),
-        ({"monotonic_cst": {"wage": 1}}, [0, 1, 1], "'wage', which is no column"),
+        ({"monotonic_cst": {"wage": 1}}, [0, 1, 1], "'wage', which is not a column"),
         ({"monotonic_cst": [2, 0]}, [0, 1, 1], "must hold -1, 0 or 1"),
         ({"monotonic_cst": [1]}, [0, 1, 1], "has shape"),
         ({"monotonic_cst": [1, 0]}, [0, 1, 2], "3 classes"),
-        ({"monotonic_cst": [1, 0]}, [[0, 1], [1, 0], [1, 1]], "needs one output"),
+        ({"monotonic_cst": [1, 0]}, [[0, 1], [1, 0], [1, 1]], "supports only one output"),
         ({"monotonic_cst": [1, 0], "missing": "surrogate"}, [0, 1, 1], "needs missing='learn'"),
         ({"monotonic_cst": [1, 0], "pruning": ErrorBased()}, [0, 1, 1], "Subtree raising"),
     ],

@@ -319,7 +319,7 @@ def test_bad_parameters_are_named(name, value):
 def test_refuses_a_gpu_and_dask_by_name():
     X, y = diagonal()
     assert ObliqueTreeClassifier().fit(X, y).device_ == "cpu"
-    with pytest.raises(ValueError, match="'cuda' cannot fit an oblique tree"):
+    with pytest.raises(ValueError, match="'cuda' is not supported for an oblique tree"):
         ObliqueTreeClassifier(device="cuda").fit(X, y)
     da = pytest.importorskip("dask.array")
     with pytest.raises(ValueError, match="ObliqueTreeRegressor is not supported for Dask"):

@@ -319,7 +319,7 @@ def test_prune_points_out_training_rows_that_would_validate(criterion, missing, 
             model.prune(pruner, *given)
     with pytest.raises(ValueError, match="with other weights"):
         model.prune(CostComplexity(cv=3), *rows[:2])
-    with pytest.raises(ValueError, match="these are others"):
+    with pytest.raises(ValueError, match="these are different"):
         model.prune(CostComplexity(cv=3), rows[0], Y[:400], rows[2])
 
 
@@ -373,17 +373,20 @@ def test_a_label_that_training_lacked_is_a_mistake():
         (lambda m: m.prune("reduced_error", X[:0], Y[:0]), "no rows"),
         (lambda m: m.prune("reduced_error", X, Y.astype(str)), "none of the classes"),
         (lambda m: m.prune(ErrorBased(subtree_raising=True)), "needs the training rows"),
-        (lambda m: m.prune(CostComplexity(cv=3), X[1:], Y[1:]), "these are others"),
+        (lambda m: m.prune(CostComplexity(cv=3), X[1:], Y[1:]), "these are different"),
         (lambda m: m.prune(CostComplexity(alpha=1, cv=3)), "only one of alpha and cv"),
         (lambda m: m.prune("best"), "pruning='best' is not supported"),
-        (lambda m: m.fit(X, Y, X_val=X, y_val=Y), "no use for them"),
+        (lambda m: m.fit(X, Y, X_val=X, y_val=Y), "not set to a method that uses validation rows"),
         (lambda m: m.fit(X, Y, groups=Y), "does not cross-validate"),
         (
             lambda m: m.set_params(pruning="reduced_error").fit(X, Y, X_val=X),
             "both X_val and y_val",
         ),
         (lambda m: m.set_params(pruning="reduced_error").fit(X[:1], Y[:1]), "too few"),
-        (lambda m: m.set_params(pruning="cost_complexity").fit(X[:3], Y[:3]), "make its folds"),
+        (
+            lambda m: m.set_params(pruning="cost_complexity").fit(X[:3], Y[:3]),
+            "into cross-validation folds",
+        ),
         (lambda m: m.set_params(pruning="pre_pruning").fit(X, Y, X_val=X[:0], y_val=[]), "X_val"),
         (lambda m: m.set_params(pruning="error_based", pruning__bound=""), r"=ErrorBased\(\)"),
         (lambda m: m.prune("reduced_error", X, Y, groups=Y), "does not cross-validate"),

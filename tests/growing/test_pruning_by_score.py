@@ -285,7 +285,7 @@ def test_a_share_that_is_set_aside_reaches_a_callable_as_it_was_given():
 
 def test_a_scorer_that_ignores_weights_is_pointed_out():
     model = DecisionTreeClassifier(max_depth=2, pruning=CostComplexity(scoring=by_size_and_age))
-    with pytest.warns(UserWarning, match="takes no sample_weight"):
+    with pytest.warns(UserWarning, match="does not accept sample_weight"):
         model.fit(*rows(0, 2))
 
 
@@ -335,7 +335,7 @@ def test_a_name_is_saved_and_an_object_is_pickled(tmp_path):
         ({"scoring": profit}, Y, "cannot score the held-out rows"),
         ({"scoring": "f1"}, Y.astype(str), "pos_label=1 is not a valid label"),
         ({"scoring": "roc_auc"}, np.arange(len(Y)) % 3, "multi_class must be in"),
-        ({"scoring": "roc_auc", "cv": KFold(9)}, np.sort(Y), "a fold that lacks a class"),
+        ({"scoring": "roc_auc", "cv": KFold(9)}, np.sort(Y), "a fold has no rows of some class"),
         ({"scoring": "roc_auc"}, X[:, 0], "predict_proba"),
     ],
 )

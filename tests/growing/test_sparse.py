@@ -158,9 +158,9 @@ def test_memory_goes_by_the_stored_values():
     ("model", "error", "message"),
     [
         (histree.DecisionTreeRegressor(missing="surrogate"), ValueError, "needs missing='learn'"),
-        (histree.DecisionTreeRegressor(splitter="hist"), ValueError, "is not binned"),
-        (histree.DecisionTreeRegressor(categorical_features=[0]), ValueError, "only numbers"),
-        (histree.RandomForestRegressor(device="cuda"), ValueError, "cannot fit a sparse X"),
+        (histree.DecisionTreeRegressor(splitter="hist"), ValueError, "'hist' is not supported"),
+        (histree.DecisionTreeRegressor(categorical_features=[0]), ValueError, "Leave it unset"),
+        (histree.RandomForestRegressor(device="cuda"), ValueError, "not supported for a sparse X"),
         (histree.ID3Regressor(), TypeError, "Sparse input is not supported"),
         (histree.HistGradientBoostingRegressor(), TypeError, "Sparse input is not supported"),
     ],
@@ -182,7 +182,7 @@ def test_bad_matrices_are_refused():
         model.predict(sparse.coo_array(y))
     with pytest.raises(ValueError, match="equal as 64-bit floats"):
         model.fit(sparse.csr_array([[2**60], [2**60 + 1]]), [0, 1])
-    with pytest.raises(TypeError, match="fitted with other columns"):
+    with pytest.raises(TypeError, match="columns that are not numeric"):
         estimator("gini").fit(pd.DataFrame({"a": list("xy")}), [0, 1]).predict(X[:, :1])
     X.indices[3] = 80
     with pytest.raises(ValueError, match="not a valid sparse matrix"):
@@ -191,5 +191,5 @@ def test_bad_matrices_are_refused():
 
 def test_gradient_boosting_refuses_sparse_validation_rows():
     X, y = words()
-    with pytest.raises(TypeError, match="no sparse X_val"):
+    with pytest.raises(TypeError, match="not support a sparse X_val"):
         histree.HistGradientBoostingClassifier().fit(X.toarray(), y > 0, X_val=X, y_val=y > 0)

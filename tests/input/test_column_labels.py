@@ -59,7 +59,7 @@ def test_categorical_features_takes_labels(name, hold, tmp_path):
 
 def test_reordering_the_numbers_that_pandas_makes_up_gets_a_warning():
     X = YEARS.set_axis([1, 0], axis=1)
-    with pytest.warns(UserWarning, match=r"matched to those of the fit, \['1', '0'\]") as caught:
+    with pytest.warns(UserWarning, match=r"match the labels seen in fit, \['1', '0'\]") as caught:
         assert DecisionTreeClassifier().fit(X, B).predict(X[[0, 1]]).tolist() == B
     assert caught[0].filename == __file__
 
@@ -95,7 +95,7 @@ def test_every_method_matches_labels():
 @pytest.mark.parametrize("given", [[2023, 2025], [2021, 2022], [2023]])
 def test_an_absent_column_is_named(given):
     X = YEARS.iloc[:, : len(given)].set_axis(given, axis=1)
-    with pytest.raises(ValueError, match=r"lacks columns .*2024.*to_numpy"):
+    with pytest.raises(ValueError, match=r"is missing columns .*2024.*to_numpy"):
         DecisionTreeClassifier().fit(YEARS, B).predict(X)
 
 
@@ -128,5 +128,5 @@ def test_trees_of_swapped_columns_cannot_join_a_forest():
     forest.estimators_ += plain.estimators_
     assert len(forest) == 2
     forest.estimators_ += swapped.estimators_
-    with pytest.raises(ValueError, match=r"estimators_\[2\] does not suit"):
+    with pytest.raises(ValueError, match=r"estimators_\[2\] is not compatible"):
         forest.predict(YEARS)

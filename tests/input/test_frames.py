@@ -88,7 +88,7 @@ def test_columns_are_matched_by_name_and_categories_by_value(kind):
     backwards = pd.CategoricalDtype(["Rome", *model.categories_[1][::-1]], ordered=True)
     other = PLAIN[list(PLAIN)[::-1]].astype({"town": backwards}).assign(note=[[]] * N)
     np.testing.assert_array_equal(model.predict_proba(other), model.predict_proba(PLAIN))
-    with pytest.raises(ValueError, match=r"lacks columns .*\['town'\]"):
+    with pytest.raises(ValueError, match=r"is missing columns .*\['town'\]"):
         model.predict(PLAIN.drop(columns="town"))
 
 
@@ -96,7 +96,7 @@ def test_columns_are_matched_by_name_and_categories_by_value(kind):
 @pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
 def test_an_unseen_category_is_missing(kind, gap):
     model = kind().fit(PLAIN, Y)
-    with pytest.warns(UserWarning, match="Column 'town' has none of its categories"):
+    with pytest.warns(UserWarning, match="Column 'town' has only unknown categories"):
         unseen = model.predict_proba(PLAIN.assign(town="Rome"))
     missing = model.predict_proba(PLAIN.assign(town=gap))
     model.predict(PLAIN[:10].assign(town="Rome"))  # too few rows for a warning
@@ -197,11 +197,14 @@ def test_numbers_read_as_text_are_pointed_out(values):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"count": "three"}, "'count' was a number at fit"),
+        ({"count": "three"}, "'count' had the type 'number' in fit"),
         ({"town": 3}, "'town' had categories such as"),
-        ({"day": 3}, "'day' was a date at fit"),
-        ({"day": "2024-01-01"}, "'day' was a date at fit"),
-        ({"count": pd.Timedelta(1)}, "'count' was a number at fit, but is now a duration"),
+        ({"day": 3}, "'day' had the type 'date' in fit"),
+        ({"day": "2024-01-01"}, "'day' had the type 'date' in fit"),
+        (
+            {"count": pd.Timedelta(1)},
+            "'count' had the type 'number' in fit, .* the type 'duration'",
+        ),
         ({"moment": pd.Timestamp(0)}, "'moment' had the time zone UTC"),
     ],
 )
@@ -227,7 +230,7 @@ def test_numbers_can_be_categories(chosen):
 @pytest.mark.parametrize(
     ("chosen", "message"),
     [
-        (["city"], "X lacks"),
+        (["city"], "not in X"),
         ([9], "indices below 7"),
         ("auto", "must be"),
         (None, "'town' holds text"),

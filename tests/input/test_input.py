@@ -100,7 +100,7 @@ def test_columns_are_matched_by_name():
     np.testing.assert_array_equal(model.apply(shuffled), model.apply(PLAIN))
     record = {"a": 70, "b": None, "c": 3}
     assert model.apply(pd.DataFrame([record])) == model.apply(pd.DataFrame([record], dtype=float))
-    with pytest.raises(ValueError, match=r"lacks columns.*'b'"):
+    with pytest.raises(ValueError, match=r"is missing columns.*'b'"):
         model.predict(PLAIN[["a", "c"]])
     with pytest.raises(ValueError, match="Column 'b'"):
         model.predict(PLAIN.assign(b="text"))
@@ -165,7 +165,7 @@ def test_values_never_merge_in_silence(X):
         (SMALL[:0], [], None, "no rows"),
         (SMALL[:, :0], B, None, "no columns"),
         (SMALL[:, 0], B, None, "Expected 2D array"),
-        (pd.DataFrame({"a": B, 0: B}), B, None, "Only some of X's column names are text"),
+        (pd.DataFrame({"a": B, 0: B}), B, None, "mix of string and non-string column names"),
         (pd.DataFrame([[1, 2]] * 4, columns=["a", "a"]), B, None, "unique column names"),
     ],
 )
@@ -217,5 +217,5 @@ def test_dicts_and_queries_are_told_what_to_do():
         with pytest.raises(ValueError, match=r"pandas\.DataFrame"):
             model.predict(rows)
     for query in pl.LazyFrame({"a": [1]}), duckdb.sql("SELECT 1 AS a"):
-        with pytest.raises(TypeError, match="Run it first"):
+        with pytest.raises(TypeError, match="Load it into memory first"):
             model.predict(query)

@@ -101,8 +101,8 @@ def warn_of_single_bins(edges: Array, varies: Array, task: Task) -> None:
         listed = f"{[names[j] for j in lost[:5]]}" + " and others" * (len(lost) > 5)
         warn(
             f"CHAID cannot split on the values of the columns {listed}. Nearly all rows have the "
-            "lowest value, so each makes one bin. Raise n_bins, or name a flag in "
-            "categorical_features."
+            "lowest value, so all the values fall into one bin. Raise n_bins or, for a 0/1 flag, "
+            "list the column in categorical_features."
         )
 
 

@@ -185,8 +185,9 @@ def _held_out_sizes(totals: Array, wanted: float) -> Array:
     shares = np.minimum(shares, np.maximum(totals - 1, 0))
     if n_wanted >= n_rows or not shares.any():
         raise UnfitDataError(
-            f"Early stopping cannot set {n_wanted:,} of n_samples={n_rows:,} rows aside. Change "
-            "validation_fraction, pass X_val and y_val, or set early_stopping=False."
+            f"Early stopping cannot set aside {n_wanted:,} validation rows out of "
+            f"n_samples={n_rows:,}. Change validation_fraction, pass X_val and y_val, or set "
+            "early_stopping=False."
         )
     return shares
 

@@ -45,8 +45,8 @@ class Scale(NamedTuple):
 def overflow_error(plan: Plan) -> UnfitDataError:
     """Return the error of a fit whose numbers have left the doubles."""
     return UnfitDataError(
-        f"loss={plan.loss.name!r} has overflowed. Lower learning_rate, raise l2_regularization or "
-        "min_samples_leaf, or rescale y."
+        f"The fit overflowed with loss={plan.loss.name!r}: its values became too large. Lower "
+        "learning_rate, raise l2_regularization or min_samples_leaf, or rescale y."
     )
 
 

@@ -38,7 +38,10 @@ class Link:
         try:
             from distributed import get_client
         except ImportError as error:
-            raise ImportError("Dask collections need histree's extra `dask`.") from error
+            raise ImportError(
+                "Dask collections need the packages dask and distributed. Install them with the "
+                "extra histree[dask]."
+            ) from error
         try:
             self._client: Any = get_client()
         except ValueError as error:
@@ -141,7 +144,10 @@ class Link:
             while not concurrent.futures.wait([pending], _POLL_SECONDS).done:
                 self._raise_interrupt()
                 if client.status != "running":
-                    raise RuntimeError("The Dask client has lost its scheduler.")
+                    raise RuntimeError(
+                        "The Dask client has lost its connection to the scheduler. Connect a new "
+                        "Client, and fit again."
+                    )
                 if client.nthreads():
                     last_seen = time.monotonic()
                 elif time.monotonic() - last_seen > NO_WORKER_SECONDS:
@@ -149,7 +155,10 @@ class Link:
                     _LOG.warning("histree is waiting, because the Dask cluster has no worker.")
             return [_usable(result) for result in pending.result()]
         except (KilledWorker, concurrent.futures.CancelledError) as error:
-            raise RuntimeError(f"Dask lost work that it cannot repeat: {error!r}") from error
+            raise RuntimeError(
+                "The fit cannot continue, because Dask lost work that it cannot repeat. Check the "
+                f"workers' logs, and fit again. Dask reported: {error!r}"
+            ) from error
 
     def _hold_interrupt(self, *signal_and_frame: object) -> None:
         self._raise_interrupt()

@@ -132,8 +132,9 @@ def verified(piece: Piece, checksum: int) -> list[Array]:
     """Return a piece's arrays, unless Dask has made it again and it came out otherwise."""
     if piece.checksum != checksum:
         raise RuntimeError(
-            "A partition was lost with its worker, and Dask computed other rows in its place. Use "
-            "a collection that always gives the same rows in the same order, such as stored files."
+            "A Dask worker was lost, and recomputing its partition gave different rows. Use a "
+            "collection that always gives the same rows in the same order, such as one read from "
+            "files."
         )
     return piece.arrays
 

@@ -40,9 +40,9 @@ def _cupy_for_input() -> Any:
     try:
         problem = runtime.version_problem()
     except ImportError as error:
-        raise RuntimeError(f"The input is on a CUDA device, but {runtime.NO_CUPY}") from error
+        raise RuntimeError(f"The input is on a GPU, but {runtime.NO_CUPY}") from error
     if problem:
-        raise RuntimeError(f"The input is on a CUDA device, but {problem}")
+        raise RuntimeError(f"The input is on a GPU, but {problem}")
     return runtime.cupy()
 
 
@@ -75,7 +75,7 @@ def gpu_of(*values: Any) -> int | None:
     """Return the number of the device that holds some of the values, or None."""
     gpus = sorted({_gpu_holding(value) for value in values if is_on_device(value)})
     if len(gpus) > 1:
-        raise ValueError(f"The inputs are on different CUDA devices: {gpus}.")
+        raise ValueError(f"The inputs are on different GPUs: {gpus}. Move them to one.")
     return gpus[0] if gpus else None
 
 

@@ -13,7 +13,8 @@ class BadRowsError(ValueError):
     def __init__(self, problem: str, count: int, first: int, n_rows: int) -> None:
         super().__init__(
             f"{problem} in {count:,} of {n_rows:,} rows, first at position {first} (counting from "
-            "0). Drop or correct such rows; a row of totals, or an empty one, may have been read."
+            "0). Drop or correct those rows. A common cause is an empty row, or a row of totals, "
+            "in the file that was read."
         )
         self.problem = problem
         self.count = count
@@ -44,7 +45,7 @@ def non_numbers(values: Any, rule: str, error: Exception) -> ValueError:
     is_bad = [not _is_number(value) for value in objects] if objects.ndim == 1 else []
     if not any(is_bad):
         return ValueError(f"{rule}: {error}")
-    problem = f"{rule}, but has something else"
+    problem = f"{rule}, but has other values"
     return BadRowsError(problem, sum(is_bad), is_bad.index(True), len(is_bad))
 
 

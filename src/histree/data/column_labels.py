@@ -39,8 +39,8 @@ def name_columns(labels: Sequence[Any]) -> tuple[Texts, Texts]:
         return tuple(labels), None
     if n_texts:
         raise ValueError(
-            "Only some of X's column names are text, which scikit-learn's tools do not allow. "
-            "Convert them all, as with X.columns = X.columns.astype(str)."
+            "X has a mix of string and non-string column names, which is not supported. Convert "
+            "them all to strings, for example with X.columns = X.columns.astype(str)."
         )
     texts = tuple(map(label_text, labels))
     return None, texts if len(set(texts)) == len(texts) else None
@@ -64,14 +64,15 @@ def find_columns(labels: Sequence[Any], schema: Schema) -> Sequence[int] | None:
             return None
         if len(labels) == len(wanted):
             warn(
-                f"X has the column labels 0, 1 and so on, which are matched to those of the fit, "
-                f"{list(wanted[:5])}. If its columns are in the fit's order, pass X.to_numpy()."
+                "X has the column labels 0, 1 and so on, so its columns are reordered to match "
+                f"the labels seen in fit, {list(wanted[:5])}. If they are already in the same "
+                "order as in fit, pass X.to_numpy()."
             )
         return cast(list[int], found)
     if _has_only_its_order(labels, schema, len(absent)):
         return None
     advice = "" if schema.names else " To match the columns by their order, pass X.to_numpy()."
-    raise ValueError(f"X lacks columns that were present at fit: {absent}.{advice}")
+    raise ValueError(f"X is missing columns that were seen in fit: {absent}.{advice}")
 
 
 def _places_of(wanted: Sequence[str], labels: Sequence[Any], wants_text: bool) -> list[int | None]:

@@ -57,7 +57,10 @@ def read_series(series: nw.Series[Any], what: str, is_for_fit: bool) -> Quantiti
             return column._replace(exact=series.drop_nulls().cast(nw.Int64).to_numpy())
         return column
     if not (dtype.is_numeric() or dtype.is_temporal() or dtype == nw.Boolean):
-        raise ValueError(f"{what} has the type {dtype}, which is not supported.")
+        raise ValueError(
+            f"{what} has the type {dtype}, which is not supported. Convert it to numbers or text, "
+            "or drop it."
+        )
     is_null = series.is_null().to_numpy() if series.null_count() else None
     known = series if is_null is None else series.drop_nulls()
     if isinstance(dtype, nw.Datetime):
@@ -185,7 +188,10 @@ def _read_objects(values: Array, what: str) -> Quantities | Coded:
     micros, features = zip(*(in_microseconds(value, what) for value in known), strict=True)
     kinds = {(Kind.DATETIME if kind == Kind.DATE else kind, not zone) for kind, zone in features}
     if len(kinds) > 1:
-        raise ValueError(f"{what} mixes kinds of time, or times with and without a zone.")
+        raise ValueError(
+            f"{what} mixes different kinds of date or time, or times with and without a time zone. "
+            "Convert its values to one type."
+        )
     kind, zone = max(set(features))  # a datetime, if there are dates too
     feature = Feature(kind, zone=zone or None)
     is_uniform = len(types) == 1
@@ -222,7 +228,10 @@ def in_microseconds(value: Any, what: str) -> tuple[int, tuple[Kind, str]]:
         return (value - _EPOCH.date()) // _MICROSECOND, (Kind.DATE, "")
     if isinstance(value, dt.time):
         return (dt.datetime.combine(_EPOCH, value, None) - _EPOCH) // _MICROSECOND, (Kind.TIME, "")
-    raise ValueError(f"{what} mixes times with other values, such as {value!r}.")
+    raise ValueError(
+        f"{what} mixes dates or times with other values, such as {value!r}. Convert its values to "
+        "one type."
+    )
 
 
 def empty_column(n_rows: int) -> Quantities:

@@ -54,7 +54,10 @@ def read_class_prior(given: Any, examples: Examples) -> Array | None:
         shares = _read_numbers("class_prior", [share for _, share in given.items()], places.shape)
         lacking = np.setdiff1d(np.arange(len(classes)), places)
         if len(lacking):
-            raise ValueError(f"class_prior lacks the classes {classes[lacking[:5]].tolist()}.")
+            raise ValueError(
+                "class_prior must have a value for every class, but has none for "
+                f"{classes[lacking[:5]].tolist()}."
+            )
     else:
         shares = _read_numbers("class_prior", given, (len(classes),))
         _warn_of_order("class_prior", shares, examples)
@@ -80,14 +83,14 @@ def _warn_of_order(name: str, numbers: Array, examples: Examples) -> None:
     if not np.array_equal(numbers, numbers[np.ix_(*[order] * numbers.ndim)], equal_nan=True):
         labels = examples.classes[:5].tolist()
         warn(
-            f"{name} has no labels, so it is read in the sorted order {labels}, and not in the "
-            "order of y's categories. Pass a dict to say which class is which."
+            f"{name} has no labels, so it is read in the sorted order {labels}, which differs from "
+            "the order of y's categories. Pass a dict keyed by class label to avoid a mix-up."
         )
 
 
 def _refuse_outputs(name: str, classes: Classes) -> None:
     if isinstance(classes, list):
-        raise ValueError(f"{name} is for one output, but y has {len(classes):,}.")
+        raise ValueError(f"{name} supports only one output, but y has {len(classes):,}.")
 
 
 def _is_pandas(value: Any, kind: str) -> bool:
@@ -103,8 +106,8 @@ def _costs_by_pair(given: Any) -> dict[tuple[Any, Any], Any] | None:
         given = given.to_dict("index")
     elif isinstance(nw.from_native(given, pass_through=True), nw.DataFrame):
         raise ValueError(
-            "cost_matrix is a frame whose rows have no labels. Pass a pandas DataFrame, a dict, or "
-            "an array in the order of classes_."
+            "cost_matrix is a data frame without row labels. Pass a pandas DataFrame indexed by "
+            "the true class, a dict, or an array in the order of classes_."
         )
     if not isinstance(given, Mapping):
         return None
@@ -138,8 +141,9 @@ def _positions(name: str, labels: list[Any], examples: Examples) -> Array:
     if unknown:
         raise ValueError(
             f"{name} has the unknown labels {unknown[:5]}, which are not among y's classes, such "
-            f"as {classes[:5].tolist()}. To name a class that has no rows, make y categorical. "
-            "Under cross_val_predict, which may number the classes, pass an array."
+            f"as {classes[:5].tolist()}. To include a class that has no rows, make y categorical. "
+            "With cross_val_predict, which may replace the labels by numbers, pass an array "
+            "instead."
         )
     return np.array([places[label] for label in labels], np.intp)
 
@@ -162,7 +166,7 @@ def _check_costs(costs: Array, labels: list[Any]) -> None:
         "must not be negative": costs < 0,
         f"must be at most {_MAX_COST:g}": costs > _MAX_COST,
         f"must be 0 or at least {_MIN_COST:g}": (costs > 0) & (costs < _MIN_COST),
-        "must be 0 on its diagonal (subtract that entry from its row)": np.diag(np.diag(costs) > 0),
+        "must be 0 on its diagonal (subtract that value from its row)": np.diag(np.diag(costs) > 0),
     }
     for rule, is_bad in faults.items():
         if is_bad.any():
@@ -176,6 +180,7 @@ def _check_costs(costs: Array, labels: list[Any]) -> None:
         raise ValueError("cost_matrix is all zeros, so no prediction is better than another.")
     if len(labels) > 1 and is_free.any():
         raise ValueError(
-            f"cost_matrix has a row of zeros, for {labels[is_free.argmax()]!r}, so that class "
-            "would count for nothing. To leave it out, give it any cost, and a class_weight of 0."
+            f"cost_matrix has a row of zeros for {labels[is_free.argmax()]!r}, so mistakes on that "
+            "class would cost nothing. To ignore the class, give it any non-zero cost and a "
+            "class_weight of 0."
         )

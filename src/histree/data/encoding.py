@@ -31,7 +31,8 @@ def learn_column(
         raise ValueError(f"{what} holds text or categories, such as {column.values[:3]}. {advice}")
     if len(column.values) > MAX_CATEGORIES:
         raise ValueError(
-            f"{what} has {len(column.values):,} categories; the limit is {MAX_CATEGORIES:,}."
+            f"{what} has {len(column.values):,} categories; the limit is {MAX_CATEGORIES:,}. Merge "
+            "rare categories, or drop the column."
         )
     values = column.values if _is_plain_text(column) else list(map(plain, column.values))
     categories = list(dict.fromkeys(values))
@@ -64,12 +65,21 @@ def encode_column(
         column = column if isinstance(column, Coded) else as_coded(column, what)
         return _match_categories(column, feature, what, policy)
     if isinstance(column, Coded):
-        raise ValueError(f"{what} was a {feature.kind} at fit, but now holds {column.values[:3]}.")
+        raise ValueError(
+            f"{what} had the type '{feature.kind}' in fit, but here it holds values such as "
+            f"{column.values[:3]}. Convert it to the type that it had in fit."
+        )
     found = column.feature
     if _COMPARABLE.get(found.kind, found.kind) != _COMPARABLE.get(feature.kind, feature.kind):
-        raise ValueError(f"{what} was a {feature.kind} at fit, but is now a {found.kind}.")
+        raise ValueError(
+            f"{what} had the type '{feature.kind}' in fit, but here it has the type "
+            f"'{found.kind}'. Convert it to the type that it had in fit."
+        )
     if (found.zone is None) != (feature.zone is None):
-        raise ValueError(f"{what} had the time zone {feature.zone} at fit, but now {found.zone}.")
+        raise ValueError(
+            f"{what} had the time zone {feature.zone} in fit, but here it has {found.zone}. Times "
+            "must have a time zone in both, or in neither."
+        )
     return _as_numbers(column, what, None, f"It was a {feature.kind} at fit.")
 
 
@@ -128,9 +138,9 @@ def _refuse_other_type(values: list[Any], feature: Feature, what: str) -> None:
     is_text = {type(value) is str or isinstance(plain(value), str) for value in values}
     if len(is_text) == 1 and all(isinstance(v, str) not in is_text for v in feature.categories):
         raise ValueError(
-            f"{what} had categories such as {list(feature.categories[:3])} at fit, but now "
-            "holds values "
-            f"of another type, such as {values[:3]}."
+            f"{what} had categories such as {list(feature.categories[:3])} in fit, but here it "
+            f"holds values of another type, such as {values[:3]}. Convert it to the type that it "
+            "had in fit."
         )
 
 
@@ -148,6 +158,7 @@ def _warn_of_merged_times(column: Quantities, what: str) -> None:
         is_merged = len(np.unique(exact)) > len(np.unique(micros))
     if is_merged:
         warn(
-            f"{what} has different times that count as equal, since times are read as 64-bit "
-            "floats of microseconds. To keep them apart, convert it to numbers from a near origin."
+            f"{what} has different times that count as equal, because times are stored as "
+            "microseconds in 64-bit floats. To keep them apart, convert the column to numbers, "
+            "such as the time elapsed since its earliest value."
         )

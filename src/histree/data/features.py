@@ -23,8 +23,8 @@ from histree_kernels.records import Array
 
 FROM_DTYPE = "from_dtype"
 _NAME_THE_COLUMN = (
-    "To split it by its values, name it in categorical_features. Unless that is 'from_dtype', it "
-    "must name every column of text or categories."
+    "To treat it as categorical, list it in categorical_features. That list must include every "
+    "column of text or categories."
 )
 _LACKS_NAMES = "X does not have valid feature names, but {} was fitted with feature names"
 _FEW_ROWS = 1000  # up to here, a copy of the numbers costs less than a visit to each column
@@ -55,7 +55,10 @@ def read_sparse_features(X: Any, categorical: Any) -> tuple[Table, Schema]:
     is_default = isinstance(categorical, str) and categorical == FROM_DTYPE
     chosen = np.asarray([] if is_default or categorical is None else categorical)
     if chosen.any() if chosen.dtype.kind == "b" else chosen.size:
-        raise ValueError("A sparse X has only numbers; leave categorical_features unset.")
+        raise ValueError(
+            "categorical_features is not supported with a sparse X. Leave it unset, or pass "
+            "X.toarray()."
+        )
     table = read_sparse(X)
     return table, Schema((NUMBER,) * table.n_features)
 
@@ -114,7 +117,10 @@ def _read_later_sparse(X: Any, schema: Schema, model: str) -> Table:
     table = read_sparse(X)
     _check_width(table.n_features, schema, model)
     if not schema.is_numeric:
-        raise TypeError(f"A sparse X has only numbers, but {model} was fitted with other columns.")
+        raise TypeError(
+            f"A sparse X can hold only numbers, but {model} was fitted with columns that are not "
+            "numeric. Pass a data frame or a dense array."
+        )
     if schema.names is not None:
         warn(_LACKS_NAMES.format(model))
     return table
@@ -163,15 +169,16 @@ def _categorical_mask(categorical: Any, source: Source) -> Array | None:
     if chosen.size and (is_text or (is_other_label and source.column_labels)):
         texts = list(map(label_text, categorical))
         if unknown := [text for text in texts if text not in present]:
-            raise ValueError(f"categorical_features names columns that X lacks: {unknown}.")
+            raise ValueError(f"categorical_features names columns that are not in X: {unknown}.")
         return np.isin(np.array(present, object), np.array(texts, object))
     if chosen.dtype.kind == "b" and chosen.shape == mask.shape:
         return chosen
     is_indices = chosen.dtype.kind in "iu" and np.all((chosen >= 0) & (chosen < len(mask)))
     if chosen.ndim != 1 or not (is_indices or chosen.size == 0):
         raise ValueError(
-            f"categorical_features must be {FROM_DTYPE!r}, None, or a list of names, of indices "
-            f"below {len(mask)} or of {len(mask)} booleans, not {categorical!r}."
+            f"categorical_features must be {FROM_DTYPE!r}, None, a list of column names, a list of "
+            f"column indices below {len(mask)}, or a mask of {len(mask)} booleans, not "
+            f"{categorical!r}."
         )
     mask[chosen.astype(np.intp)] = True
     return mask

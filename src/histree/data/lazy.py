@@ -12,7 +12,9 @@ def is_collection(value: object) -> bool:
 def refuse_collections(what: str, *values: object) -> None:
     """Refuse what would otherwise be computed, unasked, into this process."""
     if any(map(is_collection, values)):
-        raise TypeError(f"{what} does not take a Dask collection; compute it first.")
+        raise TypeError(
+            f"{what} does not accept a Dask collection. Call its compute() method first."
+        )
 
 
 def refuse_on_cluster(what: str, advice: str) -> NoReturn:

@@ -62,6 +62,7 @@ def refuse_merged_values(values: Array, numbers: Array, names: Sequence[object])
         distinct = set(column[at_risk]) if kind == "O" else np.unique(column[at_risk])
         if len(distinct) > len(np.unique(doubles[at_risk])):
             raise ValueError(
-                f"Column {name!r} has different values that are equal as 64-bit floats. Subtract "
-                "an offset from it, or convert it to float64 to accept that they merge."
+                f"Column {name!r} has different values that are equal as 64-bit floats, so a tree "
+                "could not tell them apart. Subtract an offset to make them smaller, or convert "
+                "the column to float64 if that loss is acceptable."
             )

@@ -112,8 +112,9 @@ def check_label_count(classes: Classes) -> None:
     """Refuse outputs whose nodes would be too wide."""
     if count_labels(classes) > MAX_CLASSES:
         raise ValueError(
-            f"y has {len(classes):,} outputs of up to {class_width(classes):,} classes; the "
-            f"limit on their product is {MAX_CLASSES:,}."
+            f"y has {len(classes):,} outputs with up to {class_width(classes):,} classes each; the "
+            f"limit on outputs times classes is {MAX_CLASSES:,}. Fit the outputs in separate "
+            "models."
         )
 
 
@@ -131,7 +132,8 @@ def check_output_count(n_found: int, n_fitted: int) -> None:
     """Refuse a y that does not suit a model."""
     if n_found != n_fitted:
         raise ValueError(
-            f"The number of outputs in y is {n_found:,}, but the fit had {n_fitted:,}."
+            f"The number of outputs in y is {n_found:,}, but the model was fitted with "
+            f"{n_fitted:,}."
         )
 
 

@@ -103,20 +103,20 @@ def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
         return None
     if issparse(X):
         raise TypeError(
-            "Sparse input is not supported here; pass X.toarray(). CART trees, their forests and "
-            "AdaBoost can be fitted on a sparse X that is in memory."
+            "Sparse input is not supported here; pass X.toarray(). Only CART trees, their forests "
+            "and AdaBoost can be fitted on a sparse X, and not through Dask."
         )
     first = X[0] if isinstance(X, list | tuple) and X else X
     if isinstance(first, Mapping):
         raise ValueError(
-            "X holds a dict, but must be a data frame or a 2D array. Convert it, as with "
-            "pandas.DataFrame(columns) or pandas.DataFrame([row])."
+            "X must be a data frame or a 2D array, but it is a dict or holds dicts. Convert it, "
+            "for example with pandas.DataFrame(columns) or pandas.DataFrame([row])."
         )
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(
-            f"X is a lazy {type(X).__name__}. Run it first, as with polars' collect(), "
-            "DuckDB's df() or Dask's compute()."
+            f"X is a lazy {type(X).__name__}. Load it into memory first, for example with polars' "
+            "collect(), DuckDB's df() or Dask's compute()."
         )
     return frame if isinstance(frame, nw.DataFrame) else None
 

@@ -108,7 +108,7 @@ def _as_floats(values: Array) -> Array:
     is_large = np.abs(floats) >= WHOLE_DOUBLES
     if len(np.unique(numbers[is_large])) > len(np.unique(floats[is_large])):
         raise ValueError(
-            "X has different values that are equal as 64-bit floats. Convert it to float64 to "
-            "accept that they merge."
+            "X has different values that are equal as 64-bit floats, so a tree could not tell "
+            "them apart. Convert X to float64 if that loss is acceptable."
         )
     return floats

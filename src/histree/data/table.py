@@ -35,7 +35,7 @@ class Table:
         for block, start in zip(blocks, self._starts, strict=False):
             address = block.data.ptr if self.is_on_device else block.ctypes.data
             if self.is_on_device and np.any(np.array([address, *block.strides]) % block.itemsize):
-                raise ValueError("X is not aligned in device memory; pass a copy of it.")
+                raise ValueError("X is not aligned in GPU memory; pass X.copy().")
             stride, step = block.strides
             described.append((address - start * step, step, stride, _TYPE_PLACES[block.dtype]))
         origins, steps, strides, value_types = np.array(described).repeat(widths, axis=0).T
@@ -53,7 +53,7 @@ class Table:
         """Refuse a tree that was grown on another number of features."""
         if n_features != self.n_features:
             raise ValueError(
-                f"The tree was grown on {n_features:,} features, but is given {self.n_features:,}."
+                f"The tree was grown on {n_features:,} features, but X has {self.n_features:,}."
             )
 
     def column(self, feature: int) -> Any:

@@ -25,15 +25,15 @@ def _read_vector(y: Any, n_rows: int) -> Array:
     if y is None:
         raise ValueError("A tree requires y to be passed, but the target y is None.")
     if issparse(y):
-        raise TypeError("A sparse y is not supported.")
+        raise TypeError("A sparse y is not supported; pass y.toarray().")
     vector = as_array(y)
     text_type = {"U": str, "S": bytes}.get(vector.dtype.kind)
     if text_type and isinstance(y, Sequence) and not all(isinstance(v, text_type) for v in y):
         vector = np.asarray(y, dtype=object)  # or a NaN among text would become the label "nan"
     if vector.ndim == 2 and vector.shape[1] > 1:
         raise ValueError(
-            f"Several outputs are not supported here, but y has the shape {vector.shape}. CART "
-            "trees and their forests can be fitted with them."
+            f"Several outputs are not supported here, but y has the shape {vector.shape}. Pass one "
+            "column, or use a CART tree or a forest, which do support them."
         )
     if vector.ndim != 1:
         column_or_1d(np.broadcast_to(0, vector.shape), warn=True)  # for its warning or its error
@@ -102,7 +102,10 @@ def match_labels(y: Any, n_rows: int, classes: Array, needs_any: bool = True) ->
     positions = np.array([known.get(label, len(known)) for label in found.tolist()], np.uint16)
     is_other_type = isinstance(found[0], str) != isinstance(classes[0], str)
     if np.all(positions == len(known)) and (needs_any or is_other_type):
-        raise ValueError(f"y has none of the classes of the fit, but labels such as {found[:3]}.")
+        raise ValueError(
+            f"y has none of the classes that were seen in fit. Its labels include {found[:3]}; "
+            "check their spelling and type."
+        )
     return look_up(positions, labels)
 
 
@@ -160,9 +163,12 @@ def _encode_objects(vector: Array) -> tuple[Array, Array]:
 
 def _check_classes(classes: Array) -> None:
     if classes.dtype.kind == "f" and np.any(classes != np.floor(classes)):
-        raise ValueError("Unknown label type: continuous. For such a y, use a regressor.")
+        raise ValueError(
+            "Unknown label type: continuous. A classifier needs class labels in y; to predict "
+            "numbers, use a regressor."
+        )
     if len(classes) > MAX_CLASSES:
         raise ValueError(
-            f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. "
-            "If it is a quantity, use a regressor."
+            f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. To predict numbers, "
+            "use a regressor."
         )

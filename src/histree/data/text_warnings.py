@@ -43,9 +43,9 @@ def warn_of_text(schema: Schema, n_texts: Array) -> None:
         if doubt := _doubt(categories, n_texts[i]):
             found, remedy = doubt
             warn(
-                f"Column {schema.keys[i]!r} holds {found}, and is used as a category of "
-                f"{len(categories):,} categories. {remedy} or, if that is meant, convert it to a "
-                "categorical type."
+                f"Column {schema.keys[i]!r} holds {found}, and is treated as categorical, with "
+                f"{len(categories):,} categories. {remedy} or, if you do want categories, convert "
+                "it to a categorical type."
             )
 
 
@@ -53,7 +53,7 @@ def _doubt(categories: Sequence[Any], n_values: int) -> tuple[str, str] | None:
     """Return what a column seems to hold and what to do about it, or None if it seems right."""
     some = categories[:: len(categories) // _SAMPLE + 1]
     for pattern, kind, remedy in (
-        (_TIME, "dates or times", "Parse it, as with pandas.to_datetime,"),
+        (_TIME, "dates or times", "Parse it, for example with pandas.to_datetime,"),
         (_NUMBER, "numbers", "Convert it to numbers"),
     ):
         alike = [category for category in some if pattern.fullmatch(_as_text(category))]

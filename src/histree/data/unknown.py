@@ -47,9 +47,9 @@ def report_unknown(
     if policy.action == "missing":
         if n_unknown == n_rows.sum() > _HANDFUL:
             warn(
-                f"{what} has none of its categories at fit, such as "
-                f"{list(feature.categories[:3])}, but "
-                f"values such as {shown}. All of them count as missing."
+                f"{what} has only unknown categories, such as {shown}, so all its values are "
+                "treated as missing. The categories seen in fit include "
+                f"{list(feature.categories[:3])}."
             )
         return
     pairs = [
@@ -58,12 +58,12 @@ def report_unknown(
     if len(unknown) > len(shown):
         pairs.append(f"and {len(unknown) - len(shown):,} more")
     problem = (
-        f"{what} has categories that the fit did not see, in {n_unknown:,} of {len(codes):,} rows: "
-        f"{', '.join(pairs)}."
+        f"{what} has unknown categories, which fit did not see, in {n_unknown:,} of {len(codes):,} "
+        f"rows: {', '.join(pairs)}."
     )
     if policy.action == "error":
         raise ValueError(f"{problem} Correct them, or set handle_unknown='missing' or 'warn'.")
-    warn(f"{problem} They count as missing.")
+    warn(f"{problem} They are treated as missing values.")
 
 
 def _short(value: Any) -> str:

@@ -44,14 +44,19 @@ def choose_device(
         return Choice(None, "it was asked for")
     if part := task.cpu_only_part:
         if request != "auto":
-            raise ValueError(f"device={request!r} cannot fit {part}; use 'auto' or 'cpu'.")
+            raise ValueError(
+                f"device={request!r} is not supported for {part}; use device='auto' or 'cpu'."
+            )
         return Choice(None, f"only the CPU can fit {part}")
     home = gpu_of(task.table.blocks[0], *task.sample)
     if request == "auto":
         return _choose_faster(task, home, n_jobs, n_trees, gpu_offset, costs or Costs())
     wanted = home if request == "cuda" else int(request.removeprefix("cuda:"))
     if home not in (None, wanted):
-        raise ValueError(f"device={request!r} was asked for, but the input is on cuda:{home}.")
+        raise ValueError(
+            f"device={request!r} was requested, but the input is on cuda:{home}. Use "
+            f"device='cuda:{home}', or move the input."
+        )
     try:
         return Choice(find_gpu(wanted, gpu_offset), "it was asked for")
     except CudaUnavailableError as error:

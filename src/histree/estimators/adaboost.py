@@ -179,8 +179,9 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
             )
         if names := cost_parameters(tree):
             raise ValueError(
-                f"AdaBoostClassifier cannot boost trees that have a {names[0]}: its weights and "
-                "votes count plain mistakes, and would undo it. Weigh the classes by sample_weight."
+                f"AdaBoostClassifier cannot boost trees that have a {names[0]}, because boosting "
+                "treats all mistakes alike and would cancel its effect. Remove it, and weight the "
+                "classes with sample_weight instead."
             )
         own = {name: getattr(self, name) for name in _RESOURCES}
         changed = {name: value for name, value in own.items() if value != getattr(type(self), name)}
@@ -225,7 +226,10 @@ class AdaBoostClassifier(TreeEnsemble, StagedClassifier):
                 weights = weights * np.where(is_wrong, 1.0, math.exp(-step))
                 weights = np.maximum(weights / weights[is_used].sum(), _LIGHTEST) * total * is_used
         if not members:
-            raise ValueError("The first tree is no better than chance, so AdaBoost cannot be fit.")
+            raise ValueError(
+                "The first tree is no better than chance, so AdaBoost cannot be fitted. Pass a "
+                "stronger estimator, such as a deeper tree."
+            )
         attributes = {
             "estimators_": members,
             "estimator_weights_": votes,

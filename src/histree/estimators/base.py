@@ -122,7 +122,9 @@ class Estimator(Settings):
             raise TypeError(f"Cannot save {error}. Replace it, or use pickle.") from None
         except (InvalidModelError, MismatchError) as error:
             problem = str(error).rstrip(".")
-            raise ValueError(f"Cannot save this model, for it would not load: {problem}.") from None
+            raise ValueError(
+                f"Cannot save this model, because the file would not load: {problem}."
+            ) from None
         write_state(target, state)
 
     def _fit(

@@ -152,11 +152,13 @@ class BaseBoosting(BoostingSettings, Estimator):
     ) -> tuple[GivenRows, Partition]:
         classes = data.examples.classes
         if issparse(inputs.X):
-            raise TypeError("Gradient boosting takes no sparse X_val; pass X_val.toarray().")
+            raise TypeError(
+                "Gradient boosting does not support a sparse X_val; pass X_val.toarray()."
+            )
         try:
             rows = read_further_rows(self, inputs, data.examples.schema, classes)
             if classes is not None and rows.y.max() == len(classes):
-                raise ValueError("y has a label that the training rows lack.")
+                raise ValueError("y has a label that is not in the training rows.")
             sample, _ = make_sample(rows.y, rows.weights)  # with no class weights, as scikit-learn
             part = partition_of(Shard(list(rows.table.blocks), sample, 0), boosting.VALIDATION)
             check_targets(plan.loss, lowest_target(part))
@@ -173,7 +175,7 @@ def _warm_start(earlier: Mapping[str, Any], plan: Plan) -> Boosted:
             f"With warm_start, max_iter={plan.n_rounds} must be at least n_iter_={n_done}."
         )
     if plan.loss.kind != model.boosting.loss:
-        raise ValueError("With warm_start, loss must stay that of the first fit.")
+        raise ValueError("With warm_start, loss must stay the same as in the first fit.")
     return Boosted(
         model, tuple(earlier["train_score_"].tolist()), tuple(earlier["validation_score_"].tolist())
     )

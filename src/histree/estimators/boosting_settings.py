@@ -49,9 +49,11 @@ class BoostingSettings(TaskSettings):
         if self.scoring != "loss" and self.early_stopping is not False:
             refuse_on_cluster(f"scoring={self.scoring!r}", "Use scoring='loss'.")
         if self.warm_start:
-            refuse_on_cluster("warm_start", "Fit all the rounds at once.")
+            refuse_on_cluster("warm_start", "Set warm_start=False, and fit all the rounds at once.")
         if str(self.device).startswith("cuda"):
-            refuse_on_cluster("Boosting on GPUs", "Use device='auto', for the workers' CPUs.")
+            refuse_on_cluster(
+                "Boosting on GPUs", "Use device='auto', which fits on the workers' CPUs."
+            )
 
     def _task_of(self, examples: Examples, sample: Sample, weight_unit: float) -> Task:
         self._unknown_policy()  # so that the fit refuses a bad value, and not the first prediction
@@ -82,7 +84,10 @@ class BoostingSettings(TaskSettings):
     def _plan(self, examples: Examples, task: Task, has_validation: bool, seed: int) -> Plan:
         n_classes = task.params.n_classes
         if isinstance(self.max_features, Integral):  # a tree would take 1 for one feature
-            raise ValueError(f"max_features must be a share, as a float, not {self.max_features}.")
+            raise ValueError(
+                "max_features must be a float, the fraction of the features to use, not the "
+                f"integer {self.max_features}. For all of them, pass 1.0."
+            )
         return Plan(
             loss=self._loss(n_classes),
             n_rounds=parameters.integer("max_iter", self.max_iter, 1),
@@ -114,5 +119,8 @@ class BoostingSettings(TaskSettings):
         if parameters.flag("early_stopping", self.early_stopping):
             return stopping
         if has_validation:
-            raise ValueError("X_val and y_val were given, but early_stopping is False.")
+            raise ValueError(
+                "X_val and y_val were given, but early_stopping is False, so they would not be "
+                "used. Set early_stopping=True, or leave them out."
+            )
         return None

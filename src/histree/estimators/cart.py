@@ -48,7 +48,9 @@ class CartSettings(TreeSettings):
         if self.splitter in ("hist", "random"):
             refuse_on_cluster(f"splitter={self.splitter!r}", "Use splitter='best'.")
         if self.criterion == "absolute_error":
-            refuse_on_cluster("criterion='absolute_error'", "A median needs all of a node's rows.")
+            refuse_on_cluster(
+                "criterion='absolute_error'", "Use another criterion, or fit on data in memory."
+            )
 
     def _with_algorithm(self, task: Task, examples: Examples) -> Task:
         criteria = (
@@ -90,7 +92,9 @@ class CartSettings(TreeSettings):
             if is_used and params.missing != LEARN:
                 raise ValueError(f"{what} needs missing='learn'.")
         if task.table.is_sparse and params.splitter == HIST:
-            raise ValueError("A sparse X is not binned, so it needs splitter='best' or 'random'.")
+            raise ValueError(
+                "splitter='hist' is not supported with a sparse X; use splitter='best' or 'random'."
+            )
         if getattr(self, "poisson_shrink", None) is not None and not params.criterion.is_rate:
             raise ValueError("poisson_shrink needs criterion='poisson'.")
 
@@ -105,8 +109,8 @@ class CartSettings(TreeSettings):
             y = y[beside(examples.weights > 0, y)]
         if not to_host(y.max(axis=0)).all():
             raise ValueError(
-                "criterion='poisson' needs a y that is not all 0, in each output, among the rows "
-                "that have weight."
+                "criterion='poisson' needs at least one positive value in each output of y, among "
+                "the rows whose weight is not 0."
             )
         shrink = getattr(self, "poisson_shrink", None)
         if shrink is not None:

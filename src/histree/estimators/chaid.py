@@ -73,9 +73,10 @@ class _BaseChaid(BaseTree):
         least = max(data.task.params.min_split_rows, 2 * data.task.params.min_leaf_rows)
         if n_rows < least <= root.weighted_n_node_samples[0] / 2:
             warn(
-                f"{n_rows:,} rows are too few to split, since min_samples_split and "
-                "min_samples_leaf count rows whatever they weigh. For a table of counts, set them "
-                "to 2 and 1, and limit the leaves by min_weight_fraction_leaf."
+                f"{n_rows:,} rows are too few to split, because min_samples_split and "
+                "min_samples_leaf count rows and ignore sample weights. If the weights are "
+                "counts, set min_samples_split=2 and min_samples_leaf=1, and limit the size of "
+                "the leaves with min_weight_fraction_leaf."
             )
         return fit
 

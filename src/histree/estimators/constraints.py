@@ -32,9 +32,7 @@ def read_constraints(
 def read_directions(monotonic: Any, schema: Schema, params: SplitParams) -> Array:
     """Return each feature's direction in a single tree: 1, -1 or 0."""
     if monotonic is not None and params.n_outputs > 1:
-        raise ValueError(
-            f"monotonic_cst needs one output to hold in order, but y has {params.n_outputs:,}."
-        )
+        raise ValueError(f"monotonic_cst supports only one output, but y has {params.n_outputs:,}.")
     _refuse_many_classes(monotonic, params.n_classes)
     return _directions(monotonic, schema)
 
@@ -54,10 +52,10 @@ def _position(parameter: str, key: Any, schema: Schema) -> int:
         return int(key)
     if isinstance(key, str) and schema.names is not None and key in schema.names:
         return schema.names.index(key)
-    names = "X has no column names" if schema.names is None else "or the names of its columns"
+    names = "(X has no column names)" if schema.names is None else "or a column name"
     raise ValueError(
-        f"{parameter} has {key!r}, which is no column of X. It takes integer indices from 0 to "
-        f"{n_columns - 1}; {names}."
+        f"{parameter} has {key!r}, which is not a column of X. Use an integer index from 0 to "
+        f"{n_columns - 1} {names}."
     )
 
 
@@ -84,8 +82,8 @@ def _directions(given: Any, schema: Schema) -> Array:
             )
         if sign and schema.features[column].kind == Kind.CATEGORY:
             raise ValueError(
-                f"Categorical features cannot have monotonic constraints, and column {name!r} "
-                "is one. If its categories have an order, make it an ordered categorical."
+                f"Categorical features cannot have monotonic constraints, and column {name!r} is "
+                "categorical. If its categories have an order, make it an ordered categorical."
             )
         directions[column] = sign
     return directions

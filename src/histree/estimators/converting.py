@@ -47,8 +47,9 @@ def convert_forest_to_sklearn(forest: Any, X: ArrayLike | None) -> Any:
     model = predictor.model
     if _has_own_tie_order(model):
         warn(
-            "scikit-learn gives a tie of a forest's votes to the first of classes_, and this "
-            "forest to the first that y's type declared, so labels may differ where votes tie."
+            "scikit-learn may predict another label where the forest's votes tie. It picks the "
+            "first class in classes_, and this forest picks the first in the order of y's "
+            "categories."
         )
     family = "ExtraTrees" if forest.splitter == "random" else "RandomForest"
     kind = getattr(ensemble, family + ("Regressor" if model.classes is None else "Classifier"))
@@ -72,25 +73,27 @@ def _check(predictor: Predictor, X: ArrayLike | None) -> None:
     for i, feature in enumerate(model.schema.features):
         if feature.kind not in (Kind.NUMBER, Kind.BOOLEAN, Kind.EMPTY):
             raise ValueError(
-                f"scikit-learn's trees take only numbers, but column {_name(model.schema, i)!r} is "
-                f"a {feature.kind}. Encode it as numbers, and fit again."
+                f"scikit-learn's trees accept only numbers, but column {_name(model.schema, i)!r} "
+                f"is a {feature.kind}. Encode it as numbers, and fit again."
             )
     if any(np.isnan(tree.threshold).any() for tree in model.trees):
         raise ValueError(
-            "scikit-learn's trees have one threshold on one feature at each split, but this "
-            "model has splits into several intervals or by sums."
+            "This model cannot be converted, because it has splits into several intervals (CHAID) "
+            "or on sums of features (oblique), and scikit-learn's trees support only one "
+            "threshold on one feature."
         )
     if model.trees[0]._costs is not None:
         warn(
-            "scikit-learn's trees have no cost_matrix. The probabilities carry over, but its "
-            "predict gives the likeliest class, and not that of least cost."
+            "scikit-learn's trees do not support cost_matrix. The converted model gives the same "
+            "probabilities, but predicts the most probable class instead of the one with the "
+            "lowest expected cost."
         )
     if problem := _doubt_thresholds(model) if X is None else _doubt_rows(predictor, X):
         warn(f"scikit-learn rounds its input to float32, {problem}")
     if not all(map(sklearn_trees.routes_missing_alike, model.trees)):
         warn(
-            "scikit-learn sends all of a split's missing values one way, and this model does "
-            "not, so predictions may differ for rows that have any."
+            "scikit-learn sends all of a split's missing values the same way, and this model does "
+            "not, so predictions may differ for rows with missing values."
         )
 
 
@@ -104,8 +107,8 @@ def _doubt_thresholds(model: Model) -> str | None:
     if not names:
         return None
     return (
-        f"which may change the route of training rows at the thresholds of columns {names}. "
-        "Pass the rows to to_sklearn to check."
+        f"which may send some training rows down another branch at the splits on columns {names}. "
+        "To check, pass the rows to to_sklearn."
     )
 
 
@@ -121,8 +124,8 @@ def _doubt_rows(predictor: Predictor, X: ArrayLike) -> str | None:
     if len(changed) == 0:
         return None
     return (
-        f"which changes the route of {len(changed):,} of these {table.n_rows:,} rows, first of "
-        f"row {changed[0]}. A fit on float32 values converts without loss."
+        f"which sends {len(changed):,} of these {table.n_rows:,} rows to another leaf (the first "
+        f"is row {changed[0]}). To avoid this, fit on float32 values."
     )
 
 

@@ -55,8 +55,8 @@ def _mean_rate(max_samples: Any, n_rows: int, weight: float | None) -> float:
     n_draws = max(parameters.positive("max_samples", max_samples) * weight, 1.0)
     if n_draws < max(_FEW_DRAWS, n_rows ** (1 / 3)):
         warn(
-            f"max_samples={max_samples!r} is a share of the sum of the weights, {weight:.3g}, so "
-            f"each tree draws only about {n_draws:.0f} of the {n_rows:,} rows. Give max_samples as "
-            "an integer, or scale the weights up."
+            f"max_samples={max_samples!r} is a fraction of the total sample weight, {weight:.3g}, "
+            f"so each bootstrap sample has only about {n_draws:.0f} of the {n_rows:,} rows. Pass "
+            "max_samples as an integer, or scale the weights up."
         )
     return min(n_draws / n_rows, float(MAX_RATE))

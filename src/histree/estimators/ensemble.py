@@ -36,9 +36,9 @@ class TreeEnsemble(Estimator):
         for i, member in enumerate(members):
             if not _suits(member, state, members[0]):
                 raise ValueError(
-                    f"estimators_[{i}] does not suit this forest. It must be a fitted histree tree "
-                    "with the columns, categories, classes and outputs of the forest, and the "
-                    "`missing` of its first tree."
+                    f"estimators_[{i}] is not compatible with this forest. It must be a fitted "
+                    "histree tree with the same columns, categories, classes and outputs as the "
+                    "forest, and the same value of the parameter missing as the first tree."
                 )
         return tuple([member["tree_"] for member in members])
 

@@ -11,7 +11,7 @@ from histree.estimators.loading import built_in
 def _refuse_random_cuts(forest: BaseForest, other: str) -> None:
     """Name the class, since its user never asked for a splitter."""
     if forest.splitter == "random":
-        advice = f"Its random thresholds need the rows in memory; use {other}."
+        advice = f"Use {other}, or fit on data in memory."
         refuse_on_cluster(type(forest).__name__, advice)
 
 

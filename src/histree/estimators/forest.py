@@ -48,10 +48,10 @@ from histree_kernels.records import Array
 
 # The options that need the rows in this process, and what to do on a cluster.
 _NOT_ON_CLUSTER = {
-    "oob_score": "It keeps a prediction for each row; score on other rows.",
-    "oob_importances": "It shuffles values among all the rows; fit on rows in memory.",
-    "keep_targets": "It keeps every row's leaves for predict_quantiles; fit on rows in memory.",
-    "warm_start": "Fit all the trees at once.",
+    "oob_score": "Score on validation rows instead, or fit on data in memory.",
+    "oob_importances": "Turn it off, or fit on data in memory.",
+    "keep_targets": "To use predict_quantiles, fit on data in memory.",
+    "warm_start": "Set warm_start=False, and fit all the trees at once.",
 }
 _OF_ONE_TREE = "pruning", "cost_matrix", "class_prior"  # parameters that a forest lacks
 
@@ -218,7 +218,7 @@ class BaseForest(CartSettings, TreeEnsemble):
         if kept:
             check_output_count(n_outputs, earlier["n_outputs_"])
         if n_outputs > 1 and getattr(self, "keep_targets", False):
-            raise ValueError(f"keep_targets needs one output, but y has {n_outputs:,}.")
+            raise ValueError(f"keep_targets supports only one output, but y has {n_outputs:,}.")
         with data.trainer(self._resources()) as trainer:
             bootstrap = self._plan_bootstrap(data, trainer)
             if kept:

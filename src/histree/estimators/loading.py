@@ -81,5 +81,8 @@ def estimator_of(state: Fields) -> Any:
 def new_estimator(name: str) -> Any:
     """Return an estimator for a pickle to fill. Pickles name this function, so it never moves."""
     if name not in ESTIMATORS:
-        raise ValueError(f"Cannot unpickle a {name}, which this release lacks; upgrade histree.")
+        raise ValueError(
+            f"Cannot unpickle a {name}, because this release has no such estimator; upgrade "
+            "histree."
+        )
     return ESTIMATORS[name]()

@@ -31,7 +31,7 @@ class BaseObliqueTree(BaseTree):
         return SQUARED_ERROR
 
     def _check_for_cluster(self) -> None:
-        refuse_on_cluster(type(self).__name__, "Fit it on rows in memory.")
+        refuse_on_cluster(type(self).__name__, "Fit it on data in memory.")
 
     def _with_algorithm(self, task: Task, examples: Examples) -> Task:
         schema = examples.schema

@@ -33,9 +33,10 @@ def check_same_rows(trees: Sequence[Tree], tasks: ForestTasks, wanted: str) -> N
         task.n_entries != tree.n_node_samples[0] for tree, task in zip(trees, tasks, strict=True)
     ):
         raise ValueError(
-            f"With warm_start, {wanted} needs the rows, weights, bootstrap and max_samples that "
-            "the earlier trees had, with the rows in the same order, to tell which rows they left "
-            "out. If they had weights and an earlier release grew them, fit them again."
+            f"With warm_start, {wanted} needs the same rows in the same order as the earlier fit, "
+            "and the same weights, bootstrap and max_samples. Otherwise the earlier trees' "
+            "out-of-bag rows are not known. Restore those, or set warm_start=False. Trees that an "
+            "older release grew with weights must be fitted again."
         )
 
 
@@ -57,11 +58,15 @@ def score_out_of_bag(
         counts += is_out
     is_scored = (counts > 0) & (True if examples.weights is None else examples.weights > 0)
     if not is_scored.any():
-        raise ValueError("Every tree drew every row, so there is no out-of-bag score.")
+        raise ValueError(
+            "Every row is in every tree's bootstrap sample, so there is no out-of-bag score. "
+            "Raise n_estimators, or lower max_samples."
+        )
     if n_always_in := np.count_nonzero(counts == 0):
         warn(
-            f"{n_always_in:,} rows were drawn by every tree, so the out-of-bag score leaves "
-            "them out, and they are given the mean of all rows. Use more trees."
+            f"{n_always_in:,} rows are in every tree's bootstrap sample. They are left out of "
+            "oob_score_, and their out-of-bag prediction is the mean of all rows. Raise "
+            "n_estimators."
         )
     prior = np.mean([tree._flat_values[0] for tree in trees], axis=0)
     values = np.where(counts[:, None] > 0, sums / np.maximum(counts, 1)[:, None], prior)

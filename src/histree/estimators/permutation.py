@@ -49,7 +49,10 @@ def permutation_importances(
         )
     by_tree = np.array([own for own in rises if own is not None])
     if len(by_tree) == 0:
-        raise ValueError("Every tree drew every row, so there are no out-of-bag importances.")
+        raise ValueError(
+            "Every row is in every tree's bootstrap sample, so there are no out-of-bag "
+            "importances. Raise n_estimators, or lower max_samples."
+        )
     # Rises are squares of targets already, and their own squares could overflow.
     unit = np.ldexp(1.0, np.frexp(np.abs(by_tree).max(axis=0))[1])
     spread = (by_tree / unit).std(axis=0) * unit

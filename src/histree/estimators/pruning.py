@@ -72,15 +72,22 @@ def plan_pruning(
         needs.cv is not None and not needs.prefers_folds
     )
     if has_validation and not takes_rows:
-        raise ValueError("X_val and y_val were given, but `pruning` has no use for them.")
+        raise ValueError(
+            "X_val and y_val were given, but the parameter pruning is not set to a method that "
+            "uses validation rows. Leave them out, or set pruning='cost_complexity' or "
+            "'reduced_error'."
+        )
     if groups is not None and (needs.cv is None or has_validation):
-        raise ValueError("groups was given, but `pruning` does not cross-validate.")
+        raise ValueError(
+            "groups was given, but this fit does not cross-validate. Leave it out, or use a "
+            "pruner such as CostComplexity(cv=GroupKFold()) without X_val."
+        )
     if is_on_cluster:
         refuse_collections("X_val or y_val", *validation)
     if is_on_cluster and needs.judges_by_rows and not has_validation:
         refuse_on_cluster(
             f"pruning={settings.pruning!r}",
-            "It cannot fold or set aside their rows; use ccp_alpha, or pass X_val and y_val.",
+            "Pass validation rows as X_val and y_val, or prune with ccp_alpha instead.",
         )
     return PruningPlan(pruner, needs, validation if has_validation else None, groups, training)
 
@@ -91,8 +98,8 @@ def check_pruner_suits(
     """Refuse a pruner that cannot serve several outputs, or monotonic constraints."""
     if n_outputs > 1 and needs.counts_rows:
         raise ValueError(
-            f"{type(pruner).__name__} estimates the errors of one output, but y has {n_outputs:,}; "
-            "use 'cost_complexity' or 'reduced_error'."
+            f"{type(pruner).__name__} supports only one output, but y has {n_outputs:,}; use "
+            "pruning='cost_complexity' or 'reduced_error'."
         )
     if needs.training_rows and getattr(settings, "monotonic_cst", None) is not None:
         raise ValueError(
@@ -163,9 +170,9 @@ def _grown_folds(folds: tuple[Fold, ...], trees: list[Tree]) -> list[GrownFold]:
 def check_rows_to_prune_by(pruner: Pruner, needs: Needs, inputs: Inputs, groups: Any) -> None:
     """Refuse arguments of `prune` that are lacking, or would be ignored."""
     if (inputs.X is None) != (inputs.y is None):
-        raise ValueError("prune takes both X and y, or neither.")
+        raise ValueError("prune needs both X and y, or neither.")
     if inputs.X is None and needs.judges_by_rows:
-        raise ValueError(f"{pruner!r} needs rows to judge the tree by; pass X and y to prune.")
+        raise ValueError(f"{pruner!r} needs rows to evaluate the tree on; pass X and y to prune.")
     if groups is not None and needs.cv is None:
         raise ValueError(f"groups was given, but {pruner!r} does not cross-validate.")
 
@@ -201,14 +208,14 @@ def evidence_of(
         return Evidence(model.criterion, folds=_grown_folds(folds, trees))
     if needs.training_rows or needs.prefers_folds or groups is not None:
         raise ValueError(
-            "Cross-validation and subtree raising need the rows, y and weights that the tree "
-            f"was grown from, and these {likeness.value}."
+            "Cross-validation and subtree raising need the same X, y and sample_weight that were "
+            f"passed to fit, but these {likeness.value}."
         )
     if likeness != Likeness.OTHER:
         warn(
-            f"X and y are used for validation, but they {likeness.value}, so too little will "
-            "be pruned. Pass rows that the tree has not seen; or, to cross-validate, pass "
-            "CostComplexity() exactly the X, y and sample_weight of the fit."
+            f"X and y are used for validation, but they {likeness.value}, so too little will be "
+            "pruned. Pass rows that the tree has not seen. Or, to cross-validate, use "
+            "CostComplexity() with exactly the X, y and sample_weight that were passed to fit."
         )
     return Evidence(model.criterion, held_out=held_out)
 
@@ -219,7 +226,7 @@ def warn_of_normalised_weights(tree: Tree) -> None:
     weight = tree.weighted_n_node_samples[0]
     if weight < 1.5 < n_rows:
         warn(
-            f"The weights of {n_rows:,} rows add up to {weight:.3g}, but CHAID, C4.5 and "
-            "error-based, pessimistic and minimum-error pruning take weights as numbers of rows, "
-            "so few splits will be left. Scale them to a mean of 1."
+            f"The weights of {n_rows:,} rows add up to {weight:.3g}, so the tree will have very "
+            "few splits. CHAID, C4.5, and error-based, pessimistic and minimum-error pruning "
+            "treat a weight as a number of rows. Scale sample_weight to a mean of 1."
         )

@@ -63,7 +63,8 @@ def _read_quantiles(quantiles: Any) -> Array:
     is_listed = levels.dtype.kind in "iuf" and levels.ndim <= 1 and levels.size > 0
     if not is_listed or not np.all((levels >= 0) & (levels <= 1)):
         raise ValueError(
-            f"quantiles must be a number from 0 to 1, or a sequence of such, not {quantiles!r}."
+            "quantiles must be a number from 0 to 1, or a sequence of such numbers, not "
+            f"{quantiles!r}."
         )
     return levels.astype(np.float64)
 

@@ -42,16 +42,17 @@ def samples_of(members: Sequence[BaseTree], draws: Draws | None, device: str) ->
     """Return the rows of each member, or raise AttributeError."""
     if draws is None:
         reason = (
-            "a Dask fit with weights, or that leaves rows out, keeps no record of each row"
+            "a Dask fit with weights, or with rows left out, does not record the bootstrap samples"
             if device == "dask"
-            else "it was saved by a release that kept no record of the draws"
+            else "it was saved by a release that did not record the bootstrap samples"
         )
         raise AttributeError(f"This forest has no estimators_samples_, since {reason}.")
     known = set(draws.marks)
     for i, member in enumerate(members):
         if mark_of(member) not in known:
             raise AttributeError(
-                f"This forest has no estimators_samples_, since estimators_[{i}] did not grow from "
-                "the rows, weights and max_samples of the latest fit, or has been changed since."
+                f"This forest has no estimators_samples_, since estimators_[{i}] was not grown "
+                "with the rows, weights and max_samples of the latest fit, or was changed "
+                "afterwards."
             )
     return [draws.sample(seed) for seed in seeds_of(members)]

@@ -143,7 +143,7 @@ def read_further_rows(
 
     With `n_outputs` of None, a regression's y may have any number.
     """
-    refuse_collections("Validation, prune or warm_start", *inputs)
+    refuse_collections("Validation data, prune or a warm start", *inputs)
     X, y, weights = inputs
     with working_beside(*inputs):
         table = read_features(X, schema, type(settings).__name__, settings._unknown_policy(weights))
@@ -163,13 +163,16 @@ def _read_in_memory(settings: TaskSettings, earlier: Model | None, inputs: Input
     else:
         examples = read_further_rows(settings, inputs, earlier.schema, earlier.classes, None)
         if earlier.classes is not None and examples.y.max() == count_labels(earlier.classes):
-            raise ValueError("With warm_start, y may have only the classes of the first fit.")
+            raise ValueError(
+                "With warm_start, y cannot have classes that the first fit did not see. Set "
+                "warm_start=False to fit a new model."
+            )
     return _InMemory(examples, settings._task(examples), settings._class_weights(examples))
 
 
 def _read_first_rows(settings: TaskSettings, inputs: Inputs) -> Examples:
     X, y, weights = inputs
-    refuse_collections("With X in memory, fit", y, weights)
+    refuse_collections("When X is in memory, y or sample_weight", y, weights)
     n_jobs = settings._resources().n_jobs
     if settings._takes_sparse and issparse(X):
         table, schema = read_sparse_features(X, settings.categorical_features)

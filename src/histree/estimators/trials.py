@@ -81,7 +81,9 @@ def make_folds(
             held_out = hold_out(settings, inputs, seen, settings._class_weights(seen, train), test)
             folds.append(Fold(settings._task(seen, train), held_out))
     if not folds:
-        raise ValueError("cv gives no fold that has rows both to train on and to test on.")
+        raise ValueError(
+            "cv gives no fold that has both training rows and test rows. Pass another cv."
+        )
     if isinstance(cv, Integral):  # whoever passes a splitter has chosen how the rows are parted
         warn_of_sorted_rows(examples, [fold.held_out.sample.rows for fold in folds])
     return tuple(folds)
@@ -92,6 +94,7 @@ def _splits(splitter: Any, y: Array, groups: Any) -> Iterator[tuple[Array, Array
         yield from splitter.split(np.empty((len(y), 1)), y, groups)
     except ValueError as error:
         raise ValueError(
-            f"Cost-complexity pruning cannot make its folds of n_samples={len(y)} rows. Give "
-            f"CostComplexity another cv, an alpha or validation rows. The splitter said: {error}"
+            f"Cost-complexity pruning cannot split n_samples={len(y)} rows into cross-validation "
+            "folds. Pass validation rows, or give CostComplexity another cv or a fixed alpha. The "
+            f"splitter reported: {error}"
         ) from error

@@ -166,7 +166,7 @@ class Description:
         self._output_classes = model.classes if has_outputs else None
         self.classes = plain_labels(model.classes)
         if has_outputs and not isinstance(class_names, bool | None):
-            raise ValueError("class_names is for a tree of one output.")
+            raise ValueError("class_names is supported only for a tree with one output.")
         self.class_names = [str(label) for label in self.classes]
         # scikit-learn takes True for "show the classes", which are always shown here.
         if self.classes and class_names is not None and not isinstance(class_names, bool):
@@ -199,7 +199,8 @@ class Description:
         """Raise for an export that can give only one."""
         if self.tree.n_outputs > 1:
             raise ValueError(
-                f"{what} is for a tree of one output, but this one has {self.tree.n_outputs:,}."
+                f"{what} supports only a tree with one output, but this one has "
+                f"{self.tree.n_outputs:,}."
             )
 
     def is_leaf(self, node: int) -> bool:
@@ -253,7 +254,7 @@ def check_estimator(estimator: Any, takes_ensembles: bool) -> None:
     is_ours = isinstance(getattr(estimator, "_model", None), Model)
     if is_ours and (takes_ensembles or isinstance(getattr(estimator, "tree_", None), Tree)):
         return
-    wanted = "a histree model" if takes_ensembles else "a histree model of one tree"
+    wanted = "a histree model" if takes_ensembles else "a single-tree histree model"
     name = f"{type(estimator).__module__}.{type(estimator).__name__}"
     hints = [hint for member, hint in _WRAPPERS.items() if hasattr(estimator, member)]
     if takes_ensembles and _WRAPPERS["estimators_"] in hints:  # of another library's forest

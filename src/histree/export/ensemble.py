@@ -38,11 +38,15 @@ class Ensemble:
     def refuse_oblique(self, what: str, advice: str) -> None:
         """Raise for an export that knows only tests of one feature."""
         if any(tree._is_oblique for tree in self.model.trees):
-            raise ValueError(f"{what} is not for oblique trees, which test sums. {advice}")
+            raise ValueError(
+                f"{what} is not supported for oblique trees, which split on sums of features. "
+                f"{advice}"
+            )
 
     def refuse_several_outputs(self, what: str) -> None:
         """Raise for an export that can give only one."""
         if self.model.n_outputs > 1:
             raise ValueError(
-                f"{what} is for a model of one output, but this one has {self.model.n_outputs:,}."
+                f"{what} supports only a model with one output, but this one has "
+                f"{self.model.n_outputs:,}."
             )

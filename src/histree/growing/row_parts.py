@@ -43,7 +43,7 @@ class PartsBudget:
         self._has_copied |= bool(n_added.any())
         most_at_once = max(MAX_PARTS, MAX_PARTS_A_ROW * n_rows_of(nodes).sum())
         if n_parts.sum() > most_at_once or self._n_excess > MAX_PARTS:
-            limit = f"{MAX_PARTS:,} parts of rows"
+            limit = f"{MAX_PARTS:,} fractional rows"
         elif self._n_branches > self._most_branches:
             limit = f"{self._most_branches:,} branches"
         else:
@@ -51,9 +51,9 @@ class PartsBudget:
         worst = n_added.argmax()
         raise ValueError(
             f"A split on column {self._names[splits['feature'][worst]]!r} would send "
-            f"{n_undecided[worst]:,} rows that lack its value down each of up to "
-            f"{n_branches[worst]:,} branches. With missing='fractional', such copies multiply at "
-            f"every depth, and here they pass the limit of {limit}. Set missing='learn', if the "
-            "estimator has it, or a lower max_depth. Or fill the gaps with a category of their "
-            "own, merge categories, or drop the column."
+            f"{n_undecided[worst]:,} rows with a missing value down each of up to "
+            f"{n_branches[worst]:,} branches. With missing='fractional', these copies multiply at "
+            f"every depth, and here they exceed the limit of {limit}. Set missing='learn', if the "
+            "estimator supports it, or lower max_depth. You can also replace the missing values "
+            "with a category of their own, merge categories, or drop the column."
         )

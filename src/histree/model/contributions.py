@@ -47,7 +47,7 @@ def share_out(predictor: Predictor, table: Table, method: Method) -> Shares:
     """Return Shares that add up to the columns of `sums_of`, for rows on the host."""
     if isinstance(predictor, RulePredictor):
         if method is not _by_path:
-            raise ValueError('method="shapley" is not for a rule set; use method="path".')
+            raise ValueError("method='shapley' is not supported for a rule set; use method='path'.")
         return Shares(predictor.rule_set.default.votes, predictor.credits(table))
     sums = sums_of(predictor.model)
     parts = [method(trees, table, predictor.n_jobs) for trees in sums]
@@ -65,8 +65,8 @@ def _refuse_spread_votes(predictor: VotingPredictor, table: Table, shares: Share
     errors = abs(shares.baseline + shares.credits.sum(axis=1) - decisions).max(axis=1)
     if len(rows := np.flatnonzero(errors > _ROUNDING)):
         raise ValueError(
-            f"Cannot explain row {rows[0]:,} ({len(rows):,} in all). It has a gap or a new "
-            "category that AdaBoost's trees send down several branches, and a tree's vote is then "
-            "no sum over its leaves. Leave such rows out, or boost CART or ID3 with "
-            'missing="learn".'
+            f"Cannot explain row {rows[0]:,} ({len(rows):,} in all). It has a missing value or an "
+            "unknown category that AdaBoost's trees send down several branches, and their votes "
+            "then cannot be divided among the features. Leave such rows out, or boost CART or ID3 "
+            "trees with missing='learn'."
         )

@@ -53,17 +53,23 @@ class Model:
             n_outputs = self.n_outputs
         if self.boosting is not None:
             if count_outputs(n_values) != len(self.boosting.baseline):
-                raise MismatchError(f"The model's scores do not suit {n_values:,} classes.")
+                raise MismatchError(
+                    f"The number of classes, {n_values:,}, does not match the model's trees. Its "
+                    "fitted attributes were changed; fit it again."
+                )
             n_values = 1
         for tree in self.trees:
             if (tree.n_features, *tree.value.shape[1:]) != (n_features, n_outputs, n_values):
                 raise MismatchError(
                     f"The model has {n_features:,} features and {n_outputs * n_values:,} classes "
-                    f"or outputs, but a tree of {tree.n_features:,} and {tree.value[0].size:,}. "
-                    "Its fitted attributes were changed; fit it again."
+                    f"or outputs, but one of its trees has {tree.n_features:,} and "
+                    f"{tree.value[0].size:,}. Its fitted attributes were changed; fit it again."
                 )
         if self.weights is not None and len(self.weights) != len(self.trees):
-            raise MismatchError(f"{len(self.trees):,} trees have {len(self.weights):,} weights.")
+            raise MismatchError(
+                f"The model has {len(self.trees):,} trees but {len(self.weights):,} estimator "
+                "weights; it needs one weight for each tree."
+            )
 
     @property
     def tree(self) -> Tree:

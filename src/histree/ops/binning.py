@@ -67,5 +67,7 @@ def _lower_edges(edges: ArrayLike, n_features: int) -> Array:
         raise ValueError(f"edges must have the shape ({n_features}, 255), not {upper.shape}.")
     is_in_order = (upper[:, 1:] > upper[:, :-1]) | np.isnan(upper[:, 1:])
     if not (is_in_order.all() and np.isnan(upper[:, -1]).all()):
-        raise ValueError("Each row of edges must rise, and end with one or more NaN.")
+        raise ValueError(
+            "Each row of edges must be strictly increasing, and end with one or more NaN."
+        )
     return np.column_stack([np.full(n_features, -np.inf), upper])

@@ -202,8 +202,8 @@ def partition_rows(
             or sides.dtype != bool
         ):
             raise ValueError(
-                f"There are {len(tested):,} features. last_bins needs as many integers, and "
-                "missing_go_to_left one boolean or as many."
+                f"features has length {len(tested):,}, so last_bins must have that length too, and "
+                "missing_go_to_left must be one boolean or that many booleans."
             )
         splits = tested.copy(), limits.copy(), np.full(tested.shape, sides)
         return primitives.send_to_children(matrix, _nodes(nodes, matrix, len(tested)), *splits)

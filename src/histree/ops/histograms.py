@@ -160,7 +160,10 @@ def _select(codes: Array, y: Any, weights: Any, rows: Any, nodes: Any) -> _Selec
     n_rows = len(codes)
     y, rows, nodes = (v if v is None else beside(as_array(v), codes) for v in (y, rows, nodes))
     if y is None or y.shape != (n_rows,) or (nodes is not None and nodes.shape != (n_rows,)):
-        raise ValueError(f"codes has {n_rows:,} rows, and needs a label, target or node for each.")
+        raise ValueError(
+            f"codes has {n_rows:,} rows, so labels or targets, and nodes if given, must be 1D "
+            "arrays of that length."
+        )
     rows = (
         namespace_of(codes).arange(n_rows)
         if rows is None

@@ -48,7 +48,7 @@ def read_indices(name: str, array: Array, least: int, stop: int) -> Array:
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise ValueError(f"{name} must be a vector of integers, not {array.ndim}-D {array.dtype}.")
     if array.size and not least <= int(array.min()) <= int(array.max()) < stop:
-        raise ValueError(f"{name} must lie from {least} to {stop - 1}.")
+        raise ValueError(f"{name} must be from {least} to {stop - 1}.")
     return array.astype(np.intp, copy=False)
 
 

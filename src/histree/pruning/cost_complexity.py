@@ -121,7 +121,10 @@ class CostComplexity(Pruner):
         for rivals in _RIVALS:
             given = [name for name in rivals if getattr(self, name) is not None]
             if len(given) > 1:
-                raise ValueError(f"CostComplexity takes only one of {' and '.join(given)}.")
+                raise ValueError(
+                    f"CostComplexity accepts only one of {' and '.join(given)}. Leave the others "
+                    "as None."
+                )
         if self.alpha is not None:
             parameters.real("alpha", self.alpha)
         if self.max_leaves is not None:

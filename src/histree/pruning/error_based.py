@@ -82,7 +82,7 @@ class ErrorBased(Pruner):
         """
         totals, wrong = np.broadcast_arrays(np.asarray(weight, float), np.asarray(errors, float))
         if not np.all((wrong >= 0) & (wrong <= totals) & np.isfinite(totals)):
-            raise ValueError("errors must lie from 0 to weight, which must be finite.")
+            raise ValueError("errors must be between 0 and weight, and weight must be finite.")
         estimates = np.empty(totals.size)
         estimate_errors(totals.flatten(), wrong.flatten(), self._bound(), estimates)
         return estimates.reshape(totals.shape)
@@ -103,12 +103,17 @@ class ErrorBased(Pruner):
     def _prune(self, tree: Tree, evidence: Evidence) -> tuple[Tree, None]:
         must_raise = self.subtree_raising != "auto" and bool(self.subtree_raising)
         if tree._is_oblique and must_raise:
-            raise ValueError("Subtree raising is not for oblique trees; use subtree_raising=False.")
+            raise ValueError(
+                "Subtree raising is not supported for oblique trees; use subtree_raising=False."
+            )
         is_suited = not tree._is_oblique and len(tree._significance) == 0
         if evidence.training is not None and (must_raise or is_suited):
             return prune_with_raising(tree, evidence.training, self._bound()), None
         if must_raise:
-            raise ValueError("Subtree raising needs the training rows; pass them to prune.")
+            raise ValueError(
+                "Subtree raising needs the training rows. Pass them to prune as X and y, or use "
+                "subtree_raising=False."
+            )
         searched = as_searched(tree)
         as_leaf = self.estimate_errors(searched.weighted_n_node_samples, training_errors(searched))
         return cheapest_subtree(tree, as_leaf, as_leaf * resting_shares(searched), MARGIN), None

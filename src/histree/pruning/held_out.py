@@ -120,7 +120,10 @@ def measure_losses(
     """
     targets = held_out.sample.targets
     if criterion.is_rate and targets.min() < 0:
-        raise ValueError("A Poisson tree cannot be judged on a y that has negative values.")
+        raise ValueError(
+            "With criterion='poisson', the y that is used for pruning must not have negative "
+            "values."
+        )
     scale = unit ** (1 / _power(criterion))
     rows = held_out._replace(sample=held_out.sample._replace(targets=targets / scale))
     return _pour(tree, paths or tree._paths, judge_of(tree, criterion, counts_errors, scale), rows)
@@ -161,7 +164,7 @@ def set_aside(y: Array, rows: Array, share: float, seed: int) -> tuple[Array, Ar
         is_held[starts[np.logical_and.reduceat(is_held, starts)]] = False
     if is_held.all() or not is_held.any():
         raise ValueError(
-            f"n_samples={len(rows)} is too few to hold out a share of {share} and train on the "
-            "rest; pass X_val and y_val."
+            f"n_samples={len(rows)} is too few to set aside validation_fraction={share} and train "
+            "on the rest. Pass X_val and y_val, or change validation_fraction."
         )
     return np.sort(rows[~is_held]), np.sort(rows[is_held])

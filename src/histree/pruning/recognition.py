@@ -21,7 +21,7 @@ class Likeness(Enum):
     REWEIGHTED = "seem to be the rows that the tree was grown from, with other weights"
     MORE = "seem to include the rows that the tree was grown from"
     FEWER = "seem to be some of the rows that the tree was grown from"
-    OTHER = "are others"
+    OTHER = "are different"
 
 
 def recognise(tree: Tree, criterion: Criterion, rows: HeldOut, is_clipped: bool) -> Likeness:

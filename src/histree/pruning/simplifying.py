@@ -12,7 +12,9 @@ from histree.tree.structure import Tree
 from histree.tree.trimming import keep_splits, subtree_sums
 from histree.user_warnings import warn
 
-_WHERE_TO_LOOK = "plot_tree(model, node_ids=True) shows the numbers, which change with each pruning"
+_WHERE_TO_LOOK = (
+    "plot_tree(model, node_ids=True) shows the node numbers, which change with each pruning"
+)
 
 
 @dataclass(repr=False, eq=False)
@@ -48,8 +50,8 @@ class Manual(Pruner):
         for node in numbers:
             if isinstance(node, bool) or not isinstance(node, Integral) or int(node) < 0:
                 raise ValueError(
-                    f"nodes must be a list of node numbers, which are integers from 0 up, but has "
-                    f"{node!r:.80}."
+                    "nodes must be a list of node numbers, which are non-negative integers, but "
+                    f"it has {node!r:.80}."
                 )
         return list(map(int, numbers))
 
@@ -61,7 +63,7 @@ class Manual(Pruner):
         nodes = self._numbers()
         if nodes and max(nodes) >= tree.node_count:
             raise ValueError(
-                f"The tree has no node {max(nodes)}; its last is {tree.node_count - 1}. "
+                f"The tree has no node {max(nodes)}; its last node is {tree.node_count - 1}. "
                 f"{_WHERE_TO_LOOK}."
             )
         if leaves := [node for node in nodes if tree.feature[node] < 0]:
@@ -96,8 +98,8 @@ class MergeLeaves(Pruner):
     def _needs(self, is_regression: bool) -> Needs:
         if is_regression:
             raise ValueError(
-                "MergeLeaves joins leaves of one class, so it cannot prune a regression tree; use "
-                "CostComplexity(max_leaves=...)."
+                "MergeLeaves merges leaves that predict the same class, so it cannot prune a "
+                "regression tree; use CostComplexity(max_leaves=...)."
             )
         return Needs()
 

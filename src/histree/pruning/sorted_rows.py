@@ -52,8 +52,8 @@ def _share_between_folds(values: Array, folds: Array) -> float:
 
 def _warn(what: str) -> None:
     warn(
-        f"The folds of cost-complexity pruning differ in {what}, so the rows seem to be sorted, "
-        "and the size that is chosen may be far from the best. To shuffle them, pass "
+        f"The cross-validation folds of cost-complexity pruning differ in {what}, so the rows seem "
+        "to be sorted, and the chosen tree size may be far from the best. To shuffle them, pass "
         "CostComplexity(cv=KFold(5, shuffle=True, random_state=0)). To predict later rows from "
         "earlier ones, pass cv=TimeSeriesSplit()."
     )

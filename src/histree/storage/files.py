@@ -86,7 +86,10 @@ def read_state(path: Path, max_bytes: int) -> Fields:
     """Return the state in a file. Its arrays are read-only, and may be unaligned."""
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
-        require(size <= max_bytes, f"it has {size:,} bytes, and max_bytes is {max_bytes:,}")
+        require(
+            size <= max_bytes,
+            f"it has {size:,} bytes, but max_bytes is {max_bytes:,}; raise max_bytes to load it",
+        )
         prefix = file.read(_PREFIX.size)
         require(prefix.startswith(_MAGIC), "it is not a file that histree's save wrote")
         require(len(prefix) == _PREFIX.size, "it is cut short")
@@ -100,7 +103,7 @@ def read_state(path: Path, max_bytes: int) -> Fields:
     checksum = rest[-_CHECKSUM.size :]
     require(
         checksum == _CHECKSUM.pack(zlib.crc32(body, zlib.crc32(prefix))),
-        "it is damaged, for its checksum does not match",
+        "it is damaged (its checksum does not match)",
     )
     return _parse(body[:n_header], body[n_header:]) | {"format": version}
 

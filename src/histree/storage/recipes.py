@@ -41,8 +41,8 @@ def known_arguments(kind: type, arguments: dict[str, Any], names: Any) -> dict[s
     """Leave out, with a warning, the arguments that only a later release takes."""
     if unknown := [name for name in arguments if name not in names]:
         warn(
-            f"This release's {kind.__name__} has no parameters {unknown}, so their stored values "
-            "are left out. Predictions do not depend on them."
+            f"In this release {kind.__name__} has no parameters {unknown}, so their saved values "
+            "are ignored. This does not affect predictions."
         )
     return {name: value for name, value in arguments.items() if name in names}
 

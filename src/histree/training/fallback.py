@@ -29,7 +29,7 @@ def read_input(read: Callable[[Inputs], Read], inputs: Inputs, request: object) 
     except Exception as error:
         if request != "auto" or gpu is None or not is_out_of_memory(error):
             raise
-    warn(f"Copying the input to the host, because cuda:{gpu} ran out of memory.", RuntimeWarning)
+    warn(f"Copying the input to main memory, because cuda:{gpu} ran out of memory.", RuntimeWarning)
     release_cached_memory(gpu)
     with working_beside(*inputs):
         on_host = Inputs(*map(to_host, inputs))
@@ -59,8 +59,8 @@ def give_up_on(gpu: int, error: Exception, task: Task) -> str:
         reason = f"cuda:{gpu} failed ({trust.known_fault(gpu)})"
         if gpu_of(task.table.blocks[0], *task.sample) is not None and not answers(gpu):
             raise RuntimeError(
-                f"{reason}, and the input can no longer be copied from it. Restart Python; to go "
-                "on without the GPU, pass device='cpu'."
+                f"{reason}, and the input cannot be copied back from it. Restart Python. To "
+                "continue without the GPU, pass device='cpu'."
             ) from error
     warn(f"Fitting on the CPU, because {reason}.", RuntimeWarning)
     return reason

@@ -71,7 +71,7 @@ class Explanation:
         # A copy of the Model has none of its packed trees, which would swell a pickle.
         self._ensemble = Ensemble(replace(model), names)
         self._ensemble.refuse_several_outputs("explain")
-        self._ensemble.refuse_oblique("explain", "Use decision_path and export_text.")
+        self._ensemble.refuse_oblique("explain", "Use decision_path and export_text instead.")
         X = X.toarray() if issparse(X) else to_host(X)  # the contributions are no smaller than that
         table = predictor.read(X)
         baseline, credits = share_out(predictor, table, by_method)
@@ -243,7 +243,9 @@ class Explanation:
         if label is None:
             return None
         if not classes:
-            raise ValueError("class_label is for classifiers.")
+            raise ValueError(
+                "class_label applies only to classifiers, and this model is a regressor."
+            )
         if label not in classes:
             raise ValueError(f"class_label={label!r} is not one of the classes {classes}.")
         return classes.index(label)

@@ -34,7 +34,9 @@ class Graph:
         try:
             import onnx
         except ImportError as error:
-            raise ImportError("export_onnx needs onnx; install histree's extra `onnx`.") from error
+            raise ImportError(
+                "export_onnx needs the package onnx. Install it with the extra histree[onnx]."
+            ) from error
         self._onnx = onnx
         self.proto = onnx.ModelProto(
             ir_version=_IR_VERSION,

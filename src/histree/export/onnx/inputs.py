@@ -82,8 +82,8 @@ def _category_keys(name: str, feature: Feature) -> tuple[Array, Array, str]:
             return micros, positions, _ORIGINS[kind]
     names = " and ".join(sorted(kind.__name__ for kind in types))
     raise ValueError(
-        f"Column {name!r} has categories of {names}, such as {list(categories[:3])}, which no type "
-        "of ONNX's can tell apart. Convert the column to text, and fit again."
+        f"Column {name!r} has categories of {names}, such as {list(categories[:3])}, which ONNX "
+        "cannot tell apart. Convert the column to text, and fit again."
     )
 
 
@@ -104,7 +104,10 @@ def refuse_broken_text(texts: Sequence[str], what: str) -> None:
         "".join(texts).encode()
     except UnicodeEncodeError as error:
         broken = error.object[error.start]
-        raise ValueError(f"{what} hold {broken!r}, but text in ONNX must be UTF-8.") from error
+        raise ValueError(
+            f"{what} contain the character {broken!r}, which is not valid in UTF-8. ONNX accepts "
+            "only UTF-8 text."
+        ) from error
 
 
 def check_names(names: Sequence[str], outputs: Collection[str]) -> None:
@@ -113,8 +116,8 @@ def check_names(names: Sequence[str], outputs: Collection[str]) -> None:
     counts = Counter([*names, *outputs, ""])
     if taken := [name for name in dict.fromkeys(names) if counts[name] > 1]:
         raise ValueError(
-            f"An input of ONNX's needs a name that is not empty, and that no other input or output "
-            f"has, so it cannot be called {taken[0]!r}. Pass feature_names."
+            f"An ONNX input cannot be called {taken[0]!r}. Pass feature_names that are not empty, "
+            "and that differ from each other and from the names of the outputs."
         )
 
 

@@ -64,7 +64,7 @@ def export_onnx(model: Any, *, feature_names: Iterable[str] | None = None) -> "o
     fitted = described.model
     described.refuse_oblique("export_onnx", "Use export_sql.")
     if fitted.rule_set is not None:
-        raise ValueError("export_onnx is not for a RuleSetClassifier. Use export_sql.")
+        raise ValueError("export_onnx is not supported for a RuleSetClassifier. Use export_sql.")
     graph = Graph(described.names)
     labels = None
     if fitted.classes is None:
@@ -82,8 +82,8 @@ def export_onnx(model: Any, *, feature_names: Iterable[str] | None = None) -> "o
     n_bytes += 2 * len(metadata.get("classes", "")) + _OTHER_BYTES
     if n_bytes > _MOST_BYTES:
         raise ValueError(
-            f"As ONNX this model would take up to {n_bytes / 2**30:.1f} GB, which is past "
-            "protobuf's limit of 2 GB. Fit fewer or smaller trees, as by min_samples_leaf."
+            f"The ONNX model would take up to {n_bytes / 2**30:.1f} GB, which exceeds protobuf's "
+            "limit of 2 GB. Fit fewer or smaller trees, for example by raising min_samples_leaf."
         )
 
     tables, used = with_used_features(lay_out(fitted.trees))

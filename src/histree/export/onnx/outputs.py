@@ -26,7 +26,10 @@ def plan_labels(described: Ensemble) -> Array:
     refuse_broken_text(texts, "The classes")
     ((text, count),) = Counter(texts).most_common(1)
     if count > 1:
-        raise ValueError(f"ONNX can give these classes only as text, and {count} are {text!r}.")
+        raise ValueError(
+            f"ONNX must store these class labels as text, but {count} of them would become "
+            f"{text!r}. Rename the classes, and fit again."
+        )
     return np.fromiter(texts, object)
 
 

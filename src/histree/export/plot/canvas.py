@@ -12,7 +12,9 @@ def pyplot() -> Any:
     try:
         import matplotlib.pyplot
     except ImportError as error:
-        raise ImportError("Plots need Matplotlib; install histree's extra `plot`.") from error
+        raise ImportError(
+            "Plots need Matplotlib. Install it with the extra histree[plot]."
+        ) from error
     return matplotlib.pyplot
 
 
@@ -38,8 +40,8 @@ def literal_style(texts: Iterable[str]) -> dict[str, Any]:
         families += last_resort  # once it is asked for, Matplotlib does not warn of each box
         warn(
             f"No installed font has the characters {''.join(sorted(lacking)[:10])!r}, so they are "
-            "drawn as boxes. Install one that has, such as Noto Sans CJK for Chinese, Japanese and "
-            "Korean (Debian's fonts-noto-cjk), and plot again."
+            "drawn as boxes. Install a font that has them, such as Noto Sans CJK for Chinese, "
+            "Japanese and Korean (Debian's fonts-noto-cjk), and plot again."
         )
     return {"family": families, "parse_math": False, "usetex": False}
 

@@ -79,5 +79,6 @@ class Columns:
             column = self._read(position, Feature(kind, zone=zone or None))
             return column, lambda category: str(in_microseconds(category, name)[0])
         raise ValueError(
-            f"Column {name!r} has categories of several types, which no SQL column can."
+            f"Column {name!r} has categories of several types, but a SQL column can have only one. "
+            "Convert the column to one type, and fit again."
         )

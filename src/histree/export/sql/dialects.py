@@ -28,7 +28,9 @@ class Dialect:
     def name(self, name: str) -> str:
         """Quote a column's name."""
         if not name or "\0" in name:
-            raise ValueError(f"{name!r} cannot name a column in SQL; pass other feature_names.")
+            raise ValueError(
+                f"{name!r} is not a valid column name in SQL; pass other names as feature_names."
+            )
         return self._quoted(name)
 
     def constant(self, value: Any) -> str:
@@ -42,7 +44,7 @@ class Dialect:
         if isinstance(value, bytes):
             return self._blob(value.hex())
         if "\0" in str(value):
-            raise ValueError(f"{value!r} holds a NUL character, which SQL text cannot.")
+            raise ValueError(f"{value!r} contains a NUL character, which SQL text does not allow.")
         return self._text(str(value))
 
     def labels(self, classes: list[Any]) -> list[str]:
@@ -236,8 +238,8 @@ class SQLite(Dialect):
                 database.execute(f"CREATE VIEW tree AS SELECT {expression}")
             except (sqlite3.OperationalError, sqlite3.DataError) as error:
                 raise ValueError(
-                    f"This model is past a limit of SQLite {sqlite3.sqlite_version}: {error}. "
-                    "Make its trees smaller, or use another dialect."
+                    f"This model exceeds a limit of SQLite {sqlite3.sqlite_version}: {error}. Fit "
+                    "smaller trees, or use another dialect."
                 ) from error
 
     def _quoted(self, name: str) -> str:

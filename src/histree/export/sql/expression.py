@@ -77,9 +77,11 @@ def export_sql(
     engine = parameters.option("dialect", dialect, DIALECTS)
     parameters.option("output", output, dict.fromkeys(["prediction", "probability", "leaf"]))
     if class_label is not None and output != "probability":
-        raise ValueError("class_label is only for output='probability'.")
+        raise ValueError("class_label applies only with output='probability'.")
     if output == "leaf" and not is_one_tree:
-        raise ValueError("output='leaf' is for one tree, such as one of a forest's estimators_.")
+        raise ValueError(
+            "output='leaf' needs a single tree, such as one of a forest's estimators_."
+        )
     wanted = _position(ensemble.classes, class_label) if output == "probability" else None
     _refuse_alike_names(ensemble, engine.ignores_case)
     if is_one_tree:
@@ -114,7 +116,10 @@ def _refuse_alike_names(ensemble: Ensemble, ignores_case: bool) -> None:
         features.append(ensemble.model.rule_set.features)
     tested = np.unique(np.concatenate(features))
     if alike := [names[feature] for feature in tested if counts[keys[feature]] > 1]:
-        raise ValueError(f"This engine cannot tell {alike} from other columns; pass feature_names.")
+        raise ValueError(
+            f"The database cannot tell the names {alike} from those of other columns. Pass "
+            "feature_names that differ by more than upper and lower case."
+        )
 
 
 def _position(classes: list[Any], label: Any) -> int:
@@ -122,7 +127,7 @@ def _position(classes: list[Any], label: Any) -> int:
         raise ValueError("output='probability' needs a classifier.")
     if label not in classes:
         raise ValueError(
-            "output='probability' needs one of the classes as class_label, such as "
+            "output='probability' needs class_label to be one of the classes, such as "
             f"{classes[-1]!r}, not {label!r}."
         )
     return classes.index(label)

@@ -13,16 +13,18 @@ MAX_BRANCHES = 500_000
 MAX_BYTES = 10**9  # SQLite's SQLITE_MAX_SQL_LENGTH; PostgreSQL's longest message is 7% more
 _CATEGORIES_IN_A_BRANCH = 8  # that take about as much of DuckDB's memory
 _BRANCHES_IN_A_BLEND = 3  # for each leaf, since a blend tests each side and then takes the shares
-_ADVICE = "Fit fewer or smaller trees, as with max_depth or min_samples_leaf."
+_ADVICE = (
+    "Fit fewer or smaller trees, for example by lowering max_depth or raising min_samples_leaf."
+)
 
 
 def check_classes(dialect: Dialect, n_classes: int, n_other_columns: int) -> None:
     """Refuse more classes than a stage has columns for."""
     if n_classes + n_other_columns > dialect.max_columns:
         raise ValueError(
-            f"{n_classes:,} classes are past {dialect.title}'s limit of {dialect.max_columns:,} "
-            f"columns in a SELECT, which leaves room for {dialect.max_columns - n_other_columns:,}"
-            ". Use another dialect."
+            f"{n_classes:,} classes exceed {dialect.title}'s limit of {dialect.max_columns:,} "
+            f"columns in a SELECT, which leaves room for {dialect.max_columns - n_other_columns:,} "
+            "classes. Use another dialect."
         )
 
 
@@ -30,9 +32,9 @@ def check_terms(dialect: Dialect, n_terms: int, n_in_a_stage: int) -> None:
     """Refuse a sum that takes too many stages."""
     if n_terms > dialect.max_stages * n_in_a_stage:
         raise ValueError(
-            f"A sum of {n_terms:,} trees is past {dialect.title}'s limit on the depth of an "
-            f"expression, which leaves room for {dialect.max_stages * n_in_a_stage:,}. "
-            "Fit fewer trees, or use another dialect."
+            f"A sum of {n_terms:,} trees exceeds {dialect.title}'s limit on the depth of an "
+            f"expression, which leaves room for {dialect.max_stages * n_in_a_stage:,} trees. Fit "
+            "fewer trees, or use another dialect."
         )
 
 
@@ -40,7 +42,7 @@ def check_length(dialect: Dialect, n_bytes: int) -> None:
     """Refuse text that has grown too long, as it can from long categories."""
     if n_bytes > MAX_BYTES:
         raise ValueError(
-            f"The SQL is past the limit of {MAX_BYTES:,} bytes on the length of a statement for "
+            f"The SQL exceeds the limit of {MAX_BYTES:,} bytes on the length of a statement for "
             f"{dialect.title}. {_ADVICE}"
         )
 
@@ -54,8 +56,8 @@ def check_branches(dialect: Dialect, model: Model, n_values: int, n_votes: int =
     count = n_votes + sum(_count_branches(tree, n_categories, n_values) for tree in model.trees)
     if count > MAX_BRANCHES:
         raise ValueError(
-            f"The SQL would have about {count:,} branches, past the limit of {MAX_BRANCHES:,} "
-            f"that is set by the memory which {dialect.title} needs for a statement. {_ADVICE}"
+            f"The SQL would have about {count:,} branches, over the limit of {MAX_BRANCHES:,} "
+            f"beyond which {dialect.title} needs too much memory. {_ADVICE}"
         )
 
 

@@ -139,7 +139,7 @@ def export_rules(
     model = copy.copy(model)  # which a fit in another thread cannot change
     inputs = Inputs(X, y, sample_weight)
     if X is None and (y is not None or sample_weight is not None):
-        raise ValueError("y and sample_weight are those of some rows; pass their X too.")
+        raise ValueError("y or sample_weight was given without X; pass their X too.")
     if is_rule_set(model):
         rules = DescribedRules.of(model, feature_names)
         _refuse_repeats(rules.root.names)
@@ -168,7 +168,7 @@ def export_rules(
 
 def _refuse_repeats(names: list[str]) -> None:
     if len(set(names)) < len(names):
-        raise ValueError("feature_names has a name twice, so conditions could not be told apart.")
+        raise ValueError("feature_names has the same name twice. Give each feature its own name.")
 
 
 def _training_figures(model: Description, leaf: int) -> dict[str, Any]:

@@ -87,7 +87,7 @@ def list_segments(predictor: Predictor, words: Wording, inputs: Inputs) -> Segme
     """Return a record for each leaf, and for each split at which some of the rows stay."""
     model = words.model
     if inputs.y is not None:
-        model.refuse_several_outputs("A table of segments with y")
+        model.refuse_several_outputs("export_rules with y")
     tallies = tally(predictor, inputs, words.show_missing)
     names = _label_names(tallies.labels)
     has_weights = inputs.weights is not None

@@ -25,7 +25,7 @@ def with_pruned_trees(
     """Cut out each tree, and let the scorer send the rows down it."""
     if scorer.recipe is None and rows.inputs.X is None:
         raise ValueError(
-            "In AdaBoost, scoring must be a name or come from make_scorer, and cannot be the plain "
+            "In AdaBoost, scoring must be a name or the result of make_scorer, not the plain "
             f"callable {scorer.name}."
         )
     # scikit-learn's own scorers only hand X to the estimator, so it need not be read each time.
@@ -71,7 +71,7 @@ def call_scorer(scorer: Scorer, calls: Calls, rows: ScoredRows, n_steps: int) ->
     steps = calls.steps
     ends = list(scores_at(np.unique(steps[[0, -1]])))
     if np.isnan(ends).all():  # then thousands of further calls would most likely be in vain
-        cause = last_error or "it gives NaN, as AUC does for a fold that lacks a class."
+        cause = last_error or "it gives NaN, as ROC AUC does when a fold has no rows of some class."
         raise ValueError(
             f"scoring={scorer.name} cannot score the held-out rows: {cause}"
         ) from last_error

@@ -32,7 +32,10 @@ def mean_scores(
     The error of a single test is NaN.
     """
     if tests[0][1].examples.weights is not None and not scorer.takes_weights:
-        warn(f"scoring={scorer.name} takes no sample_weight, so held-out rows count alike.")
+        warn(
+            f"scoring={scorer.name} does not accept sample_weight, so the held-out rows are scored "
+            "without their weights."
+        )
     scores = np.array(
         [
             _scores(scorer, Nested(links.tree, links.falls(alphas), len(alphas)), rows, criterion)
@@ -42,11 +45,14 @@ def mean_scores(
     means = scores.mean(axis=0)
     n_failed = np.count_nonzero(np.isnan(means))
     if n_failed == len(means):
-        raise ValueError(f"scoring={scorer.name} gives no tree a score in every fold.")
+        raise ValueError(
+            f"scoring={scorer.name} fails or gives NaN for every tree in at least one fold. Use "
+            "another scoring or cv."
+        )
     if n_failed:
         warn(
             f"scoring={scorer.name} fails or gives NaN for {n_failed:,} of {len(means):,} trees, "
-            "which are passed over."
+            "so pruning chooses among the others."
         )
     if len(tests) == 1:
         return means, np.full(len(alphas), np.nan)
