@@ -93,7 +93,10 @@ class BaseBoosting(BoostingSettings, Estimator):
 
     @property
     def n_trees_per_iteration_(self) -> int:
-        """The number of trees in a round: one for each class if there are over two, or else 1."""
+        """The number of trees in a round, which is 1 unless there are more than two classes.
+
+        With more, each round has one tree for each class.
+        """
         classes = self._fitted_model().classes
         return count_outputs(0 if classes is None else len(classes))
 

@@ -43,7 +43,7 @@ class PruningTable(Tabular):
 
     @property
     def middle_alpha(self) -> Array:
-        """The alpha used for each subtree in cross-validation: the geometric mean of its range."""
+        """The geometric mean of each subtree's range of alphas, which cross-validation uses."""
         return middle_alphas(self.alpha)
 
     def plot(self, ax: Any = None) -> Any:
