@@ -34,7 +34,7 @@ categorical_split : {"subset", "one_vs_rest"}, default="subset"
 pool_rare_levels : bool, default=True
     Whether to penalise splits on features that have many categories. Among many categories some
     subset looks good by chance, so without the penalty a column such as an ID wins splits and
-    the tree overfits. Set it to False to get the same trees as rpart.
+    the tree overfits. Set it to False to match rpart, which has no such penalty.
 {monotonic_cst}
     It also needs a single output and ``missing="learn"``.
 """,
