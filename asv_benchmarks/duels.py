@@ -1,4 +1,4 @@
-"""Time histree beside one other program or setting, and print the tables of docs/benchmarks.md.
+"""Time histree beside one other program or setting, and print the tables in Markdown.
 
 python -m asv_benchmarks.duels [SECTION ...]
 """

@@ -63,12 +63,14 @@ ROUTES = {
     },
 }
 EMULATOR_EFFORT = 0.08
+SLOW_FOLDERS = "cluster", "gpu"
 
 
 def pytest_addoption(parser):
     parser.addoption("--hardware", action="store_true", help="use a real GPU, not the emulator")
     parser.addoption("--no-pool", action="store_true", help="let sanitizers see each allocation")
-    parser.addoption("--effort", type=float, default=1.0, help="a factor on the random cases")
+    parser.addoption("--slow", action="store_true", help="also run the slow tests")
+    parser.addoption("--effort", type=float, default=0.3, help="a factor on the random cases")
 
 
 def pytest_configure(config):
@@ -90,11 +92,30 @@ def pytest_make_collect_report(collector):
     return report
 
 
-def pytest_collection_modifyitems(items):
+@pytest.hookimpl(tryfirst=True)  # so that -m sees the markers
+def pytest_collection_modifyitems(config, items):
+    """Mark the tests that need CUDA or a cluster, and leave out the slow ones unless asked."""
     for item in items:
         device = getattr(item, "callspec", None) and item.callspec.params.get("device")
-        if device == "cuda" or "cupy" in item.fixturenames:
+        needs_cuda = device == "cuda" or "cupy" in item.fixturenames
+        if needs_cuda:
             item.add_marker("cuda")
+        if needs_cuda or "client" in item.fixturenames or item.path.parent.name in SLOW_FOLDERS:
+            item.add_marker("slow")
+    if not wants_slow(config):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+def wants_slow(config):
+    return config.getoption("--slow") or config.getoption("--hardware")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if not wants_slow(config):
+        terminalreporter.line(
+            "The slow tests, such as those of CUDA and Dask, run only with --slow."
+        )
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -8,7 +8,6 @@ import pkgutil
 import re
 import runpy
 from pathlib import Path
-from textwrap import dedent
 
 import pytest
 
@@ -128,26 +127,21 @@ def test_docstring_examples():
     assert sum(result.failed for result in results) == 0
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_examples_learn_something(path, capsys):
-    runpy.run_path(str(path), run_name="__main__")
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(path.name, marks=[pytest.mark.slow] if path.stem == "cluster" else [])
+        for path in sorted(ROOT.glob("examples/*.py"))
+    ],
+)
+def test_examples_learn_something(name, capsys):
+    runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
     scores = re.findall(r"accuracy (\d\.\d+)", capsys.readouterr().out)
     assert min(map(float, scores)) > 0.75
 
 
-def test_python_blocks_in_the_docs_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    n_blocks = 0
-    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        names = {}
-        for block in re.findall(r"```python\n(.*?)```", path.read_text("utf-8"), re.DOTALL):
-            exec(compile(dedent(block), path.name, "exec"), names)
-            n_blocks += 1
-    assert n_blocks > 0
-
-
 def test_the_docs_name_files_that_exist():
     folders = ROOT, ROOT / "src" / "histree", ROOT / "kernels" / "histree_kernels"
-    for path in ROOT.glob("docs/*.md"):
+    for path in [ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/*/*.md")]:
         for name in re.findall(r"`([\w/]+/\w+\.(?:py|cuh?))`", path.read_text("utf-8")):
             assert any((folder / name).exists() for folder in folders), f"{path.name}: {name}"

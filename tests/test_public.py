@@ -98,7 +98,7 @@ def public_lines():
 
 def described(value, section):
     """Return the names that a section of a numpydoc docstring describes."""
-    sections = re.split(r"^(\w+)\n-+$", inspect.getdoc(value), flags=re.MULTILINE)
+    sections = re.split(r"^(\w[\w ]*)\n-+$", inspect.getdoc(value), flags=re.MULTILINE)
     text = dict(zip(sections[1::2], sections[2::2], strict=True)).get(section, "")
     return {n for names in re.findall(r"^\w[\w, ]*\w|^\w", text, re.M) for n in names.split(", ")}
 
@@ -129,6 +129,12 @@ def test_every_name_and_parameter_is_documented():
             if not call.__doc__ or described(call, "Parameters") != parameters:
                 faults.append(called)
     assert faults == []
+
+
+def test_the_api_reference_lists_every_name():
+    page = (Path(__file__).parents[1] / "docs" / "reference" / "api.rst").read_text("utf-8")
+    listed = set(re.findall(r"^(?:   |\.\. data:: )(\w+)$", page, re.MULTILINE))
+    assert listed == {name for module in MODULES for name in module.__all__} - {"ops", "pruning"}
 
 
 if __name__ == "__main__":

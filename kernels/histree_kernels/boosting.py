@@ -1,6 +1,6 @@
 """The records and constants of gradient boosting, for every device.
 
-docs/boosting-internals.md explains the method. As with records.py, cuda/declarations.py writes the
+docs/internals/boosting.md explains the method. As with records.py, cuda/declarations.py writes the
 C++ structs from this file.
 """
 

@@ -2,7 +2,7 @@
 
 A criterion is a row of CRITERIA, the module ``cpu/criteria/<name>.py`` and the header
 ``cuda/criteria/<name>.cuh``. Each kernel is compiled for one criterion, and holds no code of the
-others. docs/extending.md has the steps to add one.
+others. docs/internals/extending.md has the steps to add one.
 """
 
 import math

@@ -15,7 +15,7 @@ import histree
 from engines import CONNECTIONS, Engine
 from mixed_frames import AWKWARD, CATEGORIES
 
-PAGE = (Path(__file__).parents[2] / "docs" / "sql.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "guide" / "sql.md").read_text("utf-8")
 (_BLOCK,) = (b for b in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL) if "sqlglot" in b)
 RECIPE = {"histree": histree}
 exec(_BLOCK.rpartition("\nquery = ")[0], RECIPE)

@@ -1,4 +1,4 @@
-"""Each row of the table of searches in docs/architecture.md."""
+"""Each row of the table of searches in docs/internals/architecture.md."""
 
 import numpy as np
 import pytest

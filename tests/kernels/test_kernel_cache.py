@@ -34,6 +34,7 @@ def refuse(*args, **kwargs):
 tempfile.TemporaryFile = refuse
 """
 PLAIN = {"HISTREE_PLAIN_NUMBA": "1"}
+pytestmark = pytest.mark.slow
 tuned_only = pytest.mark.skipif(not IS_TUNED, reason="plain Numba keeps a cache of its own")
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")
 

@@ -1,10 +1,12 @@
-"""The steps of docs/extending.md add a criterion: one row, one module and one header."""
+"""The steps of docs/internals/extending.md add a criterion: one row, one module and one header."""
 
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "tests" / "support" / "new_criterion"
@@ -17,6 +19,7 @@ ROW = """
     ),"""
 
 
+@pytest.mark.slow
 def test_three_files_give_the_naive_twins_trees(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__", "precompiled")
     for folder in "src", "kernels", "tests":

@@ -107,6 +107,7 @@ def run_with_nothing_compiled(code, folder):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not IS_TUNED, reason="plain Numba cannot tell what it has compiled")
 class TestProcesses:
     def test_the_command_compiles_the_list_in_other_processes(self, tmp_path):

@@ -67,7 +67,7 @@ class Problem:
         return not np.ptp(self.Y[rows], axis=0).any()
 
     def rounding(self, rows, cut=None):
-        """Return the error that docs/exact-search.md allows in a node's loss, or a cut's gain."""
+        """Return the error that the docs allow in a node's loss, or a cut's gain."""
         weights = self.weights[rows]
         if not self.is_regression:
             return 1e-11 * float(weights.sum())

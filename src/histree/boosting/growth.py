@@ -21,7 +21,7 @@ from histree_kernels.records import BEST, UNLIMITED, Array
 POOL_BYTES = 256 << 20  # of the histograms that are kept for subtraction
 BATCH_BYTES = 32 << 20  # of those that are counted at once, from afar
 MOST_BATCH_NODES = 64
-CHARGE = 2.0  # times a subset's ln(ways to choose it); see docs/boosting-internals.md
+CHARGE = 2.0  # times a subset's ln(ways to choose it); see docs/internals/boosting.md
 
 
 def most_leaves(task: Task, n_training: int) -> int:

@@ -1,7 +1,7 @@
 """Rough times and sizes, good enough to choose a device.
 
-The CPU's constant is fitted to docs/benchmarks.md. The GPU's are estimates from an H100's
-bandwidths, and have not been measured.
+The CPU's constant is fitted to docs/reference/benchmarks.md. The GPU's are estimates from an
+H100's bandwidths, and have not been measured.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Decide which search each node gets. docs/architecture.md has the same as a table.
+"""Decide which search each node gets. docs/internals/architecture.md has the same as a table.
 
 The choice bears only on speed: each search that may serve a task finds the same splits.
 """

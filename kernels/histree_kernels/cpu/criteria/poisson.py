@@ -112,7 +112,7 @@ def _slack(
     """Return how far a cut inside a bin can score above the better of its edges.
 
     The bin has `own` events, between those `before` and `after` it. The logs are those of the
-    sides' rates, at its two edges. docs/exact-search.md has the proof.
+    sides' rates, at its two edges. docs/internals/exact-search.md has the proof.
     """
     left_start = left_logs[0] if before > 0 else left_logs[1]
     right_end = right_logs[1] if after > 0 else right_logs[0]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numba
 
-# docs/compiling.md says how to test another one.
+# docs/internals/compiling.md says how to test another one.
 TESTED_NUMBA = ("0.61", "0.62", "0.63", "0.64", "0.65", "0.66", "0.67", "0.68")
 
 

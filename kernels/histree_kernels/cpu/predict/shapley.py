@@ -6,7 +6,7 @@ to 1, of how much more the walk is expected to end with if that feature is known
 That is a polynomial, which a few Gauss-Legendre points integrate.
 
 One depth-first pass serves all features. Every quantity in it is a chance or a mean of the nodes'
-values, so no depth makes it overflow or cancel. docs/explain-internals.md has the formulas.
+values, so no depth makes it overflow or cancel. docs/internals/shapley.md has the formulas.
 """
 
 from typing import NamedTuple

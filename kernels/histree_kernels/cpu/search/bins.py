@@ -1,7 +1,7 @@
 """What a criterion reads and writes to bound the cuts of one feature's histogram.
 
-docs/exact-search.md proves the bounds. These scores only decide which bins are opened, so they
-may be computed in any order, as long as a padding covers the rounding. Each loop over them is
+docs/internals/exact-search.md proves the bounds. These scores only decide which bins are opened, so
+they may be computed in any order, as long as a padding covers the rounding. Each loop over them is
 written to become vector instructions.
 """
 

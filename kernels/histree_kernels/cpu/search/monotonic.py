@@ -91,7 +91,8 @@ def forbid_cuts(
     """Strike out of the EdgeScores what disobeys a direction: edges, and the insides of bins.
 
     Each condition on a cut is linear in the weight and the moment on its left. Inside a bin that
-    moment strays only so far from the line between the edges; docs/exact-search.md has the proof.
+    moment strays only so far from the line between the edges. The proof is in
+    docs/internals/exact-search.md.
     """
     sums, missing, total = workspace.cumulative
     left, right, lows, highs, insides = workspace.edges

@@ -1,5 +1,5 @@
 // What a criterion reads and returns to bound the cuts of a histogram, with a thread for each bin.
-// docs/exact-search.md proves the bounds.
+// docs/internals/exact-search.md proves the bounds.
 #pragma once
 
 #include "block.cuh"
