@@ -1,14 +1,27 @@
-"""Build the site with: sphinx-build -W docs build/site."""
+"""Build the site with: sphinx-build docs build/site."""
 
+import os
 import re
+import sys
 from pathlib import Path
 
 from histree import __version__
 
+sys.path.append(str(Path(__file__).parent))  # for pages.py
+os.environ["HISTREE_QUIET"] = "1"  # or a page that compiles kernels would show a progress bar
+
 project, release = "histree", __version__
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions = ["myst_nb", "pages", "sphinx_copybutton"]
+extensions += ["sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 html_theme, html_title, html_show_copyright = "furo", f"histree {release}", False
+html_static_path, html_css_files = ["theme"], ["manual.css"]
+templates_path, exclude_patterns = ["theme"], ["theme"]
 myst_heading_anchors = 3
+myst_enable_extensions = ["dollarmath"]
+nb_custom_formats = {".md": "pages.read_notebook"}
+nb_execution_in_temp = nb_execution_show_tb = nb_merge_streams = True
+nb_execution_timeout = 600  # a block may have to compile its kernels
+nb_render_text_lexer = "none"
 default_role = "literal"
 autodoc_typehints = "none"  # the docstrings give the types
 autodoc_member_order = "groupwise"
@@ -16,16 +29,25 @@ napoleon_custom_sections, napoleon_use_rtype = [("Attributes", "params_style")],
 strip_signature_backslash = True  # or a name such as tree_ would lose its underscore
 smartquotes = False  # quotes in docstrings are Python's
 
+PARTS = {
+    "tutorials": "Tutorials",
+    "guide": "User guide",
+    "reference": "Reference",
+    "internals": "Internals",
+}
+
 
 def use_readme(app, name, source):
-    """Make the README the front page. Its table of pages becomes the menu, so none is left out."""
+    """Make the README the front page. Its list of pages becomes the menu, so none is left out."""
     if name == "index":
         path = Path(__file__).parents[1] / "README.md"
         app.env.note_dependency(path)
         text = path.read_text("utf-8")
-        pages = "\n".join(re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", text, re.MULTILINE))
-        text = re.sub(r"\]\((?!#|https?:)", "](../", text).replace("](../docs/", "](")
-        source[0] = f"{text}\n```{{toctree}}\n:hidden:\n{pages}\n```\n"
+        contents = text.partition("\n## The manual\n")[2]
+        source[0] = re.sub(r"\]\((?!#|https?:)", "](../", text).replace("](../docs/", "](")
+        for folder, caption in PARTS.items():
+            pages = "\n".join(re.findall(rf"\]\(docs/({folder}/.*?)\)", contents))
+            source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n{pages}\n```\n"
 
 
 def is_skipped(app, what, name, member, skip, options):
