@@ -19,9 +19,10 @@ templates_path, exclude_patterns = ["theme"], ["theme"]
 myst_heading_anchors = 3
 myst_enable_extensions = ["dollarmath"]
 nb_custom_formats = {".md": "pages.read_notebook"}
-nb_execution_in_temp = nb_execution_show_tb = nb_merge_streams = True
+nb_execution_in_temp = nb_execution_show_tb = True
 nb_execution_timeout = 600  # a block may have to compile its kernels
 nb_render_text_lexer = "none"
+nb_output_stderr = "remove"  # other packages' warnings, with the builder's paths in them
 default_role = "literal"
 autodoc_typehints = "none"  # the docstrings give the types
 autodoc_member_order = "groupwise"

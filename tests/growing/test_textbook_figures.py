@@ -88,3 +88,11 @@ def test_breast_cancer(depth, on_training, on_test):
     assert model.tree_.threshold[0] == approx(16.795)
     assert np.sum(model.predict(X) == y) == on_training
     assert np.sum(model.predict(X_test) == y_test) in on_test
+
+
+@pytest.mark.parametrize("criterion", ["entropy", "gini"])
+@pytest.mark.parametrize("counts", [(9, 5), (3, 2), (7, 4)])
+def test_a_column_of_ids_leaves_a_remainder_of_exactly_0(criterion, counts):
+    y = np.repeat([0, 1], counts)
+    ids = [[f"day {i}"] for i in range(len(y))]
+    assert ops.score_features(pd.DataFrame(ids, dtype="category"), y, criterion).remainder[0] == 0

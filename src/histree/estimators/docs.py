@@ -67,9 +67,10 @@ max_terms : int, default=32
     included only if it helps enough. Use 2 or 3 for a tree that people will read; 1 gives an
     ordinary CART tree.
 ridge_alpha : float, default=10.0
-    The strength of the ridge penalty on the weights of a sum. It acts like that many extra
-    rows, so it matters in small nodes and hardly at all in large ones. Raise it if small nodes
-    overfit. Lower it if the signal is a small difference between highly correlated features.
+    The strength of the ridge penalty on the weights of a sum, whose features are standardised in
+    the node. It acts like that many extra rows, so it matters in small nodes and hardly at all in
+    large ones. Raise it if small nodes overfit. Lower it if the signal is a small difference
+    between highly correlated features.
 """,
     "class_weight": """
 class_weight : dict, "balanced" or None, default=None
@@ -252,8 +253,8 @@ validation_fraction : float, int or None, default=0.1
     early stopping, stratified by class. With None, the training rows are scored instead. It is
     not used if ``fit`` is given ``X_val``.
 n_iter_no_change : int, default=10
-    Early stopping ends the fit after this many rounds in a row that do not beat the round
-    before them. Raise it to wait longer.
+    Early stopping ends the fit when none of this many latest rounds beats the score from before
+    them. Raise it to wait longer.
 tol : float, default=1e-7
     The score must improve by more than this to count for early stopping. Raise it to stop
     sooner.

@@ -183,8 +183,8 @@ class Regressor(RegressorMixin, Estimator):
         Returns
         -------
         float
-            1 for perfect predictions, 0 for ones no better than the mean of y, and negative for
-            worse ones.
+            1 for perfect predictions, 0 for always predicting the mean of y, and negative for
+            worse than that.
         """
         if is_collection(X):
             return score_on_cluster(self, Inputs(X, y, sample_weight))

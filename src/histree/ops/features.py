@@ -21,6 +21,7 @@ from histree_kernels.criteria import STANDARD_DEVIATION
 from histree_kernels.records import FRACTIONAL, MULTIWAY, Array
 
 _CRITERIA = CRITERIA | {"sd": STANDARD_DEVIATION}
+_ROUNDING = 1e-12  # of a gain, as a share of the impurity
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,7 +141,9 @@ def score_features(
         threshold[features] = splits["threshold"]
         information[features] = split_information(splits, root)
         np.divide(gain, information, out=ratio, where=information > 0)
-        arrays = gain, impurity - gain, information, ratio, threshold
+        # A split into pure branches must leave 0, and not the rounding of the difference.
+        remainder = np.where(gain < impurity * (1 - _ROUNDING), impurity - gain, 0.0)
+        arrays = gain, remainder, information, ratio, threshold
         return _named(schema.keys, impurity, *(beside(array, table.blocks[0]) for array in arrays))
 
 

@@ -113,8 +113,10 @@ class Boxes:
             return WHITE
         value = tree.value[entry.node, 0]
         if self.outline.model.classes:
-            second, first = np.sort(np.append(value, 0.0))[-2:]
-            lead = (first - second) / (1 - second)
+            # The lead is the share of the next best class's mistakes, or cost, that this one saves.
+            risks = 1 - value if tree._costs is None else value @ tree._costs
+            best, next_best = np.sort(np.append(risks, np.inf))[:2]
+            lead = 1 - best / next_best if next_best > 0 else 0.0
             return class_colour(tree._majority[entry.node], FULL_STRENGTH * lead)
         low, high = self._half_range
         return class_colour(0, FULL_STRENGTH * (value[0] / 2 - low) / (high - low or 1.0))
