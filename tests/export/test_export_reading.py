@@ -263,6 +263,17 @@ def test_nearly_all_is_not_shown_as_all():
     assert "[0.9999, 0.0001]" in export_graphviz(model, proportion=True)
 
 
+@pytest.mark.parametrize(
+    ("costs", "leads"),
+    [(None, [(0, 2 / 3), (1, 2 / 3)]), ([[0, 1], [4, 0]], [(1, 1 / 4), (1, 11 / 12)])],
+)
+def test_a_colour_is_as_strong_as_its_class_is_clear(costs, leads):
+    X, y = [[0]] * 4 + [[1]] * 4, [0, 0, 0, 1, 0, 1, 1, 1]
+    dot = export_graphviz(DecisionTreeClassifier(cost_matrix=costs).fit(X, y), filled=True)
+    leaves = re.findall(r'fillcolor="(#\w+)"', dot)[1:3]
+    assert leaves == [class_colour(k, FULL_STRENGTH * lead) for k, lead in leads]
+
+
 def test_a_legend_names_each_colour():
     require_chinese_font()
     labels = sorted([*AWKWARD, "_hidden", "\\G"])

@@ -26,12 +26,16 @@ from histree import (
 from histree.estimators.loading import ESTIMATORS, load
 from histree.pruning import CostComplexity, ReducedError
 from histree.storage.recipes import PRUNERS
-from histree.storage.versions import FORMAT_VERSION
 from saved import examples, first_release
 from saved.round_trips import assert_same, assert_survives, fit_labels, reloaded
 
 X4 = np.arange(4.0)[:, None]
-STORED = sorted(p for p in examples.FOLDER.glob("format_*/*") if p.suffix != ".json")
+STORED = sorted(
+    path
+    for pattern in ("format_1/*", "release_*/*")
+    for path in examples.FOLDER.glob(pattern)
+    if path.suffix != ".json"
+)
 
 
 @pytest.fixture
@@ -118,7 +122,7 @@ def test_any_mapping_of_class_weights_is_saved_as_a_dict(path):
 
 def test_every_estimator_and_pruner_can_be_stored():
     public = {name for name in histree.__all__ if hasattr(getattr(histree, name), "fit")}
-    files = examples.FOLDER.glob(f"format_{FORMAT_VERSION}/*.histree")
+    files = examples.THIS_RELEASE.glob("*.histree")
     assert {type(load(file)).__name__ for file in files} == set(ESTIMATORS) == public
     assert set(PRUNERS) == set(histree.pruning.__all__) - {"PruningTable"}
 

@@ -45,7 +45,7 @@ def path(tmp_path, monkeypatch):
 
 
 def stored(name):
-    return examples.FOLDER / "format_1" / f"{name}.histree"
+    return examples.THIS_RELEASE / f"{name}.histree"
 
 
 def state_of(name):

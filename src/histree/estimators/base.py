@@ -74,8 +74,8 @@ class Estimator(Settings):
         Returns
         -------
         Explanation
-            The ``prediction`` for each row, a ``baseline``, and the ``contributions`` of the
-            features that lead from one to the other, all in main memory. Use its ``text(row)``,
+            A ``baseline``, and the features' ``contributions``, which lead from it to each row's
+            predicted value, probability or score. They are in main memory. Use ``text(row)``,
             ``plot()`` or ``to_shap()`` to look at them.
 
         Examples

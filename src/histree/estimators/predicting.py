@@ -38,7 +38,7 @@ class Classifier(ClassifierMixin, Estimator):
 
         This is the most probable class or, if the model has a ``cost_matrix``, the class with the
         lowest expected cost. A tie goes to the class that comes first in `classes_` or, if y was
-        categorical, in the order of its categories.
+        one categorical column, in the order of its categories.
 
         Parameters
         ----------

@@ -1,7 +1,8 @@
 """The rows and the models behind the stored files.
 
-``python -m saved.examples``, in tests/, writes the files that the current format version lacks.
-Those that exist are never written again, and `rows` never changes.
+``python -m saved.examples``, in tests/support/, stores every model as this release saves and
+pickles it. Files that exist are never written again, and `rows` never changes. The folder format_1
+has files from the first release, and from versions between that and the second.
 """
 
 import datetime as dt
@@ -15,10 +16,9 @@ from sklearn.model_selection import KFold
 
 import histree
 from histree.pruning import CostComplexity, ErrorBased
-from histree.storage.versions import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent
-PICKLED = "cart_classifier", "forest_regressor", "boosted_classifier", "adaboost_classifier"
+THIS_RELEASE = FOLDER / f"release_{histree.__version__}"
 
 
 def rows(start=0, stop=150):
@@ -94,6 +94,13 @@ def models():
         "chaid_regressor": histree.CHAIDRegressor(exhaustive=True, **chaid),
         "oblique_classifier": histree.ObliqueTreeClassifier(max_depth=5),
         "oblique_regressor": histree.ObliqueTreeRegressor(max_depth=4),
+        "sums_regressor": histree.ObliqueTreeRegressor(max_depth=2, ridge_alpha=0.1),
+        "groups_classifier": histree.C45Classifier(
+            categorical_split="subset", cost_matrix={("high", "low"): 3}
+        ),
+        "scored_classifier": histree.DecisionTreeClassifier(
+            handle_unknown="warn", pruning=CostComplexity(cv=folds, scoring="f1_macro")
+        ),
         "rules_classifier": histree.RuleSetClassifier(),
     }
 
@@ -118,6 +125,8 @@ def fitted(name):
     if name.startswith("outputs"):
         labels = pd.DataFrame({"level": labels, "is_new": X["is_new"]})
         targets = np.column_stack([targets, 100 - targets**2])
+    if name.startswith("sums"):  # a target that only a sum of two columns can follow
+        targets = X["size"].fillna(6) + 5 * X["is_new"]
     return model.fit(X, labels if name.endswith("classifier") else targets)
 
 
@@ -148,15 +157,13 @@ def behaviour(model):
 
 
 def write_missing_files():
-    folder = FOLDER / f"format_{FORMAT_VERSION}"
-    folder.mkdir(exist_ok=True)
+    THIS_RELEASE.mkdir(exist_ok=True)
     for name in models() | boosted_models():
-        if not (path := folder / f"{name}.histree").exists():
+        if not (path := THIS_RELEASE / f"{name}.histree").exists():
             model = fitted(name)
             model.save(path)
             path.with_suffix(".json").write_text(json.dumps(behaviour(model)) + "\n")
-            if name in PICKLED:
-                path.with_suffix(".pickle").write_bytes(pickle.dumps(model, 5))
+            path.with_suffix(".pickle").write_bytes(pickle.dumps(model, 5))
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def assert_same(ours, theirs):
         np.testing.assert_array_equal(ours, theirs, strict=True)
         if ours.dtype == object:
             assert_same(ours.tolist(), theirs.tolist())
-    elif isinstance(ours, frozenset):
+    elif isinstance(ours, set | frozenset):  # whose order differs between processes
         assert_same(sorted(ours), sorted(theirs))
     else:
         assert repr(ours) == repr(theirs)
