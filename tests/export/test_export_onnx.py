@@ -7,7 +7,6 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
@@ -32,6 +31,8 @@ from histree import (
 from histree.export.onnx import model as onnx_model
 from histree.export.onnx import sums, tables
 from mixed_frames import ENSEMBLES, MODELS, chain, draw_case
+
+onnxruntime = pytest.importorskip("onnxruntime")  # the newest Python may have none yet
 
 
 def session_of(model, **options):
