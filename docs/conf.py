@@ -30,6 +30,7 @@ napoleon_custom_sections, napoleon_use_rtype = [("Attributes", "params_style")],
 strip_signature_backslash = True  # or a name such as tree_ would lose its underscore
 smartquotes = False  # quotes in docstrings are Python's
 
+TOP_LEVEL_PAGES = {"index": "README.md", "contributing": "CONTRIBUTING.md"}
 PARTS = {
     "tutorials": "Tutorials",
     "guide": "User guide",
@@ -38,17 +39,24 @@ PARTS = {
 }
 
 
-def use_readme(app, name, source):
-    """Make the README the front page. Its list of pages becomes the menu, so none is left out."""
-    if name == "index":
-        path = Path(__file__).parents[1] / "README.md"
+def read_top_level_page(app, name, source):
+    """Show a page from the top of the repository in place of its stub, with its links adjusted."""
+    if name in TOP_LEVEL_PAGES:
+        path = app.srcdir.parent / TOP_LEVEL_PAGES[name]
         app.env.note_dependency(path)
         text = path.read_text("utf-8")
-        contents = text.partition("\n## The manual\n")[2]
         source[0] = re.sub(r"\]\((?!#|https?:)", "](../", text).replace("](../docs/", "](")
+    source[0] = re.sub(r"\]\((\.\./)+CONTRIBUTING.md\)", "](/contributing.md)", source[0])
+
+
+def add_menu(app, name, source):
+    """Make the README's list of pages the menu, so that no page is left out of either."""
+    if name == "index":
+        contents = source[0].partition("\n## The manual\n")[2]
         for folder, caption in PARTS.items():
-            pages = "\n".join(re.findall(rf"\]\(docs/({folder}/.*?)\)", contents))
+            pages = "\n".join(re.findall(rf"\]\(({folder}/.*?)\)", contents))
             source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n{pages}\n```\n"
+        source[0] += "\n```{toctree}\n:hidden:\n:caption: Project\ncontributing\n```\n"
 
 
 def is_skipped(app, what, name, member, skip, options):
@@ -66,6 +74,7 @@ def allow_plurals(app, what, name, member, options, lines):
 
 def setup(app):
     """Connect the hooks."""
-    app.connect("source-read", use_readme)
+    app.connect("source-read", read_top_level_page)
+    app.connect("source-read", add_menu)
     app.connect("autodoc-skip-member", is_skipped)
     app.connect("autodoc-process-docstring", allow_plurals)
