@@ -57,6 +57,31 @@ def test_a_warm_start_after_loading_gives_the_same_model(loss, tmp_path):
         assert_same_boosting(model, expected)
 
 
+def test_a_warm_start_on_few_rows_still_stops_early():
+    X, y, _ = rows_for("two", 900)
+    model = booster("two", max_iter=500, warm_start=True)
+    model.fit(X[:400], y[:400], X_val=X[400:600], y_val=y[400:600]).fit(X[600:], y[600:])
+    assert model.do_early_stopping_
+    assert len(model.validation_score_) - 1 == model.n_iter_ < 500
+
+
+def test_a_warm_start_on_other_rows_is_judged_by_those():
+    X, y, _ = rows_for("squared_error", 1200)
+    model = booster("squared_error", max_iter=10, n_iter_no_change=3, warm_start=True)
+    model.fit(X[:400], y[:400], X_val=X[400:600], y_val=y[400:600])
+    later = 10 * y  # whose loss falls with every round, but stays far above the earlier one
+    model.set_params(max_iter=20).fit(X[600:], later[600:], X_val=X[:400], y_val=later[:400])
+    assert model.validation_score_[-1] < model.validation_score_[:11].min()
+    assert model.n_iter_ == 20
+
+
+def test_a_warm_start_on_the_same_rows_stops_where_one_fit_does():
+    X, y, _ = rows_for("two")
+    whole = booster("two", max_iter=500, early_stopping=True).fit(X, y)
+    model = booster("two", max_iter=whole.n_iter_ - 2, early_stopping=True, warm_start=True)
+    assert_same_boosting(model.fit(X, y).set_params(max_iter=500).fit(X, y), whole)
+
+
 def test_what_a_warm_start_refuses():
     X, y, _ = rows_for("poisson")
     model = booster("poisson", warm_start=True).fit(X, y)

@@ -19,7 +19,7 @@ from histree.boosting.places import Inputs, Opened, Place
 from histree.boosting.plan import Boosted, Plan, Scorer
 from histree.boosting.quantiles import leaf_quantiles
 from histree.boosting.rounds import Booster, plain_setup
-from histree.boosting.stopping import ScorerRows, WeighedRows, has_stalled, negative_losses
+from histree.boosting.stopping import ScorerRows, Scores, WeighedRows, has_stalled, negative_losses
 from histree.boosting.trees import Finished, build_trees
 from histree.cluster.rows import by
 from histree.data.table import Table
@@ -109,16 +109,16 @@ class _Rounds:
         task, plan = self._request.task, self._request.plan
         booster = Booster(*self._opened, task, plan)
         n_done = len(self._model.trees) // count_outputs(task.params.n_classes)
-        if plan.stopping is not None and not self._train_scores:
-            self._score()
+        judged = [] if plan.stopping is None else self._first_scores()
         with round_bar(self._request.verbose, n_done, plan.n_rounds) as on_round:
             for number in range(n_done, plan.n_rounds):
                 self._unbuilt += booster.add_round(number)
                 if plan.stopping is None:
                     on_round("")
                     continue
-                judged = self._score()
-                on_round(self._remark(judged))
+                scores = self._record(self._score())
+                judged.append(scores.judged)
+                on_round(self._remark(scores))
                 if has_stalled(judged, plan.stopping):
                     break
         return Boosted(self._built(), tuple(self._train_scores), tuple(self._validation_scores))
@@ -130,22 +130,29 @@ class _Rounds:
             self._unbuilt = []
         return self._model
 
-    def _score(self) -> list[float]:
-        """Score the model as it stands, and return the scores by which to stop."""
-        if self._scorer is None:
-            scores = negative_losses(self._request.plan, self._own, self._given)
-        else:
-            scores = self._scorer.scores(self._built(), self._opened.rows, self._opened.given)
-        self._train_scores.append(scores.train)
-        if scores.validation is None:
-            return self._train_scores
-        self._validation_scores.append(scores.validation)
-        return self._validation_scores
+    def _first_scores(self) -> list[float]:
+        """Return the scores so far that the new rounds must beat."""
+        now = self._score()
+        if not self._train_scores:
+            self._record(now)
+        earlier = self._train_scores if now.validation is None else self._validation_scores
+        # If a warm start has other rows, the earlier scores say nothing about its progress.
+        return list(earlier) if earlier[-1:] == [now.judged] else [now.judged]
 
-    def _remark(self, judged: list[float]) -> str:
-        rows = "training" if judged is self._train_scores else "validation"
-        return (
-            f"{rows} loss {-judged[-1]:.5g}"
-            if self._scorer is None
-            else f"{rows} score {judged[-1]:.5g}"
-        )
+    def _score(self) -> Scores:
+        """Score the model as it stands."""
+        if self._scorer is None:
+            return negative_losses(self._request.plan, self._own, self._given)
+        return self._scorer.scores(self._built(), self._opened.rows, self._opened.given)
+
+    def _record(self, scores: Scores) -> Scores:
+        self._train_scores.append(scores.train)
+        if scores.validation is not None:
+            self._validation_scores.append(scores.validation)
+        return scores
+
+    def _remark(self, scores: Scores) -> str:
+        rows = "training" if scores.validation is None else "validation"
+        if self._scorer is None:
+            return f"{rows} loss {-scores.judged:.5g}"
+        return f"{rows} score {scores.judged:.5g}"

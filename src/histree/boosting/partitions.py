@@ -137,7 +137,10 @@ def check_targets(loss: Loss, lowest: float) -> None:
     """Refuse targets outside a loss's domain."""
     if (loss.kind == POISSON_LOSS and lowest < 0) or (loss.kind == GAMMA_LOSS and lowest <= 0):
         domain = "non-negative" if loss.kind == POISSON_LOSS else "strictly positive"
-        raise UnfitDataError(f"loss={loss.name!r} requires {domain} y, but y has {lowest:g}.")
+        raise UnfitDataError(
+            f"loss={loss.name!r} requires {domain} y, but y has {lowest:g}. Leave out such rows, "
+            "or choose another loss."
+        )
 
 
 def lowest_target(part: Partition) -> float:

@@ -22,6 +22,11 @@ class Scores(NamedTuple):
     train: float
     validation: float | None
 
+    @property
+    def judged(self) -> float:
+        """The score that early stopping goes by."""
+        return self.train if self.validation is None else self.validation
+
 
 class WeighedRows(NamedTuple):
     """Some rows, and the total weight of each role among them."""

@@ -129,7 +129,9 @@ class BaseBoosting(BoostingSettings, Estimator):
         seed = (
             earlier["_random_seed"] if earlier else draw_seed(check_random_state(self.random_state))
         )
-        plan = self._plan(data.examples, data.task, validation is not None, seed)
+        # With fewer rows than before, a warm start must not run on to max_iter unchecked.
+        was_stopping = earlier.get("do_early_stopping_", False)
+        plan = self._plan(data.examples, data.task, validation is not None, was_stopping, seed)
         start = _warm_start(earlier, plan) if earlier else Boosted(data.model_of([]))
         given = part = scorer = None
         if validation is not None:
@@ -175,7 +177,8 @@ def _warm_start(earlier: Mapping[str, Any], plan: Plan) -> Boosted:
     n_done = len(model.trees) // len(model.boosting.baseline)
     if plan.n_rounds < n_done:
         raise ValueError(
-            f"With warm_start, max_iter={plan.n_rounds} must be at least n_iter_={n_done}."
+            f"With warm_start, max_iter={plan.n_rounds} must be at least n_iter_={n_done}. "
+            "It is the total number of rounds, including those that the model already has."
         )
     if plan.loss.kind != model.boosting.loss:
         raise ValueError("With warm_start, loss must stay the same as in the first fit.")

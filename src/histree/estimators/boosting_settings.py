@@ -81,7 +81,9 @@ class BoostingSettings(TaskSettings):
             else parameters.integer("max_leaf_nodes", n_leaves, 2),
         )
 
-    def _plan(self, examples: Examples, task: Task, has_validation: bool, seed: int) -> Plan:
+    def _plan(
+        self, examples: Examples, task: Task, has_validation: bool, was_stopping: bool, seed: int
+    ) -> Plan:
         n_classes = task.params.n_classes
         if isinstance(self.max_features, Integral):  # a tree would take 1 for one feature
             raise ValueError(
@@ -99,10 +101,10 @@ class BoostingSettings(TaskSettings):
                 self.monotonic_cst, self.interaction_cst, examples.schema, n_classes
             ),
             seed=seed,
-            stopping=self._stopping(task.n_entries, has_validation),
+            stopping=self._stopping(task.n_entries, has_validation, was_stopping),
         )
 
-    def _stopping(self, n_rows: int, has_validation: bool) -> Stopping | None:
+    def _stopping(self, n_rows: int, has_validation: bool, was_stopping: bool) -> Stopping | None:
         held_out = self.validation_fraction
         if isinstance(held_out, Integral):
             held_out = parameters.integer("validation_fraction", held_out, 1)
@@ -115,7 +117,8 @@ class BoostingSettings(TaskSettings):
         )
         if isinstance(self.early_stopping, str):
             parameters.option("early_stopping", self.early_stopping, {"auto": None})
-            return stopping if has_validation or n_rows > AUTO_STOPPING_ROWS else None
+            is_on = has_validation or was_stopping or n_rows > AUTO_STOPPING_ROWS
+            return stopping if is_on else None
         if parameters.flag("early_stopping", self.early_stopping):
             return stopping
         if has_validation:

@@ -242,8 +242,8 @@ interaction_cst : {"pairwise", "no_interactions"} or sequence of sets, default=N
     limit.
 early_stopping : "auto" or bool, default="auto"
     Whether to stop adding rounds when the score stops improving. "auto" turns it on if there
-    are more than 10,000 rows, or if ``fit`` is given ``X_val``. The last rounds, which did not
-    improve the score, stay in the model.
+    are more than 10,000 rows, if ``fit`` is given ``X_val``, or if a warm start continues a fit
+    that used it. The last rounds, which did not improve the score, stay in the model.
 scoring : str, callable or None, default="loss"
     The score that early stopping watches. "loss" is the model's own loss, negated so that
     higher is better. You can also pass a scikit-learn scorer or its name, or None to use the
