@@ -140,6 +140,13 @@ def test_examples_learn_something(name, capsys):
     assert min(map(float, scores)) > 0.75
 
 
+def test_no_python_block_is_hidden_from_the_build():
+    """The site's build runs only the blocks that are fenced in the usual way."""
+    for path in [ROOT / "README.md", *ROOT.glob("docs/*/*.md")]:
+        fences = re.findall(r"^.*```\W*(?:i?py).*$", path.read_text("utf-8"), re.MULTILINE | re.I)
+        assert set(fences) <= {"```python"}, path.name
+
+
 def test_the_docs_name_files_that_exist():
     folders = ROOT, ROOT / "src" / "histree", ROOT / "kernels" / "histree_kernels"
     for path in [ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/*/*.md")]:

@@ -130,3 +130,12 @@ def test_a_pruner_that_was_pickled_before_it_had_a_parameter_can_be_saved(tmp_pa
 def test_bad_requests_are_named(pruner, message):
     with pytest.raises(ValueError, match=message):
         DecisionTreeRegressor(max_depth=2).fit(X, Y).prune(pruner)
+
+
+def test_rows_that_max_leaves_alone_would_ignore_are_pointed_out():
+    X, y = [[0], [1], [2], [3]], [0, 1, 0, 1]
+    model = DecisionTreeClassifier(pruning=CostComplexity(max_leaves=2))
+    with pytest.raises(ValueError, match="also set validation_fraction"):
+        model.fit(X, y, X_val=X, y_val=y)
+    with pytest.warns(UserWarning, match="ignores X and y"):
+        model.fit(X, y).prune(model.pruning, X, y)

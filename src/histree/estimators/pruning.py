@@ -34,6 +34,10 @@ PRUNERS: dict[str, Callable[[], Pruner]] = {
     "minimum_error": MinimumError,
 }
 RAISING_BYTES = 1 << 30  # of a cluster's training rows, which subtree raising needs on one worker
+_SIZE_ADVICE = (
+    "To choose among the trees within max_leaves, also set validation_fraction to validate on "
+    "given rows, or cv to cross-validate."
+)
 
 
 class PruningPlan(NamedTuple):
@@ -71,6 +75,11 @@ def plan_pruning(
     takes_rows = needs.held_out_share is not None or (
         needs.cv is not None and not needs.prefers_folds
     )
+    if has_validation and not takes_rows and isinstance(pruner, CostComplexity):
+        raise ValueError(
+            f"X_val and y_val were given, but {pruner!r} is not set to a method that uses "
+            f"validation rows. Leave out alpha and cv. {_SIZE_ADVICE}"
+        )
     if has_validation and not takes_rows:
         raise ValueError(
             "X_val and y_val were given, but the parameter pruning is not set to a method that "
@@ -173,6 +182,8 @@ def check_rows_to_prune_by(pruner: Pruner, needs: Needs, inputs: Inputs, groups:
         raise ValueError("prune needs both X and y, or neither.")
     if inputs.X is None and needs.judges_by_rows:
         raise ValueError(f"{pruner!r} needs rows to evaluate the tree on; pass X and y to prune.")
+    if inputs.X is not None and not needs.judges_by_rows and getattr(pruner, "max_leaves", None):
+        warn(f"{pruner!r} ignores X and y, and keeps the largest tree that fits. {_SIZE_ADVICE}")
     if groups is not None and needs.cv is None:
         raise ValueError(f"groups was given, but {pruner!r} does not cross-validate.")
 

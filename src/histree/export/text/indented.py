@@ -44,7 +44,7 @@ def export_text(
         The number of decimal places. More are shown for very small numbers, and for thresholds that
         would otherwise look equal or that a few more digits make exact.
     show_weights : bool, default=False
-        Whether to show how many training rows of each class, or how much weight, each leaf has.
+        In a classifier, whether to show each leaf's training rows, or weight, in each class.
     show_missing : bool, default=False
         Whether to write "or missing" at every split, on the branch that missing values take. By
         default it is written only where some training rows had a missing value.

@@ -107,7 +107,8 @@ def export_rules(
           with ``weighted_``.
 
         For a rule set, the list prints as a table and ends with the default rule. The figures
-        describe X and y if you pass them, and the training rows otherwise. Each dict has:
+        describe X and y if you pass them, and the training rows otherwise, but ``confidence`` is
+        always the rule's vote from training. Each dict has:
 
         - ``number``, ``rule``, ``prediction``, ``confidence``, ``conditions``, ``lift`` and
           ``is_weighted``.
