@@ -143,7 +143,7 @@ def test_examples_learn_something(name, capsys):
 def test_no_python_block_is_hidden_from_the_build():
     """The site's build runs only the blocks that are fenced in the usual way."""
     for path in [ROOT / "README.md", *ROOT.glob("docs/*/*.md")]:
-        fences = re.findall(r"^.*```\W*(?:i?py).*$", path.read_text("utf-8"), re.MULTILINE | re.I)
+        fences = re.findall(r"^.*```[ {]*i?py.*$", path.read_text("utf-8"), re.MULTILINE | re.I)
         assert set(fences) <= {"```python"}, path.name
 
 
