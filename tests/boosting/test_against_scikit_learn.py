@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import histree
 from boosted import LOSSES, booster, rows_for, values
+from peers import need_scikit_learn
 
 NAMES = "HistGradientBoostingClassifier", "HistGradientBoostingRegressor", "AdaBoostClassifier"
 
@@ -27,6 +28,7 @@ def test_scikit_learn_checks(estimator, check):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_takes_its_parameters_and_has_its_attributes(name):
+    need_scikit_learn("1.8", "these estimators have other parameters")
     X, y, _ = rows_for("three", 100)
     ours, theirs = (getattr(module, name)() for module in (histree, ensemble))
     assert theirs.get_params().items() <= ours.get_params().items()
@@ -75,6 +77,7 @@ def test_each_parameter(loss, parameters):
 
 
 def test_class_weights():
+    need_scikit_learn("1.7", "boosting takes no X_val")
     X_val, y_val, _ = rows_for("three", 300, seed=1, n_values=200)
     options = {"class_weight": "balanced", "min_samples_leaf": 20, "early_stopping": True}
     ours, theirs, _ = fit_both("three", fit={"X_val": X_val, "y_val": y_val}, **options)
@@ -90,6 +93,7 @@ def test_new_rows_meet_the_same_thresholds():
 
 @pytest.mark.parametrize("scoring", ["loss", "neg_log_loss", None])
 def test_early_stopping_on_given_rows(scoring):
+    need_scikit_learn("1.7", "boosting takes no X_val")
     X_val, y_val, weights = rows_for("three", 300, seed=1, n_values=200)
     X_val[:, 1] = np.nan_to_num(X_val[:, 1])
     fit = {"X_val": X_val, "y_val": y_val, "sample_weight_val": weights}

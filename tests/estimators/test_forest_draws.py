@@ -4,8 +4,6 @@ import copy
 
 import numpy as np
 import pytest
-import sklearn
-from packaging.version import Version
 from scipy import stats
 from sklearn import ensemble
 from sklearn.base import clone
@@ -18,6 +16,7 @@ from histree import ExtraTreesRegressor, RandomForestClassifier, RandomForestReg
 from histree.growing.bootstrap import MAX_RATE, bootstrap_counts, joined_limbs, sum_weights
 from histree_kernels.cpu.grow.draws import draw_counts
 from histree_kernels.records import Sample
+from peers import need_scikit_learn
 from saved import examples
 from saved.round_trips import assert_survives, reloaded
 
@@ -118,10 +117,8 @@ def test_balancing_keeps_the_sum_of_the_weights():
     assert counts_of(model).sum(axis=1).mean() == pytest.approx(weights.sum(), rel=0.03)
 
 
-@pytest.mark.skipif(
-    Version(sklearn.__version__).release < (1, 9), reason="earlier releases multiply by the weights"
-)
 def test_a_balanced_forest_predicts_as_scikit_learns():
+    need_scikit_learn("1.9", "forests multiply by the weights")
     X, y = make_classification(3000, 10, weights=[0.9], class_sep=0.5, random_state=0)
     ours, theirs = (
         kind(50, class_weight="balanced", random_state=0).fit(X[:800], y[:800])

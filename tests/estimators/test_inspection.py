@@ -16,6 +16,7 @@ from histree import (
     RandomForestRegressor,
 )
 from histree.estimators.samples import seeds_of
+from peers import need_scikit_learn
 from saved.round_trips import assert_survives
 
 KINDS = {"gini": RandomForestClassifier, "squared_error": RandomForestRegressor}
@@ -102,6 +103,8 @@ def test_importances_need_a_row_that_is_left_out():
     ids=lambda model: type(model).__name__,
 )
 def test_partial_dependence_is_the_mean_prediction_with_a_column_held_still(model):
+    if is_classifier(model):
+        need_scikit_learn("1.9", "a grid of two values may be taken for the two classes")
     X, y = table(100)
     model.fit(X, y > 0.5 if is_classifier(model) else y)
 

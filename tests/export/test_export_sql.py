@@ -123,7 +123,7 @@ def test_a_blend_over_many_categories_with_splits_below(engine):
     y = np.repeat(np.arange(100) * 10, 4) + (X["x"].to_numpy() > 1) + 1
     model = ID3Regressor(min_variation=0, categorical_features=["id"]).fit(X, y / 1000)
     assert model.get_n_leaves() == 200
-    X = X.with_columns(id=X["id"].scatter(rng.choice(400, 40), "new"))
+    X = X.with_columns(id=X["id"].scatter(np.unique(rng.choice(400, 40)), "new"))
     engine.load(X)
     assert_same_predictions(engine, model, X)
 

@@ -14,6 +14,7 @@ from cases import assert_same_tree, estimator, random_case, random_frame
 from drawing import SEEDS, for_random
 from histree import DecisionTreeRegressor, RandomForestRegressor
 from histree.pruning import CostComplexity, ReducedError
+from peers import need_scikit_learn
 from saved.round_trips import assert_survives
 
 each_criterion = pytest.mark.parametrize("criterion", ["poisson", "absolute_error"])
@@ -65,6 +66,8 @@ def claims(n_rows, seed=0):
 @each_criterion
 @pytest.mark.parametrize("weigh", [np.copy, lambda w: np.exp(12 * w)], ids=["even", "uneven"])
 def test_agrees_with_scikit_learn(criterion, weigh):
+    if criterion == "absolute_error":
+        need_scikit_learn("1.9", "the best split by weighted medians may be missed")
     X, y, exposure = claims(12_000)
     y += (criterion == "absolute_error") * np.random.default_rng(0).random(len(y))  # so, no ties
     ours = estimator(criterion, max_depth=5, min_samples_leaf=40)

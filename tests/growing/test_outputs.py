@@ -17,6 +17,7 @@ from cases import (
     with_outputs,
 )
 from drawing import SEEDS, for_random
+from peers import need_scikit_learn
 
 
 def check_every_split(criterion, seed, n_rows, n_outputs, max_bins, min_rows):
@@ -67,6 +68,8 @@ def test_an_output_twice_splits_as_it_does_once(route, criterion, seed, options)
 
 @pytest.mark.parametrize("criterion", ALL_CRITERIA)
 def test_agrees_with_scikit_learn(criterion):
+    if criterion == "absolute_error":
+        need_scikit_learn("1.9", "the best split by weighted medians may be missed")
     rng = np.random.default_rng(1)
     n_rows = 3000 if criterion == "absolute_error" else 40_000
     X = rng.normal(size=(n_rows, 4)).astype(np.float32)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import sklearn
 from pytest import approx  # noqa: PT013
 from scipy import sparse
 from sklearn import metrics
@@ -15,7 +14,6 @@ from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import get_scorer, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedKFold
-from sklearn.utils.fixes import parse_version
 
 from drawing import SEEDS, for_random
 from histree import (
@@ -29,6 +27,7 @@ from histree import (
 from histree.pruning import CostComplexity
 from histree.pruning.scoring import curves, ranking
 from histree.training.local import LocalTrainer
+from peers import need_scikit_learn
 from saved.round_trips import assert_survives
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
@@ -171,11 +170,8 @@ def test_of_equal_scores_the_smallest_tree_wins():
     assert np.count_nonzero(results["rank_test_score"] == 1) > 1
 
 
-@pytest.mark.skipif(
-    parse_version(sklearn.__version__) < parse_version("1.7"),
-    reason="its grid search does not weigh held-out rows",
-)
 def test_weights_and_groups_count_as_in_a_grid_search():
+    need_scikit_learn("1.7", "a grid search does not weigh held-out rows")
     X, y, weights = rows(2, 2)
     weights[::7] = 0
     given = {"sample_weight": weights, "groups": np.arange(len(y)) % 5}

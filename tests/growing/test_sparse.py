@@ -57,7 +57,7 @@ def test_the_tree_is_that_of_the_dense_twin(
 
 def words(n_rows=300, n_features=80, share=0.1):
     rng = np.random.default_rng(0)
-    X = sparse.random_array((n_rows, n_features), density=share, rng=rng, format="csr")
+    X = sparse.random_array((n_rows, n_features), density=share, random_state=rng, format="csr")
     X.data = rng.integers(1, 6, X.nnz).astype(float)
     return X, X @ rng.normal(size=n_features) + rng.normal(size=n_rows)
 

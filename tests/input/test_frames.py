@@ -37,7 +37,9 @@ COLUMNS = {
 PLAIN = pd.DataFrame(COLUMNS)
 TOWN_VIEWS = pa.array(COLUMNS["town"], pa.string_view())
 TOWN_CODES = pa.array(COLUMNS["town"]).dictionary_encode()
-TOWN_CODES = TOWN_CODES.cast(pa.dictionary(pa.int32(), pa.string_view()))
+TOWN_CODES = pa.DictionaryArray.from_arrays(
+    TOWN_CODES.indices, pa.array(TOWN_CODES.dictionary.to_pylist(), pa.string_view())
+)
 FORMS = {
     "objects": lambda: pd.DataFrame(COLUMNS, dtype=object),
     "nullable": PLAIN.convert_dtypes,

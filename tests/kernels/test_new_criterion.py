@@ -34,7 +34,7 @@ def test_three_files_give_the_naive_twins_trees(tmp_path):
 
     variables = {"PYTHONPATH": f"{tmp_path / 'src'}{os.pathsep}{tmp_path / 'kernels'}"}
     variables["NUMBA_OPT"] = "0"  # the edit makes every kernel compile again
-    command = [sys.executable, "-m", "pytest", "-q", "tests/support/new_criterion/checks.py"]
+    command = [sys.executable, "-m", "pytest", "--slow", "tests/support/new_criterion/checks.py"]
     done = subprocess.run(
         command, cwd=tmp_path, env=os.environ | variables, capture_output=True, text=True
     )

@@ -52,12 +52,15 @@ def export_onnx(model: Any, *, feature_names: Iterable[str] | None = None) -> "o
 
     Examples
     --------
-    >>> import numpy as np, onnxruntime
+    >>> import numpy as np
     >>> from histree import DecisionTreeClassifier, export_onnx
     >>> model = DecisionTreeClassifier().fit([[0], [1], [4]], ["no", "no", "yes"])
     >>> exported = export_onnx(model, feature_names=["age"])
-    >>> session = onnxruntime.InferenceSession(exported.SerializeToString())
-    >>> session.run(["label"], {"age": np.array([2.0, 3.0])})[0].tolist()
+    >>> [column.name for column in exported.graph.input]
+    ['age']
+    >>> from onnxruntime import InferenceSession  # doctest: +SKIP
+    >>> session = InferenceSession(exported.SerializeToString())  # doctest: +SKIP
+    >>> session.run(["label"], {"age": np.array([2.0, 3.0])})[0].tolist()  # doctest: +SKIP
     ['no', 'yes']
     """
     described = Ensemble.of(model, feature_names)
