@@ -110,7 +110,7 @@ def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
     if isinstance(first, Mapping):
         raise ValueError(
             "X must be a data frame or a 2D array, but it is a dict or holds dicts. Convert it, "
-            "for example with DataFrame(columns) or DataFrame([row]) of pandas or polars."
+            "for example with pandas.DataFrame(columns) or polars.DataFrame([row])."
         )
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
