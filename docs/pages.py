@@ -1,7 +1,8 @@
 """Let MyST-NB run the pages, and keep their output readable in the repository.
 
 A page is plain Markdown. Each Python block may be followed by a copy of its output: a text block,
-pictures, or both. The site shows the real output, and the build warns if a copy differs from it.
+a picture, or both. The site shows the real output, and the build warns if copied text differs from
+it. Pictures vary with the fonts, so they are not compared.
 """
 
 import base64

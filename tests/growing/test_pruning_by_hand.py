@@ -135,7 +135,7 @@ def test_bad_requests_are_named(pruner, message):
 def test_rows_that_max_leaves_alone_would_ignore_are_pointed_out():
     X, y = [[0], [1], [2], [3]], [0, 1, 0, 1]
     model = DecisionTreeClassifier(pruning=CostComplexity(max_leaves=2))
-    with pytest.raises(ValueError, match="also set validation_fraction"):
+    with pytest.raises(ValueError, match="Also set its validation_fraction"):
         model.fit(X, y, X_val=X, y_val=y)
     with pytest.warns(UserWarning, match="ignores X and y"):
         model.fit(X, y).prune(model.pruning, X, y)

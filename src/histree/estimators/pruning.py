@@ -34,10 +34,6 @@ PRUNERS: dict[str, Callable[[], Pruner]] = {
     "minimum_error": MinimumError,
 }
 RAISING_BYTES = 1 << 30  # of a cluster's training rows, which subtree raising needs on one worker
-_SIZE_ADVICE = (
-    "To choose among the trees within max_leaves, also set validation_fraction to validate on "
-    "given rows, or cv to cross-validate."
-)
 
 
 class PruningPlan(NamedTuple):
@@ -76,9 +72,12 @@ def plan_pruning(
         needs.cv is not None and not needs.prefers_folds
     )
     if has_validation and not takes_rows and isinstance(pruner, CostComplexity):
+        remedy = "Also set its validation_fraction, and it will use the rows that you give."
+        if pruner.alpha is not None or pruner.cv is not None:
+            remedy = f"Leave them out, or leave out its {'alpha' if pruner.cv is None else 'cv'}."
         raise ValueError(
             f"X_val and y_val were given, but {pruner!r} is not set to a method that uses "
-            f"validation rows. Leave out alpha and cv. {_SIZE_ADVICE}"
+            f"validation rows. {remedy}"
         )
     if has_validation and not takes_rows:
         raise ValueError(
@@ -183,7 +182,11 @@ def check_rows_to_prune_by(pruner: Pruner, needs: Needs, inputs: Inputs, groups:
     if inputs.X is None and needs.judges_by_rows:
         raise ValueError(f"{pruner!r} needs rows to evaluate the tree on; pass X and y to prune.")
     if inputs.X is not None and not needs.judges_by_rows and getattr(pruner, "max_leaves", None):
-        warn(f"{pruner!r} ignores X and y, and keeps the largest tree that fits. {_SIZE_ADVICE}")
+        warn(
+            f"{pruner!r} ignores X and y, and keeps the largest tree within the limit. To choose "
+            "among those trees, also set validation_fraction to validate on X and y, or cv to "
+            "cross-validate."
+        )
     if groups is not None and needs.cv is None:
         raise ValueError(f"groups was given, but {pruner!r} does not cross-validate.")
 
