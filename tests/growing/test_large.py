@@ -1,4 +1,4 @@
-"""Cases that need several GB of memory, or a clock. Run them with `pytest -m large`."""
+"""Cases that need several GB of memory, or a clock. Run them with `pytest --slow -m large`."""
 
 import os
 import signal
