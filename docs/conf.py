@@ -1,6 +1,5 @@
 """Build the site with: sphinx-build docs build/site."""
 
-import os
 import re
 import sys
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 from histree import __version__
 
 sys.path.append(str(Path(__file__).parent))  # for pages.py
-os.environ["HISTREE_QUIET"] = "1"  # or a page that compiles kernels would show a progress bar
 
 project, release = "histree", __version__
 extensions = ["myst_nb", "pages", "sphinx_copybutton"]
@@ -30,23 +28,12 @@ napoleon_custom_sections, napoleon_use_rtype = [("Attributes", "params_style")],
 strip_signature_backslash = True  # or a name such as tree_ would lose its underscore
 smartquotes = False  # quotes in docstrings are Python's
 
-TOP_LEVEL_PAGES = {"index": "README.md", "contributing": "CONTRIBUTING.md"}
 PARTS = {
     "tutorials": "Tutorials",
     "guide": "User guide",
     "reference": "Reference",
     "internals": "Internals",
 }
-
-
-def read_top_level_page(app, name, source):
-    """Show a page from the top of the repository in place of its stub, with its links adjusted."""
-    if name in TOP_LEVEL_PAGES:
-        path = app.srcdir.parent / TOP_LEVEL_PAGES[name]
-        app.env.note_dependency(path)
-        text = path.read_text("utf-8")
-        source[0] = re.sub(r"\]\((?!#|https?:)", "](../", text).replace("](../docs/", "](")
-    source[0] = re.sub(r"\]\((\.\./)+CONTRIBUTING.md\)", "](/contributing.md)", source[0])
 
 
 def add_menu(app, name, source):
@@ -74,7 +61,6 @@ def allow_plurals(app, what, name, member, options, lines):
 
 def setup(app):
     """Connect the hooks."""
-    app.connect("source-read", read_top_level_page)
-    app.connect("source-read", add_menu)
+    app.connect("source-read", add_menu)  # after pages.py has read the README
     app.connect("autodoc-skip-member", is_skipped)
     app.connect("autodoc-process-docstring", allow_plurals)

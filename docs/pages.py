@@ -21,6 +21,24 @@ BLOCK = re.compile(
     re.MULTILINE,
 )
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+TOP_LEVEL_PAGES = {"index": "README.md", "contributing": "CONTRIBUTING.md"}
+
+
+def path_of(app, name):
+    """Return the file that holds a page. For some, docs/ has only a stub."""
+    if name in TOP_LEVEL_PAGES:
+        return app.srcdir.parent / TOP_LEVEL_PAGES[name]
+    return Path(app.env.doc2path(name))
+
+
+def read_top_level_page(app, name, source):
+    """Show a page from the top of the repository in place of its stub, with its links adjusted."""
+    if name in TOP_LEVEL_PAGES:
+        path = path_of(app, name)
+        app.env.note_dependency(path)
+        text = path.read_text("utf-8")
+        source[0] = re.sub(r"\]\((?!#|https?:)", "](../", text).replace("](../docs/", "](")
+    source[0] = re.sub(r"\]\((\.\./)+CONTRIBUTING.md\)", "](/contributing.md)", source[0])
 
 
 def read_notebook(page):
@@ -38,7 +56,7 @@ def read_notebook(page):
 def check_copies(app, doctree):
     """Compare a page's copies with the output that it has just given, or update them."""
     name = app.env.docname
-    path = app.srcdir.parent / "README.md" if name == "index" else Path(app.env.doc2path(name))
+    path = path_of(app, name)
     if path.suffix != ".md" or app.config.nb_execution_mode == "off":
         return
     notebook = nbformat.read(Path(app.env.mystnb_config.output_folder, f"{name}.ipynb"), 4)
@@ -71,5 +89,6 @@ def warn(name, message):
 def setup(app):
     """Connect to Sphinx."""
     app.add_config_value("update_pages", False, "")
+    app.connect("source-read", read_top_level_page, priority=400)
     app.connect("doctree-read", check_copies)
     return {"parallel_read_safe": True}

@@ -71,19 +71,11 @@ def plan_pruning(
     takes_rows = needs.held_out_share is not None or (
         needs.cv is not None and not needs.prefers_folds
     )
-    if has_validation and not takes_rows and isinstance(pruner, CostComplexity):
-        remedy = "Also set its validation_fraction, and it will use the rows that you give."
-        if pruner.alpha is not None or pruner.cv is not None:
-            remedy = f"Leave them out, or leave out its {'alpha' if pruner.cv is None else 'cv'}."
-        raise ValueError(
-            f"X_val and y_val were given, but {pruner!r} is not set to a method that uses "
-            f"validation rows. {remedy}"
-        )
     if has_validation and not takes_rows:
+        subject = repr(pruner) if isinstance(pruner, CostComplexity) else "the parameter pruning"
         raise ValueError(
-            "X_val and y_val were given, but the parameter pruning is not set to a method that "
-            "uses validation rows. Leave them out, or set pruning='cost_complexity' or "
-            "'reduced_error'."
+            f"X_val and y_val were given, but {subject} is not set to a method that uses "
+            f"validation rows. {_remedy_for_unused_rows(pruner)}"
         )
     if groups is not None and (needs.cv is None or has_validation):
         raise ValueError(
@@ -98,6 +90,14 @@ def plan_pruning(
             "Pass validation rows as X_val and y_val, or prune with ccp_alpha instead.",
         )
     return PruningPlan(pruner, needs, validation if has_validation else None, groups, training)
+
+
+def _remedy_for_unused_rows(pruner: Pruner | None) -> str:
+    if not isinstance(pruner, CostComplexity):
+        return "Leave them out, or set pruning='cost_complexity' or 'reduced_error'."
+    if pruner.alpha is None and pruner.cv is None:
+        return "Also set its validation_fraction, and it will use the rows that you give."
+    return f"Leave them out, or leave out its {'alpha' if pruner.cv is None else 'cv'}."
 
 
 def check_pruner_suits(
